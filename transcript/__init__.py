@@ -1,0 +1,1 @@
+"""Kimi Code journals as transcripts. Pure: no files, clock or terminal."""

@@ -1,0 +1,1 @@
+"""The folds over records: turns, facts, model context and replay."""

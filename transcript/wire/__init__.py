@@ -1,0 +1,1 @@
+"""From the bytes of a journal to numbered, migrated records and their branch tree."""

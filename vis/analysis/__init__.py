@@ -1,0 +1,1 @@
+"""Pure functions of the turn tree: problems, usage and comparisons."""

@@ -1,0 +1,1 @@
+"""Rows and details as Rich text, shared by the app and the commands."""

@@ -1,0 +1,1 @@
+"""Textual widgets. They draw and post messages, and never read files."""
