@@ -1,0 +1,159 @@
+"""Reading back from the journal what the nodes only point to."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from transcript.history.call_fold import parse_arguments
+from transcript.history.fold import Fold
+from transcript.history.messages import origin_of, parts_of, text_of
+from transcript.history.nodes import IN_EVENT, Call, Reply, TaskInfo
+from transcript.history.subagent_results import answer_of
+from transcript.values import Json, as_dict, as_dicts, as_text, as_time
+from transcript.wire.lines import Records, SharedLine, decode_line
+
+_SMALL_LINE = 64 << 10
+_BULK_READ = 1 << 20
+
+
+class Input(NamedTuple):
+    content: list[Json]
+    origin: Json
+    message_id: str
+
+
+class Request(NamedTuple):
+    arguments: Any
+    display: Json
+    raw_arguments: str = ""
+
+
+class Result(NamedTuple):
+    content: list[Json]
+    note: str = ""
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+def _pick(values: list[Json], index: int) -> Json:
+    return values[index] if index < len(values) else {}
+
+
+class Bodies:
+    """Keeps a bounded number of records. What cannot be read any more comes back empty."""
+
+    def __init__(
+        self,
+        fold: Fold,
+        read: Callable[[int, int], bytes],
+        *,
+        read_output: Callable[[str], str | None] = lambda task_id: None,
+        session_id: str = "",
+        agent_path: str = "",
+    ) -> None:
+        """`read` gives the journal's bytes from one offset up to another."""
+        self.read_output = read_output
+        self.session_id = session_id
+        self.agent_path = agent_path
+        """The agent's directory as Kimi Code names it, from its home."""
+        self._fold = fold
+        self._ends = fold.reader.ends
+        self._read = read
+        self._small = lru_cache(512)(self._migrated)
+        self._large = lru_cache(4)(self._migrated)
+
+    def raw(self, line: int) -> bytes:
+        if line in self._fold.reader.oversized:
+            return self._fold.reader.oversized[line]
+        if line == len(self._ends):
+            return self._fold.reader.tail
+        return self._read(self._ends[line - 1], self._ends[line]) if 0 < line < len(self._ends) else b""
+
+    def size(self, line: int) -> int:
+        return self._ends[line] - self._ends[line - 1] if 0 < line < len(self._ends) else 0
+
+    def stored(self, line: int) -> list[Json]:
+        """The records of a line before migration."""
+        return decode_line(self.raw(line))
+
+    def record(self, line: int) -> Json:
+        records = (self._small if self.size(line) <= _SMALL_LINE else self._large)(int(line))
+        return _pick(records, getattr(line, "index", 0))
+
+    def records(self, after: int, last: int) -> Records:
+        """Every record of the lines above `after`, up to `last`: many times faster than one by one."""
+        ends, protocol = self._ends, self._fold.protocol
+        while protocol and after < last:
+            stop = min(last, bisect_right(ends, ends[after] + _BULK_READ) - 1)
+            if stop > after:
+                raws = self._read(ends[after], ends[stop]).split(b"\n")[: stop - after]
+            else:
+                stop, raws = after + 1, [self.raw(after + 1)]
+            for line, raw in enumerate(raws, after + 1):
+                for index, record in enumerate(decode_line(raw)):
+                    migrated = (
+                        protocol.migrate(record) if record["type"] in protocol.migrated_types else record
+                    )
+                    yield SharedLine.of(line, index) if index else line, migrated
+            after = stop
+
+    def time_at(self, line: int) -> int:
+        """The time of the record on this line, or of the nearest before it that has one."""
+        times = (self.record(each).get("time") for each in range(line, max(line - 20, 0), -1))
+        return as_time(next((time for time in times if as_time(time)), 0))
+
+    def event(self, line: int) -> Json:
+        return as_dict(self.record(line).get("event"))
+
+    def message(self, line: int) -> Json:
+        return as_dict(self.record(line).get("message"))
+
+    def input(self, line: int) -> Input:
+        """A message, or the `turn.prompt` that stands in for a missing one."""
+        holder = self.message(line) or self.record(line)
+        content = holder.get("content", holder.get("input"))
+        return Input(
+            parts_of(content), origin_of(holder), as_text(holder.get("id") or holder.get("promptId"))
+        )
+
+    def reply(self, reply: Reply) -> str:
+        if reply.index == IN_EVENT:
+            part = as_dict(self.event(reply.line).get("part"))
+        else:
+            part = _pick(parts_of(self.message(reply.line).get("content")), reply.index)
+        return as_text(part.get("think" if reply.thinking else "text"))
+
+    def request(self, call: Call, at: int) -> Request:
+        """What the tool was given. Before its `tool.call`, only the approval's `display` says."""
+        asked = as_dict(self.record(call.interactions[0].line).get("request")) if call.interactions else {}
+        display = as_dict(asked.get("display")) if asked and call.interactions[0].line <= at else {}
+        if not 0 < call.call_line <= at:
+            return Request({"questions": asked["questions"]} if "questions" in asked else None, display)
+        if call.index != IN_EVENT:
+            stored = _pick(as_dicts(self.message(call.call_line).get("toolCalls")), call.index)
+            return Request(parse_arguments(stored.get("arguments")), display)
+        event = self.event(call.call_line)
+        return Request(
+            event.get("args"), as_dict(event.get("display")) or display, as_text(event.get("argsRaw"))
+        )
+
+    def result(self, line: int) -> Result:
+        holder = self.message(line) or as_dict(self.event(line).get("result"))
+        content = holder.get("content", holder.get("output"))
+        return Result(parts_of(content), as_text(holder.get("note") or holder.get("message")))
+
+    def subagent_answer(self, info: TaskInfo) -> str:
+        record = self.record(info.summary_line)
+        recorded = as_text(record.get("resultSummary") or as_dict(record.get("info")).get("resultSummary"))
+        return recorded or answer_of(self.result(info.summary_line).text, info.agent_id)
+
+    def compaction_summary(self, line: int) -> str:
+        summary = self.record(line).get("summary")
+        return as_text(summary) or text_of(as_dict(summary).get("content"))
+
+    def _migrated(self, line: int) -> list[Json]:
+        protocol = self._fold.protocol
+        return [protocol.migrate(record) for record in self.stored(line)] if protocol else []

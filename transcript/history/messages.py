@@ -1,0 +1,107 @@
+"""What messages mean, for all the folds: their origins, their text and the results of calls."""
+
+import re
+from html import unescape
+
+from transcript.values import Json, as_dict, as_dicts, as_text
+
+INTERRUPTED_RESULT = (
+    "Tool execution was interrupted before its result was recorded. Whether it ran is not known."
+)
+LABEL_LENGTH = 400
+TASK_ORIGINS = ("task", "background_task", "task_notification")
+SKILL_ORIGINS = ("skill_activation", "plugin_command")
+CRON_ORIGINS = ("cron_job", "cron_missed")
+HOOK_SOURCE = "user prompt submit hook"
+MEDIA_KEYS = {"image_url": "imageUrl", "audio_url": "audioUrl", "video_url": "videoUrl"}
+
+_TAG = re.compile(r"</?[a-z][a-z_-]*(?: [^<>\n]*)?>")
+_EXIT_CODE = re.compile(r"Command failed with exit code: (-?\d{1,9})\.?")
+_ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such", re.I)
+_ERROR_WINDOW = 4096
+
+
+def origin_of(holder: Json) -> Json:
+    """The origin of a message or a `turn.prompt`. One that is absent means the user."""
+    origin = as_dict(holder.get("origin"))
+    return origin if type(origin.get("kind")) is str else {"kind": "user"}
+
+
+def is_anchor(origin: Json) -> bool:
+    """Whether the user typed it, which makes it a step for undo and lets it outlive a compaction."""
+    kind = origin["kind"]
+    return bool(kind == "user" or (kind in SKILL_ORIGINS and origin.get("trigger") == "user-slash"))
+
+
+def parts_of(content: object) -> list[Json]:
+    """Message content or tool output, which is a list of parts or a plain string."""
+    return [{"type": "text", "text": content}] if type(content) is str else as_dicts(content)
+
+
+def text_of(content: object) -> str:
+    if type(content) is str:
+        return content
+    return "".join(as_text(part.get("text")) for part in as_dicts(content) if part.get("type") == "text")
+
+
+def media_of(content: object) -> list[tuple[str, Json]]:
+    """Each media part as its kind (`image`, `audio`, `video`) and its `{url, name?}`."""
+    kinds = ((as_text(part.get("type")), part) for part in as_dicts(content))
+    return [(kind[:-4], as_dict(part.get(MEDIA_KEYS[kind]))) for kind, part in kinds if kind in MEDIA_KEYS]
+
+
+def part_source(part: Json) -> str:
+    """What added a part that the user did not type."""
+    return as_text(as_dict(part.get("meta")).get("source"))
+
+
+def typed_text(content: object, origin: Json) -> str:
+    """The text of an input, without what skills and hooks put in front of it."""
+    parts = parts_of(content)
+    if origin["kind"] == "user":
+        parts = parts[len(as_dicts(origin.get("skillActivations"))) :]
+        return text_of([part for part in parts if not part_source(part)])
+    return text_of([part for part in parts if part_source(part) != HOOK_SOURCE])
+
+
+def without_tags(text: str) -> str:
+    return _TAG.sub("", text).strip()
+
+
+def notification_text(text: str) -> str:
+    """The title and body of a task notification."""
+    body = without_tags(text.partition("<output-")[0])
+    return re.sub(r"^Severity: .*\n?|^Title: ", "", body, flags=re.M)
+
+
+def shell_text(text: str) -> str:
+    """The command or the output of a `!` command, which are stored escaped and in tags."""
+    return unescape(without_tags(text.replace("</bash-stdout><bash-stderr>", "")))
+
+
+def input_label(content: object, origin: Json) -> str:
+    """The start of an input, as the user would know it."""
+    kind = origin["kind"]
+    if kind in SKILL_ORIGINS:
+        name = as_text(origin.get("skillName") or origin.get("commandName"))
+        return f"/{name} {as_text(origin.get('skillArgs') or origin.get('commandArgs'))}"[:LABEL_LENGTH]
+    text = typed_text(content, origin)
+    if kind in TASK_ORIGINS:
+        text = notification_text(text).replace("\n", ": ", 1)
+    elif kind != "user":
+        text = without_tags(text.rpartition("</git-context>")[2][:_ERROR_WINDOW])
+    return text.lstrip()[:LABEL_LENGTH]
+
+
+def message_failed(message: Json) -> bool:
+    """Whether a tool message is an error. Imported ones say so only in their text."""
+    return message.get("isError") is True or text_of(message.get("content")).startswith("<system>ERROR:")
+
+
+def summarise_failure(output: str) -> tuple[str, int | None]:
+    """The first line that names the error, and the exit code if it was a command."""
+    exit_code = _EXIT_CODE.search(output[-_ERROR_WINDOW:]) or _EXIT_CODE.search(output[:_ERROR_WINDOW])
+    text = _EXIT_CODE.sub("", output[:_ERROR_WINDOW]).replace("<system>", "").replace("</system>", "\n")
+    lines = [line.strip() for line in text.split("\n") if any(map(str.isalnum, line))]
+    telling = next((line for line in lines if _ERROR_WORDS.search(line)), lines[0] if lines else "")
+    return telling[:LABEL_LENGTH], int(exit_code[1]) if exit_code else None

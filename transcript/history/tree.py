@@ -1,0 +1,151 @@
+"""Everything that one agent's journal has said, on all its branches. The tree only grows."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from transcript.history.ledger import Ledger
+from transcript.history.nodes import (
+    Aside,
+    Attachment,
+    Interaction,
+    Item,
+    Marker,
+    Prompt,
+    Step,
+    Task,
+    Turn,
+)
+from transcript.stamped import Fact, Stamped
+from transcript.wire.branches import TRUNK, Branch
+from transcript.wire.forks import Anchor, Boundary
+
+
+class Flaw(NamedTuple):
+    """Something wrong with the journal itself."""
+
+    line: int
+    code: str
+    message: str
+    severity: str = "warning"
+    unparsable: bool = False
+
+
+class Settings(NamedTuple):
+    model: str = ""
+    thinking_effort: str = ""
+    profile: str = ""
+    system_prompt_line: int = 0
+
+
+class Goal(NamedTuple):
+    objective: str
+    completion_criterion: str = ""
+    status: str = "active"
+    tokens_used: int = 0
+    token_budget: int | None = None
+
+
+class PlanMode(NamedTuple):
+    key: str = ""
+    """The file of its latest revision, relative to the agent's directory."""
+    version: int | None = None
+
+
+class Todos(NamedTuple):
+    items: tuple[tuple[str, str], ...] = ()
+    """Each a title and a status."""
+    line: int = 0
+    time: int = 0
+
+
+class Tree:
+    def __init__(self) -> None:
+        self.line = 0
+        """The last line that has been folded whole. Readers on other threads stay at or below it."""
+        self.last_time = 0
+        self.lines_of: dict[str, list[int]] = {}
+        """The lines of each record type, known or not, apart from loop events."""
+        self.flaws: Stamped[Flaw] = Stamped()
+
+        self.branch = Fact(Branch(TRUNK))
+        self.items: Stamped[Item] = Stamped()
+        self.turns: Stamped[Turn] = Stamped()
+        self.undos: Stamped[Item] = Stamped()
+        self.tasks: Stamped[Task] = Stamped()
+        self.interactions: Stamped[Interaction] = Stamped()
+        self.prompts: Stamped[Prompt] = Stamped()
+        self.attachments: Stamped[Attachment] = Stamped()
+        self.injections: Stamped[str] = Stamped()
+        """Reminders, each as the id of the prompt that owns it, if one does."""
+        self.ledger = Ledger()
+        self.revised: Stamped[Step | Marker | Task | Interaction | Prompt] = Stamped()
+        """What changed apart from the newest step, so that finding changes needs no search."""
+
+        self.generation = Fact(1)
+        """Which of Kimi Code's four generations was writing."""
+        self.forked_line = Fact(0)
+        self.last_turn: Fact[Turn | None] = Fact(None)
+        self.newest_anchor: Fact[Anchor | Boundary] = Fact("start")
+        self.context_tokens = Fact(0)
+        self.compacting_since: Fact[int | None] = Fact(None)
+        self.unanswered: Fact[tuple[Interaction, ...]] = Fact(())
+        self.unfinished: Fact[tuple[Task, ...]] = Fact(())
+        self.settings = Fact(Settings())
+        self.permission = Fact("")
+        self.todos = Fact(Todos())
+        self.goal: Fact[Goal | None] = Fact(None)
+        self.plan_mode: Fact[PlanMode | None] = Fact(None)
+        self.swarm_trigger: Fact[str | None] = Fact(None)
+        self.tower_mode = Fact(False)
+
+        self._markers = 0
+
+    def lines_until(self, record_type: str, at: int) -> list[int]:
+        lines = self.lines_of.get(record_type, [])
+        return lines[: bisect_right(lines, at)]
+
+    def turn_at(self, line: int) -> Turn | None:
+        """The turn that was begun last when this line was written, unless an undo has come since."""
+        index = bisect_right(self.turns.values, line, key=lambda turn: turn.line)
+        turn = self.turns.values[index - 1] if index else None
+        return turn if turn and turn.line >= self.branch.at(line).line else None
+
+    def step_at(self, line: int) -> Step | None:
+        steps = turn.steps if (turn := self.turn_at(line)) else []
+        index = bisect_right(steps, line, key=lambda step: step.line)
+        return steps[index - 1] if index else None
+
+    def open_turn(self) -> Turn | None:
+        """For the folds: the turn that is still going at the end of the journal."""
+        turn = self.last_turn.now
+        if turn is None or turn.ending or turn.superseded_line:
+            return None
+        finished = turn.cancel or (turn.steps and turn.steps[-1].finish not in ("", "tool_use"))
+        return None if turn.infers_end and finished else turn
+
+    def supersede(self, line: int) -> None:
+        """Nothing more can happen in the newest turn, whether or not its end was recorded."""
+        if (turn := self.last_turn.now) and not turn.superseded_line:
+            turn.superseded_line = line
+
+    def add_aside(self, aside: Aside) -> None:
+        if turn := self.open_turn():
+            aside.turn = turn
+            turn.asides.append(aside)
+        self.items.add(aside.line, aside)
+
+    def mark(self, line: int, time: int, name: str, label: str = "", level: str = "info") -> Marker:
+        self._markers += 1
+        marker = Marker(line, time, f"m{self._markers}", name, label, level)
+        self.add_aside(marker)
+        return marker
+
+    def report(self, flaw: Flaw, *, in_place: bool = False) -> None:
+        """Note a flaw; `in_place` also shows it among the turns, for one that cost them something."""
+        self.flaws.add(flaw.line, flaw)
+        if in_place:
+            self.mark(flaw.line, 0, "damage", flaw.message, flaw.severity)
+
+    def report_field(self, line: int, record_type: str, field: str) -> None:
+        message = f"{record_type} has no usable {field}"
+        self.report(Flaw(line, "malformed_record", message), in_place=True)

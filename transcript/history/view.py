@@ -1,0 +1,280 @@
+"""The tree as it stood at one line. A view is a lazy projection: making one folds nothing."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from transcript.history.nodes import (
+    Aside,
+    Call,
+    CallState,
+    Ending,
+    Frame,
+    Interaction,
+    Item,
+    Marker,
+    Retry,
+    Steer,
+    Step,
+    StepState,
+    Task,
+    TaskInfo,
+    Turn,
+    TurnState,
+)
+from transcript.history.tree import Tree
+from transcript.usage import Usage, total_usage
+from transcript.wire.branches import Branch, Chain
+from transcript.wire.forks import UndoReach
+
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+_STATE_BY_REASON: dict[str, TurnState] = {"cancelled": "cancelled", "failed": "failed", "blocked": "failed"}
+_STATE_BY_FINISH: dict[str, StepState] = {"error": "failed", "interrupted": "interrupted"}
+
+
+class Surroundings(NamedTuple):
+    """What other files of the session add to an agent's journal."""
+
+    torn_tail: Marker | None = None
+    """The journal ends in half a record, and nothing is writing the rest."""
+    task_fields: Mapping[str, Mapping[str, Any]] = _NOTHING
+    """`TaskInfo` fields by task id, from task files and the subagents' own journals."""
+    unrecorded_tasks: tuple[Task, ...] = ()
+    outputs: Mapping[str, str] = _NOTHING
+    """The output so far of each running task."""
+    retries: Mapping[int, tuple[Retry, ...]] = _NOTHING
+    """From the session log, by the line of their step."""
+    children: Mapping[int, tuple[str, ...]] = _NOTHING
+    """The subagents of calls that have not named them yet, by the line of the call."""
+
+
+class View:
+    """One line fixes both the branch and the moment, since every line belongs to one branch."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        at: int,
+        *,
+        running: bool,
+        between_turns: bool = False,
+        surroundings: Surroundings | None = None,
+    ) -> None:
+        self.tree = tree
+        self.at = at
+        self.running = running
+        """Whether the agent's process was alive. In the past it always was."""
+        self.between_turns = between_turns
+        """The moment is known to have no turn running, as just before an undo."""
+        self.surroundings = surroundings or Surroundings()
+        self.branch = tree.branch.at(at)
+        self.last_turn = tree.last_turn.at(at)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.branch, self.at)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """The turns, markers and taskrefs of the branch, and every undo so far."""
+        items: list[Item] = []
+        reached = 0
+        for after, last, _ in self.chain.spans:
+            items += self.tree.undos.between(reached, after)
+            items += self.tree.items.between(after, last)
+            reached = last
+        return [*items, torn] if (torn := self.surroundings.torn_tail) else items
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return [turn for after, last, _ in self.chain.spans for turn in self.tree.turns.between(after, last)]
+
+    @property
+    def branches(self) -> list[Branch]:
+        return self.tree.branch.until(self.at)
+
+    @property
+    def generation(self) -> int:
+        return self.tree.generation.at(self.at)
+
+    @property
+    def undo_reach(self) -> UndoReach:
+        return UndoReach(self.tree.newest_anchor.at(self.at), self.generation)
+
+    def has(self, line: int) -> bool:
+        """Whether a stamp is set and lies in this view's past."""
+        return 0 < line <= self.at
+
+    def happened(self, ending: Ending | None) -> Ending | None:
+        return ending if ending and ending.line <= self.at else None
+
+    def last_line_of(self, turn: Turn) -> int:
+        """How far this view shows a turn: an undo of a steer cuts one in the middle."""
+        if turn.shown_line >= self.branch.line or turn.shown_line not in self.chain:
+            return self.at
+        return self.chain.span_from(turn.shown_line).last
+
+    def ordinal(self, turn: Turn) -> int:
+        return turn.first_ordinal if turn.renumbered_line > self.at else turn.ordinal
+
+    def steps(self, turn: Turn) -> list[Step]:
+        last = self.last_line_of(turn)
+        steps = turn.steps[:]
+        while steps and steps[-1].line > last:
+            steps.pop()
+        if not steps and (left := self._steers_left(turn)):
+            return [Step(turn, left[0].line, 0, 1)]
+        return steps
+
+    def last_step(self, turn: Turn) -> Step | None:
+        last = self.last_line_of(turn)
+        return next((step for step in reversed(turn.steps) if step.line <= last), None)
+
+    def frames(self, step: Step) -> list[Frame]:
+        last = self.last_line_of(step.turn)
+        frames = [frame for frame in step.frames if frame.line <= last]
+        if step.turn.steers and self.last_step(step.turn) in (step, None):
+            frames += self._steers_left(step.turn)
+        return frames
+
+    def calls(self, turn: Turn) -> list[Call]:
+        return [each for step in self.steps(turn) for each in self.frames(step) if isinstance(each, Call)]
+
+    def asides(self, turn: Turn) -> list[Aside]:
+        """The markers and taskrefs from while the turn ran."""
+        last = self.last_line_of(turn)
+        return [aside for aside in turn.asides if aside.line <= last]
+
+    def turn_state(self, turn: Turn) -> TurnState:
+        if ending := self.happened(turn.ending):
+            return _STATE_BY_REASON.get(ending.reason, "completed")
+        over = self.has(turn.superseded_line)
+        if turn.infers_end and (inferred := self._inferred_state(turn, over)):
+            return inferred
+        return "running" if self.running and not over and not self.between_turns else "interrupted"
+
+    def turn_end_time(self, turn: Turn) -> int:
+        """0 while it runs; for a turn with no recorded end, the last time that it has."""
+        if ending := self.happened(turn.ending):
+            return ending.time
+        if self.turn_state(turn) == "running":
+            return 0
+        step, cancel = self.last_step(turn), self.happened(turn.cancel)
+        return max(turn.time, cancel.time if cancel else 0, self.step_last_time(step) if step else 0)
+
+    def turn_duration(self, turn: Turn) -> int | None:
+        ending = self.happened(turn.ending)
+        if ending and ending.duration_ms is not None:
+            return ending.duration_ms
+        end = self.turn_end_time(turn)
+        return end - turn.time if end >= turn.time > 0 else None
+
+    def turn_usage(self, turn: Turn) -> Usage:
+        return total_usage(filter(None, map(self.step_usage, self.steps(turn))))
+
+    def step_state(self, step: Step) -> StepState:
+        if self.happened(step.interruption):
+            return "interrupted"
+        if self.has(step.end_line):
+            return _STATE_BY_FINISH.get(step.finish, "completed")
+        state = self.turn_state(step.turn)
+        if state in ("running", "failed") and step is self.last_step(step.turn):
+            return "running" if state == "running" else "failed"
+        return "interrupted"
+
+    def step_last_time(self, step: Step) -> int:
+        if self.has(step.end_line):
+            return step.end_time
+        calls = [frame for frame in self.frames(step) if isinstance(frame, Call)]
+        return max([step.time, *(c.result_time if self.has(c.result_line) else c.time for c in calls)])
+
+    def step_usage(self, step: Step) -> Usage | None:
+        spend, usages = step.spend, []
+        while spend:
+            if spend.line <= self.at:
+                usages.append(spend.usage)
+            spend = spend.earlier
+        if not usages:
+            return step.reported if self.has(step.end_line) else None
+        return usages[0] if len(usages) == 1 else total_usage(usages)
+
+    def retries(self, step: Step) -> tuple[Retry, ...]:
+        if step.retry and step.retry.line <= self.at:
+            return (step.retry,)
+        return self.surroundings.retries.get(step.line, ())
+
+    def call_state(self, call: Call) -> CallState:
+        if self.has(call.result_line):
+            return "error" if call.failure else "done"
+        turn = call.step.turn
+        still_open = self.turn_state(turn) == "running" and call.step is self.last_step(turn)
+        return "running" if still_open else "error"
+
+    def call_interactions(self, call: Call) -> list[Interaction]:
+        return [each for each in call.interactions if each.line <= self.at]
+
+    def call_agents(self, call: Call) -> list[str]:
+        linked = [link.agent_id for link in call.links if link.agent_id and link.line <= self.at]
+        return list(dict.fromkeys([*linked, *self.surroundings.children.get(call.line, ())]))
+
+    def call_tasks(self, call: Call) -> list[Task]:
+        return list(dict.fromkeys(link.task for link in call.links if link.task and link.line <= self.at))
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        """Those of the branch. One that is about no call stays whatever is undone."""
+        every = self.tree.interactions.until(self.at)
+        return [each for each in every if not each.call or each.line in self.chain]
+
+    @property
+    def pending(self) -> list[Interaction]:
+        unanswered = self.tree.unanswered.at(self.at)
+        return [each for each in unanswered if self.interaction_state(each) == "pending"]
+
+    def interaction_state(self, interaction: Interaction) -> str:
+        if answer := self.happened(interaction.answer):
+            return answer.reason
+        waiting = self.running
+        if waiting and (call := interaction.call):
+            # A question asked in the background outlives its call and its turn.
+            tasks = (self.task_info(task).state == "running" for task in self.call_tasks(call))
+            waiting = self.call_state(call) == "running" or any(tasks)
+        return "pending" if waiting else "cancelled"
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Those of every branch: an undo does not stop a task."""
+        return [*self.tree.tasks.until(self.at), *self.surroundings.unrecorded_tasks]
+
+    @property
+    def running_tasks(self) -> list[Task]:
+        return [task for task in self.tree.unfinished.at(self.at) if self.task_info(task).state == "running"]
+
+    def task_info(self, task: Task) -> TaskInfo:
+        info = task.info.at(self.at)
+        if fields := self.surroundings.task_fields.get(task.id):
+            info = info._replace(**fields)
+        if info.state != "running":
+            return info
+        call = None if info.detached else info.call
+        abandoned = call is not None and self.turn_state(call.step.turn) != "running"
+        return info if self.running and not abandoned else info._replace(state="lost")
+
+    def _steers_left(self, turn: Turn) -> list[Steer]:
+        """Steers that no step took, which join the last one once the turn is over."""
+        last = self.last_line_of(turn)
+        left = [each for each in turn.steers if each.line <= last and not 0 < each.taken_line <= last]
+        return left if left and self.turn_state(turn) != "running" else []
+
+    def _inferred_state(self, turn: Turn, over: bool) -> TurnState | None:
+        if self.happened(turn.cancel):
+            return "cancelled"
+        step = next((step for step in reversed(turn.steps) if step.line <= self.at), None)
+        if step is None:
+            return "completed" if over or not turn.time else None
+        if self.has(step.end_line):
+            return "completed" if over or step.finish != "tool_use" else None
+        # A step that failed leaves no record; one that was killed leaves its calls unanswered.
+        unanswered = any(isinstance(f, Call) and not self.has(f.result_line) for f in step.frames)
+        return "failed" if over and not unanswered else None

@@ -1,0 +1,35 @@
+"""Which renderer draws which tool, input and marker. The last registration of a name wins."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Renderer = TypeVar("Renderer")
+ToolRenderer = TypeVar("ToolRenderer")
+InputRenderer = TypeVar("InputRenderer")
+MarkerRenderer = TypeVar("MarkerRenderer")
+
+
+class Table(Generic[Renderer]):
+    def __init__(self, normalise: Callable[[str], str] = str) -> None:
+        self.fallback: Renderer | None = None
+        self._normalise = normalise
+        self._renderers: dict[str, Renderer] = {}
+
+    def register(self, *names: str) -> Callable[[Renderer], Renderer]:
+        def add(renderer: Renderer) -> Renderer:
+            self._renderers.update(dict.fromkeys(map(self._normalise, names), renderer))
+            return renderer
+
+        return add
+
+    def find(self, name: str) -> Renderer | None:
+        return self._renderers.get(self._normalise(name), self.fallback)
+
+
+class ViewRegistry(Generic[ToolRenderer, InputRenderer, MarkerRenderer]):
+    def __init__(self) -> None:
+        self.tools: Table[ToolRenderer] = Table(str.lower)
+        """By a frame's `view`, else its `name`, in any case."""
+        self.inputs: Table[InputRenderer] = Table()
+        """By `origin.kind`."""
+        self.markers: Table[MarkerRenderer] = Table()

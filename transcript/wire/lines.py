@@ -1,0 +1,133 @@
+"""Cutting the bytes of a journal into lines and records, however they arrive."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import accumulate, islice
+
+from orjson import JSONDecodeError, loads
+
+from transcript.values import Json
+from transcript.wire.damage import MAX_LINE_BYTES, TOO_LONG, Damage, Salvage, salvage, squeeze_nuls
+from transcript.wire.numbering import Numbering
+
+Records = Iterator[tuple[int, Json]]
+
+
+class SharedLine(int):
+    """The line of a record that damage left on one line with others."""
+
+    index = 0
+    records_after = 0
+
+    @classmethod
+    def of(cls, line: int, index: int, records_after: int = 0) -> "SharedLine":
+        shared = cls(line)
+        shared.index, shared.records_after = index, records_after
+        return shared
+
+
+def decode_line(raw: bytes) -> list[Json]:
+    """The records on one physical line, as stored: one, unless the line is empty or damaged."""
+    try:
+        record = loads(raw)
+        if type(record["type"]) is str:
+            return [record]
+    except (JSONDecodeError, LookupError, TypeError):
+        pass
+    return salvage(raw.removesuffix(b"\n")).records
+
+
+class LineReader:
+    """Yields each record with its physical line, and remembers where every line lies in the file."""
+
+    def __init__(self, on_damage: Callable[[int, Damage], None]) -> None:
+        self.ends = array("q", [0])
+        """Line `n` is the bytes from `ends[n - 1]` up to `ends[n]`."""
+        self.oversized: dict[int, bytes] = {}
+        """What stands for the lines that must not be read back from the file."""
+        self.numbering = Numbering()
+        self.size = 0
+        self.misread = False
+        """A last line that was taken as whole has gone on, so the journal must be read afresh."""
+        self._on_damage = on_damage
+        self._tail = bytearray()
+        self._tail_too_long = False
+        self._tail_taken = False
+
+    @property
+    def line_count(self) -> int:
+        return len(self.ends) - 1
+
+    @property
+    def tail(self) -> bytes:
+        return bytes(self._tail)
+
+    @property
+    def torn(self) -> bool:
+        """Whether the bytes end in the middle of a record."""
+        return self._tail_too_long or bool(self._tail.strip())
+
+    def feed(self, chunk: bytes) -> Records:
+        first, *whole = chunk.split(b"\n")
+        self._extend_tail(first)
+        if not whole:
+            return
+        self.size += 1
+        yield from self._end_tail()
+        last = whole.pop()
+        first_line = len(self.ends)
+        self.ends.extend(islice(accumulate([len(raw) + 1 for raw in whole], initial=self.size), 1, None))
+        self.size = self.ends[-1]
+        for line, raw in enumerate(whole, first_line):
+            try:
+                record = loads(raw)
+                plain = type(record["type"]) is str
+            except (JSONDecodeError, LookupError, TypeError):
+                plain = False
+            if plain:
+                yield line, record
+            else:
+                yield from self._accept(line, salvage(raw))
+        self._extend_tail(last)
+
+    def pause(self) -> Records:
+        """At the end of the bytes so far: a last line without a line feed counts if it holds a record."""
+        if self._tail and (found := salvage(self.tail)).records:
+            yield from self._take_tail(found)
+            self._tail_taken = True
+
+    def _extend_tail(self, piece: bytes) -> None:
+        self.size += len(piece)
+        if self._tail_taken:
+            self.misread |= bool(piece.strip())
+        elif not self._tail_too_long:
+            self._tail += squeeze_nuls(piece)
+            if len(self._tail) > MAX_LINE_BYTES:
+                self._tail_too_long = True
+                self._tail.clear()
+
+    def _end_tail(self) -> Records:
+        if self._tail_taken:
+            self._tail_taken = False
+            self.ends[-1] = self.size
+        else:
+            yield from self._take_tail(TOO_LONG if self._tail_too_long else salvage(self.tail))
+
+    def _take_tail(self, found: Salvage) -> Records:
+        line = len(self.ends)
+        if self.size - self.ends[-1] > len(self._tail) + 1:
+            self.oversized[line] = self.tail
+        self.ends.append(self.size)
+        self._tail.clear()
+        self._tail_too_long = False
+        return self._accept(line, found)
+
+    def _accept(self, line: int, found: Salvage) -> Records:
+        self.numbering.note(line, found)
+        if found.damage:
+            self._on_damage(line, found.damage)
+        if len(found.records) == 1:
+            yield line, found.records[0]
+            return
+        for index, record in enumerate(found.records):
+            yield SharedLine.of(line, index, len(found.records) - index - 1), record
