@@ -1,0 +1,157 @@
+"""Reading inside a session directory without ever being led out of it."""
+
+import errno
+import os
+import re
+from pathlib import Path
+from stat import S_ISLNK, S_ISREG
+from typing import BinaryIO
+
+import orjson
+
+from transcript.values import Json
+
+MAX_SIDE_FILE_BYTES = 256 * 1024 * 1024
+"""The most that is read at once from a file other than a journal."""
+
+_WINDOWS = os.name == "nt"
+# The file may be swapped for a FIFO or a link between the check and the opening.
+_OPEN_FLAGS = os.O_RDONLY | sum(
+    getattr(os, flag, 0) for flag in ("O_NONBLOCK", "O_NOFOLLOW", "O_NOCTTY", "O_BINARY")
+)
+_AGENT_FOLDERS = "blobs|cron|file-history|plan|plans|tasks|tool-results"
+_RECORDED_SUFFIXES = (
+    rf".*(?:^|/)(agents/[^/]+/(?:{_AGENT_FOLDERS})/.+)",
+    r".*/sessions/[^/]+/[^/]+/(tasks/.+)",
+    r".*(?:^|/)(agents/.+)",
+    r".*(?:^|/)(tasks/.+)",
+)
+
+
+class SessionFiles:
+    """The files under `root`, named by relative POSIX paths."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._root = os.fspath(root)
+
+    def open(self, relative: str) -> BinaryIO:
+        """Raises OSError for anything but a regular file inside the session."""
+        return open(self._open_descriptor(relative)[0], "rb")
+
+    def stat(self, relative: str) -> os.stat_result | None:
+        try:
+            return self._resolve(relative)[1]
+        except OSError:
+            return None
+
+    def names(self, relative: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self._resolve(relative)[0]))
+        except OSError:
+            return []
+
+    def read_bytes(self, relative: str, *, start: int = 0, limit: int | None = None) -> bytes | None:
+        """At most `limit` bytes from `start`, or None if the file is absent or refused.
+
+        Raises OSError where that would be more than MAX_SIDE_FILE_BYTES.
+        """
+        try:
+            descriptor, size = self._open_descriptor(relative)
+        except OSError:
+            return None
+        with open(descriptor, "rb", buffering=0) as file:
+            wanted = max(0, size - start if limit is None else min(limit, size - start))
+            if wanted > MAX_SIDE_FILE_BYTES:
+                raise OSError(
+                    errno.EFBIG, f"larger than the limit of {MAX_SIDE_FILE_BYTES >> 20} MB", relative
+                )
+            if start:
+                file.seek(start)
+            return file.read(wanted)
+
+    def read_text(self, relative: str, *, start: int = 0, limit: int | None = None) -> str | None:
+        data = self.read_bytes(relative, start=start, limit=limit)
+        return None if data is None else data.decode("utf-8-sig", errors="replace")
+
+    def read_json(self, relative: str) -> Json | None:
+        """The object in a file, or None if there is none to be had for any reason."""
+        try:
+            text = self.read_text(relative)
+        except OSError:
+            return None
+        return parse_object(text) if text else None
+
+    @staticmethod
+    def reroot(recorded_path: str) -> str | None:
+        """Where a path of the recording machine lies in this copy of the session."""
+        path = recorded_path.replace("\\", "/")
+        for pattern in _RECORDED_SUFFIXES:
+            if found := re.fullmatch(pattern, path):
+                return None if ".." in found[1].split("/") else found[1]
+        return None
+
+    def _open_descriptor(self, relative: str) -> tuple[int, int]:
+        path, status = self._resolve(relative)
+        if S_ISREG(status.st_mode):
+            descriptor = os.open(path, _OPEN_FLAGS)
+            status = os.fstat(descriptor)
+            if S_ISREG(status.st_mode):
+                return descriptor, status.st_size
+            os.close(descriptor)
+        raise OSError(errno.EINVAL, "not a regular file", relative)
+
+    def _resolve(self, relative: str) -> tuple[str, os.stat_result]:
+        parts = relative.split("/")
+        if relative.startswith("/") or ".." in parts or (_WINDOWS and ("\\" in relative or ":" in relative)):
+            raise _leads_out(relative)
+        path = self._root
+        try:
+            for part in parts:
+                path = f"{path}/{part or '.'}"
+                status = os.lstat(path)
+                if S_ISLNK(status.st_mode) or (_WINDOWS and getattr(status, "st_reparse_tag", None)):
+                    return self._resolve_link(relative)
+        except ValueError:
+            raise OSError(errno.EINVAL, "not a valid file name", relative) from None
+        return path, status
+
+    def _resolve_link(self, relative: str) -> tuple[str, os.stat_result]:
+        target = os.path.realpath(self.root / relative)
+        if not Path(target).is_relative_to(os.path.realpath(self.root)):
+            raise _leads_out(relative)
+        # A loop of links leaves `target` unresolved; asking through the original path reports it.
+        return target, os.stat(self.root / relative)
+
+
+class LoneFile(SessionFiles):
+    """A journal outside any session directory. Its neighbours are unrelated, so they stay hidden."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.parent)
+        self._name = path.name
+
+    def _resolve(self, relative: str) -> tuple[str, os.stat_result]:
+        if relative != self._name:
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), relative)
+        return super()._resolve(relative)
+
+
+def parse_object(text: str) -> Json | None:
+    """The JSON object in `text`, with U+FFFD for the lone surrogates that cutting an emoji leaves."""
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        import json
+
+        from transcript.values import without_surrogates
+
+        try:
+            value = orjson.loads(without_surrogates(json.dumps(json.loads(text), ensure_ascii=False)))
+        except (ValueError, RecursionError):
+            return None
+    return value if type(value) is dict else None
+
+
+def _leads_out(relative: str) -> OSError:
+    return OSError(errno.EACCES, "leads out of the session directory", relative)
