@@ -55,7 +55,11 @@ class Transcript:
 
     def snapshot(self, tail_turns: int | None = None) -> Snapshot:
         tables = {table: list(self._tables[name].values()) for name, table in TABLES.items()}
-        snapshot: Snapshot = {"items": [self._items[each] for each in self._order], **tables, "meta": self._meta}
+        snapshot: Snapshot = {
+            "items": [self._items[each] for each in self._order],
+            **tables,
+            "meta": self._meta,
+        }
         if self._has_more_older:
             snapshot["hasMoreOlder"] = True
         return snapshot if tail_turns is None else newest_turns(snapshot, tail_turns)

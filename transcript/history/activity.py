@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from transcript.history.nodes import Call, Interaction, Retry, Step, Turn
+from transcript.history.nodes import DELEGATING_TOOLS, Call, Interaction, Retry, Step, Turn
 from transcript.history.view import View
 
 ActivityKind = Literal["idle", "model", "retrying", "tool", "subagents", "approval", "question", "compacting"]
@@ -49,7 +49,7 @@ def _step_activity(view: View, step: Step) -> Activity:
     if calls := tuple(each for each in frames if isinstance(each, Call) and not view.has(each.result_line)):
         answers = [view.happened(each.answer) for each in view.call_interactions(calls[0])]
         since = max([calls[0].time, *(answer.time for answer in answers if answer)])
-        delegated = all(call.name in ("Agent", "AgentSwarm") for call in calls)
+        delegated = all(call.name in DELEGATING_TOOLS for call in calls)
         return Activity("subagents" if delegated else "tool", since, calls=calls)
     retries = view.retries(step)
     if not retries and not view.has(step.end_line) and len(steps := view.steps(step.turn)) > 1:

@@ -151,7 +151,7 @@ class Bodies:
         return recorded or answer_of(self.result(info.summary_line).text, info.agent_id)
 
     def compaction_summary(self, line: int) -> str:
-        summary = self.record(line).get("summary")
+        summary = self.record(line).get("summary", self.message(line))
         return as_text(summary) or text_of(as_dict(summary).get("content"))
 
     def _migrated(self, line: int) -> list[Json]:

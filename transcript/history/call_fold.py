@@ -5,7 +5,7 @@ from sys import intern
 import orjson
 
 from transcript.history.messages import LABEL_LENGTH, summarise_failure, text_of
-from transcript.history.nodes import IN_EVENT, Call, Failure, Step
+from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, Call, Failure, Step
 from transcript.history.step_fold import StepFold
 from transcript.history.task_fold import TaskFold
 from transcript.history.tree import Flaw, Tree
@@ -92,7 +92,7 @@ class CallFold:
         call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))
         call.index = index
         call.call_line = line
-        if name in ("Agent", "AgentSwarm") or "run_in_background" in arguments or "background" in arguments:
+        if name in DELEGATING_TOOLS or "run_in_background" in arguments or "background" in arguments:
             entry.may_start_task = True
             self.tasks.called(call, arguments, line)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from transcript import ops
 from transcript.history import entities
 from transcript.history.meta import meta_of
-from transcript.history.nodes import Interaction, Item, Marker, Prompt, Step, Task, Turn
+from transcript.history.nodes import Call, Interaction, Item, Marker, Prompt, Step, Task, Turn
 from transcript.history.view import View
 from transcript.model import Entity
 from transcript.ops import Op
@@ -74,8 +74,9 @@ class _Changes:
         reshaped = [item for item, update in updates.items() if update is None]
         removed, added = self._replaced_items(reshaped)
         if removed:
-            turns = [item for item in removed if isinstance(item, Turn)]
-            self._removed_calls = {call.id for turn in turns for call in old.calls(turn)}
+            steps = (step for item in removed if isinstance(item, Turn) for step in old.steps(item))
+            frames = (frame for step in steps for frame in entities.frame_nodes(old, step))
+            self._removed_calls = {frame.id for frame in frames if isinstance(frame, Call)}
             yield ops.remove_items([entities.item_id(old, item) for item in removed])
         gone = set(removed)
         for item, update in updates.items():
@@ -124,8 +125,8 @@ class _Changes:
         for step in dict.fromkeys([*suspects, *old_steps[-1:]]):
             if step.line > old.last_line_of(turn):
                 continue
-            old_frames = old.frames(step)
-            if new.frames(step)[: len(old_frames)] != old_frames:
+            old_frames = entities.frame_nodes(old, step)
+            if entities.frame_nodes(new, step)[: len(old_frames)] != old_frames:
                 return None
             before, after = entities.step(old, step), entities.step(new, step)
             if _header(before) != _header(after):
@@ -142,13 +143,16 @@ class _Changes:
         before, after = old.surroundings, new.surroundings
         suspects = [*self._tree.unfinished.at(old.at), *self._revised_of(Task)]
         if before.task_fields != after.task_fields or before.unrecorded_tasks or after.unrecorded_tasks:
-            if _shared_start(old.tasks, new.tasks) < len(old.tasks):
+            ids = [task.id for task in old.tasks]
+            if _shared_start(ids, [task.id for task in new.tasks]) < len(ids):
                 raise _Inexpressible
-            ids = set(_differing_keys(before.task_fields, after.task_fields))
-            suspects += [task for task in new.tasks if task.id in ids or task in after.unrecorded_tasks]
-        known = {*before.unrecorded_tasks}
-        for task in sorted(dict.fromkeys(suspects), key=lambda each: each.line or new.at + 1):
-            was = entities.task(old, task) if old.has(task.line) or task in known else None
+            changed = {
+                *_differing_keys(before.task_fields, after.task_fields),
+                *(task.id for task in suspects),
+            }
+            suspects = [task for task in new.tasks if task.id in changed or task in after.unrecorded_tasks]
+        for task in dict.fromkeys(suspects):
+            was = entities.task(old, task) if old.has(task.line) or task in before.unrecorded_tasks else None
             yield from self._task_ops(was, entities.task(new, task))
 
     @staticmethod

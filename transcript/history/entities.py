@@ -113,8 +113,17 @@ def step(view: View, node: Step) -> Entity:
         retry=_retry(retries[-1]) if retries else None,
         endReason=interruption.reason if interruption else None,
         endMessage=(interruption and interruption.message) or None,
-        frames=list(_frames(view, view.frames(node), own_id)),
+        frames=list(_frames(view, frame_nodes(view, node), own_id)),
     )
+
+
+def frame_nodes(view: View, node: Step) -> list[Frame]:
+    """A call known only from its request is a frame while it waits; if it never came, it never ran."""
+    return [
+        each
+        for each in view.frames(node)
+        if not isinstance(each, Call) or view.has(each.call_line) or view.call_state(each) == "running"
+    ]
 
 
 def _frames(view: View, nodes: list[Frame], prefix: str) -> Iterable[Entity]:

@@ -9,7 +9,6 @@ from transcript.history.messages import (
     input_label,
     is_anchor,
     media_of,
-    message_failed,
     origin_of,
     part_source,
     parts_of,
@@ -55,13 +54,13 @@ class MessageFold:
             return
         elif origin["kind"] == "compaction_summary":
             self._tree.newest_anchor.add(line, "compaction")
-            self._tree.mark(line, time, "notice", "summary of the earlier conversation")
+            self._tree.mark(line, time, "compaction")
         elif origin["kind"] == "hook_result":
             self._hook(message, origin, line, time)
         elif role == "assistant":
             self._reply(message, line, time)
         elif role == "tool":
-            self._calls.answer(message, message.get("content"), message_failed(message), line, time)
+            self._calls.answer(message, message.get("content"), message.get("isError") is True, line, time)
         elif role == "user" or type(role) is not str:
             self._input(message, origin, line, time)
 

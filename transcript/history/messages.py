@@ -87,15 +87,10 @@ def input_label(content: object, origin: Json) -> str:
         return f"/{name} {as_text(origin.get('skillArgs') or origin.get('commandArgs'))}"[:LABEL_LENGTH]
     text = typed_text(content, origin)
     if kind in TASK_ORIGINS:
-        text = notification_text(text).replace("\n", ": ", 1)
+        text = re.sub(r"\nWall time: .*", "", notification_text(text)).replace("\n", ": ", 1)
     elif kind != "user":
         text = without_tags(text.rpartition("</git-context>")[2][:_ERROR_WINDOW])
     return text.lstrip()[:LABEL_LENGTH]
-
-
-def message_failed(message: Json) -> bool:
-    """Whether a tool message is an error. Imported ones say so only in their text."""
-    return message.get("isError") is True or text_of(message.get("content")).startswith("<system>ERROR:")
 
 
 def summarise_failure(output: str) -> tuple[str, int | None]:

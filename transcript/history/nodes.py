@@ -14,6 +14,7 @@ TurnState = Literal["running", "completed", "failed", "cancelled", "interrupted"
 StepState = Literal["running", "completed", "interrupted", "failed"]
 CallState = Literal["running", "done", "error"]
 
+DELEGATING_TOOLS = ("Agent", "AgentSwarm")
 IN_EVENT = -1
 """The `index` of a frame that has a loop event to itself, rather than a place in a whole message."""
 

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 
-from transcript.history.nodes import Steer, Step, Turn
+from transcript.history.nodes import Call, Steer, Step, Turn
 from transcript.history.tree import Tree
 from transcript.wire.branches import Branch, Chain
 
@@ -90,3 +90,19 @@ def _bound(tree: Tree, step: Step) -> int:
         return tree.line
     successor = tree.turn_at(turn.superseded_line)
     return (successor.line if successor and successor is not turn else turn.superseded_line) - 1
+
+
+def line_at_time(tree: Tree, time: int) -> int:
+    """How far a journal had been written at a time, to the nearest start or end of a turn, step or call."""
+    if tree.last_time <= time:
+        return tree.line
+    index = bisect_right(tree.turns.values, time, key=lambda turn: turn.time)
+    if not index:
+        return 0
+    turn = tree.turns.values[index - 1]
+    moments = [(turn.time, turn.shown_line), *([(turn.ending.time, turn.ending.line)] if turn.ending else [])]
+    for step in turn.steps:
+        moments += [(step.time, step.line), (step.end_time, step.end_line)]
+        for call in (frame for frame in step.frames if isinstance(frame, Call)):
+            moments += [(call.time, call.line), (call.result_time, call.result_line)]
+    return min(max(line for moment, line in moments if moment <= time), tree.line)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from transcript.history.messages import LABEL_LENGTH
-from transcript.history.nodes import Call, Link, Task, TaskRef
+from transcript.history.nodes import DELEGATING_TOOLS, Call, Link, Task, TaskRef
 from transcript.history.subagent_results import result_fields, swarm_members
 from transcript.history.tree import Tree
 from transcript.usage import read_usage
@@ -102,6 +102,8 @@ class TaskFold:
             self._change(task.id, line, time, None, state=state, ended=time)
 
     def called(self, call: Call, arguments: Json, line: int) -> None:
+        if call.name in DELEGATING_TOOLS:
+            self._tree.delegations.add(line, call)
         for agent_id in (as_text(arguments.get("resume")), *as_dict(arguments.get("resume_agent_ids"))):
             if agent_id:
                 self._link(call, line, agent_id, None)

@@ -7,6 +7,7 @@ from transcript.history.ledger import Ledger
 from transcript.history.nodes import (
     Aside,
     Attachment,
+    Call,
     Interaction,
     Item,
     Marker,
@@ -77,6 +78,8 @@ class Tree:
         self.attachments: Stamped[Attachment] = Stamped()
         self.injections: Stamped[str] = Stamped()
         """Reminders, each as the id of the prompt that owns it, if one does."""
+        self.delegations: Stamped[Call] = Stamped()
+        """The calls that start subagents."""
         self.ledger = Ledger()
         self.revised: Stamped[Step | Marker | Task | Interaction | Prompt] = Stamped()
         """What changed apart from the newest step, so that finding changes needs no search."""

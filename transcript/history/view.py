@@ -245,7 +245,10 @@ class View:
     @property
     def tasks(self) -> list[Task]:
         """Those of every branch: an undo does not stop a task."""
-        return [*self.tree.tasks.until(self.at), *self.surroundings.unrecorded_tasks]
+        recorded, unrecorded = self.tree.tasks.until(self.at), self.surroundings.unrecorded_tasks
+        if not unrecorded:
+            return recorded
+        return sorted([*recorded, *unrecorded], key=lambda task: (self.task_info(task).started, task.id))
 
     @property
     def running_tasks(self) -> list[Task]:

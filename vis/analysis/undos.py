@@ -1,0 +1,37 @@
+"""What an undo removed, and what it left behind."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+from transcript.history.nodes import Call, Turn
+from transcript.history.tree import Tree
+from transcript.wire.branches import Branch
+
+EDITING_TOOLS = ("Write", "Edit")
+
+
+def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
+    """The turns removed by the undo that opened this branch, oldest first."""
+    turns: list[Turn] = []
+    left: Branch | None = tree.branch.at(branch.line - 1)
+    last = branch.line - 1
+    while left and last > branch.base_line:
+        turns[:0] = tree.turns.between(max(left.line - 1, branch.base_line), last)
+        last, left = left.base_line, left.base
+    return turns
+
+
+def calls_of(turns: Iterable[Turn]) -> Iterator[Call]:
+    return (each for turn in turns for step in turn.steps for each in step.frames if isinstance(each, Call))
+
+
+def changed_files(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:
+    """The paths of their successful Write and Edit calls. An undo does not take those back."""
+    edits = (call for call in calls_of(turns) if call.name in EDITING_TOOLS and call.label)
+    return sorted({call.label for call in edits if 0 < call.result_line <= until and not call.failure})
+
+
+def started_agents(turns: Iterable[Turn]) -> list[str]:
+    return list(
+        dict.fromkeys(link.agent_id for call in calls_of(turns) for link in call.links if link.agent_id)
+    )

@@ -1,0 +1,97 @@
+"""The `kimi-vis` command: finds the subcommand, loads only that, and turns errors into one line."""
+
+import gc
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from vis.render.sanitise import one_line
+from vis.session.errors import SessionError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+COMMANDS = ("list", "show", "tail", "branches", "context", "replay", "stats", "check", "search", "repair")
+_APP = "open"
+_OPTIONS_WITH_A_VALUE = (
+    "--home",
+    "--agent",
+    "--branch",
+    "--at",
+    "--grade",
+    "--page-size",
+    "--before-turn",
+    "--after-turn",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [_APP, *COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != _APP and cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(
+            "vis.launch" if cmd_name == _APP else f"vis.commands.{cmd_name}"
+        ).command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Options may stand before the subcommand, and with none the app is meant."""
+        if args in (["--help"], ["-h"], ["--version"]) or (ctx.resilient_parsing and not args):
+            return super().parse_args(ctx, args)
+        index = 0
+        while index < len(args) and args[index].startswith("-") and args[index] != "--":
+            index += 2 if args[index] in _OPTIONS_WITH_A_VALUE else 1
+        if index < len(args) and args[index] in self.list_commands(ctx):
+            return super().parse_args(ctx, [args[index], *args[:index], *args[index + 1 :]])
+        return super().parse_args(ctx, [_APP, *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        from vis.commands.options import complete_session
+
+        sessions = complete_session(ctx, None, incomplete)
+        return [*super().shell_complete(ctx, incomplete), *map(CompletionItem, sessions)]
+
+
+@click.group(
+    "kimi-vis",
+    cls=_Commands,
+    subcommand_metavar="[SESSION | COMMAND [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="kimi-vis")
+def cli() -> None:
+    """A terminal debugger for Kimi Code sessions.
+
+    \b
+      kimi-vis SESSION    open it: an id, the start of one, a directory, a journal or a zip
+      kimi-vis            pick a session
+      kimi-vis -c         open the newest session of this directory
+      kimi-vis --demo     open a made-up session
+    """
+
+
+def main() -> NoReturn:
+    # Start-up and folding make long-lived objects only. What runs for long turns the collector back on.
+    gc.disable()
+    try:
+        status = cli.main(prog_name="kimi-vis", standalone_mode=False)
+    except (click.Abort, KeyboardInterrupt):
+        status = 130
+    except click.ClickException as error:
+        status = _fail(error.format_message())
+    except (SessionError, OSError) as error:
+        status = _fail(str(error))
+    gc.freeze()  # spares the interpreter a last collection of the whole tree
+    sys.exit(status or 0)
+
+
+def _fail(message: str) -> int:
+    click.echo(f"kimi-vis: {one_line(message)}", err=True)
+    return 2

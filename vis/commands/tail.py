@@ -1,0 +1,69 @@
+"""`kimi-vis tail`: what happens in a session, as it happens."""
+
+import gc
+import signal
+import threading
+from pathlib import Path
+
+import click
+
+from transcript.grades import EVERY_AGENT, GRADES, Grade
+from transcript.model import serialise
+from transcript.stream import Event
+from vis.commands import options
+from vis.commands.opening import open_session, warn_of_flaws
+from vis.commands.output import json_bytes, print_rows, reader_has_gone, warn, write
+from vis.session.locate import is_agent_id
+from vis.session.session import Session
+from vis.session.watcher import follow
+
+
+@click.command("tail", short_help="Follow a session as it runs.")
+@options.session
+@click.option("--agent", "agents", metavar="ID", multiple=True, help="Only this agent; may be repeated.")
+@click.option(
+    "--grade", type=click.Choice(GRADES), default="delta", show_default=True, help="How much detail."
+)
+@options.as_json
+@options.home
+def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, home: Path) -> None:
+    """Print what every agent does, until interrupted. With --json, the stream of ops."""
+    session = open_session(spec, home)
+    session.load_all()
+    for agent_id in agents:
+        if agent_id not in session.agents and session.liveness.running and is_agent_id(agent_id):
+            warn(f"there is no agent {agent_id} yet")
+        else:
+            session.agent(agent_id)
+    for agent in session.agents.values():
+        if agent.trouble:
+            warn(agent.trouble)
+        elif agent.scene:
+            warn_of_flaws(agent.scene)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    gc.freeze()
+    gc.enable()
+    _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
+    for _ in follow(session, stop):
+        while session.notices:
+            notice = session.notices.pop(0)
+            if not notice.is_waiting:
+                warn(f"{notice.agent_id}: {notice.text}")
+        if reader_has_gone():
+            return
+
+
+def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
+    def print_event(event: Event) -> None:
+        write([json_bytes(serialise(event, session.agents[event["agent_id"]].bodies)), b"\n"])
+
+    if as_json:
+        session.stream.subscribe(print_event, grades, tail_turns=None)
+        return
+    from vis.render.feed import Feed
+
+    feed = Feed(session, grades)
+    print_rows(feed.opening())
+    session.stream.subscribe(lambda event: print_rows(feed.rows(event)), grades)

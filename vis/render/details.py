@@ -1,0 +1,196 @@
+"""The detail of each entry of the turn tree."""
+
+from collections.abc import Sequence
+
+from transcript.history.messages import INTERRUPTED_RESULT, text_of
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.usage import Usage
+from transcript.values import as_int, as_text, dump_json
+from vis.analysis.undos import changed_files
+from vis.render import figures
+from vis.render.detail import Block, Detail, Facts, Heading, Passage, Words, note
+from vis.render.interactions import answer_span
+from vis.render.media import media_blocks
+from vis.render.outline import Attempt, Entry, step_of, turn_of
+from vis.render.renderers import input_view, marker_view, tool_view
+from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
+from vis.render.rows import call_duration
+from vis.session.scene import Scene
+from vis.session.side_files import read_moved_result, read_task_output
+
+_LATENCIES = {
+    "building the request": "llmRequestBuildMs",
+    "first token": "llmFirstTokenLatencyMs",
+    "  at the provider": "llmServerFirstTokenMs",
+    "streaming": "llmStreamDurationMs",
+    "  provider decoding": "llmServerDecodeMs",
+    "  client consuming": "llmClientConsumeMs",
+    "  client blocked": "llmClientBlockedMs",
+}
+
+
+def entry_detail(scene: Scene, entry: Entry) -> Detail:
+    if isinstance(entry, Turn):
+        detail = _turn_detail(scene, entry)
+    elif isinstance(entry, Step):
+        detail = _step_detail(scene, entry)
+    elif isinstance(entry, Call):
+        detail = _call_detail(scene, entry)
+    elif isinstance(entry, Reply):
+        text = scene.bodies.reply(entry)
+        detail = Detail("thinking" if entry.thinking else "reply", [Passage("markdown", text)])
+    elif isinstance(entry, Steer):
+        detail = Detail("steer", input_blocks(scene, entry.line))
+    elif isinstance(entry, Attempt):
+        detail = _attempt_detail(entry)
+    elif isinstance(entry, Marker):
+        shown = marker_view(scene, entry)
+        detail = Detail(shown.name, shown.blocks())
+    else:
+        detail = task_detail(scene, entry.task)
+    return detail._replace(where=where(scene, entry))
+
+
+def entry_body(scene: Scene, entry: Entry) -> Sequence[Block]:
+    """What a printed transcript adds below a row: the detail, less what other rows say."""
+    if isinstance(entry, Step | Attempt):
+        return []
+    if isinstance(entry, Turn):
+        return input_blocks(scene, entry.input_line)
+    blocks = entry_detail(scene, entry).blocks
+    return blocks[1:] if isinstance(entry, Call) else blocks
+
+
+def where(scene: Scene, entry: Entry) -> str:
+    turn, step = turn_of(entry), step_of(entry)
+    name = f"t{scene.view.ordinal(turn)}{f'.{step.ordinal}' if step else ''} · " if turn else ""
+    return f"{name}line {entry.line}"
+
+
+def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
+    if not usage or not any(usage):
+        return []
+    return [
+        ("input", f"{usage.input:,}"),
+        ("  from cache", f"{usage.cache_read:,} ({figures.share(usage.cache_share)})"),
+        ("  into cache", f"{usage.cache_creation:,}" if usage.cache_creation else ""),
+        ("output", f"{usage.output:,}"),
+    ]
+
+
+def state_span(state: str) -> Span:
+    glyph, style = state_mark(state)
+    return f"{glyph} {state}", style
+
+
+def input_blocks(scene: Scene, line: int) -> list[Block]:
+    given = scene.bodies.input(line)
+    return [*input_view(given.origin["kind"]).blocks(given), *media_blocks(scene, given.content)]
+
+
+def _turn_detail(scene: Scene, turn: Turn) -> Detail:
+    view = scene.view
+    ending, duration, calls = view.happened(turn.ending), view.turn_duration(turn), view.calls(turn)
+    failed = sum(view.call_state(call) == "error" for call in calls)
+    files = changed_files([turn], until=view.last_line_of(turn))
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(view.turn_state(turn))),
+        ("error", (ending.message, BAD) if ending else ""),
+        ("stopped", as_text(scene.bodies.record(ending.line).get("stopReason")) if ending else ""),
+        ("started", figures.clock(turn.time, date=True)),
+        ("took", "" if duration is None else figures.duration(duration)),
+        ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
+        ("changed", "\n".join(map(scene.session.shorten_path, files))),
+    ]
+    blocks = [*input_blocks(scene, turn.input_line), Heading("outcome")]
+    blocks.append(Facts([*facts, *usage_facts(view.turn_usage(turn))]))
+    last = view.last_step(turn)
+    replies = [f for f in view.frames(last) if isinstance(f, Reply) and not f.thinking] if last else []
+    if replies:
+        blocks += [Heading("last reply"), Passage("markdown", "".join(map(scene.bodies.reply, replies)))]
+    prompt = text_of(scene.bodies.input(turn.input_line).content)
+    return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
+
+
+def _step_detail(scene: Scene, step: Step) -> Detail:
+    view, ended = scene.view, scene.view.has(step.end_line)
+    end, interruption = scene.bodies.event(step.end_line if ended else 0), view.happened(step.interruption)
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(view.step_state(step))),
+        ("finished by", step.finish if ended else ""),
+        ("cut off by", (f"{interruption.reason} {interruption.message}", WARN) if interruption else ""),
+        ("model", as_text(end.get("model")) or scene.tree.settings.at(step.line).model),
+        ("started", figures.clock(step.time, date=True)),
+    ]
+    blocks: list[Block] = [Facts(facts)]
+    if usage := usage_facts(view.step_usage(step)):
+        blocks += [Heading("tokens"), Facts(usage)]
+    if ended and step.time:
+        whole = step.end_time - step.time
+        times = {name: as_int(end.get(key)) for name, key in _LATENCIES.items()}
+        times["tools and the rest"] = max(whole - (step.first_token_ms or 0) - (step.stream_ms or 0), 0)
+        times["whole step"] = whole
+        shown = [(name, figures.duration(ms)) for name, ms in times.items() if ms is not None]
+        blocks += [Heading("time"), Facts(shown)]
+    return Detail(f"step {step.ordinal}", blocks)
+
+
+def _call_detail(scene: Scene, call: Call) -> Detail:
+    view, tool = scene.view, tool_view(scene, call)
+    state, duration = view.call_state(call), call_duration(view, call)
+    status = [state_span(state), muted("" if duration is None else f"  {figures.duration(duration)}")]
+    if tool.answered and call.failure and call.failure.exit_code is not None:
+        status.append((f"  exit {call.failure.exit_code}", BAD))
+    for interaction in view.call_interactions(call):
+        status += ["  ", answer_span(view, interaction, with_wait=True)]
+    as_given = type(tool.request.arguments) is str
+    blocks = [
+        Words(status),
+        *([Passage("output", tool.request.arguments)] if as_given else tool.input_blocks()),
+    ]
+    copied = dump_json(tool.request.arguments or tool.request.display, indent=True).decode()
+    if tool.answered:
+        copied, remark = read_moved_result(scene, tool.result.text)
+        blocks += [*tool.output_blocks(copied), *media_blocks(scene, tool.result.content)]
+        blocks += [note(each) for each in (remark, tool.result.note) if each]
+    elif state == "error":
+        blocks += [Heading("result"), note(INTERRUPTED_RESULT, WARN)]
+    return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
+
+
+def _attempt_detail(attempt: Attempt) -> Detail:
+    retry = attempt.retry
+    facts: list[tuple[str, Span]] = [
+        ("attempt", f"{retry.failed_attempt} of {retry.max_attempts or '?'}"),
+        ("error", (retry.error_message, BAD)),
+        ("kind", retry.error_name),
+        ("status", str(retry.status_code or "")),
+        ("at", figures.clock(retry.time, date=True)),
+        ("retried after", figures.duration(retry.delay_ms) if retry.delay_ms else ""),
+        ("source", "" if retry.line else ("the session log", MUTED)),
+    ]
+    return Detail("failed attempt", [Facts(facts)])
+
+
+def task_detail(scene: Scene, task: Task) -> Detail:
+    info = scene.view.task_info(task)
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(info.state)),
+        ("exit code", "" if info.exit_code is None else str(info.exit_code)),
+        ("error", (info.error, BAD)),
+        ("task", f"{task.id} ({info.kind}, {'background' if info.detached else 'foreground'})"),
+        ("command", info.command),
+        ("agent", f"{info.agent_id} {info.profile}".strip()),
+        ("model", info.model),
+        ("started", figures.clock(info.started, date=True)),
+        ("took", figures.duration(info.ended - info.started) if info.ended >= info.started > 0 else ""),
+    ]
+    blocks: list[Block] = [Facts([*facts, *usage_facts(info.usage)])]
+    answer = scene.bodies.subagent_answer(info) if info.summary_line else ""
+    output = answer or read_task_output(scene, task)
+    if output:
+        blocks += [
+            Heading("answer" if answer else "output"),
+            Passage("markdown" if answer else "output", output),
+        ]
+    return Detail(info.description or task.id, blocks, copy=output or None)

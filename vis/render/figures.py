@@ -1,0 +1,53 @@
+"""Numbers as people read them."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tokens(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    for limit, unit, suffix in ((999_500, 1e3, "k"), (999_500_000, 1e6, "M")):
+        if number < limit:
+            return f"{number / unit:.{int(number < 9.95 * unit)}f}{suffix}"
+    return f"{number / 1e9:.1f}G"
+
+
+def size(number: int) -> str:
+    short = tokens(number)
+    return f"{short} B" if number < 1000 else f"{short[:-1]} {short[-1]}B"
+
+
+def duration(ms: float) -> str:
+    if ms < 999.5:
+        return f"{max(ms, 0):.0f}ms"
+    return f"{ms / 1000:.1f}s" if ms < 9950 else elapsed(ms + 500)
+
+
+def elapsed(ms: float) -> str:
+    """In whole seconds at the finest, for a running clock."""
+    minutes, seconds = divmod(max(int(ms // 1000), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24}d"
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
+
+
+def share(fraction: float) -> str:
+    return f"{fraction:.0%}"
+
+
+def clock(time: int, *, date: bool = False) -> str:
+    """In the local time zone."""
+    if not time:
+        return ""
+    moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=time)
+    with suppress(OverflowError, OSError):  # Windows knows no zone for a year past 3000
+        moment = moment.astimezone()
+    return moment.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S")

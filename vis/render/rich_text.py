@@ -1,0 +1,90 @@
+"""Markdown and highlighted code. Their libraries are slow to import, so this module loads on first use."""
+
+from functools import cache, lru_cache
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+from pygments.lexers.special import TextLexer
+from pygments.util import ClassNotFound
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.theme import Theme
+
+from vis.render.row import LIVE, MUTED
+from vis.render.sanitise import plain
+
+_THEME = Theme({"markdown.code": LIVE, "markdown.table.border": MUTED, "markdown.hr": MUTED})
+
+
+@lru_cache(64)
+def _lexer(language: str) -> Lexer:
+    name = PurePosixPath(language.replace("\\", "/")).name
+    # By name is far quicker than by file name, which loads every plugin.
+    for find, key in ((get_lexer_by_name, name.rpartition(".")[2]), (get_lexer_for_filename, name)):
+        try:
+            return find(key, stripnl=False)
+        except ClassNotFound:
+            continue
+    return TextLexer(stripnl=False)
+
+
+def code(text: str, language: str, first_line: int | None = None) -> Syntax:
+    return Syntax(
+        plain(text),
+        _lexer(language or "text"),
+        theme="ansi_light",  # the theme that keeps to the terminal's plain named colours
+        word_wrap=True,
+        line_numbers=first_line is not None,
+        start_line=first_line or 1,
+    )
+
+
+class _Heading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self.text.stylize("bold")
+        yield self.text
+
+
+class _CodeBlock(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Padding(code(str(self.text).rstrip(), self.lexer_name), (0, 0, 0, 2))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """Tags stay text, where Rich would drop them; so do images, and single line breaks are kept."""
+    return MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
+        "heading_open": _Heading,
+        "fence": _CodeBlock,
+        "code_block": _CodeBlock,
+    }
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        with console.use_theme(_THEME):
+            segments = list(super().__rich_console__(console, options))
+        yield from segments
+
+
+def markdown(text: str) -> Markdown:
+    document = _Markdown("", hyperlinks=False)
+    document.parsed = _parser().parse(plain(text))
+    for token in document.parsed:
+        for child in token.children or []:
+            if child.type == "softbreak":
+                child.type = "hardbreak"
+    return document
+
+
+def code_lines(text: str) -> set[int]:
+    """The lines of a Markdown text, from 0, that lie in code blocks."""
+    blocks = (token.map for token in _parser().parse(text) if token.type in ("fence", "code_block"))
+    return {line for lines in blocks if lines for line in range(*lines)}

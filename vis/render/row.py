@@ -1,0 +1,104 @@
+"""One line of a list: text on the left that is cut to fit, and figures on the right.
+
+Styles use the terminal's named colours only, which the app maps for its light and dark themes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from vis.render.sanitise import one_line
+
+Span = str | tuple[str, str]
+"""Any text, as it came from the session, alone or with a style."""
+
+MUTED = "bright_black"
+GOOD = "green"
+BAD = "red"
+WARN = "yellow"
+LIVE = "cyan"
+BRANCH = "magenta"
+NAME = "blue"
+
+_STATE_MARKS = {
+    "running": ("●", LIVE),
+    "pending": ("?", f"bold {WARN}"),
+    "completed": ("✓", GOOD),
+    "done": ("✓", GOOD),
+    "failed": ("✗", BAD),
+    "error": ("✗", BAD),
+    "timed_out": ("✗", BAD),
+    "cancelled": ("⊘", WARN),
+    "killed": ("⊘", WARN),
+    "interrupted": ("■", WARN),
+    "lost": ("■", WARN),
+}
+_LEVEL_STYLES = {"error": BAD, "warning": WARN}
+_LEFT_SHARE = 0.45
+
+
+class Row(NamedTuple):
+    left: Sequence[Span]
+    right: Sequence[Span] = ()
+    """Set apart by two spaces each. Where room is short, the last are dropped first."""
+    indent: int = 0
+
+
+def state_mark(state: str) -> tuple[str, str]:
+    """A glyph for each state, so that none is told by colour alone."""
+    return _STATE_MARKS.get(state, ("·", MUTED))
+
+
+def level_style(level: str) -> str:
+    return _LEVEL_STYLES.get(level, "")
+
+
+def muted(text: str) -> tuple[str, str]:
+    return text, MUTED
+
+
+def fit(row: Row, width: int | None) -> list[Segment]:
+    """Sanitised, and exactly this wide; with no width, as wide as it is."""
+    left = [Segment(" " * row.indent), *map(_segment, row.left)]
+    figures = [segment for segment in map(_segment, row.right) if segment.text]
+    if width is None:
+        return [*left, *_spaced(figures)]
+    room = width - min(_width(left), int(width * _LEFT_SHARE))
+    while len(figures) > 1 and _width(figures) + 2 * len(figures) > room:
+        figures.pop()
+    right = _cut(_spaced(figures), room)
+    left = _cut(left, width - _width(right))
+    return [*left, Segment(" " * (width - _width(left) - _width(right))), *right]
+
+
+def row_text(row: Row) -> str:
+    return "".join(segment.text for segment in fit(row._replace(indent=0), None))
+
+
+def _segment(span: Span) -> Segment:
+    if isinstance(span, str):
+        return Segment(one_line(span))
+    return Segment(one_line(span[0]), Style.parse(span[1]) if span[1] else None)
+
+
+def _spaced(segments: list[Segment]) -> list[Segment]:
+    return [each for segment in segments for each in (Segment("  "), segment)]
+
+
+def _width(segments: list[Segment]) -> int:
+    return sum(cell_len(segment.text) for segment in segments)
+
+
+def _cut(segments: list[Segment], width: int) -> list[Segment]:
+    if _width(segments) <= width:
+        return segments
+    kept: list[Segment] = []
+    for text, style, _ in segments if width > 0 else []:
+        if cell_len(text) >= width:
+            return [*kept, Segment(set_cell_size(text, width - 1) + "…", style)]
+        kept.append(Segment(text, style))
+        width -= cell_len(text)
+    return kept

@@ -1,0 +1,50 @@
+"""The one gate between session text and a terminal.
+
+Colour codes become styles, other escape sequences are dropped, and control characters are shown.
+"""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_COLOUR = r"\x1b\[[0-9;]{0,64}m"
+# A string sequence that never ends is not dropped: it would take the rest of its line with it.
+_SEQUENCE = (
+    r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|\x1b[()][0-9A-B]"
+)
+_ESCAPES = re.compile(_SEQUENCE)
+_ESCAPES_BUT_COLOUR = re.compile(f"({_COLOUR})|{_SEQUENCE}")
+_LINE_BREAK = re.compile("\r+\n|[\r\x85\u2028\u2029]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_CONTROLS = re.compile(_CONTROL)
+_CONTROLS_BUT_COLOUR = re.compile(f"({_COLOUR})|{_CONTROL}")
+_BREAKS_AND_TABS = re.compile(r"[\n\t]\s*")
+
+
+def _picture(match: re.Match[str]) -> str:
+    if match.lastindex:
+        return match[0]
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def plain(text: str) -> str:
+    """Without colour. Line feeds and tabs are the only control characters left."""
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub(_picture, _LINE_BREAK.sub("\n", _ESCAPES.sub("", text)))
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else _BREAKS_AND_TABS.sub(" ", plain(text).strip("\n"))
+
+
+def coloured(text: str) -> "Text":
+    from rich.text import Text
+
+    if "\x1b" not in text:
+        return Text(plain(text))
+    text = _LINE_BREAK.sub("\n", _ESCAPES_BUT_COLOUR.sub(r"\1", text))
+    return Text.from_ansi(_CONTROLS_BUT_COLOUR.sub(_picture, text))

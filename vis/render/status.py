@@ -1,0 +1,113 @@
+"""What an agent is doing, in words: the answer to "is it stuck?"."""
+
+from transcript.history.activity import Activity, activity_of
+from transcript.history.positions import branch_after
+from vis.render import figures
+from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
+from vis.session.liveness import is_fresh
+from vis.session.locate import MAIN
+from vis.session.scene import Scene
+
+_BRIEFLY = {
+    "model": "model",
+    "retrying": "retrying",
+    "subagents": "subagents",
+    "approval": "approval",
+    "question": "question",
+    "compacting": "compacting",
+}
+
+
+def doing(activity: Activity) -> tuple[str, str]:
+    """What it does or waits for, and the particulars."""
+    calls, asked, retry = activity.calls, activity.interaction, activity.retry
+    if asked:
+        tool = f"{asked.call.name} " if asked.call and asked.kind == "approval" else ""
+        return f"waiting for {'approval' if asked.kind == 'approval' else 'an answer'}", tool + asked.label
+    if retry:
+        of = f"/{retry.max_attempts}" if retry.max_attempts else ""
+        return f"retrying, attempt {retry.failed_attempt + 1}{of}", retry.error_message or retry.error_name
+    if activity.kind == "subagents":
+        return "waiting on subagents", ", ".join(call.label for call in calls)
+    if calls:
+        return f"running {calls[0].name}" + (f" +{len(calls) - 1}" if calls[1:] else ""), calls[0].label
+    return {"model": "waiting on the model"}.get(activity.kind, activity.kind), ""
+
+
+def status_spans(scene: Scene, now: int) -> list[Span]:
+    """With a clock that runs from `now`. A guess about the process is never put as fact."""
+    activity, session = activity_of(scene.view), scene.session
+    if activity.kind == "idle":
+        return _idle_spans(scene)
+    what, particulars = doing(activity)
+    if activity.stopped:
+        return [("■ stopped mid-turn", WARN), muted(_guess(scene)), muted(f", was {what} {particulars}")]
+    if not scene.is_present:
+        return [(f"● was {what}", LIVE), muted(f" {particulars}")]
+    if session.liveness.guessed and not is_fresh(session.last_time, now):
+        silence = f"no record for {figures.elapsed(now - session.last_time)}, " if session.last_time else ""
+        return [(f"◌ {silence}process unknown", WARN), muted(f"; was {what} {particulars}")]
+    glyph, style = activity_mark(activity)
+    waited = f" {figures.elapsed(now - activity.since)}" if activity.since else ""
+    return [(f"{glyph} {what}{waited}", style), muted(_guess(scene)), f" {particulars}"]
+
+
+def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
+    """A mark and a few words, for a row of the agent tree."""
+    activity, session, turn = activity_of(scene.view), scene.session, scene.view.last_turn
+    if activity.stopped:
+        return state_mark("interrupted"), ("stopped", WARN)
+    if activity.kind == "idle":
+        state = scene.view.turn_state(turn) if turn else "idle"
+        return state_mark(state), ("" if state in ("completed", "idle") else state, state_mark(state)[1])
+    glyph, style = activity_mark(activity)
+    what = _BRIEFLY.get(activity.kind) or activity.calls[0].name
+    if scene.is_present and session.liveness.guessed and not is_fresh(session.last_time, now):
+        return ("◌", WARN), (f"{what}?", WARN)
+    waited = f" {figures.elapsed(now - activity.since)}" if activity.since and scene.is_present else ""
+    return (glyph, style), (what + waited, style)
+
+
+def activity_mark(activity: Activity) -> tuple[str, str]:
+    if activity.interaction:
+        return state_mark("pending")
+    return ("↻", WARN) if activity.retry else state_mark("running")
+
+
+def position_words(scene: Scene) -> str:
+    """Where a scene that is not the present stands."""
+    view = scene.view
+    if view.between_turns and (undo := branch_after(scene.tree, view.branch)):
+        return f"branch {view.branch.name}, just before the undo that opened {undo.name}"
+    step = scene.tree.step_at(view.at)
+    place = f"t{view.ordinal(step.turn)}.{step.ordinal}, " if step and view.has(step.turn.shown_line) else ""
+    return f"as at {place}line {view.at:,} {figures.clock(scene.time)}".rstrip()
+
+
+def heading_rows(scene: Scene) -> list[Row]:
+    """What a printed transcript starts with."""
+    session, view = scene.session, scene.view
+    facts: list[Span] = [muted(f"{session.id} · {scene.agent_id} · "), (view.branch.name, BRANCH)]
+    facts.append(muted(f" · {figures.tokens(scene.usage.total)} tokens · "))
+    facts += status_spans(scene, session.clock()) if scene.is_present else [(position_words(scene), WARN)]
+    rows = [Row([(session.title, "bold"), muted(f"  {session.state.cwd or ''}")]), Row(facts)]
+    if scene.agent_id == MAIN and len(session.agents) > 1:
+        rows.append(
+            Row([muted(f"{figures.count(len(session.agents) - 1, 'subagent')}; see one with --agent")])
+        )
+    return rows
+
+
+def _guess(scene: Scene) -> str:
+    return " (process unknown)" if scene.session.liveness.guessed else ""
+
+
+def _idle_spans(scene: Scene) -> list[Span]:
+    liveness, view = scene.session.liveness, scene.view
+    tasks = view.running_tasks
+    spans: list[Span] = [("○ idle" if liveness.running or liveness.guessed else "○ not running", MUTED)]
+    if view.last_turn and (state := view.turn_state(view.last_turn)) != "completed":
+        spans.append((f", last turn {state}", state_mark(state)[1]))
+    if tasks:
+        spans += [(f", {figures.count(len(tasks), 'task')} running", LIVE), muted(_guess(scene))]
+    return spans

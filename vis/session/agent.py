@@ -1,0 +1,87 @@
+"""One agent of an open session: its journal, and its present."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from transcript.history.bodies import Bodies
+from transcript.history.view import View
+from vis.session.journal import JournalFile, Replaced
+from vis.session.locate import MAIN
+from vis.session.scene import Scene
+from vis.session.side_files import read_output_tail
+from vis.session.surroundings import Surveyor, until
+
+if TYPE_CHECKING:
+    from vis.session.session import Session
+
+
+class Agent:
+    def __init__(self, session: "Session", agent_id: str) -> None:
+        self.session = session
+        self.id = agent_id
+        self.scene: Scene | None = None
+        """Its present, once the journal has been read to the end."""
+        self.is_read = False
+        """Whether the last read came to the end of the journal."""
+        self.trouble = ""
+        """Why the journal cannot be read now. What was read before is kept."""
+        self.replaced = ""
+        """Why the journal has been read afresh, until the session has passed that on."""
+        self._start_afresh()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether anything is open that depends on the process being alive."""
+        tree = self.journal.fold.tree
+        waiting = tree.unfinished.now or tree.unanswered.now or tree.compacting_since.now is not None
+        return bool(tree.open_turn() or waiting or self.journal.fold.reader.torn)
+
+    @property
+    def progress(self) -> float:
+        status = self.session.files.stat(self.journal.relative)
+        return min(self.journal.size / status.st_size, 1) if status and status.st_size else 1
+
+    def read(self, deadline: float | None = None) -> None:
+        """Fold what is new in the journal, until the deadline (`time.monotonic`) if there is one."""
+        self.trouble, self.is_read = "", True
+        try:
+            self.is_read = self.journal.read(deadline)
+        except Replaced as cause:
+            self.replaced = str(cause)
+            self._start_afresh()
+            self.read(deadline)
+        except FileNotFoundError:
+            self.trouble = "its journal has been deleted" if self.journal.size else ""
+        except OSError as error:
+            self.trouble = f"cannot read {self.journal.relative}: {error.strerror}"
+
+    def look(self, *, running: bool) -> Scene:
+        """The present as it is now: the same scene as before, unless something has changed."""
+        tree, old = self.journal.fold.tree, self.scene
+        surroundings = self._surveyor.survey(running=running)
+        now = (tree, tree.line, running, surroundings)
+        if old and (old.tree, old.view.at, old.view.running, old.view.surroundings) == now:
+            return old
+        view = View(tree, tree.line, running=running, surroundings=surroundings)
+        return Scene(self.session, self.id, view, self.bodies, is_present=True)
+
+    def scene_at(self, line: int, *, between_turns: bool = False) -> Scene:
+        """A past position, where whatever was open is still running."""
+        now = self.scene
+        assert now, "the agent has not been loaded"
+        line = min(line, now.view.at)
+        surroundings = until(now.view.surroundings, now.tree, line, now.bodies.time_at(line))
+        view = View(now.tree, line, running=True, between_turns=between_turns, surroundings=surroundings)
+        return Scene(self.session, self.id, view, now.bodies, is_present=False)
+
+    def _start_afresh(self) -> None:
+        location, files = self.session.location, self.session.files
+        self.journal = JournalFile(files, location.journal(self.id), is_main=self.id == MAIN)
+        self.bodies = Bodies(
+            self.journal.fold,
+            self.journal.read_range,
+            read_output=partial(read_output_tail, files, self.id),
+            session_id=location.session_id,
+            agent_path=f"sessions/{self.session.bucket}/{location.session_id}/agents/{self.id}",
+        )
+        self._surveyor = Surveyor(self)

@@ -1,0 +1,133 @@
+"""One version of one journal file: reading on from where it left off, and reading bodies back.
+
+The file is never held open between reads, since on Windows that would block Kimi Code's replace.
+"""
+
+import gc
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+from zlib import crc32
+
+from transcript.history.fold import Fold
+from vis.session.files import SessionFiles
+
+_CHUNK = 1 << 19
+_BLOCK = 1 << 16
+_SAMPLE = 256
+
+
+class Replaced(Exception):
+    """The bytes that were read are no longer those of the file. The text says how."""
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Folding makes many objects and no garbage, so collecting meanwhile only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _signature(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class JournalFile:
+    def __init__(self, files: SessionFiles, relative: str, *, is_main: bool) -> None:
+        self.fold = Fold(is_main=is_main)
+        self.relative = relative
+        self._files = files
+        self._inode: int | None = None
+        self._read_to_end_of: tuple[int, int, int] | None = None
+        self._head = b""
+        self._end = (0, b"")
+        """How much has been read and its last bytes, as one value because other threads read it."""
+        self._checksum = 0
+        self._block = (0, b"")
+
+    @property
+    def size(self) -> int:
+        return self._end[0]
+
+    def read(self, deadline: float | None = None) -> bool:
+        """Fold what is new. False if the deadline (`time.monotonic`) came first.
+
+        Raises Replaced, or OSError if the file cannot be read.
+        """
+        status = self._files.stat(self.relative)
+        if status and _signature(status) == self._read_to_end_of:
+            return True
+        with self._files.open(self.relative) as file, _collector_paused():
+            status = os.fstat(file.fileno())
+            self._verify(file, status)
+            if self._read_to_end_of and status.st_size == self.size:
+                self._verify_every_byte(file)
+            self._inode = status.st_ino
+            file.seek(self.size)
+            while self.size < status.st_size and (
+                chunk := file.read(min(_CHUNK, status.st_size - self.size))
+            ):
+                self._take(chunk)
+                if deadline is not None and self.size < status.st_size and time.monotonic() > deadline:
+                    return False
+            self.fold.pause()
+        self._read_to_end_of = _signature(status)
+        return True
+
+    def read_range(self, start: int, stop: int) -> bytes:
+        """Bytes that were folded, or none if the file no longer has them there."""
+        offset, block = self._block
+        if not offset <= start <= stop <= offset + len(block):
+            offset = max(start - _BLOCK // 4, 0)
+            block = self._read_verified(offset, max(stop, offset + _BLOCK))
+            if stop - start <= _BLOCK:
+                self._block = (offset, block)
+        return block[start - offset : stop - offset]
+
+    def _take(self, chunk: bytes) -> None:
+        self._head = (self._head + chunk[:_SAMPLE])[:_SAMPLE]
+        self._checksum = crc32(chunk, self._checksum)
+        size, tail = self._end
+        self._end = (size + len(chunk), (tail + chunk[-_SAMPLE:])[-_SAMPLE:])
+        self.fold.feed(chunk)
+        if self.fold.reader.misread:
+            raise Replaced("its last line went on")
+
+    def _read_verified(self, start: int, stop: int) -> bytes:
+        try:
+            with self._files.open(self.relative) as file:
+                self._verify(file, os.fstat(file.fileno()))
+                file.seek(start)
+                return file.read(max(min(stop, self.size) - start, 0))
+        except (OSError, Replaced):
+            return b""
+
+    def _verify(self, file: BinaryIO, status: os.stat_result) -> None:
+        size, tail = self._end
+        if not size:
+            return
+        if status.st_ino != self._inode:
+            raise Replaced("it was replaced")
+        if status.st_size < size:
+            raise Replaced("it was cut short")
+        head = self._head
+        same_head = file.read(len(head)) == head
+        file.seek(size - len(tail))
+        if not same_head or file.read(len(tail)) != tail:
+            raise Replaced("it was rewritten")
+
+    def _verify_every_byte(self, file: BinaryIO) -> None:
+        """For a file that was written to and has not grown."""
+        file.seek(0)
+        checksum = 0
+        for offset in range(0, self.size, _CHUNK):
+            checksum = crc32(file.read(min(_CHUNK, self.size - offset)), checksum)
+        if checksum != self._checksum:
+            raise Replaced("it was rewritten")

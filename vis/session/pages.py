@@ -1,0 +1,34 @@
+"""A scene as the JSON page that `show --json` and the API give."""
+
+from collections.abc import Iterator
+
+from transcript.grades import Grade
+from transcript.history import entities
+from transcript.model import Entity, pending_interactions, serialise
+from transcript.pagination import PageQuery
+from transcript.values import Json, present
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+
+def descriptors(session: Session) -> list[Entity]:
+    return [
+        present(agentId=info.agent_id, type=info.type, parentAgentId=info.parent, label=info.swarm_item)
+        for info in session.state.agents.values()
+    ]
+
+
+def lazy_page(scene: Scene, query: PageQuery, grade: Grade) -> tuple[Iterator[Entity], Json]:
+    """The items, each read only when it is reached, and the rest of the page."""
+    view, bodies = scene.view, scene.bodies
+    nodes, has_more = entities.page_items(view, query)
+    items = (serialise(entities.item(view, node, with_steps=grade != "turn"), bodies) for node in nodes)
+    tables = entities.tables(view)
+    return items, {
+        "agent_id": scene.agent_id,
+        "has_more": has_more,
+        **serialise(tables, bodies),
+        "agents": descriptors(scene.session),
+        "pending_interactions": pending_interactions(tables),
+        "seq": scene.session.stream.sequencers[scene.agent_id].seq,
+    }

@@ -1,0 +1,241 @@
+"""An open session: its agents, whether it is running, and the stream of its changes."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from transcript.history import entities
+from transcript.history.changes import changes
+from transcript.model import Snapshot
+from transcript.stream import Stream
+from vis.session.agent import Agent
+from vis.session.errors import SessionError
+from vis.session.liveness import FRESH_MS, Liveness, Presence, judge_liveness, read_presence
+from vis.session.locate import MAIN, Location
+from vis.session.logged_retries import LoggedRetries
+from vis.session.scene import Scene
+from vis.session.state import read_state
+from vis.session.surroundings import undescribed_subagents, unlinked_calls, was_abandoned
+
+
+class Notice(NamedTuple):
+    """Something that has just happened and that the user should hear of."""
+
+    agent_id: str
+    text: str
+    is_waiting: bool = False
+    """The agent waits for the user; otherwise something happened to the files."""
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Session:
+    """One thread at a time loads and refreshes. Scenes can be read from any."""
+
+    def __init__(
+        self, location: Location, *, assume_running: bool = False, clock: Callable[[], int] = wall_clock
+    ) -> None:
+        """With `assume_running`, open turns stay open for as long as no process is known to be dead."""
+        self.location = location
+        self.id = location.session_id
+        self.files = location.files
+        self.bucket = "export" if location.archived else location.files.root.parent.name
+        self.clock = clock
+        self.state = read_state(location)
+        self.agents = {agent_id: Agent(self, agent_id) for agent_id in self.state.agents}
+        self.liveness = Liveness(running=False, guessed=True)
+        self.last_time = 0
+        """Of the newest record that has been read, in any agent."""
+        self.deleted = False
+        self.logged_retries = LoggedRetries(self.files)
+        self.stream = Stream()
+        self.lock = threading.RLock()
+        """Held while scenes change and events are delivered. Hold it to subscribe."""
+        self.notices: list[Notice] = []
+        """For whoever follows the session to take."""
+        self._assume_running = assume_running
+        self._presence = read_presence(location)
+        self._reading = threading.RLock()
+        self._busy: set[Agent] = set()
+
+    @property
+    def title(self) -> str:
+        main = self.agents[MAIN].scene
+        turns = main.tree.turns.values if main else []
+        return self.state.title or (turns[0].label if turns else "") or self.id
+
+    @property
+    def busy_agents(self) -> list[str]:
+        with self._reading:
+            return [agent.id for agent in self._busy]
+
+    def shorten_path(self, path: str) -> str:
+        """Relative to the working directory or the session, where it lies in one of them."""
+        if self.state.cwd and path.startswith(inside := self.state.cwd.rstrip("/") + "/"):
+            return path.removeprefix(inside)
+        return path.partition(f"/{self.id}/")[2] if path.startswith("/") and f"/{self.id}/" in path else path
+
+    def agent(self, agent_id: str) -> Agent:
+        if agent_id not in self.agents:
+            known = ", ".join(list(self.agents)[:12]) + (", …" if len(self.agents) > 12 else "")
+            raise SessionError(f"session {self.id} has no agent '{agent_id}'; it has {known}")
+        return self.agents[agent_id]
+
+    def parent(self, agent_id: str) -> Agent | None:
+        info = self.state.agents.get(agent_id)
+        return self.agents.get((info.parent or "") if info else MAIN)
+
+    def children(self, agent_id: str) -> list[Agent]:
+        return [self.agents[each.agent_id] for each in self.state.agents.values() if each.parent == agent_id]
+
+    def load(self, agent_id: str, seconds: float | None = None) -> Scene | None:
+        """Read an agent's journal, if that has not been done. None if the time ran out first."""
+        agent = self.agent(agent_id)
+        with self._reading:
+            if agent.scene is None:
+                agent.read(None if seconds is None else time.monotonic() + seconds)
+                self._present([agent])
+        return agent.scene
+
+    def load_all(self) -> list[Scene]:
+        for agent_id in self.agents:
+            self.load(agent_id)
+        self.look_again(self.agents)
+        return [agent.scene for agent in self.agents.values() if agent.scene]
+
+    def present(self, agent_id: str) -> Scene:
+        """An agent's present, after loading it and whichever other agents complete it."""
+        agent = self.agent(agent_id)
+        self.load(agent_id)
+        tree = agent.journal.fold.tree
+        related = self.children(agent_id) if unlinked_calls(tree) or any(undescribed_subagents(tree)) else []
+        if agent.is_busy and (self.liveness.guessed or self._presence is Presence.NO_MARKER):
+            related += filter(self._written_lately, self.agents.values())
+        if agent.is_busy and (parent := self.parent(agent_id)):
+            related.append(parent)
+        for each in related:
+            self.load(each.id)
+        self.look_again([agent_id])
+        assert agent.scene
+        return agent.scene
+
+    def look_again(self, agent_ids: Iterable[str]) -> None:
+        """Let agents take in the log, and what has been loaded around them."""
+        with self._reading:
+            self._present([*(self.agents[agent_id] for agent_id in agent_ids), *self._read_log()])
+
+    def refresh(self, agent_ids: Collection[str] | None = None, seconds: float | None = None) -> bool:
+        """Take in what has changed: in these agents and the session's own files, or in everything.
+
+        False if the time ran out, so that there is more to read.
+        """
+        deadline = None if seconds is None else time.monotonic() + seconds
+        with self._reading:
+            self._presence = read_presence(self.location)
+            retried = self._read_log()
+            asked = self.agents.values() if agent_ids is None else map(self.agents.get, agent_ids)
+            agents = [agent for agent in asked if agent and agent.scene]
+            grown = [agent for agent in agents if self._read_on(agent, deadline)]
+            parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
+            self._present([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
+        return all(agent.is_read for agent in agents)
+
+    def refresh_roster(self) -> None:
+        """Take in new agents and a new title. Agents that have gone stay known."""
+        with self._reading:
+            deleted = not self.files.root.is_dir()
+            if deleted and not self.deleted:
+                self.notices.append(Notice(MAIN, "the session has been deleted; showing what was read"))
+            self.deleted = deleted
+            state = read_state(self.location)
+            known = self.state.agents
+            if not state.readable and self.state.readable:
+                state = self.state._replace(agents=state.agents | known)
+            infos = state.agents | {name: info for name, info in known.items() if name not in state.agents}
+            self.agents = {name: self.agents.get(name) or Agent(self, name) for name in infos}
+            self.state = state._replace(agents=infos)
+
+    def close(self) -> None:
+        self.location.close()
+
+    def _read_on(self, agent: Agent, deadline: float | None) -> bool:
+        """Whether there was anything new."""
+        size, trouble = agent.journal.size, agent.trouble
+        agent.read(deadline)
+        if agent.trouble not in ("", trouble) and self.files.root.is_dir():
+            self.notices.append(Notice(agent.id, f"{agent.trouble}; showing what was read"))
+        return bool(agent.replaced) or agent.journal.size != size
+
+    def _read_log(self) -> list[Agent]:
+        """The agents that it may concern."""
+        return [agent for agent in self.agents.values() if agent.scene] if self.logged_retries.read() else []
+
+    def _written_lately(self, agent: Agent) -> bool:
+        status = self.files.stat(agent.journal.relative)
+        return status is not None and self.clock() - status.st_mtime * 1000 < 2 * FRESH_MS
+
+    def _present(self, agents: Iterable[Agent]) -> None:
+        changed = dict.fromkeys(agents)
+        for agent in changed:
+            self.last_time = max(self.last_time, agent.journal.fold.tree.last_time)
+            (self._busy.add if agent.is_busy else self._busy.discard)(agent)
+        before, self.liveness = self.liveness, self._judge()
+        if before != self.liveness:
+            changed |= dict.fromkeys(agent for agent in self._busy if agent.scene)
+        for agent in changed:
+            if agent.is_read:
+                self._publish(agent, agent.look(running=self._is_running(agent)))
+
+    def _judge(self) -> Liveness:
+        trees = (agent.journal.fold.tree for agent in self.agents.values() if agent.journal.size)
+        first = next(trees, None)
+        return judge_liveness(
+            self._presence,
+            writes_markers=first is not None and first.generation.now == 4,
+            turn_open=any(agent.journal.fold.tree.open_turn() for agent in self._busy),
+            last_record_time=self.last_time,
+            now=self.clock(),
+        )
+
+    def _is_running(self, agent: Agent) -> bool:
+        if not (self.liveness.running or (self.liveness.guessed and self._assume_running)):
+            return False
+        parent = self.parent(agent.id) if agent.is_busy else None
+        return not (parent and parent.scene and was_abandoned(parent.scene.view, agent.id))
+
+    def _publish(self, agent: Agent, scene: Scene) -> None:
+        old = agent.scene
+        if scene is old:
+            return
+        with self.lock:
+            agent.scene = scene
+            if old is None:
+                agent.replaced = ""
+                self.stream.add_agent(agent.id, partial(self._snapshot, agent))
+                return
+            ops = changes(old.view, scene.view) if old.tree is scene.tree else None
+            if ops is None:
+                self.stream.publish_reset(agent.id)
+            else:
+                self.stream.publish(agent.id, ops)
+        self._notify(agent, old, scene)
+
+    def _notify(self, agent: Agent, old: Scene, new: Scene) -> None:
+        if old.tree is not new.tree:
+            lines = f"{old.view.at:,} lines before, {new.view.at:,} now"
+            self.notices.append(Notice(agent.id, f"the journal was read afresh: {agent.replaced} ({lines})"))
+            agent.replaced = ""
+            return
+        for asked in new.view.pending:
+            if asked.line > old.view.at:
+                wanted = "approval" if asked.kind == "approval" else "an answer"
+                self.notices.append(Notice(agent.id, f"waiting for {wanted}: {asked.label}", is_waiting=True))
+
+    @staticmethod
+    def _snapshot(agent: Agent, tail_turns: int | None) -> Snapshot:
+        assert agent.scene
+        return entities.snapshot(agent.scene.view, tail_turns)

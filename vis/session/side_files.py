@@ -1,0 +1,95 @@
+"""Files beside a journal that its records point to: task output, moved results and plans."""
+
+import re
+from typing import NamedTuple
+
+from transcript.history.nodes import Call, Marker, Task
+from transcript.values import as_text
+from vis.session.files import SessionFiles
+from vis.session.locate import MAIN, is_agent_id
+from vis.session.scene import Scene
+
+OUTPUT_WINDOW = 32 << 10
+"""A task's `outputTail` is its last 32 to 64 KiB. The start moves in steps, so most growth is an append."""
+MAX_SHOWN_OUTPUT = 64 << 20
+
+_MOVED_TO = re.compile(r"^output_path: (.+?)\r?$", re.M)
+_MOVED_HEAD = 2000
+
+
+class PlanText(NamedTuple):
+    text: str
+    problem: str = ""
+
+
+def task_folders(agent_id: str) -> list[str]:
+    """Very old sessions keep the main agent's tasks at the top."""
+    return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]
+
+
+def find_output(files: SessionFiles, agent_id: str, task_id: str) -> tuple[str, int] | None:
+    """The path and size of a task's output."""
+    for folder in task_folders(agent_id) if is_agent_id(task_id) else []:
+        if status := files.stat(path := f"{folder}/{task_id}/output.log"):
+            return path, status.st_size
+    return None
+
+
+def read_output_tail(files: SessionFiles, agent_id: str, task_id: str) -> str | None:
+    if not (found := find_output(files, agent_id, task_id)):
+        return None
+    path, size = found
+    start = max(size // OUTPUT_WINDOW - 1, 0) * OUTPUT_WINDOW
+    return files.read_text(path, start=start, limit=size - start)
+
+
+def read_task_output(scene: Scene, task: Task) -> str:
+    """Nothing for a task that was still running at a past position: the file does not say how far it was."""
+    info, files = scene.view.task_info(task), scene.session.files
+    if info.state == "running" and not scene.is_present:
+        return ""
+    if not (found := find_output(files, scene.agent_id, task.id)):
+        return as_text(scene.bodies.record(info.info_line).get("outputTail"))
+    path, size = found
+    skipped = max(size - MAX_SHOWN_OUTPUT, 0)
+    text = files.read_text(path, start=skipped, limit=MAX_SHOWN_OUTPUT) or ""
+    return f"[the first {skipped:,} bytes of {path} are not shown]\n{text}" if skipped else text
+
+
+def moved_result_path(files: SessionFiles, output: str) -> str | None:
+    """Where the whole of a result lies, if what the journal has is only its preview."""
+    head = output[:_MOVED_HEAD]
+    found = _MOVED_TO.search(head)
+    path = files.reroot(found[1]) if found else None
+    is_preview = "exceeded" in head.partition("\n")[0] or "/tool-results/" in (path or "")
+    return path if is_preview else None
+
+
+def read_moved_result(scene: Scene, output: str) -> tuple[str, str]:
+    """The whole result, and a remark if the journal has only a preview of it."""
+    if not (path := moved_result_path(scene.session.files, output)):
+        return output, ""
+    try:
+        whole = scene.session.files.read_text(path)
+    except OSError as error:
+        return output, f"This is the preview: {path} is {error.strerror}."
+    if whole is None:
+        return output, f"This is the preview: {path} is missing."
+    return whole, f"Shown whole from {path}. The model got only a preview."
+
+
+def read_plan(scene: Scene, revision: Marker, review: Call | None) -> PlanText:
+    """The text of a revision, checked against the hash in its record."""
+    from hashlib import sha256
+
+    record = scene.bodies.record(revision.line)
+    key = as_text(record.get("key"))
+    stored = scene.session.files.read_bytes(f"agents/{scene.agent_id}/{key}", limit=MAX_SHOWN_OUTPUT)
+    text = "" if stored is None else stored.decode("utf-8-sig", errors="replace")
+    if stored is not None and record.get("sha256") in (None, sha256(stored).hexdigest()):
+        return PlanText(text)
+    problem = f"{key} is missing" if stored is None else f"{key} has changed since it was recorded"
+    reviewed = as_text(scene.bodies.request(review, scene.view.at).display.get("plan")) if review else ""
+    if reviewed:
+        return PlanText(reviewed, f"{problem}; this is the text that was put up for review.")
+    return PlanText(text, f"{problem}.")
