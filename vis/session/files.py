@@ -31,9 +31,13 @@ _RECORDED_SUFFIXES = (
 class SessionFiles:
     """The files under `root`, named by relative POSIX paths."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self._root = os.fspath(root)
+    def __init__(self, root: Path | str) -> None:
+        self.directory = os.fspath(root)
+        """`root` as a string, since making a Path for each of thousands of sessions is slow."""
+
+    @property
+    def root(self) -> Path:
+        return Path(self.directory)
 
     def open(self, relative: str) -> BinaryIO:
         """Raises OSError for anything but a regular file inside the session."""
@@ -50,6 +54,24 @@ class SessionFiles:
             return sorted(os.listdir(self._resolve(relative)[0]))
         except OSError:
             return []
+
+    def stat_in_each(self, folder: str, name: str) -> dict[str, os.stat_result]:
+        """`stat` of `<folder>/*/<name>` by subfolder, with one system call each where there are no links."""
+        try:
+            with os.scandir(self._resolve(folder)[0]) as listing:
+                entries = list(listing)
+        except OSError:
+            return {}
+        found = {}
+        for entry in entries:
+            try:
+                status = os.lstat(f"{entry.path}/{name}")
+                if _WINDOWS or entry.is_symlink() or S_ISLNK(status.st_mode):
+                    status = self._resolve(f"{folder}/{entry.name}/{name}")[1]
+            except OSError:
+                continue
+            found[entry.name] = status
+        return found
 
     def read_bytes(self, relative: str, *, start: int = 0, limit: int | None = None) -> bytes | None:
         """At most `limit` bytes from `start`, or None if the file is absent or refused.
@@ -105,7 +127,7 @@ class SessionFiles:
         parts = relative.split("/")
         if relative.startswith("/") or ".." in parts or (_WINDOWS and ("\\" in relative or ":" in relative)):
             raise _leads_out(relative)
-        path = self._root
+        path = self.directory
         try:
             for part in parts:
                 path = f"{path}/{part or '.'}"

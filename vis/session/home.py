@@ -17,10 +17,10 @@ def find_home(option: Path | None) -> Path:
     return Path(os.path.abspath(os.path.expanduser(chosen)))
 
 
-def home_of(session_directory: Path) -> Path | None:
+def home_of(session_directory: str) -> str | None:
     """The home that a session directory lies in, if it lies in one."""
-    sessions = session_directory.parent.parent
-    return sessions.parent if sessions.name == "sessions" else None
+    home, *rest = session_directory.rsplit(os.sep, 3)
+    return home or os.sep if len(rest) == 3 and rest[0] == "sessions" else None
 
 
 def bucket_entries(home: Path) -> Iterator[os.DirEntry[str]]:
@@ -74,7 +74,7 @@ def complete_session_ids(home: Path, prefix: str) -> list[str]:
     return sorted(form for form in forms if form.startswith(prefix) and form.isprintable())
 
 
-def indexed_work_directories(home: Path) -> dict[str, str]:
+def indexed_work_directories(home: Path | str) -> dict[str, str]:
     """Working directories by session id, for the old sessions whose `state.json` names none."""
     try:
         index = SessionFiles(home).read_text("session_index.jsonl") or ""

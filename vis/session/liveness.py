@@ -1,5 +1,6 @@
 """Whether a process still has a session open."""
 
+import os
 from enum import Enum
 from typing import NamedTuple
 
@@ -57,8 +58,9 @@ def _markers(location: Location) -> list[Json]:
     found = [
         files.read_json(f"presence/{name}") for name in files.names("presence") if name.endswith(".json")
     ]
-    if home := home_of(files.root):
-        found.append(SessionFiles(home).read_json(f"locks/sessions/{files.root.name}.lock"))
+    if home := home_of(files.directory):
+        name = os.path.basename(files.directory)
+        found.append(SessionFiles(home).read_json(f"locks/sessions/{name}.lock"))
     return [marker for marker in found if marker]
 
 

@@ -74,9 +74,9 @@ def locate(spec: str, home: Path) -> Location:
     raise SessionError(f"no session matches '{spec}' in {home}")
 
 
-def session_at(directory: Path) -> Location:
+def session_at(directory: Path | str) -> Location:
     """The session in a directory that is known to hold one."""
-    return Location(directory.name, SessionFiles(directory), str(directory))
+    return Location(os.path.basename(directory), SessionFiles(directory), str(directory))
 
 
 def _by_id(spec: str, home: Path) -> Location | None:
@@ -100,7 +100,7 @@ def _by_id(spec: str, home: Path) -> Location | None:
     if not matches:
         return None
     os.listdir(matches[0].path)  # an unreadable session must not pass for an empty one
-    return session_at(Path(matches[0].path))._replace(argument=matches[0].name)
+    return session_at(matches[0].path)._replace(argument=matches[0].name)
 
 
 def _ambiguous(spec: str, matches: list[os.DirEntry[str]]) -> SessionError:

@@ -1,9 +1,7 @@
 """What `state.json`, an export's manifest and the directories say about a session and its agents."""
 
 import re
-from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
 
@@ -47,7 +45,7 @@ def read_state(location: Location) -> SessionState:
     stored = read_stored_state(files)
     state = describe(stored, files.read_json("manifest.json") or {})
     return state._replace(
-        cwd=state.cwd or indexed_cwd(location),
+        cwd=state.cwd or _indexed_cwd(location),
         agents=_agents(as_dict(state.raw.get("agents")), _agent_directories(files)),
     )
 
@@ -77,11 +75,9 @@ def describe(stored: Json | None, manifest: Json) -> SessionState:
     )
 
 
-def indexed_cwd(
-    location: Location, read_index: Callable[[Path], Mapping[str, str]] = indexed_work_directories
-) -> str | None:
-    home = None if location.loose else home_of(location.files.root)
-    return read_index(home).get(location.session_id) if home else None
+def _indexed_cwd(location: Location) -> str | None:
+    home = None if location.loose else home_of(location.files.directory)
+    return indexed_work_directories(home).get(location.session_id) if home else None
 
 
 def epoch_ms(value: object) -> int | None:

@@ -1,0 +1,130 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from vis.session.errors import SessionError
+from vis.session.listing import Health, SessionSummary, list_sessions, newest_in
+
+NOW = 1_800_000_000_000
+OLD_HEADER = {"type": "metadata", "protocol_version": "1.5", "created_at": 1}
+HEADER = OLD_HEADER | {"min_protocol_version": "1.5"}
+PROMPT = {
+    "type": "turn.prompt",
+    "input": [{"type": "text", "text": "Fix\nthe pages"}],
+    "origin": {"kind": "user"},
+    "time": NOW,
+}
+ENDED = {"type": "turn.ended", "time": NOW}
+LONG = {"type": "config.update", "systemPrompt": "x" * 100_000, "time": NOW}
+
+
+def write(
+    home: Path, name: str, *lines: object, agent: str = "main", at: int = NOW, state: object = ()
+) -> Path:
+    root = home / "sessions/wd_a" / name
+    journal = root / "agents" / agent / "wire.jsonl"
+    journal.parent.mkdir(parents=True)
+    journal.write_text("".join(line if isinstance(line, str) else json.dumps(line) + "\n" for line in lines))
+    os.utime(journal, ns=(at * 10**6, at * 10**6))
+    if state is not None:
+        (root / "state.json").write_text(json.dumps(state or {}))
+    return journal
+
+
+def test_a_summary(tmp_path: Path) -> None:
+    state = {"title": "T", "cwd": "/shop", "createdAt": 5, "lastPrompt": "go", "forkedFrom": "session_0"}
+    main = write(
+        tmp_path, "ses_1", HEADER, PROMPT, ENDED, state=state | {"custom": {"imported_from": "codex"}}
+    )
+    child = write(tmp_path, "ses_1", HEADER, agent="agent-0", at=NOW + 7, state=None)
+    assert list_sessions(tmp_path, NOW) == [
+        SessionSummary(
+            id="ses_1",
+            title="T",
+            cwd="/shop",
+            updated_at=NOW + 7,
+            running=False,
+            guessed=False,
+            path=str(main.parents[2]),
+            created_at=5,
+            last_prompt="go",
+            size=main.stat().st_size + child.stat().st_size,
+            agent_count=2,
+            health=Health.OK,
+            forked_from="session_0",
+            imported_from="codex",
+        )
+    ]
+
+
+def test_newest_first_without_retired_sessions(tmp_path: Path) -> None:
+    for name, at in (("a", 2000), ("b", 3000), ("c", 1000)):
+        write(tmp_path, name, HEADER, at=at)
+    (tmp_path / "sessions/md5/old").mkdir(parents=True)
+    (tmp_path / "sessions/md5/old/context.jsonl").touch()
+    assert [each.id for each in list_sessions(tmp_path)] == ["b", "a", "c"]
+    assert list_sessions(tmp_path / "absent") == []
+
+
+def test_without_state_the_prompt_and_the_index_stand_in(tmp_path: Path) -> None:
+    injected = PROMPT | {"origin": {"kind": "injection"}, "input": [{"text": "user"}]}
+    write(tmp_path, "s", HEADER, LONG, injected, PROMPT, state=None)
+    (tmp_path / "session_index.jsonl").write_text('{"sessionId":"s","workDir":"/indexed"}\n')
+    (summary,) = list_sessions(tmp_path)
+    assert (summary.title, summary.cwd, summary.health) == ("Fix the pages", "/indexed", Health.BROKEN_STATE)
+
+
+@pytest.mark.parametrize(
+    ("lines", "health"),
+    [
+        (["\ufeff", HEADER, LONG, "\r\n"], Health.OK),
+        ([LONG, json.dumps(PROMPT)], Health.OK),
+        ([HEADER, LONG | {"systemPrompt": "x" * 2_000_000}], Health.OK),
+        ([], Health.BROKEN_JOURNAL),
+        ([{"type": "metadata"}], Health.BROKEN_JOURNAL),
+        ([HEADER, PROMPT, '{"type":"tur'], Health.TORN),
+        ([HEADER, "\0" * 2_000_000], Health.TORN),
+    ],
+)
+def test_health(tmp_path: Path, lines: list[object], health: Health) -> None:
+    write(tmp_path, "s", *lines)
+    assert list_sessions(tmp_path, NOW * 2)[0].health is health
+
+
+def test_a_session_without_a_journal(tmp_path: Path) -> None:
+    journal = write(tmp_path, "s")
+    journal.unlink()
+    os.utime(journal.parents[2] / "state.json", (9, 9))
+    assert [(each.health, each.updated_at) for each in list_sessions(tmp_path)] == [(Health.NO_JOURNAL, 9000)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "running"),
+    [
+        ([HEADER, PROMPT, LONG], True),
+        ([HEADER, PROMPT, ENDED, LONG], False),
+        ([OLD_HEADER, PROMPT, ENDED], True),
+        ([OLD_HEADER, PROMPT | {"trigger": "normal"}, ENDED], False),
+        ([OLD_HEADER, PROMPT | {"time": NOW - 700_000}], False),
+    ],
+)
+def test_running_is_guessed_from_the_last_records(tmp_path: Path, lines: list[object], running: bool) -> None:
+    write(tmp_path, "s", *lines)
+    assert [(each.running, each.guessed) for each in list_sessions(tmp_path, NOW)] == [(running, running)]
+
+
+def test_a_busy_subagent_keeps_a_quiet_session_running(tmp_path: Path) -> None:
+    write(tmp_path, "s", HEADER, ENDED | {"time": NOW - 700_000})
+    write(tmp_path, "s", HEADER, PROMPT, agent="agent-0")
+    assert list_sessions(tmp_path, NOW)[0].running
+
+
+def test_newest_in_goes_by_working_directory(tmp_path: Path) -> None:
+    write(tmp_path, "older", at=1000, state={"cwd": str(tmp_path / "shop")})
+    write(tmp_path, "newer", at=2000, state={"workDir": f"{tmp_path}/shop/"})
+    write(tmp_path, "other", at=3000, state={"cwd": str(tmp_path / "shop/sub")})
+    assert newest_in(tmp_path, tmp_path / "shop").id == "newer"
+    with pytest.raises(SessionError, match="no session of"):
+        newest_in(tmp_path, tmp_path)

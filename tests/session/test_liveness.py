@@ -1,0 +1,73 @@
+import json
+import os
+import socket
+from pathlib import Path
+
+import psutil
+import pytest
+
+from vis.session.liveness import Presence, judge_liveness, read_presence
+from vis.session.locate import session_at
+
+STARTED = int(psutil.Process().create_time() * 1000)
+LIVE = {"pid": os.getpid(), "hostname": socket.gethostname(), "startedAt": STARTED}
+DEAD = LIVE | {"pid": 2**31 - 2}
+REMOTE = LIVE | {"hostname": "elsewhere.invalid"}
+NOW = 1_800_000_000_000
+
+
+def presence_of(home: Path, markers: list[object]) -> Presence:
+    folder = home / "sessions/b/s/presence"
+    folder.mkdir(parents=True)
+    for index, marker in enumerate(markers):
+        (folder / f"{index}.json").write_text(json.dumps(marker))
+    return read_presence(session_at(folder.parent))
+
+
+@pytest.mark.parametrize(
+    ("markers", "expected"),
+    [
+        ([], Presence.NO_MARKER),
+        ([LIVE | {"pid": -1}, LIVE | {"pid": 2**40}, "junk"], Presence.NO_MARKER),
+        ([DEAD, REMOTE, LIVE], Presence.RUNNING),
+        ([DEAD], Presence.STOPPED),
+        ([LIVE | {"startedAt": STARTED - 60_000}], Presence.STOPPED),
+        ([DEAD, REMOTE], Presence.UNCHECKABLE),
+    ],
+)
+def test_presence_files(tmp_path: Path, markers: list[object], expected: Presence) -> None:
+    assert presence_of(tmp_path, markers) is expected
+
+
+def test_the_lock_in_the_home_counts(tmp_path: Path) -> None:
+    (tmp_path / "locks/sessions").mkdir(parents=True)
+    (tmp_path / "locks/sessions/s.lock").write_text(json.dumps(LIVE))
+    assert presence_of(tmp_path, [DEAD]) is Presence.RUNNING
+
+
+def test_a_zombie_is_stopped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(psutil.Process, "status", lambda _: psutil.STATUS_ZOMBIE)
+    assert presence_of(tmp_path, [LIVE]) is Presence.STOPPED
+
+
+@pytest.mark.parametrize(
+    ("presence", "writes_markers", "turn_open", "last", "expected"),
+    [
+        (Presence.RUNNING, True, False, 1, (True, False)),
+        (Presence.STOPPED, True, True, NOW, (False, False)),
+        (Presence.NO_MARKER, True, False, NOW, (False, False)),
+        (Presence.NO_MARKER, True, True, NOW, (True, True)),
+        (Presence.NO_MARKER, False, False, NOW - 600_000, (True, True)),
+        (Presence.NO_MARKER, False, True, NOW - 600_001, (False, True)),
+        (Presence.NO_MARKER, False, True, NOW + 60_001, (False, True)),
+        (Presence.NO_MARKER, False, True, None, (False, True)),
+        (Presence.UNCHECKABLE, True, False, NOW + 60_000, (True, True)),
+    ],
+)
+def test_the_rule(
+    presence: Presence, writes_markers: bool, turn_open: bool, last: int | None, expected: tuple[bool, bool]
+) -> None:
+    judged = judge_liveness(
+        presence, writes_markers=writes_markers, turn_open=turn_open, last_record_time=last, now=NOW
+    )
+    assert judged == expected

@@ -1,0 +1,98 @@
+"""What the first and last lines of a journal tell, at a cost that does not grow with its size."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import chain
+
+from transcript.values import Json, as_dict, as_dicts, as_text, as_time
+from vis.session.files import SessionFiles, parse_object
+
+# Most answers lie in the smallest window; the next is read only when they do not.
+_WINDOWS = (2 * 1024, 64 * 1024, 1024 * 1024)
+_IN_A_TURN = ("turn.prompt", "context.append_loop_event")
+
+
+class Glimpse:
+    def __init__(self, files: SessionFiles, path: str, size: int) -> None:
+        self._files = files
+        self._path = path
+        self._size = size
+
+    def first_record(self) -> Json | None:
+        return next(_records(self._first_lines()), None)
+
+    def first_prompt(self) -> str | None:
+        for record in _records(line for line in self._first_lines() if b'"user"' in line):
+            message = as_dict(record.get("message")) if record["type"] == "context.append_message" else record
+            typed = record["type"] == "turn.prompt" or message.get("role") == "user"
+            if typed and as_dict(message.get("origin")).get("kind", "user") == "user":
+                parts = as_dicts(message.get("input") or message.get("content"))
+                if words := " ".join(as_text(part.get("text")) for part in parts).split():
+                    return " ".join(words)
+        return None
+
+    def ending(self) -> tuple[bool, int | None]:
+        """Whether the last line is damaged, and the last time that a record states."""
+        lines = self._last_lines()
+        last = next(lines, None)
+        if last is None:
+            return False, None
+        record = _record(last)
+        times = (as_time(each.get("time")) for each in chain([record or {}], _records(lines)))
+        return record is None, next(filter(None, times), None)
+
+    def turn_open(self) -> bool:
+        """Only meaningful for the releases that write `turn.ended`."""
+        for record in _records(self._last_lines()):
+            if record["type"] == "turn.ended" or record["type"] in _IN_A_TURN:
+                return bool(record["type"] != "turn.ended")
+        return False
+
+    def writes_markers(self) -> bool:
+        """Whether the last turn is by a release that leaves presence files."""
+        if "min_protocol_version" in (self.first_record() or {}):
+            return True
+        for record in _records(self._last_lines()):
+            if record["type"] == "turn.prompt" or record["type"] == "tools.settled" or "modelSteps" in record:
+                return record["type"] != "turn.prompt" or "trigger" in record
+        return False
+
+    def _read(self, start: int, end: int) -> bytes:
+        try:
+            return self._files.read_bytes(self._path, start=start, limit=end - start) or b""
+        except OSError:
+            return b""
+
+    def _first_lines(self) -> Iterator[bytes]:
+        start = 0
+        for window in _WINDOWS:
+            data = self._read(start, window)
+            lines = data.split(b"\n")
+            cut = lines.pop() if window < self._size else b""
+            yield from filter(bytes.strip, lines)
+            if window >= self._size:
+                return
+            start += len(data) - len(cut)
+
+    def _last_lines(self) -> Iterator[bytes]:
+        """Last first."""
+        end = self._size
+        for window in _WINDOWS:
+            start = max(0, self._size - window)
+            data = self._read(start, end)
+            lines = data.split(b"\n")
+            # JSON holds no NUL, so a line with one is known to be damaged before its start is seen.
+            cut = lines.pop(0) if start and b"\0" not in lines[0] else b""
+            yield from filter(bytes.strip, reversed(lines))
+            if not start:
+                return
+            end = start + len(cut)
+
+
+def _record(line: bytes) -> Json | None:
+    value = parse_object(line.removeprefix(BOM_UTF8).decode(errors="replace"))
+    return value if value and type(value.get("type")) is str else None
+
+
+def _records(lines: Iterator[bytes]) -> Iterator[Json]:
+    return filter(None, map(_record, lines))

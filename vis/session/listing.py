@@ -1,0 +1,199 @@
+"""The sessions of a home: a cheap scan that orders them all, and a summary of each on demand."""
+
+import os
+import time
+from collections.abc import Iterator
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from stat import S_ISREG
+from typing import NamedTuple
+
+from transcript.values import Json, as_dict
+from vis.session.errors import SessionError
+from vis.session.files import SessionFiles
+from vis.session.glimpse import Glimpse
+from vis.session.home import indexed_work_directories, is_retired, session_directories
+from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
+from vis.session.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
+from vis.session.state import SessionState, describe, read_stored_state
+
+MAX_TITLE_FROM_PROMPT = 200
+
+
+class Health(Enum):
+    """The first that applies. Damage between a journal's first and last lines is left to `check`."""
+
+    BROKEN_STATE = "broken state"
+    NO_JOURNAL = "no journal"
+    BROKEN_JOURNAL = "broken journal"
+    TORN = "torn last line"
+    OK = "ok"
+
+
+class JournalFile(NamedTuple):
+    size: int
+    modified_at: int
+
+
+class SessionEntry(NamedTuple):
+    id: str
+    path: str
+    updated_at: int
+    """Epoch ms: when a journal was last written, else `state.json`, else the directory."""
+    journals: dict[str, JournalFile]
+    """By agent id."""
+
+    @property
+    def size(self) -> int:
+        return sum(journal.size for journal in self.journals.values())
+
+
+class SessionSummary(NamedTuple):
+    id: str
+    title: str | None
+    cwd: str | None
+    updated_at: int
+    running: bool
+    guessed: bool
+    """It counts as running only because its last record is fresh."""
+    path: str
+    created_at: int | None
+    last_prompt: str | None
+    size: int
+    agent_count: int
+    health: Health
+    forked_from: str | None
+    imported_from: str | None
+
+
+class Listing:
+    """The sessions of a home as they were when it was made."""
+
+    def __init__(self, home: Path) -> None:
+        self.entries = sorted(_scan(home), key=lambda entry: (-entry.updated_at, entry.id))
+        """Newest first."""
+        self._index = cache(lambda: indexed_work_directories(home))
+
+    def cwd(self, entry: SessionEntry) -> str | None:
+        """Cheaper than a summary, for grouping by directory."""
+        return self._state(entry, SessionFiles(entry.path)).cwd
+
+    def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
+        location = session_at(entry.path)
+        state = self._state(entry, location.files)
+        main = _glimpse(location, entry, MAIN)
+        torn, last_time = main.ending()
+        liveness = _liveness(location, entry, last_time, time.time_ns() // 1_000_000 if now is None else now)
+        return SessionSummary(
+            id=entry.id,
+            title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
+            cwd=state.cwd,
+            updated_at=entry.updated_at,
+            running=liveness.running,
+            guessed=liveness.guessed,
+            path=entry.path,
+            created_at=state.created_at,
+            last_prompt=state.last_prompt,
+            size=entry.size,
+            agent_count=sum(map(is_agent_id, {MAIN, *entry.journals, *as_dict(state.raw.get("agents"))})),
+            # A running session may be caught in the middle of a write.
+            health=_health(state, entry, main, torn=torn and not liveness.running),
+            forked_from=state.forked_from,
+            imported_from=state.imported_from,
+        )
+
+    def _state(self, entry: SessionEntry, files: SessionFiles) -> SessionState:
+        state = describe(read_stored_state(files), {})
+        return state if state.cwd else state._replace(cwd=self._index().get(entry.id))
+
+
+def list_sessions(home: Path, now: int | None = None) -> list[SessionSummary]:
+    """Newest first."""
+    listing = Listing(home)
+    return [listing.summarise(entry, now) for entry in listing.entries]
+
+
+def newest_in(home: Path, cwd: Path) -> SessionEntry:
+    """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
+    spellings = {_comparable(os.path.abspath(cwd)), _comparable(os.path.realpath(cwd))}
+    listing = Listing(home)
+    for entry in listing.entries:
+        if (recorded := listing.cwd(entry)) and _comparable(recorded) in spellings:
+            return entry
+    raise SessionError(f"no session of {cwd} in {home}")
+
+
+def _comparable(directory: str) -> str:
+    return os.path.normcase(os.path.normpath(directory))
+
+
+def _scan(home: Path) -> Iterator[SessionEntry]:
+    for directory in session_directories(home):
+        journals = _journal_files(directory.path)
+        if journals:
+            updated_at = max(journal.modified_at for journal in journals.values())
+        elif is_retired(directory.path):
+            continue
+        else:
+            updated_at = _modified_at(f"{directory.path}/state.json") or _modified_at(directory.path)
+        yield SessionEntry(directory.name, directory.path, updated_at, journals)
+
+
+def _journal_files(session: str) -> dict[str, JournalFile]:
+    return {
+        agent_id: JournalFile(status.st_size, status.st_mtime_ns // 1_000_000)
+        for agent_id, status in SessionFiles(session).stat_in_each("agents", JOURNAL).items()
+        if is_agent_id(agent_id) and S_ISREG(status.st_mode)
+    }
+
+
+def _modified_at(path: str) -> int:
+    try:
+        return os.lstat(path).st_mtime_ns // 1_000_000
+    except OSError:
+        return 0
+
+
+def _glimpse(location: Location, entry: SessionEntry, agent_id: str) -> Glimpse:
+    journal = entry.journals.get(agent_id)
+    return Glimpse(location.files, location.journal(agent_id), journal.size if journal else 0)
+
+
+def _liveness(location: Location, entry: SessionEntry, main_time: int | None, now: int) -> Liveness:
+    presence = read_presence(location)
+    # A record is no newer than its file, so older subagent journals cannot keep the session running.
+    recent = [
+        _glimpse(location, entry, agent_id)
+        for agent_id, journal in entry.journals.items()
+        if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
+    ]
+    times = [main_time, *(journal.ending()[1] for journal in recent)]
+    fresh_time = next((each for each in times if is_fresh(each, now)), None)
+    if fresh_time is None and presence is not Presence.RUNNING:
+        return Liveness(running=False, guessed=False)
+    main = _glimpse(location, entry, MAIN)
+    writes_markers = presence is Presence.NO_MARKER and main.writes_markers()
+    return judge_liveness(
+        presence,
+        writes_markers=writes_markers,
+        turn_open=writes_markers and any(journal.turn_open() for journal in (main, *recent)),
+        last_record_time=fresh_time,
+        now=now,
+    )
+
+
+def _health(state: SessionState, entry: SessionEntry, main: Glimpse, *, torn: bool) -> Health:
+    if not state.readable:
+        return Health.BROKEN_STATE
+    if MAIN not in entry.journals:
+        return Health.NO_JOURNAL
+    if not _starts_soundly(main.first_record()):
+        return Health.BROKEN_JOURNAL
+    return Health.TORN if torn else Health.OK
+
+
+def _starts_soundly(first: Json | None) -> bool:
+    if first is None or first["type"] != "metadata":
+        return first is not None
+    return type(first.get("protocol_version")) is str and type(first.get("created_at")) in (int, float)
