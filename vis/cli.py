@@ -1,6 +1,7 @@
 """The `kimi-vis` command: finds the subcommand, loads only that, and turns errors into one line."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
@@ -20,6 +21,7 @@ _OPTIONS_WITH_A_VALUE = (
     "--agent",
     "--branch",
     "--at",
+    "--line",
     "--grade",
     "--page-size",
     "--before-turn",
@@ -80,6 +82,9 @@ def cli() -> None:
 def main() -> NoReturn:
     # Start-up and folding make long-lived objects only. What runs for long turns the collector back on.
     gc.disable()
+    for name in ("SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))  # so that cleanup runs
     try:
         status = cli.main(prog_name="kimi-vis", standalone_mode=False)
     except (click.Abort, KeyboardInterrupt):

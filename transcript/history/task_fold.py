@@ -51,7 +51,6 @@ class TaskFold:
         self._tree = tree
         self._find_call = find_call
         self._by_id: dict[str, Task] = {}
-        self._by_agent: dict[str, Task] = {}
 
     def recorded(self, record: Json, line: int, time: int) -> None:
         info = as_dict(record.get("info"))
@@ -83,7 +82,7 @@ class TaskFold:
         self._change(as_text(record.get("taskId")) or agent_id, line, time, call, **fields)
 
     def subagent_ended(self, record: Json, line: int, time: int) -> None:
-        if not (task := self._by_agent.get(as_text(record.get("subagentId")))):
+        if not (task := self._tree.task_of_agent.get(as_text(record.get("subagentId")))):
             return
         fields: Json = {"ended": time, "error": as_text(record.get("error"))}
         if task.info.now.state == "running":
@@ -150,7 +149,7 @@ class TaskFold:
         task.info.add(line, info)
         tree.revised.add(line, task)
         if info.agent_id:
-            self._by_agent[info.agent_id] = task
+            tree.task_of_agent[info.agent_id] = task
         if (info.state == "running") != (task in tree.unfinished.now):
             others = tuple(each for each in tree.unfinished.now if each is not task)
             tree.unfinished.add(line, (*others, task) if info.state == "running" else others)

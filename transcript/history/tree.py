@@ -73,6 +73,8 @@ class Tree:
         self.turns: Stamped[Turn] = Stamped()
         self.undos: Stamped[Item] = Stamped()
         self.tasks: Stamped[Task] = Stamped()
+        self.task_of_agent: dict[str, Task] = {}
+        """The latest task of each subagent."""
         self.interactions: Stamped[Interaction] = Stamped()
         self.prompts: Stamped[Prompt] = Stamped()
         self.attachments: Stamped[Attachment] = Stamped()

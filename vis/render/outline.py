@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.history.nodes import Aside, Call, Item, Node, Reply, Retry, Step, TaskRef, Turn
+from transcript.history.nodes import Aside, Call, Item, Marker, Node, Reply, Retry, Step, TaskRef, Turn
 from transcript.history.view import View
 
 
@@ -56,3 +56,35 @@ def _has_row(view: View, aside: Aside) -> bool:
     # The row of an Agent call says all there is to say of its one foreground subagent.
     info = view.task_info(aside.task)
     return info.detached or not info.call or info.call.name != "Agent"
+
+
+def place_line(entry: Entry) -> int:
+    """A line that lies on every branch that has the entry. An undo can leave a turn's first line behind."""
+    return entry.shown_line if isinstance(entry, Turn) else entry.line
+
+
+def lines_of(view: View, entry: Entry) -> list[int]:
+    """The records that make up an entry."""
+    lines = [entry.line]
+    if isinstance(entry, Turn):
+        lines += [entry.input_line, *(each.line for each in (entry.cancel, entry.ending) if each)]
+    elif isinstance(entry, Step):
+        lines += [entry.end_line, *(each.line for each in (entry.spend, entry.interruption) if each)]
+    elif isinstance(entry, Call):
+        asked = [each for ask in entry.interactions for each in (ask, ask.answer) if each]
+        lines += [entry.call_line, entry.result_line, *(each.line for each in asked)]
+    elif isinstance(entry, TaskRef):
+        lines += entry.task.info.lines
+    elif isinstance(entry, Marker):
+        lines.append(entry.sequel_line)
+    return [line for line in sorted(set(lines)) if view.has(line)] or [entry.line]
+
+
+def entry_at(view: View, line: int) -> Entry | None:
+    """The entry that a record belongs to, or else the last one before it."""
+    tops = [item for item in view.items if item.line <= line and is_top_level(view, item)]
+    if not tops or not isinstance(turn := tops[-1], Turn):
+        return tops[-1] if tops else None
+    entries = [turn, *(each for each in inside(view, turn) if each.line <= line)]
+    owners = (each for each in entries if not isinstance(each, Attempt) or each.retry.line)
+    return next((each for each in owners if line in lines_of(view, each)), entries[-1])

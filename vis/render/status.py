@@ -78,7 +78,7 @@ def position_words(scene: Scene) -> str:
     """Where a scene that is not the present stands."""
     view = scene.view
     if view.between_turns and (undo := branch_after(scene.tree, view.branch)):
-        return f"branch {view.branch.name}, just before the undo that opened {undo.name}"
+        return f"branch {view.branch.name}, before the undo to {undo.name}"
     step = scene.tree.step_at(view.at)
     place = f"t{view.ordinal(step.turn)}.{step.ordinal}, " if step and view.has(step.turn.shown_line) else ""
     return f"as at {place}line {view.at:,} {figures.clock(scene.time)}".rstrip()

@@ -25,6 +25,7 @@ class Scene:
         self.tree = view.tree
         self.bodies = bodies
         self.is_present = is_present
+        self._past_peers: dict[str, Scene | None] = {}
 
     @cached_property
     def time(self) -> int:
@@ -37,20 +38,20 @@ class Scene:
         ledger, at = self.tree.ledger, self.view.at
         return ledger.total(at).minus(ledger.total(self.tree.forked_line.at(at)))
 
-    def peers(self) -> Iterator["Scene"]:
-        """Each agent that has been loaded and existed at this moment, this one included, in tree order."""
-        if self.is_present:
-            scenes = (agent.scene for agent in self.session.agents.values())
-            return (self if scene.agent_id == self.agent_id else scene for scene in scenes if scene)
-        return iter(self._past_peers)
+    def peer(self, agent_id: str) -> "Scene | None":
+        """Another agent at the same moment, if it has been loaded and existed then."""
+        if agent_id == self.agent_id:
+            return self
+        agent = self.session.agents.get(agent_id)
+        now = agent.scene if agent else None
+        if agent is None or now is None or self.is_present:
+            return now
+        if agent_id not in self._past_peers:
+            line = line_at_time(now.tree, self.time)
+            was_over = line == now.view.at and not agent.is_busy
+            self._past_peers[agent_id] = (now if was_over else agent.scene_at(line)) if line else None
+        return self._past_peers[agent_id]
 
-    @cached_property
-    def _past_peers(self) -> list["Scene"]:
-        peers = []
-        for agent in self.session.agents.values():
-            if agent.id == self.agent_id:
-                peers.append(self)
-            elif agent.scene and (line := line_at_time(agent.scene.tree, self.time)):
-                over = line == agent.scene.view.at and not agent.is_busy
-                peers.append(agent.scene if over else agent.scene_at(line))
-        return peers
+    def peers(self) -> Iterator["Scene"]:
+        """Every agent that `peer` gives, this one included."""
+        return filter(None, map(self.peer, self.session.agents))

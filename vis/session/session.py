@@ -50,6 +50,8 @@ class Session:
         self.liveness = Liveness(running=False, guessed=True)
         self.last_time = 0
         """Of the newest record that has been read, in any agent."""
+        self.revision = 0
+        """Grows whenever any agent gets a new scene."""
         self.deleted = False
         self.logged_retries = LoggedRetries(self.files)
         self.stream = Stream()
@@ -69,9 +71,12 @@ class Session:
         return self.state.title or (turns[0].label if turns else "") or self.id
 
     @property
+    def loaded_count(self) -> int:
+        return len(self.stream.sources)
+
+    @property
     def busy_agents(self) -> list[str]:
-        with self._reading:
-            return [agent.id for agent in self._busy]
+        return [agent.id for agent in self._busy.copy()]
 
     def shorten_path(self, path: str) -> str:
         """Relative to the working directory or the session, where it lies in one of them."""
@@ -213,6 +218,7 @@ class Session:
             return
         with self.lock:
             agent.scene = scene
+            self.revision += 1
             if old is None:
                 agent.replaced = ""
                 self.stream.add_agent(agent.id, partial(self._snapshot, agent))

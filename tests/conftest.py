@@ -1,0 +1,41 @@
+import os
+import time
+
+import pytest
+
+from vis.demo.builder import SessionBuilder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite tests/snapshots from the app")
+
+
+def pytest_configure(config):
+    os.environ["TZ"] = "UTC"
+    for name in ("NO_COLOR", "TEXTUAL_THEME", "COLORFGBG", "KIMI_CODE_HOME"):
+        os.environ.pop(name, None)
+    if hasattr(time, "tzset"):
+        time.tzset()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def built(home):
+    return SessionBuilder(home, title="A test session")
+
+
+@pytest.fixture
+def snapshot(request):
+    """Compares a screen's text with tests/snapshots/NAME.txt."""
+
+    def compare(name, text):
+        path = request.config.rootpath / "tests" / "snapshots" / f"{name}.txt"
+        if request.config.getoption("--update-snapshots"):
+            path.write_text(text, encoding="utf-8")
+        assert text == path.read_text(encoding="utf-8")
+
+    return compare

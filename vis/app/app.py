@@ -1,0 +1,121 @@
+"""The app: opens sessions, and owns what is the same on every screen."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from vis.app import themes
+from vis.app.keys import COMMANDS, shown
+from vis.app.navigator import Spot
+from vis.app.session_screen import SessionScreen
+from vis.render.sanitise import one_line
+from vis.session.errors import SessionError
+from vis.session.locate import locate
+from vis.session.session import Session, wall_clock
+
+_MAX_NOTICE = 300
+
+
+def describe_error(error: BaseException) -> str:
+    """Its kind and place, never its text, which may quote the session."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return f"kimi-vis could not show this ({type(error).__name__}{place})"
+
+
+class KimiVis(App[None]):
+    TITLE = "kimi-vis"
+    CSS_PATH = "app.tcss"
+    NOTIFICATION_TIMEOUT = 4
+
+    def __init__(
+        self,
+        home: Path,
+        session: Session | None = None,
+        spot: Spot | None = None,
+        *,
+        clock: Callable[[], int] = wall_clock,
+    ) -> None:
+        """Without a session it starts in the picker."""
+        super().__init__()
+        self.home = home
+        self.clock = clock
+        self.errors: list[Exception] = []
+        """The first of each kind that a view has raised."""
+        self._reported: set[str] = set()
+        self._first = (session, spot)
+        self.ansi_theme_dark, self.ansi_theme_light = themes.ANSI_DARK, themes.ANSI_LIGHT
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        if "TEXTUAL_THEME" not in os.environ:
+            on_light = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
+            self.theme = (themes.LIGHT if on_light else themes.DARK).name
+
+    async def on_mount(self) -> None:
+        session, spot = self._first
+        self._first = (None, None)
+        if session:
+            await self.push_screen(SessionScreen(session, spot or Spot(session.location.agent)))
+        else:
+            self.action_pick()
+
+    def open(self, spec: str) -> bool:
+        """Show another session in place of the picker and of the one that is open."""
+        try:
+            session = Session(locate(spec, self.home), assume_running=True, clock=self.clock)
+        except SessionError as error:
+            self.tell(str(error), "error")
+            return False
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.push_screen(SessionScreen(session, Spot(session.location.agent)))
+        return True
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
+
+    def report_error(self, error: Exception) -> str:
+        """From any thread. Returns what to show in place of what failed."""
+        message = describe_error(error)
+        if message not in self._reported:
+            self._reported.add(message)
+            self.errors.append(error)
+            self.tell(message, "error")
+        return message
+
+    async def run_action(self, *arguments: Any, **options: Any) -> bool:
+        try:
+            return await super().run_action(*arguments, **options)
+        except Exception as error:
+            self.report_error(error)
+            return True
+
+    def action_pick(self) -> None:
+        from vis.app.picker import Picker
+
+        self.push_screen(Picker())
+
+    def action_toggle_dark(self) -> None:
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if not isinstance(screen, SessionScreen):
+            return
+        for key in screen.view.keys:
+            yield SystemCommand(
+                key.label.capitalize(), shown(key.keys), partial(screen.press_view_key, key.method)
+            )
+        for key_name, action, description in (each for group in COMMANDS.values() for each in group):
+            yield SystemCommand(description, shown(key_name), partial(self.run_action, action, screen))
+
+    def _fatal_error(self) -> None:
+        """Textual's own report would print local variables, and so session text."""
+        self.panic(Text(describe_error(self._exception) if self._exception else "kimi-vis had to stop"))

@@ -1,0 +1,56 @@
+"""Work off the UI thread, of which only the latest request matters."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Job = tuple[Callable[[], Any], Callable[[Any], None]]
+
+
+class Background:
+    """Textual's thread workers would be waited for on exit; a daemon thread lets `q` quit at once."""
+
+    def __init__(
+        self, on_ui_thread: Callable[[Callable[[], None]], object], on_error: Callable[[Exception], object]
+    ) -> None:
+        self._on_ui_thread = on_ui_thread
+        self._on_error = on_error
+        self._running: Job | None = None
+        self._waiting: Job | None = None
+        self._wanted = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    def submit(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
+        """`done` is called on the UI thread. Work that has not started yet is dropped for this."""
+        self._waiting = work, done
+        if self._running is None:
+            self._start()
+
+    def cancel(self) -> None:
+        """Drop what waits, and the result of what runs."""
+        self._waiting, self._wanted = None, False
+
+    def _start(self) -> None:
+        self._running, self._waiting, self._wanted = self._waiting, None, True
+        if self._running:
+            threading.Thread(target=self._run, args=self._running, daemon=True).start()
+
+    def _run(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
+        try:
+            outcome: Callable[[], object] = partial(done, work())
+        except Exception as error:
+            outcome = partial(self._on_error, error)
+        self._on_ui_thread(partial(self._finish, outcome))
+
+    def _finish(self, outcome: Callable[[], object]) -> None:
+        try:
+            if self._wanted:
+                outcome()
+        except Exception as error:
+            self._on_error(error)
+        self._start()

@@ -1,0 +1,114 @@
+"""Keeps a `RowList` showing a view's rows, at the right cursor, whatever changes under it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from vis.app.background import Background
+from vis.render.row import BAD, Row
+from vis.session.scene import Scene
+from vis.views.listing import Listing, Select
+from vis.widgets.row_list import RowList
+
+T = TypeVar("T")
+
+
+class ListPane:
+    def __init__(
+        self,
+        widget: RowList,
+        background: Background,
+        on_error: Callable[[Exception], str],
+        on_shown: Callable[[], None],
+    ) -> None:
+        self.widget = widget
+        self.listing: Listing[Any] = Listing()
+        self.scene: Scene | None = None
+        """The scene that the rows on screen were made from."""
+        self.rows: Sequence[Any] = ()
+        self._background = background
+        self._on_error = on_error
+        self._on_shown = on_shown
+        self._version: object = None
+        self._must_locate = True
+
+    @property
+    def row(self) -> Any | None:
+        return self.rows[self.widget.cursor] if self.widget.cursor < len(self.rows) else None
+
+    def clear(self, message: str) -> None:
+        self._background.cancel()
+        self.scene, self.rows, self._version, self._must_locate = None, (), None, True
+        self.widget.show(0, self._draw, 0, empty=message)
+
+    def arrive(self, listing: Listing[Any], scene: Scene, line: int | None) -> None:
+        """Show a view afresh, with the cursor at the shared line."""
+        self._background.cancel()
+        if listing is not self.listing or (self.scene and self.scene.agent_id != scene.agent_id):
+            self.clear("Working…" if listing.slow else "")
+        self.listing, self._must_locate = listing, True
+        self.guarded(lambda: listing.arrive(scene, line), None)
+        self.update(scene, force=True)
+
+    def update(
+        self, scene: Scene, *, force: bool = False, to_end: bool = False, select: Select | None = None
+    ) -> None:
+        listing = self.listing
+        version = self.guarded(lambda: listing.version(scene), None)
+        if version == self._version and not force:
+            if self.scene and self.scene.agent_id == scene.agent_id and not self._background.is_busy:
+                self.scene = scene
+            return
+        self._version = version
+
+        def make() -> Sequence[Any] | str:
+            try:
+                return listing.rows(scene)
+            except Exception as error:
+                return self._on_error(error)
+
+        if listing.slow:
+            self._background.submit(make, lambda rows: self._show(scene, rows, to_end, select))
+        else:
+            self._show(scene, make(), to_end, select)
+
+    def guarded(self, work: Callable[[], T], otherwise: T) -> T:
+        """An error inside a view must not end the app."""
+        try:
+            return work()
+        except Exception as error:
+            self._on_error(error)
+            return otherwise
+
+    def _show(self, scene: Scene, made: Sequence[Any] | str, to_end: bool, select: Select | None) -> None:
+        listing, widget = self.listing, self.widget
+        rows = () if isinstance(made, str) else made
+        to_end = to_end and widget.is_at_end
+        wanted = select.row if select else self.row
+        reveal = self._must_locate or to_end or select is not None
+        if self._must_locate or wanted is None:
+            cursor = self.guarded(lambda: listing.locate(scene, rows), 0)
+        elif to_end:
+            cursor = len(rows) - 1
+        else:
+            cursor = self.guarded(lambda: listing.find_again(scene, rows, wanted, widget.cursor), 0)
+        self.scene, self.rows, self._must_locate = scene, rows, False
+        empty = (
+            made if isinstance(made, str) else "" if rows else self.guarded(lambda: listing.empty(scene), "")
+        )
+        widget.show(len(rows), self._draw, cursor, empty=empty, pin=self._pinned, reveal=reveal)
+        self._on_shown()
+
+    def _draw(self, index: int, width: int) -> Row:
+        return self._draw_row(self.rows[index], width)
+
+    def _draw_row(self, row: Any, width: int) -> Row:
+        assert self.scene
+        try:
+            return self.listing.draw(self.scene, row, width)
+        except Exception as error:
+            return Row([(self._on_error(error), BAD)])
+
+    def _pinned(self, index: int) -> Row | None:
+        scene, row = self.scene, self.rows[index]
+        pinned = self.guarded(lambda: self.listing.pinned(scene, row), None) if scene else None
+        return None if pinned is None or pinned is row else self._draw_row(pinned, self.widget.width - 1)

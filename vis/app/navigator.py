@@ -1,0 +1,181 @@
+"""The one position that all views share, and the ways of moving it."""
+
+import shlex
+from typing import NamedTuple
+
+from transcript.history.positions import (
+    branch_after,
+    chain_of,
+    find_branch,
+    line_a_step_away,
+    line_after,
+    line_at_time,
+)
+from transcript.wire.branches import Branch
+from vis.analysis.undos import undone_by
+from vis.session.home import find_home, home_of
+from vis.session.locate import MAIN
+from vis.session.position import scene_of_branch
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.views.catalogue import TURNS
+from vis.views.listing import Place
+
+
+class Spot(NamedTuple):
+    agent_id: str
+    branch: str | None = None
+    """None for the active one, whichever that becomes."""
+    at: int | None = None
+    """A past line; None for the end of the branch."""
+    line: int | None = None
+    """The selected line; None follows the newest."""
+    view: str = TURNS
+
+
+class Navigator:
+    def __init__(self, session: Session, spot: Spot) -> None:
+        self.session = session
+        self.spot = spot
+        self._trail: list[Spot] = []
+        self._left_at: dict[str, Spot] = {}
+        self._past: tuple[object, Scene] | None = None
+        self._seen_lines: dict[str, int] = {}
+
+    @property
+    def present(self) -> Scene | None:
+        """None until the agent has been loaded."""
+        return self.session.agents[self.spot.agent_id].scene
+
+    @property
+    def scene(self) -> Scene | None:
+        now, spot = self.present, self.spot
+        if now is None or (spot.branch is None and spot.at is None):
+            return now
+        key = (now.tree, spot.branch, spot.at)
+        if self._past is None or self._past[0] != key:
+            agent = self.session.agents[spot.agent_id]
+            scene = scene_of_branch(now, self._branch(now)) if spot.at is None else agent.scene_at(spot.at)
+            self._past = key, scene
+        return now if self._past[1].is_present else self._past[1]
+
+    @property
+    def is_following(self) -> bool:
+        return self.spot.branch is None and self.spot.at is None and self.spot.line is None
+
+    def arrived(self) -> int:
+        """How many lines this agent has written since the user stopped following it."""
+        if (now := self.present) is None:
+            return 0
+        if self.is_following:
+            self._seen_lines[now.agent_id] = now.view.at
+        return max(now.view.at - self._seen_lines.setdefault(now.agent_id, now.view.at), 0)
+
+    def select(self, line: int | None) -> None:
+        self.spot = self.spot._replace(line=line)
+
+    def show_view(self, view: str) -> None:
+        self.spot = self.spot._replace(view=view)
+
+    def follow(self) -> None:
+        self.spot = Spot(self.spot.agent_id, view=self.spot.view)
+
+    def show_agent(self, agent_id: str) -> None:
+        """In the past, at the same moment; in the present, where the user left it."""
+        scene, view = self.scene, self.spot.view
+        self._left_at[self.spot.agent_id] = self.spot
+        other = self.session.agents[agent_id].scene
+        if scene and other and self.spot.at is not None:
+            self.spot = Spot(agent_id, at=max(line_at_time(other.tree, scene.time), 1), view=view)
+        else:
+            self.spot = self._left_at.get(agent_id, Spot(agent_id))._replace(at=None, view=view)
+
+    def go(self, place: Place, *, remember: bool = True) -> None:
+        """To a place in Turns, changing branch and time only if the place is not there otherwise."""
+        if remember:
+            self._trail.append(self.spot)
+        if place.agent_id != self.spot.agent_id:
+            self.show_agent(place.agent_id)
+        now, scene, line = self.present, self.scene, place.line
+        self.spot = self.spot._replace(line=line, view=TURNS)
+        if now is None or scene is None:
+            return
+        if place.branch and (branch := find_branch(now.tree, place.branch)):
+            self._open_branch(now, branch, line)
+        elif line is not None and not _shows(scene, line):
+            self._open_branch(now, now.view.branch if _shows(now, line) else now.tree.branch.at(line), line)
+
+    def back(self) -> bool:
+        if not self._trail:
+            return False
+        self._left_at[self.spot.agent_id] = self.spot
+        self.spot = self._trail.pop()
+        return True
+
+    def step_undo(self, direction: int) -> str | None:
+        """To the previous or next undo point. Returns why not, if there is none."""
+        if not (now := self.present) or not (scene := self.scene):
+            return None
+        branches = now.view.branches
+        index = branches.index(scene.view.branch) + direction
+        if direction > 0 and self.spot.at is not None:
+            index -= 1
+        if len(branches) == 1:
+            return "This agent has no undo points."
+        if not 0 <= index < len(branches):
+            return "This is the first undo point." if direction < 0 else "This is the present."
+        self._open_branch(now, branches[index], None)
+        return None
+
+    def step_time(self, direction: int) -> str | None:
+        """One step back or forward along the branch. Returns why not, if there is none."""
+        if not (now := self.present) or not (scene := self.scene):
+            return None
+        chain = chain_of(now.tree, self._branch(now))
+        line = scene.view.at
+        if self.spot.at is None and direction < 0 and (turn := scene.view.last_turn):
+            line = min(line, line_after(now.tree, turn))
+        target = line_a_step_away(now.tree, chain, line, direction)
+        if target is None and direction < 0:
+            return "This is the first step."
+        if self.spot.at is None and direction > 0:
+            return "This is the present." if scene.is_present else "This branch ends here. ] goes on."
+        self.spot = self.spot._replace(at=target, line=None)
+        return None
+
+    def travel_to_selection(self) -> None:
+        if (now := self.present) and (line := self.spot.line) is not None:
+            node = now.tree.step_at(line) or now.tree.turn_at(line)
+            self.spot = self.spot._replace(at=max(line, line_after(now.tree, node)) if node else line)
+
+    def command(self) -> str:
+        """The command line that opens this place."""
+        spot, location = self.spot, self.session.location
+        words = ["kimi-vis", location.argument]
+        home = home_of(location.files.directory) if location.argument == location.session_id else None
+        words += ["--home", home] if home and home != str(find_home(None)) else []
+        words += ["--agent", spot.agent_id] if spot.agent_id != MAIN else []
+        words += ["--branch", spot.branch] if spot.branch else []
+        words += ["--at", str(spot.at)] if spot.at else []
+        words += ["--line", str(spot.line)] if spot.line else []
+        return shlex.join(words)
+
+    def _branch(self, now: Scene) -> Branch:
+        branch = (self.spot.branch and find_branch(now.tree, self.spot.branch)) or now.view.branch
+        if self.spot.at is not None and self.spot.at not in chain_of(now.tree, branch):
+            return now.tree.branch.at(self.spot.at)
+        return branch
+
+    def _open_branch(self, now: Scene, branch: Branch, line: int | None) -> None:
+        """With no line, a branch that was left opens on the first turn that is about to go."""
+        undo = branch_after(now.tree, branch)
+        if line is None and undo:
+            line = next((turn.shown_line for turn in undone_by(now.tree, undo)), undo.base_line + 1)
+        self.spot = self.spot._replace(branch=branch.name if undo else None, at=None, line=line)
+
+
+def _shows(scene: Scene, line: int) -> bool:
+    turn, undo = scene.tree.turn_at(line), scene.tree.undos.latest(line)
+    if line > scene.view.at:
+        return scene.is_present
+    return max(line, turn.shown_line if turn else 0) in scene.view.chain or bool(undo and undo.line == line)

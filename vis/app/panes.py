@@ -1,0 +1,249 @@
+"""Lays out the panes of a session, and keeps them in step with the position and the journals."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widget import Widget
+
+from vis.app import header
+from vis.app.background import Background
+from vis.app.follower import Follower
+from vis.app.list_pane import ListPane
+from vis.app.navigator import Navigator, Spot
+from vis.render import figures
+from vis.render.detail import Detail
+from vis.render.raw import raw_detail
+from vis.render.row import Row, Span
+from vis.render.sanitise import one_line
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.views.agents import Agents
+from vis.views.catalogue import VIEWS, make_view
+from vis.views.listing import Listing, Select
+from vis.widgets.detail_pane import DetailPane
+from vis.widgets.lines import Lines
+from vis.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from vis.app.app import KimiVis
+
+_BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
+
+
+class Panes(Screen[None]):
+    AUTO_FOCUS = "#rows"
+    HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
+    app: "KimiVis"
+
+    def __init__(self, session: Session, spot: Spot) -> None:
+        super().__init__()
+        self.session = session
+        self.navigator = Navigator(session, spot)
+        self.shows_raw = False
+        self.views: dict[str, Listing[Any]] = {}
+        self.backgrounds: list[Background] = []
+        report = self.app.report_error
+        self.main = ListPane(RowList(id="rows"), self.background(), report, self._rows_shown)
+        self.agents = ListPane(RowList(id="agents"), self.background(), report, lambda: None)
+        self.agents.listing = Agents()
+        self.detail_pane = DetailPane(report, id="detail")
+        self._header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
+        self._list_box = Container(self._banner, self.main.widget, id="list")
+        self._details = self.background()
+        self._detailed: object = None
+        self._follower = Follower(session, partial(self.call_later, self.catch_up), report)
+        self.is_painted = False
+        self._titles: dict[Widget, tuple[str, str]] = {}
+        self._tokens: tuple[object, int] = (None, 0)
+
+    def background(self) -> Background:
+        self.backgrounds.append(Background(self.call_later, self.app.report_error))
+        return self.backgrounds[-1]
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield Container(
+            self.agents.widget, Container(self._list_box, self.detail_pane, id="work"), id="panes"
+        )
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.arrive()
+        self.call_after_refresh(self._first_paint_done)
+
+    def on_unmount(self) -> None:
+        self._follower.stop()
+        self.session.close()
+
+    @property
+    def view(self) -> Listing[Any]:
+        return self.view_named(self.navigator.spot.view)
+
+    def view_named(self, name: str) -> Listing[Any]:
+        if name not in self.views:
+            self.views[name] = make_view(name)
+        return self.views[name]
+
+    def arrive(self) -> None:
+        """The user has moved to another view, agent, branch or time."""
+        spot, scene, view = self.navigator.spot, self.navigator.scene, self.view
+        self._follower.watch(spot.agent_id)
+        self.set_class(view.detail_position == "below", "detail-below")
+        if scene is None:
+            self.main.clear(f"Reading {spot.agent_id}… {self.session.agents[spot.agent_id].progress:.0%}")
+        else:
+            self.main.arrive(view, scene, spot.line)
+            self._show_agents(scene)
+        self._rows_shown()
+
+    def catch_up(self) -> None:
+        """Take in whatever has happened in the session. Also the tick of the clocks."""
+        changed, scene = self._follower.take_changes(), self.navigator.scene
+        while self.session.notices:
+            notice = self.session.notices.pop(0)
+            self.app.tell(f"{notice.agent_id}: {notice.text}", "warning")
+        if scene is None or self.main.listing is not self.view:
+            self.arrive()
+            return
+        if self.view.follows and self.navigator.spot.line is None and not self.main.widget.is_at_end:
+            self.share_cursor()  # the wheel has scrolled away from the end
+        self.main.update(scene, to_end=self.view.follows and self.navigator.spot.line is None)
+        self._show_agents(scene, redraw=bool(changed or self.session.busy_agents))
+        self.show_header()
+
+    def remake_rows(self, select: Select | None = None) -> None:
+        if scene := self.navigator.scene:
+            self.main.update(scene, force=True, select=select)
+
+    def show_detail(self) -> None:
+        pane = self.agents if self.focused is self.agents.widget else self.main
+        listing, scene, row = pane.listing, pane.scene, pane.row
+        if not self.is_painted or scene is None or row is None:
+            self._details.cancel()
+            self.detail_pane.show(None)
+            return
+        subject = (listing, scene.agent_id, pane.widget.cursor, self.shows_raw, self.navigator.spot[1:3])
+
+        def show(detail: Detail | None) -> None:
+            self.detail_pane.show(detail, keep_place=subject == self._detailed)
+            self._detailed = subject
+
+        self._details.submit(
+            partial(_raw if self.shows_raw else type(listing).detail, listing, scene, row), show
+        )
+
+    def show_header(self) -> None:
+        session, navigator = self.session, self.navigator
+        scene, arrived = navigator.scene, navigator.arrived()
+        loading = f"reading agents {session.loaded_count}/{len(session.agents)}"
+        remark = loading if session.loaded_count < len(session.agents) else ""
+        tokens, problems = self._total_tokens(scene) if scene else 0, self.problem_count()
+
+        def rows(width: int) -> list[Row]:
+            title = header.status_row(scene, width, tokens, problems) if scene else Row([session.title])
+            return [title, header.tabs_row(navigator.spot.view, width, remark if width > 110 else "")]
+
+        self._header.show(rows)
+        self._footer.show(lambda width: [header.footer_row(self.view.keys, width)])
+        waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
+        own = self.main.guarded(partial(self.view.title, scene), "") if scene else ""
+        self._set_titles(self._list_box, own, " · ".join(filter(None, (self.list_remark(), waiting))))
+        self._set_titles(self.agents.widget, "agents", remark.removeprefix("reading agents "))
+
+    def problem_count(self) -> Span:
+        return ""
+
+    def list_remark(self) -> str:
+        return ""
+
+    def share_cursor(self) -> None:
+        """Make the row under the cursor the line that all views share."""
+        view, scene, row = self.main.listing, self.main.scene, self.main.row
+        if scene is None or row is None or not view.shares_cursor:
+            return
+        if view.follows and self.main.widget.is_at_end:
+            self.navigator.select(None)
+        elif (place := view.place(scene, row)) and place.agent_id == scene.agent_id:
+            self.navigator.select(place.line)
+
+    @on(RowList.Moved, "#rows")
+    def _cursor_moved(self) -> None:
+        self.main.guarded(self.share_cursor, None)
+        self.show_detail()
+
+    @on(RowList.Moved, "#agents")
+    def _agent_picked(self) -> None:
+        if (row := self.agents.row) and row.agent_id != self.navigator.spot.agent_id:
+            self.navigator.show_agent(row.agent_id)
+            self.arrive()
+
+    @on(RowList.Chosen, "#agents")
+    def _agent_chosen(self) -> None:
+        self.focus_pane(self.main.widget)
+
+    @on(Lines.Clicked, "#header")
+    def _tab_clicked(self, message: Lines.Clicked) -> None:
+        if message.word in VIEWS:
+            self.navigator.show_view(message.word)
+            self.arrive()
+
+    def focus_pane(self, pane: Widget) -> None:
+        """On a narrow screen a pane may have to be shown first."""
+        self._make_room_for(pane)
+        self.set_focus(pane)
+
+    def _make_room_for(self, pane: Widget) -> None:
+        for name in ("agents", "detail"):
+            self.set_class(pane.id == name, f"in-{name}")
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self._make_room_for(event.widget)
+        if event.widget is not self.detail_pane:
+            self.show_detail()
+
+    def _first_paint_done(self) -> None:
+        """What is not needed for the first screen starts only now."""
+        self.is_painted = True
+        self._follower.start()
+        self.show_detail()
+
+    def _rows_shown(self) -> None:
+        view, scene, rows = self.main.listing, self.main.scene, self.main.rows
+        self._banner.show(
+            lambda width: self.main.guarded(partial(view.banner, scene, rows, width), ()) if scene else ()
+        )
+        self.show_header()
+        self.show_detail()
+
+    def _show_agents(self, scene: Scene, *, redraw: bool = True) -> None:
+        agents = self.agents
+        self.set_class(len(self.session.agents) == 1, "one-agent")
+        agents.update(scene)
+        agents.scene = scene
+        if agents.row is None or agents.row.agent_id != scene.agent_id:
+            ids = [row.agent_id for row in agents.rows]
+            if scene.agent_id in ids and not agents.widget.has_focus:
+                agents.widget.move_to(ids.index(scene.agent_id))
+        if redraw:
+            agents.widget.redraw()
+
+    def _set_titles(self, widget: Widget, title: str, subtitle: str) -> None:
+        if self._titles.get(widget) != (title, subtitle):
+            self._titles[widget] = title, subtitle
+            widget.border_title, widget.border_subtitle = Text(one_line(title)), Text(one_line(subtitle))
+
+    def _total_tokens(self, scene: Scene) -> int:
+        if self._tokens[0] != (version := (scene, self.session.revision)):
+            self._tokens = version, sum(peer.usage.total for peer in scene.peers())
+        return self._tokens[1]
+
+
+def _raw(listing: Listing[Any], scene: Scene, row: Any) -> Detail:
+    place = listing.place(scene, row)
+    owner = scene.peer(place.agent_id) if place else None
+    return raw_detail(owner or scene, listing.raw_lines(scene, row))

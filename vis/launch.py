@@ -1,0 +1,94 @@
+"""`kimi-vis [SESSION]`: starts the app, or prints when the output is not a terminal."""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from vis.commands import options
+from vis.session.locate import locate
+from vis.session.position import resolve
+from vis.session.session import Session, wall_clock
+
+_SECONDS_BEFORE_PROGRESS = 1.0
+"""A journal that takes longer is finished behind a screen that shows how far it is."""
+
+
+@click.command("open", short_help="Open the app; the word `open` may be left out.")
+@options.optional_session
+@options.agent
+@options.branch
+@options.at
+@click.option("--line", type=click.IntRange(1), metavar="N", help="Select the row of this line.")
+@click.option("-c", "--continue", "newest", is_flag=True, help="The newest session of this directory.")
+@click.option("--demo", is_flag=True, help="A made-up session, which needs no Kimi Code.")
+@options.as_json
+@options.home
+@click.pass_context
+def command(
+    ctx: click.Context,
+    spec: str | None,
+    agent: str | None,
+    branch: str | None,
+    at: str | None,
+    line: int | None,
+    newest: bool,
+    demo: bool,
+    as_json: bool,
+    home: Path,
+) -> None:
+    """Open a session, or the picker. Where the output is not a terminal this is `show`, or `list`."""
+    if sum((spec is not None, newest, demo)) > 1:
+        raise click.UsageError("give only one of SESSION, -c and --demo")
+    interactive = sys.stdout.isatty() and not as_json
+    if newest:
+        from vis.session.listing import newest_in
+
+        spec = newest_in(home, Path.cwd()).path
+    elif demo:
+        from vis.demo.stage import staged_demo
+
+        spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
+    if spec is None and (agent or branch or at or line):
+        raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
+    if interactive:
+        _run_app(home, spec, agent, branch, at, line)
+    elif spec is None:
+        from vis.commands.list import command as list_command
+
+        ctx.invoke(list_command, home=home, as_json=as_json)
+    else:
+        from vis.commands.show import command as show_command
+
+        ctx.invoke(show_command, spec=spec, home=home, agent=agent, branch=branch, at=at, as_json=as_json)
+
+
+def _run_app(
+    home: Path, spec: str | None, agent: str | None, branch: str | None, at: str | None, line: int | None
+) -> None:
+    session = None if spec is None else Session(locate(spec, home), assume_running=True)
+    past = now = None
+    if session:
+        agent = agent or session.location.agent
+        now = session.load(agent, None if branch or at else _SECONDS_BEFORE_PROGRESS)
+        past = now and resolve(now, branch, at)
+
+    from vis.app.app import KimiVis
+    from vis.app.navigator import Spot
+
+    spot = None
+    if agent:
+        on_branch = branch if past is not now else None
+        spot = Spot(agent, on_branch, past.view.at if past and at else None, line)
+    # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
+    sys.setswitchinterval(0.0005)
+    app = KimiVis(home, session, spot)
+    app.call_after_refresh(_resume_collecting)
+    app.run()
+    raise click.exceptions.Exit(app.return_code or 0)
+
+
+def _resume_collecting() -> None:
+    gc.freeze()
+    gc.enable()

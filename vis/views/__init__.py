@@ -1,0 +1,1 @@
+"""The views of the app, each a list of rows with details. None imports Textual."""

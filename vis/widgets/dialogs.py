@@ -1,0 +1,69 @@
+"""Small windows over the screen: a choice, a line of text, and a text to read."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from vis.render.detail import Detail
+from vis.render.row import Row
+from vis.render.sanitise import one_line
+from vis.widgets.detail_pane import DetailPane
+from vis.widgets.row_list import RowList
+
+T = TypeVar("T")
+
+
+class _Dialog(ModalScreen[T | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", show=False)]
+    DEFAULT_CLASSES = "dialog"
+
+
+class Choice(_Dialog[int]):
+    def __init__(self, title: str, options: Sequence[str]) -> None:
+        super().__init__()
+        self._heading = title
+        self._options = options
+
+    def compose(self) -> ComposeResult:
+        rows = RowList(id="choice")
+        rows.border_title = Text(one_line(self._heading))
+        rows.styles.height = len(self._options) + 2
+        yield rows
+
+    def on_mount(self) -> None:
+        self.query_one(RowList).show(len(self._options), lambda index, width: Row([self._options[index]]), 0)
+
+    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
+        self.dismiss(message.row_list.cursor)
+
+
+class Prompt(_Dialog[str]):
+    def __init__(self, title: str, text: str = "") -> None:
+        super().__init__(classes="prompt")
+        self._input = Input(one_line(text))
+        self._input.border_title = Text(one_line(title))
+
+    def compose(self) -> ComposeResult:
+        yield self._input
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        self.dismiss(message.value)
+
+
+class Reading(_Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark", "dismiss", show=False)]
+
+    def __init__(self, detail: Detail) -> None:
+        super().__init__()
+        self._detail = detail
+
+    def compose(self) -> ComposeResult:
+        yield DetailPane(repr, id="reading")
+
+    def on_mount(self) -> None:
+        self.query_one(DetailPane).show(self._detail)

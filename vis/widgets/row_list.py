@@ -1,0 +1,143 @@
+"""A list with a cursor, whose rows are asked for only as they come into view."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.strip import Strip
+
+from vis.render.row import NAME, Row, fit, muted
+from vis.widgets.line_view import LineView
+
+Draw = Callable[[int, int], Row]
+"""Gives the row at an index, for a width."""
+Pin = Callable[[int], Row | None]
+"""Gives what should stand at the top in place of the row at an index."""
+
+_MARGIN = 2
+_CURSOR_MARK = Segment("▌", Style.parse(NAME))
+
+
+class RowList(LineView):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor", "row-list--pinned"}
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+
+    class Moved(Message):
+        """The user has moved the cursor, or scrolled it out of sight."""
+
+        def __init__(self, row_list: "RowList") -> None:
+            super().__init__()
+            self.row_list = row_list
+
+        @property
+        def control(self) -> "RowList":
+            return self.row_list
+
+    class Chosen(Moved):
+        """Enter, or a click on the row under the cursor."""
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.cursor = 0
+        self.count = 0
+        self._draw: Draw = lambda index, width: Row([])
+        self._pin: Pin = lambda index: None
+        self._empty = ""
+        self._drawn: dict[int, Strip] = {}
+
+    @property
+    def is_at_end(self) -> bool:
+        end_in_sight = self.top + self.size.height >= self.count or not self.size.height
+        return self.cursor >= self.count - 1 and end_in_sight
+
+    def show(
+        self,
+        count: int,
+        draw: Draw,
+        cursor: int,
+        *,
+        empty: str = "",
+        pin: Pin | None = None,
+        reveal: bool = True,
+    ) -> None:
+        """Without `reveal`, the cursor's row keeps its place on the screen."""
+        top, old_cursor, old_empty = self.top, self.cursor, self._empty if not self.count else ""
+        self.count, self._draw, self._pin, self._empty = count, draw, pin or (lambda index: None), empty
+        self.cursor = max(min(cursor, count - 1), 0)
+        self.set_height(count)
+        if reveal:
+            self._reveal()
+        else:
+            self.jump(top + self.cursor - old_cursor)
+        if (self.top, self.cursor) != (top, old_cursor) or old_empty or not count:
+            self._drawn = {}
+            self.refresh()
+        else:
+            self.redraw()
+
+    def redraw(self) -> None:
+        """Ask for the visible rows again, and paint those that have changed."""
+        before, self._drawn = self._drawn, {}
+        for index in range(self.top, self.top + self.size.height):
+            if self._row(index) != before.get(index) or index == self.top:
+                self.refresh_line(index)
+
+    def line_at(self, y: int) -> Strip:
+        index = self.top + y
+        if not self.count:
+            return Strip(fit(Row([muted(self._empty if y == 0 else "")], indent=1), self.width))
+        if y == 0 and index != self.cursor and (pinned := self._pin(index)):
+            line = Strip([Segment(" "), *fit(pinned, self.width - 1)])
+            return line.apply_style(self.get_component_rich_style("row-list--pinned"))
+        if index != self.cursor:
+            return Strip([Segment(" "), *self._row(index)])
+        return Strip([_CURSOR_MARK, *self._row(index)]).apply_style(
+            self.get_component_rich_style("row-list--cursor")
+        )
+
+    def move_to(self, index: int) -> None:
+        old, self.cursor = self.cursor, max(min(index, self.count - 1), 0)
+        self._reveal()
+        self.refresh_line(old)
+        self.refresh_line(self.cursor)
+        self.post_message(self.Moved(self))
+
+    def action_move(self, lines: int) -> None:
+        self.move_to(self.cursor + lines)
+
+    def action_choose(self) -> None:
+        if self.count:
+            self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or (index := self.top + offset.y) >= self.count:
+            return
+        if index == self.cursor:
+            self.action_choose()
+        else:
+            self.move_to(index)
+
+    def on_resize(self) -> None:
+        self._drawn = {}
+        self._reveal()
+
+    def _row(self, index: int) -> Strip:
+        if index not in self._drawn:
+            if len(self._drawn) > 4 * self.size.height:
+                self._drawn = {}
+            width = self.width - 1
+            self._drawn[index] = Strip(fit(self._draw(index, width), width) if index < self.count else [])
+        return self._drawn[index]
+
+    def _reveal(self) -> None:
+        height = self.size.height
+        margin = min(_MARGIN, (height - 1) // 2)
+        if not self.top - height < self.cursor < self.top + 2 * height:
+            self.jump(self.cursor - height // 2)
+        else:
+            self.jump(min(max(self.top, self.cursor + margin + 1 - height), self.cursor - margin))
