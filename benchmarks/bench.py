@@ -1,0 +1,103 @@
+"""What the groups share: inputs, repetition, failures, the peer, and opening a session."""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import nan
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import psutil
+
+from benchmarks.inputs import Input, Inputs
+from benchmarks.processes import Failure, output_of
+from benchmarks.report import median
+from benchmarks.terminal import Terminal, app
+
+T = TypeVar("T")
+
+
+class PeerFigures(NamedTuple):
+    seconds: float | None
+    megabytes: float | None
+
+
+class Opening(NamedTuple):
+    """Seconds from the start of the process."""
+
+    newest_turn: float = nan
+    all_agents: float = nan
+    megabytes: float = nan
+    progress_frames: float = nan
+
+
+@dataclass
+class Bench:
+    inputs: Inputs
+    runs: int
+    peer_command: tuple[Path, Path, Path] | None
+    """`time_incumbent.py`, Node and Kimi Code's CLI."""
+    failures: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A failure ends the block and is noted; the run goes on."""
+        try:
+            yield
+        except (Failure, OSError, subprocess.TimeoutExpired, psutil.Error) as error:
+            self.failures.append(str(error))
+
+    def repeat(self, measure: Callable[[], T]) -> list[T]:
+        """Empty if any run fails."""
+        with self.attempt():
+            return [measure() for _ in range(self.runs)]
+        return []
+
+    def median(self, measure: Callable[[], float]) -> float:
+        return median(self.repeat(measure))
+
+    def opening(self, session: Input) -> Opening:
+        return Opening(*map(median, zip(*self.repeat(lambda: time_opening(session)), strict=True)))
+
+    def peer(self, session: Input, request: str) -> PeerFigures:
+        """The start of `kimi vis` plus its answer to one request, and the peak memory of its server."""
+        if self.peer_command is None:
+            return PeerFigures(None, None)
+        with self.attempt():
+            options = (session.home, session.path.name, "--runs", self.runs, "--only", request)
+            figures = json.loads(output_of(sys.executable, *self.peer_command, *options))[request]
+            if "error" in figures:
+                raise Failure(f"the peer failed: {figures['error']}")
+            return PeerFigures(figures["total_s"], figures["server_rss_mb"])
+        return PeerFigures(nan, nan)
+
+
+def time_opening(session: Input) -> Opening:
+    with app(session.path) as terminal:
+        return _watch_opening(terminal, session)
+
+
+@contextmanager
+def opened(session: Input, env: dict[str, str] | None = None) -> Iterator[Terminal]:
+    """The app at rest, with every agent loaded."""
+    with app(session.path, env=env) as terminal:
+        _watch_opening(terminal, session)
+        yield terminal
+
+
+def _watch_opening(terminal: Terminal, session: Input) -> Opening:
+    progress: set[str] = set()
+
+    def shows_newest_turn(text: str) -> bool:
+        progress.update(re.findall(r"Reading \S+… \d+%", text))
+        return f" {session.newest_turn} " in text
+
+    start = terminal.process.started_at
+    shown_at = terminal.wait_for(shows_newest_turn, "newest turn")
+    loaded_at = terminal.wait_for(lambda text: "reading agents" not in text, "end of loading")
+    terminal.settle()
+    return Opening(shown_at - start, loaded_at - start, terminal.process.peak_megabytes(), len(progress))

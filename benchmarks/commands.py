@@ -1,0 +1,86 @@
+"""The commands and the Python API, each as a process."""
+
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import orjson
+
+from benchmarks.bench import Bench
+from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, started, time_command, time_process
+from benchmarks.report import Table, against_peer, cell
+
+_COMMANDS = (
+    "show",
+    "show --json",
+    "show --json --page-size 20",
+    "branches",
+    "context --json",
+    "replay --json",
+    "check",
+    "search Read",
+    "repair",
+)
+_API = "import sys; from vis.api import open_session\nwith open_session(sys.argv[1]) as session: "
+_API_CALLS = ("session.page(page_size=20)", "next(session.subscribe())")
+
+
+def commands(bench: Bench) -> Iterator[Table]:
+    yield _against_parsing(bench)
+    many = bench.inputs.copies(1000)
+    ours = bench.median(partial(time_command, "list", "--home", many.home))
+    row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
+    yield Table("Listing", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
+
+    measures: dict[str, Callable[[Path], float]] = {
+        **{f"`{command}`": partial(time_command, *command.split()) for command in _COMMANDS},
+        "`tail --json`, first event": _time_first_event,
+        **{f"`{call}`": partial(time_process, sys.executable, "-c", _API + call) for call in _API_CALLS},
+    }
+    paths = [bench.inputs.sized(megabytes).path for megabytes in (1, 100)]
+    rows = [
+        [name, *(cell(bench.median(partial(measure, path)), "s") for path in paths)]
+        for name, measure in measures.items()
+    ]
+    yield Table("Other commands and the API", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
+
+
+def _against_parsing(bench: Bench) -> Table:
+    large, tiny = bench.inputs.sized(100).path, bench.inputs.tiny().path
+    parsing = bench.median(partial(_time_parsing, large))
+    rows = []
+    for name, measure, limit in (
+        ("`stats`", partial(time_command, "stats"), 5),
+        ("`search` for absent text", partial(time_command, "search", "zqxj absent", status=1), 2),
+    ):
+        net = bench.median(partial(measure, large)) - bench.median(partial(measure, tiny))
+        rows.append([name, cell(net, "s"), cell(parsing, "s"), cell(net / parsing, "×", at_most=limit)])
+    note = (
+        "Start-up, the time of the same command on a one-turn session, is taken off. "
+        "The yardstick reads every journal and calls `orjson.loads` on each line."
+    )
+    return Table("Every agent of 100 MB", ("Command", "kimi-vis", "`orjson.loads`", "Cost"), rows, note)
+
+
+def _time_parsing(session: Path) -> float:
+    began = time.perf_counter()
+    for journal in session.glob("agents/*/wire.jsonl"):
+        with journal.open("rb", buffering=1 << 20) as lines:
+            for line in lines:
+                orjson.loads(line)
+    return time.perf_counter() - began
+
+
+def _time_first_event(session: Path) -> float:
+    with started(KIMI_VIS, "tail", "--json", session, stdout=subprocess.PIPE, bufsize=0) as tail:
+        assert tail.stdout
+        while select.select([tail.stdout], [], [], PATIENCE)[0] and (piece := tail.stdout.read(1 << 16)):
+            if b"\n" in piece:
+                seconds = time.perf_counter() - tail.started_at
+                tail.stdout.close()
+                return seconds
+    raise Failure(f"`{tail.name}` printed no event")

@@ -1,0 +1,113 @@
+"""The sessions to measure on. Each lies in a home of its own in the work folder, and is built once."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from uuid import UUID
+
+from benchmarks import stories
+from benchmarks.processes import output_of
+from vis.api import open_session
+from vis.demo.builder import START, SessionBuilder
+
+Story = Callable[[SessionBuilder, int], None]
+
+_GENERATIONS = {"2.11.1": 4, "2.0.2": 3}
+
+
+class Input(NamedTuple):
+    home: Path
+    path: Path
+    """What the commands take as SESSION."""
+    newest_turn: str
+
+
+class Inputs:
+    def __init__(self, work: Path, tools: Path | None) -> None:
+        self.work = work
+        self._tools = tools
+        self._origin = "grown" if tools else "built"
+
+    def sized(self, megabytes: int, recording: str = "2.11.1/long") -> Input:
+        name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}"
+        return self._cached(name, lambda home: self._grow(home, megabytes, recording))
+
+    def told(self, story: Story, size: int) -> Input:
+        return self._cached(f"{story.__name__}-{size}", lambda home: _tell(SessionBuilder(home), story, size))
+
+    def tiny(self) -> Input:
+        """What is timed on this is start-up."""
+        return self.told(stories.long_turn, 1)
+
+    def zipped(self, megabytes: int) -> Input:
+        def build(home: Path) -> Path:
+            return Path(shutil.make_archive(str(home / "export"), "zip", self.sized(megabytes).path))
+
+        return self._cached(f"{self._origin}-zip-{megabytes}", build)
+
+    def copies(self, count: int) -> Input:
+        """A home of sessions of a quarter of a megabyte each."""
+
+        def build(home: Path) -> Path:
+            first = self._grow(home, 0.25, "2.11.1/undo")
+            state = json.loads((first / "state.json").read_bytes())
+            with (home / "session_index.jsonl").open("a") as index:
+                for number in range(1, count):
+                    copy = shutil.copytree(first, first.with_name(_session_id(number)))
+                    (copy / "state.json").write_text(json.dumps(state).replace(first.name, copy.name))
+                    entry = {"sessionId": copy.name, "sessionDir": str(copy), "workDir": state["cwd"]}
+                    print(json.dumps(entry), file=index)
+            return first
+
+        return self._cached(f"{self._origin}-copies-{count}", build)
+
+    def errands(self, count: int) -> Input:
+        """A home of one-turn sessions in fifty directories, titled "Errand 0" and so on."""
+
+        def build(home: Path) -> Path:
+            for number in range(count):
+                title, cwd = f"Errand {number}", f"/home/sam/project-{number % 50}"
+                session = SessionBuilder(home, _session_id(number), title, cwd, start=START + number * 1000)
+                newest = _tell(session, stories.long_turn, 1)
+            return newest
+
+        return self._cached(f"errands-{count}", build)
+
+    def _grow(self, home: Path, megabytes: float, recording: str) -> Path:
+        release = recording.partition("/")[0]
+        if self._tools is None:
+            session = SessionBuilder(home, generation=_GENERATIONS[release])
+            stories.ordinary(session, megabytes)
+            return session.directory
+        corpus = self._tools.parent / "corpus"
+        session_id = json.loads((corpus / "expected" / f"{recording}.json").read_bytes())["session_id"]
+        (source,) = corpus.glob(f"homes/{release}/sessions/*/{session_id}")
+        summary = output_of(sys.executable, self._tools / "grow.py", source, home, megabytes, 1)
+        return Path(json.loads(summary)["directory"])
+
+    def _cached(self, name: str, build: Callable[[Path], Path]) -> Input:
+        home = self.work / "inputs" / name
+        ready = home / "ready.json"
+        if not ready.exists():
+            print(f"building {name}", file=sys.stderr)
+            shutil.rmtree(home, ignore_errors=True)
+            home.mkdir(parents=True)
+            path = build(home)
+            with open_session(path, home=home) as session:
+                items = session.page(page_size=1, grade="turn")["items"]
+            turn = [item["turnId"] for item in items if item["kind"] == "turn"][-1]
+            ready.write_text(json.dumps([str(path.relative_to(home)), turn]))
+        relative, turn = json.loads(ready.read_bytes())
+        return Input(home, home / relative, turn)
+
+
+def _tell(session: SessionBuilder, story: Story, size: int) -> Path:
+    story(session, size)
+    return session.save()
+
+
+def _session_id(number: int) -> str:
+    return f"session_{UUID(int=number, version=4)}"

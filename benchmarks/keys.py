@@ -1,0 +1,75 @@
+"""From a key to its paint, on a small and a large session."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import nan
+
+from benchmarks.bench import Bench, opened
+from benchmarks.inputs import Input
+from benchmarks.processes import Failure
+from benchmarks.report import Table, cell, median, worst
+from benchmarks.terminal import Paint, Terminal
+from vis.views.catalogue import VIEWS
+
+_LABELS = {
+    **dict.fromkeys("jk", "`j` `k` move"),
+    **dict.fromkeys("gG", "`g` `G` to the ends"),
+    " ": "Space folds",
+    **{str(number): f"`{number}` {name}" for number, name in enumerate(VIEWS, 1)},
+    **dict.fromkeys("[]", "`[` `]` undo points"),
+    **dict.fromkeys(",.", "`,` `.` time"),
+}
+_SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in range(2, 10)))
+_EXPECTED = {"[": "before the undo", ",": "as at", ".": "as at"}
+"""A refusal is painted too, and must not pass for the move."""
+
+
+def keys(bench: Bench) -> Iterator[Table]:
+    small, large = (_paints(bench, bench.inputs.sized(megabytes)) for megabytes in (1, 100))
+    rows = []
+    for label in dict.fromkeys(_LABELS.values()):
+        before, after = ([paint.first for paint in paints[label]] for paints in (small, large))
+        filled = (cell(worst([paint.filled for paint in paints[label]]), "ms") for paints in (small, large))
+        rows.append(
+            [
+                label,
+                f"{cell(median(before), 'ms')} / {cell(median(after), 'ms')}",
+                cell(median(after) / median(before), "×", at_most=1.5),
+                f"{cell(worst(before), 'ms')} / {cell(worst(after), 'ms', at_most=0.15)}",
+                " / ".join(filled),
+            ]
+        )
+    note = (
+        "Pairs are 1 MB / 100 MB. A key has painted with the first frame whose text differs, and has filled "
+        "in with the last, detail pane included. Each run is a new process, so first visits are included."
+    )
+    yield Table("Key to paint", ("Key", "Median", "Growth", "Worst", "Filled in, worst"), rows, note)
+
+
+def _paints(bench: Bench, session: Input) -> dict[str, list[Paint]]:
+    paints: dict[str, list[Paint]] = defaultdict(list)
+    working = list(_SCRIPTS)
+    for _ in range(bench.runs):
+        waiting = working.copy()
+        while waiting:
+            script = waiting[0]
+            with bench.attempt():
+                with opened(session) as terminal:
+                    while waiting:
+                        _play(terminal, script := waiting[0], paints)
+                        del waiting[0]
+                break
+            # The other scripts go on in a new process, clear of the error's notice.
+            paints[_LABELS[script[0]]].append(Paint(nan, nan))
+            waiting.remove(script)
+            working.remove(script)
+    return paints
+
+
+def _play(terminal: Terminal, script: str, paints: dict[str, list[Paint]]) -> None:
+    for key in script:
+        paints[_LABELS[key]].append(terminal.press(key))
+        if _EXPECTED.get(key, "") not in terminal.text:
+            raise Failure(f"{key!r} did not lead to {_EXPECTED[key]!r}")
+    terminal.send("1f")
+    terminal.settle()

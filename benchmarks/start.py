@@ -1,0 +1,41 @@
+"""Opening a session: against the peer, and at a size that the peer cannot open."""
+
+from collections.abc import Iterator
+from math import isnan
+
+from benchmarks.bench import Bench
+from benchmarks.report import FAILED, Table, against_peer, cell, verdict
+
+_SPEED_UPS = {1: 3, 10: 3.5, 100: 5}
+
+
+def start(bench: Bench) -> Iterator[Table]:
+    rows = []
+    for megabytes, speed_up in _SPEED_UPS.items():
+        session = bench.inputs.sized(megabytes)
+        ours, peer = bench.opening(session), bench.peer(session, "wire")
+        rows.append(
+            against_peer(f"Newest turn, {megabytes} MB", ours.newest_turn, peer.seconds, "s", speed_up)
+        )
+    rows.append(["All agents loaded, 100 MB", cell(ours.all_agents, "s"), "", ""])
+    rows.append(against_peer("Peak memory with all agents, 100 MB", ours.megabytes, peer.megabytes, "MB", 10))
+    note = "From the start of the process to the screen; for the peer, to the end of its `/wire` answer."
+    yield Table("Start", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), rows, note)
+
+
+def huge(bench: Bench) -> Iterator[Table]:
+    session = bench.inputs.sized(1000)
+    small, large = bench.opening(bench.inputs.sized(100)), bench.opening(session)
+    rows = [
+        [name, cell(before, "s"), cell(after, "s"), cell(after / before, "×", at_most=11)]
+        for name, before, after in (
+            ("Newest turn", small.newest_turn, large.newest_turn),
+            ("All agents loaded", small.all_agents, large.all_agents),
+        )
+    ]
+    rows.append(["Peak memory", cell(small.megabytes, "MB"), cell(large.megabytes, "MB", at_most=1000), ""])
+    frames = large.progress_frames
+    progress = FAILED if isnan(frames) else f"{frames:.0f} percentages ({verdict(frames > 1)})"
+    rows.append(["Progress shown", "", progress, ""])
+    agents = len(list(session.path.glob("agents/*")))
+    yield Table(f"1 GB and {agents:,} agents", ("Measure", "100 MB", "1,000 MB", "Growth"), rows)
