@@ -1,7 +1,28 @@
 """Plans, their revisions and their reviews."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Marker
 from transcript.history.view import View
+from transcript.values import as_dict, as_int, as_text
+from transcript.wire.branches import Chain
+from vis.analysis.old_engine import old_engine_calls
+
+
+class Revision(NamedTuple):
+    line: int
+    version: int
+    marker: Marker | None
+    """None in releases that write no `plan.revision`, where the review has the text."""
+    review: Call | None
+
+
+class Plan(NamedTuple):
+    id: str
+    line: int
+    revisions: list[Revision]
 
 
 def review_of(view: View, revision: Marker) -> Call | None:
@@ -10,3 +31,46 @@ def review_of(view: View, revision: Marker) -> Call | None:
     frames = view.frames(step) if step else []
     reviews = [each for each in frames if isinstance(each, Call) and each.name == "ExitPlanMode"]
     return next((call for call in reviews if not 0 < call.result_line < revision.line), None)
+
+
+def plans_of(view: View, bodies: Bodies) -> list[Plan]:
+    """Those of every branch, in the order in which they were begun."""
+    plans: dict[str, Plan] = {}
+    entered = [(line, None) for line in view.tree.lines_until("plan_mode.enter", view.at)]
+    plan_id = ""
+    for line, revision in sorted([*entered, *_revisions(view, bodies)], key=lambda event: event[0]):
+        if revision is None or revision.marker:
+            plan_id = as_text(bodies.record(line).get("id")) or plan_id
+        plan = plans.setdefault(plan_id, Plan(plan_id, line, []))
+        if revision:
+            plan.revisions.append(revision._replace(version=revision.version or len(plan.revisions) + 1))
+    return list(plans.values())
+
+
+def previous_revision(view: View, plan: Plan, index: int) -> Revision | None:
+    """The one that it was made from, which is not the one before it if that had been undone."""
+    line = plan.revisions[index].line
+    branch = view.tree.branch.at(line)
+    if index and plan.revisions[index - 1].line >= branch.line:
+        return plan.revisions[index - 1]
+    chain = Chain(branch, line)
+    return next((each for each in reversed(plan.revisions[:index]) if each.line in chain), None)
+
+
+def reviewed_text(view: View, bodies: Bodies, review: Call) -> str:
+    request = bodies.request(review, view.at)
+    shown = as_text(request.display.get("plan") or as_dict(request.arguments).get("plan"))
+    if shown or not view.has(review.result_line):
+        return shown
+    return bodies.result(review.result_line).text.partition("## Approved Plan:")[2].lstrip("\n")
+
+
+def _revisions(view: View, bodies: Bodies) -> Iterator[tuple[int, Revision | None]]:
+    for line in view.tree.lines_until("plan.revision", view.at):
+        for item in view.tree.items.between(line - 1, line):
+            if isinstance(item, Marker) and item.name == "plan.revision":
+                version = as_int(bodies.record(line).get("version")) or 0
+                yield line, Revision(line, version, item, review_of(view, item))
+    for call in old_engine_calls(view, "ExitPlanMode"):
+        if reviewed_text(view, bodies, call):
+            yield call.line, Revision(call.line, 0, None, call)

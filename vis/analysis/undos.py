@@ -26,12 +26,19 @@ def calls_of(turns: Iterable[Turn]) -> Iterator[Call]:
 
 
 def changed_files(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:
-    """The paths of their successful Write and Edit calls. An undo does not take those back."""
-    edits = (call for call in calls_of(turns) if call.name in EDITING_TOOLS and call.label)
+    return files_changed_by(calls_of(turns), until)
+
+
+def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:
+    """The paths of the successful Write and Edit calls. An undo does not take those back."""
+    edits = (call for call in calls if call.name in EDITING_TOOLS and call.label)
     return sorted({call.label for call in edits if 0 < call.result_line <= until and not call.failure})
 
 
-def started_agents(turns: Iterable[Turn]) -> list[str]:
-    return list(
-        dict.fromkeys(link.agent_id for call in calls_of(turns) for link in call.links if link.agent_id)
-    )
+def started_agents(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:
+    return agents_started_by(calls_of(turns), until)
+
+
+def agents_started_by(calls: Iterable[Call], until: int) -> list[str]:
+    links = (link for call in calls for link in call.links)
+    return list(dict.fromkeys(link.agent_id for link in links if link.agent_id and link.line <= until))

@@ -1,0 +1,11 @@
+"""Releases up to 0.20 have no records for plan revisions or cron jobs. Their tool calls stand in."""
+
+from transcript.history.nodes import Call
+from transcript.history.view import View
+from vis.analysis.undos import calls_of
+
+
+def old_engine_calls(view: View, *names: str) -> list[Call]:
+    """Their calls of these tools, on any branch."""
+    turns = (turn for turn in view.tree.turns.until(view.at) if turn.infers_end)
+    return [call for call in calls_of(turns) if call.name in names and view.has(call.call_line)]

@@ -1,0 +1,94 @@
+"""Two branches side by side, from their fork."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from transcript.history.nodes import Call, Reply, Steer, Turn
+from transcript.wire.branches import Branch
+from vis.analysis.comparison import Stretch, fork_line, frames_after, stretch_after
+from vis.render import figures
+from vis.render.columns import side_by_side
+from vis.render.detail import Block, Detail, Words, note, span_text
+from vis.render.graph import branch_label
+from vis.render.row import BAD, LIVE, NAME, WARN, Row, Span, muted
+from vis.render.rows import entry_row, turn_row
+from vis.session.position import scene_of_branch
+from vis.session.scene import Scene
+
+MAX_TURNS = 30
+MAX_CALLS = 12
+MAX_NAMED = 8
+
+
+class _Side(NamedTuple):
+    scene: Scene
+    stretch: Stretch
+
+
+def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
+    scenes = scene_of_branch(scene, one), scene_of_branch(scene, other)
+    fork = fork_line(scenes[0].view, scenes[1].view)
+    left, right = (_Side(each, stretch_after(each.view, fork)) for each in scenes)
+    shared = set(left.stretch.files) & set(right.stretch.files)
+    pairs = [(_summary(left, shared, scene), _summary(right, shared, scene))]
+    for index in range(min(max(len(left.stretch.turns), len(right.stretch.turns)), MAX_TURNS + 1)):
+        pairs.append((_turn_blocks(left, index), _turn_blocks(right, index)))
+    turn = scene.tree.last_turn.at(fork)
+    since = f"their fork after t{scene.view.ordinal(turn)}" if turn else "the start"
+    blocks = [side_by_side(*pair, (one.name, other.name)) for pair in pairs]
+    return Detail(f"{one.name} and {other.name}, since {since}", blocks)
+
+
+def listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def _summary(side: _Side, shared_files: set[str], now: Scene) -> list[Block]:
+    view, stretch = side.scene.view, side.stretch
+    label = branch_label(view.branch.name, active=view.branch is now.view.branch)
+    if not stretch.turns:
+        return [Words([label, muted(" nothing since the fork")])]
+    failed = sum(view.call_state(call) == "error" for call in stretch.calls)
+    totals: list[Span] = [
+        label,
+        f" {figures.count(len(stretch.turns), 'turn')}, {figures.count(len(stretch.calls), 'call')}",
+        (f" ({failed:,} failed)" if failed else "", BAD),
+        f", {figures.tokens(stretch.usage.total)} tokens",
+    ]
+    blocks: list[Block] = [Words(totals)]
+    files = sorted(stretch.files, key=lambda path: path not in shared_files)
+    for path in files[:MAX_NAMED]:
+        both = [("on both", WARN)] if path in shared_files else []
+        blocks.append(Row([("± ", WARN), now.session.shorten_path(path)], both))
+    if unnamed := len(files[MAX_NAMED:]):
+        blocks.append(note(f"± {figures.count(unnamed, 'more file')}"))
+    if stretch.agents:
+        blocks.append(Words([("→ ", LIVE), listed(stretch.agents)]))
+    return blocks
+
+
+def _turn_blocks(side: _Side, index: int) -> list[Block]:
+    turns = side.stretch.turns
+    if index >= len(turns):
+        return []
+    if index == MAX_TURNS:
+        return [Row([]), note(f"… and {figures.count(len(turns) - index, 'more turn')}")]
+    return [Row([]), *_account(side.scene, turns[index], side.stretch.after)]
+
+
+def _account(scene: Scene, turn: Turn, after: int) -> list[Block]:
+    """Its prompt, its calls and how it came out."""
+    view, head = scene.view, turn_row(scene.view, turn)
+    frames = frames_after(view, turn, after)
+    if turn.shown_line <= after:
+        head = Row([(f"… t{view.ordinal(turn)} ", NAME), muted("goes on")])
+    done = [frame for frame in frames if isinstance(frame, Call | Steer)]
+    blocks: list[Block] = [Words(head.left)]
+    blocks += [Row(entry_row(scene, frame).left, indent=2) for frame in done[:MAX_CALLS]]
+    if unshown := len(done[MAX_CALLS:]):
+        blocks.append(Row([muted(f"… and {unshown:,} more")], indent=2))
+    if frames and isinstance(reply := frames[-1], Reply) and not reply.thinking:
+        blocks.append(entry_row(scene, reply)._replace(indent=2))
+    outcome = (" ".join(span_text(span).split()) for span in head.right)
+    return [*blocks, note("  " + " · ".join(filter(None, outcome)))] if head.right else blocks
