@@ -1,0 +1,95 @@
+"""Rules, and what they find."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, Protocol
+
+from transcript.history.bodies import Bodies
+from transcript.history.view import View
+
+SEVERITIES = ("error", "warning", "info")
+ONLY_NOW = sys.maxsize
+"""The `known` of a finding that follows from how things stand now, rather than from a record."""
+UNKNOWN_TYPES = "*"
+
+_SHOWN_SUBJECT = 120
+_NUMBER = re.compile(r"\d+")
+
+
+@lru_cache(1024)
+def _without_numbers(text: str) -> str:
+    return _NUMBER.sub("0", text)
+
+
+class Evidence(Protocol):
+    @property
+    def view(self) -> View: ...
+
+    @property
+    def bodies(self) -> Bodies: ...
+
+
+class Finding(NamedTuple):
+    line: int
+    """Where to look; 0 if it is about no line."""
+    time: int
+    subject: str = ""
+    """What it happened to, such as a tool and its command."""
+    reason: str = ""
+    known: int = 0
+    """The line from which it was a problem, if that is later than `line`."""
+    opens: str = ""
+    """The path of a journal that holds more."""
+
+
+Findings = Iterator[Finding]
+
+
+class Rule(NamedTuple):
+    code: str
+    severity: Literal["error", "warning", "info"]
+    title: str
+    on: type | str | bytes
+    """What `check` is given after the evidence.
+
+    For a class of node, each such node; for `View`, the view; for a record type, the line of each such
+    record; for bytes, each line that holds them.
+    """
+    check: Callable[[Any, Any], Iterable[Finding]]
+    undoable: bool = True
+    """An undo takes back what an agent did, but not what is wrong with a file."""
+
+
+class Problem(NamedTuple):
+    agent_id: str
+    code: str
+    severity: str
+    title: str
+    undoable: bool
+    finding: Finding
+
+    @property
+    def line(self) -> int:
+        return self.finding.line
+
+    @property
+    def moment(self) -> tuple[int, str, int]:
+        """Orders the problems of all agents."""
+        return self.finding.time, self.agent_id, self.finding.line
+
+    @property
+    def kind(self) -> tuple[str, ...]:
+        """Equal for repeats. Counts and durations in the reason differ from one run to the next."""
+        return self.severity, self.code, self.finding.subject, _without_numbers(self.finding.reason)
+
+    @property
+    def message(self) -> str:
+        subject = " ".join(self.finding.subject.split())
+        if len(subject) > _SHOWN_SUBJECT:
+            subject = subject[: _SHOWN_SUBJECT - 1] + "…"
+        return ": ".join(filter(None, (self.title, subject, self.finding.reason)))
+
+    def was_known(self, at: int) -> bool:
+        return max(self.finding.line, self.finding.known) <= at

@@ -1,0 +1,102 @@
+"""Rules about model calls."""
+
+from bisect import bisect_right
+
+from transcript.history.nodes import Call, Step
+from transcript.history.tree import Tree
+from transcript.values import as_dict, as_text
+from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+SLOW_FIRST_TOKEN_S = 30
+CACHE_LIFETIME_MIN = 5
+CACHE_SMALLEST_INPUT = 4096
+CACHE_WAS_HITTING_PERCENT = 50
+CACHE_MISSED_PERCENT = 20
+
+_CHANGES_OF_PREFIX = (
+    "agent.switched",
+    "config.update",
+    "context.apply_compaction",
+    "context.clear",
+    "context.undo",
+    "forked",
+    "llm.tools_snapshot",
+    "micro_compaction.apply",
+    "profile.bind",
+    "tool_select.tools_changed",
+    "tools.reset_active_tools",
+    "tools.set_active_tools",
+    "tools.settled",
+)
+
+
+def provider_retry(case: Evidence, step: Step) -> Findings:
+    for retry in case.view.retries(step):
+        status = str(retry.status_code or "")
+        cause = retry.error_message or retry.error_name
+        reason = cause if status in cause else f"{status} {cause}"
+        yield Finding(retry.line or step.line, retry.time if retry.line else step.time, reason=reason)
+
+
+def step_error(case: Evidence, step: Step) -> Findings:
+    """Unless a retry or the failure of its turn says more."""
+    view = case.view
+    if step.finish != "error" or not view.has(step.end_line) or view.retries(step):
+        return
+    if step is not view.last_step(step.turn) or view.turn_state(step.turn) not in ("failed", "running"):
+        cut = view.happened(step.interruption)
+        yield Finding(step.end_line, step.end_time, reason=cut.message if cut else "")
+
+
+def filtered(case: Evidence, step: Step) -> Findings:
+    if step.finish == "filtered" and case.view.has(step.end_line):
+        end = case.bodies.event(step.end_line)
+        reason = as_text(end.get("rawFinishReason")) or as_text(end.get("providerFinishReason"))
+        yield Finding(step.end_line, step.end_time, reason=reason)
+
+
+def max_tokens(case: Evidence, step: Step) -> Findings:
+    if step.finish == "max_tokens" and case.view.has(step.end_line):
+        yield Finding(step.end_line, step.end_time)
+
+
+def unfinished_step(case: Evidence, step: Step) -> Findings:
+    """Unless an unanswered call, or the way its turn ended, says more."""
+    view = case.view
+    if view.has(step.end_line) or view.happened(step.interruption) or view.step_state(step) == "running":
+        return
+    unanswered = any(isinstance(each, Call) and not view.has(each.result_line) for each in step.frames)
+    ended_turn = step is view.last_step(step.turn) and view.turn_state(step.turn) != "completed"
+    if not unanswered and not ended_turn:
+        yield Finding(step.line, step.time, known=step.turn.superseded_line or ONLY_NOW)
+
+
+def slow_first_token(case: Evidence, step: Step) -> Findings:
+    waited = (step.first_token_ms or 0) // 1000
+    if waited >= SLOW_FIRST_TOKEN_S and case.view.has(step.end_line):
+        model = step.spend.model if step.spend else ""
+        yield Finding(step.line, step.time, model, f"waited {waited}s", known=step.end_line)
+
+
+def cache_miss(case: Evidence, step: Step) -> Findings:
+    """The step before was served from the cache, this one was not, and nothing recorded explains it."""
+    tree, spend = case.view.tree, step.spend
+    if not spend or not case.view.has(spend.line) or not (earlier := tree.ledger.latest(step.line)):
+        return
+    now, before = spend.usage, earlier.usage
+    cacheable = min(now.input, before.input)
+    if now.cache_read * 100 >= cacheable * CACHE_MISSED_PERCENT or cacheable < CACHE_SMALLEST_INPUT:
+        return
+    if before.cache_share * 100 < CACHE_WAS_HITTING_PERCENT or earlier.model != spend.model:
+        return
+    if not earlier.step or step.time - earlier.step.time >= CACHE_LIFETIME_MIN * 60_000:
+        return
+    reported = "inputCacheRead" in as_dict(case.bodies.record(spend.line).get("usage"))
+    if reported and not _prefix_changed(tree, earlier.line, spend.line):
+        reason = f"{now.cache_share:.0%} of {now.input:,} input tokens cached, after {before.cache_share:.0%}"
+        yield Finding(step.line, step.time, reason=reason, known=spend.line)
+
+
+def _prefix_changed(tree: Tree, after: int, last: int) -> bool:
+    each_type = (tree.lines_of.get(name, []) for name in _CHANGES_OF_PREFIX)
+    return any(bisect_right(lines, last) > bisect_right(lines, after) for lines in each_type)

@@ -1,0 +1,80 @@
+"""Rules about turns, and about the tasks and subagents that they start."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from transcript.history.nodes import Marker, Task, TaskInfo, Turn
+from transcript.history.view import View
+from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+
+def failed_turn(case: Evidence, turn: Turn) -> Findings:
+    if case.view.turn_state(turn) != "failed":
+        return
+    if ending := case.view.happened(turn.ending):
+        if ending.reason != "blocked":
+            yield Finding(ending.line, ending.time, reason=ending.message)
+    else:
+        yield _at_last_step(case, turn, "this release does not record why; see the log")
+
+
+def blocked_turn(case: Evidence, turn: Turn) -> Findings:
+    if (ending := case.view.happened(turn.ending)) and ending.reason == "blocked":
+        yield Finding(ending.line, ending.time, turn.label, ending.message)
+
+
+def interrupted_turn(case: Evidence, turn: Turn) -> Findings:
+    """An imported conversation is a prompt alone, in the form of a release that records no ends."""
+    if case.view.turn_state(turn) == "interrupted" and (turn.steps or not turn.infers_end):
+        yield _at_last_step(case, turn, "the process ended before it did")._replace(subject=turn.label)
+
+
+def cancelled_turn(case: Evidence, turn: Turn) -> Findings:
+    view = case.view
+    if view.turn_state(turn) == "cancelled" and (
+        end := view.happened(turn.ending) or view.happened(turn.cancel)
+    ):
+        yield Finding(end.line, end.time, turn.label)
+
+
+def refused_prompt(case: Evidence, marker: Marker) -> Findings:
+    """One that a hook or an error stopped before it became a turn."""
+    if marker.level == "warning" and marker.label.startswith("prompt "):
+        yield Finding(marker.line, marker.time, reason=marker.label.partition(": ")[2])
+
+
+def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, Task], Findings]:
+    """The rule for tasks in these states: subagents, other tasks, or with None both."""
+
+    def check(case: Evidence, task: Task) -> Findings:
+        for known, info in _runs(case.view, task):
+            if info.state in states and subagent in (None, bool(info.agent_id)):
+                yield _task_finding(case.view, task, info)._replace(known=known)
+
+    return check
+
+
+def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
+    """How each run ended, and on which line. A subagent that is resumed runs again as the same task."""
+    stamps = list(zip(task.info.lines, task.info.until(view.at), strict=False))
+    for (line, info), (_, later) in pairwise(stamps):
+        if later.state == "running" or (info.call and later.call is not info.call):
+            yield line, info
+    (line, recorded), now = stamps[-1], view.task_info(task)
+    yield line if recorded.state == now.state else ONLY_NOW, now
+
+
+def _task_finding(view: View, task: Task, info: TaskInfo) -> Finding:
+    line = task.line
+    if info.call and not info.detached:
+        line = info.call.result_line if view.has(info.call.result_line) else info.call.line
+    subject = f"{info.agent_id} {info.command or info.description or task.id}".lstrip()
+    exit_code = f"exit {info.exit_code}" if (info.exit_code or 0) > 0 else ""
+    reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
+    return Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
+
+
+def _at_last_step(case: Evidence, turn: Turn, reason: str) -> Finding:
+    step = case.view.last_step(turn)
+    line, time = (step.line, step.time) if step else (turn.shown_line, turn.time)
+    return Finding(line, time, reason=reason, known=turn.superseded_line or ONLY_NOW)

@@ -1,0 +1,65 @@
+"""`kimi-vis check`: the problems of every agent and branch."""
+
+from pathlib import Path
+
+import click
+
+from transcript.values import Json, iso_time
+from vis.analysis.problems.model import SEVERITIES, Problem
+from vis.commands import options
+from vis.commands.opening import open_session
+from vis.commands.output import print_blocks, print_json, print_rows, terminal_width
+from vis.render.sanitise import one_line
+from vis.session.locate import MAIN
+from vis.session.problems import SessionProblems, grouped, is_undone, step_name
+from vis.session.scene import Scene
+
+
+@click.command("check", short_help="List what went wrong, and any damage.")
+@options.session
+@options.as_json
+@options.home
+@click.pass_context
+def command(ctx: click.Context, spec: str, home: Path, as_json: bool) -> None:
+    """List the problems of every agent and branch. The exit status is 1 if a file is damaged."""
+    session = open_session(spec, home)
+    session.load_all()
+    scene = session.present(MAIN)
+    problems = SessionProblems(session).at(scene)
+    if as_json:
+        worst_first = sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
+        print_json([_as_json(scene, problem) for problem in worst_first])
+    else:
+        _print_text(scene, problems)
+    ctx.exit(int(any(problem.severity == "error" for problem in problems)))
+
+
+def _as_json(scene: Scene, problem: Problem) -> Json:
+    return {
+        "severity": problem.severity,
+        "code": problem.code,
+        "agent_id": problem.agent_id,
+        "line": int(problem.line) or None,
+        "message": one_line(problem.message),
+        "at": step_name(scene, problem) or None,
+        "time": iso_time(problem.finding.time),
+        "undone": is_undone(scene, problem),
+    }
+
+
+def _print_text(scene: Scene, problems: list[Problem]) -> None:
+    from vis.render.detail import Words
+    from vis.render.problems import group_row, tally
+    from vis.render.row import Row
+
+    groups, width = grouped(scene, problems), terminal_width()
+    for group in groups:
+        row, first = group_row(scene, group, width), group.first
+        # Advice about files must be read whole, so it is wrapped rather than cut.
+        is_advice = width and not first.undoable and len(first.message) > width - 20
+        print_rows([row._replace(left=row.left[:-1]) if is_advice else row])
+        if is_advice:
+            print_blocks([Words([first.finding.reason])], 4)
+    cut = {problem.agent_id for problem in problems if problem.code == "resume_cut"}
+    verdict = f"the journal of {', '.join(sorted(cut))}" if cut else "no journal"
+    print_rows([Row([f"{tally(groups) or 'No problems'}. On resume, Kimi Code would cut {verdict}."])])
