@@ -1,13 +1,22 @@
 """Cutting the bytes of a journal into lines and records, however they arrive."""
 
 from array import array
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 
 from orjson import JSONDecodeError, loads
 
 from transcript.values import Json
-from transcript.wire.damage import MAX_LINE_BYTES, TOO_LONG, Damage, Salvage, salvage, squeeze_nuls
+from transcript.wire.damage import (
+    JSON_SPACE,
+    MAX_LINE_BYTES,
+    Damage,
+    LongLine,
+    Salvage,
+    salvage,
+    squeeze_nuls,
+)
 from transcript.wire.numbering import Numbering
 
 Records = Iterator[tuple[int, Json]]
@@ -51,7 +60,7 @@ class LineReader:
         """A last line that was taken as whole has gone on, so the journal must be read afresh."""
         self._on_damage = on_damage
         self._tail = bytearray()
-        self._tail_too_long = False
+        self._long_tail: LongLine | None = None
         self._tail_taken = False
 
     @property
@@ -65,7 +74,7 @@ class LineReader:
     @property
     def torn(self) -> bool:
         """Whether the bytes end in the middle of a record."""
-        return self._tail_too_long or bool(self._tail.strip())
+        return bool(self._long_tail or self._tail.removeprefix(BOM_UTF8).strip())
 
     def feed(self, chunk: bytes) -> Records:
         first, *whole = chunk.split(b"\n")
@@ -91,19 +100,28 @@ class LineReader:
         self._extend_tail(last)
 
     def pause(self) -> Records:
-        """At the end of the bytes so far: a last line without a line feed counts if it holds a record."""
-        if self._tail and (found := salvage(self.tail)).records:
+        """At the end of the bytes so far: a last line without a line feed counts unless it is torn."""
+        found = self.salvage_tail()
+        if found.records or (found.damage and not found.damage.unparsable):
             yield from self._take_tail(found)
             self._tail_taken = True
+
+    def salvage_tail(self) -> Salvage:
+        """What the bytes after the last line would hold if they ended here."""
+        if self._long_tail:
+            return self._long_tail.salvage()
+        return salvage(self._tail, starts_file=not self.line_count)
 
     def _extend_tail(self, piece: bytes) -> None:
         self.size += len(piece)
         if self._tail_taken:
-            self.misread |= bool(piece.strip())
-        elif not self._tail_too_long:
+            self.misread |= bool(piece.strip(JSON_SPACE))
+        elif self._long_tail:
+            self._long_tail.extend(piece)
+        else:
             self._tail += squeeze_nuls(piece)
             if len(self._tail) > MAX_LINE_BYTES:
-                self._tail_too_long = True
+                self._long_tail = LongLine(self._tail)
                 self._tail.clear()
 
     def _end_tail(self) -> Records:
@@ -111,7 +129,7 @@ class LineReader:
             self._tail_taken = False
             self.ends[-1] = self.size
         else:
-            yield from self._take_tail(TOO_LONG if self._tail_too_long else salvage(self.tail))
+            yield from self._take_tail(self.salvage_tail())
 
     def _take_tail(self, found: Salvage) -> Records:
         line = len(self.ends)
@@ -119,7 +137,7 @@ class LineReader:
             self.oversized[line] = self.tail
         self.ends.append(self.size)
         self._tail.clear()
-        self._tail_too_long = False
+        self._long_tail = None
         return self._accept(line, found)
 
     def _accept(self, line: int, found: Salvage) -> Records:

@@ -6,29 +6,37 @@ damaged lines shift the count.
 
 from bisect import bisect_left, bisect_right
 
-from transcript.wire.damage import Salvage
+from transcript.wire.damage import NUL_BYTES, STRAY, Salvage
 
-MAX_LOST_RECORDS = 1_000_000  # a larger gap is a wrong number, not a loss
+MAX_LOST_RECORDS = 1_000_000  # in one journal; a larger gap is a wrong number, not a loss
 
 
 class _Irregular:
-    __slots__ = ("fragments", "last_number", "line", "numbers", "records")
+    __slots__ = ("fragments", "has_nuls", "last_number", "line", "loses_after", "numbers", "records")
 
     def __init__(self, line: int, found: Salvage, numbers_before: int) -> None:
         self.line = line
         self.records = len(found.records)
         self.fragments = found.fragments
+        self.has_nuls = found.damage is not None and found.damage.code == NUL_BYTES
+        self.loses_after = 0 < self.records == found.intact
+        """Whatever was lost on this line came after its whole records."""
         self.numbers = found.numbers
         self.last_number = numbers_before + found.numbers
+
+    def last_held(self) -> int:
+        """The number from which on a branch keeps this line."""
+        return self.last_number - (self.numbers - self.records if self.loses_after else 0)
 
 
 class Numbering:
     def __init__(self) -> None:
         self._irregular: list[_Irregular] = []
         self._guesses: list[_Irregular] = []
+        self._may_be_lost = MAX_LOST_RECORDS
 
     def note(self, line: int, found: Salvage) -> None:
-        guessed = found.damage is not None and found.damage.unparsable
+        guessed = found.damage is not None and (found.damage.unparsable or found.damage is STRAY)
         if guessed or found.numbers != 1:
             irregular = _Irregular(line, found, self.last_number(line - 1))
             self._irregular.append(irregular)
@@ -45,11 +53,11 @@ class Numbering:
 
     def line_through(self, number: int) -> int:
         """The last line that holds no record beyond this number."""
-        index = bisect_right(self._irregular, number, key=lambda each: each.last_number)
+        index = bisect_right(self._irregular, number, key=_Irregular.last_held)
         line = number
         if index:
             before = self._irregular[index - 1]
-            line = before.line + number - before.last_number
+            line = before.line + max(number - before.last_number, 0)
         if index < len(self._irregular):
             return min(line, self._irregular[index].line - 1)
         return line
@@ -60,10 +68,17 @@ class Numbering:
         Returns by how much the count is still off, which no damaged line accounts for.
         """
         guesses, self._guesses = self._guesses, []
+        if guesses and guesses[-1].line == line and guesses[-1].loses_after:
+            self._guesses.append(guesses.pop())
         missing = number + records_after - self.last_number(line)
-        if not guesses or not missing:
+        if not guesses or not missing or missing > self._may_be_lost:
             return missing
-        missing = _add_numbers(guesses, missing) if missing > 0 else _drop_numbers(guesses, missing)
+        if missing > 0:
+            _add_numbers(guesses, missing)
+            self._may_be_lost -= missing
+            missing = 0
+        else:
+            missing = _drop_numbers(guesses, missing)
         self._recount(guesses[0].line)
         return missing
 
@@ -75,24 +90,23 @@ class Numbering:
             line = each.line
 
 
-def _add_numbers(guesses: list[_Irregular], missing: int) -> int:
-    """Uncounted fragments are the likeliest lost records, then lines that are only junk."""
+def _add_numbers(guesses: list[_Irregular], missing: int) -> None:
+    """Uncounted fragments are the likeliest lost records, then NULs, which can hide many, then junk."""
     for each in guesses:
         added = min(missing, max(0, each.records + each.fragments - each.numbers))
         each.numbers += added
         missing -= added
-    for each in guesses:
+    suspects = [each for each in guesses if each.has_nuls] or guesses
+    for each in suspects:
         if missing and not each.numbers:
             each.numbers = 1
             missing -= 1
-    if missing <= MAX_LOST_RECORDS:
-        guesses[-1].numbers += missing
-        return 0
-    return missing
+    max(reversed(suspects), key=lambda each: each.fragments > 0).numbers += missing
 
 
 def _drop_numbers(guesses: list[_Irregular], missing: int) -> int:
-    for each in reversed(guesses):
+    """A stray value is likelier to have been slipped in than a fragment."""
+    for each in sorted(guesses, key=lambda each: (each.fragments > 0, -each.line)):
         dropped = min(-missing, each.numbers - each.records)
         each.numbers -= dropped
         missing += dropped

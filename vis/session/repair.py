@@ -1,0 +1,86 @@
+"""Repairing the journals of a session: the only code that changes one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from vis.session.errors import SessionError
+from vis.session.liveness import FRESH_MS
+from vis.session.locate import MAIN
+from vis.session.repair_files import read_span, replace_with_backup
+from vis.session.repair_plan import Plan
+from vis.session.session import Session
+
+
+class Repair:
+    def __init__(self, session: Session, *, prefix: bool = False, force: bool = False) -> None:
+        """The session must not have been read yet, so that any change from the first read on is noticed."""
+        self._session, self._prefix, self._force = session, prefix, force
+        self._versions = {agent_id: self._version(agent_id) for agent_id in session.agents}
+        self._untouched = set(session.agents)
+        session.load_all()
+
+    @property
+    def obstacle(self) -> str:
+        """Why nothing may be written, if that is so."""
+        location, liveness = self._session.location, self._session.liveness
+        if location.archived:
+            return "a zip cannot be repaired; unpack it and repair the folder"
+        if self._names_backup():
+            return "a backup is never changed; copy it over wire.jsonl and repair that"
+        if liveness.running and not liveness.guessed:
+            return "the session is open in a running process; close it first"
+        if liveness.running and not self._force:
+            return (
+                f"the session may be running, as its last record is under {FRESH_MS // 60_000} minutes old; "
+                "add --force if it is not"
+            )
+        return ""
+
+    def plan(self, agent_id: str) -> Plan:
+        agent = self._session.agent(agent_id)
+        if agent.trouble:
+            raise SessionError(agent.trouble)
+        return Plan(agent, prefix=self._prefix)
+
+    def write(self, plan: Plan) -> Path:
+        """Returns the backup. After a SessionError the journal is as it was."""
+        path = self._session.files.root.resolve() / plan.relative
+        try:
+            if path.resolve() != path:
+                raise OSError("it is reached through a symbolic link; put the file itself there")
+            self._check(plan)
+            backup = replace_with_backup(
+                path, self._content(plan, mended=False), self._content(plan), lambda: self._check(plan)
+            )
+        except OSError as error:
+            reason = f"cannot write in {path.parent}: {error.strerror}" if error.errno else error
+            raise SessionError(f"{plan.relative} was left as it is: {reason}") from error
+        self._untouched.discard(plan.agent_id)
+        return backup
+
+    def _content(self, plan: Plan, *, mended: bool = True) -> Iterator[bytes]:
+        with self._session.files.open(plan.relative) as file:
+            position = 0
+            for mend in plan.mends if mended else []:
+                yield from read_span(file, position, mend.start)
+                yield from plan.lines_for(mend)
+                position = mend.stop
+            yield from read_span(file, position, plan.size)
+
+    def _check(self, plan: Plan) -> None:
+        self._session.refresh(self._untouched - {plan.agent_id})
+        if obstacle := self.obstacle:
+            raise OSError(obstacle)
+        if self._version(plan.agent_id) != self._versions[plan.agent_id]:
+            raise OSError("it changed meanwhile")
+
+    def _version(self, agent_id: str) -> tuple[int, ...] | None:
+        status = self._session.files.stat(self._session.location.journal(agent_id))
+        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else None
+
+    def _names_backup(self) -> bool:
+        location = self._session.location
+        if not location.loose:
+            return bool(location.journals)
+        name = location.journal(MAIN)
+        return name.endswith(".bak") or ".jsonl." in name

@@ -1,0 +1,95 @@
+"""Replacing a file so that a kill or a full disk at any point leaves the original whole."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+import psutil
+
+_CHUNK = 1 << 20
+_DRAFT = ".tmp.kimi-vis."
+
+
+def read_span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
+    file.seek(start)
+    for offset in range(start, stop, _CHUNK):
+        yield file.read(min(_CHUNK, stop - offset))
+
+
+def replace_with_backup(
+    path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
+) -> Path:
+    """Returns the backup. `check` is called at the last moment, and raises to call the replacement off."""
+    _remove_abandoned_drafts(path)
+    with ExitStack() as cleanup:
+        draft = _write_draft(path, content, cleanup)
+        os.utime(draft)
+        copy = _write_draft(path, original, cleanup)
+        backup = _claim_backup_name(path)
+        try:
+            os.replace(copy, backup)
+            _sync_folder(path.parent)
+            check()
+            os.replace(draft, path)
+        finally:
+            # Asking the disk, since a signal may come just after the replacement.
+            if draft.exists():
+                backup.unlink()
+    # The repair is done. Should the rename not outlast a power cut, the original is back, and whole.
+    with suppress(OSError):
+        _sync_folder(path.parent)
+    return backup
+
+
+def _write_draft(beside: Path, content: Iterable[bytes], cleanup: ExitStack) -> Path:
+    """A synced file with the owner, permissions and times of its neighbour."""
+    descriptor, name = tempfile.mkstemp(prefix=f"{beside.name}{_DRAFT}{os.getpid()}.", dir=beside.parent)
+    draft = Path(name)
+    cleanup.callback(draft.unlink, missing_ok=True)
+    with open(descriptor, "wb") as file:
+        for piece in content:
+            if piece == bytes(len(piece)):
+                file.seek(len(piece), os.SEEK_CUR)  # gigabytes of NULs need no room
+            else:
+                file.write(piece)
+        file.truncate()
+        wanted, made = beside.stat(), os.fstat(descriptor)
+        if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
+            os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
+        shutil.copystat(beside, draft)
+        os.fsync(descriptor)
+    return draft
+
+
+def _claim_backup_name(path: Path) -> Path:
+    """Never `.bak`: while that exists, Kimi Code cuts a journal without making a copy."""
+    numbers = count(1)
+    while True:
+        backup = path.with_name(f"{path.name}.before-repair-{next(numbers)}")
+        with suppress(FileExistsError):
+            backup.touch(0o600, exist_ok=False)
+            return backup
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "nt":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """Those of repairs that were killed outright."""
+    pattern = re.compile(rf"{re.escape(path.name + _DRAFT)}([0-9]{{1,9}})\.\w+")
+    for each in path.parent.iterdir():
+        if (found := pattern.fullmatch(each.name)) and not psutil.pid_exists(int(found[1])):
+            each.unlink(missing_ok=True)
