@@ -1,6 +1,7 @@
 """`kimi-vis [SESSION]`: starts the app, or prints when the output is not a terminal."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def command(
     """Open a session, or the picker. Where the output is not a terminal this is `show`, or `list`."""
     if sum((spec is not None, newest, demo)) > 1:
         raise click.UsageError("give only one of SESSION, -c and --demo")
-    interactive = sys.stdout.isatty() and not as_json
+    interactive = sys.stdout.isatty() and sys.stdin.isatty() and not as_json
     if newest:
         from vis.session.listing import newest_in
 
@@ -83,6 +84,8 @@ def _run_app(
         spot = Spot(agent, on_branch, past.view.at if past and at else None, line)
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
+    if not sys.stderr.isatty():
+        os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # Textual draws on standard error
     app = KimiVis(home, session, spot)
     app.call_after_refresh(_resume_collecting)
     app.run()

@@ -77,7 +77,11 @@ class _Changes:
             steps = (step for item in removed if isinstance(item, Turn) for step in old.steps(item))
             frames = (frame for step in steps for frame in entities.frame_nodes(old, step))
             self._removed_calls = {frame.id for frame in frames if isinstance(frame, Call)}
-            yield ops.remove_items([entities.item_id(old, item) for item in removed])
+            ids = [entities.item_id(old, item) for item in removed]
+            added_ids = [entities.item_id(new, item) for item in added]
+            # If something comes back, what is to follow it goes too: then the batch can be applied twice.
+            returning = not set(ids).isdisjoint(added_ids)
+            yield ops.remove_items(list(dict.fromkeys(ids + added_ids)) if returning else ids)
         gone = set(removed)
         for item, update in updates.items():
             yield from update if update and item not in gone else []
@@ -177,6 +181,8 @@ class _Changes:
             if _shared_start(left, new.interactions) < len(left):
                 raise _Inexpressible
             lost = new.interactions[len(left) :]
+            if any(each.call and not new.has(each.call.call_line) for each in lost[1:]):
+                raise _Inexpressible  # it has no frame to go with, so a second removal would reorder them
         for each in sorted(dict.fromkeys([*suspects, *lost]), key=lambda each: each.line):
             if each.call and each.line < new.branch.line and each.line not in new.chain:
                 continue

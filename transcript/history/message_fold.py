@@ -91,7 +91,8 @@ class MessageFold:
         if origin["kind"] in SKILL_ORIGINS:
             self._tree.supersede(line)
             self._tree.mark(line, time, "skill", turn.label, "quiet")
-        turn.input_line = line
+        if parts_of(content):
+            turn.input_line = line
         turn.label = turn.label or input_label(content, origin)
         self._attachments(content, origin, line)
         if announced:

@@ -80,15 +80,12 @@ class StepFold:
         step.first_token_ms = as_int(event.get("llmFirstTokenLatencyMs"))
         step.stream_ms = as_int(event.get("llmStreamDurationMs"))
         step.end_line = line
-        if step.spend:
-            usage = step.spend.usage
-        else:
-            reported = as_dict(event.get("usage"))
+        if not step.spend and (reported := as_dict(event.get("usage"))):
             usage = read_usage(reported)
-            if reported and reported.get("source") != "estimated":
+            if reported.get("source") != "estimated":
                 step.reported = usage
-        if size := sum(usage):
-            self._tree.context_tokens.add(line, size)
+            if size := sum(usage):
+                self._tree.context_tokens.add(line, size)
 
     def usage(self, record: Json, line: int, time: int) -> None:
         counts = record.get("usage")
@@ -99,6 +96,8 @@ class StepFold:
         spend = Spend(line, intern(as_text(record.get("model"))), read_usage(counts), step)
         if step:
             step.spend = spend
+            if size := sum(spend.usage):
+                self._tree.context_tokens.add(line, size)
         self._tree.ledger.add(line, spend)
 
     def retrying(self, record: Json, line: int, time: int) -> None:

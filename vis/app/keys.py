@@ -11,6 +11,7 @@ _SHOWN_AS = {
     "right_square_bracket": "]",
     "comma": ",",
     "full_stop": ".",
+    "ampersand": "&",
     "slash": "/",
     "question_mark": "?",
     "escape": "Esc",

@@ -7,6 +7,7 @@ from transcript.history.positions import (
     branch_after,
     chain_of,
     find_branch,
+    last_line,
     line_a_step_away,
     line_after,
     line_at_time,
@@ -128,25 +129,30 @@ class Navigator:
         return None
 
     def step_time(self, direction: int) -> str | None:
-        """One step back or forward along the branch. Returns why not, if there is none."""
+        """One step back or forward along the branch, from the selected row. Returns why not, if there is none."""
         if not (now := self.present) or not (scene := self.scene):
             return None
-        chain = chain_of(now.tree, self._branch(now))
-        line = scene.view.at
-        if self.spot.at is None and direction < 0 and (turn := scene.view.last_turn):
-            line = min(line, line_after(now.tree, turn))
-        target = line_a_step_away(now.tree, chain, line, direction)
+        tree, branch = now.tree, self._branch(now)
+        last_turn = tree.last_turn.at(last_line(tree, branch))
+        end = line_after(tree, last_turn) if last_turn else 0
+        line = min(self._end_of_selection(now) or scene.view.at, end)
+        target = line_a_step_away(tree, chain_of(tree, branch), line, direction)
         if target is None and direction < 0:
             return "This is the first step."
-        if self.spot.at is None and direction > 0:
+        if target is None and self.spot.at is None:
             return "This is the present." if scene.is_present else "This branch ends here. ] goes on."
-        self.spot = self.spot._replace(at=target, line=None)
+        self.spot = self.spot._replace(at=target if target != end else None, line=None)
         return None
 
     def travel_to_selection(self) -> None:
-        if (now := self.present) and (line := self.spot.line) is not None:
-            node = now.tree.step_at(line) or now.tree.turn_at(line)
-            self.spot = self.spot._replace(at=max(line, line_after(now.tree, node)) if node else line)
+        if (now := self.present) and (line := self._end_of_selection(now)):
+            self.spot = self.spot._replace(at=line)
+
+    def _end_of_selection(self, now: Scene) -> int | None:
+        if (line := self.spot.line) is None:
+            return None
+        node = now.tree.step_at(line) or now.tree.turn_at(line)
+        return max(line, line_after(now.tree, node)) if node else line
 
     def command(self) -> str:
         """The command line that opens this place."""

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -19,13 +18,13 @@ from vis.render import figures
 from vis.render.detail import Detail
 from vis.render.raw import raw_detail
 from vis.render.row import Row, Span
-from vis.render.sanitise import one_line
 from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.views.agents import Agents
 from vis.views.catalogue import VIEWS, make_view
 from vis.views.listing import Listing, Select
 from vis.widgets.detail_pane import DetailPane
+from vis.widgets.line_view import border_text
 from vis.widgets.lines import Lines
 from vis.widgets.row_list import RowList
 
@@ -235,7 +234,7 @@ class Panes(Screen[None]):
     def _set_titles(self, widget: Widget, title: str, subtitle: str) -> None:
         if self._titles.get(widget) != (title, subtitle):
             self._titles[widget] = title, subtitle
-            widget.border_title, widget.border_subtitle = Text(one_line(title)), Text(one_line(subtitle))
+            widget.border_title, widget.border_subtitle = border_text(title), border_text(subtitle)
 
     def _total_tokens(self, scene: Scene) -> int:
         if self._tokens[0] != (version := (scene, self.session.revision)):

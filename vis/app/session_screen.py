@@ -13,7 +13,7 @@ from vis.render.detail import blocks_text
 from vis.render.row import Span
 from vis.render.sanitise import plain
 from vis.views.catalogue import TURNS
-from vis.views.listing import Ask, Choose, Focus, Place, Reaction, Select
+from vis.views.listing import Ask, Choose, Focus, Open, Place, Reaction, Select
 from vis.widgets.dialogs import Choice, Prompt, Reading
 from vis.widgets.row_list import RowList
 
@@ -70,6 +70,8 @@ class SessionScreen(Panes):
             self.app.push_screen(
                 prompt, lambda text: None if text is None else self.react(reaction.then(text))
             )
+        elif isinstance(reaction, Open):
+            self.app.open(reaction.spec)
         elif reaction is Focus.DETAIL:
             self.focus_pane(self.detail_pane)
         elif isinstance(reaction, str):

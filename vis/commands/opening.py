@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from vis.commands.output import warn
-from vis.session.errors import SessionError
 from vis.session.locate import locate
 from vis.session.position import resolve
 from vis.session.scene import Scene
@@ -32,9 +31,7 @@ def open_scene(
     before_reply: bool = False,
 ) -> Scene:
     session = open_session(spec, home)
-    now = session.present(agent or session.location.agent)
-    if trouble := session.agents[now.agent_id].trouble:
-        raise SessionError(trouble)
+    now = session.present(agent or session.location.agent, readable=True)
     warn_of_flaws(now)
     return resolve(now, branch, at, before_reply=before_reply)
 

@@ -57,7 +57,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
 
 def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
     def print_event(event: Event) -> None:
-        write([json_bytes(serialise(event, session.agents[event["agent_id"]].bodies)), b"\n"])
+        write([json_bytes(serialise(event, session.bodies_of(event["agent_id"]))), b"\n"])
 
     if as_json:
         session.stream.subscribe(print_event, grades, tail_turns=None)

@@ -138,7 +138,10 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
 def _call_detail(scene: Scene, call: Call) -> Detail:
     view, tool = scene.view, tool_view(scene, call)
     state, duration = view.call_state(call), call_duration(view, call)
-    status = [state_span(state), muted("" if duration is None else f"  {figures.duration(duration)}")]
+    status = [
+        state_span("interrupted" if state == "error" and not tool.answered else state),
+        muted("" if duration is None else f"  {figures.duration(duration)}"),
+    ]
     if tool.answered and call.failure and call.failure.exit_code is not None:
         status.append((f"  exit {call.failure.exit_code}", BAD))
     for interaction in view.call_interactions(call):
@@ -154,7 +157,10 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
         blocks += [*tool.output_blocks(copied), *media_blocks(scene, tool.result.content)]
         blocks += [note(each) for each in (remark, tool.result.note) if each]
     elif state == "error":
-        blocks += [Heading("result"), note(INTERRUPTED_RESULT, WARN)]
+        blocks += [
+            Heading("result"),
+            note(INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran.", WARN),
+        ]
     return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
 
 

@@ -79,7 +79,7 @@ class Feed:
 
     def _task_rows(self, old: View, scene: Scene) -> Iterator[Row]:
         view = scene.view
-        for task in old.running_tasks:
+        for task in dict.fromkeys([*old.running_tasks, *view.running_tasks]):
             output = view.surroundings.outputs.get(task.id)
             if grade_of(self._grades, scene.agent_id) == "delta":
                 before = old.surroundings.outputs.get(task.id, "")

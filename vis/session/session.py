@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from transcript.history import entities
+from transcript.history.bodies import Bodies
 from transcript.history.changes import changes
 from transcript.model import Snapshot
 from transcript.stream import Stream
@@ -90,6 +91,11 @@ class Session:
             raise SessionError(f"session {self.id} has no agent '{agent_id}'; it has {known}")
         return self.agents[agent_id]
 
+    def bodies_of(self, agent_id: str) -> Bodies:
+        """Those that the agent's latest events point into."""
+        agent = self.agents[agent_id]
+        return agent.scene.bodies if agent.scene else agent.bodies
+
     def parent(self, agent_id: str) -> Agent | None:
         info = self.state.agents.get(agent_id)
         return self.agents.get((info.parent or "") if info else MAIN)
@@ -112,10 +118,15 @@ class Session:
         self.look_again(self.agents)
         return [agent.scene for agent in self.agents.values() if agent.scene]
 
-    def present(self, agent_id: str) -> Scene:
-        """An agent's present, after loading it and whichever other agents complete it."""
+    def present(self, agent_id: str, *, readable: bool = False) -> Scene:
+        """An agent's present, after loading it and whichever other agents complete it.
+
+        With `readable`, a journal that cannot be read is an error rather than an empty scene.
+        """
         agent = self.agent(agent_id)
         self.load(agent_id)
+        if readable and agent.trouble and not agent.journal.size:
+            raise SessionError(agent.trouble)
         tree = agent.journal.fold.tree
         related = self.children(agent_id) if unlinked_calls(tree) or any(undescribed_subagents(tree)) else []
         if agent.is_busy and (self.liveness.guessed or self._presence is Presence.NO_MARKER):

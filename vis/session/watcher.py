@@ -17,14 +17,15 @@ _EVENT_STEP_MS = 10
 _EVENT_CEILING_MS = 40
 
 
-def follow(session: Session, stop: threading.Event, *, events: bool = True) -> Iterator[None]:
+def follow(session: Session, stop: threading.Event) -> Iterator[None]:
     """Load every agent, then keep the session up to date until `stop` is set.
 
     Yields after each bounded slice of work, which is when to look at scenes and notices.
     """
     follower = _Follower(session)
+    yield
     yield from follower.load_new(stop)
-    for changed in _changes(session, stop, events):
+    for changed in _changes(session, stop):
         pending = follower.wake(changed)
         while not stop.is_set() and not session.refresh(pending, _SLICE_SECONDS):
             yield
@@ -32,10 +33,10 @@ def follow(session: Session, stop: threading.Event, *, events: bool = True) -> I
         yield
 
 
-def _changes(session: Session, stop: threading.Event, events: bool) -> Iterator[set[str]]:
+def _changes(session: Session, stop: threading.Event) -> Iterator[set[str]]:
     """The paths that have changed, or none when it is only time to look again."""
-    if events:
-        yield from _file_events(session, stop)
+    yield set()
+    yield from _file_events(session, stop)
     while not stop.wait(SWEEP_SECONDS / 2):
         yield set()
 

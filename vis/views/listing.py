@@ -42,11 +42,17 @@ class Select(NamedTuple):
     row: Any
 
 
+class Open(NamedTuple):
+    """Show another session or journal in place of this one."""
+
+    spec: str
+
+
 class Focus(Enum):
     DETAIL = "detail"
 
 
-Reaction = Place | Choose | Ask | Select | Focus | str | None
+Reaction = Place | Choose | Ask | Select | Open | Focus | str | None
 """What a key leads to. A string is shown as a notice. The rows are made again in any case."""
 
 
@@ -63,7 +69,7 @@ class Listing(Generic[R]):
     """One instance serves a view for as long as the session is open, across agents and positions."""
 
     keys: ClassVar[tuple[Key, ...]] = ()
-    slow: ClassVar[bool] = False
+    slow: bool = False
     """`rows` runs on another thread, while the rows made before stay on screen and are still drawn."""
     follows: ClassVar[bool] = False
     """The rows are in time order, and the cursor keeps to the last one until it is moved away."""

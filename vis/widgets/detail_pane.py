@@ -5,16 +5,13 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from rich.segment import Segment
-from rich.text import Text
 from textual.strip import Strip
 
 from vis.render.detail import Detail
 from vis.render.layout import Chunk, Line, chunks_of, lines_of
-from vis.render.sanitise import one_line
-from vis.widgets.line_view import LineView
+from vis.widgets.line_view import LineView, border_text
 
 _KEPT_CHUNKS = 40
-_MAX_TITLE = 200
 
 
 class DetailPane(LineView):
@@ -35,8 +32,8 @@ class DetailPane(LineView):
             return
         top, at_end = self.top, self.top > 0 and self.top + self.size.height >= self._starts[-1]
         self.detail = detail
-        self.border_title = Text(one_line(detail.title[:_MAX_TITLE]) if detail else "")
-        self.border_subtitle = Text(one_line(detail.where) if detail else "")
+        self.border_title = border_text(detail.title if detail else "")
+        self.border_subtitle = border_text(detail.where if detail else "")
         self._lay_out()
         if keep_place and at_end:
             self.action_edge(1)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
@@ -13,6 +12,7 @@ from vis.render.detail import Detail
 from vis.render.row import Row
 from vis.render.sanitise import one_line
 from vis.widgets.detail_pane import DetailPane
+from vis.widgets.line_view import border_text
 from vis.widgets.row_list import RowList
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Choice(_Dialog[int]):
 
     def compose(self) -> ComposeResult:
         rows = RowList(id="choice")
-        rows.border_title = Text(one_line(self._heading))
+        rows.border_title = border_text(self._heading)
         rows.styles.height = len(self._options) + 2
         yield rows
 
@@ -46,7 +46,7 @@ class Prompt(_Dialog[str]):
     def __init__(self, title: str, text: str = "") -> None:
         super().__init__(classes="prompt")
         self._input = Input(one_line(text))
-        self._input.border_title = Text(one_line(title))
+        self._input.border_title = border_text(title)
 
     def compose(self) -> ComposeResult:
         yield self._input

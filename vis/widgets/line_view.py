@@ -1,17 +1,28 @@
 """The scrolling view under every long list and text. It draws only the lines that are visible."""
 
-import re
-from typing import ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, Protocol
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from vis.render.sanitise import one_line
+
+_MAX_BORDER_TEXT = 200
 _FOUND = Style(color="black", bgcolor="yellow", underline=True)
+
+
+class Highlight(Protocol):
+    """The part of a compiled pattern that highlighting needs."""
+
+    def search(self, text: str, start: int = ..., stop: int = ..., /) -> object: ...
+    def finditer(self, text: str, /) -> Iterator[Any]: ...
 
 
 class LineView(ScrollView, can_focus=True):
@@ -26,7 +37,7 @@ class LineView(ScrollView, can_focus=True):
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._pattern: re.Pattern[str] | None = None
+        self._pattern: Highlight | None = None
 
     @property
     def width(self) -> int:
@@ -47,7 +58,7 @@ class LineView(ScrollView, can_focus=True):
             line = _highlighted(line, self._pattern)
         return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
 
-    def highlight(self, pattern: re.Pattern[str] | None) -> None:
+    def highlight(self, pattern: Highlight | None) -> None:
         self._pattern = pattern
         self.refresh()
 
@@ -68,7 +79,12 @@ class LineView(ScrollView, can_focus=True):
         self.action_move(direction * self.virtual_size.height)
 
 
-def _highlighted(line: Strip, pattern: re.Pattern[str]) -> Strip:
+def border_text(text: str) -> Text | None:
+    """Textual would read a plain string as markup."""
+    return Text(one_line(text[:_MAX_BORDER_TEXT])) if text else None
+
+
+def _highlighted(line: Strip, pattern: Highlight) -> Strip:
     text = line.text
     cuts = [cell_len(text[:end]) for match in pattern.finditer(text) if match[0] for end in match.span()]
     if not cuts:
