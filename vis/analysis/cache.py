@@ -1,0 +1,73 @@
+"""Where the provider's cache stopped hitting, and what came just before."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from transcript.history.nodes import Marker, Step
+from transcript.history.tree import Tree
+from transcript.usage import Usage
+from vis.analysis.track import Track
+
+CACHE_LIFETIME_MIN = 5
+CACHE_SMALLEST_INPUT = 4096
+CACHE_WAS_HITTING_PERCENT = 50
+CACHE_MISSED_PERCENT = 20
+
+
+class Drop(NamedTuple):
+    step: Step
+    earlier: Step
+    steps: int
+    """How many missed in a row."""
+    tokens: int
+    """The input that they did not get from the cache."""
+    lasts: bool
+    """No later step hit."""
+
+
+def missed(before: Usage, now: Usage) -> bool:
+    """Little came from the cache of what the two requests could have shared."""
+    cacheable = min(now.input, before.input)
+    return cacheable >= CACHE_SMALLEST_INPUT and now.cache_read * 100 < cacheable * CACHE_MISSED_PERCENT
+
+
+def stopped_hitting(before: Usage, now: Usage) -> bool:
+    return missed(before, now) and before.cache_share * 100 >= CACHE_WAS_HITTING_PERCENT
+
+
+def cache_drops(track: Track) -> Iterator[Drop]:
+    steps, usages = track.metered, track.usages
+    suspects = (
+        n for n, each in enumerate(usages) if each.cache_read < each.input_other + each.cache_creation
+    )
+    for first in suspects:
+        if not first or not stopped_hitting(usages[first - 1], usages[first]):
+            continue
+        stop = first + 1
+        while stop < len(usages) and missed(usages[stop - 1], usages[stop]):
+            stop += 1
+        tokens = sum(usage.input - usage.cache_read for usage in usages[first:stop])
+        yield Drop(steps[first], steps[first - 1], stop - first, tokens, stop == len(usages))
+
+
+def changes_before(tree: Tree, drop: Drop) -> list[str]:
+    """What changed the request between the last hit and the miss."""
+    after, last = drop.earlier.line, drop.step.spend.line if drop.step.spend else drop.step.line
+    markers = (item.name for item in tree.items.between(after, last) if isinstance(item, Marker))
+    changes = [name for name in dict.fromkeys(markers) if name in ("compaction", "clear", "undo", "fork")]
+    old, new = tree.settings.at(after), tree.settings.at(last)
+    tools = (tree.lines_until(name, last)[-1:] for name in ("tools.settled", "tools.set_active_tools"))
+    first_frame = drop.earlier.frames[0].line if drop.earlier.frames else after
+    changed = {
+        "a change of model": old.model != new.model,
+        "a change of thinking effort": old.thinking_effort != new.thinking_effort,
+        "a new system prompt": old.system_prompt_line != new.system_prompt_line,
+        "a change of tools": any(line > first_frame for lines in tools for line in lines),
+    }
+    return changes + [name for name, happened in changed.items() if happened]
+
+
+def pause_before(drop: Drop) -> int:
+    """The time since the request before, if caches do not usually last that long."""
+    pause = drop.step.time - drop.earlier.time if drop.earlier.time else 0
+    return pause if pause >= CACHE_LIFETIME_MIN * 60_000 else 0

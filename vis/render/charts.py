@@ -1,0 +1,99 @@
+"""Bars, plots and tables, as rows whose columns line up at any width."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby, pairwise
+
+from vis.analysis.phases import KINDS, Kind
+from vis.analysis.time_axis import TimeAxis
+from vis.analysis.track import Lane
+from vis.render.detail import span_text
+from vis.render.row import GOOD, LIVE, MUTED, NAME, WARN, Row, Span, fit, muted
+
+Cell = tuple[str, str]
+
+KIND_CELLS: dict[Kind, Cell] = {
+    "model": ("█", NAME),
+    "tool": ("▒", GOOD),
+    "approval": ("?", f"bold {WARN}"),
+    "subagents": ("─", LIVE),
+}
+IDLE, SQUEEZED, INSTANT, BLANK = ("·", MUTED), ("≈", MUTED), ("▏", MUTED), (" ", "")
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_FIGURE_WIDTH = 6
+_SHORTEST_LABEL = 18
+
+
+def chart_row(
+    label: Sequence[Span], chart: Callable[[int], Sequence[Cell]], figures: Sequence[Span], width: int
+) -> Row:
+    """A label, a chart of the number of cells that are left, and up to two figures."""
+    label_width = min(max(width * 3 // 10, 12), 48)
+    cells = max(width - label_width - 1 - 2 * (_FIGURE_WIDTH + 1), 1)
+    runs = groupby(chart(cells), key=lambda cell: cell[1])
+    drawn = [("".join(glyph for glyph, _ in run), style) for style, run in runs]
+    return Row(
+        [*_padded(label, label_width), " ", *drawn, *(_right(each, _FIGURE_WIDTH + 1) for each in figures)]
+    )
+
+
+def table_row(label: Sequence[Span], values: Sequence[Span], widths: Sequence[int], width: int) -> Row:
+    """Where room is short, the last columns are dropped."""
+    while widths and width - sum(widths) < _SHORTEST_LABEL:
+        widths = widths[:-1]
+    return Row([*_padded(label, max(width - sum(widths), 1)), *map(_right, values, widths)])
+
+
+def time_bar(lane: Lane, axis: TimeAxis, start: int, end: int, cells: int) -> list[Cell]:
+    """The lane from `start` to `end`.
+
+    A cell that holds several kinds shows the one that is owed most, so that a bar keeps their proportions.
+    """
+    if not start:
+        return [BLANK] * cells
+    edges = axis.edges(cells)
+    inside = [min(max(edge, start), end) for edge in edges]
+    reached = {kind: [lane[kind].until(edge) for edge in inside] for kind in KINDS if lane[kind].starts}
+    owed = dict.fromkeys(reached, 0.0)
+    bar: list[Cell] = []
+    for index, (left, right) in enumerate(pairwise(edges)):
+        spent = {kind: ms for kind, sums in reached.items() if (ms := sums[index + 1] - sums[index]) > 0}
+        if spent:
+            whole = sum(spent.values())
+            for kind, ms in spent.items():
+                owed[kind] += ms / whole
+            shown = max(spent, key=owed.__getitem__)
+            owed[shown] -= 1
+            bar.append(KIND_CELLS[shown])
+        elif inside[index] < inside[index + 1]:
+            bar.append(SQUEEZED if axis.is_squeezed(left, right) else IDLE)
+        else:
+            is_here = left <= start < right or (start == right == axis.end)
+            bar.append(INSTANT if start == end and is_here else BLANK)
+    return bar
+
+
+def ruler(label_at: Callable[[int], str], cells: int) -> list[Cell]:
+    """Labels with a tick to their left, as many as fit."""
+    text = ""
+    while len(text) < cells and len(text) + len(label := f"╷{label_at(len(text))}") <= cells:
+        text += label.ljust(max(len(label) + 3, 12))
+    return [muted(glyph) for glyph in text.ljust(cells)[:cells]]
+
+
+def column_glyph(fraction: float, row: int, rows: int) -> str:
+    """The part of a column that lies in this row, counted from the top. Anything above 0 shows."""
+    eighths = max(round(fraction * rows * 8), fraction > 0) - (rows - 1 - row) * 8
+    return _EIGHTHS[min(max(eighths, 0), 8)]
+
+
+def share_bar(fraction: float, cells: int = 8) -> Span:
+    filled = min(max(round(fraction * cells), fraction > 0), cells)
+    return ("■" * filled).ljust(cells), NAME
+
+
+def _padded(spans: Sequence[Span], width: int) -> list[Span]:
+    return [(text, str(style) if style else "") for text, style, _ in fit(Row(spans), width)]
+
+
+def _right(span: Span, width: int) -> Span:
+    return span_text(span).rjust(width), "" if isinstance(span, str) else span[1]

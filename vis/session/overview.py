@@ -1,0 +1,118 @@
+"""The tokens and the time of every agent at one position."""
+
+from functools import cached_property
+
+from transcript.history.tree import Tree
+from transcript.usage import Usage, total_usage
+from vis.analysis.cache import Drop, cache_drops
+from vis.analysis.phases import KINDS, Kind
+from vis.analysis.time_axis import union
+from vis.analysis.track import ToolUse, Track, Tracker
+from vis.analysis.usage import shares_of, total_shares, usage_by_model
+from vis.session.scene import Scene
+
+
+class Measured:
+    """One agent."""
+
+    def __init__(self, scene: Scene, track: Track, now: int) -> None:
+        self.scene = scene
+        self.id = scene.agent_id
+        self.track = track
+        self.now = now
+        self.shares = shares_of(scene.view)
+        self.models = usage_by_model(scene.view)
+        self.time: dict[Kind, int] = {kind: track.lane[kind].total for kind in KINDS}
+        active = track.active
+        self.active_ms = active.total
+        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+        self.calls = sum(use.calls for use in track.tools.values())
+        self.errors = sum(use.errors for use in track.tools.values())
+        self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
+
+    @cached_property
+    def drops(self) -> list[Drop]:
+        return list(cache_drops(self.track))
+
+
+class Overview:
+    def __init__(self, agents: list[Measured]) -> None:
+        self.agents = {agent.id: agent for agent in agents}
+        self.shares = total_shares(agent.shares for agent in agents)
+        self.time: dict[Kind, int] = {kind: sum(agent.time[kind] for agent in agents) for kind in KINDS}
+        """Summed over the agents, so work in parallel can add up to more than the session took."""
+        self.turns = sum(len(agent.track.turns) for agent in agents)
+        self.steps = sum(len(agent.track.steps) for agent in agents)
+        self.calls = sum(agent.calls for agent in agents)
+        self.errors = sum(agent.errors for agent in agents)
+        self.peak_context = max(agent.peak_context for agent in agents)
+        each_active = (agent.track.active for agent in agents)
+        active = union(
+            stretch for each in each_active for stretch in zip(each.starts, each.ends, strict=True)
+        )
+        self.active_ms = active.total
+        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+
+    @cached_property
+    def working(self) -> list[tuple[int, int]]:
+        return [stretch for agent in self.agents.values() for stretch in agent.track.working]
+
+    @cached_property
+    def models(self) -> dict[str, Usage]:
+        """The most used first."""
+        usages: dict[str, list[Usage]] = {}
+        for agent in self.agents.values():
+            for name, usage in agent.models.items():
+                usages.setdefault(name or "unknown", []).append(usage)
+        totals = ((name, total_usage(each)) for name, each in usages.items())
+        return dict(sorted(totals, key=lambda pair: -pair[1].total))
+
+    @cached_property
+    def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
+        """The most used first, each with the agent that made its longest call."""
+        tools: dict[str, tuple[ToolUse, Measured]] = {}
+        for agent in self.agents.values():
+            for name, use in agent.track.tools.items():
+                total, owner = tools.get(name) or (ToolUse(use.longest), agent)
+                tools[name] = total, agent if use.longest_ms > total.longest_ms else owner
+                total.absorb(use)
+        return dict(sorted(tools.items(), key=lambda pair: -pair[1][0].calls))
+
+
+class Meter:
+    """Measures again only the agents that have moved on. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Tree, Tracker, Measured]] = {}
+
+    def read(self, scene: Scene) -> Overview:
+        now = open_until(scene)
+        return Overview([self._measure(peer, now) for peer in scene.peers()])
+
+    def _measure(self, scene: Scene, now: int) -> Measured:
+        view = scene.view
+        tree, tracker, old = self._known.get(scene.agent_id, (None, None, None))
+        is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
+        if old and old.scene is scene and (old.now == now or not is_open):
+            return old
+        if tracker is None or tree is not scene.tree:
+            tracker = Tracker(_copied_until(scene))
+        measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now)
+        self._known[scene.agent_id] = scene.tree, tracker, measured
+        return measured
+
+
+def open_until(scene: Scene) -> int:
+    """How far open turns reach: to this second if a process is known to work, else to the last record."""
+    session = scene.session
+    if not scene.is_present:
+        return scene.time
+    at_work = session.liveness.running and not session.liveness.guessed and session.busy_agents
+    return max(session.last_time, session.clock() // 1000 * 1000 if at_work else 0)
+
+
+def _copied_until(scene: Scene) -> int:
+    """An agent forked from another starts with a copy of its messages, whose calls it never made."""
+    info = scene.session.state.agents.get(scene.agent_id)
+    prompts = scene.tree.lines_of.get("turn.prompt")
+    return prompts[0] - 1 if info and info.forked_from and prompts else 0

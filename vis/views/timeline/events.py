@@ -1,0 +1,109 @@
+"""What happened to the cache, the context and the settings, in order of time."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+from transcript.history.nodes import Marker
+from transcript.history.tree import Settings
+from vis.analysis.cache import Drop
+from vis.render import figures
+from vis.render.detail import Detail, Facts
+from vis.render.row import NAME, Row, Span, muted
+from vis.session.locate import MAIN
+from vis.session.overview import Measured, Overview
+from vis.views.listing import Place
+from vis.views.timeline.line import Line, Table, agent_prefix, entry_line, step_label
+from vis.views.timeline.plot import MARKS
+from vis.views.timeline.summary import drop_cause
+
+_WHEN = "when" + " " * 4
+
+
+def cache_misses(overview: Overview) -> list[Line]:
+    table = Table("cache stopped hitting", ["not cached", "steps", _WHEN])
+
+    def draw(agent: Measured, drop: Drop, width: int) -> Row:
+        label = [MARKS["cache miss"], " ", *step_label(agent, drop.step), drop_cause(agent, drop)]
+        label.append(muted("; no hit since" if drop.lasts else ""))
+        values = [figures.tokens(drop.tokens), f"{drop.steps:,}", muted(figures.clock(drop.step.time))]
+        return table.row(label, values)(width)
+
+    drops = [(agent, drop) for agent in overview.agents.values() for drop in agent.drops]
+    drops.sort(key=lambda pair: pair[1].step.time)
+    lines = [entry_line(agent, drop.step, partial(draw, agent, drop), table.header) for agent, drop in drops]
+    return table.with_lines(lines)
+
+
+def context_cuts(overview: Overview) -> list[Line]:
+    table = Table("context cut", ["before", "after", _WHEN])
+
+    def draw(agent: Measured, cut: Marker, width: int) -> Row:
+        sizes = (agent.scene.tree.context_tokens.at(line) for line in (cut.line - 1, cut.line))
+        label = [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
+        return table.row(label, [*map(figures.tokens, sizes), muted(figures.clock(cut.time))])(width)
+
+    cuts = [(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
+    cuts.sort(key=lambda pair: pair[1].time)
+    return table.with_lines(
+        [entry_line(agent, cut, partial(draw, agent, cut), table.header) for agent, cut in cuts]
+    )
+
+
+def setting_changes(overview: Overview) -> list[Line]:
+    """What the main agent started with, and every change in any agent after its first turn began."""
+    table = Table("changes of model and permission", [])
+    lines = []
+    for agent in overview.agents.values():
+        for line, change in sorted(_changes(agent)):
+            label = [*agent_prefix(agent), change, *_near_turn(agent, line)]
+            detail = partial(_settings_detail, agent, line)
+            key, place = (agent.id, line, change), Place(agent.id, line)
+            lines.append(Line(key, table.row(label, []), place, detail, header=table.header))
+    return table.with_lines(lines)
+
+
+def _changes(agent: Measured) -> Iterator[tuple[int, str]]:
+    tree, at = agent.scene.tree, agent.scene.view.at
+    begun = agent.track.turns[0].line if agent.track.turns else at
+    lines = sorted(
+        {line for fact in (tree.settings, tree.permission) for line in fact.lines[: fact.count(at)]}
+    )
+    first = max(line for line in lines if line <= begun)
+    moments = [0] * (agent.id == MAIN) + [line for line in lines if line >= first]
+    states = [(line, _named(tree.settings.at(line), tree.permission.at(line))) for line in moments]
+    for (_, old), (line, new) in pairwise(states):
+        changed = (name for name in new if new[name] != old[name])
+        words = [
+            f"{name} {old[name]} → {new[name]}" if old[name] else f"{name} {new[name]}" for name in changed
+        ]
+        if words:
+            yield line, ", ".join(words)
+
+
+def _named(settings: Settings, permission: str) -> dict[str, str]:
+    return {
+        "model": settings.model,
+        "thinking": settings.thinking_effort,
+        "profile": settings.profile,
+        "permission": permission,
+    }
+
+
+def _settings_detail(agent: Measured, line: int) -> Detail:
+    scene = agent.scene
+    settings = scene.tree.settings.at(line)
+    prompt = scene.bodies.record(settings.system_prompt_line).get("systemPrompt")
+    facts = [
+        *_named(settings, scene.tree.permission.at(line)).items(),
+        ("system prompt", figures.count(len(prompt), "character") if isinstance(prompt, str) else ""),
+        ("since", figures.clock(scene.bodies.time_at(line), date=True)),
+    ]
+    return Detail("settings", [Facts(facts)], f"line {line}")
+
+
+def _near_turn(agent: Measured, line: int) -> list[Span]:
+    turn = agent.scene.tree.last_turn.at(line)
+    return (
+        [muted(" after "), (f"t{agent.scene.view.ordinal(turn)}", NAME)] if turn else [muted(" at the start")]
+    )

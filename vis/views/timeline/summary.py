@@ -1,0 +1,161 @@
+"""The figures of the whole session, or of one agent."""
+
+from functools import partial
+
+from vis.analysis.cache import Drop, changes_before, pause_before
+from vis.analysis.phases import KINDS, Kind
+from vis.analysis.usage import Shares
+from vis.render import figures
+from vis.render.charts import IDLE, KIND_CELLS
+from vis.render.detail import Block, Detail, Facts, note
+from vis.render.details import usage_facts
+from vis.render.row import BRANCH, WARN, Span, muted, state_mark
+from vis.session.locate import MAIN
+from vis.session.overview import Measured, Overview
+from vis.views.agents import task_of
+from vis.views.listing import Place
+from vis.views.timeline.line import Line, step_label, words_line
+
+_WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
+
+
+def summary_lines(overview: Overview) -> list[Line]:
+    detail = partial(_session_detail, overview)
+    return [
+        _named("tokens", _token_spans(overview))._replace(detail=detail),
+        _named("time", _time_spans(overview))._replace(detail=partial(_time_detail, overview)),
+        _cache_line(overview)._replace(detail=detail),
+        _named("work", [_work_words(overview)])._replace(detail=detail),
+    ]
+
+
+def agent_label(agent: Measured) -> list[Span]:
+    view = agent.scene.view
+    mark = state_mark(view.turn_state(view.last_turn) if view.last_turn else "idle")
+    return [mark, (f" {agent.id} ", "bold"), "" if agent.id == MAIN else task_of(agent.scene)]
+
+
+def agent_detail(agent: Measured) -> Detail:
+    facts: list[tuple[str, Span]] = [
+        ("task", "" if agent.id == MAIN else task_of(agent.scene)),
+        ("work", _counts(len(agent.track.turns), len(agent.track.steps), agent.calls, agent.errors)),
+        ("ran", _period(agent)),
+        ("time", " · ".join(f"{kind} {figures.duration(ms)}" for kind, ms in agent.time.items() if ms)),
+        ("models", ", ".join(agent.models)),
+    ]
+    return Detail(agent.id, [Facts([*facts, *_share_facts(agent.shares), _peak_fact(agent)])])
+
+
+def drop_cause(agent: Measured, drop: Drop) -> str:
+    causes = changes_before(agent.scene.tree, drop)
+    if pause := pause_before(drop):
+        causes.append(f"a pause of {figures.duration(pause)}")
+    return f"after {' and '.join(causes)}" if causes else "for no recorded reason"
+
+
+def _named(name: str, spans: list[Span]) -> Line:
+    return words_line(name, [muted(f"{name:<7}"), *spans])
+
+
+def _token_spans(overview: Overview) -> list[Span]:
+    usage, undone, inherited = overview.shares
+    spans: list[Span] = [(figures.tokens(usage.total), "bold")]
+    delegated = sum(agent.shares.usage.total for agent in overview.agents.values() if agent.id != MAIN)
+    for name, part, style in (("undone", undone.total, BRANCH), ("subagents", delegated, "")):
+        if part and usage.total:
+            spans += [
+                muted(" · "),
+                (f"{name} {figures.tokens(part)} ({figures.share(part / usage.total)})", style),
+            ]
+    if inherited.total:
+        spans += [muted(" · "), f"inherited {figures.tokens(inherited.total)} more"]
+    parts = {"cached": usage.cache_read, "new input": usage.input - usage.cache_read, "output": usage.output}
+    return spans + [muted(f" · {name} {figures.tokens(count)}") for name, count in parts.items()]
+
+
+def _time_spans(overview: Overview) -> list[Span]:
+    if not (wall := overview.end - overview.start):
+        return [muted("not recorded")]
+    spans: list[Span] = [(figures.duration(wall), "bold")]
+    for kind in _WORKING_KINDS:
+        spans += ["  ", KIND_CELLS[kind], f" {kind} {figures.duration(overview.time[kind])}"]
+    spans += ["  ", IDLE, f" idle {figures.duration(wall - overview.active_ms)}"]
+    if overview.time["subagents"]:
+        spans += ["  ", KIND_CELLS["subagents"], muted(" waits for subagents")]
+    return [*spans, muted("  ≈ squeezed")]
+
+
+def _cache_line(overview: Overview) -> Line:
+    usage = overview.shares.usage if overview.shares.usage.input else overview.shares.inherited
+    if not usage.cache_read:
+        return _named("cache", [muted("no hits" if usage.input else "no requests")])
+    hits: list[Span] = [(figures.share(usage.cache_share), "bold"), " of input", muted(" · ")]
+    drops = [(agent, drop) for agent in overview.agents.values() for drop in agent.drops]
+    if not drops:
+        return _named("cache", [*hits, "never stopped hitting"])
+    agent, worst = max(drops, key=lambda pair: pair[1].tokens)
+    how_often = f"{len(drops):,} times, worst " if drops[1:] else ""
+    spans = [
+        *hits,
+        (f"✗ stopped {how_often}at ", WARN),
+        *step_label(agent, worst.step),
+        drop_cause(agent, worst),
+    ]
+    return _named("cache", spans)._replace(place=Place(agent.id, worst.step.line))
+
+
+def _work_words(overview: Overview) -> str:
+    agents = f"{len(overview.agents):,} agents · " if len(overview.agents) > 1 else ""
+    counts = _counts(overview.turns, overview.steps, overview.calls, overview.errors)
+    peak, active = figures.tokens(overview.peak_context), figures.duration(overview.active_ms)
+    return f"{agents}{counts} · peak context {peak} · active {active}"
+
+
+def _counts(turns: int, steps: int, calls: int, errors: int) -> str:
+    counts = " · ".join(map(figures.count, (turns, steps, calls), ("turn", "step", "call")))
+    return f"{counts}, {errors:,} failed" if errors else counts
+
+
+def _period(whole: Measured | Overview) -> str:
+    if not whole.start:
+        return ""
+    start, end = (figures.clock(time, date=True) for time in (whole.start, whole.end))
+    return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
+
+
+def _peak_fact(whole: Measured | Overview) -> tuple[str, Span]:
+    return "peak context", f"{whole.peak_context:,}"
+
+
+def _share_facts(shares: Shares) -> list[tuple[str, Span]]:
+    usage, undone, inherited = shares
+    return [
+        ("tokens", f"{usage.total:,}"),
+        ("  undone", f"{undone.total:,}" if undone.total else ""),
+        *usage_facts(usage),
+        (
+            "inherited",
+            f"{inherited.total:,}, spent before the fork and not counted" if inherited.total else "",
+        ),
+    ]
+
+
+def _session_detail(overview: Overview) -> Detail:
+    facts = [*_share_facts(overview.shares), _peak_fact(overview), ("ran", _period(overview))]
+    return Detail("whole session", [Facts(facts)])
+
+
+def _time_detail(overview: Overview) -> Detail:
+    meanings = {
+        "model": "requests, with their retries, and compactions",
+        "tool": "calls; parallel ones count once",
+        "approval": "waiting for the user to approve or answer",
+        "subagents": "waiting for subagents",
+    }
+    times = {kind: figures.duration(overview.time[kind]) for kind in KINDS}
+    facts = [(f"{KIND_CELLS[kind][0]} {kind}", f"{times[kind]:>6}  {meanings[kind]}") for kind in KINDS]
+    idle = figures.duration(overview.end - overview.start - overview.active_ms)
+    blocks: list[Block] = [Facts([*facts, (f"{IDLE[0]} idle", f"{idle:>6}  no agent had a turn open")])]
+    if len(overview.agents) > 1:
+        blocks.append(note("Times are summed over the agents, so they can exceed the length of the session."))
+    return Detail("time", blocks, _period(overview))

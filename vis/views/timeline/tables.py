@@ -1,0 +1,196 @@
+"""The tables of the Timeline. Each function gives its header and then its lines."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from heapq import nlargest
+from itertools import islice
+from operator import itemgetter
+
+from transcript.history.nodes import Step
+from transcript.usage import Usage
+from vis.analysis.phases import KINDS, Kind, calls_in, step_end, step_phases
+from vis.analysis.time_axis import TimeAxis
+from vis.analysis.track import lane_of
+from vis.analysis.usage import uncached
+from vis.render import figures
+from vis.render.charts import share_bar
+from vis.render.detail import Detail, Facts
+from vis.render.details import usage_facts
+from vis.render.row import BAD, NAME, Span, muted
+from vis.session.overview import Measured, Overview
+from vis.views.listing import Place
+from vis.views.timeline.line import Line, Table, Zoom, agent_prefix, entry_line, step_label
+from vis.views.timeline.summary import agent_detail, agent_label
+
+TOP = 10
+_LONGEST_GAPS = 5
+_WAITS: dict[Kind, str] = {"approval": "waited for the user in ", "subagents": "waited in "}
+_SHARE = "share   "
+
+
+def by_agent(overview: Overview) -> list[Line]:
+    agents = sorted(overview.agents.values(), key=lambda agent: -agent.shares.usage.total)
+    spent = overview.shares
+    parts = [name for name in ("undone", "inherited") if any(getattr(spent, name))]
+    table = Table(
+        "by agent", ["tokens", _SHARE, *parts, "cached", "active", "model", "tool", "steps", "calls"]
+    )
+
+    def line(agent: Measured) -> Line:
+        def values() -> list[Span]:
+            usage = agent.shares.usage
+            return [
+                *_spend(usage, spent.usage),
+                *(_tokens(getattr(agent.shares, name).total) for name in parts),
+                _cached(usage),
+                *map(_time, (agent.active_ms, agent.time["model"], agent.time["tool"])),
+                *(f"{count:,}" for count in (len(agent.track.steps), agent.calls)),
+            ]
+
+        return Line(
+            agent.id,
+            lambda width: table.row(agent_label(agent), values())(width),
+            Place(agent.id, None),
+            partial(agent_detail, agent),
+            Zoom(agent.id),
+            header=table.header,
+        )
+
+    return table.with_lines([line(agent) for agent in agents])
+
+
+def by_model(overview: Overview) -> list[Line]:
+    table = Table("by model", ["tokens", _SHARE, "cached", "new input", "from cache", "into cache", "output"])
+    lines = []
+    for name, usage in overview.models.items():
+        counts = usage.input_other, usage.cache_read, usage.cache_creation, usage.output
+        draw = table.row(
+            [name], [*_spend(usage, overview.shares.usage), _cached(usage), *map(_tokens, counts)]
+        )
+        detail = partial(Detail, name, [Facts(usage_facts(usage))])
+        lines.append(Line(("model", name), draw, _first_use(overview, name), detail, header=table.header))
+    return table.with_lines(lines)
+
+
+def by_tool(overview: Overview) -> list[Line]:
+    """A line leads to the tool's longest call."""
+    table = Table("by tool", ["calls", "failed", "time", _SHARE, "mean", "longest", "results"])
+    all_ms = sum(use.ms for use, _ in overview.tools.values())
+    lines = []
+    for name, (use, agent) in overview.tools.items():
+        values: list[Span] = [f"{use.calls:,}", (f"{use.errors:,}" if use.errors else "", BAD), _time(use.ms)]
+        values += [
+            share_bar(use.ms / max(all_ms, 1)),
+            _time(use.ms / max(use.timed, 1)),
+            _time(use.longest_ms),
+        ]
+        draw = table.row([(name, "bold")], [*values, figures.size(use.result_bytes)])
+        lines.append(entry_line(agent, use.longest, draw, table.header)._replace(key=("tool", name)))
+    return table.with_lines(lines)
+
+
+def slowest_steps(overview: Overview) -> list[Line]:
+    table = Table("slowest steps", ["took", *KINDS])
+    lines = []
+    for ms, agent, step in _top(
+        overview, lambda agent: zip(agent.track.step_ms, agent.track.steps, strict=True)
+    ):
+        view = agent.scene.view
+        lane = lane_of(step_phases(view, step, step_end(view, step, agent.now)))
+        values: list[Span] = [(_time(ms), "bold"), *(_time(lane[kind].total) for kind in KINDS)]
+        lines.append(entry_line(agent, step, table.row(_described(agent, step), values), table.header))
+    return table.with_lines(lines)
+
+
+def costliest_steps(overview: Overview) -> list[Line]:
+    def costs(agent: Measured) -> Iterable[tuple[int, Step]]:
+        return zip(map(uncached, agent.track.usages), agent.track.metered, strict=True)
+
+    table = Table("costliest steps", ["not cached", "output", "cached", "tokens"])
+    lines = []
+    for cost, agent, step in _top(overview, costs):
+        usage = agent.scene.view.step_usage(step) or Usage()
+        values: list[Span] = [
+            (_tokens(cost), "bold"),
+            _tokens(usage.output),
+            _cached(usage),
+            _tokens(usage.total),
+        ]
+        lines.append(entry_line(agent, step, table.row(_described(agent, step), values), table.header))
+    return table.with_lines(lines)
+
+
+def longest_gaps(overview: Overview) -> list[Line]:
+    """When no agent worked. A line leads to the turn that ended the gap, or that waited through it."""
+    table = Table("longest gaps", ["lasted", "from" + " " * 15])
+    gaps = TimeAxis(overview.start, overview.end, overview.working).gaps
+    lines = []
+    for start, end in nlargest(_LONGEST_GAPS, gaps, key=lambda gap: gap[1] - gap[0]):
+        for agent, turn_index, words in islice(_after_gap(overview, start, end), 1):
+            turn = agent.track.turns[turn_index]
+            name = f"t{agent.scene.view.ordinal(turn)} "
+            label = [words, *agent_prefix(agent), (name, NAME), turn.label]
+            draw = table.row(label, [(_time(end - start), "bold"), muted(figures.clock(start, date=True))])
+            lines.append(entry_line(agent, turn, draw, table.header)._replace(key=("gap", start)))
+    return table.with_lines(lines)
+
+
+def _after_gap(overview: Overview, start: int, end: int) -> Iterator[tuple[Measured, int, str]]:
+    agents = [agent for agent in overview.agents.values() if agent.track.turns]
+    following = [(agent, bisect_left(agent.track.turns, end, key=lambda turn: turn.time)) for agent in agents]
+    for kind, words in _WAITS.items():
+        for agent, index in following:
+            waits = agent.track.lane[kind]
+            if index and waits.until(end) - waits.until(start) > (end - start) / 2:
+                yield agent, index - 1, words
+    later = [(agent, index) for agent, index in following if index < len(agent.track.turns)]
+    for agent, index in sorted(later, key=lambda pair: pair[0].track.turns[pair[1]].time):
+        yield agent, index, "idle before "
+
+
+def _top(
+    overview: Overview, scored: Callable[[Measured], Iterable[tuple[int, Step]]]
+) -> list[tuple[int, Measured, Step]]:
+    score = itemgetter(0)
+    agents = overview.agents.values()
+    best = ((value, agent, step) for agent in agents for value, step in nlargest(TOP, scored(agent), score))
+    return [each for each in nlargest(TOP, best, score) if each[0] > 0]
+
+
+def _described(agent: Measured, step: Step) -> list[Span]:
+    if not (calls := calls_in(agent.scene.view, step)):
+        return [*step_label(agent, step), muted("reply to "), step.turn.label]
+    call = max(calls, key=lambda call: call.result_time - call.time)
+    more = f"+{len(calls) - 1} " if calls[1:] else ""
+    subject = agent.scene.session.shorten_path(call.label)
+    return [*step_label(agent, step), (f"{call.name} ", "bold"), muted(more), subject]
+
+
+def _first_use(overview: Overview, model: str) -> Place | None:
+    for agent in overview.agents.values():
+        view = agent.scene.view
+        spends = (
+            view.tree.ledger.between(view.tree.forked_line.at(view.at), view.at)
+            if model in agent.models
+            else []
+        )
+        if spend := next((each for each in spends if each.model == model), None):
+            return Place(agent.id, (spend.step or spend).line)
+    return None
+
+
+def _spend(usage: Usage, whole: Usage) -> list[Span]:
+    return [(figures.tokens(usage.total), "bold"), share_bar(usage.total / max(whole.total, 1))]
+
+
+def _cached(usage: Usage) -> str:
+    return figures.share(usage.cache_share) if usage.input else ""
+
+
+def _tokens(count: int) -> str:
+    return figures.tokens(count) if count else ""
+
+
+def _time(ms: float) -> str:
+    return figures.duration(ms) if ms else ""
