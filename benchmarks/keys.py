@@ -48,21 +48,18 @@ def keys(bench: Bench) -> Iterator[Table]:
 
 def _paints(bench: Bench, session: Input) -> dict[str, list[Paint]]:
     paints: dict[str, list[Paint]] = defaultdict(list)
-    working = list(_SCRIPTS)
-    for _ in range(bench.runs):
-        waiting = working.copy()
-        while waiting:
-            script = waiting[0]
-            with bench.attempt():
-                with opened(session) as terminal:
+    broken: set[str] = set()
+    with bench.attempt():
+        for _ in range(bench.runs):
+            waiting = [script for script in _SCRIPTS if script not in broken]
+            while waiting:
+                with opened(session) as terminal, bench.attempt():
                     while waiting:
-                        _play(terminal, script := waiting[0], paints)
-                        del waiting[0]
-                break
-            # The other scripts go on in a new process, clear of the error's notice.
-            paints[_LABELS[script[0]]].append(Paint(nan, nan))
-            waiting.remove(script)
-            working.remove(script)
+                        _play(terminal, script := waiting.pop(0), paints)
+                    break
+                # The other scripts go on in a new process, clear of the error's notice.
+                paints[_LABELS[script[0]]].append(Paint(nan, nan))
+                broken.add(script)
     return paints
 
 

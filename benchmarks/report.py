@@ -37,7 +37,7 @@ def cell(value: float, unit: str, *, at_most: float | None = None, at_least: flo
     """A figure beside its target, if it has one. Figures and targets shown as "ms" are given in seconds."""
     if isnan(value):
         return FAILED
-    scale, digits = {"ms": (1000, 0), "s": (1, 2), "MB": (1, 0), "×": (1, 1), "%": (1, 1)}[unit]
+    scale, digits = {"ms": (1000, 0), "s": (1, 2), "MB": (1, 0), "×": (1, 2), "%": (1, 1)}[unit]
     suffix = f" {unit}" if unit.isalpha() else unit
     text = f"{value * scale:,.{digits}f}{suffix}"
     if at_most is not None:
