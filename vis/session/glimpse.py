@@ -1,7 +1,9 @@
 """What the first and last lines of a journal tell, at a cost that does not grow with its size."""
 
+import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 
 from transcript.values import Json, as_dict, as_dicts, as_text, as_time
@@ -41,6 +43,12 @@ class Glimpse:
         times = (as_time(each.get("time")) for each in chain([record or {}], _records(lines)))
         return record is None, next(filter(None, times), None)
 
+    def last_reply(self) -> str:
+        from vis.analysis.texts import REPLY, texts_of
+
+        texts = (each for record in _records(self._last_lines()) for each in texts_of(record))
+        return next((each.text for each in texts if each.kind == REPLY and each.text.strip()), "")
+
     def turn_open(self) -> bool:
         """Only meaningful for the releases that write `turn.ended`."""
         for record in _records(self._last_lines()):
@@ -57,7 +65,22 @@ class Glimpse:
                 return record["type"] != "turn.prompt" or "trigger" in record
         return False
 
+    @cached_property
+    def _smallest_windows(self) -> dict[tuple[int, int], bytes]:
+        """Both at one opening, which is most of what a window costs."""
+        window, last_start = _WINDOWS[0], max(0, self._size - _WINDOWS[0])
+        try:
+            with self._files.open(self._path) as file:
+                first = os.read(file.fileno(), window)
+                os.lseek(file.fileno(), last_start, os.SEEK_SET)
+                last = os.read(file.fileno(), self._size - last_start)
+        except OSError:
+            return {}
+        return {(0, window): first, (last_start, self._size): last}
+
     def _read(self, start: int, end: int) -> bytes:
+        if (known := self._smallest_windows.get((start, end))) is not None:
+            return known
         try:
             return self._files.read_bytes(self._path, start=start, limit=end - start) or b""
         except OSError:

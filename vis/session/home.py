@@ -9,6 +9,7 @@ from transcript.values import as_text
 from vis.session.errors import SessionError
 from vis.session.files import SessionFiles, parse_object
 
+SHORT_ID_LENGTH = 8
 _ID_PREFIXES = ("session_", "ses_")
 
 
@@ -62,6 +63,17 @@ def is_retired(directory: str | Path) -> bool:
 def bare_id(session_id: str) -> str:
     """The id without `session_` or `ses_`."""
     return session_id.partition("_")[2] if session_id.startswith(_ID_PREFIXES) else session_id
+
+
+def short_id(session_id: str) -> str:
+    return bare_id(session_id)[:SHORT_ID_LENGTH]
+
+
+def bucket_suffix(directory: str) -> str:
+    """How the name of a working directory's bucket ends."""
+    from hashlib import sha256
+
+    return "_" + sha256(os.fsencode(directory.replace("\\", "/").rstrip("/"))).hexdigest()[:12]
 
 
 def complete_session_ids(home: Path, prefix: str) -> list[str]:

@@ -13,7 +13,7 @@ from transcript.values import Json, as_dict
 from vis.session.errors import SessionError
 from vis.session.files import SessionFiles
 from vis.session.glimpse import Glimpse
-from vis.session.home import indexed_work_directories, is_retired, session_directories
+from vis.session.home import indexed_work_directories, is_retired, session_directories, short_id
 from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
 from vis.session.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
 from vis.session.state import SessionState, describe, read_stored_state
@@ -66,6 +66,15 @@ class SessionSummary(NamedTuple):
     forked_from: str | None
     imported_from: str | None
 
+    @property
+    def remarks(self) -> list[str]:
+        """Its health if that is not good, and where it came from."""
+        return [
+            *([] if self.health is Health.OK else [self.health.value]),
+            *([f"fork of {short_id(self.forked_from)}"] if self.forked_from else []),
+            *([f"imported from {self.imported_from}"] if self.imported_from else []),
+        ]
+
 
 class Listing:
     """The sessions of a home as they were when it was made."""
@@ -108,6 +117,22 @@ class Listing:
         return state if state.cwd else state._replace(cwd=self._index().get(entry.id))
 
 
+class Directory:
+    """A working directory, which a session may have recorded through a link or without it."""
+
+    def __init__(self, path: Path) -> None:
+        self.spellings = {os.path.abspath(path), os.path.realpath(path)}
+        self._comparable = set(map(_comparable, self.spellings))
+
+    def is_named_by(self, recorded: str | None) -> bool:
+        return recorded is not None and _comparable(recorded) in self._comparable
+
+
+def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
+    main = _glimpse(session_at(entry.path), entry, MAIN)
+    return main.first_prompt() or "", main.last_reply()
+
+
 def list_sessions(home: Path, now: int | None = None) -> list[SessionSummary]:
     """Newest first."""
     listing = Listing(home)
@@ -116,10 +141,9 @@ def list_sessions(home: Path, now: int | None = None) -> list[SessionSummary]:
 
 def newest_in(home: Path, cwd: Path) -> SessionEntry:
     """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
-    spellings = {_comparable(os.path.abspath(cwd)), _comparable(os.path.realpath(cwd))}
-    listing = Listing(home)
+    listing, here = Listing(home), Directory(cwd)
     for entry in listing.entries:
-        if (recorded := listing.cwd(entry)) and _comparable(recorded) in spellings:
+        if here.is_named_by(listing.cwd(entry)):
             return entry
     raise SessionError(f"no session of {cwd} in {home}")
 

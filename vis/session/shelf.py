@@ -1,0 +1,91 @@
+"""The sessions of a home for the picker: listed at once, summarised a slice at a time, and kept fresh."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vis.session.home import bucket_suffix
+from vis.session.listing import Directory, Listing, SessionEntry, SessionSummary
+
+
+class Card(NamedTuple):
+    entry: SessionEntry
+    summary: SessionSummary | None
+    """None until it has been read."""
+    is_here: bool
+    """It worked in the current directory."""
+    words: str
+    """What a filter looks at, in lower case."""
+
+
+ORDERS: dict[str, Callable[[Card], float]] = {
+    "newest": lambda card: not card.is_here,
+    "oldest": lambda card: (card.summary and card.summary.created_at) or card.entry.updated_at,
+    "largest": lambda card: -card.entry.size,
+    "most agents": lambda card: -(card.summary.agent_count if card.summary else len(card.entry.journals)),
+}
+"""Sort keys. Among equals the newest comes first."""
+
+
+class Shelf:
+    """One thread scans and reads; `arranged` may be called from another meanwhile."""
+
+    def __init__(self, home: Path, cwd: Path, clock: Callable[[], int]) -> None:
+        self._home = home
+        self._here = Directory(cwd)
+        self._clock = clock
+        self._listing: Listing | None = None
+        self._cards: dict[str, Card] = {}
+        """By path, newest first. Keys are never added in place, since another thread iterates it."""
+        self._unread: list[SessionEntry] = []
+        """The next to be read is last."""
+
+    @property
+    def is_scanned(self) -> bool:
+        return self._listing is not None
+
+    @property
+    def total(self) -> int:
+        return len(self._cards)
+
+    @property
+    def unread(self) -> int:
+        return len(self._unread)
+
+    def scan(self) -> None:
+        """Take in new, changed and deleted sessions. Raises SessionError."""
+        listing, cards, unread = Listing(self._home), {}, []
+        for entry in listing.entries:
+            card = self._cards.get(entry.path) or Card(entry, None, False, entry.id.casefold())
+            cards[entry.path] = card
+            if card.summary is None or card.summary.running or card.entry != entry:
+                unread.append(entry)
+        # Those that will go to the top are read first, so that the list holds still.
+        buckets = tuple(map(bucket_suffix, self._here.spellings))
+        unread.sort(key=lambda entry: not os.path.dirname(entry.path).endswith(buckets))
+        self._cards, self._unread, self._listing = cards, unread[::-1], listing
+
+    def read(self, in_sight: Sequence[Card], seconds: float) -> None:
+        """Summarise these afresh, then others for a while."""
+        deadline = time.monotonic() + seconds
+        for card in in_sight:
+            if known := self._cards.get(card.entry.path):
+                self._summarise(known.entry)
+        while self._unread and time.monotonic() < deadline:
+            self._summarise(self._unread.pop())
+
+    def arranged(self, wanted: str, order: str) -> list[Card]:
+        """Those that have every word of the filter."""
+        cards = list(self._cards.values())
+        for word in wanted.casefold().split():
+            cards = [card for card in cards if word in card.words]
+        return sorted(cards, key=ORDERS[order])
+
+    def _summarise(self, entry: SessionEntry) -> None:
+        assert self._listing
+        summary = self._listing.summarise(entry, self._clock())
+        texts = (summary.id, summary.title, summary.last_prompt, summary.cwd, *summary.remarks)
+        words = "\n".join(filter(None, (*texts, "running" * summary.running))).casefold()
+        self._cards[entry.path] = Card(entry, summary, self._here.is_named_by(summary.cwd), words)
