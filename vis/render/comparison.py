@@ -57,12 +57,9 @@ def _summary(side: _Side, shared_files: set[str], now: Scene) -> list[Block]:
         f", {figures.tokens(stretch.usage.total)} tokens",
     ]
     blocks: list[Block] = [Words(totals)]
-    files = sorted(stretch.files, key=lambda path: path not in shared_files)
-    for path in files[:MAX_NAMED]:
-        both = [("on both", WARN)] if path in shared_files else []
-        blocks.append(Row([("± ", WARN), now.session.shorten_path(path)], both))
-    if unnamed := len(files[MAX_NAMED:]):
-        blocks.append(note(f"± {figures.count(unnamed, 'more file')}"))
+    for mark, paths in (("± both: ", shared_files), ("± ", set(stretch.files) - shared_files)):
+        if paths:
+            blocks.append(Words([(mark, WARN), listed(sorted(map(now.session.shorten_path, paths)))]))
     if stretch.agents:
         blocks.append(Words([("→ ", LIVE), listed(stretch.agents)]))
     return blocks

@@ -30,9 +30,7 @@ def reach_words(reach: Reach) -> str:
     compacted = reach.refusal == "compaction_boundary"
     if not reach.anchors:
         return f"/undo is refused: no prompt {'since the compaction' if compacted else 'to take back'}"
-    return (
-        f"/undo can go back {figures.count(len(reach.anchors), 'prompt')}{', to the compaction' * compacted}"
-    )
+    return f"/undo reaches {figures.count(len(reach.anchors), 'prompt')}{', to the compaction' * compacted}"
 
 
 def turn_names(view: View, turns: list[Turn]) -> str:

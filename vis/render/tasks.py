@@ -6,8 +6,9 @@ from vis.render import figures
 from vis.render.detail import Block, Detail, Facts, Heading, Passage, Words, note
 from vis.render.details import task_detail
 from vis.render.interactions import answer_span
-from vis.render.row import BRANCH, LIVE, NAME, Row, Span, muted
+from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import task_row
+from vis.session.liveness import is_fresh
 from vis.session.scene import Scene
 
 LAST_LINES = 8
@@ -21,7 +22,8 @@ def listed_task_row(scene: Scene, task: Task) -> Row:
     left: list[Span] = [mark, (f" {_KINDS.get(info.kind, info.kind):<5} ", NAME), description]
     right = [*plain_row.right]
     if info.state == "running":
-        right[0] = (f"running {_running_for(scene, info)}".rstrip(), LIVE)
+        running = (f"running {_running_for(scene, info)}".rstrip(), LIVE)
+        right[0] = ("running? process unknown", WARN) if _is_in_doubt(scene) else running
         if latest := _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1):
             left.append(muted(f"  {latest}"))
     elif info.state == "completed" and info.exit_code is not None:
@@ -37,7 +39,9 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
     timeout = as_int(recorded.get("timeoutMs"))
     more: dict[str, Span] = {
         "command": as_text(recorded.get("command")) or info.command,
-        "running for": _running_for(scene, info) if info.state == "running" else "",
+        "running for": _running_for(scene, info)
+        if info.state == "running" and not _is_in_doubt(scene)
+        else "",
         "timeout": figures.duration(timeout) if timeout else "",
         "pid": str(as_int(recorded.get("pid")) or ""),
     }
@@ -59,6 +63,11 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
 
 def _was_undone(scene: Scene, task: Task) -> bool:
     return bool(task.line) and task.line not in scene.view.chain
+
+
+def _is_in_doubt(scene: Scene) -> bool:
+    session = scene.session
+    return scene.is_present and session.liveness.guessed and not is_fresh(session.last_time, session.clock())
 
 
 def _running_for(scene: Scene, info: TaskInfo) -> str:

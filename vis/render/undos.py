@@ -48,7 +48,8 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
         files = [*map(scene.session.shorten_path, changed_files(turns, view.at))]
         left: list[Span] = [(f"/undo {steps:<{len(str(min(most, MAX_STEPS)))}}", NAME), muted("  removes ")]
         left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), anchor.label]
-        blocks.append(Row(left, [(f"leaves {listed(files, 2)} changed", WARN)] if files else []))
+        changed = files[0] if len(files) == 1 else figures.count(len(files), "file")
+        blocks.append(Row(left, [(f"leaves {changed} changed", WARN)] if files else []))
     if most > MAX_STEPS:
         blocks.append(note(f"… and so on, up to /undo {most}"))
     why = f" {_REFUSALS[reach.refusal]} ({reach.refusal})" if reach.refusal else ""
