@@ -109,7 +109,7 @@ class ContextFold:
             _request_doubt(view, request, request_line, messages),
         ]
         if tools.names_only:
-            doubts.append("the tools that were sent are not recorded, only the names that were allowed")
+            doubts.append("only the names of the allowed tools are recorded")
         return ModelContext(
             preamble.system_prompt(view, bodies, request_line),
             tools,
@@ -154,7 +154,7 @@ def _request_doubt(view: View, request: Json, line: int, messages: list[Said]) -
     if step is None or not step.line < line <= view.at <= line_before_reply(view.tree, step):
         return ""
     if form := as_text(request.get("projection")):
-        return f"this request was sent in a fallback form: {form}"
+        return f"this request was sent in a fallback form: {form[:60]}"
     recorded, rebuilt = as_int(request.get("messageCount")), _count_as_sent(messages)
     if recorded in (None, rebuilt):
         return ""

@@ -81,8 +81,9 @@ def shares(context: ModelContext) -> list[Share]:
 def outcome(before: ModelContext, after: ModelContext, compaction_line: int) -> Outcome:
     kept = [said for said in after.messages if said.line != compaction_line]
     kept_lines = {said.line for said in kept}
+    added = (said for said in after.messages if said.line == compaction_line)
     return Outcome(
-        [said for said in after.messages if said.line == compaction_line],
+        sorted(added, key=lambda said: kind_of(said) != "summary"),
         kept,
         [said for said in before.messages if said.line not in kept_lines],
     )

@@ -32,19 +32,21 @@ class Band(NamedTuple):
     tokens: int
 
 
-def bands(shares: Sequence[Share]) -> list[Band]:
-    """The tools with the largest results get a band each, and the others share one."""
-    results, style = [share for share in shares if share.kind == RESULTS], KIND_STYLES[RESULTS]
-    found = [
-        Band(_PATTERNS[share.kind], KIND_STYLES.get(share.kind, MUTED), share.kind, share.tokens)
-        for share in shares
-        if share.kind != RESULTS
-    ]
-    for pattern, share in zip(_RESULT_PATTERNS, results, strict=False):
-        found.append(Band(pattern, style, share.tool[:_LONGEST_NAME], share.tokens))
-    if rest := results[len(_RESULT_PATTERNS) :]:
-        found.append(Band(_OTHER_RESULTS, style, "other results", sum(share.tokens for share in rest)))
-    return found
+def largest_tools(shares: Sequence[Share]) -> list[str]:
+    return [share.tool for share in shares if share.kind == RESULTS][: len(_RESULT_PATTERNS)]
+
+
+def bands(shares: Sequence[Share], tools: list[str]) -> list[Band]:
+    """The results of these tools get a band each, and the others share one."""
+    found, rest, style = [], 0, KIND_STYLES[RESULTS]
+    for kind, tool, tokens in shares:
+        if kind != RESULTS:
+            found.append(Band(_PATTERNS[kind], KIND_STYLES.get(kind, MUTED), kind, tokens))
+        elif tool in tools:
+            found.append(Band(_RESULT_PATTERNS[tools.index(tool)], style, tool[:_LONGEST_NAME], tokens))
+        else:
+            rest += tokens
+    return [*found, Band(_OTHER_RESULTS, style, "other results", rest)] if rest else found
 
 
 def bar(shown: Sequence[Band], width: int, scale: int) -> list[Span]:

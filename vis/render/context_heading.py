@@ -1,10 +1,12 @@
 """What stands above a context: which moment it is, how large, and what it is made of."""
 
+from textwrap import wrap
+
 from transcript.history.context import ModelContext
 from transcript.values import as_int
 from vis.analysis.context import Moment, shares
 from vis.render import figures
-from vis.render.context_bar import bands, bar, legend
+from vis.render.context_bar import bands, bar, largest_tools, legend
 from vis.render.row import BRANCH, NAME, WARN, Row, Span, muted
 from vis.session.scene import Scene
 
@@ -15,8 +17,10 @@ _LABEL_WIDTH = 7
 class Gauge:
     """The size of one context, estimated and measured."""
 
-    def __init__(self, context: ModelContext, measured: int | None) -> None:
-        self.bands = bands(shares(context))
+    def __init__(self, context: ModelContext, measured: int | None, tools: list[str] | None = None) -> None:
+        found = shares(context)
+        self.tools = tools or largest_tools(found)
+        self.bands = bands(found, self.tools)
         self.estimated = sum(band.tokens for band in self.bands)
         self.measured = measured
 
@@ -43,7 +47,7 @@ class ContextHeading:
     def rows(self, width: int) -> list[Row]:
         gauge = self._gauge
         bar_row = gauge.row(width, self.total, source=self._source)
-        return [self._title, bar_row, *legend(gauge.bands, width), *_doubts(self._approximate)]
+        return [self._title, bar_row, *legend(gauge.bands, width), *_doubts(self._approximate, width)]
 
 
 class CompactionHeading:
@@ -55,7 +59,7 @@ class CompactionHeading:
         )
         self._approximate = after.approximate
         self._before = Gauge(before, as_int(record.get("tokensBefore")))
-        self._after = Gauge(after, as_int(record.get("tokensAfter")))
+        self._after = Gauge(after, as_int(record.get("tokensAfter")), self._before.tools)
         self.total = max(self._before.estimated, self._after.estimated)
 
     def rows(self, width: int) -> list[Row]:
@@ -67,7 +71,7 @@ class CompactionHeading:
             self._before.row(width, self.total, "before", "recorded"),
             self._after.row(width, self.total, "after", "recorded"),
             *legend(shown, width),
-            *_doubts(self._approximate),
+            *_doubts(self._approximate, width),
         ]
 
 
@@ -99,5 +103,6 @@ def _branch_spans(scene: Scene, moment: Moment) -> list[Span]:
     )
 
 
-def _doubts(reasons: list[str]) -> list[Row]:
-    return [Row([("≈ approximate: ", f"bold {WARN}"), (reason, WARN)]) for reason in reasons]
+def _doubts(reasons: list[str], width: int) -> list[Row]:
+    text = f"≈ approximate: {'; '.join(reasons)}" if reasons else ""
+    return [Row([(line, WARN)]) for line in wrap(text, max(width, _SIZES_WIDTH), subsequent_indent="  ")]
