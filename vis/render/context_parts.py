@@ -109,7 +109,7 @@ def _source_of(said: Said) -> str:
 def _step_name(scene: Scene, part: Part) -> str:
     if not isinstance(part, Said) or not (turn := scene.tree.turn_at(part.line)):
         return ""
-    step = scene.tree.step_at(part.line) if part.role in ("assistant", "tool") else None
+    step = scene.tree.step_at(part.line) if kind_of(part) in ("replies", RESULTS) else None
     return f"t{scene.view.ordinal(turn)}{f'.{step.ordinal}' if step else ''}"
 
 
