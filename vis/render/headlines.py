@@ -140,7 +140,7 @@ _SETTINGS += "system prompt of {#systemPrompt} characters"
 _TASK = "{info.status}|exit {info.exitCode}|{info.taskId}:|{info.description}"
 _TOKENS = "{tokens} tokens|in {length} messages"
 _GOAL = "{status}|{objective}|({reason})|{turnsUsed} turns|{tokensUsed} tokens"
-_TOOLS = "{#tools} tools:|{tools}"
+_TOOLS = "({#tools})|{tools}"
 
 _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     MESSAGE: _message,
@@ -163,7 +163,7 @@ _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     "cron.cursor": "{id} fired",
     "cron.delete": "{ids}",
     "environment.set_binding": "{environmentId}|in {cwd}",
-    "file_history.checkpoint": "t{turnId}|{phase}|{#entries} files",
+    "file_history.checkpoint": "t{turnId}|{phase}|files: {#entries}",
     "file_history.tracked": "t{turnId}|{path}",
     "forked": "what is above is inherited",
     "full_compaction.begin": "{source}|{instruction}",
@@ -182,16 +182,16 @@ _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     "llm.tools_snapshot": _TOOLS,
     "mcp.server_failed": "{serverName}:|{error}",
     "mcp.server_failure_resolved": "{serverName}:|{resolution}",
-    "mcp.tools_discovered": f"{{serverName}},|{_TOOLS}",
+    "mcp.tools_discovered": f"{{serverName}}|{_TOOLS}",
     "metadata": "protocol {protocol_version}|written by {app_version}",
     "micro_compaction.apply": "clears results before message {cutoff}",
     "permission.record_approval_result": "{result.decision}|{toolName}:|{action}|({result.feedback})",
     "permission.set_mode": "{mode}",
     "plan.revision": "v{version}|{key}|({bytes} bytes)",
-    "plan_mode.cancel": "{id}",
+    "plan_mode.cancel": "plan mode is given up",
     "plan_mode.enter": "{id}",
-    "plan_mode.exit": "{id}",
-    "plugin.session_start": "{content}",
+    "plan_mode.exit": "plan mode is over",
+    "plugin.session_start": lambda record: _brief(record.get("content")) or "nothing from plugins",
     "profile.bind": _SETTINGS,
     "prompt.aborted": "{promptId}",
     "prompt.accepted": "{promptId}",
@@ -199,6 +199,7 @@ _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     "prompt.steered": "{content}",
     "runtime.set_binding": "{runtimeId}|{workspaceId}",
     "staleGuard.recorded": "{path}",
+    "staleGuard.cleared": "the times of files read are forgotten",
     "step.begin": _step,
     "step.end": _step,
     "subagent.cancelled": "{subagentId}",
@@ -207,6 +208,7 @@ _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     "subagent.spawned": "{subagentId}|({subagentName})|{description}",
     "subagent.started": "{subagentId}",
     "swarm_mode.enter": "{trigger}",
+    "swarm_mode.exit": "swarm mode is over",
     "task.started": _TASK,
     "task.terminated": _TASK,
     "task.waitDelivered": "{keys}",
@@ -219,10 +221,12 @@ _WORDINGS: dict[str, str | Callable[[Json], str]] = {
     "tool_select.initialized": _TOOLS,
     "tool_select.tools_changed": "added {added}|removed {removed}",
     "tools.register_user_tool": "{name}:|{description}",
-    "tools.set_active_tools": "{#names} tools:|{names}",
+    "tools.reset_active_tools": "back to the profile's tools",
+    "tools.set_active_tools": "({#names})|{names}",
     "tools.settled": _TOOLS,
     "tools.unregister_user_tool": "{name}",
     "tools.update_store": _stored,
+    "tower_mode.exit": "tower mode is over",
     "turn.cancel": "t{turnId}|{target}|{reason}",
     "turn.ended": "t{turnId}|{reason}|({stopReason})|{error}",
     "turn.prompt": _input,

@@ -1,7 +1,7 @@
 """The Records view: every physical line of the journal, and the session's own JSON files."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -49,6 +49,10 @@ class _Matches:
         self._lines: list[int] = []
         self._reached = 0
 
+    def __contains__(self, line: int) -> bool:
+        index = bisect_left(self._lines, line)
+        return self._lines[index : index + 1] == [line]
+
     def until(self, scene: Scene) -> list[int]:
         after, at = self._reached, scene.view.at
         if after < at:
@@ -57,7 +61,7 @@ class _Matches:
             self._lines += sorted({*found, *self._kept_flaws(scene, flawed)})
             self._reached = at
         torn = [at + 1] if scene.view.surroundings.torn_tail else []
-        return [*self._lines[: bisect_right(self._lines, at)], *self._kept_flaws(scene, iter(torn))]
+        return [*self._lines[: bisect_right(self._lines, at)], *self._kept_flaws(scene, torn)]
 
     def _keeps(self, record: Json) -> bool:
         """Text matches as it is read or as JSON, so both `say "hi"` and `"turnId":3` find something."""
@@ -68,7 +72,7 @@ class _Matches:
         stored = dump_json(record).decode()
         return self._text.keeps(stored) or (self._escaped != self._text and self._escaped.keeps(stored))
 
-    def _kept_flaws(self, scene: Scene, lines: Iterator[int]) -> Iterator[int]:
+    def _kept_flaws(self, scene: Scene, lines: Iterable[int]) -> Iterator[int]:
         for line in lines if self._kind.keeps_flaws else ():
             if self._text.keeps(scene.bodies.raw(line).decode(errors="replace")):
                 yield line
@@ -163,7 +167,7 @@ class Records(Listing[RecordRow]):
         partner = call.call_line if row == call.result_line else call.result_line
         if not scene.view.has(partner):
             return "This call has no result." if row == call.call_line else "This result has no call."
-        if self._is_filtered and partner not in self.rows(scene):
+        if self._is_filtered and not (self._matches and partner in self._matches):
             self._filter(_EVERY, TextFilter())
         return Select(partner)
 

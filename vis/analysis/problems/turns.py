@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from transcript.history.messages import text_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
 from transcript.history.view import View
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
@@ -24,8 +25,7 @@ def blocked_turn(case: Evidence, turn: Turn) -> Findings:
 
 
 def interrupted_turn(case: Evidence, turn: Turn) -> Findings:
-    """An imported conversation is a prompt alone, in the form of a release that records no ends."""
-    if case.view.turn_state(turn) == "interrupted" and (turn.steps or not turn.infers_end):
+    if case.view.turn_state(turn) == "interrupted" and not _is_import(case, turn):
         yield _at_last_step(case, turn, "the process ended before it did")._replace(subject=turn.label)
 
 
@@ -49,9 +49,14 @@ def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, 
     def check(case: Evidence, task: Task) -> Findings:
         for known, info in _runs(case.view, task):
             if info.state in states and subagent in (None, bool(info.agent_id)):
-                yield _task_finding(case.view, task, info)._replace(known=known)
+                yield _task_finding(task, info)._replace(known=known)
 
     return check
+
+
+def _is_import(case: Evidence, turn: Turn) -> bool:
+    """A conversation from Claude Code or Codex is one prompt, which has no reply and no end."""
+    return not turn.steps and "<imported_conversation" in text_of(case.bodies.input(turn.input_line).content)
 
 
 def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
@@ -64,10 +69,8 @@ def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
     yield line if recorded.state == now.state else ONLY_NOW, now
 
 
-def _task_finding(view: View, task: Task, info: TaskInfo) -> Finding:
-    line = task.line
-    if info.call and not info.detached:
-        line = info.call.result_line if view.has(info.call.result_line) else info.call.line
+def _task_finding(task: Task, info: TaskInfo) -> Finding:
+    line = info.call.line if info.call and not info.detached else task.line
     subject = f"{info.agent_id} {info.command or info.description or task.id}".lstrip()
     exit_code = f"exit {info.exit_code}" if (info.exit_code or 0) > 0 else ""
     reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
