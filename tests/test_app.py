@@ -56,7 +56,7 @@ async def test_it_opens_on_the_newest_turn_unfolded_with_its_detail(story):
     async with drive(story.directory) as app:
         assert "▸ ✓ t0 first" in app.text
         assert "▾ ✓ t2 delegate" in app.text
-        assert "All **done**" in app.cursor_line
+        assert "All done" in app.cursor_line
         assert detail_text(app).strip() == "All done"
 
 
@@ -109,7 +109,7 @@ async def test_going_back_in_time_leaks_nothing_and_counts_what_arrives(story):
     async with drive(story.directory) as app:
         await app.press("comma")
         assert ("as at t2.2" in header(app), "todo 0/1" in header(app)) == (True, True)
-        assert "All **done**" not in app.text
+        assert "All done" not in app.text
         await app.press("comma", "comma")
         assert ("as at t0.2" in header(app), "todo" in header(app), "Explore" in app.text) == (
             True,

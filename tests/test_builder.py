@@ -32,8 +32,8 @@ def of_kind(records: list[Json], kind: str) -> list[Json]:
     return [record.get("event", record) for record in records if record.get("event", record)["type"] == kind]
 
 
-def fold(content: bytes, *, running: bool = False, is_main: bool = True) -> View:
-    folding = Fold(is_main=is_main)
+def fold(content: bytes, *, running: bool = False, agent_id: str = "main") -> View:
+    folding = Fold(agent_id)
     folding.feed(content)
     folding.pause()
     tree = folding.tree
@@ -335,7 +335,9 @@ def test_the_demo_shows_what_it_promises(tmp_path: Path) -> None:
     assert len(swarm) == 3
     assert max(info["startedAt"] for info in swarm) < min(info["endedAt"] for info in swarm)
     for info in swarm:
-        member = fold((directory / "agents" / info["agentId"] / "wire.jsonl").read_bytes(), is_main=False)
+        member = fold(
+            (directory / "agents" / info["agentId"] / "wire.jsonl").read_bytes(), agent_id=info["agentId"]
+        )
         assert member.turn_state(member.turns[0]) == info["status"]
 
 

@@ -275,7 +275,7 @@ def test_a_forked_agents_inherited_messages_make_no_turn():
     journal = Journal(agent_id="agent-1")
     journal.message("inherited", {"kind": "user"})
     journal.turn("its own")
-    assert [turn.label for turn in fold(journal, is_main=False)[0].tree.turns.values] == ["its own"]
+    assert [turn.label for turn in fold(journal, agent_id="agent-1")[0].tree.turns.values] == ["its own"]
 
 
 def test_unknown_records_are_kept_and_counted_and_change_nothing():

@@ -24,17 +24,18 @@ Handler = Callable[[Json, int, int], None]
 class Fold:
     """Feed it bytes in pieces of any size, and `pause` whenever there are no more for now."""
 
-    def __init__(self, *, is_main: bool = True) -> None:
+    def __init__(self, agent_id: str = "main") -> None:
         tree = self.tree = Tree()
         self.reader = LineReader(self._damaged)
         self.protocol: Protocol | None = None
+        self._agent_id = agent_id
         self._owner: str | None = None
 
         prompts = PromptFold(tree)
         turns = TurnFold(tree, prompts)
         steps = StepFold(tree, turns)
         calls = CallFold(tree, steps)
-        messages = MessageFold(tree, turns, steps, calls, is_main)
+        messages = MessageFold(tree, turns, steps, calls, is_main=agent_id == "main")
         interactions = InteractionFold(tree, calls)
         undos = UndoFold(tree, turns, self.reader.numbering)
         facts = FactFold(tree)
@@ -144,11 +145,11 @@ class Fold:
         return protocol
 
     def _is_foreign(self, record: Json, line: int) -> bool:
-        """The first record that names an agent tells whose journal this is, wherever the file lies."""
+        """A journal may have been copied anywhere, so the first agent that it names counts as its own too."""
         agent_id = as_text(record["agentId"])
         if self._owner is None and agent_id:
             self._owner = agent_id
-        if agent_id in ("", self._owner):
+        if agent_id in ("", self._owner, self._agent_id):
             return False
         self.tree.report(Flaw(line, "foreign_record", f"a record of agent {agent_id[:40]} was skipped"))
         return True

@@ -6,7 +6,8 @@ from html import unescape
 from transcript.values import Json, as_dict, as_dicts, as_text
 
 INTERRUPTED_RESULT = (
-    "Tool execution was interrupted before its result was recorded. Whether it ran is not known."
+    "Tool execution was interrupted before its result was recorded. "
+    "Do not assume the tool completed successfully."
 )
 LABEL_LENGTH = 400
 TASK_ORIGINS = ("task", "background_task", "task_notification")

@@ -30,6 +30,7 @@ class ListPane:
         self._on_shown = on_shown
         self._version: object = None
         self._must_locate = True
+        self._select: Select | None = None
 
     @property
     def row(self) -> Any | None:
@@ -45,7 +46,7 @@ class ListPane:
         self._background.cancel()
         if listing is not self.listing or (self.scene and self.scene.agent_id != scene.agent_id):
             self.clear("Working…" if listing.slow else "")
-        self.listing, self._must_locate = listing, True
+        self.listing, self._must_locate, self._select = listing, True, None
         self.guarded(lambda: listing.arrive(scene, line), None)
         self.update(scene, force=True)
 
@@ -58,7 +59,7 @@ class ListPane:
             if self.scene and self.scene.agent_id == scene.agent_id and not self._background.is_busy:
                 self.scene = scene
             return
-        self._version = version
+        self._version, self._select = version, select or self._select
 
         def make() -> Sequence[Any] | str:
             try:
@@ -67,9 +68,10 @@ class ListPane:
                 return self._on_error(error)
 
         if listing.slow:
-            self._background.submit(make, lambda rows: self._show(scene, rows, to_end, select))
+            self._background.submit(make, lambda rows: self._show(scene, rows, to_end))
         else:
-            self._show(scene, make(), to_end, select)
+            self._background.cancel()
+            self._show(scene, make(), to_end)
 
     def guarded(self, work: Callable[[], T], otherwise: T) -> T:
         """An error inside a view must not end the app."""
@@ -79,7 +81,8 @@ class ListPane:
             self._on_error(error)
             return otherwise
 
-    def _show(self, scene: Scene, made: Sequence[Any] | str, to_end: bool, select: Select | None) -> None:
+    def _show(self, scene: Scene, made: Sequence[Any] | str, to_end: bool) -> None:
+        select, self._select = self._select, None
         listing, widget = self.listing, self.widget
         rows = () if isinstance(made, str) else made
         to_end = to_end and widget.is_at_end
@@ -96,6 +99,8 @@ class ListPane:
             made if isinstance(made, str) else "" if rows else self.guarded(lambda: listing.empty(scene), "")
         )
         widget.show(len(rows), self._draw, cursor, empty=empty, pin=self._pinned, reveal=reveal)
+        if select:
+            widget.move_to(cursor)
         self._on_shown()
 
     def _draw(self, index: int, width: int) -> Row:

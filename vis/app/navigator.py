@@ -129,7 +129,7 @@ class Navigator:
         return None
 
     def step_time(self, direction: int) -> str | None:
-        """One step back or forward along the branch, from the selected row. Returns why not, if there is none."""
+        """One step back or forward from the selected row. Returns why not, if there is none."""
         if not (now := self.present) or not (scene := self.scene):
             return None
         tree, branch = now.tree, self._branch(now)

@@ -93,6 +93,7 @@ class Panes(Screen[None]):
         spot, scene, view = self.navigator.spot, self.navigator.scene, self.view
         self._follower.watch(spot.agent_id)
         self.set_class(view.detail_position == "below", "detail-below")
+        self.set_class(view.large_detail, "large-detail")
         if scene is None:
             self.main.clear(f"Reading {spot.agent_id}… {self.session.agents[spot.agent_id].progress:.0%}")
         else:

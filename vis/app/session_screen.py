@@ -13,7 +13,7 @@ from vis.render.detail import blocks_text
 from vis.render.row import Span
 from vis.render.sanitise import plain
 from vis.views.catalogue import TURNS
-from vis.views.listing import Ask, Choose, Focus, Open, Place, Reaction, Select
+from vis.views.listing import Ask, Choose, Focus, Open, Place, Reaction
 from vis.widgets.dialogs import Choice, Prompt, Reading
 from vis.widgets.row_list import RowList
 
@@ -78,8 +78,6 @@ class SessionScreen(Panes):
             self.app.tell(reaction)
         else:
             self.remake_rows(reaction)
-            if isinstance(reaction, Select):
-                self.share_cursor()
 
     def on_key(self, event: events.Key) -> None:
         """The view's own keys come before the screen's."""

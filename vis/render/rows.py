@@ -1,5 +1,7 @@
 """The row of each entry of the turn tree. A row says what happened without being opened."""
 
+import re
+
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.view import View
 from vis.render import figures
@@ -11,6 +13,7 @@ from vis.session.scene import Scene
 
 STEP_INDENT = 2
 FRAME_INDENT = 4
+_MARKDOWN_MARKS = re.compile(r"^#+ |^```.*|\*\*(?=\w)|(?<=[\w.!:)])\*\*|`", re.M)
 _PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
 
@@ -24,7 +27,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
         return call_row(scene, entry)
     if isinstance(entry, Reply):
         glyph, style = ("∴ ", f"italic {MUTED}") if entry.thinking else ("¶ ", "")
-        return Row([muted(glyph), (entry.label, style)], indent=FRAME_INDENT)
+        return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", entry.label), style)], indent=FRAME_INDENT)
     if isinstance(entry, Steer):
         tag = input_view(entry.origin).tag or "steer"
         return Row([(f"» {tag} ", NAME), (entry.label, "bold")], indent=STEP_INDENT)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
 from vis.session.journal import JournalFile, Replaced
-from vis.session.locate import MAIN
 from vis.session.scene import Scene
 from vis.session.side_files import read_output_tail
 from vis.session.surroundings import Surveyor, until
@@ -76,7 +75,7 @@ class Agent:
 
     def _start_afresh(self) -> None:
         location, files = self.session.location, self.session.files
-        self.journal = JournalFile(files, location.journal(self.id), is_main=self.id == MAIN)
+        self.journal = JournalFile(files, location.journal(self.id), self.id)
         self.bodies = Bodies(
             self.journal.fold,
             self.journal.read_range,

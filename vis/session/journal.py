@@ -40,8 +40,8 @@ def _signature(status: os.stat_result) -> tuple[int, int, int]:
 
 
 class JournalFile:
-    def __init__(self, files: SessionFiles, relative: str, *, is_main: bool) -> None:
-        self.fold = Fold(is_main=is_main)
+    def __init__(self, files: SessionFiles, relative: str, agent_id: str) -> None:
+        self.fold = Fold(agent_id)
         self.relative = relative
         self._files = files
         self._inode: int | None = None

@@ -75,6 +75,8 @@ class Listing(Generic[R]):
     """The rows are in time order, and the cursor keeps to the last one until it is moved away."""
     shares_cursor: ClassVar[bool] = True
     """Moving the cursor moves the line that all views share."""
+    large_detail: ClassVar[bool] = False
+    """The detail gets more room than the list."""
     detail_position: ClassVar[Literal["beside", "below"]] = "beside"
 
     def __init__(self) -> None:
