@@ -15,6 +15,7 @@ from vis.session.repair import Repair
 from vis.session.repair_plan import Mend, Plan
 
 _LINES_NAMED = 50
+_LEFT = {"bad_branch": "left as it is; Kimi Code may refuse the journal"}
 
 
 @click.command("repair", short_help="Mend damaged journals, keeping every whole record.")
@@ -65,8 +66,8 @@ def _describe(plan: Plan, backup: Path | None, *, prefix: bool) -> Iterator[str]
     yield plan.relative
     lost = count(plan.records_cut, "whole record")
     cut = f"cut from here on, which loses {lost}"
-    places = [(mend.line, mend.message, cut if prefix else _remedy(mend)) for mend in plan.mends]
-    places += [(flaw.line, flaw.message, "left as it is") for flaw in plan.left]
+    places = [(mend.line, mend.message, cut if prefix else _remedy(plan, mend)) for mend in plan.mends]
+    places += [(flaw.line, flaw.message, _LEFT.get(flaw.code, "left as it is")) for flaw in plan.left]
     for line, message, remedy in sorted(places)[:_LINES_NAMED]:
         yield f"  line {line}: {message} → {remedy}"
     if len(places) > _LINES_NAMED:
@@ -77,9 +78,9 @@ def _describe(plan: Plan, backup: Path | None, *, prefix: bool) -> Iterator[str]
         yield f"  On resume, Kimi Code would cut this journal at line {plan.cut_line} and lose {lost}."
 
 
-def _remedy(mend: Mend) -> str:
-    parts = ["a new header"] if mend.new_header else []
-    if placeholders := mend.placeholders - mend.new_header:
+def _remedy(plan: Plan, mend: Mend) -> str:
+    parts = [f"a rebuilt {record['type']} record" for record in plan.rebuilt(mend)]
+    if placeholders := len(mend.lost) - len(parts):
         parts.append(count(placeholders, "placeholder"))
     if mend.records:
         parts.append(count(mend.records, "record"))

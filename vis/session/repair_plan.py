@@ -1,14 +1,14 @@
 """What a repair would change in one journal, worked out from what the reader made of it."""
 
 from collections.abc import Iterator
-from itertools import repeat
 from typing import NamedTuple
 
 from transcript.history.tree import Flaw
-from transcript.values import Json, dump_json, present
+from transcript.values import Json, as_text, dump_json
 from transcript.wire.catalogue import PLACEHOLDER
 from transcript.wire.damage import INVALID_UTF8, STRAY, salvage
 from vis.session.agent import Agent
+from vis.session.repair_records import base_name, header, missing_edges
 from vis.session.surroundings import TORN_TAIL
 
 
@@ -20,9 +20,8 @@ class Mend(NamedTuple):
     stop: int
     message: str
     records: int = 0
-    placeholders: int = 0
-    new_header: bool = False
-    """The first placeholder is a header, or Kimi Code would add one and so shift every number."""
+    lost: range = range(0)
+    """The numbers of the records that were destroyed here."""
 
 
 class Plan:
@@ -32,7 +31,6 @@ class Plan:
         self.agent_id = agent.id
         self.relative = agent.journal.relative
         self._fold, self._bodies = agent.journal.fold, agent.bodies
-        self._created_at = agent.session.state.created_at
         reader, flaws = self._fold.reader, self._fold.tree.flaws.values
         self.size = reader.size
 
@@ -48,7 +46,16 @@ class Plan:
             self.mends = [Mend(cut.line, reader.ends[cut.line - 1], self.size, cut.message)] if cut else []
         else:
             self.mends = [self._mend(flaw) for flaw in damaged]
+        self._rebuilt = missing_edges(self._fold, self._bodies) if damaged else {}
+        self._rebuilt[1] = header(self._fold, agent.session.state.created_at)
+
         mended = set() if prefix else set(damaged)
+        restored = {as_text(record.get("branch")) for mend in self.mends for record in self.rebuilt(mend)} - {
+            ""
+        }
+        mended.update(
+            f for f in flaws if f.code == "bad_branch" and base_name(self._bodies, f.line) in restored
+        )
         self.left = [
             flaw
             for flaw in flaws
@@ -58,16 +65,18 @@ class Plan:
         ]
         """What will still be wrong afterwards."""
 
+    def rebuilt(self, mend: Mend) -> list[Json]:
+        """Those of the destroyed records that can be made again. The others get placeholders."""
+        return [self._rebuilt[number] for number in mend.lost if number in self._rebuilt]
+
     def lines_for(self, mend: Mend) -> Iterator[bytes]:
         """Raises OSError if the journal no longer has the records that were planned for."""
         texts, intact = self._records_on(mend.line) if mend.records else ([], 0)
         if len(texts) != mend.records:
             raise OSError("it changed meanwhile")
         yield from texts[:intact]
-        if mend.new_header:
-            yield dump_json(self._header()) + b"\n"
-        placeholder = dump_json({"type": PLACEHOLDER, "line": mend.line}) + b"\n"
-        yield from repeat(placeholder, mend.placeholders - mend.new_header)
+        for number in mend.lost:
+            yield dump_json(self._rebuilt.get(number, {"type": PLACEHOLDER, "line": mend.line})) + b"\n"
         yield from texts[intact:]
 
     def _mend(self, flaw: Flaw) -> Mend:
@@ -78,25 +87,13 @@ class Plan:
         else:
             stop, numbers = reader.ends[line], reader.numbering.last_number(line) - before
         texts, intact = self._records_on(line)
-        placeholders = numbers - len(texts)
-        new_header = placeholders > 0 and not before and not intact
-        return Mend(line, reader.ends[line - 1], stop, flaw.message, len(texts), placeholders, new_header)
+        first_lost = before + intact + 1
+        lost = range(first_lost, first_lost + numbers - len(texts))
+        return Mend(line, reader.ends[line - 1], stop, flaw.message, len(texts), lost)
 
     def _records_on(self, line: int) -> tuple[list[bytes], int]:
         found = salvage(self._bodies.raw(line).removesuffix(b"\n"), starts_file=line == 1)
         return [f"{text}\n".encode() for text in found.texts], found.intact
-
-    def _header(self) -> Json:
-        tree, protocol = self._fold.tree, self._fold.protocol
-        if protocol and protocol.header:
-            return protocol.header
-        generation = tree.generation.at(tree.turns.lines[0] if tree.turns.lines else tree.line)
-        return present(
-            type="metadata",
-            protocol_version="1.4" if generation == 1 else "1.5",
-            created_at=self._created_at or tree.last_time,
-            min_protocol_version="1.5" if generation == 4 else None,
-        )
 
 
 def _can_be_mended(flaw: Flaw) -> bool:

@@ -1,0 +1,61 @@
+"""The destroyed records for which a placeholder would not do, made again from the rest of the journal."""
+
+from transcript.history.bodies import Bodies
+from transcript.history.fold import Fold
+from transcript.values import Json, as_dict, as_text, present
+from transcript.wire.branches import TRUNK, Branch
+
+
+def header(fold: Fold, created_at: int | None) -> Json:
+    """Without one, Kimi Code adds its own, which shifts every number."""
+    tree = fold.tree
+    if fold.protocol and fold.protocol.header:
+        return fold.protocol.header
+    generation = tree.generation.at(tree.turns.lines[0] if tree.turns.lines else tree.line)
+    return present(
+        type="metadata",
+        protocol_version="1.4" if generation == 1 else "1.5",
+        created_at=created_at or tree.last_time,
+        min_protocol_version="1.5" if generation == 4 else None,
+    )
+
+
+def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:
+    """By record number, the `agent.switched` of each lost branch that a later one starts from.
+
+    Kimi Code refuses a journal without them. The `context.undo` that followed still tells what was undone.
+    """
+    tree, numbering = fold.tree, fold.reader.numbering
+    branches = [tree.branch.at(line) for line in tree.undos.lines]
+    names = {branch: branch.name for branch in branches if not branch.legacy}
+    known = {TRUNK, *names.values()}
+    for branch in list(names):
+        name, lost = base_name(bodies, branch.line), branch.base
+        if name not in known and lost and lost.legacy:
+            known.add(name)
+            names[lost] = name
+    edges = {}
+    for lost in (branch for branch in branches if branch.legacy and branch in names):
+        undo = bodies.record(lost.line)
+        undo_number = numbering.last_number(lost.line) - getattr(lost.line, "records_after", 0)
+        edges[undo_number - 1] = present(
+            type="agent.switched",
+            agentId=undo.get("agentId"),
+            branch=names[lost],
+            reason="undo",
+            base={"branch": _recorded_name(lost.base, names), "line": numbering.last_number(lost.base_line)},
+            turns=undo.get("count"),
+            legacyUndoLine=undo_number,
+            time=undo.get("time"),
+        )
+    return edges
+
+
+def base_name(bodies: Bodies, line: int) -> str:
+    return as_text(as_dict(bodies.record(line).get("base")).get("branch"))
+
+
+def _recorded_name(branch: Branch | None, names: dict[Branch, str]) -> str:
+    """A bare undo opens a branch for us, but for Kimi Code its lines belong to the branch before it."""
+    earlier = [each for each in names if branch and each.line <= branch.line]
+    return names[max(earlier, key=lambda each: each.line)] if earlier else TRUNK
