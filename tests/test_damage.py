@@ -146,3 +146,7 @@ def test_random_injuries_raise_nothing_and_lose_no_spared_record(generation):
         found = iter(records_in(data))
         assert all(record in found for record in spared), seed
         rebuild(data)
+
+
+def test_a_garbled_first_agent_id_does_not_make_the_other_records_foreign():
+    assert prompts(branched().bytes().replace(b'"agentId":"main"', b'"agentId":"Main"', 1)) == KEPT_PROMPTS
