@@ -8,6 +8,7 @@ from tests.support import DEMO_NOW, demo_directory, drive, run, run_json, run_pr
 from vis.app import picker
 from vis.app.session_screen import SessionScreen
 from vis.demo.builder import SessionBuilder
+from vis.session import shelf as shelves
 from vis.session.shelf import Shelf
 
 MINUTE = 60_000
@@ -88,6 +89,17 @@ async def test_an_empty_home_offers_the_demo(home):
         await app.press("enter")
         assert isinstance(app.screen, SessionScreen)
         assert app.screen.session.files.root.is_dir()
+
+
+def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
+    monkeypatch.setattr(shelves, "FIRST_SCAN", 2)
+    shelf = Shelf(home, home, lambda: DEMO_NOW)
+    shelf.scan()
+    assert [card.entry.id[-1] for card in shelf.arranged("", "newest")] == ["a", "b"]
+    assert shelf.total == 3
+    while shelf.unread:
+        shelf.read([], 1)
+    assert [card.summary.title[:3] for card in shelf.arranged("", "newest")] == ["Fix", "Gif", "[b]"]
 
 
 def test_rows_in_sight_are_read_first(home, three):

@@ -234,7 +234,8 @@ def test_the_command(built, home):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "reason"), [(["--regex", "("], "not a valid regex"), ([""], "is empty")]
+    ("arguments", "reason"),
+    [(["--regex", "("], "not a valid regex"), ([""], "is empty"), (["--regex", "(a{999}){999}"], "repeats")],
 )
 def test_a_bad_query_is_one_line(home, arguments, reason):
     done = run_process("search", *arguments, "--home", home)

@@ -25,7 +25,7 @@ def hit_row(hit: Hit, width: int | None, agent_width: int) -> Row:
     """An `agent_width` of 0 leaves the agent out."""
     agent = f"{hit.agent_id:<{agent_width}} " if agent_width else ""
     place = f"{hit.turn_id or '':<4} {hit.kind:<13} "
-    lead = None if width is None else max((width - len(agent) - len(place)) // 4, 6)
+    lead = None if width is None else max((width - len(agent) - len(place)) // 3, 6)
     return Row(
         [(agent, NAME), muted(place), *match_spans(hit.match, lead)],
         [("undone" if hit.undone else "", BRANCH), muted(more_lines(hit))],

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -79,8 +79,10 @@ class SessionSummary(NamedTuple):
 class Listing:
     """The sessions of a home as they were when it was made."""
 
-    def __init__(self, home: Path) -> None:
-        self.entries = sorted(_scan(home), key=lambda entry: (-entry.updated_at, entry.id))
+    def __init__(self, home: Path, directories: Iterable[os.DirEntry[str]] | None = None) -> None:
+        """With `directories`, only those sessions."""
+        found = _scan(session_directories(home) if directories is None else directories)
+        self.entries = sorted(found, key=lambda entry: (-entry.updated_at, entry.id))
         """Newest first."""
         self._index = cache(lambda: indexed_work_directories(home))
 
@@ -152,8 +154,13 @@ def _comparable(directory: str) -> str:
     return os.path.normcase(os.path.normpath(directory))
 
 
-def _scan(home: Path) -> Iterator[SessionEntry]:
-    for directory in session_directories(home):
+def main_journal_time(directory: os.DirEntry[str]) -> int:
+    """Close to `updated_at`, for a fraction of its cost."""
+    return _modified_at(f"{directory.path}/agents/{MAIN}/{JOURNAL}")
+
+
+def _scan(directories: Iterable[os.DirEntry[str]]) -> Iterator[SessionEntry]:
+    for directory in directories:
         journals = _journal_files(directory.path)
         if journals:
             updated_at = max(journal.modified_at for journal in journals.values())

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from math import prod
 from typing import Any, NamedTuple
 
 from vis.session.errors import SessionError
@@ -11,11 +12,13 @@ MAX_LINES = 200
 """Matching lines that are looked for in one text."""
 REGEX_SECONDS = 2.0
 """What a regex may take to find one match, and a second more for each million characters."""
+MAX_REPEATS = 100_000
 
 _BEFORE, _EXCERPT = 60, 240
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _REGEX_SYNTAX = re.compile(r"\\[pPN]\{[^}]*\}|\\x..|\\u....|\\.|\(\?P")
 _LITERAL_START = re.compile(r"(?:\^|\\b)?([\w :=,-]+)(?![*?{])")
+_COUNTED_REPEAT = re.compile(r"(\)?)\{0*([0-9]{1,12})")
 _PAINT_SECONDS = 0.05
 _PAINTS_APART = 0.2
 
@@ -112,6 +115,11 @@ def _compile_regex(text: str, flags: int) -> Any:
     """Unlike `re`, this library can be stopped, and lets other threads run meanwhile."""
     import regex
 
+    # It writes counted repeats out in full, so `a{999999999}` would take all memory.
+    counts = [(after_group, int(count) or 1) for after_group, count in _COUNTED_REPEAT.findall(text)]
+    innermost = max((count for after_group, count in counts if not after_group), default=1)
+    if innermost * prod(count for after_group, count in counts if after_group) > MAX_REPEATS:
+        raise SessionError(f"the regex asks for more than {MAX_REPEATS:,} repeats")
     try:
         return regex.compile(text, flags)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError, MemoryError) as error:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vis.session.home import bucket_suffix
-from vis.session.listing import Directory, Listing, SessionEntry, SessionSummary
+from vis.session.home import bucket_suffix, session_directories
+from vis.session.listing import Directory, Listing, SessionEntry, SessionSummary, main_journal_time
+
+FIRST_SCAN = 200
+"""In a larger home, this many sessions are shown before the rest have been looked at."""
 
 
 class Card(NamedTuple):
@@ -35,7 +38,9 @@ class Shelf:
     def __init__(self, home: Path, cwd: Path, clock: Callable[[], int]) -> None:
         self._home = home
         self._here = Directory(cwd)
+        self._buckets = tuple(map(bucket_suffix, self._here.spellings))
         self._clock = clock
+        self._left_out = 0
         self._listing: Listing | None = None
         self._cards: dict[str, Card] = {}
         """By path, newest first. Keys are never added in place, since another thread iterates it."""
@@ -48,27 +53,32 @@ class Shelf:
 
     @property
     def total(self) -> int:
-        return len(self._cards)
+        return len(self._cards) + self._left_out
 
     @property
     def unread(self) -> int:
-        return len(self._unread)
+        return len(self._unread) + self._left_out
 
     def scan(self) -> None:
         """Take in new, changed and deleted sessions. Raises SessionError."""
-        listing, cards, unread = Listing(self._home), {}, []
+        directories, left_out = list(session_directories(self._home)), 0
+        if not self.is_scanned and len(directories) > FIRST_SCAN:
+            directories.sort(key=lambda each: (self._is_elsewhere(each.path), -main_journal_time(each)))
+            directories, left_out = directories[:FIRST_SCAN], len(directories) - FIRST_SCAN
+        listing, cards, unread = Listing(self._home, directories), {}, []
         for entry in listing.entries:
             card = self._cards.get(entry.path) or Card(entry, None, False, entry.id.casefold())
             cards[entry.path] = card
             if card.summary is None or card.summary.running or card.entry != entry:
                 unread.append(entry)
         # Those that will go to the top are read first, so that the list holds still.
-        buckets = tuple(map(bucket_suffix, self._here.spellings))
-        unread.sort(key=lambda entry: not os.path.dirname(entry.path).endswith(buckets))
-        self._cards, self._unread, self._listing = cards, unread[::-1], listing
+        unread.sort(key=lambda entry: self._is_elsewhere(entry.path))
+        self._cards, self._unread, self._left_out, self._listing = cards, unread[::-1], left_out, listing
 
     def read(self, in_sight: Sequence[Card], seconds: float) -> None:
         """Summarise these afresh, then others for a while."""
+        if self._left_out and not self._unread:
+            self.scan()
         deadline = time.monotonic() + seconds
         for card in in_sight:
             if known := self._cards.get(card.entry.path):
@@ -82,6 +92,10 @@ class Shelf:
         for word in wanted.casefold().split():
             cards = [card for card in cards if word in card.words]
         return sorted(cards, key=ORDERS[order])
+
+    def _is_elsewhere(self, path: str) -> bool:
+        """A guess from its bucket's name, before its `state.json` has been read."""
+        return not path.rpartition(os.sep)[0].endswith(self._buckets)
 
     def _summarise(self, entry: SessionEntry) -> None:
         assert self._listing
