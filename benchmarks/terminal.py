@@ -22,7 +22,7 @@ KEY_PATIENCE = 10.0
 Condition = Callable[[str], object]
 """Is given the text of the screen."""
 
-_FRAME_GAP = 0.002
+_FRAME_GAP = 0.005
 """A frame is written at once but read in pieces, which follow each other within this many seconds."""
 _QUIET = 0.03
 _LONGEST_DEFERRAL = 0.25
