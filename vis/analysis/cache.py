@@ -12,6 +12,8 @@ CACHE_LIFETIME_MIN = 5
 CACHE_SMALLEST_INPUT = 4096
 CACHE_WAS_HITTING_PERCENT = 50
 CACHE_MISSED_PERCENT = 20
+_TOOL_LISTS = ("tools.settled", "tools.set_active_tools", "llm.tools_snapshot")
+_CUTS = {"compaction": "a compaction", "clear": "a clear", "undo": "an undo", "fork": "the fork"}
 
 
 class Drop(NamedTuple):
@@ -37,10 +39,9 @@ def stopped_hitting(before: Usage, now: Usage) -> bool:
 
 def cache_drops(track: Track) -> Iterator[Drop]:
     steps, usages = track.metered, track.usages
-    suspects = (
-        n for n, each in enumerate(usages) if each.cache_read < each.input_other + each.cache_creation
-    )
-    for first in suspects:
+    for first in [
+        index for index, (other, _, read, creation) in enumerate(usages) if read < other + creation
+    ]:
         if not first or not stopped_hitting(usages[first - 1], usages[first]):
             continue
         stop = first + 1
@@ -54,12 +55,13 @@ def changes_before(tree: Tree, drop: Drop) -> list[str]:
     """What changed the request between the last hit and the miss."""
     after, last = drop.earlier.line, drop.step.spend.line if drop.step.spend else drop.step.line
     markers = (item.name for item in tree.items.between(after, last) if isinstance(item, Marker))
-    changes = [name for name in dict.fromkeys(markers) if name in ("compaction", "clear", "undo", "fork")]
+    changes = [_CUTS[name] for name in dict.fromkeys(markers) if name in _CUTS]
     old, new = tree.settings.at(after), tree.settings.at(last)
-    tools = (tree.lines_until(name, last)[-1:] for name in ("tools.settled", "tools.set_active_tools"))
+    tools = (tree.lines_until(name, last)[-1:] for name in _TOOL_LISTS)
     first_frame = drop.earlier.frames[0].line if drop.earlier.frames else after
+    models = {step.spend.model for step in (drop.earlier, drop.step) if step.spend}
     changed = {
-        "a change of model": old.model != new.model,
+        "a change of model": old.model != new.model or len(models) > 1,
         "a change of thinking effort": old.thinking_effort != new.thinking_effort,
         "a new system prompt": old.system_prompt_line != new.system_prompt_line,
         "a change of tools": any(line > first_frame for lines in tools for line in lines),

@@ -25,8 +25,8 @@ def turn_end(view: View, turn: Turn, now: int) -> int:
 
 
 def step_end(view: View, step: Step, now: int) -> int:
-    """A step with no recorded end lasts until the next one, or as long as its turn."""
-    if view.has(step.end_line):
+    """A step that failed, or has no recorded end, lasts until the next one or as long as its turn."""
+    if view.has(step.end_line) and step.finish != "error":
         return step.end_time
     later = (each.time for each in step.turn.steps if step.line < each.line <= view.at)
     return max(next(later, 0) or turn_end(view, step.turn, now), step.time)

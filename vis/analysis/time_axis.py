@@ -2,13 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from heapq import nlargest
 
 from vis.analysis.track import Coverage
 
 MIN_GAP_MS = 3000
 """Shorter gaps count as part of the work around them."""
-_ONE_GAP_SHARE = 0.025
-_ALL_GAPS_SHARE = 0.25
+_LONG_GAPS = 6
+_LONG_GAP_SHARE = 0.05
+_OTHER_GAPS_SHARE = 0.1
+"""The longest gaps keep enough room to be seen, and the others share a little, both as parts of the work."""
 
 
 def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
@@ -28,13 +31,16 @@ class TimeAxis:
         self.start, self.end = start, max(end, start + 1)
         inside = [(max(a, start), min(b, end)) for a, b in work if a <= end and b >= start]
         runs = union([(start, start), *inside, (self.end, self.end)], MIN_GAP_MS)
-        self.gaps = list(zip(runs.ends, runs.starts[1:], strict=False))
-        allowed = max(runs.total, 1) * min(_ONE_GAP_SHARE, _ALL_GAPS_SHARE / max(len(self.gaps), 1))
+        gaps = list(zip(runs.ends, runs.starts[1:], strict=False))
+        self.longest_gaps = nlargest(_LONG_GAPS, gaps, key=lambda gap: gap[1] - gap[0])
+        other_share = min(_LONG_GAP_SHARE / 2, _OTHER_GAPS_SHARE / max(len(gaps) - _LONG_GAPS, 1))
+        work_ms = max(runs.total, 1)
         self._times, self._places = [start], [0.0]
         """The start and end of each run, and where they lie on the axis."""
         for index, (run_start, run_end) in enumerate(zip(runs.starts, runs.ends, strict=True)):
             if index:
-                self._extend(run_start, min(run_start - self._times[-1], allowed))
+                share = _LONG_GAP_SHARE if gaps[index - 1] in self.longest_gaps else other_share
+                self._extend(run_start, min(run_start - self._times[-1], share * work_ms))
             self._extend(run_end, run_end - run_start)
         self._edges: dict[int, list[float]] = {}
 

@@ -113,7 +113,7 @@ class Track:
             if step.line > at:
                 break
             start = step.time
-            end = step.end_time if 0 < step.end_line <= at else step_end(view, step, now)
+            end = step_end(view, step, now)
             self.steps.append(step)
             self.step_ms.append(end - start if 0 < start < end else 0)
             spend = step.spend
@@ -186,7 +186,7 @@ class Tracker:
     """Follows one journal. Only the newest turn is added up again as the journal grows."""
 
     def __init__(self, first_line: int = 0) -> None:
-        self._first_line = first_line
+        self.first_line = first_line
         self._settled, self._settled_line = Track(), first_line
         self._at = 0
 
@@ -196,7 +196,7 @@ class Tracker:
         revised = tree.revised.between(self._at, view.at)
         stale = any(type(each) is Step and each.turn.shown_line <= self._settled_line for each in revised)
         if stale or view.at < self._at:
-            self._settled, self._settled_line = Track(), self._first_line
+            self._settled, self._settled_line = Track(), self.first_line
         newest = tree.turns.latest(view.at)
         settled_line = max(newest.shown_line - 1 if newest else 0, self._settled_line)
         self._settled.add(view, tree.items.between(self._settled_line, settled_line), now, line_size)

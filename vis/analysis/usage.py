@@ -41,6 +41,6 @@ def usage_by_model(view: View) -> dict[str, Usage]:
     return {name: usage for name, usage in own if any(usage)}
 
 
-def uncached(usage: Usage) -> int:
-    """What was not read from the cache, which is most of what a request costs."""
-    return usage.total - usage.cache_read
+def uncached(usages: Iterable[Usage]) -> list[int]:
+    """What each request did not read from the cache, which is most of what it costs."""
+    return [other + output + creation for other, output, _, creation in usages]

@@ -12,7 +12,7 @@ from vis.render.row import GOOD, LIVE, MUTED, NAME, WARN, Row, Span, fit, muted
 Cell = tuple[str, str]
 
 KIND_CELLS: dict[Kind, Cell] = {
-    "model": ("█", NAME),
+    "model": ("▇", NAME),
     "tool": ("▒", GOOD),
     "approval": ("?", f"bold {WARN}"),
     "subagents": ("─", LIVE),

@@ -6,7 +6,7 @@ from transcript.history.tree import Tree
 from transcript.usage import Usage, total_usage
 from vis.analysis.cache import Drop, cache_drops
 from vis.analysis.phases import KINDS, Kind
-from vis.analysis.time_axis import union
+from vis.analysis.time_axis import TimeAxis, union
 from vis.analysis.track import ToolUse, Track, Tracker
 from vis.analysis.usage import shares_of, total_shares, usage_by_model
 from vis.session.scene import Scene
@@ -58,6 +58,10 @@ class Overview:
         return [stretch for agent in self.agents.values() for stretch in agent.track.working]
 
     @cached_property
+    def axis(self) -> TimeAxis:
+        return TimeAxis(self.start, self.end, self.working)
+
+    @cached_property
     def models(self) -> dict[str, Usage]:
         """The most used first."""
         usages: dict[str, list[Usage]] = {}
@@ -95,8 +99,9 @@ class Meter:
         is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
         if old and old.scene is scene and (old.now == now or not is_open):
             return old
-        if tracker is None or tree is not scene.tree:
-            tracker = Tracker(_copied_until(scene))
+        first_line = _copied_until(scene)
+        if tracker is None or tree is not scene.tree or tracker.first_line != first_line:
+            tracker = Tracker(first_line)
         measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now)
         self._known[scene.agent_id] = scene.tree, tracker, measured
         return measured

@@ -13,20 +13,18 @@ from vis.render.row import NAME, Row, Span, muted
 from vis.session.locate import MAIN
 from vis.session.overview import Measured, Overview
 from vis.views.listing import Place
-from vis.views.timeline.line import Line, Table, agent_prefix, entry_line, step_label
-from vis.views.timeline.plot import MARKS
+from vis.views.timeline.line import WHEN, Line, Table, agent_prefix, entry_line, step_label, when
+from vis.views.timeline.plot import MARKS, MISS
 from vis.views.timeline.summary import drop_cause
-
-_WHEN = "when" + " " * 4
 
 
 def cache_misses(overview: Overview) -> list[Line]:
-    table = Table("cache stopped hitting", ["not cached", "steps", _WHEN])
+    table = Table("cache stopped hitting", ["not cached", "steps", WHEN])
 
     def draw(agent: Measured, drop: Drop, width: int) -> Row:
-        label = [MARKS["cache miss"], " ", *step_label(agent, drop.step), drop_cause(agent, drop)]
+        label = [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop)]
         label.append(muted("; no hit since" if drop.lasts else ""))
-        values = [figures.tokens(drop.tokens), f"{drop.steps:,}", muted(figures.clock(drop.step.time))]
+        values: list[Span] = [figures.tokens(drop.tokens), f"{drop.steps:,}", when(drop.step.time)]
         return table.row(label, values)(width)
 
     drops = [(agent, drop) for agent in overview.agents.values() for drop in agent.drops]
@@ -36,12 +34,12 @@ def cache_misses(overview: Overview) -> list[Line]:
 
 
 def context_cuts(overview: Overview) -> list[Line]:
-    table = Table("context cut", ["before", "after", _WHEN])
+    table = Table("context cut", ["before", "after", WHEN])
 
     def draw(agent: Measured, cut: Marker, width: int) -> Row:
         sizes = (agent.scene.tree.context_tokens.at(line) for line in (cut.line - 1, cut.line))
         label = [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
-        return table.row(label, [*map(figures.tokens, sizes), muted(figures.clock(cut.time))])(width)
+        return table.row(label, [*map(figures.tokens, sizes), when(cut.time)])(width)
 
     cuts = [(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
     cuts.sort(key=lambda pair: pair[1].time)
@@ -51,7 +49,7 @@ def context_cuts(overview: Overview) -> list[Line]:
 
 
 def setting_changes(overview: Overview) -> list[Line]:
-    """What the main agent started with, and every change in any agent after its first turn began."""
+    """All of the main agent's, and those between the first and the last step of any other."""
     table = Table("changes of model and permission", [])
     lines = []
     for agent in overview.agents.values():
@@ -65,6 +63,8 @@ def setting_changes(overview: Overview) -> list[Line]:
 
 def _changes(agent: Measured) -> Iterator[tuple[int, str]]:
     tree, at = agent.scene.tree, agent.scene.view.at
+    if agent.id != MAIN:
+        at = agent.track.steps[-1].line if agent.track.steps else 0
     begun = agent.track.turns[0].line if agent.track.turns else at
     lines = sorted(
         {line for fact in (tree.settings, tree.permission) for line in fact.lines[: fact.count(at)]}
@@ -103,7 +103,9 @@ def _settings_detail(agent: Measured, line: int) -> Detail:
 
 
 def _near_turn(agent: Measured, line: int) -> list[Span]:
-    turn = agent.scene.tree.last_turn.at(line)
-    return (
-        [muted(" after "), (f"t{agent.scene.view.ordinal(turn)}", NAME)] if turn else [muted(" at the start")]
-    )
+    if (turn := agent.scene.tree.last_turn.at(line)) is None:
+        return [muted(" at the start")]
+    view = agent.scene.view
+    ending, step = view.happened(turn.ending), view.last_step(turn)
+    goes_on = line < (ending.line if ending else step.line if step else 0)
+    return [muted(" in " if goes_on else " after "), (f"t{view.ordinal(turn)}", NAME)]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from transcript.history.nodes import Step, Turn
+from vis.render import figures
 from vis.render.charts import table_row
 from vis.render.detail import Detail
 from vis.render.details import entry_detail
@@ -14,6 +15,8 @@ from vis.session.overview import Measured
 from vis.views.listing import Place
 
 NEWEST = 1 << 62
+WHEN = "when".ljust(14)
+"""The name of a column of `when`s."""
 
 
 class Zoom(NamedTuple):
@@ -68,6 +71,10 @@ class Table:
         )
 
 
+def when(time: int) -> Span:
+    return muted(figures.clock(time, date=True)[5:])
+
+
 def step_name(agent: Measured, step: Step) -> str:
     return f"t{agent.scene.view.ordinal(step.turn)}.{step.ordinal}"
 
@@ -76,8 +83,8 @@ def standing(agent: Measured, node: Turn | Step) -> Span:
     """Says so if the node is not this session's own work on the current branch."""
     view, line = agent.scene.view, place_line(node)
     if line not in view.chain:
-        return "↶ undone ", BRANCH
-    return muted("inherited " if line < view.tree.forked_line.at(view.at) else "")
+        return "(undone) ", BRANCH
+    return muted("(inherited) " if line < view.tree.forked_line.at(view.at) else "")
 
 
 def step_label(agent: Measured, step: Step) -> list[Span]:

@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from transcript.values import as_dict
 from vis.analysis.cache import Drop, changes_before, pause_before
 from vis.analysis.phases import KINDS, Kind
 from vis.analysis.usage import Shares
 from vis.render import figures
-from vis.render.charts import IDLE, KIND_CELLS
+from vis.render.charts import IDLE, KIND_CELLS, SQUEEZED
 from vis.render.detail import Block, Detail, Facts, note
 from vis.render.details import usage_facts
 from vis.render.row import BRANCH, WARN, Span, muted, state_mark
@@ -47,6 +48,9 @@ def agent_detail(agent: Measured) -> Detail:
 
 
 def drop_cause(agent: Measured, drop: Drop) -> str:
+    spend = drop.step.spend
+    if spend and "inputCacheRead" not in as_dict(agent.scene.bodies.record(spend.line).get("usage")):
+        return "as the provider did not report its cache"
     causes = changes_before(agent.scene.tree, drop)
     if pause := pause_before(drop):
         causes.append(f"a pause of {figures.duration(pause)}")
@@ -80,9 +84,10 @@ def _time_spans(overview: Overview) -> list[Span]:
     for kind in _WORKING_KINDS:
         spans += ["  ", KIND_CELLS[kind], f" {kind} {figures.duration(overview.time[kind])}"]
     spans += ["  ", IDLE, f" idle {figures.duration(wall - overview.active_ms)}"]
-    if overview.time["subagents"]:
-        spans += ["  ", KIND_CELLS["subagents"], muted(" waits for subagents")]
-    return [*spans, muted("  ≈ squeezed")]
+    spans += ["  ", SQUEEZED, muted(" squeezed")] if overview.axis.longest_gaps else []
+    return spans + (
+        ["  ", KIND_CELLS["subagents"], muted(" on subagents")] if overview.time["subagents"] else []
+    )
 
 
 def _cache_line(overview: Overview) -> Line:
@@ -155,6 +160,9 @@ def _time_detail(overview: Overview) -> Detail:
     times = {kind: figures.duration(overview.time[kind]) for kind in KINDS}
     facts = [(f"{KIND_CELLS[kind][0]} {kind}", f"{times[kind]:>6}  {meanings[kind]}") for kind in KINDS]
     idle = figures.duration(overview.end - overview.start - overview.active_ms)
+    in_turns = sum(agent.active_ms for agent in overview.agents.values())
+    rest = figures.duration(in_turns - sum(overview.time.values()))
+    facts.append(("  the rest", f"{rest:>6}  between the steps of a turn"))
     blocks: list[Block] = [Facts([*facts, (f"{IDLE[0]} idle", f"{idle:>6}  no agent had a turn open")])]
     if len(overview.agents) > 1:
         blocks.append(note("Times are summed over the agents, so they can exceed the length of the session."))

@@ -1,17 +1,16 @@
 """The tables of the Timeline. Each function gives its header and then its lines."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from heapq import nlargest
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 
 from transcript.history.nodes import Step
 from transcript.usage import Usage
 from vis.analysis.phases import KINDS, Kind, calls_in, step_end, step_phases
-from vis.analysis.time_axis import TimeAxis
-from vis.analysis.track import lane_of
+from vis.analysis.track import Track, lane_of
 from vis.analysis.usage import uncached
 from vis.render import figures
 from vis.render.charts import share_bar
@@ -20,11 +19,10 @@ from vis.render.details import usage_facts
 from vis.render.row import BAD, NAME, Span, muted
 from vis.session.overview import Measured, Overview
 from vis.views.listing import Place
-from vis.views.timeline.line import Line, Table, Zoom, agent_prefix, entry_line, step_label
+from vis.views.timeline.line import WHEN, Line, Table, Zoom, agent_prefix, entry_line, step_label, when
 from vis.views.timeline.summary import agent_detail, agent_label
 
 TOP = 10
-_LONGEST_GAPS = 5
 _WAITS: dict[Kind, str] = {"approval": "waited for the user in ", "subagents": "waited in "}
 _SHARE = "share   "
 
@@ -53,7 +51,7 @@ def by_agent(overview: Overview) -> list[Line]:
             lambda width: table.row(agent_label(agent), values())(width),
             Place(agent.id, None),
             partial(agent_detail, agent),
-            Zoom(agent.id),
+            Zoom(agent.id) if agent.track.turns else None,
             header=table.header,
         )
 
@@ -93,9 +91,7 @@ def by_tool(overview: Overview) -> list[Line]:
 def slowest_steps(overview: Overview) -> list[Line]:
     table = Table("slowest steps", ["took", *KINDS])
     lines = []
-    for ms, agent, step in _top(
-        overview, lambda agent: zip(agent.track.step_ms, agent.track.steps, strict=True)
-    ):
+    for ms, agent, step in _top(overview, lambda track: (track.step_ms, track.steps)):
         view = agent.scene.view
         lane = lane_of(step_phases(view, step, step_end(view, step, agent.now)))
         values: list[Span] = [(_time(ms), "bold"), *(_time(lane[kind].total) for kind in KINDS)]
@@ -104,12 +100,9 @@ def slowest_steps(overview: Overview) -> list[Line]:
 
 
 def costliest_steps(overview: Overview) -> list[Line]:
-    def costs(agent: Measured) -> Iterable[tuple[int, Step]]:
-        return zip(map(uncached, agent.track.usages), agent.track.metered, strict=True)
-
     table = Table("costliest steps", ["not cached", "output", "cached", "tokens"])
     lines = []
-    for cost, agent, step in _top(overview, costs):
+    for cost, agent, step in _top(overview, lambda track: (uncached(track.usages), track.metered)):
         usage = agent.scene.view.step_usage(step) or Usage()
         values: list[Span] = [
             (_tokens(cost), "bold"),
@@ -123,15 +116,14 @@ def costliest_steps(overview: Overview) -> list[Line]:
 
 def longest_gaps(overview: Overview) -> list[Line]:
     """When no agent worked. A line leads to the turn that ended the gap, or that waited through it."""
-    table = Table("longest gaps", ["lasted", "from" + " " * 15])
-    gaps = TimeAxis(overview.start, overview.end, overview.working).gaps
+    table = Table("longest gaps", ["lasted", WHEN])
     lines = []
-    for start, end in nlargest(_LONGEST_GAPS, gaps, key=lambda gap: gap[1] - gap[0]):
+    for start, end in overview.axis.longest_gaps:
         for agent, turn_index, words in islice(_after_gap(overview, start, end), 1):
             turn = agent.track.turns[turn_index]
             name = f"t{agent.scene.view.ordinal(turn)} "
             label = [words, *agent_prefix(agent), (name, NAME), turn.label]
-            draw = table.row(label, [(_time(end - start), "bold"), muted(figures.clock(start, date=True))])
+            draw = table.row(label, [(_time(end - start), "bold"), when(start)])
             lines.append(entry_line(agent, turn, draw, table.header)._replace(key=("gap", start)))
     return table.with_lines(lines)
 
@@ -150,12 +142,17 @@ def _after_gap(overview: Overview, start: int, end: int) -> Iterator[tuple[Measu
 
 
 def _top(
-    overview: Overview, scored: Callable[[Measured], Iterable[tuple[int, Step]]]
+    overview: Overview, scored: Callable[[Track], tuple[list[int], list[Step]]]
 ) -> list[tuple[int, Measured, Step]]:
-    score = itemgetter(0)
-    agents = overview.agents.values()
-    best = ((value, agent, step) for agent in agents for value, step in nlargest(TOP, scored(agent), score))
-    return [each for each in nlargest(TOP, best, score) if each[0] > 0]
+    agents = [(agent, *scored(agent.track)) for agent in overview.agents.values()]
+    lowest = max(min(nlargest(TOP, chain.from_iterable(scores for _, scores, _ in agents)), default=0), 1)
+    best = (
+        (score, agent, steps[index])
+        for agent, scores, steps in agents
+        for index, score in enumerate(scores)
+        if score >= lowest
+    )
+    return nlargest(TOP, best, itemgetter(0))
 
 
 def _described(agent: Measured, step: Step) -> list[Span]:

@@ -22,7 +22,7 @@ class Timeline(Listing[Line]):
         Key("l,right", "next part", "next_part"),
         Key("h,left", "previous part", "previous_part", in_footer=False),
         Key("space", "zoom in", "zoom_in"),
-        Key("u,backspace", "zoom out", "zoom_out"),
+        Key("u", "zoom out", "zoom_out"),
         Key("z", "zoom to the turn that was selected in another view", "zoom_to_selected", in_footer=False),
     )
 

@@ -38,8 +38,7 @@ class Waterfall:
         self._turns = turns[bisect_left(turns, zoom.first, key=_shown_line) : stop]
         self._lines = zoom.first, turns[stop].shown_line - 1 if stop < len(turns) else NEWEST
         self._is_one_turn = len(self._turns) == 1 and not whole
-        start, end = (overview.start, overview.end) if whole else self._period(self._turns)
-        self.axis = TimeAxis(start, end, overview.working)
+        self.axis = overview.axis if whole else TimeAxis(*self._period(self._turns), overview.working)
         name = "agents" if whole else f"{agent.id} {self._name(self._turns)}"
         columns = [muted(each) for each in (("start", "took") if self._is_one_turn else ("active", "tokens"))]
         self.header = Line("axis", partial(chart_row, [(name, "bold")], self._ruler, columns))
