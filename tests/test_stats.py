@@ -100,19 +100,6 @@ def test_compaction_and_the_wait_before_a_retry_are_model_time():
     assert track_of(main)[1].lane["model"].total == near(60_000)
 
 
-def test_the_copied_calls_of_a_forked_agent_are_not_counted_again(built):
-    built.main.turn("Look", tools=[("Read", {"path": "a"}, "text")])
-    side = built.agent("agent-0")
-    side.message("Look")
-    call = {"type": "function", "id": "c", "name": "Read", "arguments": "{}"}
-    side.add("context.append_message", message={"role": "assistant", "content": [], "toolCalls": [call]})
-    side.message("text", role="tool", toolCallId="c")
-    side.turn("By the way?")
-    assert run_json("stats", built.save())["tools"]["Read"]["calls"] == 2
-    built.state["agents"] = {"main": {"type": "main"}, "agent-0": {"type": "sub", "forkedFrom": "main"}}
-    assert run_json("stats", built.save())["tools"]["Read"]["calls"] == 1
-
-
 def test_cache_drops_are_grouped_and_explained():
     hit, miss = usage(500, 10, 20_000), usage(20_500, 10)
     main = Journal(4)

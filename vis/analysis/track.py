@@ -113,7 +113,8 @@ class Track:
             if step.line > at:
                 break
             start = step.time
-            end = step_end(view, step, now)
+            ended = 0 < step.end_line <= at and step.finish != "error"
+            end = step.end_time if ended else step_end(view, step, now)
             self.steps.append(step)
             self.step_ms.append(end - start if 0 < start < end else 0)
             spend = step.spend
@@ -185,9 +186,8 @@ class Track:
 class Tracker:
     """Follows one journal. Only the newest turn is added up again as the journal grows."""
 
-    def __init__(self, first_line: int = 0) -> None:
-        self.first_line = first_line
-        self._settled, self._settled_line = Track(), first_line
+    def __init__(self) -> None:
+        self._settled, self._settled_line = Track(), 0
         self._at = 0
 
     def track(self, view: View, now: int, line_size: Callable[[int], int]) -> Track:
@@ -196,7 +196,7 @@ class Tracker:
         revised = tree.revised.between(self._at, view.at)
         stale = any(type(each) is Step and each.turn.shown_line <= self._settled_line for each in revised)
         if stale or view.at < self._at:
-            self._settled, self._settled_line = Track(), self.first_line
+            self._settled, self._settled_line = Track(), 0
         newest = tree.turns.latest(view.at)
         settled_line = max(newest.shown_line - 1 if newest else 0, self._settled_line)
         self._settled.add(view, tree.items.between(self._settled_line, settled_line), now, line_size)

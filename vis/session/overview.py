@@ -99,9 +99,8 @@ class Meter:
         is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
         if old and old.scene is scene and (old.now == now or not is_open):
             return old
-        first_line = _copied_until(scene)
-        if tracker is None or tree is not scene.tree or tracker.first_line != first_line:
-            tracker = Tracker(first_line)
+        if tracker is None or tree is not scene.tree:
+            tracker = Tracker()
         measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now)
         self._known[scene.agent_id] = scene.tree, tracker, measured
         return measured
@@ -114,10 +113,3 @@ def open_until(scene: Scene) -> int:
         return scene.time
     at_work = session.liveness.running and not session.liveness.guessed and session.busy_agents
     return max(session.last_time, session.clock() // 1000 * 1000 if at_work else 0)
-
-
-def _copied_until(scene: Scene) -> int:
-    """An agent forked from another starts with a copy of its messages, whose calls it never made."""
-    info = scene.session.state.agents.get(scene.agent_id)
-    prompts = scene.tree.lines_of.get("turn.prompt")
-    return prompts[0] - 1 if info and info.forked_from and prompts else 0
