@@ -100,6 +100,15 @@ def test_compaction_and_the_wait_before_a_retry_are_model_time():
     assert track_of(main)[1].lane["model"].total == near(60_000)
 
 
+def test_a_turn_whose_end_has_no_time_does_not_last_until_now():
+    main = Journal(4)
+    main.prompt("One")
+    main.tool("Bash", {"command": "x"}, ms=30_000)
+    folded, bodies = fold(main.bytes() + b'{"type":"turn.ended","turnId":0,"reason":"completed"}\n')
+    view = View(folded.tree, folded.tree.line, running=True)
+    assert Tracker().track(view, main.now + 900_000, bodies.size).active.total == near(30_000)
+
+
 def test_cache_drops_are_grouped_and_explained():
     hit, miss = usage(500, 10, 20_000), usage(20_500, 10)
     main = Journal(4)

@@ -21,7 +21,12 @@ class Phase(NamedTuple):
 
 
 def turn_end(view: View, turn: Turn, now: int) -> int:
-    return max(view.turn_end_time(turn) or now, turn.time)
+    end = view.turn_end_time(turn)
+    if not end and view.turn_state(turn) == "running":
+        end = now
+    elif not end and (step := view.last_step(turn)):
+        end = view.step_last_time(step)
+    return max(end, turn.time)
 
 
 def step_end(view: View, step: Step, now: int) -> int:
