@@ -5,6 +5,7 @@ import sys
 from contextlib import nullcontext
 
 import pytest
+from textual.events import Key
 
 from tests.support import demo_directory, drive
 from vis.app.navigator import Spot
@@ -12,7 +13,7 @@ from vis.demo.builder import numbered
 from vis.views import turns
 
 FAR = 10**13
-MARKUP = "[/dim][red]x[/] \x1b]0;title\x07\x1b[2J \ud83d"
+MARKUP = "[/dim][red]x[/] \x1b]0;title\x07\x1b[2J\x9b"
 
 
 def detail_text(app):
@@ -166,6 +167,14 @@ async def test_an_approval_in_any_agent_raises_a_notice_and_shows_in_its_row(sto
         ]
 
 
+async def test_keys_that_are_typed_ahead_act_in_order(story):
+    async with drive(story.directory) as app:
+        for key in ["a", "j", "k", "enter", "F", "j", "enter"]:
+            app.app.post_message(Key(key, None))
+        await app.until("filter: errors")
+        assert "exit 2" in app.text
+
+
 async def test_the_filter(story):
     async with drive(story.directory) as app:
         await app.press("F", "j", "enter")
@@ -230,7 +239,7 @@ async def test_markup_and_escapes_in_every_field_stay_text(built, view):
     built.state["title"] = MARKUP
     built.main.log(MARKUP, cause=MARKUP)
     built.main.enter_plan()
-    built.main.prompt(MARKUP)
+    built.main.prompt(MARKUP + "\ud83d")
     built.main.start_task(MARKUP, MARKUP)
     built.main.resolve(built.main.propose_plan(MARKUP), "rejected", MARKUP)
     built.main.tool(MARKUP, {"path": MARKUP}, MARKUP, True)

@@ -292,3 +292,9 @@ def test_a_record_of_another_agent_is_skipped():
     journal.turn("a")
     journal.raw({"type": "context.clear", "agentId": "agent-9"})
     assert outline(rebuild(journal)) == ["t0"]
+
+
+def test_an_imported_conversation_is_a_finished_turn():
+    journal = Journal()
+    journal.prompt("<system>Imported.</system><imported_conversation>user: hi</imported_conversation>")
+    assert turns_of(rebuild(journal))[0]["state"] == "completed"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import demo_directory, open_session, run, run_json
+from vis.analysis import cache
 from vis.analysis.problems import loops, steps
 from vis.analysis.problems.rules import RULES
 from vis.demo.builder import SessionBuilder, usage
@@ -108,7 +109,7 @@ def test_a_retry_is_found_in_the_journal_or_the_log(home, generation):
 
 
 def test_an_imported_conversation_is_no_interrupted_turn(built):
-    built.main.prompt("<imported_conversation>…</imported_conversation>")
+    built.main.prompt("<system>Imported.</system><imported_conversation>…</imported_conversation>")
     assert codes(built) == []
 
 
@@ -277,6 +278,6 @@ def test_the_page_has_every_code_with_its_severity_and_every_threshold():
     assert set(map("".join, flaws)) <= set(documented)
     assert [code for code in documented if code not in rules and f'"{code}"' not in source] == []
     assert rules.items() <= documented.items()
-    constants = {**vars(loops), **vars(steps)}
+    constants = {**vars(cache), **vars(loops), **vars(steps)}
     thresholds = {n: str(v) for n, v in constants.items() if type(v) is int and n != "ONLY_NOW"}
     assert dict(re.findall(r"^\| `([A-Z_]+)` \| (\d+) \|", page, re.M)) == thresholds

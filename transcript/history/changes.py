@@ -126,7 +126,8 @@ class _Changes:
             return None
         header = entities.turn(new, turn)
         update = [ops.upsert_turn(header)] if header != entities.turn(old, turn) else []
-        for step in dict.fromkeys([*suspects, *old_steps[-1:]]):
+        is_cut = new.last_line_of(turn) < old.last_line_of(turn)
+        for step in old_steps if is_cut else dict.fromkeys([*suspects, *old_steps[-1:]]):
             if step.line > old.last_line_of(turn):
                 continue
             old_frames = entities.frame_nodes(old, step)

@@ -30,9 +30,9 @@ class InteractionFold:
 
     def request(self, record: Json, line: int, time: int) -> None:
         kind, request = record.get("kind"), as_dict(record.get("request"))
-        if kind not in ("approval", "question"):
-            return
         recorded_id = as_text(record.get("id"))
+        if kind not in ("approval", "question") or recorded_id in self._unanswered:
+            return
         call_id = as_text(record.get("toolCallId") or request.get("toolCallId"))
         self._unanswered[recorded_id] = self._add(recorded_id, kind, request, call_id, line, time)
         self._tree.unanswered.add(line, tuple(self._unanswered.values()))

@@ -16,7 +16,7 @@ from transcript.history.messages import (
     text_of,
     without_tags,
 )
-from transcript.history.nodes import Attachment, Marker, Steer, Turn
+from transcript.history.nodes import Attachment, Ending, Marker, Steer, Turn
 from transcript.history.step_fold import StepFold
 from transcript.history.tree import Tree
 from transcript.history.turn_fold import TurnFold
@@ -94,6 +94,9 @@ class MessageFold:
         if parts_of(content):
             turn.input_line = line
         turn.label = turn.label or input_label(content, origin)
+        if turn.label.startswith("<system>") and "<imported_conversation" in text_of(content):
+            turn.label = "(a conversation imported from another tool)"
+            turn.ending = Ending(line, time, "completed")  # it is history; nothing runs
         self._attachments(content, origin, line)
         if announced:
             self._turns.start_announced(line)

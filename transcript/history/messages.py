@@ -99,5 +99,6 @@ def summarise_failure(output: str) -> tuple[str, int | None]:
     exit_code = _EXIT_CODE.search(output[-_ERROR_WINDOW:]) or _EXIT_CODE.search(output[:_ERROR_WINDOW])
     text = _EXIT_CODE.sub("", output[:_ERROR_WINDOW]).replace("<system>", "").replace("</system>", "\n")
     lines = [line.strip() for line in text.split("\n") if any(map(str.isalnum, line))]
+    lines = [line for line in lines if not line.startswith(("status: ", "stop_reason: "))] or lines
     telling = next((line for line in lines if _ERROR_WORDS.search(line)), lines[0] if lines else "")
     return telling[:LABEL_LENGTH], int(exit_code[1]) if exit_code else None

@@ -240,6 +240,8 @@ class View:
             # A question asked in the background outlives its call and its turn.
             tasks = (self.task_info(task).state == "running" for task in self.call_tasks(call))
             waiting = self.call_state(call) == "running" or any(tasks)
+        elif waiting:
+            waiting = self.tree.turns.count(self.at) == self.tree.turns.count(interaction.line)
         return "pending" if waiting else "cancelled"
 
     @property

@@ -5,12 +5,14 @@ import traceback
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.text import Text
+from textual import events
 from textual.app import App, SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from vis.app import themes
 from vis.app.keys import COMMANDS, shown
@@ -20,6 +22,8 @@ from vis.render.sanitise import one_line
 from vis.session.errors import SessionError
 from vis.session.locate import locate
 from vis.session.session import Session, wall_clock
+
+T = TypeVar("T")
 
 _MAX_NOTICE = 300
 
@@ -52,6 +56,7 @@ class KimiVis(App[None]):
         """The first of each kind that a view has raised."""
         self._reported: set[str] = set()
         self._first = (session, spot)
+        self._opening: list[AwaitMount] = []
         self.ansi_theme_dark, self.ansi_theme_light = themes.ANSI_DARK, themes.ANSI_LIGHT
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -67,6 +72,18 @@ class KimiVis(App[None]):
         else:
             self.action_pick()
 
+    async def on_event(self, event: events.Event) -> None:
+        """Each key takes effect before the next is looked at, however fast they were typed."""
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            while self._opening:
+                await self._opening.pop()
+            if isinstance(self.screen, SessionScreen) and self.screen.take_view_key(event.key):
+                return
+        await super().on_event(event)
+
+    def show_screen(self, screen: Screen[T], then: Callable[[T | None], None] | None = None) -> None:
+        self._opening.append(self.push_screen(screen, then))
+
     def open(self, spec: str) -> bool:
         """Show another session in place of the picker and of the one that is open."""
         try:
@@ -76,7 +93,7 @@ class KimiVis(App[None]):
             return False
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        self.push_screen(SessionScreen(session, Spot(session.location.agent)))
+        self.show_screen(SessionScreen(session, Spot(session.location.agent)))
         return True
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
@@ -101,7 +118,7 @@ class KimiVis(App[None]):
     def action_pick(self) -> None:
         from vis.app.picker import Picker
 
-        self.push_screen(Picker())
+        self.show_screen(Picker())
 
     def action_toggle_dark(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name

@@ -47,8 +47,10 @@ class Panes(Screen[None]):
         self.views: dict[str, Listing[Any]] = {}
         self.backgrounds: list[Background] = []
         report = self.app.report_error
-        self.main = ListPane(RowList(id="rows"), self.background(), report, self._rows_shown)
-        self.agents = ListPane(RowList(id="agents"), self.background(), report, lambda: None)
+        rows = RowList(id="rows", on_choose=self.row_chosen, on_move=self._cursor_moved)
+        agents = RowList(id="agents", on_choose=partial(self.focus_pane, rows), on_move=self._agent_picked)
+        self.main = ListPane(rows, self.background(), report, self._rows_shown)
+        self.agents = ListPane(agents, self.background(), report, lambda: None)
         self.agents.listing = Agents()
         self.detail_pane = DetailPane(report, id="detail")
         self._header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
@@ -155,11 +157,14 @@ class Panes(Screen[None]):
         self._set_titles(self._list_box, own, " · ".join(filter(None, (self.list_remark(), waiting))))
         self._set_titles(self.agents.widget, "agents", remark.removeprefix("reading agents "))
 
+    def row_chosen(self) -> None:
+        raise NotImplementedError
+
     def problem_count(self) -> Span:
-        return ""
+        raise NotImplementedError
 
     def list_remark(self) -> str:
-        return ""
+        raise NotImplementedError
 
     def share_cursor(self) -> None:
         """Make the row under the cursor the line that all views share."""
@@ -171,20 +176,14 @@ class Panes(Screen[None]):
         elif (place := view.place(scene, row)) and place.agent_id == scene.agent_id:
             self.navigator.select(place.line)
 
-    @on(RowList.Moved, "#rows")
     def _cursor_moved(self) -> None:
         self.main.guarded(self.share_cursor, None)
         self.show_detail()
 
-    @on(RowList.Moved, "#agents")
     def _agent_picked(self) -> None:
         if (row := self.agents.row) and row.agent_id != self.navigator.spot.agent_id:
             self.navigator.show_agent(row.agent_id)
             self.arrive()
-
-    @on(RowList.Chosen, "#agents")
-    def _agent_chosen(self) -> None:
-        self.focus_pane(self.main.widget)
 
     @on(Lines.Clicked, "#header")
     def _tab_clicked(self, message: Lines.Clicked) -> None:
@@ -227,7 +226,7 @@ class Panes(Screen[None]):
         agents.scene = scene
         if agents.row is None or agents.row.agent_id != scene.agent_id:
             ids = [row.agent_id for row in agents.rows]
-            if scene.agent_id in ids and not agents.widget.has_focus:
+            if scene.agent_id in ids and self.focused is not agents.widget:
                 agents.widget.move_to(ids.index(scene.agent_id))
         if redraw:
             agents.widget.redraw()

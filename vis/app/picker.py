@@ -22,6 +22,7 @@ from vis.app.pacing import rest_after
 from vis.render import figures
 from vis.render.detail import Detail, Words, note
 from vis.render.row import Row, muted
+from vis.render.sanitise import one_line
 from vis.render.sessions import heading_row, session_preview, session_row, unread_row
 from vis.session.errors import SessionError
 from vis.session.listing import first_prompt_and_last_reply
@@ -72,7 +73,7 @@ class Picker(Screen[None]):
         self._reading, self._previews = (Background(self.call_later, self.app.report_error) for _ in range(2))
         self.backgrounds = [self._reading, self._previews]
         self._filter = Input(placeholder="Type to filter by title, folder, prompt or id")
-        self._list = RowList(id="sessions")
+        self._list = RowList(id="sessions", on_choose=self._open, on_move=self._moved)
         self._preview = DetailPane(self.app.report_error, id="preview")
         self._list.can_focus = self._preview.can_focus = False
         self._heading, self._footer = Lines(id="columns"), Lines(id="footer")
@@ -106,14 +107,13 @@ class Picker(Screen[None]):
         self._show()
 
     @on(Input.Submitted)
-    @on(RowList.Chosen)
     def _open(self) -> None:
         if card := self._card:
             self.app.open(card.entry.path)
         elif self._offers_demo:
             self._open_demo()
 
-    def on_row_list_moved(self) -> None:
+    def _moved(self) -> None:
         self._chosen = card.entry.path if (card := self._card) else None
         self._show_preview()
 
@@ -129,7 +129,7 @@ class Picker(Screen[None]):
 
     def action_copy_id(self) -> None:
         if card := self._card:
-            self.app.copy_to_clipboard(card.entry.id)
+            self.app.copy_to_clipboard(one_line(card.entry.id))
             self.app.tell(f"Copied: {card.entry.id}")
 
     def action_leave(self) -> None:

@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import events, on
 from textual.binding import Binding, BindingType
 
 from vis.app.keys import COMMANDS, help_detail
@@ -15,7 +14,6 @@ from vis.render.sanitise import plain
 from vis.views.catalogue import TURNS
 from vis.views.listing import Ask, Choose, Focus, Open, Place, Reaction
 from vis.widgets.dialogs import Choice, Prompt, Reading
-from vis.widgets.row_list import RowList
 
 if TYPE_CHECKING:
     from vis.app.problem_keys import ProblemKeys
@@ -24,10 +22,10 @@ if TYPE_CHECKING:
 
 class SessionScreen(Panes):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "cycle(1)", show=False),
-        Binding("shift+tab", "cycle(-1)", show=False),
+        Binding("tab", "cycle(1)", priority=True),
+        Binding("shift+tab", "cycle(-1)", priority=True),
         *(
-            Binding(key, action, text, show=False)
+            Binding(key, action, text, priority=True)
             for group in COMMANDS.values()
             for key, action, text in group
         ),
@@ -62,12 +60,12 @@ class SessionScreen(Panes):
         elif isinstance(reaction, Choose):
             options = reaction.options
             choice = Choice(reaction.title, [label for label, _ in options])
-            self.app.push_screen(
+            self.app.show_screen(
                 choice, lambda index: None if index is None else self.react(options[index][1]())
             )
         elif isinstance(reaction, Ask):
             prompt = Prompt(reaction.title, reaction.text)
-            self.app.push_screen(
+            self.app.show_screen(
                 prompt, lambda text: None if text is None else self.react(reaction.then(text))
             )
         elif isinstance(reaction, Open):
@@ -79,21 +77,20 @@ class SessionScreen(Panes):
         else:
             self.remake_rows(reaction)
 
-    def on_key(self, event: events.Key) -> None:
-        """The view's own keys come before the screen's."""
-        key = next((each for each in self.main.listing.keys if event.key in each.keys.split(",")), None)
-        if key and (self.focused is self.main.widget or key.in_footer):
-            event.stop()
-            event.prevent_default()
-            self.press_view_key(key.method)
+    def take_view_key(self, pressed: str) -> bool:
+        """Whether it was one of the view's own keys, which come before the screen's."""
+        key = next((each for each in self.main.listing.keys if pressed in each.keys.split(",")), None)
+        if key is None or not (self.focused is self.main.widget or key.in_footer):
+            return False
+        self.press_view_key(key.method)
+        return True
 
     def press_view_key(self, method: str) -> None:
         if scene := self.main.scene:
             act = getattr(self.main.listing, method)
             self.main.guarded(lambda: self.react(act(scene, self.main.row)), None)
 
-    @on(RowList.Chosen, "#rows")
-    def _row_chosen(self) -> None:
+    def row_chosen(self) -> None:
         self.press_view_key("enter")
 
     def action_view(self, name: str) -> None:
@@ -175,7 +172,7 @@ class SessionScreen(Panes):
         offer_media(self)
 
     def action_help(self) -> None:
-        self.app.push_screen(Reading(help_detail(self.navigator.spot.view, self.view.keys)))
+        self.app.show_screen(Reading(help_detail(self.navigator.spot.view, self.view.keys)))
 
     def _moved(self, refusal: str | None) -> None:
         if refusal:

@@ -26,20 +26,17 @@ class _Dialog(ModalScreen[T | None]):
 class Choice(_Dialog[int]):
     def __init__(self, title: str, options: Sequence[str]) -> None:
         super().__init__()
-        self._heading = title
         self._options = options
+        self._rows: RowList = RowList(id="choice", on_choose=lambda: self.dismiss(self._rows.cursor))
+        self._rows.border_title = border_text(title)
+        self._rows.styles.height = len(options) + 2
 
     def compose(self) -> ComposeResult:
-        rows = RowList(id="choice")
-        rows.border_title = border_text(self._heading)
-        rows.styles.height = len(self._options) + 2
-        yield rows
+        yield self._rows
 
     def on_mount(self) -> None:
-        self.query_one(RowList).show(len(self._options), lambda index, width: Row([self._options[index]]), 0)
-
-    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        self.dismiss(message.row_list.cursor)
+        self._rows.show(len(self._options), lambda index, width: Row([self._options[index]]), 0)
+        self.set_focus(self._rows)
 
 
 class Prompt(_Dialog[str]):
@@ -50,6 +47,9 @@ class Prompt(_Dialog[str]):
 
     def compose(self) -> ComposeResult:
         yield self._input
+
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         self.dismiss(message.value)

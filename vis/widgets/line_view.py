@@ -27,12 +27,12 @@ class Highlight(Protocol):
 
 class LineView(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", show=False),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("pagedown,ctrl+d", "page(1)", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", show=False),
-        Binding("home,g", "edge(-1)", show=False),
-        Binding("end,G", "edge(1)", show=False),
+        Binding("down,j", "move(1)", priority=True),
+        Binding("up,k", "move(-1)", priority=True),
+        Binding("pagedown,ctrl+d", "page(1)", priority=True),
+        Binding("pageup,ctrl+u", "page(-1)", priority=True),
+        Binding("home,g", "edge(-1)", priority=True),
+        Binding("end,G", "edge(1)", priority=True),
     ]
 
     def __init__(self, *, id: str | None = None) -> None:

@@ -7,7 +7,6 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.strip import Strip
 
 from vis.render.row import NAME, Row, fit, muted
@@ -24,24 +23,15 @@ _CURSOR_MARK = Segment("▌", Style.parse(NAME))
 
 class RowList(LineView):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor", "row-list--pinned"}
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=True)]
 
-    class Moved(Message):
-        """The user has moved the cursor, or scrolled it out of sight."""
-
-        def __init__(self, row_list: "RowList") -> None:
-            super().__init__()
-            self.row_list = row_list
-
-        @property
-        def control(self) -> "RowList":
-            return self.row_list
-
-    class Chosen(Moved):
-        """Enter, or a click on the row under the cursor."""
-
-    def __init__(self, *, id: str | None = None) -> None:
+    def __init__(
+        self, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object] = lambda: None
+    ) -> None:
+        """These are calls rather than messages, which a key that was typed ahead could overtake."""
         super().__init__(id=id)
+        self._on_choice = on_choose
+        self._on_movement = on_move
         self.cursor = 0
         self.count = 0
         self._draw: Draw = lambda index, width: Row([])
@@ -104,14 +94,14 @@ class RowList(LineView):
         self._reveal()
         self.refresh_line(old)
         self.refresh_line(self.cursor)
-        self.post_message(self.Moved(self))
+        self._on_movement()
 
     def action_move(self, lines: int) -> None:
         self.move_to(self.cursor + lines)
 
     def action_choose(self) -> None:
         if self.count:
-            self.post_message(self.Chosen(self))
+            self._on_choice()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

@@ -5,13 +5,10 @@ from bisect import bisect_right
 from transcript.history.nodes import Call, Step
 from transcript.history.tree import Tree
 from transcript.values import as_dict, as_text
+from vis.analysis.cache import CACHE_LIFETIME_MIN, stopped_hitting
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
 SLOW_FIRST_TOKEN_S = 30
-CACHE_LIFETIME_MIN = 5
-CACHE_SMALLEST_INPUT = 4096
-CACHE_WAS_HITTING_PERCENT = 50
-CACHE_MISSED_PERCENT = 20
 
 _CHANGES_OF_PREFIX = (
     "agent.switched",
@@ -84,10 +81,7 @@ def cache_miss(case: Evidence, step: Step) -> Findings:
     if not spend or not case.view.has(spend.line) or not (earlier := tree.ledger.latest(step.line)):
         return
     now, before = spend.usage, earlier.usage
-    cacheable = min(now.input, before.input)
-    if now.cache_read * 100 >= cacheable * CACHE_MISSED_PERCENT or cacheable < CACHE_SMALLEST_INPUT:
-        return
-    if before.cache_share * 100 < CACHE_WAS_HITTING_PERCENT or earlier.model != spend.model:
+    if not stopped_hitting(before, now) or earlier.model != spend.model:
         return
     if not earlier.step or step.time - earlier.step.time >= CACHE_LIFETIME_MIN * 60_000:
         return

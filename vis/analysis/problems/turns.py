@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from transcript.history.messages import text_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
 from transcript.history.view import View
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
@@ -25,7 +24,7 @@ def blocked_turn(case: Evidence, turn: Turn) -> Findings:
 
 
 def interrupted_turn(case: Evidence, turn: Turn) -> Findings:
-    if case.view.turn_state(turn) == "interrupted" and not _is_import(case, turn):
+    if case.view.turn_state(turn) == "interrupted":
         yield _at_last_step(case, turn, "the process ended before it did")._replace(subject=turn.label)
 
 
@@ -52,11 +51,6 @@ def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, 
                 yield _task_finding(task, info)._replace(known=known)
 
     return check
-
-
-def _is_import(case: Evidence, turn: Turn) -> bool:
-    """A conversation from Claude Code or Codex is one prompt, which has no reply and no end."""
-    return not turn.steps and "<imported_conversation" in text_of(case.bodies.input(turn.input_line).content)
 
 
 def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
