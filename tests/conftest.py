@@ -12,7 +12,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ["TZ"] = "UTC"
-    for name in ("NO_COLOR", "TEXTUAL_THEME", "COLORFGBG", "KIMI_CODE_HOME"):
+    for name in ("NO_COLOR", "COLORFGBG", "KIMI_CODE_HOME"):
         os.environ.pop(name, None)
     if hasattr(time, "tzset"):
         time.tzset()

@@ -54,10 +54,10 @@ class Client:
         self.session.refresh()
         self.session.load_all()
         for agent_id in self.session.agents:
-            items, rest = lazy_page(
+            cold = lazy_page(
                 open_session(self.directory, **self.options).present(agent_id), PageQuery(), "block"
             )
-            cold = {"items": list(items), **rest}
+            cold["items"] = list(cold["items"])
             assert self.snapshot(agent_id) == {key: cold[key] for key in self.snapshot(agent_id)}
 
     def follow_until(self, condition, then=lambda: None):

@@ -16,6 +16,7 @@ from transcript.stream import Event
 from transcript.values import Json
 from vis.session.errors import SessionError
 from vis.session.home import find_home
+from vis.session.journal import collector_paused
 from vis.session.locate import locate
 from vis.session.pages import descriptors, lazy_page
 from vis.session.position import resolve
@@ -64,8 +65,9 @@ class OpenSession:
         session.refresh()
         now = session.present(agent or session.location.agent, readable=True)
         scene = resolve(now, branch, None if at is None else str(at))
-        items, rest = lazy_page(scene, PageQuery(page_size, before_turn, after_turn), grade)
-        return {"items": list(items), **rest}
+        with collector_paused():
+            page = lazy_page(scene, PageQuery(page_size, before_turn, after_turn), grade)
+            return page | {"items": list(page["items"])}
 
     def subscribe(
         self,
@@ -86,7 +88,7 @@ class OpenSession:
 
         session.refresh()
         session.load_all()
-        with session.lock:
+        with session.lock, collector_paused():
             subscription = session.stream.subscribe(receive, grades, since=since, tail_turns=tail_turns)
         try:
             for _ in follow(session, stop or threading.Event()):

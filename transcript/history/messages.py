@@ -18,7 +18,9 @@ MEDIA_KEYS = {"image_url": "imageUrl", "audio_url": "audioUrl", "video_url": "vi
 
 _TAG = re.compile(r"</?[a-z][a-z_-]*(?: [^<>\n]*)?>")
 _EXIT_CODE = re.compile(r"Command failed with exit code: (-?\d{1,9})\.?")
-_ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such", re.I)
+_ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such")
+_WORD = re.compile(r"[^\W_]")
+_RESULT_HEADER = re.compile(r"\n(?:status|stop_reason): .*")
 _ERROR_WINDOW = 4096
 
 
@@ -98,7 +100,8 @@ def summarise_failure(output: str) -> tuple[str, int | None]:
     """The first line that names the error, and the exit code if it was a command."""
     exit_code = _EXIT_CODE.search(output[-_ERROR_WINDOW:]) or _EXIT_CODE.search(output[:_ERROR_WINDOW])
     text = _EXIT_CODE.sub("", output[:_ERROR_WINDOW]).replace("<system>", "").replace("</system>", "\n")
-    lines = [line.strip() for line in text.split("\n") if any(map(str.isalnum, line))]
-    lines = [line for line in lines if not line.startswith(("status: ", "stop_reason: "))] or lines
-    telling = next((line for line in lines if _ERROR_WORDS.search(line)), lines[0] if lines else "")
+    text = _RESULT_HEADER.sub("", text)
+    found = _ERROR_WORDS.search(text.lower()) or _WORD.search(text)
+    start = text.rfind("\n", 0, found.start()) + 1 if found else len(text)
+    telling = text[start:].partition("\n")[0].strip()
     return telling[:LABEL_LENGTH], int(exit_code[1]) if exit_code else None

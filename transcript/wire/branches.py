@@ -50,6 +50,11 @@ class Chain:
         """The span that holds the line, else the first one after it, else the last."""
         return self.spans[min(bisect_left(self._lasts, line), len(self.spans) - 1)]
 
+    def last_shared_line(self, other: "Chain") -> int:
+        """Where the two chains part."""
+        pairs = reversed(list(zip(self.spans, other.spans, strict=False)))
+        return next(min(mine.last, theirs.last) for mine, theirs in pairs if mine.branch is theirs.branch)
+
     def last_line_until(self, line: int) -> int:
         """The line itself if it is on the chain, else the nearest earlier line that is."""
         index = bisect_left(self._lasts, line)

@@ -3,6 +3,7 @@
 from array import array
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from itertools import accumulate, islice
 
 from orjson import JSONDecodeError, loads
@@ -77,15 +78,16 @@ class LineReader:
         return bool(self._long_tail or self._tail.removeprefix(BOM_UTF8).strip())
 
     def feed(self, chunk: bytes) -> Records:
-        first, *whole = chunk.split(b"\n")
-        self._extend_tail(first)
-        if not whole:
+        first_end, last_end = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
+        if not first_end:
+            self._extend_tail(chunk)
             return
+        self._extend_tail(chunk[: first_end - 1])
         self.size += 1
         yield from self._end_tail()
-        last = whole.pop()
+        whole = BytesIO(chunk[first_end:last_end]).readlines()  # three times as fast as `split`
         first_line = len(self.ends)
-        self.ends.extend(islice(accumulate([len(raw) + 1 for raw in whole], initial=self.size), 1, None))
+        self.ends.extend(islice(accumulate(map(len, whole), initial=self.size), 1, None))
         self.size = self.ends[-1]
         for line, raw in enumerate(whole, first_line):
             try:
@@ -96,8 +98,8 @@ class LineReader:
             if plain:
                 yield line, record
             else:
-                yield from self._accept(line, salvage(raw))
-        self._extend_tail(last)
+                yield from self._accept(line, salvage(raw[:-1]))
+        self._extend_tail(chunk[last_end:])
 
     def pause(self) -> Records:
         """At the end of the bytes so far: a last line without a line feed counts unless it is torn."""

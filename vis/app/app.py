@@ -1,5 +1,6 @@
 """The app: opens sessions, and owns what is the same on every screen."""
 
+import gc
 import os
 import traceback
 from collections.abc import Callable, Iterable
@@ -57,12 +58,13 @@ class KimiVis(App[None]):
         self._reported: set[str] = set()
         self._first = (session, spot)
         self._opening: list[AwaitMount] = []
-        self.ansi_theme_dark, self.ansi_theme_light = themes.ANSI_DARK, themes.ANSI_LIGHT
+        # Without their watchers, which would each have every stylesheet parsed again.
+        self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
+        self.set_reactive(App.ansi_theme_light, themes.ANSI_LIGHT)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        if "TEXTUAL_THEME" not in os.environ:
-            on_light = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
-            self.theme = (themes.LIGHT if on_light else themes.DARK).name
+        on_light = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
+        self.theme = (themes.LIGHT if on_light else themes.DARK).name
 
     async def on_mount(self) -> None:
         session, spot = self._first
@@ -91,6 +93,7 @@ class KimiVis(App[None]):
         except SessionError as error:
             self.tell(str(error), "error")
             return False
+        gc.unfreeze()  # lets go of the session that was open
         while len(self.screen_stack) > 1:
             self.pop_screen()
         self.show_screen(SessionScreen(session, Spot(session.location.agent)))

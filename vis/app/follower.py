@@ -33,7 +33,6 @@ class Follower:
         self._stop.set()
         if self._thread.is_alive():
             self._thread.join(timeout=1)
-        gc.unfreeze()
 
     def watch(self, agent_id: str) -> None:
         """The agent on screen is followed in every detail, the others turn by turn."""

@@ -100,7 +100,7 @@ class Panes(Screen[None]):
             self.main.clear(f"Reading {spot.agent_id}… {self.session.agents[spot.agent_id].progress:.0%}")
         else:
             self.main.arrive(view, scene, spot.line)
-            self._show_agents(scene)
+            self._show_agents(scene, redraw=scene is not self.agents.scene)
         self._rows_shown()
 
     def catch_up(self) -> None:
@@ -219,10 +219,11 @@ class Panes(Screen[None]):
         self.show_header()
         self.show_detail()
 
-    def _show_agents(self, scene: Scene, *, redraw: bool = True) -> None:
+    def _show_agents(self, scene: Scene, *, redraw: bool) -> None:
         agents = self.agents
         self.set_class(len(self.session.agents) == 1, "one-agent")
         agents.update(scene)
+        redraw &= agents.scene is not scene or scene.is_present
         agents.scene = scene
         if agents.row is None or agents.row.agent_id != scene.agent_id:
             ids = [row.agent_id for row in agents.rows]

@@ -1,6 +1,6 @@
 """`kimi-vis branches`: the branch tree as a graph or as JSON."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -12,7 +12,7 @@ from vis.analysis.graph import graph_rows, ordinals_by_branch, reach_of
 from vis.analysis.undos import changed_files, started_agents, undone_by
 from vis.commands import options
 from vis.commands.opening import open_scene
-from vis.commands.output import json_bytes, print_rows, write
+from vis.commands.output import print_rows, stream_json
 from vis.session.scene import Scene
 
 
@@ -26,19 +26,20 @@ def command(spec: str, home: Path, agent: str | None, at: str | None, as_json: b
     """Print every turn of one agent as a graph, with what each undo removed and left changed."""
     scene = open_scene(spec, home, agent, at=at)
     if as_json:
-        write(_json_pieces(scene.view))
+        stream_json(_tree_json(scene.view))
     else:
         _print_graph(scene)
 
 
-def _json_pieces(view: View) -> Iterator[bytes]:
-    """Branch by branch: each lists its whole chain, so together they can be far larger than the journal."""
+def _tree_json(view: View) -> Json:
+    """Lazily: each branch lists its whole chain, so together they can be far larger than the journal."""
     reach, branches = view.undo_reach, view.branches
-    yield b'{"active":' + json_bytes(view.branch.name) + b',"branches":['
-    for branch, undo, turns in zip(branches, [*branches[1:], None], ordinals_by_branch(view), strict=True):
-        yield json_bytes(_branch_json(view, branch, undo, turns)) + b"," * bool(undo)
-    limits = {"max_turns": reach.max_turns, "stopped_at_compaction": reach.stopped_at_compaction}
-    yield b'],"undo":' + json_bytes(limits) + b"}\n"
+    undos = [*branches[1:], None]
+    return {
+        "active": view.branch.name,
+        "branches": map(partial(_branch_json, view), branches, undos, ordinals_by_branch(view)),
+        "undo": {"max_turns": reach.max_turns, "stopped_at_compaction": reach.stopped_at_compaction},
+    }
 
 
 def _branch_json(view: View, branch: Branch, undo: Branch | None, turns: list[int]) -> Json:

@@ -3,7 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -55,6 +56,25 @@ def json_bytes(value: Any, *, indent: bool = False) -> bytes:
     if not sys.stdout.isatty():
         return data
     return data.decode().translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}).encode()
+
+
+def stream_json(value: dict[str, Any]) -> None:
+    """On one line. An iterator in it is written as a list, item by item, and is never in memory whole."""
+    write(chain(_json_pieces(value), [b"\n"]))
+
+
+def _json_pieces(value: Any) -> Iterator[bytes]:
+    if isinstance(value, Iterator):
+        yield b"["
+        yield from (b"," * bool(index) + json_bytes(item) for index, item in enumerate(value))
+        yield b"]"
+    elif isinstance(value, dict) and value:
+        for index, (key, each) in enumerate(value.items()):
+            yield (b"," if index else b"{") + json_bytes(key) + b":"
+            yield from _json_pieces(each)
+        yield b"}"
+    else:
+        yield json_bytes(value)
 
 
 def print_rows(rows: Iterable["Row"]) -> None:

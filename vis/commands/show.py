@@ -1,7 +1,6 @@
 """`kimi-vis show`: the turn tree as text, Markdown or JSON."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -10,7 +9,7 @@ from transcript.grades import Grade
 from transcript.pagination import PageQuery
 from vis.commands import options
 from vis.commands.opening import open_scene
-from vis.commands.output import json_bytes, print_blocks, print_rows, write
+from vis.commands.output import print_blocks, print_rows, stream_json, write
 from vis.session.pages import lazy_page
 from vis.session.scene import Scene
 
@@ -60,18 +59,9 @@ def command(
     scene = open_scene(spec, home, agent, branch, at)
     query = PageQuery(page_size, before_turn, after_turn)
     if as_json:
-        write(_json_pieces(scene, query, grade))
+        stream_json(lazy_page(scene, query, grade))
     else:
         _print_text(scene, query, grade, full=full, markdown=markdown)
-
-
-def _json_pieces(scene: Scene, query: PageQuery, grade: Grade) -> Iterator[bytes]:
-    """Item by item, so that a large page is never in memory whole."""
-    items, rest = lazy_page(scene, query, grade)
-    yield b'{"items":['
-    for index, item in enumerate(items):
-        yield b"," * bool(index) + json_bytes(item)
-    yield b"]," + json_bytes(rest)[1:] + b"\n"
 
 
 def _print_text(scene: Scene, query: PageQuery, grade: Grade, *, full: bool, markdown: bool) -> None:

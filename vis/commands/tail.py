@@ -3,6 +3,7 @@
 import gc
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from transcript.model import serialise
 from transcript.stream import Event
 from vis.commands import options
 from vis.commands.opening import open_session, warn_of_flaws
-from vis.commands.output import json_bytes, print_rows, reader_has_gone, warn, write
+from vis.commands.output import print_rows, reader_has_gone, stream_json, warn
 from vis.session.locate import is_agent_id
 from vis.session.session import Session
 from vis.session.watcher import follow
@@ -43,9 +44,9 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
     gc.freeze()
     gc.enable()
-    _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
     for _ in follow(session, stop):
         while session.notices:
             notice = session.notices.pop(0)
@@ -57,7 +58,12 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
 
 def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
     def print_event(event: Event) -> None:
-        write([json_bytes(serialise(event, session.bodies_of(event["agent_id"]))), b"\n"])
+        fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
+        if snapshot := event.get("snapshot"):
+            rest = fill(snapshot | {"items": []})
+            stream_json(event | {"snapshot": rest | {"items": map(fill, snapshot["items"])}})
+        else:
+            stream_json(fill(event))
 
     if as_json:
         session.stream.subscribe(print_event, grades, tail_turns=None)

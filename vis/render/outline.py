@@ -1,5 +1,6 @@
 """The order in which a turn's parts are read: each stands where it happened."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -82,9 +83,12 @@ def lines_of(view: View, entry: Entry) -> list[int]:
 
 def entry_at(view: View, line: int) -> Entry | None:
     """The entry that a record belongs to, or else the last one before it."""
-    tops = [item for item in view.items if item.line <= line and is_top_level(view, item)]
-    if not tops or not isinstance(turn := tops[-1], Turn):
-        return tops[-1] if tops else None
+    begun = view.tree.turn_at(line)
+    stop = bisect_right(view.items, max(line, begun.shown_line if begun else 0), key=place_line)
+    earlier = (view.items[index] for index in reversed(range(stop)))
+    turn = next((item for item in earlier if item.line <= line and is_top_level(view, item)), None)
+    if not isinstance(turn, Turn):
+        return turn
     entries = [turn, *(each for each in inside(view, turn) if each.line <= line)]
     owners = (each for each in entries if not isinstance(each, Attempt) or each.retry.line)
     return next((each for each in owners if line in lines_of(view, each)), entries[-1])

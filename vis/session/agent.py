@@ -1,5 +1,6 @@
 """One agent of an open session: its journal, and its present."""
 
+import gc
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,7 @@ class Agent:
             self.is_read = self.journal.read(deadline)
         except Replaced as cause:
             self.replaced = str(cause)
+            gc.unfreeze()  # the app and `tail` freeze what they have loaded, which is garbage now
             self._start_afresh()
             self.read(deadline)
         except FileNotFoundError:

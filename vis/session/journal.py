@@ -24,7 +24,7 @@ class Replaced(Exception):
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Folding makes many objects and no garbage, so collecting meanwhile only costs time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -64,7 +64,7 @@ class JournalFile:
         status = self._files.stat(self.relative)
         if status and _signature(status) == self._read_to_end_of:
             return True
-        with self._files.open(self.relative) as file, _collector_paused():
+        with self._files.open(self.relative) as file, collector_paused():
             status = os.fstat(file.fileno())
             self._verify(file, status)
             if self._read_to_end_of and status.st_size == self.size:

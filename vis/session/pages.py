@@ -1,7 +1,5 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
-from collections.abc import Iterator
-
 from transcript.grades import Grade
 from transcript.history import entities
 from transcript.model import Entity, pending_interactions, serialise
@@ -18,14 +16,15 @@ def descriptors(session: Session) -> list[Entity]:
     ]
 
 
-def lazy_page(scene: Scene, query: PageQuery, grade: Grade) -> tuple[Iterator[Entity], Json]:
-    """The items, each read only when it is reached, and the rest of the page."""
+def lazy_page(scene: Scene, query: PageQuery, grade: Grade) -> Json:
+    """Its `items` are an iterator, which reads each only when it is reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
     items = (serialise(entities.item(view, node, with_steps=grade != "turn"), bodies) for node in nodes)
     tables = entities.tables(view)
-    return items, {
+    return {
         "agent_id": scene.agent_id,
+        "items": items,
         "has_more": has_more,
         **serialise(tables, bodies),
         "agents": descriptors(scene.session),

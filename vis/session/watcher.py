@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePath
 
+from transcript.history.activity import activity_of
+from transcript.history.view import View
+from vis.session.locate import MAIN
 from vis.session.session import Session
 
-SWEEP_SECONDS = 0.5
+SWEEP_SECONDS = 0.7
 """How often everything is looked at, events or not: NFS gives none, and polling misses some."""
 _SLICE_SECONDS = 0.03
-_SWEPT_AT_ONCE = 200
-_EVENT_STEP_MS = 10
-_EVENT_CEILING_MS = 40
+_SWEPT_AT_ONCE = 16
+_EVENT_STEP_MS = 25
+_EVENT_CEILING_MS = 50
 
 
 def follow(session: Session, stop: threading.Event) -> Iterator[None]:
@@ -37,7 +40,7 @@ def _changes(session: Session, stop: threading.Event) -> Iterator[set[str]]:
     """The paths that have changed, or none when it is only time to look again."""
     yield set()
     yield from _file_events(session, stop)
-    while not stop.wait(SWEEP_SECONDS / 2):
+    while not stop.wait(SWEEP_SECONDS):
         yield set()
 
 
@@ -106,13 +109,20 @@ class _Follower:
         return [status and (status.st_mtime_ns, status.st_size, status.st_nlink) for status in found]
 
     def _next_turn_of_sweep(self) -> list[str]:
-        """Main, and the other agents in turns, so that an idle session costs the same at any size."""
+        """Main, whoever a parent is waiting for, and the rest in turns: the same cost at any size."""
         agents = self._session.agents
         start = self._swept if self._swept < len(agents) else 0
         self._swept = start + _SWEPT_AT_ONCE
-        return [next(iter(agents)), *islice(agents, start, self._swept)]
+        views = (scene.view for name in self._session.busy_agents if (scene := agents[name].scene))
+        awaited = [name for view in views for name in _awaited_agents(view)]
+        return [MAIN, *awaited, *islice(agents, start, self._swept)]
+
+
+def _awaited_agents(view: View) -> Iterator[str]:
+    yield from (view.task_info(task).agent_id for task in view.running_tasks)
+    yield from (name for call in activity_of(view).calls for name in view.call_agents(call))
 
 
 def _agent_of(path: str, session: Session) -> str:
     parts = PurePath(os.path.relpath(path, session.files.root)).parts
-    return parts[1] if len(parts) > 1 and parts[0] == "agents" else next(iter(session.agents))
+    return parts[1] if len(parts) > 1 and parts[0] == "agents" else MAIN

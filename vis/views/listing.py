@@ -88,7 +88,7 @@ class Listing(Generic[R]):
         self.line = line
 
     def version(self, scene: Scene) -> object:
-        """The rows are made again when this changes. It is asked twice a second, so it must be cheap."""
+        """The rows are made again when this changes. It is asked at every wake-up, so it must be cheap."""
         return scene
 
     def rows(self, scene: Scene) -> Sequence[R]:

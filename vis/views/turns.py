@@ -67,15 +67,15 @@ class Turns(Listing[Entry]):
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)
-        self._made = None
         entry = None if line is None else entry_at(scene.view, line)
         if entry is None:
             return
         if self._filter and not isinstance(entry, Turn) and not self._filter.keeps(scene.view, entry):
-            self._filter = None
+            self._set_filter(None)
+        self.rows(scene)
         for parent in (turn_of(entry), step_of(entry)):
-            if parent and parent is not entry:
-                self._open[scene.agent_id][_key(parent)] = True
+            if parent and parent is not entry and not self._is_open(scene, parent):
+                self._set_open(scene, parent, True)
 
     def title(self, scene: Scene) -> str:
         return f"filter: {self._filter.name}" if self._filter else ""
@@ -192,12 +192,16 @@ class Turns(Listing[Entry]):
     def _still_good(self, view: View) -> tuple[list[Entry], list[Item]]:
         """The rows that need not be made again, and the items whose rows must be."""
         old, rows = self._made or (view, [])
-        turn, before, after = old.last_turn, old.surroundings, view.surroundings
-        grown = old.branch is view.branch and old.at <= view.at and before.retries == after.retries
-        if not (rows and grown and turn and turn.shown_line >= view.branch.line):
+        went_back = old.branch is not view.branch or old.at > view.at
+        if not rows or old.tree is not view.tree or (self._filter and went_back):
             return [], view.items
-        items = [*view.tree.items.between(turn.shown_line - 1, view.at), *filter(None, [after.torn_tail])]
-        return rows[: bisect_left(rows, turn.shown_line, key=place_line)], items
+        before, after = old.surroundings.retries, view.surroundings.retries
+        differing = (line for line in {*before, *after} if before.get(line, ()) != after.get(line, ()))
+        retried = [line for line in differing if line in view.chain]
+        turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *retried]))
+        first = turn.shown_line if turn else 0
+        start, stop = (bisect_left(each, first, key=place_line) for each in (view.items, rows))
+        return rows[:stop], view.items[start:]
 
     def _entries(self, scene: Scene, item: Item) -> Iterator[Entry]:
         view = scene.view

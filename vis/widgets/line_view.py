@@ -63,7 +63,10 @@ class LineView(ScrollView, can_focus=True):
         self.refresh()
 
     def set_height(self, lines: int) -> None:
-        self.virtual_size = Size(1, lines)
+        """Assigning `virtual_size` would lay out and repaint the whole screen for one scrollbar."""
+        self.set_reactive(ScrollView.virtual_size, Size(1, lines))
+        if self.is_mounted:
+            self.vertical_scrollbar.window_virtual_size = lines
 
     def jump(self, top: int) -> None:
         top = max(min(top, self.virtual_size.height - self.size.height), 0)
