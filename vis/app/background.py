@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from textual.message_pump import MessagePump
+
 T = TypeVar("T")
 Job = tuple[Callable[[], Any], Callable[[Any], None]]
 
@@ -12,10 +14,8 @@ Job = tuple[Callable[[], Any], Callable[[Any], None]]
 class Background:
     """Textual's thread workers would be waited for on exit; a daemon thread lets `q` quit at once."""
 
-    def __init__(
-        self, on_ui_thread: Callable[[Callable[[], None]], object], on_error: Callable[[Exception], object]
-    ) -> None:
-        self._on_ui_thread = on_ui_thread
+    def __init__(self, owner: MessagePump, on_error: Callable[[Exception], object]) -> None:
+        self._owner = owner
         self._on_error = on_error
         self._running: Job | None = None
         self._waiting: Job | None = None
@@ -38,14 +38,17 @@ class Background:
     def _start(self) -> None:
         self._running, self._waiting, self._wanted = self._waiting, None, True
         if self._running:
-            threading.Thread(target=self._run, args=self._running, daemon=True).start()
+            # After the key has painted, which would otherwise share the interpreter with this work.
+            self._owner.call_after_refresh(
+                threading.Thread(target=self._run, args=self._running, daemon=True).start
+            )
 
     def _run(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
         try:
             outcome: Callable[[], object] = partial(done, work())
         except Exception as error:
             outcome = partial(self._on_error, error)
-        self._on_ui_thread(partial(self._finish, outcome))
+        self._owner.call_later(partial(self._finish, outcome))
 
     def _finish(self, outcome: Callable[[], object]) -> None:
         try:

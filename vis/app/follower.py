@@ -2,12 +2,16 @@
 
 import gc
 import threading
+import time
 from collections.abc import Callable
 
 from transcript.grades import EVERY_AGENT
 from transcript.stream import Event, Subscription
 from vis.session.session import Session
 from vis.session.watcher import follow
+
+_PROGRESS_SECONDS = 0.2
+_PAUSE_AFTER_ERROR = 2
 
 
 class Follower:
@@ -51,15 +55,20 @@ class Follower:
         self._changed.add(event["agent_id"])
 
     def _run(self) -> None:
-        session, frozen_at = self._session, 0
         while not self._stop.is_set():
             try:
-                for _ in follow(session, self._stop):
-                    if frozen_at != (frozen_at := session.loaded_count):
-                        gc.freeze()  # trees hold no garbage; searching them would stall keys
-                    if not self._woken:
-                        self._woken = True
-                        self._wake()
+                self._follow()
             except Exception as error:
                 self._on_error(error)
-                self._stop.wait(2)
+                self._stop.wait(_PAUSE_AFTER_ERROR)
+
+    def _follow(self) -> None:
+        session, loaded, shown_at = self._session, 0, 0.0
+        for _ in follow(session, self._stop):
+            is_loading = session.loaded_count < len(session.agents)
+            if is_loading or loaded != session.loaded_count:
+                loaded = session.loaded_count
+                gc.freeze()  # trees hold no garbage; searching them would stall keys
+            if not self._woken and not (is_loading and time.monotonic() < shown_at + _PROGRESS_SECONDS):
+                self._woken, shown_at = True, time.monotonic()
+                self._wake()

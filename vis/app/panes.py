@@ -57,13 +57,14 @@ class Panes(Screen[None]):
         self._list_box = Container(self._banner, self.main.widget, id="list")
         self._details = self.background()
         self._detailed: object = None
+        self._stamp: object = None
         self._follower = Follower(session, partial(self.call_later, self.catch_up), report)
         self.is_painted = False
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._tokens: tuple[object, int] = (None, 0)
 
     def background(self) -> Background:
-        self.backgrounds.append(Background(self.call_later, self.app.report_error))
+        self.backgrounds.append(Background(self, self.app.report_error))
         return self.backgrounds[-1]
 
     def compose(self) -> ComposeResult:
@@ -115,8 +116,13 @@ class Panes(Screen[None]):
         if self.view.follows and self.navigator.spot.line is None and not self.main.widget.is_at_end:
             self.share_cursor()  # the wheel has scrolled away from the end
         self.main.update(scene, to_end=self.view.follows and self.navigator.spot.line is None)
-        self._show_agents(scene, redraw=bool(changed or self.session.busy_agents))
-        self.show_header()
+        session = self.session
+        second = session.clock() // 1000 if session.busy_agents else 0
+        stamp = (second, session.revision, session.state, session.liveness, session.deleted)
+        if changed or stamp != self._stamp:
+            self._stamp = stamp
+            self._show_agents(scene, redraw=True)
+            self.show_header()
 
     def remake_rows(self, select: Select | None = None) -> None:
         if scene := self.navigator.scene:

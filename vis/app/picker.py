@@ -70,7 +70,7 @@ class Picker(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self._shelf = Shelf(self.app.home, _current_directory(), self.app.clock)
-        self._reading, self._previews = (Background(self.call_later, self.app.report_error) for _ in range(2))
+        self._reading, self._previews = (Background(self, self.app.report_error) for _ in range(2))
         self.backgrounds = [self._reading, self._previews]
         self._filter = Input(placeholder="Type to filter by title, folder, prompt or id")
         self._list = RowList(id="sessions", on_choose=self._open, on_move=self._moved)

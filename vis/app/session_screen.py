@@ -44,7 +44,8 @@ class SessionScreen(Panes):
         return ProblemKeys(self)
 
     def problem_count(self) -> Span:
-        return self.problems.count() if self.is_painted else ""
+        is_loaded = self.session.loaded_count == len(self.session.agents)
+        return self.problems.count() if "problems" in vars(self) or (self.is_painted and is_loaded) else ""
 
     def list_remark(self) -> str:
         return self.search.remark() if "search" in vars(self) else ""

@@ -167,7 +167,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
 def _attempt_detail(attempt: Attempt) -> Detail:
     retry = attempt.retry
     facts: list[tuple[str, Span]] = [
-        ("attempt", f"{retry.failed_attempt} of {retry.max_attempts or '?'}"),
+        ("attempt", str(retry.failed_attempt) + (f" of {retry.max_attempts}" if retry.max_attempts else "")),
         ("error", (retry.error_message, BAD)),
         ("kind", retry.error_name),
         ("status", str(retry.status_code or "")),

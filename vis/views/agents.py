@@ -27,7 +27,11 @@ def task_of(scene: Scene) -> str:
     info, parent = session.state.agents.get(scene.agent_id), session.parent(scene.agent_id)
     task = parent.scene.tree.task_of_agent.get(scene.agent_id) if parent and parent.scene else None
     turns = scene.tree.turns.values
-    described = (info and info.swarm_item) or (task and task.info.now.description)
+    item = (info and info.swarm_item) or ""
+    # The items of a swarm are mostly paths, which differ at the end.
+    described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (
+        task and task.info.now.description
+    )
     return described or (turns[0].label if turns else "")
 
 

@@ -1,0 +1,45 @@
+"""`make screenshots`: draws each view of the demo as an SVG."""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support import demo_directory, drive
+
+WIDE = (150, 38)
+PICTURES = {
+    "turns": (WIDE, "g J space j j j j j j j j j j"),
+    "branches": (WIDE, "2 g J"),
+    "context": (WIDE, "g J J space j j 3"),
+    "timeline": (WIDE, "4"),
+    "tasks": ((150, 26), "5"),
+    "plans": ((150, 30), "6"),
+    "records": ((150, 26), "g J j j j j 7"),
+    "problems": ((150, 30), "8"),
+    "logs": ((150, 26), "9"),
+    "small": ((80, 24), "T left_square_bracket left_square_bracket"),
+}
+
+
+async def draw(directory: Path, name: str) -> None:
+    size, keys = PICTURES[name]
+    async with drive(directory, size=size) as app:
+        await app.until("⚠")
+        await app.press(*keys.split())
+        svg = app.app.export_screenshot(title="kimi-vis --demo")
+    # Rich links to a web font; a picture in the docs should fetch nothing.
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.S)
+    svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
+    Path(__file__).with_name(f"{name}.svg").write_text(svg, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    with tempfile.TemporaryDirectory() as home:
+        session = demo_directory(Path(home))
+        for picture in PICTURES:
+            asyncio.run(draw(session, picture))
