@@ -70,6 +70,8 @@ def test_a_file_past_the_limit_is_refused_but_can_be_read_in_part(
         (b'\xef\xbb\xbf{"a": 1}', {"a": 1}),
         (b'{"a": "x\\ud83d"}', {"a": "x\ufffd"}),
         (b'{"a": "\xff"}', {"a": "\ufffd"}),
+        (b'{"a": 1e999, "b": 1}', {"a": None, "b": 1}),
+        (b'{"a": NaN}', None),
         (b'{"a": ', None),
         (b"[1]", None),
         pytest.param(b"[" * 100_000, None, id="deep"),

@@ -121,8 +121,15 @@ def _parse(text: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
-        # Valid JSON that orjson refuses: the lone surrogate of a cut emoji, or a number such as 1e999.
-        return json.loads(without_surrogates(json.dumps(_decoder.decode(text), ensure_ascii=False)))
+        return parse_refused(text)
+
+
+def parse_refused(text: str) -> Any:
+    """Valid JSON that orjson refuses: the lone surrogate of a cut emoji, or a number such as 1e999.
+
+    Raises ValueError or RecursionError for anything else.
+    """
+    return json.loads(without_surrogates(json.dumps(_decoder.decode(text), ensure_ascii=False)))
 
 
 def _has_type(value: object) -> bool:

@@ -164,12 +164,10 @@ def parse_object(text: str) -> Json | None:
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
-        import json
-
-        from transcript.values import without_surrogates
+        from transcript.wire.damage import parse_refused  # `list` starts without it
 
         try:
-            value = orjson.loads(without_surrogates(json.dumps(json.loads(text), ensure_ascii=False)))
+            value = parse_refused(text)
         except (ValueError, RecursionError):
             return None
     return value if type(value) is dict else None

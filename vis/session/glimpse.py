@@ -1,7 +1,6 @@
 """What the first and last lines of a journal tell, at a cost that does not grow with its size."""
 
 import os
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -113,7 +112,7 @@ class Glimpse:
 
 
 def _record(line: bytes) -> Json | None:
-    value = parse_object(line.removeprefix(BOM_UTF8).decode(errors="replace"))
+    value = parse_object(line.decode("utf-8-sig", errors="replace"))
     return value if value and type(value.get("type")) is str else None
 
 
