@@ -14,6 +14,7 @@ from transcript.history.undo_fold import UndoFold
 from transcript.values import END_OF_TIME, Json, as_dict, as_text, as_time
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, PLACEHOLDER
 from transcript.wire.damage import Damage
+from transcript.wire.generations import is_generation_4_header
 from transcript.wire.lines import LineReader, Records
 from transcript.wire.migrations import Protocol
 
@@ -138,7 +139,7 @@ class Fold:
 
     def _read_header(self, record: Json, line: int) -> Protocol:
         protocol = self.protocol = Protocol(record)
-        if "min_protocol_version" in protocol.header:
+        if is_generation_4_header(protocol.header):
             self.tree.generation.add(line, 4)
         if warning := protocol.warning:
             self.tree.report(Flaw(line, *warning))

@@ -4,6 +4,7 @@ Whatever happens to a node after its first record is stamped with its own line (
 that a `View` can tell how things stood at any line. Ask the view for states, not the node.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from transcript.stamped import Fact
@@ -322,3 +323,7 @@ Frame = Reply | Steer | Call
 Aside = Marker | TaskRef
 Item = Turn | Aside
 Node = Item | Step | Frame
+
+
+def calls_of(turns: Iterable[Turn]) -> Iterator[Call]:
+    return (each for turn in turns for step in turn.steps for each in step.frames if isinstance(each, Call))

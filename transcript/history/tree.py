@@ -105,6 +105,21 @@ class Tree:
 
         self._markers = 0
 
+    @property
+    def first_generation(self) -> int:
+        """The generation that wrote the first turn."""
+        return self.generation.at(self.turns.lines[0] if self.turns.lines else self.line)
+
+    @property
+    def has_task_files(self) -> bool:
+        """Whether it was begun by a release that keeps a JSON file for each task."""
+        return self.first_generation < 4
+
+    @property
+    def leaves_presence_files(self) -> bool:
+        """Whether the release that wrote last marks the session while it has it open."""
+        return self.generation.now == 4
+
     def lines_until(self, record_type: str, at: int) -> list[int]:
         lines = self.lines_of.get(record_type, [])
         return lines[: bisect_right(lines, at)]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Turn
+from transcript.history.old_engine import old_engine_calls
 from transcript.history.subagent_results import result_fields
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_list, as_text, as_time
-from vis.analysis.old_engine import old_engine_calls
 
 
 class Job(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Marker
+from transcript.history.old_engine import old_engine_calls
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.branches import Chain
-from vis.analysis.old_engine import old_engine_calls
 
 
 class Revision(NamedTuple):

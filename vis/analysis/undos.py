@@ -1,9 +1,9 @@
 """What an undo removed, and what it left behind."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from transcript.history.nodes import Call, Turn
+from transcript.history.nodes import Call, Turn, calls_of
 from transcript.history.tree import Tree
 from transcript.wire.branches import Branch
 
@@ -19,10 +19,6 @@ def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
         turns[:0] = tree.turns.between(max(left.line - 1, branch.base_line), last)
         last, left = left.base_line, left.base
     return turns
-
-
-def calls_of(turns: Iterable[Turn]) -> Iterator[Call]:
-    return (each for turn in turns for step in turn.steps for each in step.frames if isinstance(each, Call))
 
 
 def changed_files(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from transcript.values import Json, as_dict, as_dicts, as_text, as_time
+from transcript.wire.generations import leaves_presence_files
 from vis.session.files import SessionFiles, parse_object
 
 # Most answers lie in the smallest window; the next is read only when they do not.
@@ -57,12 +58,7 @@ class Glimpse:
 
     def writes_markers(self) -> bool:
         """Whether the last turn is by a release that leaves presence files."""
-        if "min_protocol_version" in (self.first_record() or {}):
-            return True
-        for record in _records(self._last_lines()):
-            if record["type"] == "turn.prompt" or record["type"] == "tools.settled" or "modelSteps" in record:
-                return record["type"] != "turn.prompt" or "trigger" in record
-        return False
+        return leaves_presence_files(self.first_record() or {}, _records(self._last_lines()))
 
     @cached_property
     def _smallest_windows(self) -> dict[tuple[int, int], bytes]:

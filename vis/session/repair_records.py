@@ -4,6 +4,7 @@ from transcript.history.bodies import Bodies
 from transcript.history.fold import Fold
 from transcript.values import Json, as_dict, as_text, present
 from transcript.wire.branches import TRUNK, Branch
+from transcript.wire.generations import header_of_generation
 
 
 def header(fold: Fold, created_at: int | None) -> Json:
@@ -11,13 +12,7 @@ def header(fold: Fold, created_at: int | None) -> Json:
     tree = fold.tree
     if fold.protocol and fold.protocol.header:
         return fold.protocol.header
-    generation = tree.generation.at(tree.turns.lines[0] if tree.turns.lines else tree.line)
-    return present(
-        type="metadata",
-        protocol_version="1.4" if generation == 1 else "1.5",
-        created_at=created_at or tree.last_time,
-        min_protocol_version="1.5" if generation == 4 else None,
-    )
+    return header_of_generation(tree.first_generation, created_at or tree.last_time)
 
 
 def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:

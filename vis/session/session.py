@@ -211,7 +211,7 @@ class Session:
         first = next(trees, None)
         return judge_liveness(
             self._presence,
-            writes_markers=first is not None and first.generation.now == 4,
+            writes_markers=first is not None and first.leaves_presence_files,
             turn_open=any(agent.journal.fold.tree.open_turn() for agent in self._busy),
             last_record_time=self.last_time,
             now=self.clock(),

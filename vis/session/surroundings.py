@@ -68,8 +68,7 @@ class Surveyor:
 
     def survey(self, *, running: bool) -> Surroundings:
         tree, files, agent_id = self._tree, self._session.files, self._agent.id
-        first_turn = tree.turns.lines[0] if tree.turns.lines else tree.line
-        filed = self._task_files.read() if tree.generation.at(first_turn) < 4 else {}
+        filed = self._task_files.read() if tree.has_task_files else {}
         recorded = {task.id: task for task in tree.tasks.values} if filed else {}
         fields = {name: each for name, each in filed.items() if not self._has_info(recorded.get(name))}
         for task_id, described in self._subagent_fields().items():

@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn
+from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn, calls_of
 from transcript.history.positions import branch_after
 from transcript.history.view import View
-from vis.analysis.undos import calls_of
 from vis.render.detail import Detail
 from vis.render.details import entry_detail
 from vis.render.outline import Entry, entry_at, inside, is_top_level, lines_of, place_line, step_of, turn_of

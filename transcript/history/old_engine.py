@@ -1,8 +1,7 @@
 """Releases up to 0.20 have no records for plan revisions or cron jobs. Their tool calls stand in."""
 
-from transcript.history.nodes import Call
+from transcript.history.nodes import Call, calls_of
 from transcript.history.view import View
-from vis.analysis.undos import calls_of
 
 
 def old_engine_calls(view: View, *names: str) -> list[Call]:
