@@ -57,7 +57,7 @@ def system_prompt(view: View, bodies: Bodies, request_line: int) -> SystemPrompt
 
 
 def tools(view: View, bodies: Bodies, request_line: int) -> Tools:
-    line = last_on_chain(view, "tools.settled") or next(_newest_first(view, "tools.settled"), 0)
+    line = last_on_chain(view, "tools.settled") or view.tree.latest_line(view.at, "tools.settled")
     if not line and request_line:
         wanted = bodies.record(request_line).get("toolsHash")
         snapshots = _newest_first(view, "llm.tools_snapshot")
@@ -74,7 +74,7 @@ def tools(view: View, bodies: Bodies, request_line: int) -> Tools:
 
 
 def _allowed_tools(view: View, bodies: Bodies) -> Tools:
-    line = max(next(_newest_first(view, kind), 0) for kind in (*_TOOL_LISTS, "tools.reset_active_tools"))
+    line = view.tree.latest_line(view.at, *_TOOL_LISTS, "tools.reset_active_tools")
     record = bodies.record(line)
     names = as_list(record.get(_TOOL_LISTS.get(record.get("type", ""), "")))
     return Tools(line, tuple(Tool(name, {}, 0) for name in names if type(name) is str), names_only=True)

@@ -45,8 +45,7 @@ class Restorable:
         """Of the undone lines between `after` and the span."""
         tree, generation = self._view.tree, self._view.generation
         for record_type in self._surviving_types:
-            lines = tree.lines_of.get(record_type, [])
-            yield from lines[bisect_right(lines, after) : bisect_right(lines, span.after)]
+            yield from tree.lines_between(record_type, after, span.after)
         if span.branch.legacy and generation in (2, 3):
             return
         reminders = tree.injections

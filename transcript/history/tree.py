@@ -124,6 +124,20 @@ class Tree:
         lines = self.lines_of.get(record_type, [])
         return lines[: bisect_right(lines, at)]
 
+    def lines_between(self, record_type: str, after: int, at: int) -> list[int]:
+        lines = self.lines_of.get(record_type, [])
+        return lines[bisect_right(lines, after) : bisect_right(lines, at)]
+
+    def latest_line(self, at: int, *record_types: str) -> int:
+        """Of the newest record of any of these types, on any branch; 0 if there is none."""
+        each_type = (self.lines_of.get(name, []) for name in record_types)
+        return max((lines[count - 1] for lines in each_type if (count := bisect_right(lines, at))), default=0)
+
+    def placed_line(self, line: int) -> int:
+        """The line by which to ask a chain about a record. An undo can leave a turn's first lines behind."""
+        turn = self.turn_at(line)
+        return max(line, turn.shown_line) if turn else line
+
     def turn_at(self, line: int) -> Turn | None:
         """The turn that was begun last when this line was written, unless an undo has come since."""
         index = bisect_right(self.turns.values, line, key=lambda turn: turn.line)

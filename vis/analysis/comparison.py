@@ -21,16 +21,6 @@ class Stretch(NamedTuple):
     agents: list[str]
 
 
-def fork_line(one: View, other: View) -> int:
-    """The last line that both have."""
-    shared = 0
-    for mine, theirs in zip(one.chain.spans, other.chain.spans, strict=False):
-        if mine.branch is not theirs.branch:
-            break
-        shared = min(mine.last, theirs.last)
-    return shared
-
-
 def frames_after(view: View, turn: Turn, after: int) -> list[Frame]:
     return [frame for step in view.steps(turn) if step.line > after for frame in view.frames(step)]
 

@@ -51,7 +51,7 @@ def moment_of(view: View, line: int) -> Moment:
     steps = (step for step in (turn.steps if turn else ()) if step.line <= view.at)
     if step := next((step for step in steps if line <= line_after(tree, step)), None):
         return Moment(view_at(view, line_before_reply(tree, step)), step)
-    return Moment(view_at(view, max(line, turn.shown_line if turn else 0)))
+    return Moment(view_at(view, tree.placed_line(line)))
 
 
 def kind_of(said: Said) -> str:

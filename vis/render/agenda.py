@@ -20,7 +20,7 @@ def goal_row(pursuit: Pursuit) -> Row:
 
 def goal_detail(scene: Scene, pursuit: Pursuit) -> Detail:
     goal, line = pursuit.goal, pursuit.line
-    updates = (each for each in scene.tree.lines_until("goal.update", pursuit.last) if each > line)
+    updates = scene.tree.lines_between("goal.update", line, pursuit.last)
     latest: Json = {}
     budget: Json = {}
     changes: list[Block] = []

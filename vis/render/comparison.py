@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Call, Reply, Steer, Turn
 from transcript.wire.branches import Branch
-from vis.analysis.comparison import Stretch, fork_line, frames_after, stretch_after
+from vis.analysis.comparison import Stretch, frames_after, stretch_after
 from vis.render import figures
 from vis.render.columns import side_by_side
 from vis.render.detail import Block, Detail, Words, note, span_text
@@ -27,7 +27,7 @@ class _Side(NamedTuple):
 
 def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
     scenes = scene_of_branch(scene, one), scene_of_branch(scene, other)
-    fork = fork_line(scenes[0].view, scenes[1].view)
+    fork = scenes[0].view.chain.last_shared_line(scenes[1].view.chain)
     left, right = (_Side(each, stretch_after(each.view, fork)) for each in scenes)
     shared = set(left.stretch.files) & set(right.stretch.files)
     pairs = [(_summary(left, shared, scene), _summary(right, shared, scene))]

@@ -83,8 +83,7 @@ def lines_of(view: View, entry: Entry) -> list[int]:
 
 def entry_at(view: View, line: int) -> Entry | None:
     """The entry that a record belongs to, or else the last one before it."""
-    begun = view.tree.turn_at(line)
-    stop = bisect_right(view.items, max(line, begun.shown_line if begun else 0), key=place_line)
+    stop = bisect_right(view.items, view.tree.placed_line(line), key=place_line)
     earlier = (view.items[index] for index in reversed(range(stop)))
     turn = next((item for item in earlier if item.line <= line and is_top_level(view, item)), None)
     if not isinstance(turn, Turn):

@@ -152,8 +152,7 @@ class _AgentSearch:
     def _hit(self, finds: list[Find]) -> Hit:
         first, view = finds[0], self._scene.view
         line, turn = first.line, self._turn_at(first.line)
-        # An undo can leave the first line of its turn behind.
-        placed = min(max(line or view.at, turn.shown_line if turn else 0), view.at)
+        placed = min(view.tree.placed_line(line or view.at), view.at)
         is_over = turn and turn.ending and turn.ending.line < placed and not first.is_copy
         return Hit(
             agent_id=self._agent_id,

@@ -104,8 +104,7 @@ class Branches(Listing[GraphRow]):
     def locate(self, scene: Scene, rows: Sequence[GraphRow]) -> int:
         if self.line is None:
             return _index_at(rows, scene.view.at + 1) if scene.view.between_turns else len(rows) - 1
-        turn = scene.tree.turn_at(self.line)
-        return _index_at(rows, max(self.line, turn.shown_line if turn else 0))
+        return _index_at(rows, scene.tree.placed_line(self.line))
 
     def find_again(self, scene: Scene, rows: Sequence[GraphRow], row: GraphRow, index: int) -> int:
         return _index_at(rows, row.line)

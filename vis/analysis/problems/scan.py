@@ -57,10 +57,9 @@ class Scan:
         self._view = view
 
     def _new_lines(self, after: int, view: View) -> Iterator[tuple[str | bytes, int]]:
-        for name, lines in view.tree.lines_of.copy().items():
+        for name in view.tree.lines_of.copy():
             if (on := name if is_known(name) else UNKNOWN_TYPES) in self._rules:
-                new = lines[bisect_right(lines, after) : bisect_right(lines, view.at)]
-                yield from ((on, line) for line in new)
+                yield from ((on, line) for line in view.tree.lines_between(name, after, view.at))
         yield from self._sieve([on for on in self._rules if isinstance(on, bytes)], after, view.at)
 
     def _apply(self, case: Evidence, on: object, subject: object) -> list[Problem]:
