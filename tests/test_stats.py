@@ -129,6 +129,26 @@ def test_cache_drops_are_grouped_and_explained():
     assert switched.lasts
 
 
+@pytest.mark.parametrize(
+    ("record_type", "cause"),
+    [
+        ("tool_select.tools_changed", "a change of tools"),
+        ("tools.reset_active_tools", "a change of tools"),
+        ("micro_compaction.apply", "a micro-compaction"),
+    ],
+)
+def test_a_miss_that_check_expects_has_its_cause_named(record_type, cause):
+    main = Journal(4)
+    main.turn("warm", usage=usage(500, 10, 20_000))
+    main.add(record_type)
+    main.turn("cold", usage=usage(20_500, 10))
+
+    view, track = track_of(main)
+    [drop] = cache_drops(track)
+
+    assert changes_before(view.tree, drop) == [cause]
+
+
 def test_the_axis_squeezes_gaps_and_keeps_work_to_scale():
     day = 86_400_000
     axis = TimeAxis(1000, day + 30_000, [(1000, 11_000), (day, day + 30_000)])

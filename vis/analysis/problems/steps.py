@@ -1,30 +1,11 @@
 """Rules about model calls."""
 
-from bisect import bisect_right
-
 from transcript.history.nodes import Call, Step
-from transcript.history.tree import Tree
-from transcript.values import as_dict, as_text
-from vis.analysis.cache import CACHE_LIFETIME_MIN, stopped_hitting
+from transcript.values import as_text
+from vis.analysis.cache import outlasts_cache, prefix_may_have_changed, reports_cache, stopped_hitting
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
 SLOW_FIRST_TOKEN_S = 30
-
-_CHANGES_OF_PREFIX = (
-    "agent.switched",
-    "config.update",
-    "context.apply_compaction",
-    "context.clear",
-    "context.undo",
-    "forked",
-    "llm.tools_snapshot",
-    "micro_compaction.apply",
-    "profile.bind",
-    "tool_select.tools_changed",
-    "tools.reset_active_tools",
-    "tools.set_active_tools",
-    "tools.settled",
-)
 
 
 def provider_retry(case: Evidence, step: Step) -> Findings:
@@ -83,14 +64,8 @@ def cache_miss(case: Evidence, step: Step) -> Findings:
     now, before = spend.usage, earlier.usage
     if not stopped_hitting(before, now) or earlier.model != spend.model:
         return
-    if not earlier.step or step.time - earlier.step.time >= CACHE_LIFETIME_MIN * 60_000:
+    if not earlier.step or outlasts_cache(step.time - earlier.step.time):
         return
-    reported = "inputCacheRead" in as_dict(case.bodies.record(spend.line).get("usage"))
-    if reported and not _prefix_changed(tree, earlier.line, spend.line):
+    if reports_cache(case.bodies, spend) and not prefix_may_have_changed(tree, earlier.line, spend.line):
         reason = f"{now.cache_share:.0%} of {now.input:,} input tokens cached, after {before.cache_share:.0%}"
         yield Finding(step.line, step.time, reason=reason, known=spend.line)
-
-
-def _prefix_changed(tree: Tree, after: int, last: int) -> bool:
-    each_type = (tree.lines_of.get(name, []) for name in _CHANGES_OF_PREFIX)
-    return any(bisect_right(lines, last) > bisect_right(lines, after) for lines in each_type)

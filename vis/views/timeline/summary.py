@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from transcript.values import as_dict
-from vis.analysis.cache import Drop, changes_before, pause_before
+from vis.analysis.cache import Drop, changes_before, pause_before, reports_cache
 from vis.analysis.phases import KINDS, Kind
 from vis.analysis.usage import Shares
 from vis.render import figures
@@ -49,7 +48,7 @@ def agent_detail(agent: Measured) -> Detail:
 
 def drop_cause(agent: Measured, drop: Drop) -> str:
     spend = drop.step.spend
-    if spend and "inputCacheRead" not in as_dict(agent.scene.bodies.record(spend.line).get("usage")):
+    if spend and not reports_cache(agent.scene.bodies, spend):
         return "as the provider did not report its cache"
     causes = changes_before(agent.scene.tree, drop)
     if pause := pause_before(drop):
