@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 
 import pytest
-from textual.events import Key
+from textual.events import Key, MouseScrollUp
 
 from tests.support import demo_directory, drive
 from vis.app.navigator import Spot
@@ -142,6 +142,23 @@ async def test_it_follows_until_the_user_moves_away_and_then_stays_put(story):
         assert [rows.render_line(y).text for y in range(rows.size.height)] == before
         await app.press("f")
         assert "unseen" in app.text
+
+
+async def test_the_wheel_pauses_following_and_a_resize_does_not(story):
+    for number in range(60):
+        story.main.turn(f"filler {number}")
+    async with drive(story.save()) as app:
+        await app.pilot.resize_terminal(80, 24)
+        story.main.turn("live", "fresh reply")
+        story.save()
+        await app.until(lambda: "fresh reply" in app.cursor_line)
+        rows = app.screen.main.widget
+        rows.post_message(MouseScrollUp(rows, 5, 5, 0, 0, 0, shift=False, meta=False, ctrl=False))
+        await app.until(lambda: not rows.is_at_end)
+        story.main.turn("unseen")
+        story.save()
+        await app.until("new records")
+        assert "unseen" not in app.text
 
 
 async def test_the_place_outlives_a_replaced_journal(story):

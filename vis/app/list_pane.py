@@ -85,7 +85,7 @@ class ListPane:
         select, self._select = self._select, None
         listing, widget = self.listing, self.widget
         rows = () if isinstance(made, str) else made
-        to_end = to_end and widget.is_at_end
+        to_end = to_end and widget.cursor >= widget.count - 1
         wanted = select.row if select else self.row
         reveal = self._must_locate or to_end or select is not None
         if self._must_locate or wanted is None:

@@ -113,8 +113,6 @@ class Panes(Screen[None]):
         if scene is None or self.main.listing is not self.view:
             self.arrive()
             return
-        if self.view.follows and self.navigator.spot.line is None and not self.main.widget.is_at_end:
-            self.share_cursor()  # the wheel has scrolled away from the end
         self.main.update(scene, to_end=self.view.follows and self.navigator.spot.line is None)
         session = self.session
         second = session.clock() // 1000 if session.busy_agents else 0

@@ -32,6 +32,7 @@ class RowList(LineView):
         super().__init__(id=id)
         self._on_choice = on_choose
         self._on_movement = on_move
+        self._is_jumping = False
         self.cursor = 0
         self.count = 0
         self._draw: Draw = lambda index, width: Row([])
@@ -111,6 +112,16 @@ class RowList(LineView):
             self.action_choose()
         else:
             self.move_to(index)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if not self._is_jumping:
+            self._on_movement()  # by the wheel or the scrollbar
+
+    def jump(self, top: int) -> None:
+        self._is_jumping = True
+        super().jump(top)
+        self._is_jumping = False
 
     def on_resize(self) -> None:
         self._drawn = {}
