@@ -57,10 +57,6 @@ def item_id(view: View, node: Item) -> str:
     return node.id if isinstance(node, Marker) else f"ref-{node.task.id}"
 
 
-def step_id(view: View, node: Step) -> str:
-    return f"t{view.ordinal(node.turn)}.{node.ordinal}"
-
-
 def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
     if isinstance(node, Turn):
         return turn(view, node) | {"steps": [step(view, each) for each in view.steps(node) if with_steps]}
@@ -97,7 +93,7 @@ def turn(view: View, node: Turn) -> Entity:
 
 def step(view: View, node: Step) -> Entity:
     ended, usage, retries = view.has(node.end_line), view.step_usage(node), view.retries(node)
-    interruption, own_id = view.happened(node.interruption), step_id(view, node)
+    interruption, own_id = view.happened(node.interruption), view.step_name(node)
     return present(
         kind="step",
         stepId=own_id,

@@ -176,6 +176,12 @@ class Failure(NamedTuple):
     summary: str
     exit_code: int | None
 
+    @property
+    def reason(self) -> str:
+        return (
+            self.summary if self.exit_code is None else f"exit {self.exit_code} · {self.summary}".rstrip(" ·")
+        )
+
 
 class Call:
     """A tool call. One that needs approval begins with the request, before its `tool.call`."""
@@ -228,6 +234,11 @@ class Interaction:
         self.call: Call | None = None
         self.answer: Ending | None = None
 
+    @property
+    def wanted(self) -> str:
+        """What the agent waits for."""
+        return "approval" if self.kind == "approval" else "an answer"
+
 
 class TaskInfo(NamedTuple):
     kind: str = "other"
@@ -250,6 +261,10 @@ class TaskInfo(NamedTuple):
     summary_line: int = 0
     """The record that has a subagent's answer."""
     call: Call | None = None
+
+    @property
+    def duration(self) -> int | None:
+        return self.ended - self.started if self.ended >= self.started > 0 else None
 
 
 class Task:

@@ -102,6 +102,15 @@ class View:
     def undo_reach(self) -> UndoReach:
         return UndoReach(self.tree.newest_anchor.at(self.at), self.generation)
 
+    @property
+    def own_usage(self) -> Usage:
+        """What the agent had spent, undone turns included and what a fork inherited left out."""
+        return self.tree.ledger.total(self.at).minus(self.inherited_usage)
+
+    @property
+    def inherited_usage(self) -> Usage:
+        return self.tree.ledger.total(self.tree.forked_line.at(self.at))
+
     def has(self, line: int) -> bool:
         """Whether a stamp is set and lies in this view's past."""
         return 0 < line <= self.at
@@ -117,6 +126,13 @@ class View:
 
     def ordinal(self, turn: Turn) -> int:
         return turn.first_ordinal if turn.renumbered_line > self.at else turn.ordinal
+
+    def name(self, turn: Turn, step: Step | None = None) -> str:
+        """The id of a turn (`t4`), or of one of its steps (`t4.2`)."""
+        return f"t{self.ordinal(turn)}.{step.ordinal}" if step else f"t{self.ordinal(turn)}"
+
+    def step_name(self, step: Step) -> str:
+        return self.name(step.turn, step)
 
     def steps(self, turn: Turn) -> list[Step]:
         last = self.last_line_of(turn)

@@ -27,8 +27,7 @@ def shares_of(view: View) -> Shares:
     ledger, forked = view.tree.ledger, view.tree.forked_line.at(view.at)
     left_behind = ((max(kept.last, forked), later.after) for kept, later in pairwise(view.chain.spans))
     undone = total_usage(spend.usage for gap in left_behind for spend in ledger.between(*gap))
-    inherited = ledger.total(forked)
-    return Shares(ledger.total(view.at).minus(inherited), undone, inherited)
+    return Shares(view.own_usage, undone, view.inherited_usage)
 
 
 def usage_by_model(view: View) -> dict[str, Usage]:
@@ -36,7 +35,7 @@ def usage_by_model(view: View) -> dict[str, Usage]:
     ledger = view.tree.ledger
     inherited = ledger.by_model(view.tree.forked_line.at(view.at))
     own = (
-        (name, all_.minus(inherited.get(name, Usage()))) for name, all_ in ledger.by_model(view.at).items()
+        (name, total.minus(inherited.get(name, Usage()))) for name, total in ledger.by_model(view.at).items()
     )
     return {name: usage for name, usage in own if any(usage)}
 

@@ -34,7 +34,7 @@ def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
     for index in range(min(max(len(left.stretch.turns), len(right.stretch.turns)), MAX_TURNS + 1)):
         pairs.append((_turn_blocks(left, index), _turn_blocks(right, index)))
     turn = scene.tree.last_turn.at(fork)
-    since = f"their fork after t{scene.view.ordinal(turn)}" if turn else "the start"
+    since = f"their fork after {scene.view.name(turn)}" if turn else "the start"
     blocks = [side_by_side(*pair, (one.name, other.name)) for pair in pairs]
     return Detail(f"{one.name} and {other.name}, since {since}", blocks)
 
@@ -79,7 +79,7 @@ def _account(scene: Scene, turn: Turn, after: int) -> list[Block]:
     view, head = scene.view, turn_row(scene.view, turn)
     frames = frames_after(view, turn, after)
     if turn.shown_line <= after:
-        head = Row([(f"… t{view.ordinal(turn)} ", NAME), muted("goes on")])
+        head = Row([(f"… {view.name(turn)} ", NAME), muted("goes on")])
     done = [frame for frame in frames if isinstance(frame, Call | Steer)]
     blocks: list[Block] = [Words(head.left)]
     blocks += [Row(entry_row(scene, frame).left, indent=2) for frame in done[:MAX_CALLS]]

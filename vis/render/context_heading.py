@@ -77,7 +77,7 @@ class CompactionHeading:
 
 def _moment_spans(scene: Scene, moment: Moment) -> list[Span]:
     if step := moment.step:
-        name = f"t{scene.view.ordinal(step.turn)}.{step.ordinal}"
+        name = scene.view.step_name(step)
         return [("What the model saw at ", "bold"), (name, f"bold {NAME}"), muted(", before its reply")]
     if scene.is_present and moment.view is scene.view:
         return [("What the model sees now", "bold")]
@@ -89,7 +89,7 @@ def _position_spans(scene: Scene, moment: Moment) -> list[Span]:
     spans: list[Span] = [f" at line {view.at}"]
     if turn := view.last_turn:
         when = "in" if view.turn_state(turn) == "running" else "after"
-        spans += [f", {when} ", (f"t{scene.view.ordinal(turn)}", NAME)]
+        spans += [f", {when} ", (scene.view.name(turn), NAME)]
     return spans
 
 

@@ -110,7 +110,7 @@ def _step_name(scene: Scene, part: Part) -> str:
     if not isinstance(part, Said) or not (turn := scene.tree.turn_at(part.line)):
         return ""
     step = scene.tree.step_at(part.line) if kind_of(part) in ("replies", RESULTS) else None
-    return f"t{scene.view.ordinal(turn)}{f'.{step.ordinal}' if step else ''}"
+    return scene.view.name(turn, step)
 
 
 def _words(scene: Scene, said: Said, kind: str) -> list[Span]:

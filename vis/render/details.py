@@ -63,7 +63,7 @@ def entry_body(scene: Scene, entry: Entry) -> Sequence[Block]:
 
 def where(scene: Scene, entry: Entry) -> str:
     turn, step = turn_of(entry), step_of(entry)
-    name = f"t{scene.view.ordinal(turn)}{f'.{step.ordinal}' if step else ''} · " if turn else ""
+    name = f"{scene.view.name(turn, step)} · " if turn else ""
     return f"{name}line {entry.line}"
 
 
@@ -189,7 +189,7 @@ def task_detail(scene: Scene, task: Task) -> Detail:
         ("agent", f"{info.agent_id} {info.profile}".strip()),
         ("model", info.model),
         ("started", figures.clock(info.started, date=True)),
-        ("took", figures.duration(info.ended - info.started) if info.ended >= info.started > 0 else ""),
+        ("took", "" if info.duration is None else figures.duration(info.duration)),
     ]
     blocks: list[Block] = [Facts([*facts, *usage_facts(info.usage)])]
     answer = scene.bodies.subagent_answer(info) if info.summary_line else ""

@@ -35,8 +35,8 @@ def reach_words(reach: Reach) -> str:
 
 def turn_names(view: View, turns: list[Turn]) -> str:
     if len(turns) <= 3:
-        return ", ".join(f"t{view.ordinal(turn)}" for turn in turns)
-    return f"{len(turns):,} turns, t{view.ordinal(turns[0])} to t{view.ordinal(turns[-1])}"
+        return ", ".join(view.name(turn) for turn in turns)
+    return f"{len(turns):,} turns, {view.name(turns[0])} to {view.name(turns[-1])}"
 
 
 def graph_row(scene: Scene, row: GraphRow, reach: Reach) -> Row:

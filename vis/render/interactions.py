@@ -12,8 +12,9 @@ def answer_span(view: View, interaction: Interaction, *, with_wait: bool = False
     state, answer = view.interaction_state(interaction), view.happened(interaction.answer)
     text = state
     if answer is None:
-        wanted = "approval" if interaction.kind == "approval" else "an answer"
-        text = f"waiting for {wanted}" if state == "pending" else f"never got {wanted}"
+        text = (
+            f"waiting for {interaction.wanted}" if state == "pending" else f"never got {interaction.wanted}"
+        )
     elif with_wait and answer.time > interaction.time > 0:
         text += f" after {figures.duration(answer.time - interaction.time)}"
     if answer and answer.message:

@@ -72,7 +72,7 @@ def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
         blocks += [Heading(f"changes since v{previous.version}"), changed]
     blocks += [Heading("text"), Passage("markdown", text)] if text else []
     step = scene.tree.step_at(revision.line)
-    where = f"t{scene.view.ordinal(step.turn)}.{step.ordinal} · " if step else ""
+    where = f"{scene.view.step_name(step)} · " if step else ""
     return Detail(f"plan v{revision.version}", blocks, f"{where}line {revision.line}", text)
 
 

@@ -40,7 +40,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
 def turn_row(view: View, turn: Turn) -> Row:
     state, steps, ending = view.turn_state(turn), view.steps(turn), view.happened(turn.ending)
     tag = input_view(turn.origin).tag or ("steer" if turn.continues and turn.origin == "user" else "")
-    left: list[Span] = [state_mark(state), (f" t{view.ordinal(turn)} ", NAME), muted(tag and f"{tag} ")]
+    left: list[Span] = [state_mark(state), (f" {view.name(turn)} ", NAME), muted(tag and f"{tag} ")]
     left.append((turn.label, "" if tag else "bold") if turn.label else muted("(no prompt)"))
     right: list[Span] = []
     if state not in ("completed", "running"):
@@ -92,8 +92,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     if answer and answer != "approved":
         right.append(answer_span(view, asked[-1]))
     elif tool.answered and call.failure:
-        summary, exit_code = call.failure
-        right.append((summary if exit_code is None else f"exit {exit_code} · {summary}".rstrip(" ·"), BAD))
+        right.append((call.failure.reason, BAD))
     elif state == "error":
         right.append(("interrupted", WARN))
     else:
@@ -113,8 +112,8 @@ def task_row(view: View, task: Task) -> Row:
         right.append((f"{info.state}: {why}" if why else info.state, mark[1]))
     if info.agent_id:
         right.append((f"→ {info.agent_id}", LIVE))
-    if info.ended >= info.started > 0:
-        right.append(muted(f"{figures.duration(info.ended - info.started):>5}"))
+    if info.duration is not None:
+        right.append(muted(f"{figures.duration(info.duration):>5}"))
     return Row(left, right)
 
 

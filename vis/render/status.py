@@ -4,18 +4,8 @@ from transcript.history.activity import Activity, activity_of
 from transcript.history.positions import branch_after
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
-from vis.session.liveness import is_fresh
 from vis.session.locate import MAIN
 from vis.session.scene import Scene
-
-_BRIEFLY = {
-    "model": "model",
-    "retrying": "retrying",
-    "subagents": "subagents",
-    "approval": "approval",
-    "question": "question",
-    "compacting": "compacting",
-}
 
 
 def doing(activity: Activity) -> tuple[str, str]:
@@ -23,7 +13,7 @@ def doing(activity: Activity) -> tuple[str, str]:
     calls, asked, retry = activity.calls, activity.interaction, activity.retry
     if asked:
         tool = f"{asked.call.name} " if asked.call and asked.kind == "approval" else ""
-        return f"waiting for {'approval' if asked.kind == 'approval' else 'an answer'}", tool + asked.label
+        return f"waiting for {asked.wanted}", tool + asked.label
     if retry:
         of = f"/{retry.max_attempts}" if retry.max_attempts else ""
         return f"retrying, attempt {retry.failed_attempt + 1}{of}", retry.error_message or retry.error_name
@@ -44,7 +34,7 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
         return [("■ stopped mid-turn", WARN), muted(_guess(scene)), muted(f", was {what} {particulars}")]
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
-    if session.liveness.guessed and not is_fresh(session.last_time, now):
+    if session.is_in_doubt(now):
         silence = f"no record for {figures.elapsed(now - session.last_time)}, " if session.last_time else ""
         return [(f"◌ {silence}process unknown", WARN), muted(f"; was {what} {particulars}")]
     glyph, style = activity_mark(activity)
@@ -61,8 +51,8 @@ def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
         state = scene.view.turn_state(turn) if turn else "idle"
         return state_mark(state), ("" if state in ("completed", "idle") else state, state_mark(state)[1])
     glyph, style = activity_mark(activity)
-    what = _BRIEFLY.get(activity.kind) or activity.calls[0].name
-    if scene.is_present and session.liveness.guessed and not is_fresh(session.last_time, now):
+    what = activity.calls[0].name if activity.kind == "tool" else activity.kind
+    if scene.is_present and session.is_in_doubt(now):
         return ("◌", WARN), (f"{what}?", WARN)
     waited = f" {figures.elapsed(now - activity.since)}" if activity.since and scene.is_present else ""
     return (glyph, style), (what + waited, style)
@@ -80,7 +70,7 @@ def position_words(scene: Scene) -> str:
     if view.between_turns and (undo := branch_after(scene.tree, view.branch)):
         return f"branch {view.branch.name}, before the undo to {undo.name}"
     step = scene.tree.step_at(view.at)
-    place = f"t{view.ordinal(step.turn)}.{step.ordinal}, " if step and view.has(step.turn.shown_line) else ""
+    place = f"{view.step_name(step)}, " if step and view.has(step.turn.shown_line) else ""
     return f"as at {place}line {view.at:,} {figures.clock(scene.time)}".rstrip()
 
 

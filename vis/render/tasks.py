@@ -8,7 +8,6 @@ from vis.render.details import task_detail
 from vis.render.interactions import answer_span
 from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import task_row
-from vis.session.liveness import is_fresh
 from vis.session.scene import Scene
 
 LAST_LINES = 8
@@ -67,7 +66,7 @@ def _was_undone(scene: Scene, task: Task) -> bool:
 
 def _is_in_doubt(scene: Scene) -> bool:
     session = scene.session
-    return scene.is_present and session.liveness.guessed and not is_fresh(session.last_time, session.clock())
+    return scene.is_present and session.is_in_doubt(session.clock())
 
 
 def _running_for(scene: Scene, info: TaskInfo) -> str:

@@ -58,6 +58,10 @@ class Overview:
         return [stretch for agent in self.agents.values() for stretch in agent.track.working]
 
     @cached_property
+    def drops(self) -> list[tuple[Measured, Drop]]:
+        return [(agent, drop) for agent in self.agents.values() for drop in agent.drops]
+
+    @cached_property
     def axis(self) -> TimeAxis:
         return TimeAxis(self.start, self.end, self.working)
 

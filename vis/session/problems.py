@@ -126,7 +126,7 @@ def step_name(scene: Scene, problem: Problem) -> str:
     if owner is None or turn is None or (turn.ending and turn.ending.line < line):
         return ""
     step = None if turn.ending and turn.ending.line == line else owner.tree.step_at(line)
-    return f"t{turn.ordinal}.{step.ordinal}" if step else f"t{turn.ordinal}"
+    return owner.view.name(turn, step)
 
 
 def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:

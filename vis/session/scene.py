@@ -34,9 +34,8 @@ class Scene:
 
     @cached_property
     def usage(self) -> Usage:
-        """What the agent had spent, undone turns included and what a fork inherited left out."""
-        ledger, at = self.tree.ledger, self.view.at
-        return ledger.total(at).minus(ledger.total(self.tree.forked_line.at(at)))
+        """`View.own_usage`, kept because every header adds it up over all agents."""
+        return self.view.own_usage
 
     def peer(self, agent_id: str) -> "Scene | None":
         """Another agent at the same moment, if it has been loaded and existed then."""

@@ -157,7 +157,7 @@ class _AgentSearch:
         return Hit(
             agent_id=self._agent_id,
             line=line,
-            turn_id=f"t{view.ordinal(turn)}" if turn and not is_over else None,
+            turn_id=view.name(turn) if turn and not is_over else None,
             undone=placed > 0 and placed not in view.chain,
             kind=first.kind,
             match=first.matches[0],

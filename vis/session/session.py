@@ -13,7 +13,7 @@ from transcript.model import Snapshot
 from transcript.stream import Stream
 from vis.session.agent import Agent
 from vis.session.errors import SessionError
-from vis.session.liveness import FRESH_MS, Liveness, Presence, judge_liveness, read_presence
+from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
 from vis.session.locate import MAIN, Location
 from vis.session.logged_retries import LoggedRetries
 from vis.session.scene import Scene
@@ -78,6 +78,10 @@ class Session:
     @property
     def busy_agents(self) -> list[str]:
         return [agent.id for agent in self._busy.copy()]
+
+    def is_in_doubt(self, now: int) -> bool:
+        """No process can be checked and no record is fresh, so what is open may be long dead."""
+        return self.liveness.guessed and not is_fresh(self.last_time, now)
 
     def shorten_path(self, path: str) -> str:
         """Relative to the working directory or the session, where it lies in one of them."""
@@ -249,8 +253,8 @@ class Session:
             return
         for asked in new.view.pending:
             if asked.line > old.view.at:
-                wanted = "approval" if asked.kind == "approval" else "an answer"
-                self.notices.append(Notice(agent.id, f"waiting for {wanted}: {asked.label}", is_waiting=True))
+                text = f"waiting for {asked.wanted}: {asked.label}"
+                self.notices.append(Notice(agent.id, text, is_waiting=True))
 
     @staticmethod
     def _snapshot(agent: Agent, tail_turns: int | None) -> Snapshot:

@@ -24,9 +24,7 @@ def tool_error(case: Evidence, call: Call) -> Findings:
     view = case.view
     if not call.failure or not view.has(call.result_line) or _has_own_rule(view, call):
         return
-    summary, exit_code = call.failure
-    reason = summary if exit_code is None else f"exit {exit_code} · {summary}".rstrip(" ·")
-    yield Finding(call.result_line, call.result_time, call_name(call), reason)
+    yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason)
 
 
 def unanswered_call(case: Evidence, call: Call) -> Findings:

@@ -27,8 +27,7 @@ def cache_misses(overview: Overview) -> list[Line]:
         values: list[Span] = [figures.tokens(drop.tokens), f"{drop.steps:,}", when(drop.step.time)]
         return table.row(label, values)(width)
 
-    drops = [(agent, drop) for agent in overview.agents.values() for drop in agent.drops]
-    drops.sort(key=lambda pair: pair[1].step.time)
+    drops = sorted(overview.drops, key=lambda pair: pair[1].step.time)
     lines = [entry_line(agent, drop.step, partial(draw, agent, drop), table.header) for agent, drop in drops]
     return table.with_lines(lines)
 
@@ -108,4 +107,4 @@ def _near_turn(agent: Measured, line: int) -> list[Span]:
     view = agent.scene.view
     ending, step = view.happened(turn.ending), view.last_step(turn)
     goes_on = line < (ending.line if ending else step.line if step else 0)
-    return [muted(" in " if goes_on else " after "), (f"t{view.ordinal(turn)}", NAME)]
+    return [muted(" in " if goes_on else " after "), (view.name(turn), NAME)]

@@ -75,10 +75,6 @@ def when(time: int) -> Span:
     return muted(figures.clock(time, date=True)[5:])
 
 
-def step_name(agent: Measured, step: Step) -> str:
-    return f"t{agent.scene.view.ordinal(step.turn)}.{step.ordinal}"
-
-
 def standing(agent: Measured, node: Turn | Step) -> Span:
     """Says so if the node is not this session's own work on the current branch."""
     view, line = agent.scene.view, place_line(node)
@@ -88,7 +84,7 @@ def standing(agent: Measured, node: Turn | Step) -> Span:
 
 
 def step_label(agent: Measured, step: Step) -> list[Span]:
-    return [*agent_prefix(agent), (f"{step_name(agent, step)} ", NAME), standing(agent, step)]
+    return [*agent_prefix(agent), (f"{agent.scene.view.step_name(step)} ", NAME), standing(agent, step)]
 
 
 def agent_prefix(agent: Measured) -> list[Span]:

@@ -14,7 +14,7 @@ from vis.render.details import entry_detail
 from vis.render.row import BAD, BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 from vis.session.overview import Measured
 from vis.views.listing import Place
-from vis.views.timeline.line import Line, step_name
+from vis.views.timeline.line import Line
 
 MISS: Cell = ("✗", f"bold {BAD}")
 MARKS: dict[str, Cell] = {
@@ -72,10 +72,11 @@ class Plot:
             return []
         agent, peak = self._agent, steps[self._sizes.index(self._peak)]
         worst = max(self._drops, key=attrgetter("tokens")).step if self._drops else steps[-1]
+        step_name = agent.scene.view.step_name
         labels: list[list[Span]] = [
             [("context", "bold"), muted(f" by step of {agent.id}")],
-            [muted(f"  {step_name(agent, steps[0])} to {step_name(agent, steps[-1])}")],
-            [muted(f"  peak at {step_name(agent, peak)}")],
+            [muted(f"  {step_name(steps[0])} to {step_name(steps[-1])}")],
+            [muted(f"  peak at {step_name(peak)}")],
         ]
         scale = [figures.tokens(self._peak), "", "0"]
         lines = [

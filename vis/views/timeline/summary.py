@@ -94,8 +94,7 @@ def _cache_line(overview: Overview) -> Line:
     if not usage.cache_read:
         return _named("cache", [muted("no hits" if usage.input else "no requests")])
     hits: list[Span] = [(figures.share(usage.cache_share), "bold"), " of input", muted(" · ")]
-    drops = [(agent, drop) for agent in overview.agents.values() for drop in agent.drops]
-    if not drops:
+    if not (drops := overview.drops):
         return _named("cache", [*hits, "never stopped hitting"])
     agent, worst = max(drops, key=lambda pair: pair[1].tokens)
     how_often = f"{len(drops):,} times, worst " if drops[1:] else ""

@@ -121,7 +121,7 @@ def longest_gaps(overview: Overview) -> list[Line]:
     for start, end in overview.axis.longest_gaps:
         for agent, turn_index, words in islice(_after_gap(overview, start, end), 1):
             turn = agent.track.turns[turn_index]
-            name = f"t{agent.scene.view.ordinal(turn)} "
+            name = f"{agent.scene.view.name(turn)} "
             label = [words, *agent_prefix(agent), (name, NAME), turn.label]
             draw = table.row(label, [(_time(end - start), "bold"), when(start)])
             lines.append(entry_line(agent, turn, draw, table.header)._replace(key=("gap", start)))

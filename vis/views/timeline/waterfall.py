@@ -172,7 +172,7 @@ class Waterfall:
         return total_usage(track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)])
 
     def _name(self, turns: list[Turn]) -> str:
-        return "–".join(f"t{self._view.ordinal(turn)}" for turn in turns[:1] + turns[1:][-1:])
+        return "–".join(self._view.name(turn) for turn in turns[:1] + turns[1:][-1:])
 
 
 def _by_start(agent: Measured) -> float:
