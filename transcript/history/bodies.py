@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from transcript.history.call_fold import parse_arguments
 from transcript.history.fold import Fold
-from transcript.history.messages import origin_of, parts_of, text_of
+from transcript.history.messages import origin_of, parts_of, summary_text, text_of
 from transcript.history.nodes import IN_EVENT, Call, Reply, TaskInfo
 from transcript.history.subagent_results import answer_of
 from transcript.values import Json, as_dict, as_dicts, as_text, as_time
@@ -151,8 +151,7 @@ class Bodies:
         return recorded or answer_of(self.result(info.summary_line).text, info.agent_id)
 
     def compaction_summary(self, line: int) -> str:
-        summary = self.record(line).get("summary", self.message(line))
-        return as_text(summary) or text_of(as_dict(summary).get("content"))
+        return summary_text(self.record(line).get("summary", self.message(line)))
 
     def _migrated(self, line: int) -> list[Json]:
         protocol = self._fold.protocol

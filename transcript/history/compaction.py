@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from transcript.history.conversation import Said, text_message
 from transcript.history.estimates import text_tokens
-from transcript.history.messages import is_anchor, text_of
-from transcript.values import Json, as_dict, as_int, as_text
+from transcript.history.messages import is_anchor, summary_text, text_of
+from transcript.values import Json, as_int, as_text
 
 PROMPT_BUDGET = 20_000
 HEAD_BUDGET = 2_000
@@ -75,12 +75,8 @@ class Compaction:
         return [*kept[0], self._reminder("compaction_elision"), *kept[1]] if kept else prompts
 
     def _summary(self) -> Said:
-        record, stored = self._record, self._record.get("summary")
-        text = (
-            as_text(record.get("contextSummary"))
-            or as_text(stored)
-            or text_of(as_dict(stored).get("content"))
-        )
+        record = self._record
+        text = as_text(record.get("contextSummary")) or summary_text(record.get("summary"))
         earliest = self._generation == 1 and "contextSummary" not in record and self._kept_count is None
         message = text_message(
             "assistant" if earliest else "user", text, origin={"kind": "compaction_summary"}

@@ -1,10 +1,10 @@
 """Approvals and questions, with their answers."""
 
 from transcript.history.call_fold import CallFold, subject_of
-from transcript.history.messages import LABEL_LENGTH
+from transcript.history.messages import LABEL_LENGTH, questions_text
 from transcript.history.nodes import Ending, Interaction
 from transcript.history.tree import Tree
-from transcript.values import Json, as_dict, as_dicts, as_text
+from transcript.values import Json, as_dict, as_text
 
 
 def _decision(response: Json, line: int, time: int) -> Ending:
@@ -62,7 +62,7 @@ class InteractionFold:
     ) -> Interaction:
         if kind == "question":
             name = "AskUserQuestion"
-            label = " ".join(as_text(each.get("question")) for each in as_dicts(request.get("questions")))
+            label = questions_text(request)
         else:
             name = as_text(request.get("toolName")) or "unknown"
             label = subject_of(as_dict(request.get("display"))) or as_text(request.get("action"))

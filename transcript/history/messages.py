@@ -53,6 +53,20 @@ def media_of(content: object) -> list[tuple[str, Json]]:
     return [(kind[:-4], as_dict(part.get(MEDIA_KEYS[kind]))) for kind, part in kinds if kind in MEDIA_KEYS]
 
 
+def summary_text(summary: object) -> str:
+    """The summary of a compaction, which is a string or a whole message."""
+    return as_text(summary) or text_of(as_dict(summary).get("content"))
+
+
+def error_text(error: object) -> str:
+    """A recorded error, which is a string or has a `message`."""
+    return as_text(error) or as_text(as_dict(error).get("message"))
+
+
+def questions_text(request: Json) -> str:
+    return " ".join(as_text(each.get("question")) for each in as_dicts(request.get("questions")))
+
+
 def part_source(part: Json) -> str:
     """What added a part that the user did not type."""
     return as_text(as_dict(part.get("meta")).get("source"))

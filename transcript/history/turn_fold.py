@@ -1,10 +1,10 @@
 """Grouping records into turns, numbered as the engine numbered them."""
 
-from transcript.history.messages import CRON_ORIGINS, input_label, origin_of
+from transcript.history.messages import CRON_ORIGINS, error_text, input_label, origin_of
 from transcript.history.nodes import Ending, Turn
 from transcript.history.prompt_fold import PromptFold
 from transcript.history.tree import Tree
-from transcript.values import Json, as_dict, as_int, as_text
+from transcript.values import Json, as_int, as_text
 
 
 class TurnFold:
@@ -58,7 +58,7 @@ class TurnFold:
     def ended(self, record: Json, line: int, time: int) -> None:
         engine_id = as_int(record.get("turnId"))
         reason = as_text(record.get("reason"))
-        error = as_text(as_dict(record.get("error")).get("message")) or as_text(record.get("error"))
+        error = error_text(record.get("error"))
         if engine_id is not None:
             self._take_number(engine_id)
         rejected = "promptIds" in record

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from transcript.history.call_fold import parse_arguments
-from transcript.history.messages import TASK_ORIGINS, origin_of, parts_of, shell_text, text_of
+from transcript.history.messages import TASK_ORIGINS, origin_of, parts_of, shell_text, summary_text, text_of
 from transcript.values import Json, as_dict, as_dicts, as_text
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, is_known
 
@@ -196,8 +196,7 @@ def _mirror(record: Json) -> Iterator[Text]:
 
 
 def _compaction(record: Json) -> Iterator[Text]:
-    summary = record.get("summary")
-    yield Text("summary", as_text(summary) or text_of(as_dict(summary).get("content")))
+    yield Text("summary", summary_text(record.get("summary")))
     yield Text("summary", as_text(record.get("contextSummary")), True)
 
 

@@ -3,7 +3,14 @@
 from collections.abc import Callable
 
 from transcript.history.call_fold import subject_of
-from transcript.history.messages import input_label, media_of, origin_of, summarise_failure, text_of
+from transcript.history.messages import (
+    input_label,
+    media_of,
+    origin_of,
+    questions_text,
+    summarise_failure,
+    text_of,
+)
 from transcript.usage import read_usage
 from transcript.values import Json, as_dict, as_dicts, as_int, as_list, as_text, dump_json
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, PLACEHOLDER, is_known
@@ -123,7 +130,7 @@ def _step(event: Json) -> str:
 
 def _asked(record: Json) -> str:
     request = as_dict(record.get("request"))
-    questions = " ".join(as_text(each.get("question")) for each in as_dicts(request.get("questions")))
+    questions = questions_text(request)
     subject = questions or subject_of(as_dict(request.get("display"))) or as_text(request.get("action"))
     return f"{_fill('{kind}:|{request.toolName}', record)} {subject}"
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from transcript.history.messages import questions_text
 from transcript.history.subagent_results import answer_of, swarm_members
 from transcript.values import as_dicts, as_list, as_text
 from vis.render import figures
@@ -165,7 +166,7 @@ class Swarm(ToolView):
 @views.tools.register("AskUserQuestion")
 class Question(ToolView):
     def subject(self) -> str:
-        return " ".join(as_text(each.get("question")) for each in as_dicts(self.arguments.get("questions")))
+        return questions_text(self.arguments)
 
     def input_blocks(self) -> list[Block]:
         blocks: list[Block] = []

@@ -17,9 +17,9 @@ from vis.session.locate import MAIN
 from vis.session.media import find_media
 from vis.session.scene import Scene
 from vis.session.side_files import moved_result_path, read_plan
+from vis.session.state import STATE_FILES
 
 _CHUNK = 1 << 20
-_STATE_FILES = ("state.json", "session-meta/state.json")
 
 
 def file_rules() -> tuple[Rule, ...]:
@@ -58,12 +58,12 @@ def missing_journal(scene: Scene, view: View) -> Findings:
 
 
 def broken_state(scene: Scene, view: View) -> Findings:
-    if _lacks_state(scene) and any(map(scene.session.files.stat, _STATE_FILES)):
+    if _lacks_state(scene) and any(map(scene.session.files.stat, STATE_FILES)):
         yield Finding(0, 0, reason="Kimi Code cannot resume the session without it")
 
 
 def missing_state(scene: Scene, view: View) -> Findings:
-    if _lacks_state(scene) and not any(map(scene.session.files.stat, _STATE_FILES)):
+    if _lacks_state(scene) and not any(map(scene.session.files.stat, STATE_FILES)):
         yield Finding(0, 0, reason="the agents were found from their directories")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.values import Json, as_dict, as_text
 from vis.analysis.texts import PLAN, RESULT, TASK_OUTPUT, result_of
 from vis.session.files import SessionFiles
-from vis.session.side_files import moved_result_path, task_folders
+from vis.session.side_files import moved_result_path, output_paths
 
 CLUES = (b'"task.', b"task_id: ", b"output_path: ", b'"plan')
 """A line without any of these mentions no file."""
@@ -43,5 +43,4 @@ def kind_of_file(path: str) -> str:
 
 
 def _outputs(agent_id: str, task_id: str, *, is_copy: bool) -> Iterator[Mention]:
-    for folder in task_folders(agent_id):
-        yield Mention(f"{folder}/{task_id}/output.log", TASK_OUTPUT, is_copy)
+    return (Mention(path, TASK_OUTPUT, is_copy) for path in output_paths(agent_id, task_id))

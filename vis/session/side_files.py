@@ -27,10 +27,15 @@ def task_folders(agent_id: str) -> list[str]:
     return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]
 
 
+def output_paths(agent_id: str, task_id: str) -> list[str]:
+    """Where a task's output may lie."""
+    return [f"{folder}/{task_id}/output.log" for folder in task_folders(agent_id)]
+
+
 def find_output(files: SessionFiles, agent_id: str, task_id: str) -> tuple[str, int] | None:
     """The path and size of a task's output."""
-    for folder in task_folders(agent_id) if is_agent_id(task_id) else []:
-        if status := files.stat(path := f"{folder}/{task_id}/output.log"):
+    for path in output_paths(agent_id, task_id) if is_agent_id(task_id) else []:
+        if status := files.stat(path):
             return path, status.st_size
     return None
 

@@ -10,6 +10,9 @@ from vis.session.files import SessionFiles
 from vis.session.home import home_of, indexed_work_directories
 from vis.session.locate import MAIN, Location, is_agent_id
 
+STATE_FILES = ("state.json", "session-meta/state.json")
+"""The first that can be read counts."""
+
 _PLACEHOLDER_TITLE = "New Session"
 
 
@@ -51,8 +54,7 @@ def read_state(location: Location) -> SessionState:
 
 
 def read_stored_state(files: SessionFiles) -> Json | None:
-    stored = files.read_json("state.json")
-    return files.read_json("session-meta/state.json") if stored is None else stored
+    return next((stored for stored in map(files.read_json, STATE_FILES) if stored is not None), None)
 
 
 def describe(stored: Json | None, manifest: Json) -> SessionState:

@@ -16,13 +16,14 @@ from vis.render.records import flaws_on, is_off_branch, record_number, record_ro
 from vis.render.row import BAD, BRANCH, NAME, Row, Span, level_style, muted
 from vis.session.files import parse_object
 from vis.session.scene import Scene
+from vis.session.state import STATE_FILES
 from vis.views.listing import Ask, Choose, Key, Listing, Place, Reaction, Select
 from vis.views.text_filter import TextFilter
 
 RecordRow = int | str
 """A line of the journal, or the path of a file."""
 
-_FILES = ("state.json", "session-meta/state.json", "manifest.json")
+_FILES = (*STATE_FILES, "manifest.json")
 _SHOWN_FILE_BYTES = 16 << 20
 
 

@@ -1,8 +1,9 @@
 """Rules about single records, and about the state in which the journal ends."""
 
+from transcript.history.messages import error_text
 from transcript.history.restorable import last_on_chain
 from transcript.history.view import View
-from transcript.values import as_dict, as_text
+from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
@@ -15,11 +16,11 @@ def unknown_record(case: Evidence, line: int) -> Findings:
 
 def failed_server(case: Evidence, line: int) -> Findings:
     record = case.bodies.record(line)
-    yield Finding(line, 0, as_text(record.get("serverName")), _error_of(record.get("error")))
+    yield Finding(line, 0, as_text(record.get("serverName")), error_text(record.get("error")))
 
 
 def failed_compaction(case: Evidence, line: int) -> Findings:
-    if reason := _error_of(case.bodies.record(line).get("error")):
+    if reason := error_text(case.bodies.record(line).get("error")):
         yield Finding(line, 0, reason=reason)
 
 
@@ -39,7 +40,3 @@ def plan_mode_left_on(case: Evidence, view: View) -> Findings:
 def torn_tail(case: Evidence, view: View) -> Findings:
     if torn := view.surroundings.torn_tail:
         yield Finding(torn.line, view.tree.last_time, reason=torn.label, known=ONLY_NOW)
-
-
-def _error_of(error: object) -> str:
-    return as_text(error) or as_text(as_dict(error).get("message"))
