@@ -13,7 +13,6 @@ Entity = Json
 Snapshot = Json
 """`items`, `meta`, and a list for each of the `TABLES`."""
 
-BODY = "body"
 TODO_ID = "todo"
 ID_KEYS = {"turn": "turnId", "marker": "markerId", "taskref": "refId"}
 TABLES = {

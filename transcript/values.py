@@ -48,7 +48,7 @@ def as_time(value: object) -> int:
 def iso_time(time: int) -> str | None:
     if not time:
         return None
-    return (_EPOCH + timedelta(milliseconds=time)).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return (_EPOCH + timedelta(milliseconds=time)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def present(**fields: Any) -> Json:

@@ -1,6 +1,7 @@
 """Token counts as Kimi Code estimates them. Its compactions go by these, not by measured sizes."""
 
 import re
+from math import ceil
 from string import ascii_letters
 
 from transcript.history.messages import MEDIA_KEYS, parts_of
@@ -17,12 +18,12 @@ def text_tokens(text: str, generation: int) -> int:
     narrow = text.encode("ascii", "ignore")
     others = len(text) - len(narrow)
     if generation < 4:
-        return -(-len(narrow) // 4) + others
+        return ceil(len(narrow) / 4) + others
     symbols = len(narrow.translate(None, _LETTERS_AND_SPACE))
     hundredths = 35 * (len(narrow) - symbols) + 83 * symbols + 100 * others
     if others:
         hundredths += 5 * sum(map(len, _CJK.findall(text))) + 170 * sum(map(len, _FULL_WIDTH.findall(text)))
-    return -(-hundredths // 100)
+    return ceil(hundredths / 100)
 
 
 def tool_tokens(tool: Json, generation: int) -> int:
@@ -36,9 +37,8 @@ def message_tokens(message: Json, generation: int) -> int:
     if generation < 4:
         total = text_tokens(role, generation)
     else:
-        total = (_G4_REPLY_TOKENS if role == "assistant" else _G4_MESSAGE_TOKENS) + _G4_CALL_TOKENS * len(
-            calls
-        )
+        total = _G4_REPLY_TOKENS if role == "assistant" else _G4_MESSAGE_TOKENS
+        total += _G4_CALL_TOKENS * len(calls)
     for part in parts_of(message.get("content")):
         kind = as_text(part.get("type"))
         total += _MEDIA_TOKENS if kind in MEDIA_KEYS else text_tokens(as_text(part.get(kind)), generation)

@@ -50,7 +50,11 @@ def text_of(content: object) -> str:
 def media_of(content: object) -> list[tuple[str, Json]]:
     """Each media part as its kind (`image`, `audio`, `video`) and its `{url, name?}`."""
     kinds = ((as_text(part.get("type")), part) for part in as_dicts(content))
-    return [(kind[:-4], as_dict(part.get(MEDIA_KEYS[kind]))) for kind, part in kinds if kind in MEDIA_KEYS]
+    return [
+        (kind.removesuffix("_url"), as_dict(part.get(MEDIA_KEYS[kind])))
+        for kind, part in kinds
+        if kind in MEDIA_KEYS
+    ]
 
 
 def summary_text(summary: object) -> str:

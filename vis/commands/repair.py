@@ -12,7 +12,7 @@ from vis.render.figures import count
 from vis.render.sanitise import one_line
 from vis.session.errors import SessionError
 from vis.session.repair import Repair
-from vis.session.repair_plan import Mend, Plan
+from vis.session.repair_plan import Mend, RepairPlan
 
 _LINES_NAMED = 50
 _LEFT = {"bad_branch": "left as it is; Kimi Code may refuse the journal"}
@@ -60,7 +60,7 @@ def command(spec: str, home: Path, writes: bool, force: bool, prefix: bool, agen
         raise SessionError("; ".join(map(str, failures)))
 
 
-def _describe(plan: Plan, backup: Path | None, *, prefix: bool) -> Iterator[str]:
+def _describe(plan: RepairPlan, backup: Path | None, *, prefix: bool) -> Iterator[str]:
     if not plan.mends and not plan.left:
         return
     yield plan.relative
@@ -78,7 +78,7 @@ def _describe(plan: Plan, backup: Path | None, *, prefix: bool) -> Iterator[str]
         yield f"  On resume, Kimi Code would cut this journal at line {plan.cut_line} and lose {lost}."
 
 
-def _remedy(plan: Plan, mend: Mend) -> str:
+def _remedy(plan: RepairPlan, mend: Mend) -> str:
     parts = [f"a rebuilt {record['type']} record" for record in plan.rebuilt(mend)]
     if placeholders := len(mend.lost) - len(parts):
         parts.append(count(placeholders, "placeholder"))

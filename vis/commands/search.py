@@ -52,10 +52,10 @@ def command(
 
 
 def _all_sessions(home: Path) -> Iterator[Session]:
-    from vis.session.listing import Listing
+    from vis.session.listing import HomeScan
 
     gc.enable()  # each session's tree is garbage once it has been searched
-    entries = Listing(home).entries
+    entries = HomeScan(home).entries
     if not entries:
         warn(f"no sessions in {home}")
     return (Session(session_at(entry.path)) for entry in entries)

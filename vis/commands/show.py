@@ -82,11 +82,12 @@ def _print_text(scene: Scene, query: PageQuery, grade: Grade, *, full: bool, mar
         write(piece.encode() for piece in markdown_document(scene, entries, full=full))
         return
     print_rows([*heading_rows(scene), Row([] if items else [muted("no turns")])])
-    if not full:
+    if full:
+        for entry in entries:
+            print_rows([row := entry_row(scene, entry)])
+            if blocks := entry_body(scene, entry):
+                print_blocks(blocks, row.indent + 4)
+    else:
         print_rows(entry_row(scene, entry) for entry in entries)
-    for entry in entries:
-        print_rows([row := entry_row(scene, entry)])
-        if blocks := entry_body(scene, entry):
-            print_blocks(blocks, row.indent + 4)
     if has_more:
         print_rows([Row([muted(f"({'newer' if query.after_turn else 'older'} turns are not shown)")])])

@@ -15,6 +15,16 @@ from vis.session.scene import Scene
 
 _SPECIAL = re.compile(r"([\\`*_\[\]<>|~&#!])")
 _BACKTICKS = re.compile("`+")
+_LOADS_SOMETHING = re.compile(
+    r"""
+    (?P<harmless>
+        \\.                                                    # an escape
+      | (?<!`)(?P<ticks>`+)(?!`) .+? (?<!`)(?P=ticks)(?!`)     # a code span
+    )
+    | (?P<opening> < | !(?=\[) )                               # a tag or an image
+    """,
+    re.VERBOSE,
+)
 
 
 def markdown_document(scene: Scene, entries: Iterable[Entry], *, full: bool) -> Iterator[str]:
@@ -66,4 +76,4 @@ def _quoted(markdown: str) -> str:
 
 
 def _defused(line: str) -> str:
-    return re.sub(r"(\\.|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`))|(<|!(?=\[))", lambda m: m[1] or f"\\{m[3]}", line)
+    return _LOADS_SOMETHING.sub(lambda found: found["harmless"] or f"\\{found['opening']}", line)

@@ -64,7 +64,7 @@ def place_line(entry: Entry) -> int:
     return entry.shown_line if isinstance(entry, Turn) else entry.line
 
 
-def lines_of(view: View, entry: Entry) -> list[int]:
+def record_lines(view: View, entry: Entry) -> list[int]:
     """The records that make up an entry."""
     lines = [entry.line]
     if isinstance(entry, Turn):
@@ -90,4 +90,4 @@ def entry_at(view: View, line: int) -> Entry | None:
         return turn
     entries = [turn, *(each for each in inside(view, turn) if each.line <= line)]
     owners = (each for each in entries if not isinstance(each, Attempt) or each.retry.line)
-    return next((each for each in owners if line in lines_of(view, each)), entries[-1])
+    return next((each for each in owners if line in record_lines(view, each)), entries[-1])

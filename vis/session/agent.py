@@ -9,7 +9,7 @@ from transcript.history.view import View
 from vis.session.journal import JournalFile, Replaced
 from vis.session.scene import Scene
 from vis.session.side_files import read_output_tail
-from vis.session.surroundings import Surveyor, until
+from vis.session.surroundings import Surveyor, surroundings_at
 
 if TYPE_CHECKING:
     from vis.session.session import Session
@@ -71,7 +71,7 @@ class Agent:
         now = self.scene
         assert now, "the agent has not been loaded"
         line = min(line, now.view.at)
-        surroundings = until(now.view.surroundings, now.tree, line, now.bodies.time_at(line))
+        surroundings = surroundings_at(now.view.surroundings, now.tree, line, now.bodies.time_at(line))
         view = View(now.tree, line, running=True, between_turns=between_turns, surroundings=surroundings)
         return Scene(self.session, self.id, view, now.bodies, is_present=False)
 

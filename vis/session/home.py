@@ -21,7 +21,7 @@ def find_home(option: Path | None) -> Path:
 def home_of(session_directory: str) -> str | None:
     """The home that a session directory lies in, if it lies in one."""
     home, *rest = session_directory.rsplit(os.sep, 3)
-    return home or os.sep if len(rest) == 3 and rest[0] == "sessions" else None
+    return (home or os.sep) if len(rest) == 3 and rest[0] == "sessions" else None
 
 
 def bucket_entries(home: Path) -> Iterator[os.DirEntry[str]]:

@@ -31,7 +31,7 @@ class Health(Enum):
     OK = "ok"
 
 
-class JournalFile(NamedTuple):
+class JournalStat(NamedTuple):
     size: int
     modified_at: int
 
@@ -41,7 +41,7 @@ class SessionEntry(NamedTuple):
     path: str
     updated_at: int
     """Epoch ms: when a journal was last written, else `state.json`, else the directory."""
-    journals: dict[str, JournalFile]
+    journals: dict[str, JournalStat]
     """By agent id."""
 
     @property
@@ -76,7 +76,7 @@ class SessionSummary(NamedTuple):
         ]
 
 
-class Listing:
+class HomeScan:
     """The sessions of a home as they were when it was made."""
 
     def __init__(self, home: Path, directories: Iterable[os.DirEntry[str]] | None = None) -> None:
@@ -119,7 +119,7 @@ class Listing:
         return state if state.cwd else state._replace(cwd=self._index().get(entry.id))
 
 
-class Directory:
+class WorkDirectory:
     """A working directory, which a session may have recorded through a link or without it."""
 
     def __init__(self, path: Path) -> None:
@@ -137,13 +137,13 @@ def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
 
 def list_sessions(home: Path, now: int | None = None) -> list[SessionSummary]:
     """Newest first."""
-    listing = Listing(home)
+    listing = HomeScan(home)
     return [listing.summarise(entry, now) for entry in listing.entries]
 
 
 def newest_in(home: Path, cwd: Path) -> SessionEntry:
     """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
-    listing, here = Listing(home), Directory(cwd)
+    listing, here = HomeScan(home), WorkDirectory(cwd)
     for entry in listing.entries:
         if here.is_named_by(listing.cwd(entry)):
             return entry
@@ -171,9 +171,9 @@ def _scan(directories: Iterable[os.DirEntry[str]]) -> Iterator[SessionEntry]:
         yield SessionEntry(directory.name, directory.path, updated_at, journals)
 
 
-def _journal_files(session: str) -> dict[str, JournalFile]:
+def _journal_files(session: str) -> dict[str, JournalStat]:
     return {
-        agent_id: JournalFile(status.st_size, status.st_mtime_ns // 1_000_000)
+        agent_id: JournalStat(status.st_size, status.st_mtime_ns // 1_000_000)
         for agent_id, status in SessionFiles(session).stat_in_each("agents", JOURNAL).items()
         if is_agent_id(agent_id) and S_ISREG(status.st_mode)
     }

@@ -7,7 +7,7 @@ from vis.session.errors import SessionError
 from vis.session.liveness import FRESH_MS
 from vis.session.locate import MAIN
 from vis.session.repair_files import read_span, replace_with_backup
-from vis.session.repair_plan import Plan
+from vis.session.repair_plan import RepairPlan
 from vis.session.session import Session
 
 
@@ -36,13 +36,13 @@ class Repair:
             )
         return ""
 
-    def plan(self, agent_id: str) -> Plan:
+    def plan(self, agent_id: str) -> RepairPlan:
         agent = self._session.agent(agent_id)
         if agent.trouble:
             raise SessionError(agent.trouble)
-        return Plan(agent, prefix=self._prefix)
+        return RepairPlan(agent, prefix=self._prefix)
 
-    def write(self, plan: Plan) -> Path:
+    def write(self, plan: RepairPlan) -> Path:
         """Returns the backup. After a SessionError the journal is as it was."""
         path = self._session.files.root.resolve() / plan.relative
         try:
@@ -58,7 +58,7 @@ class Repair:
         self._untouched.discard(plan.agent_id)
         return backup
 
-    def _content(self, plan: Plan, *, mended: bool = True) -> Iterator[bytes]:
+    def _content(self, plan: RepairPlan, *, mended: bool = True) -> Iterator[bytes]:
         with self._session.files.open(plan.relative) as file:
             position = 0
             for mend in plan.mends if mended else []:
@@ -67,7 +67,7 @@ class Repair:
                 position = mend.stop
             yield from read_span(file, position, plan.size)
 
-    def _check(self, plan: Plan) -> None:
+    def _check(self, plan: RepairPlan) -> None:
         self._session.refresh(self._untouched - {plan.agent_id})
         if obstacle := self.obstacle:
             raise OSError(obstacle)

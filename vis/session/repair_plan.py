@@ -24,7 +24,7 @@ class Mend(NamedTuple):
     """The numbers of the records that were destroyed here."""
 
 
-class Plan:
+class RepairPlan:
     """Made once the whole journal has been read, so that its undos have overruled the guessed numbers."""
 
     def __init__(self, agent: Agent, *, prefix: bool) -> None:
@@ -50,9 +50,8 @@ class Plan:
         self._rebuilt[1] = header(self._fold, agent.session.state.created_at)
 
         mended = set() if prefix else set(damaged)
-        restored = {as_text(record.get("branch")) for mend in self.mends for record in self.rebuilt(mend)} - {
-            ""
-        }
+        rebuilt = (record for mend in self.mends for record in self.rebuilt(mend))
+        restored = {name for record in rebuilt if (name := as_text(record.get("branch")))}
         mended.update(
             f for f in flaws if f.code == "bad_branch" and base_name(self._bodies, f.line) in restored
         )

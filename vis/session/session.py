@@ -113,7 +113,7 @@ class Session:
         with self._reading:
             if agent.scene is None:
                 agent.read(None if seconds is None else time.monotonic() + seconds)
-                self._present([agent])
+                self._update_scenes([agent])
         return agent.scene
 
     def load_all(self) -> list[Scene]:
@@ -146,7 +146,7 @@ class Session:
     def look_again(self, agent_ids: Iterable[str]) -> None:
         """Let agents take in the log, and what has been loaded around them."""
         with self._reading:
-            self._present([*(self.agents[agent_id] for agent_id in agent_ids), *self._read_log()])
+            self._update_scenes([*(self.agents[agent_id] for agent_id in agent_ids), *self._read_log()])
 
     def refresh(self, agent_ids: Collection[str] | None = None, seconds: float | None = None) -> bool:
         """Take in what has changed: in these agents and the session's own files, or in everything.
@@ -161,7 +161,7 @@ class Session:
             agents = [agent for agent in asked if agent and agent.scene]
             grown = [agent for agent in agents if self._read_on(agent, deadline)]
             parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
-            self._present([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
+            self._update_scenes([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
         return all(agent.is_read for agent in agents)
 
     def refresh_roster(self) -> None:
@@ -198,7 +198,7 @@ class Session:
         status = self.files.stat(agent.journal.relative)
         return status is not None and self.clock() - status.st_mtime * 1000 < 2 * FRESH_MS
 
-    def _present(self, agents: Iterable[Agent]) -> None:
+    def _update_scenes(self, agents: Iterable[Agent]) -> None:
         changed = dict.fromkeys(agents)
         for agent in changed:
             self.last_time = max(self.last_time, agent.journal.fold.tree.last_time)

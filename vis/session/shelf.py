@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vis.session.home import bucket_suffix, session_directories
-from vis.session.listing import Directory, Listing, SessionEntry, SessionSummary, main_journal_time
+from vis.session.listing import HomeScan, SessionEntry, SessionSummary, WorkDirectory, main_journal_time
 
 FIRST_SCAN = 200
 """In a larger home, this many sessions are shown before the rest have been looked at."""
@@ -37,11 +37,11 @@ class Shelf:
 
     def __init__(self, home: Path, cwd: Path, clock: Callable[[], int]) -> None:
         self._home = home
-        self._here = Directory(cwd)
+        self._here = WorkDirectory(cwd)
         self._buckets = tuple(map(bucket_suffix, self._here.spellings))
         self._clock = clock
         self._left_out = 0
-        self._listing: Listing | None = None
+        self._listing: HomeScan | None = None
         self._cards: dict[str, Card] = {}
         """By path, newest first. Keys are never added in place, since another thread iterates it."""
         self._unread: list[SessionEntry] = []
@@ -65,7 +65,7 @@ class Shelf:
         if not self.is_scanned and len(directories) > FIRST_SCAN:
             directories.sort(key=lambda each: (self._is_elsewhere(each.path), -main_journal_time(each)))
             directories, left_out = directories[:FIRST_SCAN], len(directories) - FIRST_SCAN
-        listing, cards, unread = Listing(self._home, directories), {}, []
+        listing, cards, unread = HomeScan(self._home, directories), {}, []
         for entry in listing.entries:
             card = self._cards.get(entry.path) or Card(entry, None, False, entry.id.casefold())
             cards[entry.path] = card

@@ -39,7 +39,6 @@ class SessionState(NamedTuple):
     """`kimi-cli`, `claude-code` or `codex`."""
     readable: bool
     raw: Json
-    manifest: Json
     agents: dict[str, AgentInfo]
 
 
@@ -72,7 +71,6 @@ def describe(stored: Json | None, manifest: Json) -> SessionState:
         imported_from=_first_text(custom.get("imported_from"), from_kimi_cli),
         readable=stored is not None,
         raw=raw,
-        manifest=manifest,
         agents={},
     )
 

@@ -41,7 +41,7 @@ def was_abandoned(parent: View, agent_id: str) -> bool:
     return not parent.has(call.result_line) and parent.call_state(call) == "error"
 
 
-def until(surroundings: Surroundings, tree: Tree, line: int, time: int) -> Surroundings:
+def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int) -> Surroundings:
     """The part of the present surroundings that was already so at a past position."""
     ended = {task.id: task.info.now.ended for task in tree.tasks.until(line)}
     fields = surroundings.task_fields.items()

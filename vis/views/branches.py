@@ -11,7 +11,7 @@ from vis.render.comparison import comparison
 from vis.render.detail import Block, Detail, Heading
 from vis.render.details import entry_detail
 from vis.render.graph import graph_heading, graph_row, reach_words
-from vis.render.outline import lines_of
+from vis.render.outline import record_lines
 from vis.render.row import WARN, Row
 from vis.render.undos import reach_blocks, removal_blocks, undone_facts
 from vis.session.scene import Scene
@@ -98,7 +98,7 @@ class Branches(Listing[GraphRow]):
 
     def raw_lines(self, scene: Scene, row: GraphRow) -> Sequence[int]:
         if row.node:
-            return lines_of(_whole(scene).view, row.node)
+            return record_lines(_whole(scene).view, row.node)
         return [line] if (line := (row.undo or row.branch).line) else []
 
     def locate(self, scene: Scene, rows: Sequence[GraphRow]) -> int:

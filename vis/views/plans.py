@@ -6,7 +6,7 @@ from typing import NamedTuple
 from transcript.history.tree import Tree
 from vis.analysis.plans import Plan, Revision, plans_of
 from vis.render.detail import Detail
-from vis.render.outline import lines_of
+from vis.render.outline import record_lines
 from vis.render.plans import Gist, gist_of, plan_detail, plan_row, revision_detail, revision_row
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -67,7 +67,7 @@ class Plans(Listing[PlanRow]):
 
     def raw_lines(self, scene: Scene, row: PlanRow) -> Sequence[int]:
         review = row.revision.review if row.revision else None
-        return sorted({row.line, *(lines_of(scene.view, review) if review else ())})
+        return sorted({row.line, *(record_lines(scene.view, review) if review else ())})
 
     def locate(self, scene: Scene, rows: Sequence[PlanRow]) -> int:
         line = self.line or scene.view.at

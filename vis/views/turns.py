@@ -10,7 +10,16 @@ from transcript.history.positions import branch_after
 from transcript.history.view import View
 from vis.render.detail import Detail
 from vis.render.details import entry_detail
-from vis.render.outline import Entry, entry_at, inside, is_top_level, lines_of, place_line, step_of, turn_of
+from vis.render.outline import (
+    Entry,
+    entry_at,
+    inside,
+    is_top_level,
+    place_line,
+    record_lines,
+    step_of,
+    turn_of,
+)
 from vis.render.row import BRANCH, Row, Span, muted
 from vis.render.rows import entry_row
 from vis.session.scene import Scene
@@ -108,7 +117,7 @@ class Turns(Listing[Entry]):
         return Place(scene.agent_id, place_line(row))
 
     def raw_lines(self, scene: Scene, row: Entry) -> Sequence[int]:
-        return lines_of(scene.view, row)
+        return record_lines(scene.view, row)
 
     def enter(self, scene: Scene, row: Entry) -> Reaction:
         if isinstance(row, Marker) and row.branch:

@@ -20,15 +20,15 @@ def call_on_line(view: View, line: int) -> Call | None:
     return None
 
 
-def tool_error(case: Evidence, call: Call) -> Findings:
-    view = case.view
+def tool_error(evidence: Evidence, call: Call) -> Findings:
+    view = evidence.view
     if not call.failure or not view.has(call.result_line) or _has_own_rule(view, call):
         return
     yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason)
 
 
-def unanswered_call(case: Evidence, call: Call) -> Findings:
-    view, turn = case.view, call.step.turn
+def unanswered_call(evidence: Evidence, call: Call) -> Findings:
+    view, turn = evidence.view, call.step.turn
     if view.has(call.result_line) or view.call_state(call) == "running":
         return
     if view.turn_state(turn) != "cancelled":
@@ -36,15 +36,15 @@ def unanswered_call(case: Evidence, call: Call) -> Findings:
         yield Finding(call.line, call.time, call_name(call), known=known)
 
 
-def rejected_approval(case: Evidence, call: Call) -> Findings:
+def rejected_approval(evidence: Evidence, call: Call) -> Findings:
     for asked in call.interactions:
-        if (answer := case.view.happened(asked.answer)) and answer.reason == "rejected":
+        if (answer := evidence.view.happened(asked.answer)) and answer.reason == "rejected":
             yield Finding(answer.line, answer.time, call_name(call), answer.message)
 
 
-def truncated_result(case: Evidence, line: int) -> Findings:
-    if as_dict(case.bodies.event(line).get("result")).get("truncated") is True:
-        call = call_on_line(case.view, line)
+def truncated_result(evidence: Evidence, line: int) -> Findings:
+    if as_dict(evidence.bodies.event(line).get("result")).get("truncated") is True:
+        call = call_on_line(evidence.view, line)
         yield Finding(line, 0, call_name(call) if call else "")
 
 

@@ -17,9 +17,9 @@ _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
 _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
 
 
-def loop(case: Evidence, step: Step) -> Findings:
+def loop(evidence: Evidence, step: Step) -> Findings:
     """Found at the last step of a loop, so that each loop is walked and reported once."""
-    steps, at = step.turn.steps, case.view.at
+    steps, at = step.turn.steps, evidence.view.at
     last = bisect_left(steps, step.ordinal, key=lambda each: each.ordinal)
     if last < LOOP_ROUNDS - 1 or not (asked := _asked(step, at)):
         return
@@ -32,7 +32,7 @@ def loop(case: Evidence, step: Step) -> Findings:
         while first and _asked(steps[first - 1], at) == _asked(steps[first - 1 + period], at):
             first -= 1
         times = (last - first + 1) // period
-        if times >= LOOP_ROUNDS and _is_stuck(case, steps[first : last + 1], period):
+        if times >= LOOP_ROUNDS and _is_stuck(evidence, steps[first : last + 1], period):
             calls = [call for each in steps[first : first + period] for call in _calls(each, at)]
             others = f", in turn with {', '.join(map(call_name, calls[1:4]))}" if calls[1:] else ""
             reason = f"{times:,} times in a row{others}"
@@ -48,14 +48,14 @@ def _asked(step: Step, at: int) -> list[tuple[str, int]]:
     return [(call.name, call.signature) for call in _calls(step, at)]
 
 
-def _is_stuck(case: Evidence, steps: list[Step], period: int) -> bool:
-    at = case.view.at
+def _is_stuck(evidence: Evidence, steps: list[Step], period: int) -> bool:
+    at = evidence.view.at
     calls = [call for step in steps[:period] for call in _calls(step, at)]
     if any(_waits(call) and not call.failure for call in calls):
         return False
     if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
         return True
-    outcomes = [[_outcome(case, call) for call in _calls(step, at)] for step in steps]
+    outcomes = [[_outcome(evidence, call) for call in _calls(step, at)] for step in steps]
     alike = 0
     for earlier, later in zip(outcomes, outcomes[period:], strict=False):
         alike = alike + 1 if earlier == later else 0
@@ -68,8 +68,8 @@ def _waits(call: Call) -> bool:
     return call.name in _WAITING_TOOLS or (call.name == "Bash" and bool(_WAITING_COMMAND.search(call.label)))
 
 
-def _outcome(case: Evidence, call: Call) -> str | bool:
+def _outcome(evidence: Evidence, call: Call) -> str | bool:
     """Failures count as alike. So do results that differ only in a remark that the engine added."""
-    if not case.view.has(call.result_line):
+    if not evidence.view.has(call.result_line):
         return False
-    return bool(call.failure) or case.bodies.result(call.result_line).text.partition("<system")[0].strip()
+    return bool(call.failure) or evidence.bodies.result(call.result_line).text.partition("<system")[0].strip()

@@ -34,26 +34,26 @@ class Scan:
     def __iter__(self) -> Iterator[Problem]:
         return (problem for problems in self._found.values() for problem in problems)
 
-    def advance(self, case: Evidence) -> None:
+    def advance(self, evidence: Evidence) -> None:
         """To a later view of the same tree."""
-        view, tree = case.view, case.view.tree
+        view, tree = evidence.view, evidence.view.tree
         old = self._view or View(tree, 0, running=False)
         for step in _changed_steps(old, view):
-            problems = self._apply(case, Step, step)
+            problems = self._apply(evidence, Step, step)
             for frame in step.frames:
                 if isinstance(frame, Call) and frame.line <= view.at:
-                    problems += self._apply(case, Call, frame)
+                    problems += self._apply(evidence, Call, frame)
             self._keep(step, problems)
         markers = (item for item in tree.items.between(old.at, view.at) if isinstance(item, Marker))
         for node in (*_changed_turns(old, view), *_changed_tasks(old, view), *markers):
-            self._keep(node, self._apply(case, type(node), node))
+            self._keep(node, self._apply(evidence, type(node), node))
         for on, line in self._new_lines(old.at, view):
-            self._keep((on, line, getattr(line, "index", 0)), self._apply(case, on, line))
+            self._keep((on, line, getattr(line, "index", 0)), self._apply(evidence, on, line))
         for line, code, message, severity, _ in tree.flaws.between(old.at, view.at):
-            found = Finding(line, case.bodies.time_at(line), reason=message)
+            found = Finding(line, evidence.bodies.time_at(line), reason=message)
             title = "damage" if severity == "error" else "odd journal"
             self._keep((line, message), [Problem(self._agent_id, code, severity, title, False, found)])
-        self._keep(View, self._apply(case, View, view))
+        self._keep(View, self._apply(evidence, View, view))
         self._view = view
 
     def _new_lines(self, after: int, view: View) -> Iterator[tuple[str | bytes, int]]:
@@ -62,11 +62,11 @@ class Scan:
                 yield from ((on, line) for line in view.tree.lines_between(name, after, view.at))
         yield from self._sieve([on for on in self._rules if isinstance(on, bytes)], after, view.at)
 
-    def _apply(self, case: Evidence, on: object, subject: object) -> list[Problem]:
+    def _apply(self, evidence: Evidence, on: object, subject: object) -> list[Problem]:
         problems = []
         for rule in self._rules[on]:
-            for found in rule.check(case, subject):
-                timed = found if found.time else found._replace(time=case.bodies.time_at(found.line))
+            for found in rule.check(evidence, subject):
+                timed = found if found.time else found._replace(time=evidence.bodies.time_at(found.line))
                 problems.append(
                     Problem(self._agent_id, rule.code, rule.severity, rule.title, rule.undoable, timed)
                 )

@@ -8,35 +8,35 @@ from transcript.history.view import View
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
 
-def failed_turn(case: Evidence, turn: Turn) -> Findings:
-    if case.view.turn_state(turn) != "failed":
+def failed_turn(evidence: Evidence, turn: Turn) -> Findings:
+    if evidence.view.turn_state(turn) != "failed":
         return
-    if ending := case.view.happened(turn.ending):
+    if ending := evidence.view.happened(turn.ending):
         if ending.reason != "blocked":
             yield Finding(ending.line, ending.time, reason=ending.message)
     else:
-        yield _at_last_step(case, turn, "this release does not record why; see the log")
+        yield _at_last_step(evidence, turn, "this release does not record why; see the log")
 
 
-def blocked_turn(case: Evidence, turn: Turn) -> Findings:
-    if (ending := case.view.happened(turn.ending)) and ending.reason == "blocked":
+def blocked_turn(evidence: Evidence, turn: Turn) -> Findings:
+    if (ending := evidence.view.happened(turn.ending)) and ending.reason == "blocked":
         yield Finding(ending.line, ending.time, turn.label, ending.message)
 
 
-def interrupted_turn(case: Evidence, turn: Turn) -> Findings:
-    if case.view.turn_state(turn) == "interrupted":
-        yield _at_last_step(case, turn, "the process ended before it did")._replace(subject=turn.label)
+def interrupted_turn(evidence: Evidence, turn: Turn) -> Findings:
+    if evidence.view.turn_state(turn) == "interrupted":
+        yield _at_last_step(evidence, turn, "the process ended before it did")._replace(subject=turn.label)
 
 
-def cancelled_turn(case: Evidence, turn: Turn) -> Findings:
-    view = case.view
+def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
     if view.turn_state(turn) == "cancelled" and (
         end := view.happened(turn.ending) or view.happened(turn.cancel)
     ):
         yield Finding(end.line, end.time, turn.label)
 
 
-def refused_prompt(case: Evidence, marker: Marker) -> Findings:
+def refused_prompt(evidence: Evidence, marker: Marker) -> Findings:
     """One that a hook or an error stopped before it became a turn."""
     if marker.level == "warning" and marker.label.startswith("prompt "):
         yield Finding(marker.line, marker.time, reason=marker.label.partition(": ")[2])
@@ -45,8 +45,8 @@ def refused_prompt(case: Evidence, marker: Marker) -> Findings:
 def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, Task], Findings]:
     """The rule for tasks in these states: subagents, other tasks, or with None both."""
 
-    def check(case: Evidence, task: Task) -> Findings:
-        for known, info in _runs(case.view, task):
+    def check(evidence: Evidence, task: Task) -> Findings:
+        for known, info in _runs(evidence.view, task):
             if info.state in states and subagent in (None, bool(info.agent_id)):
                 yield _task_finding(task, info)._replace(known=known)
 
@@ -71,7 +71,7 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
     return Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
 
 
-def _at_last_step(case: Evidence, turn: Turn, reason: str) -> Finding:
-    step = case.view.last_step(turn)
+def _at_last_step(evidence: Evidence, turn: Turn, reason: str) -> Finding:
+    step = evidence.view.last_step(turn)
     line, time = (step.line, step.time) if step else (turn.shown_line, turn.time)
     return Finding(line, time, reason=reason, known=turn.superseded_line or ONLY_NOW)

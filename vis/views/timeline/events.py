@@ -69,7 +69,9 @@ def _changes(agent: Measured) -> Iterator[tuple[int, str]]:
         {line for fact in (tree.settings, tree.permission) for line in fact.lines[: fact.count(at)]}
     )
     first = max(line for line in lines if line <= begun)
-    moments = [0] * (agent.id == MAIN) + [line for line in lines if line >= first]
+    moments = [line for line in lines if line >= first]
+    if agent.id == MAIN:
+        moments.insert(0, 0)  # so that its first settings count as a change
     states = [(line, _named(tree.settings.at(line), tree.permission.at(line))) for line in moments]
     for (_, old), (line, new) in pairwise(states):
         changed = (name for name in new if new[name] != old[name])

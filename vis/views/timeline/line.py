@@ -9,7 +9,7 @@ from vis.render import figures
 from vis.render.charts import table_row
 from vis.render.detail import Detail
 from vis.render.details import entry_detail
-from vis.render.outline import Entry, lines_of, place_line
+from vis.render.outline import Entry, place_line, record_lines
 from vis.render.row import BRANCH, NAME, Row, Span, muted
 from vis.session.overview import Measured
 from vis.views.listing import Place
@@ -49,7 +49,7 @@ def entry_line(agent: Measured, entry: Entry, draw: Callable[[int], Row], header
         draw,
         Place(agent.id, line),
         partial(entry_detail, scene, entry),
-        records=partial(lines_of, scene.view, entry),
+        records=partial(record_lines, scene.view, entry),
         header=header,
     )
 

@@ -24,6 +24,7 @@ MARKS: dict[str, Cell] = {
     "here": ("▲", "bold"),
 }
 """Where several fall on one cell, the later one here is shown."""
+_SHORT_NAMES = {"compaction": "compact"}
 _HEIGHT = 3
 _MAX_BUCKETS = 500
 _WIDEST_STEP = 6
@@ -130,7 +131,7 @@ class Plot:
                 row.append(MARKS[waiting.pop()] if waiting else BLANK)
             return row
 
-        legend = [span for name in used for span in (MARKS[name], muted(f" {name.removesuffix('ion')} "))]
+        legend = [span for name in used for span in (MARKS[name], muted(f" {_SHORT_NAMES.get(name, name)} "))]
         return chart_row(legend, chart, [], width)
 
 
@@ -139,9 +140,8 @@ def _marks_in(buckets: list[_Bucket]) -> list[str]:
 
 
 def _cache_share(buckets: list[_Bucket]) -> float:
-    return sum(each.cache_read for each in buckets) / max(
-        sum(each.tokens - each.output for each in buckets), 1
-    )
+    sent = sum(each.tokens - each.output for each in buckets)
+    return sum(each.cache_read for each in buckets) / max(sent, 1)
 
 
 def _cache_cell(buckets: list[_Bucket]) -> Cell:

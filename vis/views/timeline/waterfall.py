@@ -172,7 +172,8 @@ class Waterfall:
         return total_usage(track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)])
 
     def _name(self, turns: list[Turn]) -> str:
-        return "–".join(self._view.name(turn) for turn in turns[:1] + turns[1:][-1:])
+        ends = [turns[0], turns[-1]] if len(turns) > 1 else turns
+        return "–".join(map(self._view.name, ends))
 
 
 def _by_start(agent: Measured) -> float:
