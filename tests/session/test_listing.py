@@ -128,3 +128,14 @@ def test_newest_in_goes_by_working_directory(tmp_path: Path) -> None:
     assert newest_in(tmp_path, tmp_path / "shop").id == "newer"
     with pytest.raises(SessionError, match="no session of"):
         newest_in(tmp_path, tmp_path)
+
+
+def test_a_title_from_the_first_prompt_has_only_what_was_typed(tmp_path: Path) -> None:
+    parts = [
+        {"type": "text", "text": "The text of a skill"},
+        {"type": "text", "text": "From a hook", "meta": {"source": "user prompt submit hook"}},
+        {"type": "text", "text": "Fix the pages"},
+    ]
+    origin = {"kind": "user", "skillActivations": [{"skillName": "review"}]}
+    write(tmp_path, "session_a", HEADER, PROMPT | {"input": parts, "origin": origin})
+    assert [each.title for each in list_sessions(tmp_path)] == ["Fix the pages"]

@@ -76,13 +76,17 @@ def part_source(part: Json) -> str:
     return as_text(as_dict(part.get("meta")).get("source"))
 
 
-def typed_text(content: object, origin: Json) -> str:
-    """The text of an input, without what skills and hooks put in front of it."""
+def typed_parts(content: object, origin: Json) -> list[Json]:
+    """The parts of an input, without what skills and hooks put in front of it."""
     parts = parts_of(content)
     if origin["kind"] == "user":
         parts = parts[len(as_dicts(origin.get("skillActivations"))) :]
-        return text_of([part for part in parts if not part_source(part)])
-    return text_of([part for part in parts if part_source(part) != HOOK_SOURCE])
+        return [part for part in parts if not part_source(part)]
+    return [part for part in parts if part_source(part) != HOOK_SOURCE]
+
+
+def typed_text(content: object, origin: Json) -> str:
+    return text_of(typed_parts(content, origin))
 
 
 def without_tags(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
-from transcript.values import Json, as_dict, as_dicts, as_text, as_time
+from transcript.values import Json, as_dict, as_text, as_time
 from transcript.wire.generations import leaves_presence_files
 from vis.session.files import SessionFiles, parse_object
 
@@ -24,11 +24,13 @@ class Glimpse:
         return next(_records(self._first_lines()), None)
 
     def first_prompt(self) -> str | None:
+        from transcript.history.messages import origin_of, typed_parts
+
         for record in _records(line for line in self._first_lines() if b'"user"' in line):
             message = as_dict(record.get("message")) if record["type"] == "context.append_message" else record
             typed = record["type"] == "turn.prompt" or message.get("role") == "user"
-            if typed and as_dict(message.get("origin")).get("kind", "user") == "user":
-                parts = as_dicts(message.get("input") or message.get("content"))
+            if typed and (origin := origin_of(message))["kind"] == "user":
+                parts = typed_parts(message.get("input") or message.get("content"), origin)
                 if words := " ".join(as_text(part.get("text")) for part in parts).split():
                     return " ".join(words)
         return None
