@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import chain
 
 from transcript.values import Json, as_dict, as_text, as_time
-from transcript.wire.generations import leaves_presence_files
 from vis.session.files import SessionFiles, parse_object
 
 # Most answers lie in the smallest window; the next is read only when they do not.
@@ -60,6 +59,8 @@ class Glimpse:
 
     def writes_markers(self) -> bool:
         """Whether the last turn is by a release that leaves presence files."""
+        from transcript.wire.generations import leaves_presence_files
+
         return leaves_presence_files(self.first_record() or {}, _records(self._last_lines()))
 
     @cached_property
