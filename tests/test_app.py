@@ -2,14 +2,17 @@
 
 import shlex
 import sys
+import threading
 from contextlib import nullcontext
 
 import pytest
 from textual.events import Key, MouseScrollUp
 
-from tests.support import demo_directory, drive
+from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
+from vis.app.app import KimiVis
 from vis.app.navigator import Spot
 from vis.demo.builder import numbered
+from vis.session.session import Session
 from vis.views import turns
 
 FAR = 10**13
@@ -100,7 +103,7 @@ async def test_undo_points_mark_what_is_about_to_go_and_f_returns(story):
         assert "1 file left changed" in app.text
         await app.press("left_square_bracket")
         assert "branch main" in header(app)
-        assert ("t1 regretted" in app.cursor_line, "about to be undone" in app.cursor_line) == (True, True)
+        assert ("t1 regretted" in app.cursor_line, "to be undone" in app.cursor_line) == (True, True)
         assert "delegate" not in app.text
         await app.press("f")
         assert "t2 delegate" in app.text
@@ -180,7 +183,7 @@ async def test_an_approval_in_any_agent_raises_a_notice_and_shows_in_its_row(sto
         story.save()
         await app.until("approval 5s")
         assert [each.message for each in app.app._notifications] == [
-            "agent-1: waiting for approval: rm -r build"
+            "agent-1: waiting for approval: Bash rm -r build"
         ]
 
 
@@ -190,6 +193,47 @@ async def test_keys_that_are_typed_ahead_act_in_order(story):
             app.app.post_message(Key(key, None))
         await app.until("filter: errors")
         assert "exit 2" in app.text
+
+
+async def test_rows_fill_the_width_after_a_change_of_layout(story):
+    async with drive(story.directory) as app:
+        before = app.text
+        await app.press("2", "1")
+        assert app.text == before
+
+
+async def test_a_filter_that_moves_the_cursor_moves_the_shared_line_and_escape_clears_it(story):
+    async with drive(story.directory) as app:
+        await app.press("k", "F", "j", "enter")
+        assert app.screen.navigator.spot.line in (None, app.screen.main.row.line)
+        await app.press("escape")
+        assert "delegate" in app.text
+        await app.press("a", "j", "enter", "escape")
+        assert "agent-1" not in header(app)
+
+
+async def test_a_turn_of_700_steps_and_one_huge_line(built):
+    built.main.turn("Loop", tools=[("Bash", {"command": f"try {n}"}, "no") for n in range(700)])
+    built.main.prompt("Dump")
+    built.main.tool("Bash", {"command": "dump"}, "start " + "x" * 3_000_000 + " finish")
+    async with drive(built.save()) as app:
+        assert "start" in detail_text(app)
+        await app.press("enter", "G")
+        assert "finish" in detail_text(app)
+        await app.press("escape", "g", "space", "J", "k", "k", "k")
+        assert "try 699" in app.cursor_line
+
+
+async def test_agents_that_are_not_loaded_yet_show_progress_and_then_appear(story, home, monkeypatch):
+    release, load = threading.Event(), Session.load
+    monkeypatch.setattr(Session, "load", lambda *arguments: release.wait(PATIENCE) and load(*arguments))
+    async with KimiVis(home, open_session(story.directory)).run_test(size=(140, 40)) as pilot:
+        app = Driver(pilot)
+        await app.until("Reading main… 0%")
+        assert "reading agents 0/2" in app.text
+        release.set()
+        await app.until("1 Explore")
+        assert "t2 delegate" in app.text
 
 
 async def test_the_filter(story):

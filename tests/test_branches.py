@@ -198,7 +198,7 @@ def test_an_undone_steer_leaves_the_start_of_its_turn(home):
     built.main.tool(*write("after.py"))
     built.main.end_turn()
     built.main.undo()
-    assert graph_of(built.save())[1] == "┠─── main ↶ undid the end of a turn → u1"
+    assert graph_of(built.save())[1] == "┠─── main ↶ undid the end of a turn → u1 1 file left changed"
     detail = details_of(built.directory)[1]
     assert "undone: the end of t0 (1 call" in detail
     assert "left changed: after.py" in detail
@@ -254,7 +254,7 @@ async def test_enter_opens_a_branch_and_the_graph_stays_whole(story):
         await app.press("2", "K", "K", "enter")
         spot = app.screen.navigator.spot
         assert (spot.view, spot.branch) == ("Turns", "b1")
-        assert "about to be undone" in app.text
+        assert "to be undone" in app.text
         await app.press("2")
         assert "use a list" in app.cursor_line
         assert "b2  ◀ open" in app.text

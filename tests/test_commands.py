@@ -20,6 +20,7 @@ from tests.support import (
     turns_of,
 )
 from transcript.replica import Replica
+from vis.demo.builder import SessionBuilder
 
 HOSTILE = "[/dim][bold]x\x1b]52;c;aGk=\x07\x1b[2J\x9b\ud83d"
 
@@ -136,6 +137,25 @@ def test_a_wrong_call_gets_one_line_and_status_2(session, arguments, says):
     done = run_process("show", session, *arguments.split())
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert says in done.stderr
+
+
+def test_a_mistyped_command_and_a_closed_output_are_named(session):
+    assert "no command 'shwo'" in run_process("shwo", session).stderr
+    closed = run_process("check", session, preexec_fn=lambda: os.close(1))
+    assert (closed.returncode, closed.stderr) == (2, "kimi-vis: standard output is closed\n")
+
+
+def test_an_undone_steer_says_which_files_it_left_changed(home):
+    built = SessionBuilder(home, generation=2)
+    built.main.prompt("Go")
+    built.main.tool("Write", {"path": "kept.py", "content": "x"}, "Wrote")
+    built.main.steer("And this")
+    built.main.tool("Write", {"path": "left.py", "content": "x"}, "Wrote")
+    built.main.reply("Done")
+    built.main.end_turn()
+    built.main.undo()
+    assert "the end of a turn → u1  1 file left changed" in run("show", built.save()).stdout
+    assert "± left.py" in run("branches", built.directory).stdout
 
 
 def test_an_unknown_id_names_the_home(session, home):

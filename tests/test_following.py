@@ -107,6 +107,17 @@ def test_reads_that_end_inside_a_line_or_a_character(running):
     assert (client.prompts, client.notices) == (["one", "two", "三 🙂"], "")
 
 
+def test_a_line_seen_half_written_in_a_stopped_session_gets_its_body_later(built):
+    built.main.turn("one", "the whole reply")
+    path, data = built.save() / "agents/main/wire.jsonl", built.main.bytes()
+    path.write_bytes(data[: data.index(b"the whole reply")])
+    client = Client(built.directory, clock=lambda: FAR)
+    assert client.snapshot()["items"][-1]["marker"] == "damage"
+    path.write_bytes(data)
+    client.catch_up()
+    assert turns_of(client.snapshot())[0]["steps"][0]["frames"][0]["text"] == "the whole reply"
+
+
 def test_an_undo_whose_three_records_arrive_apart(running):
     client, before = Client(running.directory), running.main.line
     running.main.undo()
@@ -245,7 +256,7 @@ def test_a_death_interrupts_and_a_resume_revives_with_no_new_record(built):
         built.main.ask_approval("Bash", {"command": "rm -r build"})
         built.save()
         client.catch_up()
-        assert client.notices == "waiting for approval: rm -r build"
+        assert client.notices == "waiting for approval: Bash rm -r build"
         process.kill()
 
     def states():

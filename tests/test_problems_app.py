@@ -65,8 +65,9 @@ async def test_the_view_unfolds_repeats_and_leads_to_turns(troubled):
 async def test_the_count_and_the_view_are_live_and_honour_the_past(built):
     built.main.turn("fine")
     async with drive(built.save()) as app:
-        await app.press("e", "8")
+        await app.press("e")
         assert [each.message for each in app.app._notifications] == ["No problems."]
+        await app.press("8")
         assert "No problems in any agent or branch." in app.text
         built.main.turn("bad", tools=[failing("one"), failing("two")])
         built.save()

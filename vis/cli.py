@@ -85,6 +85,8 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, frame: sys.exit(128 + number))  # so that cleanup runs
+    if sys.stdout is None:
+        sys.exit(_fail("standard output is closed"))
     try:
         status = cli.main(prog_name="kimi-vis", standalone_mode=False)
     except (click.Abort, KeyboardInterrupt):

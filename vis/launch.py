@@ -8,15 +8,21 @@ from pathlib import Path
 import click
 
 from vis.commands import options
+from vis.session.home import home_of
+from vis.session.liveness import wall_clock
 from vis.session.locate import locate
 from vis.session.position import resolve
-from vis.session.session import Session, wall_clock
+from vis.session.session import Session
 
 _SECONDS_BEFORE_PROGRESS = 1.0
 """A journal that takes longer is finished behind a screen that shows how far it is."""
 
 
-@click.command("open", short_help="Open the app; the word `open` may be left out.")
+@click.command(
+    "open",
+    short_help="Open the app; the word `open` may be left out.",
+    context_settings={"allow_extra_args": True},
+)
 @options.optional_session
 @options.agent
 @options.branch
@@ -40,6 +46,8 @@ def command(
     home: Path,
 ) -> None:
     """Open a session, or the picker. Where the output is not a terminal this is `show`, or `list`."""
+    if ctx.args:
+        raise click.UsageError(f"there is no command '{spec}', and the app takes one SESSION; see --help")
     if sum((spec is not None, newest, demo)) > 1:
         raise click.UsageError("give only one of SESSION, -c and --demo")
     interactive = sys.stdout.isatty() and sys.stdin.isatty() and not as_json
@@ -51,6 +59,8 @@ def command(
         from vis.demo.stage import staged_demo
 
         spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
+    elif interactive and spec and os.path.isdir(spec):
+        home = Path(home_of(os.path.realpath(spec)) or home)  # for the picker
     if spec is None and (agent or branch or at or line):
         raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
     if interactive:

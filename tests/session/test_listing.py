@@ -16,6 +16,7 @@ PROMPT = {
     "origin": {"kind": "user"},
     "time": NOW,
 }
+NEW_PROMPT = PROMPT | {"trigger": "normal"}
 ENDED = {"type": "turn.ended", "time": NOW}
 LONG = {"type": "config.update", "systemPrompt": "x" * 100_000, "time": NOW}
 
@@ -36,7 +37,7 @@ def write(
 def test_a_summary(tmp_path: Path) -> None:
     state = {"title": "T", "cwd": "/shop", "createdAt": 5, "lastPrompt": "go", "forkedFrom": "session_0"}
     main = write(
-        tmp_path, "ses_1", HEADER, PROMPT, ENDED, state=state | {"custom": {"imported_from": "codex"}}
+        tmp_path, "ses_1", HEADER, NEW_PROMPT, ENDED, state=state | {"custom": {"imported_from": "codex"}}
     )
     child = write(tmp_path, "ses_1", HEADER, agent="agent-0", at=NOW + 7, state=None)
     assert list_sessions(tmp_path, NOW) == [
@@ -103,10 +104,12 @@ def test_a_session_without_a_journal(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("lines", "running"),
     [
-        ([HEADER, PROMPT, LONG], True),
-        ([HEADER, PROMPT, ENDED, LONG], False),
+        ([HEADER, NEW_PROMPT, LONG], True),
+        ([HEADER, NEW_PROMPT, ENDED, LONG], False),
+        ([HEADER, NEW_PROMPT, {"type": "context.undo", "time": NOW}], False),
+        ([HEADER, PROMPT, ENDED], True),
         ([OLD_HEADER, PROMPT, ENDED], True),
-        ([OLD_HEADER, PROMPT | {"trigger": "normal"}, ENDED], False),
+        ([OLD_HEADER, NEW_PROMPT, ENDED], False),
         ([OLD_HEADER, PROMPT | {"time": NOW - 700_000}], False),
     ],
 )

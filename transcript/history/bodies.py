@@ -80,6 +80,8 @@ class Bodies:
         return decode_line(self.raw(line))
 
     def record(self, line: int) -> Json:
+        if line >= len(self._ends):
+            return {}  # still being written, so it must not be remembered
         records = (self._small if self.size(line) <= _SMALL_LINE else self._large)(int(line))
         return _pick(records, getattr(line, "index", 0))
 

@@ -65,7 +65,9 @@ class InteractionFold:
             label = questions_text(request)
         else:
             name = as_text(request.get("toolName")) or "unknown"
-            label = subject_of(as_dict(request.get("display"))) or as_text(request.get("action"))
+            display = as_dict(request.get("display"))
+            plan_title = as_text(display.get("plan")).lstrip("# \n").partition("\n")[0]
+            label = plan_title or subject_of(display) or as_text(request.get("action"))
         unique_id = given_id if given_id and given_id not in self._ids else f"{kind}-{line}"
         self._ids.add(unique_id)
         interaction = Interaction(line, time, unique_id, kind, label[:LABEL_LENGTH])

@@ -235,6 +235,10 @@ class Interaction:
         self.answer: Ending | None = None
 
     @property
+    def subject(self) -> str:
+        return f"{self.call.name} {self.label}" if self.call and self.kind == "approval" else self.label
+
+    @property
     def wanted(self) -> str:
         """What the agent waits for."""
         return "approval" if self.kind == "approval" else "an answer"

@@ -45,6 +45,11 @@ class UndoFold:
         if fork_line is None:
             self._tree.mark(line, time, "notice", "undo removed nothing")
             return
+        flaw = self._tree.flaws.latest(line)
+        if flaw and flaw.line >= line - 1 and self._tree.generation.now > 2:
+            # These releases write an edge before each undo, so that is what the damage took.
+            self._open(f"b{len(self._names) - self._legacy_undos}", line, time, fork_line, legacy=False)
+            return
         self._legacy_undos += 1
         self._open(f"u{self._legacy_undos}", line, time, fork_line, legacy=True)
 

@@ -21,11 +21,9 @@ def header_of_generation(generation: int, created_at: int) -> Json:
 
 def leaves_presence_files(header: Json, newest_first: Iterable[Json]) -> bool:
     """`Tree.leaves_presence_files`, from the two ends of a journal."""
-    if is_generation_4_header(header):
-        return True
     for record in newest_first:
         if record["type"] == "turn.prompt":
             return "trigger" in record
         if record["type"] == "tools.settled" or "modelSteps" in record:
             return True
-    return False
+    return is_generation_4_header(header)

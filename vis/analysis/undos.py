@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from transcript.history.nodes import Call, Turn, calls_of
 from transcript.history.tree import Tree
-from transcript.wire.branches import Branch
+from transcript.wire.branches import Branch, Chain
 
 EDITING_TOOLS = ("Write", "Edit")
 
@@ -19,6 +19,16 @@ def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
         turns[:0] = tree.turns.between(max(left.line - 1, branch.base_line), last)
         last, left = left.base_line, left.base
     return turns
+
+
+def undone_calls(tree: Tree, branch: Branch) -> list[Call]:
+    """Those of the undone turns, and of the part of a turn that went with an undone steer."""
+    cut = tree.last_turn.at(branch.base_line)
+    calls = list(calls_of(undone_by(tree, branch)))
+    if not cut or not cut.steers:
+        return calls
+    chain = Chain(tree.branch.at(branch.line - 1), branch.line - 1)
+    return [call for call in calls_of([cut]) if call.line > branch.base_line and call.line in chain] + calls
 
 
 def changed_files(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:

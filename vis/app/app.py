@@ -21,8 +21,9 @@ from vis.app.navigator import Spot
 from vis.app.session_screen import SessionScreen
 from vis.render.sanitise import one_line
 from vis.session.errors import SessionError
+from vis.session.liveness import wall_clock
 from vis.session.locate import locate
-from vis.session.session import Session, wall_clock
+from vis.session.session import Session
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class KimiVis(App[None]):
         clock: Callable[[], int] = wall_clock,
     ) -> None:
         """Without a session it starts in the picker."""
-        super().__init__()
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.home = home
         self.clock = clock
         self.errors: list[Exception] = []
@@ -77,6 +78,7 @@ class KimiVis(App[None]):
     async def on_event(self, event: events.Event) -> None:
         """Each key takes effect before the next is looked at, however fast they were typed."""
         if isinstance(event, events.Key) and not event.is_forwarded:
+            self.clear_notifications()
             while self._opening:
                 await self._opening.pop()
             if isinstance(self.screen, SessionScreen) and self.screen.take_view_key(event.key):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
+from transcript.history.activity import activity_of
 from vis.app.keys import ALWAYS_IN_FOOTER, FOOTER, shown
 from vis.render import figures
 from vis.render.detail import span_text
-from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted
-from vis.render.sanitise import one_line
+from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened
 from vis.render.status import position_words, status_spans
 from vis.session.locate import MAIN
 from vis.session.scene import Scene
@@ -20,17 +20,16 @@ from vis.views.listing import Key
 _ROOMY = 120
 
 
-def title_spans(session: Session, width: int) -> list[Span]:
-    title, room = one_line(session.title[:200]), max(width // 3 if width >= _ROOMY else width // 4, 4)
-    if cell_len(title) > room:
-        title = set_cell_size(title, room - 1) + "…"
+def title_spans(session: Session, width: int, *, is_calm: bool) -> list[Span]:
+    """The title gives way to a status that has something to say."""
+    title = shortened(session.title[:200], width // (3 if is_calm else 5 if width >= _ROOMY else 8))
     folder = PurePath(session.state.cwd or "").name if width >= _ROOMY else ""
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
 
 
 def status_row(scene: Scene, width: int, tokens: int, problems: Span) -> Row:
     session, view = scene.session, scene.view
-    left = title_spans(session, width)
+    left = title_spans(session, width, is_calm=scene.is_present and activity_of(view).kind == "idle")
     if session.deleted:
         left.append(("⚠ session deleted  ", f"bold {BAD}"))
     if scene.agent_id != MAIN:

@@ -48,7 +48,7 @@ COMMANDS = {
     "Views": (
         *(Command(str(number), f"view('{name}')", f"{name} view") for number, name in enumerate(VIEWS, 1)),
         Command("a", "agents", "Go to the agent tree"),
-        Command("escape", "back", "Back"),
+        Command("escape", "back", "Back; then clear the filter; then up to the parent agent"),
     ),
     "The selected row": (
         Command("r", "raw", "Show its raw records"),

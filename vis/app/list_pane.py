@@ -31,6 +31,7 @@ class ListPane:
         self._version: object = None
         self._must_locate = True
         self._select: Select | None = None
+        self._by_key = False
 
     @property
     def row(self) -> Any | None:
@@ -60,6 +61,7 @@ class ListPane:
                 self.scene = scene
             return
         self._version, self._select = version, select or self._select
+        self._by_key |= force
 
         def make() -> Sequence[Any] | str:
             try:
@@ -87,6 +89,7 @@ class ListPane:
         rows = () if isinstance(made, str) else made
         to_end = to_end and widget.cursor >= widget.count - 1
         wanted = select.row if select else self.row
+        displaced, self._by_key = self._by_key and not self._must_locate, False
         reveal = self._must_locate or to_end or select is not None
         if self._must_locate or wanted is None:
             cursor = self.guarded(lambda: listing.locate(scene, rows), 0)
@@ -99,7 +102,7 @@ class ListPane:
             made if isinstance(made, str) else "" if rows else self.guarded(lambda: listing.empty(scene), "")
         )
         widget.show(len(rows), self._draw, cursor, empty=empty, pin=self._pinned, reveal=reveal)
-        if select:
+        if select or (displaced and self.row != wanted):
             widget.move_to(cursor)
         self._on_shown()
 

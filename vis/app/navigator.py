@@ -181,7 +181,7 @@ class Navigator:
 
 
 def _shows(scene: Scene, line: int) -> bool:
-    turn, undo = scene.tree.turn_at(line), scene.tree.undos.latest(line)
+    undo = scene.tree.undos.latest(line)
     if line > scene.view.at:
         return scene.is_present
-    return max(line, turn.shown_line if turn else 0) in scene.view.chain or bool(undo and undo.line == line)
+    return scene.tree.placed_line(line) in scene.view.chain or bool(undo and undo.line == line)

@@ -123,6 +123,11 @@ class SessionScreen(Panes):
             self.arrive()
         elif self.navigator.spot.view != TURNS:
             self.action_view(TURNS)
+        elif self.view.clear_filter():
+            self.remake_rows()
+        elif parent := self.session.parent(self.navigator.spot.agent_id):
+            self.navigator.show_agent(parent.id)
+            self.arrive()
 
     def action_undo_point(self, direction: int) -> None:
         self._moved(self.navigator.step_undo(direction))

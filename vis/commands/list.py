@@ -1,6 +1,5 @@
 """`kimi-vis list`: the sessions of a home."""
 
-import time
 from pathlib import Path
 
 import click
@@ -9,6 +8,7 @@ from transcript.values import iso_time
 from vis.commands import options
 from vis.commands.output import print_json, print_rows, terminal_width, warn
 from vis.session.listing import SessionSummary, list_sessions
+from vis.session.liveness import wall_clock
 
 
 @click.command("list", short_help="List the sessions.")
@@ -19,7 +19,7 @@ def command(home: Path, as_json: bool = False) -> None:
 
     A running session is marked ●, or ? where that is only a guess from its last record.
     """
-    now = time.time_ns() // 1_000_000
+    now = wall_clock()
     sessions = list_sessions(home, now)
     if as_json:
         print_json([_session_json(each) for each in sessions])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from transcript.history.messages import INTERRUPTED_RESULT, text_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_int, as_text, dump_json
 from vis.analysis.undos import changed_files
@@ -128,11 +129,22 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
     if ended and step.time:
         whole = step.end_time - step.time
         times = {name: as_int(end.get(key)) for name, key in _LATENCIES.items()}
-        times["tools and the rest"] = max(whole - (step.first_token_ms or 0) - (step.stream_ms or 0), 0)
+        times[_rest_of(view, step)] = max(whole - (step.first_token_ms or 0) - (step.stream_ms or 0), 0)
         times["whole step"] = whole
         shown = [(name, figures.duration(ms)) for name, ms in times.items() if ms is not None]
         blocks += [Heading("time"), Facts(shown)]
     return Detail(f"step {step.ordinal}", blocks)
+
+
+def _rest_of(view: View, step: Step) -> str:
+    """What a step's time went on, apart from the request that succeeded."""
+    inside = [each for each in view.asides(step.turn) if step.line < each.line < step.end_line]
+    parts = {
+        "failed attempts": view.retries(step),
+        "compaction": any(isinstance(each, Marker) and each.name == "compaction" for each in inside),
+        "tools": any(isinstance(frame, Call) for frame in step.frames),
+    }
+    return ", ".join(name for name, happened in parts.items() if happened) or "the rest"
 
 
 def _call_detail(scene: Scene, call: Call) -> Detail:

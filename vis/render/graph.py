@@ -3,7 +3,7 @@
 from transcript.history.nodes import Marker, Turn
 from transcript.history.view import View
 from vis.analysis.graph import GraphRow, Reach
-from vis.analysis.undos import changed_files, started_agents, undone_by
+from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import entry_row, turn_row
@@ -80,7 +80,8 @@ def _undone_tip(scene: Scene, row: GraphRow) -> Row:
     assert row.undo
     turns = undone_by(scene.tree, row.undo)
     what = turn_names(scene.view, turns) or "the end of a turn"
-    files, agents = changed_files(turns, scene.view.at), started_agents(turns, scene.view.at)
+    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
+    files, agents = files_changed_by(calls, at), agents_started_by(calls, at)
     right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
     right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
     name = branch_label(row.branch.name, active=False)
@@ -91,12 +92,12 @@ def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
     """For print, which has no detail pane: the files and subagents that a tip only counts."""
     if row.node or not row.undo:
         return []
-    turns, at = undone_by(scene.tree, row.undo), scene.view.at
+    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
     margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
     return [
         *(
             Row([*margin, ("± ", WARN), scene.session.shorten_path(path)])
-            for path in changed_files(turns, at)
+            for path in files_changed_by(calls, at)
         ),
-        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in started_agents(turns, at)),
+        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents_started_by(calls, at)),
     ]

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from transcript.history.messages import shell_text, text_of
-from transcript.history.nodes import Turn
+from transcript.history.nodes import Call, Turn
 from transcript.values import as_dict, as_int, as_text
 from vis.analysis.plans import review_of
-from vis.analysis.undos import changed_files, started_agents, undone_by
+from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls
 from vis.render import figures
 from vis.render.detail import Block, Facts, Heading, Passage, Words, note
 from vis.render.interactions import answer_span
@@ -25,21 +25,39 @@ class Undo(MarkerView):
     def undone(self) -> list[Turn]:
         return undone_by(self.scene.tree, self.marker.branch) if self.marker.branch else []
 
+    @cached_property
+    def calls(self) -> list[Call]:
+        return undone_calls(self.scene.tree, self.marker.branch) if self.marker.branch else []
+
     def words(self) -> list[Span]:
         what = figures.count(len(self.undone), "turn") if self.undone else "the end of a turn"
         first = f'  "{self.undone[0].label}"' if self.undone else ""
         return [(f"{what} → {self.marker.label}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:
-        files = changed_files(self.undone)
+        files = files_changed_by(self.calls, self.marker.line)
         return [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = [Words(["This undo opened branch ", (self.marker.label, BRANCH), "."])]
+        blocks: list[Block] = [
+            Words(
+                [
+                    "This undo opened branch ",
+                    (self.marker.label, BRANCH),
+                    ". Enter shows what came before it.",
+                ]
+            )
+        ]
         sections: list[tuple[str, list[Block]]] = [
             ("removed", [Words([(f"t{turn.ordinal} ", NAME), turn.label]) for turn in self.undone]),
-            ("files left changed", [note(path, "") for path in changed_files(self.undone)]),
-            ("subagents started", [note(agent_id, "") for agent_id in started_agents(self.undone)]),
+            (
+                "files left changed",
+                [note(path, "") for path in files_changed_by(self.calls, self.marker.line)],
+            ),
+            (
+                "subagents started",
+                [note(agent_id, "") for agent_id in agents_started_by(self.calls, self.marker.line)],
+            ),
         ]
         for title, section in sections:
             blocks += [Heading(title), *section] if section else []

@@ -74,6 +74,10 @@ def fit(row: Row, width: int | None) -> list[Segment]:
     return [*left, Segment(" " * (width - _width(left) - _width(right))), *right]
 
 
+def shortened(text: str, width: int) -> str:
+    return "".join(segment.text for segment in _cut([_segment(text)], width))
+
+
 def row_text(row: Row) -> str:
     return "".join(segment.text for segment in fit(row._replace(indent=0), None))
 

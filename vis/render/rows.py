@@ -39,9 +39,11 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
 
 def turn_row(view: View, turn: Turn) -> Row:
     state, steps, ending = view.turn_state(turn), view.steps(turn), view.happened(turn.ending)
-    tag = input_view(turn.origin).tag or ("steer" if turn.continues and turn.origin == "user" else "")
+    tag = input_view(turn.origin).tag or (
+        "steer" if turn.continues and turn.origin == "user" and turn.label else ""
+    )
     left: list[Span] = [state_mark(state), (f" {view.name(turn)} ", NAME), muted(tag and f"{tag} ")]
-    left.append((turn.label, "" if tag else "bold") if turn.label else muted("(no prompt)"))
+    left.append((turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"))
     right: list[Span] = []
     if state not in ("completed", "running"):
         right.append(

@@ -47,4 +47,6 @@ def coloured(text: str) -> "Text":
     if "\x1b" not in text:
         return Text(plain(text))
     text = _LINE_BREAK.sub("\n", _ESCAPES_BUT_COLOUR.sub(r"\1", text))
-    return Text.from_ansi(_CONTROLS_BUT_COLOUR.sub(_picture, text))
+    styled = Text.from_ansi(_CONTROLS_BUT_COLOUR.sub(_picture, text))
+    styled.stylize("not conceal not blink not blink2")
+    return styled

@@ -6,8 +6,7 @@ from rich.cells import cell_len, set_cell_size
 
 from vis.render import figures
 from vis.render.detail import Block, Detail, Facts, Heading, Passage
-from vis.render.row import BAD, BRANCH, LIVE, WARN, Row, Span, muted
-from vis.render.sanitise import one_line
+from vis.render.row import BAD, BRANCH, LIVE, WARN, Row, Span, muted, shortened
 from vis.session.home import SHORT_ID_LENGTH, short_id
 from vis.session.listing import Health, SessionEntry, SessionSummary
 
@@ -28,7 +27,7 @@ def session_row(summary: SessionSummary, now: int, width: int, *, is_here: bool 
     remarks = _remarks(summary)
     room = max(width - cell_len(columns) - 4 - sum(len(text) for text, _ in remarks), 12)
     title = _title(summary)
-    return Row([_mark(summary), (_cut(title[0], room), title[1]), *remarks], [muted(columns)])
+    return Row([_mark(summary), (shortened(title[0], room), title[1]), *remarks], [muted(columns)])
 
 
 def unread_row(entry: SessionEntry, now: int, width: int) -> Row:
@@ -75,7 +74,7 @@ def _columns(width: int, folder: str, agents: str, size: str, age: str, session_
     if width < _ROOMY:
         return f"{size:>7} {age:>4}"
     room = width // 8
-    folder = set_cell_size(_cut(folder, room), room)
+    folder = set_cell_size(shortened(folder, room), room)
     return f"{folder} {agents:>6} {size:>7} {age:>4}  {session_id:<{SHORT_ID_LENGTH}}"
 
 
@@ -102,8 +101,3 @@ def _remarks(summary: SessionSummary) -> list[tuple[str, str]]:
         (f"  ⚠ {remark}", BAD) if remark == summary.health.value else (f"  {remark}", BRANCH)
         for remark in summary.remarks
     ]
-
-
-def _cut(text: str, width: int) -> str:
-    text = one_line(text)
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

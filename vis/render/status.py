@@ -12,8 +12,7 @@ def doing(activity: Activity) -> tuple[str, str]:
     """What it does or waits for, and the particulars."""
     calls, asked, retry = activity.calls, activity.interaction, activity.retry
     if asked:
-        tool = f"{asked.call.name} " if asked.call and asked.kind == "approval" else ""
-        return f"waiting for {asked.wanted}", tool + asked.label
+        return f"waiting for {asked.wanted}", asked.subject
     if retry:
         of = f"/{retry.max_attempts}" if retry.max_attempts else ""
         return f"retrying, attempt {retry.failed_attempt + 1}{of}", retry.error_message or retry.error_name
@@ -31,12 +30,17 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
         return _idle_spans(scene)
     what, particulars = doing(activity)
     if activity.stopped:
-        return [("■ stopped mid-turn", WARN), muted(_guess(scene)), muted(f", was {what} {particulars}")]
+        return [
+            ("■ stopped mid-turn", WARN),
+            muted(_guess(scene)),
+            muted(f", was {what}"),
+            muted(f" {particulars}"),
+        ]
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
     if session.is_in_doubt(now):
         silence = f"no record for {figures.elapsed(now - session.last_time)}, " if session.last_time else ""
-        return [(f"◌ {silence}process unknown", WARN), muted(f"; was {what} {particulars}")]
+        return [(f"◌ {silence}process unknown", WARN), muted(f"; was {what}"), muted(f" {particulars}")]
     glyph, style = activity_mark(activity)
     waited = f" {figures.elapsed(now - activity.since)}" if activity.since else ""
     return [(f"{glyph} {what}{waited}", style), muted(_guess(scene)), f" {particulars}"]
@@ -95,9 +99,10 @@ def _guess(scene: Scene) -> str:
 def _idle_spans(scene: Scene) -> list[Span]:
     liveness, view = scene.session.liveness, scene.view
     tasks = view.running_tasks
-    spans: list[Span] = [("○ idle" if liveness.running or liveness.guessed else "○ not running", MUTED)]
-    if view.last_turn and (state := view.turn_state(view.last_turn)) != "completed":
-        spans.append((f", last turn {state}", state_mark(state)[1]))
+    state = "idle or closed" if liveness.guessed else "idle" if liveness.running else "not running"
+    spans: list[Span] = [(f"○ {state}", MUTED)]
+    if view.last_turn and (outcome := view.turn_state(view.last_turn)) != "completed":
+        spans.append((f", last turn {outcome}", state_mark(outcome)[1]))
     if tasks:
         spans += [(f", {figures.count(len(tasks), 'task')} running", LIVE), muted(_guess(scene))]
     return spans

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 
 from transcript.values import Json, as_dict, as_text, as_time
 from vis.session.files import SessionFiles, parse_object
@@ -47,14 +47,15 @@ class Glimpse:
     def last_reply(self) -> str:
         from vis.analysis.texts import REPLY, texts_of
 
-        texts = (each for record in _records(self._last_lines()) for each in texts_of(record))
+        since_undo = takewhile(lambda record: record["type"] != "context.undo", _records(self._last_lines()))
+        texts = (each for record in since_undo for each in texts_of(record))
         return next((each.text for each in texts if each.kind == REPLY and each.text.strip()), "")
 
     def turn_open(self) -> bool:
         """Only meaningful for the releases that write `turn.ended`."""
         for record in _records(self._last_lines()):
-            if record["type"] == "turn.ended" or record["type"] in _IN_A_TURN:
-                return bool(record["type"] != "turn.ended")
+            if record["type"] in ("turn.ended", "context.undo", *_IN_A_TURN):
+                return record["type"] in _IN_A_TURN
         return False
 
     def writes_markers(self) -> bool:

@@ -1,7 +1,6 @@
 """The sessions of a home: a cheap scan that orders them all, and a summary of each on demand."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache
@@ -14,7 +13,15 @@ from vis.session.errors import SessionError
 from vis.session.files import SessionFiles
 from vis.session.glimpse import Glimpse
 from vis.session.home import indexed_work_directories, is_retired, session_directories, short_id
-from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
+from vis.session.liveness import (
+    FRESH_MS,
+    Liveness,
+    Presence,
+    is_fresh,
+    judge_liveness,
+    read_presence,
+    wall_clock,
+)
 from vis.session.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
 from vis.session.state import SessionState, describe, read_stored_state
 
@@ -95,7 +102,7 @@ class HomeScan:
         state = self._state(entry, location.files)
         main = _glimpse(location, entry, MAIN)
         torn, last_time = main.ending()
-        liveness = _liveness(location, entry, last_time, time.time_ns() // 1_000_000 if now is None else now)
+        liveness = _liveness(location, entry, last_time, wall_clock() if now is None else now)
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,

@@ -1,6 +1,7 @@
 """Whether a process still has a session open."""
 
 import os
+import time
 from enum import Enum
 from typing import NamedTuple
 
@@ -26,6 +27,10 @@ class Presence(Enum):
 class Liveness(NamedTuple):
     running: bool
     guessed: bool
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def judge_liveness(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transcript.history.tree import Flaw
-from transcript.values import Json, as_text, dump_json
+from transcript.values import Json, dump_json
 from transcript.wire.catalogue import PLACEHOLDER
 from transcript.wire.damage import INVALID_UTF8, STRAY, salvage
 from vis.session.agent import Agent
-from vis.session.repair_records import base_name, header, missing_edges
+from vis.session.repair_records import header, missing_edges
 from vis.session.surroundings import TORN_TAIL
 
 
@@ -50,11 +50,6 @@ class RepairPlan:
         self._rebuilt[1] = header(self._fold, agent.session.state.created_at)
 
         mended = set() if prefix else set(damaged)
-        rebuilt = (record for mend in self.mends for record in self.rebuilt(mend))
-        restored = {name for record in rebuilt if (name := as_text(record.get("branch")))}
-        mended.update(
-            f for f in flaws if f.code == "bad_branch" and base_name(self._bodies, f.line) in restored
-        )
         self.left = [
             flaw
             for flaw in flaws

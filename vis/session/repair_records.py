@@ -2,7 +2,7 @@
 
 from transcript.history.bodies import Bodies
 from transcript.history.fold import Fold
-from transcript.values import Json, as_dict, as_text, present
+from transcript.values import Json, present
 from transcript.wire.branches import TRUNK, Branch
 from transcript.wire.generations import header_of_generation
 
@@ -16,21 +16,16 @@ def header(fold: Fold, created_at: int | None) -> Json:
 
 
 def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:
-    """By record number, the `agent.switched` of each lost branch that a later one starts from.
+    """By record number, each `agent.switched` that was destroyed.
 
-    Kimi Code refuses a journal without them. The `context.undo` that followed still tells what was undone.
+    Kimi Code refuses a journal in which a later branch starts from one. The `context.undo` that followed
+    still tells what was undone.
     """
     tree, numbering = fold.tree, fold.reader.numbering
     branches = [tree.branch.at(line) for line in tree.undos.lines]
     names = {branch: branch.name for branch in branches if not branch.legacy}
-    known = {TRUNK, *names.values()}
-    for branch in list(names):
-        name, lost = base_name(bodies, branch.line), branch.base
-        if name not in known and lost and lost.legacy:
-            known.add(name)
-            names[lost] = name
     edges = {}
-    for lost in (branch for branch in branches if branch.legacy and branch in names):
+    for lost in (branch for branch in names if bodies.record(branch.line).get("type") == "context.undo"):
         undo = bodies.record(lost.line)
         undo_number = numbering.last_number(lost.line) - getattr(lost.line, "records_after", 0)
         edges[undo_number - 1] = present(
@@ -44,10 +39,6 @@ def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:
             time=undo.get("time"),
         )
     return edges
-
-
-def base_name(bodies: Bodies, line: int) -> str:
-    return as_text(as_dict(bodies.record(line).get("base")).get("branch"))
 
 
 def _recorded_name(branch: Branch | None, names: dict[Branch, str]) -> str:

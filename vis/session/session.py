@@ -13,7 +13,15 @@ from transcript.model import Snapshot
 from transcript.stream import Stream
 from vis.session.agent import Agent
 from vis.session.errors import SessionError
-from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
+from vis.session.liveness import (
+    FRESH_MS,
+    Liveness,
+    Presence,
+    is_fresh,
+    judge_liveness,
+    read_presence,
+    wall_clock,
+)
 from vis.session.locate import MAIN, Location
 from vis.session.logged_retries import LoggedRetries
 from vis.session.scene import Scene
@@ -28,10 +36,6 @@ class Notice(NamedTuple):
     text: str
     is_waiting: bool = False
     """The agent waits for the user; otherwise something happened to the files."""
-
-
-def wall_clock() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Session:
@@ -253,7 +257,7 @@ class Session:
             return
         for asked in new.view.pending:
             if asked.line > old.view.at:
-                text = f"waiting for {asked.wanted}: {asked.label}"
+                text = f"waiting for {asked.wanted}: {asked.subject}"
                 self.notices.append(Notice(agent.id, text, is_waiting=True))
 
     @staticmethod

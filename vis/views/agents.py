@@ -26,13 +26,15 @@ def task_of(scene: Scene) -> str:
     session = scene.session
     info, parent = session.state.agents.get(scene.agent_id), session.parent(scene.agent_id)
     task = parent.scene.tree.task_of_agent.get(scene.agent_id) if parent and parent.scene else None
-    turns = scene.tree.turns.values
+    turn = scene.view.last_turn
+    if task and not scene.is_present and task.info.now.started > scene.time:
+        task = None  # a later one; the prompt says what it was doing then
     item = (info and info.swarm_item) or ""
     # The items of a swarm are mostly paths, which differ at the end.
     described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (
         task and task.info.now.description
     )
-    return described or (turns[0].label if turns else "")
+    return described or (turn.label if turn else "")
 
 
 class Agents(Listing[AgentRow]):
@@ -73,7 +75,8 @@ class Agents(Listing[AgentRow]):
             ("profile", "side question" if info.side_question else info.profile or settings.profile),
             ("started by", info.parent or ""),
             ("forked from", info.forked_from or ""),
-            ("model", f"{settings.model} {settings.thinking_effort}".strip()),
+            ("model", settings.model),
+            ("thinking", settings.thinking_effort),
             ("permission", peer.tree.permission.at(view.at)),
             ("turns", str(len(view.turns))),
             ("context", f"{peer.tree.context_tokens.at(view.at):,}"),

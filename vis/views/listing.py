@@ -87,6 +87,10 @@ class Listing(Generic[R]):
         """The user has come to this view or to another position. `rows` and `locate` follow."""
         self.line = line
 
+    def clear_filter(self) -> bool:
+        """For Esc. Whether there was one."""
+        return False
+
     def version(self, scene: Scene) -> object:
         """The rows are made again when this changes. It is asked at every wake-up, so it must be cheap."""
         return scene

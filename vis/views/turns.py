@@ -103,7 +103,7 @@ class Turns(Listing[Entry]):
         indent = drawn.indent + 2 * (len(left) == len(drawn.left))
         undo = branch_after(scene.tree, scene.view.branch) if scene.view.between_turns else None
         if undo and place_line(row) > undo.base_line and not (isinstance(row, Marker) and row.branch):
-            right = [("about to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
+            right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
             return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])
         return Row(left, drawn.right, indent)
 
@@ -174,6 +174,11 @@ class Turns(Listing[Entry]):
         named = [("everything", None), *((each.name, each) for each in FILTERS)]
         named += [(f"{name} ({uses:,})", calls_to(name, name)) for name, uses in tools.most_common()]
         return Choose("show", [(name, partial(self._set_filter, each)) for name, each in named])
+
+    def clear_filter(self) -> bool:
+        had_one = self._filter is not None
+        self._set_filter(None)
+        return had_one
 
     def _set_filter(self, chosen: TurnFilter | None) -> None:
         self._filter = chosen

@@ -35,6 +35,7 @@ class DetailPane(LineView):
         self.border_title = border_text(detail.title if detail else "")
         self.border_subtitle = border_text(detail.where if detail else "")
         self._lay_out()
+        self.refresh()
         if keep_place and at_end:
             self.action_edge(1)
         else:
@@ -43,6 +44,8 @@ class DetailPane(LineView):
             self._go_to_match()
 
     def line_at(self, y: int) -> Strip:
+        if self.width != self._laid_out_for:
+            self._lay_out()
         line = self.top + y
         while line < self._starts[-1]:
             index = bisect_right(self._starts, line) - 1
@@ -58,17 +61,12 @@ class DetailPane(LineView):
                 break
         super().action_edge(direction)
 
-    def on_resize(self) -> None:
-        if self.width != self._laid_out_for:
-            self._lay_out()
-
     def _lay_out(self) -> None:
         self._laid_out_for = self.width
         self._chunks = chunks_of(self.detail.blocks, self._text_width) if self.detail else []
         self._heights = [chunk.height for chunk in self._chunks]
         self._lines = {}
         self._measure()
-        self.refresh()
 
     @property
     def _text_width(self) -> int:

@@ -39,6 +39,7 @@ class RowList(LineView):
         self._pin: Pin = lambda index: None
         self._empty = ""
         self._drawn: dict[int, Strip] = {}
+        self._drawn_for = 0
 
     @property
     def is_at_end(self) -> bool:
@@ -124,13 +125,12 @@ class RowList(LineView):
         self._is_jumping = False
 
     def on_resize(self) -> None:
-        self._drawn = {}
         self._reveal()
 
     def _row(self, index: int) -> Strip:
+        if self._drawn_for != self.width or len(self._drawn) > 4 * self.size.height:
+            self._drawn, self._drawn_for = {}, self.width
         if index not in self._drawn:
-            if len(self._drawn) > 4 * self.size.height:
-                self._drawn = {}
             width = self.width - 1
             self._drawn[index] = Strip(fit(self._draw(index, width), width) if index < self.count else [])
         return self._drawn[index]
