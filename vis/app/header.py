@@ -18,11 +18,14 @@ from vis.views.catalogue import VIEWS
 from vis.views.listing import Key
 
 _ROOMY = 120
+_STATUS_ROOM = 96
 
 
 def title_spans(session: Session, width: int, *, is_calm: bool) -> list[Span]:
     """The title gives way to a status that has something to say."""
-    title = shortened(session.title[:200], width // (3 if is_calm else 5 if width >= _ROOMY else 8))
+    title = shortened(
+        session.title[:200], min(width // 3, width if is_calm else max(width - _STATUS_ROOM, 10))
+    )
     folder = PurePath(session.state.cwd or "").name if width >= _ROOMY else ""
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
 
