@@ -14,8 +14,9 @@ from vis.session.locate import locate
 from vis.session.position import resolve
 from vis.session.session import Session
 
-_SECONDS_BEFORE_PROGRESS = 1.0
-"""A journal that takes longer is finished behind a screen that shows how far it is."""
+_FIRST_SECONDS = 0.4
+_LONGEST_SILENT_WAIT = 2.0
+"""A journal that would take longer is finished behind a screen that shows how far it is."""
 
 
 @click.command(
@@ -82,7 +83,9 @@ def _run_app(
     past = now = None
     if session:
         agent = agent or session.location.agent
-        now = session.load(agent, None if branch or at else _SECONDS_BEFORE_PROGRESS)
+        now = session.load(agent, _FIRST_SECONDS)
+        if branch or at or session.agents[agent].progress > _FIRST_SECONDS / _LONGEST_SILENT_WAIT:
+            now = session.load(agent)
         past = now and resolve(now, branch, at)
 
     from vis.app.app import KimiVis

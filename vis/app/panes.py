@@ -16,6 +16,7 @@ from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator, Spot
 from vis.render import figures
 from vis.render.detail import Detail
+from vis.render.layout import preload
 from vis.render.raw import raw_detail
 from vis.render.row import Row, Span
 from vis.session.scene import Scene
@@ -139,9 +140,7 @@ class Panes(Screen[None]):
             self.detail_pane.show(detail, keep_place=subject == self._detailed)
             self._detailed = subject
 
-        self._details.submit(
-            partial(_raw if self.shows_raw else type(listing).detail, listing, scene, row), show
-        )
+        self._details.submit(partial(_detail, listing, scene, row, raw=self.shows_raw), show)
 
     def show_header(self) -> None:
         session, navigator = self.session, self.navigator
@@ -247,7 +246,12 @@ class Panes(Screen[None]):
         return self._tokens[1]
 
 
-def _raw(listing: Listing[Any], scene: Scene, row: Any) -> Detail:
-    place = listing.place(scene, row)
-    owner = scene.peer(place.agent_id) if place else None
-    return raw_detail(owner or scene, listing.raw_lines(scene, row))
+def _detail(listing: Listing[Any], scene: Scene, row: Any, *, raw: bool) -> Detail | None:
+    if raw:
+        place = listing.place(scene, row)
+        owner = scene.peer(place.agent_id) if place else None
+        detail: Detail | None = raw_detail(owner or scene, listing.raw_lines(scene, row))
+    else:
+        detail = listing.detail(scene, row)
+    preload(detail.blocks if detail else ())
+    return detail

@@ -17,6 +17,7 @@ Line = list[Segment]
 CHUNK_LENGTH = 4000
 MAX_STYLED_LENGTH = 60_000
 """Markdown has to be parsed whole, so a longer text is shown as it was written."""
+_PRELOADED_BLOCKS = 20
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": LIVE}
 
 
@@ -32,6 +33,13 @@ class Chunk(NamedTuple):
 
 def chunks_of(blocks: Sequence[Block], width: int) -> list[Chunk]:
     return [chunk for index, block in enumerate(blocks) for chunk in _chunks(block, width, first=not index)]
+
+
+def preload(blocks: Sequence[Block]) -> None:
+    """Load the parsers and lexers that these need, so that whoever lays them out does not wait for that."""
+    for passage in (block for block in blocks[:_PRELOADED_BLOCKS] if isinstance(block, Passage)):
+        if passage.kind in ("markdown", "code"):
+            _piece(passage._replace(kind="code"), 0, 0, None)
 
 
 def lines_of(chunk: Chunk, console: Console, width: int) -> list[Line]:

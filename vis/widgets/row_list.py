@@ -7,6 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from vis.render.row import NAME, Row, fit, muted
@@ -40,6 +41,7 @@ class RowList(LineView):
         self._empty = ""
         self._drawn: dict[int, Strip] = {}
         self._drawn_for = 0
+        self._revealed_for = Size()
 
     @property
     def is_at_end(self) -> bool:
@@ -124,8 +126,12 @@ class RowList(LineView):
         super().jump(top)
         self._is_jumping = False
 
-    def on_resize(self) -> None:
-        self._reveal()
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A `Resize` event would come only after a first frame with the cursor out of sight."""
+        if self._revealed_for != self.size:
+            self._revealed_for = self.size
+            self._reveal()
+        return super().render_lines(crop)
 
     def _row(self, index: int) -> Strip:
         if self._drawn_for != self.width or len(self._drawn) > 4 * self.size.height:
