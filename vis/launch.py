@@ -107,4 +107,5 @@ def _run_app(
 
 def _resume_collecting() -> None:
     gc.freeze()
+    gc.set_threshold(10_000, 5, 50)  # by default, drawing brings a full pass of 0.1 s every few keys
     gc.enable()
