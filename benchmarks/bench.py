@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import nan
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -59,6 +59,10 @@ class Bench:
 
     def median(self, measure: Callable[[], float]) -> float:
         return median(self.repeat(measure))
+
+    def rounds(self) -> Iterator["Bench"]:
+        """Benches of one run each. The two sides of a ratio take turns, since a machine's speed drifts."""
+        return (replace(self, runs=1) for _ in range(self.runs))
 
     def opening(self, session: Input) -> Opening:
         return Opening(*map(median, zip(*self.repeat(lambda: time_opening(session)), strict=True)))

@@ -12,7 +12,7 @@ import orjson
 
 from benchmarks.bench import Bench
 from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, started, time_command, time_process
-from benchmarks.report import Table, against_peer, cell
+from benchmarks.report import Table, against_peer, cell, median
 
 _COMMANDS = (
     "show",
@@ -51,13 +51,15 @@ def commands(bench: Bench) -> Iterator[Table]:
 
 def _against_parsing(bench: Bench) -> Table:
     large, tiny = bench.inputs.sized(100).path, bench.inputs.tiny().path
-    parsing = bench.median(partial(_time_parsing, large))
     rows = []
     for name, measure, limit in (
         ("`stats`", partial(time_command, "stats"), 5),
         ("`search` for absent text", partial(time_command, "search", "zqxj absent", status=1), 2),
     ):
-        net = bench.median(partial(measure, large)) - bench.median(partial(measure, tiny))
+        sides = (partial(measure, large), partial(measure, tiny), partial(_time_parsing, large))
+        rounds = [[each.median(side) for side in sides] for each in bench.rounds()]
+        whole, start_up, parsing = map(median, zip(*rounds, strict=True))
+        net = whole - start_up
         rows.append([name, cell(net, "s"), cell(parsing, "s"), cell(net / parsing, "×", at_most=limit)])
     note = (
         "Start-up, the time of the same command on a one-turn session, is taken off. "

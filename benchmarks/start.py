@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import isnan
 
-from benchmarks.bench import Bench
-from benchmarks.report import FAILED, Table, against_peer, cell, verdict
+from benchmarks.bench import Bench, Opening, PeerFigures
+from benchmarks.report import FAILED, Table, against_peer, cell, median, verdict
 
 _SPEED_UPS = {1: 3, 10: 3.5, 100: 5}
 
@@ -13,7 +13,10 @@ def start(bench: Bench) -> Iterator[Table]:
     rows = []
     for megabytes, speed_up in _SPEED_UPS.items():
         session = bench.inputs.sized(megabytes)
-        ours, peer = bench.opening(session), bench.peer(session, "wire")
+        rounds = [(each.opening(session), each.peer(session, "wire")) for each in bench.rounds()]
+        ours = Opening(*map(median, zip(*(opening for opening, _ in rounds), strict=True)))
+        columns = zip(*(figures for _, figures in rounds), strict=True)
+        peer = PeerFigures(*(median(column) if bench.peer_command else None for column in columns))
         rows.append(
             against_peer(f"Newest turn, {megabytes} MB", ours.newest_turn, peer.seconds, "s", speed_up)
         )
