@@ -14,7 +14,7 @@ from vis.session.shelf import Shelf
 MINUTE = 60_000
 
 
-def add(home, name, title, minutes_ago, *, cwd="/work/shop", turns=1, **state):
+def add(home, name, title, minutes_ago, *, cwd="/srv/shop", turns=1, **state):
     built = SessionBuilder(home, f"session_{name}", title, cwd, start=DEMO_NOW - (minutes_ago + 20) * MINUTE)
     built.state.update(state)
     for _ in range(turns):
@@ -32,7 +32,7 @@ def touch(directory, minutes_ago):
 def three(home):
     return [
         add(home, "aaaa", "Fix paging", 5),
-        add(home, "bbbb", "Gift cards", 90, cwd="/work/cards", turns=9, forkedFrom="session_aaaa"),
+        add(home, "bbbb", "Gift cards", 90, cwd="/srv/cards", turns=9, forkedFrom="session_aaaa"),
         add(home, "cccc", "[b]Ship[/b] it", 3000, custom={"imported_from": "codex"}),
     ]
 
@@ -121,9 +121,9 @@ async def test_snapshot(home, three, snapshot, size):
 def test_list(home, three):
     lines = run("list", "--home", home).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["session_aaaa", "session_bbbb", "session_cccc"]
-    assert lines[1].endswith("1  /work/cards  Gift cards  fork of aaaa")
+    assert lines[1].endswith("1  /srv/cards  Gift cards  fork of aaaa")
     fork = run_json("list", "--home", home)[1]
-    assert (fork["title"], fork["cwd"], fork["running"]) == ("Gift cards", "/work/cards", False)
+    assert (fork["title"], fork["cwd"], fork["running"]) == ("Gift cards", "/srv/cards", False)
     assert (fork["forked_from"], fork["health"], fork["path"]) == (
         "session_aaaa",
         "ok",

@@ -90,7 +90,7 @@ def test_read_json(files: SessionFiles, content: bytes, expected: object) -> Non
         ("/agents/x/h/sessions/b/s/agents/main", "agents/main"),
         ("/agents/x/h/sessions/b/s/tasks/t/output.log", "tasks/t/output.log"),
         ("/h/agents/main/plans/../../../secret", None),
-        ("/work/notes.md", None),
+        ("/srv/notes.md", None),
     ],
 )
 def test_reroot(recorded: str, expected: str | None) -> None:
