@@ -4,10 +4,11 @@ Both are projections of the same tree, so a live client ends where a cold rebuil
 can have changed is projected, which keeps the cost of an update apart from the length of history.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from transcript import ops
+from transcript.differences import differing_keys, shared_start
 from transcript.history import entities
 from transcript.history.meta import meta_of
 from transcript.history.nodes import Call, Interaction, Item, Marker, Prompt, Step, Task, Turn
@@ -28,16 +29,6 @@ def changes(old: View, new: View) -> list[Op] | None:
         return list(_Changes(old, new).ops())
     except _Inexpressible:
         return None
-
-
-def _differing_keys(old: Mapping[T, Any], new: Mapping[T, Any]) -> list[T]:
-    return [] if old is new else [key for key in {**old, **new} if old.get(key) != new.get(key)]
-
-
-def _shared_start(old: list[T], new: list[T]) -> int:
-    if new[: len(old)] == old:
-        return len(old)
-    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))
 
 
 def _header(step: Entity) -> Entity:
@@ -94,14 +85,14 @@ class _Changes:
         torn = old.surroundings.torn_tail or new.surroundings.torn_tail
         if old.branch is new.branch and not reshaped and not torn:
             return [], self._tree.items.between(old.at, new.at)
-        kept = min([_shared_start(old.items, new.items), *map(old.items.index, reshaped)])
+        kept = min([shared_start(old.items, new.items), *map(old.items.index, reshaped)])
         return old.items[kept:], new.items[kept:]
 
     def _suspect_steps(self) -> dict[Turn, list[Step]]:
         """The turns of the old view that may have changed, each with those of its earlier steps."""
         old, new = self._old, self._new
-        lines = _differing_keys(old.surroundings.retries, new.surroundings.retries)
-        lines += _differing_keys(old.surroundings.children, new.surroundings.children)
+        lines = differing_keys(old.surroundings.retries, new.surroundings.retries)
+        lines += differing_keys(old.surroundings.children, new.surroundings.children)
         steps = [each for each in [*self._revised, *map(self._tree.step_at, lines)] if isinstance(each, Step)]
         cut = [new.chain.last_line_until(old.at)] if old.branch is not new.branch else []
         turns = [old.last_turn, *map(self._tree.last_turn.at, cut)]
@@ -149,10 +140,10 @@ class _Changes:
         suspects = [*self._tree.unfinished.at(old.at), *self._revised_of(Task)]
         if before.task_fields != after.task_fields or before.unrecorded_tasks or after.unrecorded_tasks:
             ids = [task.id for task in old.tasks]
-            if _shared_start(ids, [task.id for task in new.tasks]) < len(ids):
+            if shared_start(ids, [task.id for task in new.tasks]) < len(ids):
                 raise _Inexpressible
             changed = {
-                *_differing_keys(before.task_fields, after.task_fields),
+                *differing_keys(before.task_fields, after.task_fields),
                 *(task.id for task in suspects),
             }
             suspects = [task for task in new.tasks if task.id in changed or task in after.unrecorded_tasks]
@@ -179,7 +170,7 @@ class _Changes:
             left = [
                 each for each in old.interactions if not each.call or each.call.id not in self._removed_calls
             ]
-            if _shared_start(left, new.interactions) < len(left):
+            if shared_start(left, new.interactions) < len(left):
                 raise _Inexpressible
             lost = new.interactions[len(left) :]
             if any(each.call and not new.has(each.call.call_line) for each in lost[1:]):
@@ -204,10 +195,10 @@ class _Changes:
         old, new = meta_of(self._old), meta_of(self._new)
         if old["agent"].keys() - new["agent"].keys():
             raise _Inexpressible
-        change = {key: new.get(key) for key in _differing_keys(old, new)}
+        change = {key: new.get(key) for key in differing_keys(old, new)}
         for nested in change.keys() & {"modes", "agent"}:
             before, after = old.get(nested, {}), new.get(nested, {})
-            change[nested] = {key: after.get(key) for key in _differing_keys(before, after)}
+            change[nested] = {key: after.get(key) for key in differing_keys(before, after)}
         if change:
             yield ops.merge_meta(change)
 

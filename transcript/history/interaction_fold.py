@@ -1,7 +1,7 @@
 """Approvals and questions, with their answers."""
 
 from transcript.history.call_fold import CallFold, subject_of
-from transcript.history.messages import LABEL_LENGTH, questions_text
+from transcript.history.messages import LABEL_LENGTH, plan_title, questions_text
 from transcript.history.nodes import Ending, Interaction
 from transcript.history.tree import Tree
 from transcript.values import Json, as_dict, as_text
@@ -66,8 +66,8 @@ class InteractionFold:
         else:
             name = as_text(request.get("toolName")) or "unknown"
             display = as_dict(request.get("display"))
-            plan_title = as_text(display.get("plan")).lstrip("# \n").partition("\n")[0]
-            label = plan_title or subject_of(display) or as_text(request.get("action"))
+            title = plan_title(as_text(display.get("plan")))
+            label = title or subject_of(display) or as_text(request.get("action"))
         unique_id = given_id if given_id and given_id not in self._ids else f"{kind}-{line}"
         self._ids.add(unique_id)
         interaction = Interaction(line, time, unique_id, kind, label[:LABEL_LENGTH])

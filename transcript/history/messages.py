@@ -99,6 +99,10 @@ def notification_text(text: str) -> str:
     return re.sub(r"^Severity: .*\n?|^Title: ", "", body, flags=re.M)
 
 
+def plan_title(plan: str) -> str:
+    return plan.lstrip("# \n").partition("\n")[0]
+
+
 def shell_text(text: str) -> str:
     """The command or the output of a `!` command, which are stored escaped and in tags."""
     return unescape(without_tags(text.replace("</bash-stdout><bash-stderr>", "")))

@@ -1,6 +1,5 @@
 """What an undo removed, and what it left behind."""
 
-import sys
 from collections.abc import Iterable
 
 from transcript.history.nodes import Call, Turn, calls_of
@@ -31,7 +30,7 @@ def undone_calls(tree: Tree, branch: Branch) -> list[Call]:
     return [call for call in calls_of([cut]) if call.line > branch.base_line and call.line in chain] + calls
 
 
-def changed_files(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:
+def changed_files(turns: Iterable[Turn], until: int) -> list[str]:
     return files_changed_by(calls_of(turns), until)
 
 
@@ -41,7 +40,7 @@ def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:
     return sorted({call.label for call in edits if 0 < call.result_line <= until and not call.failure})
 
 
-def started_agents(turns: Iterable[Turn], until: int = sys.maxsize) -> list[str]:
+def started_agents(turns: Iterable[Turn], until: int) -> list[str]:
     return agents_started_by(calls_of(turns), until)
 
 

@@ -103,7 +103,8 @@ class Panes(Screen[None]):
         else:
             self.main.arrive(view, scene, spot.line)
             self._show_agents(scene, redraw=scene is not self.agents.scene)
-        self._rows_shown()
+        if scene is None or view.slow:
+            self._rows_shown()  # the header must not wait for the rows
 
     def catch_up(self) -> None:
         """Take in whatever has happened in the session. Also the tick of the clocks."""
@@ -226,13 +227,12 @@ class Panes(Screen[None]):
         agents = self.agents
         self.set_class(len(self.session.agents) == 1, "one-agent")
         agents.update(scene)
-        redraw &= agents.scene is not scene or scene.is_present
         agents.scene = scene
         if agents.row is None or agents.row.agent_id != scene.agent_id:
             ids = [row.agent_id for row in agents.rows]
             if scene.agent_id in ids and self.focused is not agents.widget:
                 agents.widget.move_to(ids.index(scene.agent_id))
-        if redraw:
+        if redraw and scene.is_present:
             agents.widget.redraw()
 
     def _set_titles(self, widget: Widget, title: str, subtitle: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from transcript.differences import shared_start
+
 MAX_MATCHED_LINES = 2000
 """Matching is quadratic at worst, so a longer changed stretch is shown as removed and added whole."""
 
@@ -10,8 +12,8 @@ MAX_MATCHED_LINES = 2000
 def diff_lines(before: str, after: str) -> list[str]:
     """Every line of both, each led by a space, `-` or `+`."""
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     return [
         *(f" {line}" for line in old[:head]),
         *_changed(old[head : len(old) - tail], new[head : len(new) - tail]),
@@ -22,11 +24,6 @@ def diff_lines(before: str, after: str) -> list[str]:
 def diff_counts(lines: list[str]) -> tuple[int, int]:
     """Lines added and removed."""
     return sum(line[0] == "+" for line in lines), sum(line[0] == "-" for line in lines)
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))
 
 
 def _changed(old: list[str], new: list[str]) -> Iterator[str]:

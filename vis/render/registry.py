@@ -23,7 +23,6 @@ class ToolView:
         self.scene = scene
         self.call = call
         self.answered = scene.view.has(call.result_line)
-        self.succeeded = self.answered and not call.failure
 
     @cached_property
     def request(self) -> Request:

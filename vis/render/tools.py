@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from transcript.history.messages import questions_text
+from transcript.history.messages import plan_title, questions_text
 from transcript.history.subagent_results import answer_of, swarm_members
 from transcript.values import as_dicts, as_list, as_text
 from vis.render import figures
@@ -181,7 +181,7 @@ class Question(ToolView):
 @views.tools.register("ExitPlanMode")
 class PlanReview(ToolView):
     def subject(self) -> str:
-        return self.argument("plan").lstrip("# \n").partition("\n")[0][:200]
+        return plan_title(self.argument("plan"))[:200]
 
     def input_blocks(self) -> list[Block]:
         return [

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from transcript.differences import differing_keys
 from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn, calls_of
 from transcript.history.positions import branch_after
 from transcript.history.view import View
@@ -208,8 +209,7 @@ class Turns(Listing[Entry]):
         went_back = old.branch is not view.branch or old.at > view.at
         if not rows or old.tree is not view.tree or (self._filter and went_back):
             return [], view.items
-        before, after = old.surroundings.retries, view.surroundings.retries
-        differing = (line for line in {*before, *after} if before.get(line, ()) != after.get(line, ()))
+        differing = differing_keys(old.surroundings.retries, view.surroundings.retries)
         retried = [line for line in differing if line in view.chain]
         turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *retried]))
         first = turn.shown_line if turn else 0

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from transcript.differences import differing_keys
 from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
@@ -95,10 +96,8 @@ def _changed_steps(old: View, new: View) -> Iterable[Step]:
     for turn in _changed_turns(old, new):
         seen, last = (bisect_right(turn.steps, view.at, key=lambda step: step.line) for view in (old, new))
         steps += turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]
-    before, now = old.surroundings.retries, new.surroundings.retries
-    if before != now:
-        retried = (line for line in {*before, *now} if before.get(line) != now.get(line))
-        steps += filter(None, map(new.tree.step_at, retried))
+    retried = differing_keys(old.surroundings.retries, new.surroundings.retries)
+    steps += filter(None, map(new.tree.step_at, retried))
     return dict.fromkeys(steps)
 
 
