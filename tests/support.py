@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from transcript.history import entities
 from transcript.history.bodies import Bodies
-from transcript.history.fold import Fold
+from transcript.history.fold import FOLD_ERROR, Fold
 from transcript.history.view import View
 from transcript.model import serialise
 from vis.app.app import KimiVis
@@ -32,6 +32,7 @@ def fold(data, **options):
     folded = Fold(**options)
     folded.feed(data)
     folded.pause()
+    assert [flaw for flaw in folded.tree.flaws.values if flaw.code == FOLD_ERROR] == []
     return folded, Bodies(folded, lambda start, stop: data[start:stop])
 
 

@@ -43,7 +43,8 @@ def test_tokens_are_counted_once_with_undone_and_inherited_apart(home, generatio
     assert own["undone"] == usage(10, 20, 30, 40)
     assert own["inherited"] == usage(1001, 2, 3, 4)
     assert report["total"]["usage"] == usage(122, 225, 330, 440)
-    assert report["models"] == {built.setting.model: usage(115, 225, 330, 440), "small": usage(7)}
+    model = "made-up/coder" if generation == 1 else "coder"  # the old engine records only the alias
+    assert report["models"] == {model: usage(115, 225, 330, 440), "small": usage(7)}
 
 
 def test_time_is_split_and_parallel_calls_count_once(built):

@@ -6,15 +6,18 @@ from typing import NamedTuple
 from transcript.values import Json, as_dict, as_int
 
 WIRE_NAMES = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
+_ESTIMATING_SOURCES = ("estimated", "partial")
 
 
 class Usage(NamedTuple):
-    """The four disjoint counts of a model call."""
+    """The four disjoint counts of a model call, and the parts of them that the provider did not report."""
 
     input_other: int = 0
     output: int = 0
     cache_read: int = 0
     cache_creation: int = 0
+    estimated_input: int = 0
+    estimated_output: int = 0
 
     @property
     def input(self) -> int:
@@ -22,30 +25,47 @@ class Usage(NamedTuple):
 
     @property
     def total(self) -> int:
-        return sum(self)
+        return self.input + self.output
+
+    @property
+    def reported_input(self) -> int:
+        """The input of which it is known how much came from the cache."""
+        return self.input - self.estimated_input
+
+    @property
+    def is_estimate(self) -> bool:
+        """Wholly or in part."""
+        return bool(self.estimated_input or self.estimated_output)
+
+    @property
+    def estimated(self) -> "Usage":
+        return Usage(self.estimated_input, self.estimated_output)
 
     @property
     def cache_share(self) -> float:
-        return self.cache_read / self.input if self.input > 0 else 0.0
+        return self.cache_read / self.reported_input if self.reported_input > 0 else 0.0
 
     def minus(self, other: "Usage") -> "Usage":
         return Usage(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
     def to_json(self) -> Json:
-        return dict(zip(WIRE_NAMES, self, strict=True))
+        return dict(zip(WIRE_NAMES, self, strict=False))
 
 
 def read_usage(value: object) -> Usage:
     get = as_dict(value).get
-    counts = a, b, c, d = (
+    a, b, c, d = (
         get("inputOther", 0),
         get("output", 0),
         get("inputCacheRead", 0),
         get("inputCacheCreation", 0),
     )
-    if type(a) is type(b) is type(c) is type(d) is int:
-        return tuple.__new__(Usage, counts)  # Usage(...) costs three times as much
-    return Usage(*(as_int(count) or 0 for count in counts))
+    if not type(a) is type(b) is type(c) is type(d) is int:
+        a, b, c, d = (as_int(count) or 0 for count in (a, b, c, d))
+    if get("source") in _ESTIMATING_SOURCES:
+        # `partial` does not say which side was reported, but cached input is never an estimate.
+        return Usage(a, b, c, d, 0 if c or d else a, b)
+    return tuple.__new__(Usage, (a, b, c, d, 0, 0))  # Usage(...) costs three times as much
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:

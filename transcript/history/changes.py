@@ -95,7 +95,7 @@ class _Changes:
         lines += differing_keys(old.surroundings.children, new.surroundings.children)
         steps = [each for each in [*self._revised, *map(self._tree.step_at, lines)] if isinstance(each, Step)]
         cut = [new.chain.last_line_until(old.at)] if old.branch is not new.branch else []
-        turns = [old.last_turn, *map(self._tree.last_turn.at, cut)]
+        turns = [old.last_turn, *map(self._tree.last_turn.at, cut), *self._revised_of(Turn)]
         suspects: dict[Turn, list[Step]] = {turn: [] for turn in turns if turn}
         for step in steps:
             suspects.setdefault(step.turn, []).append(step)

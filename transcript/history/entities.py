@@ -23,6 +23,7 @@ from transcript.history.nodes import (
 from transcript.history.view import View
 from transcript.model import TODO_ID, Body, Entity, Snapshot, turn_id
 from transcript.pagination import PageQuery, paginate
+from transcript.usage import Usage
 from transcript.values import Json, iso_time, present
 
 _PROMPT_STATUS = {"cancelled": "aborted", "interrupted": "aborted"}
@@ -86,7 +87,7 @@ def turn(view: View, node: Turn) -> Entity:
         startedAt=iso_time(node.time),
         endedAt=iso_time(view.turn_end_time(node)),
         durationMs=view.turn_duration(node),
-        usage=tokens if any(usage) else None,
+        usage=tokens | _estimate_mark(usage) if any(usage) else None,
         error=(ending and ending.message) or None,
     )
 
@@ -103,7 +104,7 @@ def step(view: View, node: Step) -> Entity:
         line=node.line,
         startedAt=iso_time(node.time),
         endedAt=iso_time(node.end_time if ended else interruption.time if interruption else 0),
-        usage=usage.to_json() if usage else None,
+        usage=usage.to_json() | _estimate_mark(usage) if usage else None,
         finishReason=node.finish if ended else None,
         body=Body(body_fields.step, (node.end_line,)) if ended else None,
         retry=_retry(retries[-1]) if retries else None,
@@ -111,6 +112,10 @@ def step(view: View, node: Step) -> Entity:
         endMessage=(interruption and interruption.message) or None,
         frames=list(_frames(view, frame_nodes(view, node), own_id)),
     )
+
+
+def _estimate_mark(usage: Usage) -> Json:
+    return {"estimated": True} if usage.is_estimate else {}
 
 
 def frame_nodes(view: View, node: Step) -> list[Frame]:

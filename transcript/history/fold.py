@@ -18,6 +18,8 @@ from transcript.wire.generations import is_generation_4_header
 from transcript.wire.lines import LineReader, Records
 from transcript.wire.migrations import Protocol
 
+FOLD_ERROR = "unread_record"
+
 Handler = Callable[[Json, int, int], None]
 """Takes a record or loop event, its line and its time."""
 
@@ -67,6 +69,7 @@ class Fold:
             "goal.update": facts.goal_updated,
             "interaction.request": interactions.request,
             "interaction.resolved": interactions.resolved,
+            "llm.request": steps.requested,
             "permission.record_approval_result": interactions.approval_result,
             "permission.set_mode": facts.permission,
             "plan.revision": facts.plan_revised,
@@ -93,7 +96,7 @@ class Fold:
             "tower_mode.exit": facts.tower_switched,
             "turn.cancel": turns.cancel,
             "turn.ended": turns.ended,
-            "turn.prompt": turns.prompt,
+            "turn.prompt": messages.prompt,
             "turn.steer": messages.steer,
             "turn.step.interrupted": steps.interrupted,
             "turn.step.retrying": steps.retrying,
@@ -110,30 +113,33 @@ class Fold:
         tree, events, handlers = self.tree, self._events, self._handlers
         lines_of, last_time = tree.lines_of, tree.last_time
         for line, record in records:
-            protocol = self.protocol or self._read_header(record, line)
-            time = record.get("time")
-            if type(time) is not int or not 0 < time < END_OF_TIME:
-                time = as_time(time)
-            if time:
-                last_time = time
-            if record.get("agentId", self._owner) != self._owner and self._is_foreign(record, line):
-                continue
-            kind = record["type"]
-            if kind == LOOP_EVENT:
-                try:
-                    event = record["event"]
-                    handler = events[event["type"]]
-                except (LookupError, TypeError):
-                    self._odd_event(as_dict(record.get("event")), line)
-                else:
-                    handler(event, line, time)
-                continue
-            lines_of.setdefault(kind, []).append(line)
-            if kind in protocol.migrated_types:
-                record = protocol.migrate(record)
+            try:
+                protocol = self.protocol or self._read_header(record, line)
+                time = record.get("time")
+                if type(time) is not int or not 0 < time < END_OF_TIME:
+                    time = as_time(time)
+                if time:
+                    last_time = time
+                if record.get("agentId", self._owner) != self._owner and self._is_foreign(record, line):
+                    continue
                 kind = record["type"]
-            if kind in handlers:
-                handlers[kind](record, line, time)
+                if kind == LOOP_EVENT:
+                    try:
+                        event = record["event"]
+                        handler = events[event["type"]]
+                    except (LookupError, TypeError):
+                        self._odd_event(as_dict(record.get("event")), line)
+                    else:
+                        handler(event, line, time)
+                    continue
+                lines_of.setdefault(kind, []).append(line)
+                if kind in protocol.migrated_types:
+                    record = protocol.migrate(record)
+                    kind = record["type"]
+                if kind in handlers:
+                    handlers[kind](record, line, time)
+            except Exception as error:  # a fault of ours must not cost the records after this one
+                self._failed(line, error)
         tree.last_time = last_time
         tree.line = self.reader.line_count
 
@@ -166,6 +172,15 @@ class Fold:
             self.tree.generation.set(line, max(generation, self.tree.generation.now))
 
         return note
+
+    def _failed(self, line: int, error: Exception) -> None:
+        """The error's own words could hold session text, so only its type and place are kept."""
+        from traceback import extract_tb
+
+        frame = extract_tb(error.__traceback__)[-1]
+        fault = f"{type(error).__name__} in {frame.name}, line {frame.lineno}"
+        message = f"kimi-vis failed on this record and skipped it ({fault})"
+        self.tree.report(Flaw(line, FOLD_ERROR, message), in_place=True)
 
     def _damaged(self, line: int, damage: Damage) -> None:
         self.tree.report(Flaw(line, damage.code, damage.message, "error", damage.unparsable), in_place=True)

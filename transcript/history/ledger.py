@@ -1,22 +1,61 @@
 """Tokens spent, as they stood at any line."""
 
-from transcript.history.nodes import Spend
-from transcript.stamped import Stamped
+from transcript.history.nodes import Spend, Step
+from transcript.stamped import Fact, Stamped
 from transcript.usage import Usage, total_usage
 
 _BLOCK = 64
 
 
 class Ledger(Stamped[Spend]):
-    """Every `usage.record`. Totals are kept for each block of them, once someone has asked."""
+    """Every `usage.record`. Totals are kept for each block of them, once someone has asked.
 
-    __slots__ = ("_totals",)
+    A record names its model by an alias. The real name comes before it in `llm.request`, or
+    after it in `step.end`.
+    """
+
+    __slots__ = ("_names", "_renamed", "_totals", "_unnamed")
 
     def __init__(self) -> None:
         super().__init__()
         self._totals: dict[int, dict[str, Usage]] = {0: {}}
+        self._names: dict[str, Fact[str]] = {}
+        self._unnamed: dict[str, list[Spend]] = {}
+        self._renamed: Stamped[Spend] = Stamped()
 
-    def by_model(self, at: int) -> dict[str, Usage]:
+    def record(self, line: int, alias: str, usage: Usage, step: Step | None) -> Spend:
+        name = self._names.get(alias)
+        spend = Spend(line, alias, name.now if name else alias, usage, step)
+        if name is None:
+            self._unnamed.setdefault(alias, []).append(spend)
+        self.add(line, spend)
+        return spend
+
+    def name(self, line: int, alias: str, model: str, spend: Spend | None = None) -> None:
+        """From here on the alias stands for this model, as it did for `spend` and those with no name yet."""
+        if alias not in self._names:
+            self._names[alias] = Fact(alias)
+        self._names[alias].set(line, model)
+        for each in (*self._unnamed.pop(alias, ()), spend):
+            if each and each.model != model and not each.renamed_line:
+                each.renamed_line, each.model = line, model
+                self._renamed.add(line, each)
+
+    def real_name(self, alias: str, at: int) -> str:
+        """The alias itself, where no record has told what it stands for."""
+        return name.at(at) if (name := self._names.get(alias)) else alias
+
+    def by_model(self, at: int, *, named_at: int = 0) -> dict[str, Usage]:
+        """`named_at` is a later line, whose knowledge of the names applies."""
+        totals, left = self._by_first_name(at), set()
+        for spend in self._renamed.until(named_at or at):
+            if spend.line <= at:
+                totals[spend.first_model] = totals[spend.first_model].minus(spend.usage)
+                totals[spend.model] = total_usage([totals.get(spend.model, Usage()), spend.usage])
+                left.add(spend.first_model)
+        return {model: usage for model, usage in totals.items() if any(usage) or model not in left}
+
+    def _by_first_name(self, at: int) -> dict[str, Usage]:
         count = self.count(at)
         blocks = count // _BLOCK
         for block in range(len(self._totals) - 1, blocks):
@@ -24,10 +63,10 @@ class Ledger(Stamped[Spend]):
         return self._added(blocks, count)
 
     def total(self, at: int) -> Usage:
-        return total_usage(self.by_model(at).values())
+        return total_usage(self._by_first_name(at).values())
 
     def _added(self, block: int, stop: int) -> dict[str, Usage]:
         usages = {model: [usage] for model, usage in self._totals[block].items()}
         for spend in self.values[block * _BLOCK : stop]:
-            usages.setdefault(spend.model, []).append(spend.usage)
+            usages.setdefault(spend.first_model, []).append(spend.usage)
         return {model: total_usage(each) for model, each in usages.items()}

@@ -1,7 +1,10 @@
 """Whole messages: prompts, steers, what the engine says in the user's role, and imported replies."""
 
+from collections import Counter
+
 from transcript.history.call_fold import CallFold, parse_arguments
 from transcript.history.messages import (
+    CRON_ORIGINS,
     HOOK_SOURCE,
     LABEL_LENGTH,
     SKILL_ORIGINS,
@@ -26,6 +29,13 @@ from transcript.wire.forks import Anchor
 _ALL_GENERATIONS = range(1, 5)
 _BEFORE_G4 = range(1, 4)
 _ONLY_G4 = range(4, 5)
+_NO_GENERATION = range(0)
+_IMPORT_TAG = "<imported_conversation"
+
+
+def _counted_by(origin: Json) -> range:
+    """The generations for which a typed message is a step of undo. 2.0 and 2.1 pass over their steers."""
+    return _NO_GENERATION if origin.get("inTurn") else _BEFORE_G4
 
 
 class MessageFold:
@@ -35,13 +45,40 @@ class MessageFold:
         self._steps = steps
         self._calls = calls
         self._is_main = is_main
-        self._steers_to_come = 0
+        self._steers_to_come: Counter[str] = Counter()
+        """By origin, the `turn.steer` records whose message has not been written yet."""
+        self._unclaimed: tuple[int, Json] | None = None
+        """The latest input and its line, if no `turn.steer` has announced or followed it."""
+        self._announced_in_turn = False
         self._awaiting_sequel: Marker | None = None
 
+    def prompt(self, record: Json, line: int, time: int) -> None:
+        """Generation 4 undoes by these and by `turn.steer`, whether or not their message was written."""
+        self._turns.prompt(record, line, time)
+        origin = origin_of(record)
+        self._announced_in_turn = bool(origin.get("inTurn"))
+        is_blank = record.get("input") == [] and "trigger" not in record and "promptId" not in record
+        if is_anchor(origin) and record.get("trigger") != "continue" and not is_blank:
+            self._anchor({}, input_label(record.get("input"), origin), line, line, _ONLY_G4)
+
     def steer(self, record: Json, line: int, time: int) -> None:
-        """Up to 0.43 this comes before its message, and is all that tells a steer from a prompt."""
-        if "messageId" not in record:
-            self._steers_to_come += 1
+        """This follows its message in 0.42, 2.0 and 2.1, and comes before it in the other releases."""
+        origin, message_line = origin_of(record), self._claim_message(record)
+        if not message_line and "messageId" not in record:
+            self._steers_to_come[origin["kind"]] += 1
+        if is_anchor(origin):
+            label = input_label(record.get("input"), origin)
+            self._anchor({}, label, line, message_line or line, _ONLY_G4)
+
+    def _claim_message(self, steer: Json) -> int:
+        """The line of the message that a `turn.steer` follows, or 0."""
+        unclaimed, self._unclaimed = self._unclaimed, None
+        if unclaimed is None:
+            return 0
+        (line, message), step = unclaimed, self._steps.current
+        same_origin = origin_of(message)["kind"] == origin_of(steer)["kind"]
+        same = same_origin and text_of(message.get("content")) == text_of(steer.get("input"))
+        return line if same and not (step and step.line > line) else 0
 
     def message(self, record: Json, line: int, time: int) -> None:
         message = as_dict(record.get("message"))
@@ -71,20 +108,22 @@ class MessageFold:
     def _input(self, message: Json, origin: Json, line: int, time: int) -> None:
         kind, announced = origin["kind"], self._turns.announced
         awaiting, self._awaiting_sequel = self._awaiting_sequel, None
+        steered = self._steers_to_come[kind] > 0
+        self._steers_to_come[kind] -= steered
+        self._unclaimed = None if steered else (line, message)
         if kind in TASK_ORIGINS:
             self._calls.tasks.notified(origin, line, time)
         if kind == "shell_command":
             self._shell(message, origin, awaiting, line, time)
-        elif announced and kind == announced.origin and not origin.get("inTurn"):
+        elif announced and kind == announced.origin and (self._announced_in_turn or not origin.get("inTurn")):
             self._opened(announced, message, origin, line, time)
         elif awaiting and awaiting.name == "hook" and is_anchor(origin):
             self._add_sequel(awaiting, line)
             self._anchor(message, input_label(message.get("content"), origin), line, line, _BEFORE_G4)
         elif kind in SKILL_ORIGINS and not is_anchor(origin):
-            self._steers_to_come = max(0, self._steers_to_come - 1)
             self._tree.mark(line, time, "skill", input_label(message.get("content"), origin))
         else:
-            self._unannounced(message, origin, line, time)
+            self._unannounced(message, origin, steered, line, time)
 
     def _opened(self, turn: Turn, message: Json, origin: Json, line: int, time: int) -> None:
         content, announced = message.get("content"), turn is self._turns.announced
@@ -94,7 +133,7 @@ class MessageFold:
         if parts_of(content):
             turn.input_line = line
         turn.label = turn.label or input_label(content, origin)
-        if turn.label.startswith("<system>") and "<imported_conversation" in text_of(content):
+        if turn.label.startswith("<system>") and _IMPORT_TAG in text_of(content):
             turn.label = "(a conversation imported from another tool)"
             turn.ending = Ending(line, time, "completed")  # it is history; nothing runs
         self._attachments(content, origin, line)
@@ -108,22 +147,24 @@ class MessageFold:
             if part_source(part) == HOOK_SOURCE:
                 self._tree.mark(line, time, "hook", without_tags(text_of([part]))[:LABEL_LENGTH])
         if is_anchor(origin):
-            self._anchor(message, turn.label, line, turn.line, _ALL_GENERATIONS)
+            # Generation 4 announces every turn, so damage took the record that it counted.
+            stands_in = not announced and self._tree.generation.now == 4
+            generations = _ALL_GENERATIONS if stands_in else _counted_by(origin)
+            self._anchor(message, turn.label, line, turn.line, generations)
 
-    def _unannounced(self, message: Json, origin: Json, line: int, time: int) -> None:
+    def _unannounced(self, message: Json, origin: Json, steered: bool, line: int, time: int) -> None:
         kind, turn = origin["kind"], self._turns.current
         label = input_label(message.get("content"), origin)
         opener = Turn(line, time, kind, label, None)
-        running = self._tree.open_turn()
-        steered = bool(origin.get("inTurn") or self._steers_to_come)
-        self._steers_to_come = max(0, self._steers_to_come - 1)
-        if turn and not turn.ending and (steered or (running and kind in TASK_ORIGINS)):
+        if (
+            turn
+            and not turn.ending
+            and (steered or origin.get("inTurn") or self._joins_turn(message, origin))
+        ):
             turn.steers.append(Steer(turn, line, kind, label))
             self._attachments(message.get("content"), origin, line)
             if is_anchor(origin):
-                self._anchor(
-                    message, label, line, line, _ONLY_G4 if origin.get("inTurn") else _ALL_GENERATIONS
-                )
+                self._anchor(message, label, line, line, _counted_by(origin))
         elif is_anchor(origin):
             self._opened(opener, message, origin, line, time)
             return
@@ -132,6 +173,20 @@ class MessageFold:
         elif self._tree.generation.now > 1:
             self._tree.mark(line, time, "notice", label)
         self._turns.opener = opener
+
+    def _joins_turn(self, message: Json, origin: Json) -> bool:
+        """Whether input that nothing has announced is a steer, whose `turn.steer` is yet to come.
+
+        If the next step names another turn after all, the input becomes that turn's opener.
+        """
+        tree, kind = self._tree, origin["kind"]
+        turn = tree.open_turn()
+        if turn is None or kind in TASK_ORIGINS:
+            return turn is not None
+        was_announced = tree.latest_line(turn.line, "turn.prompt") == turn.line
+        steerable = is_anchor(origin) or kind in CRON_ORIGINS
+        imported = _IMPORT_TAG in text_of(message.get("content"))
+        return steerable and was_announced and tree.generation.now < 4 and not imported
 
     def _anchor(self, message: Json, label: str, line: int, first_line: int, generations: range) -> None:
         anchors = self._tree.newest_anchor

@@ -7,6 +7,8 @@ from transcript.model import Body
 from transcript.usage import total_usage
 from transcript.values import Json, present
 
+_INTERNAL_ALIAS = "__"
+"""How the aliases begin that Kimi Code makes up, which tell a user nothing."""
 _PHASES = {
     "model": "running",
     "compacting": "running",
@@ -63,7 +65,7 @@ def _agent(view: View, activity: Activity) -> Json:
         total=total_usage(by_model.values()).to_json(),
     )
     return present(
-        model=settings.model or None,
+        model=(view.model if settings.model.startswith(_INTERNAL_ALIAS) else settings.model) or None,
         thinkingEffort=settings.thinking_effort or None,
         permission=tree.permission.at(view.at) or None,
         usage=usage,

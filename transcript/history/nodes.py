@@ -128,14 +128,20 @@ class Step:
 class Spend:
     """One `usage.record`. `earlier` is the one before it in the same step."""
 
-    __slots__ = ("earlier", "line", "model", "step", "usage")
+    __slots__ = ("alias", "earlier", "first_model", "line", "model", "renamed_line", "step", "usage")
 
-    def __init__(self, line: int, model: str, usage: Usage, step: Step | None) -> None:
+    def __init__(self, line: int, alias: str, model: str, usage: Usage, step: Step | None) -> None:
         self.line = line
-        self.model = model
+        self.alias = alias
+        self.model = self.first_model = model
+        """Its real name, or its alias for as long as no record has told that."""
+        self.renamed_line = 0
         self.usage = usage
         self.step = step
         self.earlier: Spend | None = step.spend if step else None
+
+    def model_at(self, at: int) -> str:
+        return self.first_model if self.renamed_line > at else self.model
 
 
 class Reply:

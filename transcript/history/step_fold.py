@@ -2,7 +2,7 @@
 
 from sys import intern
 
-from transcript.history.nodes import IN_EVENT, Ending, Reply, Retry, Spend, Step
+from transcript.history.nodes import IN_EVENT, Ending, Reply, Retry, Step
 from transcript.history.tree import Tree
 from transcript.history.turn_fold import TurnFold
 from transcript.usage import read_usage
@@ -19,6 +19,8 @@ class StepFold:
         self._step: Step | None = None
         self._uuid: object = _NO_STEP
         self._earlier: dict[str, Step] = {}
+        self._requested_model = ""
+        """Of a request that named no alias, until its `usage.record` does."""
 
     @property
     def current(self) -> Step | None:
@@ -47,6 +49,8 @@ class StepFold:
     def step_of(self, event: Json, uuid: object, line: int, time: int) -> Step:
         """The step that an event names. If damage took its `step.begin`, the event begins it."""
         step = self._step
+        if step and step.turn.cancel and (late := self._late_step(event, line)):
+            return late
         if step and step.turn is self._turns.current:
             if uuid == self._uuid or type(uuid) is not str or event.get("step") == step.ordinal:
                 return step
@@ -54,6 +58,15 @@ class StepFold:
                 self._tree.revised.add(line, earlier)
                 return earlier
         return self.open(event, uuid, line, time)
+
+    def _late_step(self, record: Json, line: int) -> Step | None:
+        """The last step of the turn that the record names, if that has been overtaken."""
+        turn = self._turns.overtaken(record)
+        if turn is None or not turn.steps:
+            return None
+        self._turns.revise(turn, line)
+        self._tree.revised.add(line, turn.steps[-1])
+        return turn.steps[-1]
 
     def part(self, event: Json, line: int, time: int) -> None:
         step = self.step_of(event, event.get("stepUuid"), line, time)
@@ -80,25 +93,44 @@ class StepFold:
         step.first_token_ms = as_int(event.get("llmFirstTokenLatencyMs"))
         step.stream_ms = as_int(event.get("llmStreamDurationMs"))
         step.end_line = line
+        if model := as_text(event.get("model")):
+            self._served_by(step, model, line)
         if not step.spend and (reported := as_dict(event.get("usage"))):
             usage = read_usage(reported)
             if reported.get("source") != "estimated":
                 step.reported = usage
-            if size := sum(usage):
+            if size := usage.total:
                 self._tree.context_tokens.add(line, size)
+
+    def requested(self, record: Json, line: int, time: int) -> None:
+        alias, model = as_text(record.get("modelAlias")), as_text(record.get("model"))
+        self._requested_model = "" if alias else model
+        if alias and model:
+            self._tree.ledger.name(line, alias, model)
+
+    def _served_by(self, step: Step, model: str, line: int) -> None:
+        alias = step.spend.alias if step.spend else self._tree.settings.at(step.line).model
+        self._tree.ledger.name(line, alias, model, step.spend)
 
     def usage(self, record: Json, line: int, time: int) -> None:
         counts = record.get("usage")
         if type(counts) is not dict:
             self._tree.report_field(line, "usage.record", "usage")
             return
-        step = self.current if record.get("usageScope") == "turn" else None
-        spend = Spend(line, intern(as_text(record.get("model"))), read_usage(counts), step)
+        ledger, alias = self._tree.ledger, intern(as_text(record.get("model")))
+        if self._requested_model:
+            ledger.name(line, alias, self._requested_model)
+            self._requested_model = ""
+        step = None
+        if record.get("usageScope") == "turn":
+            step = self.current
+            if step is None and self._step and self._step.turn.cancel:
+                step = self._late_step({"turnId": self._step.turn.engine_id}, line)
+        spend = ledger.record(line, alias, read_usage(counts), step)
         if step:
             step.spend = spend
-            if size := sum(spend.usage):
+            if size := spend.usage.total:
                 self._tree.context_tokens.add(line, size)
-        self._tree.ledger.add(line, spend)
 
     def retrying(self, record: Json, line: int, time: int) -> None:
         if (step := self.current) and not step.retry:
@@ -114,7 +146,7 @@ class StepFold:
             )
 
     def interrupted(self, record: Json, line: int, time: int) -> None:
-        step = self.current
+        step = self._late_step(record, line) or self.current
         if step is None or (as_int(record.get("step")) or 0) > step.ordinal:
             if not self._tree.open_turn():
                 return

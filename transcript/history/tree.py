@@ -83,8 +83,10 @@ class Tree:
         self.delegations: Stamped[Call] = Stamped()
         """The calls that start subagents."""
         self.ledger = Ledger()
-        self.revised: Stamped[Step | Marker | Task | Interaction | Prompt] = Stamped()
+        self.revised: Stamped[Turn | Step | Marker | Task | Interaction | Prompt] = Stamped()
         """What changed apart from the newest step, so that finding changes needs no search."""
+        self.late_lines: dict[int, Turn] = {}
+        """Records of a turn that were written after the next one had been announced."""
 
         self.generation = Fact(1)
         """Which of Kimi Code's four generations was writing."""
@@ -135,11 +137,15 @@ class Tree:
 
     def placed_line(self, line: int) -> int:
         """The line by which to ask a chain about a record. An undo can leave a turn's first lines behind."""
+        if late := self.late_lines.get(line):
+            return late.shown_line
         turn = self.turn_at(line)
         return max(line, turn.shown_line) if turn else line
 
     def turn_at(self, line: int) -> Turn | None:
         """The turn that was begun last when this line was written, unless an undo has come since."""
+        if late := self.late_lines.get(line):
+            return late
         index = bisect_right(self.turns.values, line, key=lambda turn: turn.line)
         turn = self.turns.values[index - 1] if index else None
         return turn if turn and turn.line >= self.branch.at(line).line else None

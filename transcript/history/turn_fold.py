@@ -16,6 +16,8 @@ class TurnFold:
         """A `turn.prompt` that nothing has followed yet."""
         self.opener: Turn | None = None
         """An engine message, which becomes a turn if a step with a new turn id comes next."""
+        self._by_number: dict[int, Turn] = {}
+        """The latest turn that was started under each of the engine's numbers."""
         self._next_number = 0
         self._earlier_ordinal = -1
         self._continued = False
@@ -53,7 +55,28 @@ class TurnFold:
         ):
             turn = self._start_from_opener(engine_id, line, time)
         self.opener = None
+        if engine_id is not None:
+            self._by_number[engine_id] = turn
         return turn
+
+    def overtaken(self, record: Json) -> Turn | None:
+        """The turn that a record names, if the next has begun before its end was written.
+
+        From 0.43 to 2.1 a queued prompt starts while the cancelled turn is still being closed.
+        """
+        engine_id = as_int(record.get("turnId"))
+        turn = None if engine_id is None else self._by_number.get(engine_id)
+        newest = self.announced or self.current
+        if turn is None or turn is newest or turn.ending or (newest and newest.engine_id == engine_id):
+            return None
+        return turn
+
+    def revise(self, turn: Turn, line: int) -> None:
+        """Note that this line is about a turn that has been overtaken."""
+        self._tree.late_lines[line] = turn
+        self._tree.revised.add(line, turn)
+        if turn.prompt:
+            self._tree.revised.add(line, turn.prompt)
 
     def ended(self, record: Json, line: int, time: int) -> None:
         engine_id = as_int(record.get("turnId"))
@@ -62,12 +85,13 @@ class TurnFold:
         if engine_id is not None:
             self._take_number(engine_id)
         rejected = "promptIds" in record
-        if self.announced and self.announced.engine_id in (None, engine_id) and not rejected:
-            self.start_announced(line)
-        turn = self.current
-        if turn and not turn.ending and (engine_id == turn.engine_id or not rejected):
+        if turn := self.overtaken(record):
+            self.revise(turn, line)
+        else:
+            turn = self._turn_to_end(engine_id, rejected, line)
+        if turn:
             turn.ending = Ending(line, time, reason, error, as_int(record.get("durationMs")))
-            self._continued = record.get("continuation") == "turn"
+            self._continued = turn is self.current and record.get("continuation") == "turn"
             if not reason:
                 self._tree.report_field(line, "turn.ended", "reason")
         elif rejected:
@@ -93,6 +117,22 @@ class TurnFold:
         self.current = self.announced = self.opener = None
         self._continued = False
 
+    def _turn_to_end(self, engine_id: int | None, rejected: bool, line: int) -> Turn | None:
+        """The newest turn, unless the end names another."""
+        named = None if engine_id is None else self._by_number.get(engine_id)
+        announced = self.announced
+        if announced and not rejected:
+            unnumbered = announced.engine_id is None and named is None
+            if unnumbered or engine_id in (None, announced.engine_id):
+                named = self.start_announced(line)
+        turn = self.current
+        if turn is None or turn.ending:
+            return None
+        if rejected:
+            return turn if engine_id == turn.engine_id else None
+        unsure = engine_id is None or (turn.engine_id is None and named is None)
+        return turn if named is turn or unsure else None
+
     def _note_generation(self, record: Json, line: int) -> None:
         generation = self._tree.generation
         if "trigger" in record:
@@ -112,6 +152,7 @@ class TurnFold:
     def _start(self, turn: Turn, line: int) -> None:
         tree = self._tree
         earlier = tree.last_turn.now
+        self._by_number[turn.ordinal if turn.engine_id is None else turn.engine_id] = turn
         self._earlier_ordinal = earlier.ordinal if earlier else -1
         turn.ordinal = turn.first_ordinal = max(turn.ordinal, self._earlier_ordinal + 1)
         turn.shown_line = line

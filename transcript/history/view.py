@@ -111,6 +111,17 @@ class View:
     def inherited_usage(self) -> Usage:
         return self.tree.ledger.total(self.tree.forked_line.at(self.at))
 
+    @property
+    def model(self) -> str:
+        """The model that is set: by its real name once a request has told it, else by its alias."""
+        return self.tree.ledger.real_name(self.tree.settings.at(self.at).model, self.at)
+
+    def step_model(self, step: Step) -> str:
+        if step.spend and step.spend.line <= self.at:
+            return step.spend.model_at(self.at)
+        alias = self.tree.settings.at(step.line).model
+        return self.tree.ledger.real_name(alias, min(step.end_line or self.at, self.at))
+
     def has(self, line: int) -> bool:
         """Whether a stamp is set and lies in this view's past."""
         return 0 < line <= self.at
@@ -168,7 +179,9 @@ class View:
         over = self.has(turn.superseded_line)
         if turn.infers_end and (inferred := self._inferred_state(turn, over)):
             return inferred
-        return "running" if self.running and not over and not self.between_turns else "interrupted"
+        if self.running and not over and not self.between_turns:
+            return "running"
+        return "cancelled" if self.happened(turn.cancel) else "interrupted"
 
     def turn_end_time(self, turn: Turn) -> int:
         """0 while it runs; for a turn with no recorded end, the last time that it has."""

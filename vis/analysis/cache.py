@@ -49,7 +49,7 @@ class Drop(NamedTuple):
 
 def missed(before: Usage, now: Usage) -> bool:
     """Little came from the cache of what the two requests could have shared."""
-    cacheable = min(now.input, before.input)
+    cacheable = min(now.reported_input, before.input)
     return cacheable >= CACHE_SMALLEST_INPUT and now.cache_read * 100 < cacheable * CACHE_MISSED_PERCENT
 
 
@@ -72,8 +72,11 @@ def prefix_may_have_changed(tree: Tree, after: int, last: int) -> bool:
 
 def cache_drops(track: Track) -> Iterator[Drop]:
     steps, usages = track.metered, track.usages
+    if any(usage.estimated_input for usage in usages):  # an estimate tells nothing of the cache
+        reported = [index for index, usage in enumerate(usages) if not usage.estimated_input]
+        steps, usages = [steps[index] for index in reported], [usages[index] for index in reported]
     mostly_uncached = [
-        index for index, (other, _, read, creation) in enumerate(usages) if read < other + creation
+        index for index, (other, _, read, creation, _, _) in enumerate(usages) if read < other + creation
     ]
     for first in mostly_uncached:
         if not first or not stopped_hitting(usages[first - 1], usages[first]):

@@ -83,6 +83,8 @@ class Track:
         self.cuts: list[Marker] = []
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
+        """The calls made since the last fork."""
+        self.inherited_calls = 0
         self._reached = 0
 
     def copy(self) -> "Track":
@@ -97,6 +99,9 @@ class Track:
         for item in items:
             if type(item) is Turn:
                 self._add_turn(view, item, now, line_size)
+            elif type(item) is Marker and item.name == "fork":
+                self.inherited_calls += sum(use.calls for use in self.tools.values())
+                self.tools = {}
             elif type(item) is Marker and item.name in ("compaction", "clear", "undo"):
                 self.cuts.append(item)
                 if item.turn is None and (phase := _compaction(view, item)):

@@ -1,7 +1,6 @@
 """Tokens counted once: by `usage.record`, with the undone and the inherited set apart."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 from transcript.history.view import View
@@ -16,16 +15,17 @@ class Shares(NamedTuple):
     inherited: Usage = Usage()
 
     def to_json(self) -> Json:
-        return {name: counts.to_json() for name, counts in zip(self._fields, self, strict=True)}
+        shares = {**self._asdict(), "estimated": self.usage.estimated}
+        return {name: counts.to_json() for name, counts in shares.items()}
 
 
 def total_shares(shares: Iterable[Shares]) -> Shares:
     return Shares(*map(total_usage, zip(*shares, strict=True)))
 
 
-def shares_of(view: View) -> Shares:
+def shares_of(view: View, undone_lines: Iterable[tuple[int, int]]) -> Shares:
     ledger, forked = view.tree.ledger, view.tree.forked_line.at(view.at)
-    left_behind = ((max(kept.last, forked), later.after) for kept, later in pairwise(view.chain.spans))
+    left_behind = ((max(after, forked), last) for after, last in undone_lines)
     undone = total_usage(spend.usage for gap in left_behind for spend in ledger.between(*gap))
     return Shares(view.own_usage, undone, view.inherited_usage)
 
@@ -33,7 +33,7 @@ def shares_of(view: View) -> Shares:
 def usage_by_model(view: View) -> dict[str, Usage]:
     """Adds up to `Shares.usage`."""
     ledger = view.tree.ledger
-    inherited = ledger.by_model(view.tree.forked_line.at(view.at))
+    inherited = ledger.by_model(view.tree.forked_line.at(view.at), named_at=view.at)
     own = (
         (name, total.minus(inherited.get(name, Usage()))) for name, total in ledger.by_model(view.at).items()
     )
@@ -42,4 +42,4 @@ def usage_by_model(view: View) -> dict[str, Usage]:
 
 def uncached(usages: Iterable[Usage]) -> list[int]:
     """What each request did not read from the cache, which is most of what it costs."""
-    return [other + output + creation for other, output, _, creation in usages]
+    return [usage.input_other + usage.output + usage.cache_creation for usage in usages]

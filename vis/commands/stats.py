@@ -62,6 +62,7 @@ def _figures(whole: Measured | Overview, turns: int, steps: int) -> Json:
         "steps": steps,
         "calls": whole.calls,
         "failed_calls": whole.errors,
+        "inherited_calls": whole.inherited_calls,
         "peak_context": whole.peak_context,
         "time": {f"{name}_ms": ms for name, ms in (*times.items(), *whole.time.items())},
     }

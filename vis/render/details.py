@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from transcript.history.messages import INTERRUPTED_RESULT, text_of
-from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
 from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_int, as_text, dump_json
@@ -68,15 +68,28 @@ def where(scene: Scene, entry: Entry) -> str:
     return f"{name}line {entry.line}"
 
 
+def _task_model(scene: Scene, info: TaskInfo) -> str:
+    """A task records an alias, and the subagent's own journal what that stands for."""
+    runner = scene.peer(info.agent_id) or scene
+    return runner.tree.ledger.real_name(info.model, runner.view.at)
+
+
 def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
     if not usage or not any(usage):
         return []
+    share = figures.share(usage.cache_share) + (" of what was reported" if usage.estimated_input else "")
     return [
-        ("input", f"{usage.input:,}"),
-        ("  from cache", f"{usage.cache_read:,} ({figures.share(usage.cache_share)})"),
+        ("input", _counted(usage.input, usage.estimated_input)),
+        ("  from cache", f"{usage.cache_read:,} ({share})" if usage.reported_input else "not reported"),
         ("  into cache", f"{usage.cache_creation:,}" if usage.cache_creation else ""),
-        ("output", f"{usage.output:,}"),
+        ("output", _counted(usage.output, usage.estimated_output)),
     ]
+
+
+def _counted(count: int, estimated: int) -> str:
+    if not estimated:
+        return f"{count:,}"
+    return f"~{count:,} ({'' if estimated == count else f'{estimated:,} '}estimated by Kimi Code)"
 
 
 def state_span(state: str) -> Span:
@@ -120,7 +133,7 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
         ("state", state_span(view.step_state(step))),
         ("finished by", step.finish if ended else ""),
         ("cut off by", (f"{interruption.reason} {interruption.message}", WARN) if interruption else ""),
-        ("model", as_text(end.get("model")) or scene.tree.settings.at(step.line).model),
+        ("model", view.step_model(step)),
         ("started", figures.clock(step.time, date=True)),
     ]
     blocks: list[Block] = [Facts(facts)]
@@ -199,7 +212,7 @@ def task_detail(scene: Scene, task: Task) -> Detail:
         ("task", f"{task.id} ({info.kind}, {'background' if info.detached else 'foreground'})"),
         ("command", info.command),
         ("agent", f"{info.agent_id} {info.profile}".strip()),
-        ("model", info.model),
+        ("model", _task_model(scene, info)),
         ("started", figures.clock(info.started, date=True)),
         ("took", "" if info.duration is None else figures.duration(info.duration)),
     ]

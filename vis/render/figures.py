@@ -3,6 +3,8 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from transcript.usage import Usage
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -15,6 +17,18 @@ def tokens(number: int) -> str:
         if number < limit:
             return f"{number / unit:.{int(number < 9.95 * unit)}f}{suffix}"
     return f"{number / 1e9:.1f}G"
+
+
+def spent(usage: Usage) -> str:
+    """With `~` if any of it is an estimate."""
+    return f"{'~' * usage.is_estimate}{tokens(usage.total)}"
+
+
+def cached(usage: Usage) -> str:
+    """The cache share of one request, which an estimate does not have."""
+    if usage.reported_input:
+        return f"{share(usage.cache_share)} cached"
+    return "estimated" if usage.is_estimate else ""
 
 
 def size(number: int) -> str:

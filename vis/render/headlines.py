@@ -118,8 +118,9 @@ def _result(event: Json) -> str:
 
 def _usage(record: Json) -> str:
     usage = read_usage(record.get("usage"))
-    spent = f"{figures.tokens(usage.input)} in, {figures.share(usage.cache_share)} cached"
-    return f"{spent}, {figures.tokens(usage.output)} out  {as_text(record.get('model'))}"
+    output = f"{'~' * bool(usage.estimated_output)}{figures.tokens(usage.output)} out"
+    counts = (f"{figures.tokens(usage.input)} in", figures.cached(usage), output)
+    return f"{', '.join(filter(None, counts))}  {as_text(record.get('model'))}"
 
 
 def _step(event: Json) -> str:

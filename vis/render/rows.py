@@ -51,11 +51,11 @@ def turn_row(view: View, turn: Turn) -> Row:
         )
     if failed := sum(view.call_state(call) == "error" for call in view.calls(turn)):
         right.append((f"{failed}✗", BAD))
-    duration, spent = view.turn_duration(turn), view.turn_usage(turn).total
+    duration, spent = view.turn_duration(turn), view.turn_usage(turn)
     right += [
         muted(f"{len(steps):>2} step{' ' if len(steps) == 1 else 's'}"),
         muted(f"{'' if duration is None else figures.duration(duration):>5}"),
-        muted(f"{figures.tokens(spent) if spent else '':>4}"),
+        muted(f"{figures.spent(spent) if spent.total else '':>4}"),
     ]
     return Row(left, right)
 
@@ -68,9 +68,9 @@ def _step_row(view: View, step: Step) -> Row:
         left.append((f"  {glyph} {state}", style))
     if ended and step.finish not in _PLAIN_FINISHES:
         left.append((f"  stopped: {step.finish}", WARN))
-    cached = f"{figures.share(usage.cache_share)} cached" if usage else ""
+    cached = figures.cached(usage) if usage else ""
     took = figures.duration(step.end_time - step.time) if ended and step.time else ""
-    spent = figures.tokens(usage.total) if usage else ""
+    spent = figures.spent(usage) if usage else ""
     return Row(left, [muted(cached), muted(f"{took:>5}"), muted(f"{spent:>4}")], STEP_INDENT)
 
 

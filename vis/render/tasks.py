@@ -9,6 +9,7 @@ from vis.render.interactions import answer_span
 from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import task_row
 from vis.session.scene import Scene
+from vis.session.undone import is_undone
 
 LAST_LINES = 8
 _TAIL_LENGTH = 2000
@@ -61,7 +62,7 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
 
 
 def _was_undone(scene: Scene, task: Task) -> bool:
-    return bool(task.line) and task.line not in scene.view.chain
+    return is_undone(scene, scene.agent_id, task.line)
 
 
 def _is_in_doubt(scene: Scene) -> bool:

@@ -10,17 +10,19 @@ from vis.analysis.time_axis import TimeAxis, union
 from vis.analysis.track import ToolUse, Track, Tracker
 from vis.analysis.usage import shares_of, total_shares, usage_by_model
 from vis.session.scene import Scene
+from vis.session.undone import Stretch, undone_stretches
 
 
 class Measured:
     """One agent."""
 
-    def __init__(self, scene: Scene, track: Track, now: int) -> None:
+    def __init__(self, scene: Scene, track: Track, now: int, undone: list[Stretch]) -> None:
         self.scene = scene
         self.id = scene.agent_id
         self.track = track
         self.now = now
-        self.shares = shares_of(scene.view)
+        self.undone = undone
+        self.shares = shares_of(scene.view, undone)
         self.models = usage_by_model(scene.view)
         self.time: dict[Kind, int] = {kind: track.lane[kind].total for kind in KINDS}
         active = track.active
@@ -28,6 +30,7 @@ class Measured:
         self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
         self.calls = sum(use.calls for use in track.tools.values())
         self.errors = sum(use.errors for use in track.tools.values())
+        self.inherited_calls = track.inherited_calls
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
 
     @cached_property
@@ -45,6 +48,7 @@ class Overview:
         self.steps = sum(len(agent.track.steps) for agent in agents)
         self.calls = sum(agent.calls for agent in agents)
         self.errors = sum(agent.errors for agent in agents)
+        self.inherited_calls = sum(agent.inherited_calls for agent in agents)
         self.peak_context = max(agent.peak_context for agent in agents)
         each_active = (agent.track.active for agent in agents)
         active = union(
@@ -71,9 +75,15 @@ class Overview:
         usages: dict[str, list[Usage]] = {}
         for agent in self.agents.values():
             for name, usage in agent.models.items():
-                usages.setdefault(name or "unknown", []).append(usage)
+                usages.setdefault(self.model_name(name), []).append(usage)
         totals = ((name, total_usage(each)) for name, each in usages.items())
         return dict(sorted(totals, key=lambda pair: -pair[1].total))
+
+    def model_name(self, name: str) -> str:
+        """An agent that never learned what its alias stands for borrows that, if the others agree."""
+        views = (agent.scene.view for agent in self.agents.values())
+        told = {view.tree.ledger.real_name(name, view.at) for view in views} - {name}
+        return told.pop() if name and len(told) == 1 else name or "unknown"
 
     @cached_property
     def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
@@ -95,17 +105,19 @@ class Meter:
 
     def read(self, scene: Scene) -> Overview:
         now = open_until(scene)
-        return Overview([self._measure(peer, now) for peer in scene.peers()])
+        return Overview(
+            [self._measure(peer, now, undone_stretches(scene, peer.agent_id)) for peer in scene.peers()]
+        )
 
-    def _measure(self, scene: Scene, now: int) -> Measured:
+    def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
         view = scene.view
         tree, tracker, old = self._known.get(scene.agent_id, (None, None, None))
         is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
-        if old and old.scene is scene and (old.now == now or not is_open):
+        if old and old.scene is scene and old.undone == undone and (old.now == now or not is_open):
             return old
         if tracker is None or tree is not scene.tree:
             tracker = Tracker()
-        measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now)
+        measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now, undone)
         self._known[scene.agent_id] = scene.tree, tracker, measured
         return measured
 

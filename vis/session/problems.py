@@ -10,6 +10,7 @@ from typing import NamedTuple
 from vis.analysis.problems.model import SEVERITIES, Problem
 from vis.analysis.problems.rules import RULES
 from vis.analysis.problems.scan import Scan
+from vis.session import undone
 from vis.session.file_rules import file_rules
 from vis.session.journal import JournalFile
 from vis.session.scene import Scene
@@ -91,8 +92,8 @@ class Group(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene, problems: Sequence[Problem]) -> "Group":
-        undone = sum(is_undone(scene, each) for each in problems)
-        return cls(problems, undone, len({each.agent_id for each in problems}))
+        count = sum(is_undone(scene, each) for each in problems)
+        return cls(problems, count, len({each.agent_id for each in problems}))
 
 
 def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
@@ -105,18 +106,7 @@ def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
 
 
 def is_undone(scene: Scene, problem: Problem) -> bool:
-    """Whether it lies off its agent's branch, or in a subagent that an undone turn started."""
-    agent_id, line = problem.agent_id, problem.line
-    while problem.undoable and line and (peer := scene.peer(agent_id)):
-        if line <= peer.view.at and line not in peer.view.chain:
-            return True
-        parent = scene.session.parent(agent_id)
-        task = parent.scene.tree.task_of_agent.get(agent_id) if parent and parent.scene else None
-        if parent is None or task is None or task.info.now.started > problem.finding.time:
-            return False
-        call = task.info.now.call
-        agent_id, line = parent.id, call.line if call else task.line
-    return False
+    return problem.undoable and undone.is_undone(scene, problem.agent_id, problem.line)
 
 
 def step_name(scene: Scene, problem: Problem) -> str:

@@ -8,6 +8,7 @@ from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
 from transcript.history.view import View
 from transcript.usage import Usage
+from vis.analysis.runs import Run, runs_by_agent
 
 if TYPE_CHECKING:
     from vis.session.session import Session
@@ -36,6 +37,11 @@ class Scene:
     def usage(self) -> Usage:
         """`View.own_usage`, kept because every header adds it up over all agents."""
         return self.view.own_usage
+
+    @cached_property
+    def runs(self) -> dict[str, list[Run]]:
+        """When it set each of its subagents to work."""
+        return runs_by_agent(self.view)
 
     def peer(self, agent_id: str) -> "Scene | None":
         """Another agent at the same moment, if it has been loaded and existed then."""

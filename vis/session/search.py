@@ -15,6 +15,7 @@ from vis.session.search_query import Match, Query
 from vis.session.search_scan import Scanner, Stopped
 from vis.session.session import Session
 from vis.session.side_files import MAX_SHOWN_OUTPUT
+from vis.session.undone import is_undone, load_ancestors
 
 
 class Hit(NamedTuple):
@@ -88,6 +89,7 @@ class _AgentSearch:
         """Asked for only once there is something to place."""
         scene = self._session.load(self._agent_id)
         assert scene
+        load_ancestors(self._session, self._agent_id)
         return scene
 
     @cached_property
@@ -158,7 +160,7 @@ class _AgentSearch:
             agent_id=self._agent_id,
             line=line,
             turn_id=view.name(turn) if turn and not is_over else None,
-            undone=placed > 0 and placed not in view.chain,
+            undone=is_undone(self._scene, self._agent_id, min(line or view.at, view.at)),
             kind=first.kind,
             match=first.matches[0],
             lines=sum(len(find.matches) for find in finds),

@@ -63,7 +63,7 @@ class Agents(Listing[AgentRow]):
         name: list[Span] = [(MAIN, "bold")]
         if row.agent_id != MAIN:
             name = [muted(row.agent_id.removeprefix("agent-")), " ", task_of(peer)]
-        return Row([mark, " ", *name], [doing, muted(figures.tokens(peer.usage.total))], indent)
+        return Row([mark, " ", *name], [doing, muted(figures.spent(peer.usage))], indent)
 
     def detail(self, scene: Scene, row: AgentRow) -> Detail | None:
         if (peer := scene.peer(row.agent_id)) is None:
@@ -75,7 +75,7 @@ class Agents(Listing[AgentRow]):
             ("profile", "side question" if info.side_question else info.profile or settings.profile),
             ("started by", info.parent or ""),
             ("forked from", info.forked_from or ""),
-            ("model", settings.model),
+            ("model", view.model),
             ("thinking", settings.thinking_effort),
             ("permission", peer.tree.permission.at(view.at)),
             ("turns", str(len(view.turns))),

@@ -88,7 +88,9 @@ class Scan:
 
 def _changed_turns(old: View, new: View) -> list[Turn]:
     turns = new.tree.turns
-    return turns.values[max(turns.count(old.at) - 1, 0) : turns.count(new.at)]
+    revised = [each for each in new.tree.revised.between(old.at, new.at) if isinstance(each, Turn)]
+    newest = turns.values[max(turns.count(old.at) - 1, 0) : turns.count(new.at)]
+    return list(dict.fromkeys([*revised, *newest]))
 
 
 def _changed_steps(old: View, new: View) -> Iterable[Step]:

@@ -37,7 +37,7 @@ class _Bucket(NamedTuple):
     steps: int
     peak: int
     tokens: int
-    output: int
+    reported_input: int
     cache_read: int
     marks: set[str]
 
@@ -50,13 +50,14 @@ class Plot:
         stop = bisect_right(track.metered, last, key=_line_of)
         self._agent, self._steps, usages = agent, track.metered[start:stop], track.usages[start:stop]
         self._drops = [drop for drop in agent.drops if first <= drop.step.line <= last]
-        sizes = self._sizes = list(map(sum, usages))
-        outputs, reads = (list(map(itemgetter(field), usages)) for field in (1, 2))
+        sizes = self._sizes = [a + b + c + d for a, b, c, d, _, _ in usages]
+        inputs = [other + read + creation - estimated for other, _, read, creation, estimated, _ in usages]
+        reads = list(map(itemgetter(2), usages))
         self._peak = max(sizes, default=0)
         count = min(len(sizes), _MAX_BUCKETS)
         self._bounds = [index * len(sizes) // max(count, 1) for index in range(count + 1)]
         self._buckets = [
-            _Bucket(b - a, max(sizes[a:b]), sum(sizes[a:b]), sum(outputs[a:b]), sum(reads[a:b]), set())
+            _Bucket(b - a, max(sizes[a:b]), sum(sizes[a:b]), sum(inputs[a:b]), sum(reads[a:b]), set())
             for a, b in pairwise(self._bounds)
         ]
         marks = [(cut.line, cut.name) for cut in track.cuts]
@@ -85,9 +86,9 @@ class Plot:
             for row in range(_HEIGHT)
         ]
         label: list[Span] = [("cache share ", "bold"), *([MISS, muted(" stopped")] if self._drops else [])]
-        lines.append(
-            self._line("cache", label, _cache_cell, figures.share(_cache_share(self._buckets)), worst)
-        )
+        reported = any(bucket.reported_input for bucket in self._buckets)
+        share = figures.share(_cache_share(self._buckets)) if reported else ""
+        lines.append(self._line("cache", label, _cache_cell, share, worst))
         if used := _marks_in(self._buckets):
             lines.append(lines[-1]._replace(key=("plot", "marks"), draw=partial(self._marks_row, used)))
         return lines
@@ -140,13 +141,15 @@ def _marks_in(buckets: list[_Bucket]) -> list[str]:
 
 
 def _cache_share(buckets: list[_Bucket]) -> float:
-    sent = sum(each.tokens - each.output for each in buckets)
+    sent = sum(each.reported_input for each in buckets)
     return sum(each.cache_read for each in buckets) / max(sent, 1)
 
 
 def _cache_cell(buckets: list[_Bucket]) -> Cell:
     if any("miss" in bucket.marks for bucket in buckets):
         return MISS
+    if not any(bucket.reported_input for bucket in buckets):
+        return BLANK
     share = _cache_share(buckets)
     # A full share stops short of the plot above.
     return column_glyph(share * 7 / 8, 0, 1).replace(" ", "_"), GOOD if share >= 0.5 else WARN

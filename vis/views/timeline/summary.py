@@ -38,7 +38,7 @@ def agent_label(agent: Measured) -> list[Span]:
 def agent_detail(agent: Measured) -> Detail:
     facts: list[tuple[str, Span]] = [
         ("task", "" if agent.id == MAIN else task_of(agent.scene)),
-        ("work", _counts(len(agent.track.turns), len(agent.track.steps), agent.calls, agent.errors)),
+        ("work", _counts(len(agent.track.turns), len(agent.track.steps), agent)),
         ("ran", _period(agent)),
         ("time", " · ".join(f"{kind} {figures.duration(ms)}" for kind, ms in agent.time.items() if ms)),
         ("models", ", ".join(agent.models)),
@@ -62,9 +62,14 @@ def _named(name: str, spans: list[Span]) -> Line:
 
 def _token_spans(overview: Overview) -> list[Span]:
     usage, undone, inherited = overview.shares
-    spans: list[Span] = [(figures.tokens(usage.total), "bold")]
+    spans: list[Span] = [(figures.spent(usage), "bold")]
     delegated = sum(agent.shares.usage.total for agent in overview.agents.values() if agent.id != MAIN)
-    for name, part, style in (("undone", undone.total, BRANCH), ("subagents", delegated, "")):
+    shares = (
+        ("estimated", usage.estimated.total, WARN),
+        ("undone", undone.total, BRANCH),
+        ("subagents", delegated, ""),
+    )
+    for name, part, style in shares:
         if part and usage.total:
             spans += [
                 muted(" · "),
@@ -72,7 +77,11 @@ def _token_spans(overview: Overview) -> list[Span]:
             ]
     if inherited.total:
         spans += [muted(" · "), f"inherited {figures.tokens(inherited.total)} more"]
-    parts = {"cached": usage.cache_read, "new input": usage.input - usage.cache_read, "output": usage.output}
+    parts = {
+        "cached": usage.cache_read,
+        "new input": usage.reported_input - usage.cache_read,
+        "output": usage.output,
+    }
     return spans + [muted(f" · {name} {figures.tokens(count)}") for name, count in parts.items()]
 
 
@@ -91,9 +100,12 @@ def _time_spans(overview: Overview) -> list[Span]:
 
 def _cache_line(overview: Overview) -> Line:
     usage = overview.shares.usage if overview.shares.usage.input else overview.shares.inherited
+    if usage.input and not usage.reported_input:
+        return _named("cache", [muted("not reported")])
     if not usage.cache_read:
         return _named("cache", [muted("no hits" if usage.input else "no requests")])
-    hits: list[Span] = [(figures.share(usage.cache_share), "bold"), " of input", muted(" · ")]
+    whole = " of reported input" if usage.estimated_input else " of input"
+    hits: list[Span] = [(figures.share(usage.cache_share), "bold"), whole, muted(" · ")]
     if not (drops := overview.drops):
         return _named("cache", [*hits, "never stopped hitting"])
     agent, worst = max(drops, key=lambda pair: pair[1].tokens)
@@ -109,14 +121,16 @@ def _cache_line(overview: Overview) -> Line:
 
 def _work_words(overview: Overview) -> str:
     agents = f"{len(overview.agents):,} agents · " if len(overview.agents) > 1 else ""
-    counts = _counts(overview.turns, overview.steps, overview.calls, overview.errors)
+    counts = _counts(overview.turns, overview.steps, overview)
     peak, active = figures.tokens(overview.peak_context), figures.duration(overview.active_ms)
     return f"{agents}{counts} · peak context {peak} · active {active}"
 
 
-def _counts(turns: int, steps: int, calls: int, errors: int) -> str:
-    counts = " · ".join(map(figures.count, (turns, steps, calls), ("turn", "step", "call")))
-    return f"{counts}, {errors:,} failed" if errors else counts
+def _counts(turns: int, steps: int, whole: Measured | Overview) -> str:
+    counts = " · ".join(map(figures.count, (turns, steps, whole.calls), ("turn", "step", "call")))
+    failed = f", {whole.errors:,} failed" if whole.errors else ""
+    inherited = f", {whole.inherited_calls:,} more inherited" if whole.inherited_calls else ""
+    return counts + failed + inherited
 
 
 def _period(whole: Measured | Overview) -> str:
@@ -133,7 +147,7 @@ def _peak_fact(whole: Measured | Overview) -> tuple[str, Span]:
 def _share_facts(shares: Shares) -> list[tuple[str, Span]]:
     usage, undone, inherited = shares
     return [
-        ("tokens", f"{usage.total:,}"),
+        ("tokens", f"{'~' * usage.is_estimate}{usage.total:,}"),
         ("  undone", f"{undone.total:,}" if undone.total else ""),
         *usage_facts(usage),
         (

@@ -108,7 +108,7 @@ def costliest_steps(overview: Overview) -> list[Line]:
             (_tokens(cost), "bold"),
             _tokens(usage.output),
             _cached(usage),
-            _tokens(usage.total),
+            figures.spent(usage),
         ]
         lines.append(entry_line(agent, step, table.row(_described(agent, step), values), table.header))
     return table.with_lines(lines)
@@ -172,17 +172,17 @@ def _first_use(overview: Overview, model: str) -> Place | None:
             if model in agent.models
             else []
         )
-        if spend := next((each for each in spends if each.model == model), None):
+        if spend := next((each for each in spends if each.model_at(view.at) == model), None):
             return Place(agent.id, (spend.step or spend).line)
     return None
 
 
 def _spend(usage: Usage, whole: Usage) -> list[Span]:
-    return [(figures.tokens(usage.total), "bold"), share_bar(usage.total / max(whole.total, 1))]
+    return [(figures.spent(usage), "bold"), share_bar(usage.total / max(whole.total, 1))]
 
 
 def _cached(usage: Usage) -> str:
-    return figures.share(usage.cache_share) if usage.input else ""
+    return figures.share(usage.cache_share) if usage.reported_input else ""
 
 
 def _tokens(count: int) -> str:

@@ -82,7 +82,7 @@ class Waterfall:
         label: list[Span] = [f"  step {step.ordinal} "]
         label += [] if state == "completed" else [state_mark(state), " "]
         if usage:
-            label.append(muted(f"{figures.tokens(usage.total)}, {figures.share(usage.cache_share)} cached"))
+            label.append(muted(", ".join(filter(None, (figures.spent(usage), figures.cached(usage))))))
         return self._bar(label, self._agent.track.lane, step.time, end, width)
 
     def _call_row(self, call: Call, step_end: int, width: int) -> Row:
@@ -112,14 +112,14 @@ class Waterfall:
 
     def _turns_row(self, label: Callable[[], list[Span]], turns: list[Turn], width: int) -> Row:
         track, (start, end) = self._agent.track, self._period(turns)
-        spent = track.active.until(end) - track.active.until(start), self._usage(turns).total
+        spent = track.active.until(end) - track.active.until(start), self._usage(turns)
         return self._bar(label(), track.lane, start, end, width, spent)
 
     def _lane(self, agent: Measured, indent: int, under: int = 0) -> Line:
         def draw(width: int) -> Row:
             start, end = max(agent.start, self.axis.start), min(agent.end, self.axis.end)
             start = start if agent.start and start <= end else 0
-            spent = self._active_ms(agent), agent.shares.usage.total
+            spent = self._active_ms(agent), agent.shares.usage
             return self._bar([" " * indent, *agent_label(agent)], agent.track.lane, start, end, width, spent)
 
         turns = agent.track.turns
@@ -135,12 +135,12 @@ class Waterfall:
         start: int,
         end: int,
         width: int,
-        spent: tuple[float, int] = (0, 0),
+        spent: tuple[float, Usage] = (0, Usage()),
     ) -> Row:
         if self._is_one_turn:
             numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(end - start)]
         else:
-            numbers = [figures.duration(spent[0]), figures.tokens(spent[1])]
+            numbers = [figures.duration(spent[0]), figures.spent(spent[1])]
         if not start:
             numbers = ["", "" if self._is_one_turn else numbers[1]]
         return chart_row(label, partial(time_bar, lane, self.axis, start, end), [*map(muted, numbers)], width)

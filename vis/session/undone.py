@@ -1,0 +1,53 @@
+"""Whether something is undone: in its own agent, or because the turn that asked for it is."""
+
+from bisect import bisect_right
+from itertools import pairwise
+
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+Stretch = tuple[int, int]
+"""The lines above the first, up to and including the second."""
+
+
+def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
+    """Whether a line of any agent is undone at the scene's position. Its ancestors must be loaded."""
+    agent = scene.peer(agent_id)
+    for _ in scene.session.agents:  # damaged state can make an agent its own ancestor
+        if agent is None or not 0 < line <= agent.view.at:
+            return False
+        if min(agent.tree.placed_line(line), agent.view.at) not in agent.view.chain:
+            return True
+        owner = scene.session.parent(agent.agent_id)
+        if owner is None or (parent := scene.peer(owner.id)) is None:
+            return False
+        agent, line = parent, _asking_line(parent, agent, line)
+    return False
+
+
+def undone_stretches(scene: Scene, agent_id: str) -> list[Stretch]:
+    """All the lines of an agent for which `is_undone` holds, in order."""
+    if (agent := scene.peer(agent_id)) is None:
+        return []
+    edges = {edge for span in agent.view.chain.spans for edge in (span.after, span.last)}
+    if scene.session.parent(agent_id):
+        edges.update(turn.line - 1 for turn in agent.tree.turns.until(agent.view.at))
+    return [(after, last) for after, last in pairwise(sorted(edges)) if is_undone(scene, agent_id, after + 1)]
+
+
+def load_ancestors(session: Session, agent_id: str) -> None:
+    seen = {agent_id}
+    while (parent := session.parent(agent_id)) and parent.id not in seen:
+        seen.add(agent_id := parent.id)
+        session.present(agent_id)
+
+
+def _asking_line(parent: Scene, child: Scene, line: int) -> int:
+    """The parent's call that the child was working for, or 0. One that is resumed has several."""
+    if not (runs := parent.runs.get(child.agent_id)):
+        return 0
+    turns = child.tree.turns.values
+    index = max(bisect_right(turns, line, key=lambda turn: turn.line) - 1, 0)
+    if turns and turns[index].time and runs[0].time:
+        index = bisect_right(runs, turns[index].time, key=lambda run: run.time) - 1
+    return runs[min(max(index, 0), len(runs) - 1)].line
