@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from transcript.differences import differing_keys
-from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn, calls_of
+from transcript.history.nodes import Call, Item, Marker, Step, Task, TaskRef, Turn, calls_of
 from transcript.history.positions import branch_after
 from transcript.history.view import View
 from vis.render.detail import Detail
@@ -43,6 +43,16 @@ def _subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
     turns = agent.scene.view.turns if agent.scene else []
     turn = next((turn for turn in turns if turn.time >= time), None)
     return Place(agent_id, turn.shown_line if turn and turn is not turns[-1] else None)
+
+
+def _changed_outcomes(old: View, new: View) -> list[int]:
+    """The lines of the tasks and steps that may pass a filter differently now, whichever turn they are in."""
+    revised = new.tree.revised.between(old.at, new.at)
+    tasks = [*new.tree.unfinished.at(old.at), *(each for each in revised if isinstance(each, Task))]
+    if ids := set(differing_keys(old.surroundings.task_fields, new.surroundings.task_fields)):
+        tasks += [task for task in old.tasks if task.id in ids]
+    ended = [task.line for task in tasks if old.task_info(task).state != new.task_info(task).state]
+    return ended + [each.line for each in revised if isinstance(each, Step)]
 
 
 class Turns(Listing[Entry]):
@@ -210,8 +220,9 @@ class Turns(Listing[Entry]):
         if not rows or old.tree is not view.tree or (self._filter and went_back):
             return [], view.items
         differing = differing_keys(old.surroundings.retries, view.surroundings.retries)
-        retried = [line for line in differing if line in view.chain]
-        turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *retried]))
+        differing += _changed_outcomes(old, view) if self._filter else []
+        changed = [line for line in differing if line in view.chain]
+        turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *changed]))
         first = turn.shown_line if turn else 0
         start, stop = (bisect_left(each, first, key=place_line) for each in (view.items, rows))
         return rows[:stop], view.items[start:]
