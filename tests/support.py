@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from click.testing import CliRunner
+from textual.events import Key
+from textual.keys import key_to_character
 
 from transcript.history import entities
 from transcript.history.bodies import Bodies
@@ -112,12 +114,24 @@ class Driver:
             await self.pilot.press(key)
             await self.settle()
 
+    def send(self, *keys):
+        """All at once, without waiting for any."""
+        for key in keys:
+            character = key if len(key) == 1 else key_to_character(key)
+            self.app.post_message(Key(key, character))
+
+    async def burst(self, *keys):
+        self.send(*keys)
+        await self.settle()
+
     async def settle(self):
         """Until no background work is left and its results are drawn."""
         for _ in range(2):
-            await self.until(
-                lambda: not any(each.is_busy for each in getattr(self.screen, "backgrounds", []))
-            )
+            await self.until(self._is_idle)
+
+    def _is_idle(self):
+        backgrounds = getattr(self.screen, "backgrounds", [])
+        return self.app.typeahead.is_empty and not any(each.is_busy for each in backgrounds)
 
     async def until(self, condition):
         """`condition` is a function, or text that must come onto the screen."""

@@ -9,8 +9,9 @@ import pytest
 from textual.events import Key, MouseScrollUp
 
 from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
-from vis.app.app import KimiVis
+from vis.app.app import MAX_COPIED_BYTES, KimiVis
 from vis.app.navigator import Spot
+from vis.app.pager import pager_command
 from vis.demo.builder import numbered
 from vis.session.session import Session
 from vis.views import turns
@@ -256,6 +257,48 @@ async def test_raw_copy_and_the_command_for_this_place(story):
         row, (_, _, option, line) = app.cursor_line, shlex.split(app.app.clipboard)
     async with drive(story.directory, spot=Spot("main", line=int(line))) as app:
         assert (option, app.cursor_line) == ("--line", row)
+
+
+async def test_the_errors_filter_takes_in_a_task_of_an_earlier_turn_that_fails(built):
+    built.presence(started_at=FAR)
+    built.main.prompt("start it")
+    task = built.main.start_task("make slow", "the slow build")
+    built.main.end_step()
+    built.main.end_turn()
+    built.main.turn("meanwhile", tools=[("Bash", {"command": "false"}, "failed", True)])
+    async with drive(built.save()) as app:
+        await app.press("F", "j", "enter")
+        assert "the slow build" not in app.text
+        built.main.end_task(task, "failed")
+        built.save()
+        await app.until("t0 start it")
+        assert "the slow build" in app.text
+
+
+@pytest.mark.parametrize(("more", "said"), [(0, "Copied 37,497 characters"), (1, "Not copied")])
+async def test_no_more_is_copied_than_terminals_take(built, more, said):
+    text = "é" * (MAX_COPIED_BYTES // 2 + more)
+    built.main.turn("Go", text)
+    async with drive(built.save()) as app:
+        await app.press("y")
+        assert [each.message[: len(said)] for each in app.app._notifications] == [said]
+        assert app.app.clipboard == ("" if more else text)
+
+
+@pytest.mark.parametrize(
+    ("setting", "command"),
+    [
+        ("", ["found/more.com"]),
+        ("more /c", ["found/more.com", "/c"]),
+        (r"C:\tools\less.exe -R", [r"C:\tools\less.exe", "-R"]),
+        (r'"C:\Program Files\less.exe" -R', [r"C:\Program Files\less.exe", "-R"]),
+        (r"C:\Program Files\bat.exe", ["found/bat.exe"]),
+    ],
+)
+def test_a_pager_on_windows(monkeypatch, setting, command):
+    programs = dict.fromkeys(("more", "more.com"), "found/more.com")
+    monkeypatch.setattr("shutil.which", (programs | {r"C:\Program Files\bat.exe": "found/bat.exe"}).get)
+    assert pager_command(setting, on_windows=True) == command
 
 
 async def test_the_pager_gets_plain_text_on_its_input(built, tmp_path, monkeypatch):

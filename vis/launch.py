@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from vis.commands import options
+from vis.session.errors import SessionError
 from vis.session.home import home_of
 from vis.session.liveness import wall_clock
 from vis.session.locate import locate
@@ -65,7 +66,17 @@ def command(
     if spec is None and (agent or branch or at or line):
         raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
     if interactive:
-        _run_app(home, spec, agent, branch, at, line)
+        try:
+            errors = _run_app(home, spec, agent, branch, at, line)
+        except (SessionError, OSError):
+            raise
+        except Exception as error:
+            errors = [error]
+        if errors:
+            from vis.app.crash import crash_report
+
+            click.echo(crash_report(errors), err=True)
+            ctx.exit(1)
     elif spec is None:
         from vis.commands.list import command as list_command
 
@@ -78,7 +89,8 @@ def command(
 
 def _run_app(
     home: Path, spec: str | None, agent: str | None, branch: str | None, at: str | None, line: int | None
-) -> None:
+) -> list[Exception]:
+    """Returns the bugs that it ran into."""
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
     if session:
@@ -88,6 +100,7 @@ def _run_app(
             now = session.load(agent)
         past = now and resolve(now, branch, at)
 
+    from vis.app import terminal
     from vis.app.app import KimiVis
     from vis.app.navigator import Spot
 
@@ -97,12 +110,14 @@ def _run_app(
         spot = Spot(agent, on_branch, past.view.at if past and at else None, line)
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
-    if not sys.stderr.isatty():
-        os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # Textual draws on standard error
+    terminal.attach()
     app = KimiVis(home, session, spot)
     app.call_after_refresh(_resume_collecting)
-    app.run()
-    raise click.exceptions.Exit(app.return_code or 0)
+    try:
+        app.run()
+    except Exception as error:
+        app.errors.append(error)
+    return app.errors
 
 
 def _resume_collecting() -> None:

@@ -2,23 +2,26 @@
 
 import gc
 import os
-import traceback
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from rich.text import Text
+from rich.console import RenderableType
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App, SuspendNotSupported, SystemCommand
+from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.widget import AwaitMount
 
 from vis.app import themes
+from vis.app.crash import describe_error
 from vis.app.keys import COMMANDS, shown
 from vis.app.navigator import Spot
 from vis.app.session_screen import SessionScreen
+from vis.app.terminal import stop_until_foreground
+from vis.app.typeahead import ORDERED, Typeahead
 from vis.render.sanitise import one_line
 from vis.session.errors import SessionError
 from vis.session.liveness import wall_clock
@@ -28,19 +31,15 @@ from vis.session.session import Session
 T = TypeVar("T")
 
 _MAX_NOTICE = 300
-
-
-def describe_error(error: BaseException) -> str:
-    """Its kind and place, never its text, which may quote the session."""
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return f"kimi-vis could not show this ({type(error).__name__}{place})"
+MAX_COPIED_BYTES = 74_994
+"""What fits an OSC 52 sequence of 100,000 bytes. Terminals drop one that is too long for them in silence."""
 
 
 class KimiVis(App[None]):
     TITLE = "kimi-vis"
     CSS_PATH = "app.tcss"
     NOTIFICATION_TIMEOUT = 4
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "suspend_process", priority=True)]
 
     def __init__(
         self,
@@ -55,10 +54,10 @@ class KimiVis(App[None]):
         self.home = home
         self.clock = clock
         self.errors: list[Exception] = []
-        """The first of each kind that a view has raised."""
+        """The first of each kind that was raised, in a view or fatally."""
         self._reported: set[str] = set()
         self._first = (session, spot)
-        self._opening: list[AwaitMount] = []
+        self.typeahead = Typeahead(self, self._deliver)
         # Without their watchers, which would each have every stylesheet parsed again.
         self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
         self.set_reactive(App.ansi_theme_light, themes.ANSI_LIGHT)
@@ -76,17 +75,20 @@ class KimiVis(App[None]):
             self.action_pick()
 
     async def on_event(self, event: events.Event) -> None:
-        """Each key takes effect before the next is looked at, however fast they were typed."""
-        if isinstance(event, events.Key) and not event.is_forwarded:
+        if isinstance(event, ORDERED) and not event.is_forwarded:
+            await self.typeahead.take(event)
+        else:
+            await super().on_event(event)
+
+    async def _deliver(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
             self.clear_notifications()
-            while self._opening:
-                await self._opening.pop()
             if isinstance(self.screen, SessionScreen) and self.screen.take_view_key(event.key):
                 return
         await super().on_event(event)
 
     def show_screen(self, screen: Screen[T], then: Callable[[T | None], None] | None = None) -> None:
-        self._opening.append(self.push_screen(screen, then))
+        self.push_screen(screen, then)
 
     def open(self, spec: str) -> bool:
         """Show another session in place of the picker and of the one that is open."""
@@ -103,6 +105,28 @@ class KimiVis(App[None]):
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
+
+    def copy(self, text: str, success: str) -> None:
+        if (size := len(text.encode())) > MAX_COPIED_BYTES:
+            limit = f"{size:,} bytes, and not every terminal takes over {MAX_COPIED_BYTES:,}"
+            self.tell(f"Not copied: it is {limit}. o opens it in the pager.", "warning")
+        else:
+            self.copy_to_clipboard(text)
+            self.tell(success)
+
+    def lend_terminal(self, work: Callable[[], None]) -> Exception | None:
+        """Leaves the screen while `work` runs. Returns what kept it from running."""
+        failure: Exception | None = None
+        try:
+            with self.suspend():
+                try:
+                    work()
+                except (OSError, ValueError) as error:
+                    failure = error  # raised through `suspend`, it would leave the terminal suspended
+                self.typeahead.drop()
+        except SuspendNotSupported as error:
+            failure = error
+        return failure
 
     def report_error(self, error: Exception) -> str:
         """From any thread. Returns what to show in place of what failed."""
@@ -125,6 +149,10 @@ class KimiVis(App[None]):
 
         self.show_screen(Picker())
 
+    def action_suspend_process(self) -> None:
+        if sys.platform == "win32" or self.lend_terminal(stop_until_foreground):
+            self.tell("The app cannot be suspended here.")
+
     def action_toggle_dark(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
@@ -138,6 +166,13 @@ class KimiVis(App[None]):
         for key_name, action, description in (each for group in COMMANDS.values() for each in group):
             yield SystemCommand(description, shown(key_name), partial(self.run_action, action, screen))
 
+    def panic(self, *renderables: RenderableType) -> None:
+        """Ends the app without Textual's report, which may quote the session. `errors` has the cause."""
+        error = self._exception or RuntimeError("Textual gave up")
+        if error not in self.errors:
+            self.errors.append(error)
+        super().panic()
+
     def _fatal_error(self) -> None:
-        """Textual's own report would print local variables, and so session text."""
-        self.panic(Text(describe_error(self._exception) if self._exception else "kimi-vis had to stop"))
+        """The one report that does not go through `panic`. It would print local variables."""
+        self.panic()

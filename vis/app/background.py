@@ -20,20 +20,32 @@ class Background:
         self._running: Job | None = None
         self._waiting: Job | None = None
         self._wanted = False
+        self._awaited: Job | None = None
 
     @property
     def is_busy(self) -> bool:
         return self._running is not None
 
-    def submit(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
-        """`done` is called on the UI thread. Work that has not started yet is dropped for this."""
+    @property
+    def is_awaited(self) -> bool:
+        """Whether work that the user asked for has yet to show. Keys that were typed ahead wait for it."""
+        return self._awaited is not None
+
+    def submit(self, work: Callable[[], T], done: Callable[[T], None], *, asked: bool = True) -> None:
+        """`done` is called on the UI thread. Work that has not started yet is dropped for this.
+
+        Work that only keeps the screen up to date is not `asked` for: a live session has no end of it.
+        """
+        replaces_awaited = self._waiting is not None and self._waiting is self._awaited
         self._waiting = work, done
+        if asked or replaces_awaited:
+            self._awaited = self._waiting
         if self._running is None:
             self._start()
 
     def cancel(self) -> None:
         """Drop what waits, and the result of what runs."""
-        self._waiting, self._wanted = None, False
+        self._waiting, self._awaited, self._wanted = None, None, False
 
     def _start(self) -> None:
         self._running, self._waiting, self._wanted = self._waiting, None, True
@@ -51,6 +63,8 @@ class Background:
         self._owner.call_later(partial(self._finish, outcome))
 
     def _finish(self, outcome: Callable[[], object]) -> None:
+        if self._awaited is self._running:
+            self._awaited = None
         try:
             if self._wanted:
                 outcome()

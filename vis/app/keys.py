@@ -70,7 +70,14 @@ MOVING = (
     ("Enter", "Into a subagent, a branch or the place that a row points to"),
     ("Tab", "Next pane"),
     ("Ctrl+P", "Command palette"),
+    ("Ctrl+Z", "Suspend; fg in the shell comes back"),
 )
+NEED_THE_DETAIL = {each.key for each in COMMANDS["The selected row"] if each.action in ("pager", "copy")}
+NEED_NO_ROWS = {
+    *(each.key for group in ("Views", "App") for each in COMMANDS[group]),
+    *("ctrl+c", "ctrl+p", "ctrl+q", "ctrl+z"),
+}
+"""These act while the agent on screen is still being read. All others wait for it."""
 FOOTER = (
     ("/", "search"),
     ("e", "problem"),

@@ -70,7 +70,7 @@ class ListPane:
                 return self._on_error(error)
 
         if listing.slow:
-            self._background.submit(make, lambda rows: self._show(scene, rows, to_end))
+            self._background.submit(make, lambda rows: self._show(scene, rows, to_end), asked=force)
         else:
             self._background.cancel()
             self._show(scene, make(), to_end)

@@ -2,26 +2,35 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from typing import TYPE_CHECKING
 
-from textual.app import SuspendNotSupported
+from vis.app.terminal import handling
 
 if TYPE_CHECKING:
     from vis.app.app import KimiVis
 
 
+def pager_command(setting: str, *, on_windows: bool) -> list[str]:
+    """The words of a `$PAGER`. No shell is involved."""
+    if not on_windows:
+        return shlex.split(setting) or ["less"]
+    # A backslash is part of a path there, and a program is found by itself only if it ends in `.exe`.
+    if whole := shutil.which(setting.strip() or "more.com"):
+        return [whole]
+    program, *options = [word.strip('"') for word in shlex.split(setting, posix=False)] or ["more.com"]
+    return [shutil.which(program) or program, *options]
+
+
 def page(app: "KimiVis", text: str) -> None:
-    """The text goes to its standard input. No shell is involved."""
-    pager = os.environ.get("PAGER", "").strip() or ("more" if os.name == "nt" else "less")
-    failure: Exception | None = None
-    try:
-        with app.suspend():
-            try:
-                subprocess.run(shlex.split(pager), input=text.encode() + b"\n", check=False)
-            except (OSError, ValueError) as error:
-                failure = error  # raised through `suspend`, it would leave the terminal suspended
-    except SuspendNotSupported as error:
-        failure = error
-    if failure:
-        app.tell(f"Cannot run the pager {pager}: {failure}", "error")
+    """The text goes to its standard input."""
+
+    def run() -> None:
+        command = pager_command(os.environ.get("PAGER", ""), on_windows=os.name == "nt")
+        # Ctrl+C is for the pager. It would inherit SIG_IGN, but not a handler that does nothing.
+        with handling(lambda number, frame: None, "SIGINT", "SIGQUIT"):
+            subprocess.run(command, input=text.encode() + b"\n", check=False)
+
+    if failure := app.lend_terminal(run):
+        app.tell(f"Cannot run the pager {os.environ.get('PAGER', '')}".rstrip() + f": {failure}", "error")

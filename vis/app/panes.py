@@ -12,6 +12,7 @@ from textual.widget import Widget
 from vis.app import header
 from vis.app.background import Background
 from vis.app.follower import Follower
+from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator, Spot
 from vis.render import figures
@@ -58,9 +59,12 @@ class Panes(Screen[None]):
         self._list_box = Container(self._banner, self.main.widget, id="list")
         self._details = self.background()
         self._detailed: object = None
+        self._detailed_row: object = None
         self._stamp: object = None
         self._follower = Follower(session, partial(self.call_later, self.catch_up), report)
         self.is_painted = False
+        self._was_loading = False
+        """Whether the agent on screen had not been read when its rows were last asked for."""
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._tokens: tuple[object, int] = (None, 0)
 
@@ -92,10 +96,23 @@ class Panes(Screen[None]):
             self.views[name] = make_view(name)
         return self.views[name]
 
+    def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
+        if not self.is_painted:
+            return False
+        if self._was_loading and key not in NEED_NO_ROWS and self.focused is not self.agents.widget:
+            return False
+        if key in NEED_THE_DETAIL:
+            return not any(each.is_awaited for each in (self.backgrounds if in_burst else [self._details]))
+        if not in_burst or key == "q":
+            return True
+        in_detail = self.focused is self.detail_pane
+        return not any(each.is_awaited for each in self.backgrounds if in_detail or each is not self._details)
+
     def arrive(self) -> None:
         """The user has moved to another view, agent, branch or time."""
         spot, scene, view = self.navigator.spot, self.navigator.scene, self.view
         self._follower.watch(spot.agent_id)
+        self._was_loading = scene is None
         self.set_class(view.detail_position == "below", "detail-below")
         self.set_class(view.large_detail, "large-detail")
         if scene is None:
@@ -112,7 +129,7 @@ class Panes(Screen[None]):
         while self.session.notices:
             notice = self.session.notices.pop(0)
             self.app.tell(f"{notice.agent_id}: {notice.text}", "warning")
-        if scene is None or self.main.listing is not self.view:
+        if scene is None or self.main.listing is not self.view or self._was_loading:
             self.arrive()
             return
         self.main.update(scene, to_end=self.view.follows and self.navigator.spot.line is None)
@@ -139,9 +156,10 @@ class Panes(Screen[None]):
 
         def show(detail: Detail | None) -> None:
             self.detail_pane.show(detail, keep_place=subject == self._detailed)
-            self._detailed = subject
+            self._detailed, self._detailed_row = subject, row
 
-        self._details.submit(partial(_detail, listing, scene, row, raw=self.shows_raw), show)
+        is_new = (subject, row) != (self._detailed, self._detailed_row) or self.detail_pane.detail is None
+        self._details.submit(partial(_detail, listing, scene, row, raw=self.shows_raw), show, asked=is_new)
 
     def show_header(self) -> None:
         session, navigator = self.session, self.navigator

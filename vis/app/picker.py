@@ -86,6 +86,7 @@ class Picker(Screen[None]):
         self._previewed: Card | None = None
         self._trouble = ""
         self._rest_until = 0.0
+        self._is_listed = False
 
     def compose(self) -> ComposeResult:
         yield self._filter
@@ -101,6 +102,13 @@ class Picker(Screen[None]):
     def is_painted(self) -> bool:
         """Whether the first scan has ended."""
         return self._shelf.is_scanned or bool(self._trouble)
+
+    def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
+        """Which session is on top is known once the home is scanned, and under a filter once all are read."""
+        if key == "escape":
+            return True
+        is_rearranged = bool(self._filter.value) or self._order != next(iter(ORDERS))
+        return self._is_listed and not (in_burst and is_rearranged and self._reading.is_busy)
 
     def on_input_changed(self) -> None:
         self._chosen = None
@@ -129,8 +137,7 @@ class Picker(Screen[None]):
 
     def action_copy_id(self) -> None:
         if card := self._card:
-            self.app.copy_to_clipboard(one_line(card.entry.id))
-            self.app.tell(f"Copied: {card.entry.id}")
+            self.app.copy(one_line(card.entry.id), f"Copied: {card.entry.id}")
 
     def action_leave(self) -> None:
         if self._filter.value:
@@ -168,6 +175,7 @@ class Picker(Screen[None]):
 
         def scanned(trouble: str) -> None:
             self._trouble, self._rest_until = trouble, rest_after(began)
+            self._is_listed = True
             self._read_on()
 
         if not self._reading.is_busy and began >= self._rest_until:

@@ -40,7 +40,7 @@ class ProblemKeys:
         scene = self._screen.navigator.scene
         if scene and self._counted != (version := self._view.version(scene)):
             self._counted = version
-            self._counting.submit(partial(self._source.counts, scene), self._show_count)
+            self._counting.submit(partial(self._source.counts, scene), self._show_count, asked=False)
         return self._count
 
     def step(self, direction: int) -> None:

@@ -130,7 +130,7 @@ class SearchKeys:
                 return _Outcome(found, True, f"The search was stopped at {MAX_HITS:,} hits.")
             return _Outcome(found, False, next(iter(troubles), "" if found else f"Not found: {query.text}"))
 
-        self._background.submit(work, partial(self._finish, time.monotonic()))
+        self._background.submit(work, partial(self._finish, time.monotonic()), asked=self._hits.is_searching)
 
     def _finish(self, began: float, outcome: _Outcome) -> None:
         hits = self._hits

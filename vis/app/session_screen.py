@@ -165,12 +165,11 @@ class SessionScreen(Panes):
     def action_copy(self) -> None:
         if detail := self.detail_pane.detail:
             text = blocks_text(detail.blocks) if detail.copy is None else plain(detail.copy)
-            self.app.copy_to_clipboard(text)
-            self.app.tell(f"Copied {figures.count(len(text), 'character')}.")
+            self.app.copy(text, f"Copied {figures.count(len(text), 'character')}.")
 
     def action_copy_command(self) -> None:
-        self.app.copy_to_clipboard(command := plain(self.navigator.command()))
-        self.app.tell(f"Copied: {command}")
+        command = plain(self.navigator.command())
+        self.app.copy(command, f"Copied: {command}")
 
     def action_media(self) -> None:
         from vis.app.media_keys import offer_media

@@ -1,0 +1,100 @@
+"""Keys that are typed ahead of the app. Each waits until those before it have taken effect.
+
+Textual hands a key to whatever has the focus when it arrives, and what the key does then travels from queue
+to queue, where the next one can overtake it. So keys are held here until every queue is empty. That covers
+any screen, dialog or widget. A screen that works in the background says so by being a `WorkingScreen`.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol, runtime_checkable
+
+from textual import events
+from textual.app import App
+from textual.widget import Widget
+from textual.widgets import Input
+
+ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
+PAUSE_SECONDS = 0.5
+"""A key that comes this long after the last one answers what is on the screen, and is no part of a burst."""
+_WAYS_OUT = ("q", "escape", "ctrl+c", "ctrl+q", "ctrl+z")
+_POLL_SECONDS = 0.005
+
+
+@runtime_checkable
+class WorkingScreen(Protocol):
+    def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
+        """False while work is under way that would change what the key does."""
+
+
+class Typeahead:
+    def __init__(self, app: App[Any], deliver: Callable[[events.Event], Awaitable[None]]) -> None:
+        self._app = app
+        self._deliver = deliver
+        self._held: deque[events.Event] = deque()
+        self._waiter: asyncio.Task[None] | None = None
+        self._last_key_at = time.monotonic()
+        self._in_burst = False
+        self._wants_out = False
+        self._dropped_until = 0.0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._held
+
+    async def take(self, event: events.Event) -> None:
+        if event.time < self._dropped_until:
+            return
+        if isinstance(event, events.Key):
+            self._in_burst = event.time - self._last_key_at < PAUSE_SECONDS
+            self._wants_out = event.key in _WAYS_OUT and not self._in_burst
+            self._last_key_at = event.time
+        self._held.append(event)
+        if self._waiter is None:
+            await self._feed()
+
+    def drop(self) -> None:
+        """Forget what was typed until now, as it was meant for another program."""
+        self._held.clear()
+        self._dropped_until = events.Event().time
+
+    async def _feed(self) -> None:
+        """Runs in the app's own queue, and so never in the middle of one of its handlers."""
+        self._waiter = None
+        if self._held and self._is_quiet() and self._is_ready():
+            await self._deliver(self._held.popleft())
+        if self._held:
+            self._waiter = asyncio.create_task(self._wait())
+
+    async def _wait(self) -> None:
+        while self._held and self._app.is_running and self._app.screen_stack:
+            if not self._is_quiet():
+                await asyncio.sleep(0 if self._has_messages() else _POLL_SECONDS)
+            elif not self._is_ready():
+                await asyncio.sleep(_POLL_SECONDS)
+            else:
+                break
+        self._app.call_later(self._feed)
+
+    def _has_messages(self) -> bool:
+        app = self._app
+        nodes = (node for screen in app.screen_stack for node in screen.walk_children(with_self=True))
+        return bool(app.message_queue_size) or any(node.message_queue_size for node in nodes)
+
+    def _is_quiet(self) -> bool:
+        screen = self._app.screen
+        is_mounted = all(node.is_mounted for node in screen.walk_children(Widget, with_self=True))
+        # Paging needs sizes. The public `call_after_refresh` would cost every key a whole frame.
+        return is_mounted and not screen._layout_required and not self._has_messages()
+
+    def _is_ready(self) -> bool:
+        event, screen = self._held[0], self._app.screen
+        if self._wants_out or not isinstance(event, events.Key):
+            return True
+        if event.is_printable and isinstance(screen.focused, Input):
+            return True
+        if isinstance(screen, WorkingScreen):
+            return screen.is_ready_for(event.key, in_burst=self._in_burst)
+        return all(worker.is_finished for worker in self._app.workers)  # the palette's search
