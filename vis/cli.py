@@ -88,7 +88,7 @@ def main() -> NoReturn:
     if sys.stdout is None:
         sys.exit(_fail("standard output is closed"))
     try:
-        status = cli.main(prog_name="kimi-vis", standalone_mode=False)
+        status = cli.main(prog_name="kimi-vis", standalone_mode=False, windows_expand_args=False)
     except (click.Abort, KeyboardInterrupt):
         status = 130
     except click.ClickException as error:

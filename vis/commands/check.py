@@ -1,5 +1,6 @@
 """`kimi-vis check`: the problems of every agent and branch."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -8,7 +9,7 @@ from transcript.values import Json, iso_time
 from vis.analysis.problems.model import SEVERITIES, Problem
 from vis.commands import options
 from vis.commands.opening import open_session
-from vis.commands.output import print_blocks, print_json, print_rows, terminal_width
+from vis.commands.output import ReaderGone, print_blocks, print_json, print_lines, print_rows, terminal_width
 from vis.render.sanitise import one_line
 from vis.session.locate import MAIN
 from vis.session.problems import SessionProblems, grouped, is_undone, step_name
@@ -26,11 +27,12 @@ def command(ctx: click.Context, spec: str, home: Path, as_json: bool) -> None:
     session.load_all()
     scene = session.present(MAIN)
     problems = SessionProblems(session).at(scene)
-    if as_json:
-        worst_first = sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
-        print_json([_as_json(scene, problem) for problem in worst_first])
-    else:
-        _print_text(scene, problems)
+    with suppress(ReaderGone):
+        if as_json:
+            worst_first = sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
+            print_json([_as_json(scene, problem) for problem in worst_first])
+        else:
+            _print_text(scene, problems)
     ctx.exit(int(any(problem.severity == "error" for problem in problems)))
 
 
@@ -48,9 +50,10 @@ def _as_json(scene: Scene, problem: Problem) -> Json:
 
 
 def _print_text(scene: Scene, problems: list[Problem]) -> None:
+    from rich.segment import Segment
+
     from vis.render.detail import Words
     from vis.render.problems import group_row, tally
-    from vis.render.row import Row
 
     groups, width = grouped(scene, problems), terminal_width()
     for group in groups:
@@ -60,6 +63,16 @@ def _print_text(scene: Scene, problems: list[Problem]) -> None:
         print_rows([row._replace(left=row.left[:-1]) if is_advice else row])
         if is_advice:
             print_blocks([Words([first.finding.reason])], 4)
-    cut = {problem.agent_id for problem in problems if problem.code == "resume_cut"}
-    verdict = f"the journal of {', '.join(sorted(cut))}" if cut else "no journal"
-    print_rows([Row([f"{tally(groups) or 'No problems'}. On resume, Kimi Code would cut {verdict}."])])
+    print_lines([[Segment(one_line(f"{tally(groups) or 'No problems'}. {_verdict(problems)}"))]])
+
+
+def _verdict(problems: list[Problem]) -> str:
+    def agents_with(code: str) -> str:
+        return ", ".join(sorted({problem.agent_id for problem in problems if problem.code == code}))
+
+    cut, unread = agents_with("resume_cut"), agents_with("unreadable_journal")
+    would_cut = f"On resume, Kimi Code would cut {f'the journal of {cut}' if cut else 'no journal'}."
+    if not unread:
+        return would_cut
+    unknown = f"The journal of {unread} could not be read, so whether Kimi Code would cut it is unknown."
+    return f"{would_cut} {unknown}" if cut else unknown

@@ -1,11 +1,13 @@
 """Writing to standard output: UTF-8, coloured only on a terminal, and quiet when the pipe closes."""
 
+import errno
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -19,15 +21,31 @@ if TYPE_CHECKING:
     from vis.render.row import Row
 
 
+class ReaderGone(click.exceptions.Exit):
+    """Ends the command as done, unless it has a status of its own to give."""
+
+
 def write(pieces: Iterable[bytes]) -> None:
-    """Flushes at the end. When the reader has gone, the command ends as done."""
+    """Flushes at the end. Raises ReaderGone."""
     stream = sys.stdout.buffer
     try:
         stream.writelines(pieces)
         stream.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise click.exceptions.Exit from None
+    except OSError as error:
+        # Windows reports a closed pipe as EINVAL.
+        if not isinstance(error, BrokenPipeError) and (error.errno != errno.EINVAL or error.filename):
+            raise
+        discard(sys.stdout)
+        raise ReaderGone from None
+    except (SystemExit, KeyboardInterrupt):
+        discard(sys.stdout)  # or the flush at exit would wait for a reader that has stalled
+        raise
+
+
+def discard(stream: IO[str]) -> None:
+    """Sends what is still to be written nowhere."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def reader_has_gone() -> bool:

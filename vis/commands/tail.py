@@ -1,7 +1,9 @@
 """`kimi-vis tail`: what happens in a session, as it happens."""
 
+import atexit
 import gc
 import signal
+import sys
 import threading
 from functools import partial
 from pathlib import Path
@@ -13,10 +15,12 @@ from transcript.model import serialise
 from transcript.stream import Event
 from vis.commands import options
 from vis.commands.opening import open_session, warn_of_flaws
-from vis.commands.output import print_rows, reader_has_gone, stream_json, warn
+from vis.commands.output import discard, print_rows, reader_has_gone, stream_json, warn
 from vis.session.locate import is_agent_id
 from vis.session.session import Session
 from vis.session.watcher import follow
+
+_GRACE_SECONDS = 1
 
 
 @click.command("tail", short_help="Follow a session as it runs.")
@@ -41,9 +45,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
             warn(agent.trouble)
         elif agent.scene:
             warn_of_flaws(agent.scene)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = _stop_on_signals()
     _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
     gc.freeze()
     gc.enable()
@@ -54,6 +56,26 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
                 warn(f"{notice.agent_id}: {notice.text}")
         if reader_has_gone():
             return
+
+
+def _stop_on_signals() -> threading.Event:
+    """The event being written is finished, unless its reader takes too long."""
+    stop = threading.Event()
+
+    def give_up(*_: object) -> None:
+        discard(sys.stdout)
+        discard(sys.stderr)
+
+    def finish(*_: object) -> None:
+        if hasattr(signal, "alarm") and not stop.is_set():
+            signal.signal(signal.SIGALRM, give_up)
+            signal.alarm(_GRACE_SECONDS)
+            atexit.register(signal.alarm, 0)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, finish)
+    return stop
 
 
 def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
