@@ -129,6 +129,13 @@ def test_a_destroyed_header_is_replaced_by_a_header(home, generation):
     assert repaired(built) == built.main.bytes()
 
 
+@pytest.mark.parametrize("field", ["protocol_version", "created_at", "min_protocol_version"])
+def test_a_header_that_kimi_code_would_refuse_is_rebuilt(built, field):
+    damage(built, lambda line: json.dumps(json.loads(line) | {field: "?"}).encode() + b"\n", line=1)
+    assert f"the header has no valid {field}" in refusal(built.directory, "--prefix")
+    assert strictly_parsed(repaired(built)) == built.main.records
+
+
 @pytest.mark.parametrize("generation", [3, 4])
 @pytest.mark.parametrize("change", [cut, lambda line: line[:30], lambda line: bytes(len(line))])
 def test_a_destroyed_undo_that_a_later_branch_starts_from_is_rebuilt(home, generation, change):
@@ -144,10 +151,61 @@ def test_a_destroyed_undo_that_a_later_branch_starts_from_is_rebuilt(home, gener
     assert strictly_parsed(repaired(built)) == built.main.records
 
 
-def test_an_undo_of_which_nothing_is_left_is_said_to_be_beyond_repair(built):
+@pytest.mark.parametrize("mended_before", [False, True])
+def test_an_undo_of_which_nothing_is_left_gets_a_stand_in(built, mended_before):
     line = line_of(branched(built.main), "agent.switched")
-    damage(built, lambda a, b: bytes(len(a + b)), line, 2)
-    assert "does not have → left as it is; Kimi Code may refuse" in run("repair", built.directory).stdout
+    data = damage(built, lambda *lost: placeholder(line) * 3 if mended_before else bytes(300), line, 3)
+    report = run("repair", built.directory).stdout
+    assert "a stand-in for the lost undo that opened b1" in report
+    assert "left as it is" not in report
+    mended = repaired(built)
+    base = {"branch": "main", "line": line - 1}
+    stand_in = {"type": "agent.switched", "agentId": "main", "branch": "b1", "reason": "undo", "base": base}
+    expected = list(built.main.records)
+    expected[line - 1 : line + 2] = [stand_in | {"turns": 0}, *[json.loads(placeholder(line))] * 2]
+    assert strictly_parsed(mended) == expected
+    assert prompts(data) == prompts(mended) == ["first", "second", *KEPT_PROMPTS[1:]]
+    assert {code for _, code in flaws(mended)} == {"repaired_line"}
+    assert "undo nothing (a stand-in for a lost undo) → b1" in run("show", built.directory).stdout
+    assert repaired(built) == mended
+
+
+def test_a_lost_undo_that_no_branch_starts_from_keeps_its_name_taken(built):
+    for prompt in ("first", "second"):
+        built.main.turn(prompt)
+    built.main.undo()
+    built.main.undo()
+    damage(built, lambda *lost: bytes(300), line_of(built.main, "agent.switched"), 3)
+    names = [each["branch"] for each in strictly_parsed(repaired(built)) if each["type"] == "agent.switched"]
+    assert names == ["b1", "b2"]
+
+
+def test_a_journal_that_would_be_refused_once_mended_is_left_alone(built):
+    data = damage(built, lambda *lost: b"", line_of(branched(built.main), "agent.switched"), 3)
+    assert "will not resume this session" in refusal(built.directory)
+    built.wire().write_bytes(data := data + b'{"torn')
+    assert "the undo that opened branch b1 is gone" in refusal(built.directory)
+    assert beside(built.wire()) == {"wire.jsonl": data}
+
+
+def test_no_success_is_reported_beside_a_broken_state_file(built):
+    data = damage(built)
+    (built.directory / "state.json").write_text("{")
+    result = run("repair", built.directory, "--write")
+    assert "will not resume this session: state.json cannot be read" in str(result.exception)
+    assert "Repaired" not in result.stdout
+    assert built.wire().read_bytes() != data
+
+
+@pytest.mark.parametrize("marker", ["presence/1.json", "../../../locks/sessions/{}.lock"])
+def test_a_process_on_another_host_needs_force(built, marker):
+    data = damage(built)
+    path = (built.directory / marker.format(built.directory.name)).resolve()
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps({"pid": 1, "hostname": "some-other-host"}))
+    assert "another host" in refusal(built.directory)
+    assert built.wire().read_bytes() == data
+    assert repaired(built, "--force") != data
 
 
 def test_prefix_cuts_as_kimi_code_does(built):
@@ -184,7 +242,7 @@ def test_random_damage_is_repaired_to_plain_json_with_the_records_and_numbers_of
             undos = [
                 (number, each) for number, each in enumerate(records, 2) if each["type"] == "agent.switched"
             ]
-            assert all(each["legacyUndoLine"] == number for number, each in undos), seed
+            assert all(each.get("legacyUndoLine", number) == number for number, each in undos), seed
         assert not any(flaw.unparsable for flaw in fold(mended)[0].tree.flaws.values), seed
 
 

@@ -20,6 +20,11 @@ def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
     return turns
 
 
+def is_stand_in(branch: Branch) -> bool:
+    """Whether `repair` opened it, in place of an undo that was destroyed. A real one removes something."""
+    return branch.base_line == branch.line - 1
+
+
 def undone_calls(tree: Tree, branch: Branch) -> list[Call]:
     """Those of the undone turns, and of the part of a turn that went with an undone steer."""
     cut = tree.last_turn.at(branch.base_line)

@@ -2,8 +2,9 @@
 
 from transcript.history.nodes import Marker, Turn
 from transcript.history.view import View
+from transcript.wire.branches import Branch
 from vis.analysis.graph import GraphRow, Reach
-from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls
+from vis.analysis.undos import agents_started_by, files_changed_by, is_stand_in, undone_by, undone_calls
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import entry_row, turn_row
@@ -76,10 +77,15 @@ def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
     return Row(left, [*troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), tokens])
 
 
+def without_turns(undo: Branch | None) -> str:
+    """What an undo removed, when that is no whole turn."""
+    return "nothing (a stand-in for a lost undo)" if undo and is_stand_in(undo) else "the end of a turn"
+
+
 def _undone_tip(scene: Scene, row: GraphRow) -> Row:
     assert row.undo
     turns = undone_by(scene.tree, row.undo)
-    what = turn_names(scene.view, turns) or "the end of a turn"
+    what = turn_names(scene.view, turns) or without_turns(row.undo)
     calls, at = undone_calls(scene.tree, row.undo), scene.view.at
     files, agents = files_changed_by(calls, at), agents_started_by(calls, at)
     right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []

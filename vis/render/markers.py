@@ -9,6 +9,7 @@ from vis.analysis.plans import review_of
 from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls
 from vis.render import figures
 from vis.render.detail import Block, Facts, Heading, Passage, Words, note
+from vis.render.graph import without_turns
 from vis.render.interactions import answer_span
 from vis.render.registry import MarkerView, views
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Span, muted
@@ -30,7 +31,7 @@ class Undo(MarkerView):
         return undone_calls(self.scene.tree, self.marker.branch) if self.marker.branch else []
 
     def words(self) -> list[Span]:
-        what = figures.count(len(self.undone), "turn") if self.undone else "the end of a turn"
+        what = figures.count(len(self.undone), "turn") if self.undone else without_turns(self.marker.branch)
         first = f'  "{self.undone[0].label}"' if self.undone else ""
         return [(f"{what} → {self.marker.label}", BRANCH), muted(first)]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vis.session.errors import SessionError
-from vis.session.liveness import FRESH_MS
+from vis.session.liveness import FRESH_MS, Presence, read_presence
 from vis.session.locate import MAIN
 from vis.session.repair_files import read_span, replace_with_backup
 from vis.session.repair_plan import RepairPlan
@@ -29,12 +29,25 @@ class Repair:
             return "a backup is never changed; copy it over wire.jsonl and repair that"
         if liveness.running and not liveness.guessed:
             return "the session is open in a running process; close it first"
+        if not self._force and read_presence(location) is Presence.UNCHECKABLE:
+            return (
+                "the session may be running, as a presence or lock file names another host or a process "
+                "that cannot be checked; add --force if it is not"
+            )
         if liveness.running and not self._force:
             return (
                 f"the session may be running, as its last record is under {FRESH_MS // 60_000} minutes old; "
                 "add --force if it is not"
             )
         return ""
+
+    @property
+    def refusal(self) -> str:
+        """Why Kimi Code would refuse the session whatever is done to its journals, if it would."""
+        session = self._session
+        if session.state.readable or session.location.loose:
+            return ""
+        return "state.json " + ("cannot be read" if session.files.stat("state.json") else "is missing")
 
     def plan(self, agent_id: str) -> RepairPlan:
         agent = self._session.agent(agent_id)
@@ -46,6 +59,9 @@ class Repair:
         """Returns the backup. After a SessionError the journal is as it was."""
         path = self._session.files.root.resolve() / plan.relative
         try:
+            if plan.refusal:
+                advice = "; --prefix cuts it at the damage instead" * bool(plan.cut_line and not self._prefix)
+                raise OSError(f"Kimi Code would refuse it even when mended, as {plan.refusal}{advice}")
             if path.resolve() != path:
                 raise OSError("it is reached through a symbolic link; put the file itself there")
             self._check(plan)

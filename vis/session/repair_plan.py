@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from transcript.history.tree import Flaw
 from transcript.values import Json, dump_json
+from transcript.wire.branches import TRUNK
 from transcript.wire.catalogue import PLACEHOLDER
 from transcript.wire.damage import INVALID_UTF8, STRAY, salvage
 from vis.session.agent import Agent
-from vis.session.repair_records import header, missing_edges
+from vis.session.repair_branches import broken_chain, edges_of, stand_ins
+from vis.session.repair_records import header, missing_edges, refused_header_fields
 from vis.session.surroundings import TORN_TAIL
 
 
@@ -49,12 +51,23 @@ class RepairPlan:
         self._rebuilt = missing_edges(self._fold, self._bodies) if damaged else {}
         self._rebuilt[1] = header(self._fold, agent.session.state.created_at)
 
+        edges = self._edges(before=cut.line if prefix and cut else reader.line_count + 1)
+        if not prefix:
+            edges = self._complete(edges, [flaw for flaw in flaws if flaw.code == "repaired_line"])
+        self.refusal = self._mend_header(prefix=prefix) or broken_chain(edges_of(edges))
+        """Why Kimi Code would refuse the journal afterwards, if it would."""
+
         mended = set() if prefix else set(damaged)
+        names = {TRUNK, *(edge.branch for edge in edges_of(edges))}
+        rebased = {
+            edge.number for edge in edges_of(edges) if edge.base in names and edge.base_number < edge.number
+        }
         self.left = [
             flaw
             for flaw in flaws
             if (flaw.severity == "error" or flaw.code == "miscounted_records")
             and flaw not in mended
+            and not (flaw.code == "bad_branch" and self.mends and self._number(flaw.line) in rebased)
             and not (prefix and cut and flaw.line >= cut.line)
         ]
         """What will still be wrong afterwards."""
@@ -72,6 +85,40 @@ class RepairPlan:
         for number in mend.lost:
             yield dump_json(self._rebuilt.get(number, {"type": PLACEHOLDER, "line": mend.line})) + b"\n"
         yield from texts[intact:]
+
+    def _number(self, line: int) -> int:
+        return self._fold.reader.numbering.last_number(line) - getattr(line, "records_after", 0)
+
+    def _mend_header(self, *, prefix: bool) -> str:
+        """Returns what stays wrong with it."""
+        if not (fields := refused_header_fields(self._fold)):
+            return ""
+        message = f"the header has no valid {' or '.join(fields)}"
+        line, ends = self._fold.tree.lines_of["metadata"][0], self._fold.reader.ends
+        if prefix or (self._number(line), self._fold.reader.numbering.last_number(line)) != (1, 1):
+            return message
+        mend = Mend(line, ends[line - 1], ends[line], message, lost=range(1, 2))
+        self.mends = sorted([mend, *(each for each in self.mends if each.line != line)])
+        return ""
+
+    def _edges(self, before: int) -> dict[int, Json]:
+        lines = self._fold.tree.lines_of.get("agent.switched", [])
+        return {self._number(line): self._bodies.record(line) for line in lines if line < before}
+
+    def _complete(self, edges: dict[int, Json], placeholders: list[Flaw]) -> dict[int, Json]:
+        """Adds the destroyed undos. A stand-in may also take the place of an earlier repair's placeholder."""
+        lost = {number for mend in self.mends for number in mend.lost}
+        edges = edges | {number: self._rebuilt[number] for number in lost & self._rebuilt.keys() - {1}}
+        mended_lines = {mend.line for mend in self.mends}
+        held = {self._number(flaw.line): flaw for flaw in placeholders if flaw.line not in mended_lines}
+        added = stand_ins(edges_of(edges), (lost - self._rebuilt.keys()) | held.keys(), self.agent_id)
+        ends = self._fold.reader.ends
+        for number in added.keys() & held.keys():
+            line, message = held[number].line, held[number].message
+            self.mends.append(Mend(line, ends[line - 1], ends[line], message, lost=range(number, number + 1)))
+        self.mends.sort(key=lambda mend: mend.start)
+        self._rebuilt |= added
+        return edges | added
 
     def _mend(self, flaw: Flaw) -> Mend:
         reader, line = self._fold.reader, flaw.line

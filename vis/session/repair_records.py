@@ -5,14 +5,30 @@ from transcript.history.fold import Fold
 from transcript.values import Json, present
 from transcript.wire.branches import TRUNK, Branch
 from transcript.wire.generations import header_of_generation
+from transcript.wire.migrations import parse_version
 
 
 def header(fold: Fold, created_at: int | None) -> Json:
     """Without one, Kimi Code adds its own, which shifts every number."""
-    tree = fold.tree
-    if fold.protocol and fold.protocol.header:
-        return fold.protocol.header
-    return header_of_generation(tree.first_generation, created_at or tree.last_time)
+    tree, protocol = fold.tree, fold.protocol
+    made = header_of_generation(tree.first_generation, created_at or tree.last_time)
+    if not protocol or not protocol.header:
+        return made
+    refused = refused_header_fields(fold)
+    kept = {key: value for key, value in protocol.header.items() if key not in refused}
+    return kept | {key: made[key] for key in refused if key in made}
+
+
+def refused_header_fields(fold: Fold) -> list[str]:
+    """Those for which Kimi Code refuses the journal."""
+    if not (protocol := fold.protocol) or not (found := protocol.header):
+        return []
+    sound = {
+        "protocol_version": (protocol.warning or [""])[0] != "unknown_protocol",
+        "created_at": type(found.get("created_at")) in (int, float),
+        "min_protocol_version": parse_version(found.get("min_protocol_version", "1")) is not None,
+    }
+    return [key for key, is_sound in sound.items() if not is_sound]
 
 
 def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:
