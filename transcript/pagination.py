@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from transcript.model import Entity, Snapshot, turn_ordinal
 
 T = TypeVar("T")
+TURN_CURSOR = r"t?[0-9]{1,15}"
 
 
 class PageQuery(NamedTuple):

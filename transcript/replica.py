@@ -16,6 +16,8 @@ class Replica(SessionStore):
         self._refresh = refresh
 
     def receive(self, event: Event) -> None:
+        if not isinstance(event, dict) or event.get("type") not in ("transcript.reset", "transcript.ops"):
+            raise ValueError("event must be a dict whose type is transcript.reset or transcript.ops")
         agent_id = event["agent_id"]
         is_reset = event["type"] == "transcript.reset"
         batch = [ops.reset(agent_id, event["snapshot"])] if is_reset else event["ops"]

@@ -1,17 +1,20 @@
 """kimi-vis as a library: open a session, page it, subscribe to it. See `docs/api.md`."""
 
 import os
+import re
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from transcript.grades import EVERY_AGENT, GRADES, Grade
 from transcript.model import Entity, serialise
-from transcript.pagination import PageQuery
+from transcript.pagination import TURN_CURSOR, PageQuery
 from transcript.replica import Replica
+from transcript.sequencing import Cursors
 from transcript.stream import Event
 from transcript.values import Json
 from vis.session.errors import SessionError
@@ -29,6 +32,7 @@ __all__ = ["OpenSession", "Replica", "SessionError", "open_session"]
 class OpenSession:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._cursors = Cursors()
         self.id = session.id
 
     def __enter__(self) -> Self:
@@ -61,13 +65,25 @@ class OpenSession:
         """What `kimi-vis show --json` would print now."""
         session = self._session
         _check_grades([grade])
+        _check_type("agent", agent, str, "an agent id")
+        _check_type("branch", branch, str, "a branch name")
+        _check_type("at", at, (str, int), "a step such as 't4.2' or a line number")
+        _check_count("page_size", page_size, least=1)
+        _check_turn("before_turn", before_turn)
+        _check_turn("after_turn", after_turn)
+        if before_turn and after_turn:
+            raise ValueError("give before_turn or after_turn, not both")
+        self._check_not_removed()
         session.refresh_roster()
         session.refresh()
         now = session.present(agent or session.location.agent, readable=True)
         scene = resolve(now, branch, None if at is None else str(at))
         with collector_paused():
             page = lazy_page(scene, PageQuery(page_size, before_turn, after_turn), grade)
-            return page | {"items": list(page["items"])}
+            return page | {
+                "items": list(page["items"]),
+                "seq": self._cursors.show(scene.agent_id, page["seq"]),
+            }
 
     def subscribe(
         self,
@@ -78,20 +94,41 @@ class OpenSession:
         stop: threading.Event | None = None,
     ) -> Iterator[Event]:
         """The events of `kimi-vis tail --json`, until `stop` is set or the loop is left."""
-        session = self._session
+        _check_by_agent("grades", grades, "{'*': 'delta'}")
+        _check_by_agent("since", since, "Replica.cursors")
         grades = {EVERY_AGENT: "delta"} if grades is None else grades
         _check_grades(list(grades.values()))
+        for agent_id, seq in (since or {}).items():
+            _check_type(f"since[{agent_id!r}]", seq, int, "a seq")
+        _check_count("tail_turns", tail_turns, least=0)
+        if stop is not None and not (hasattr(stop, "is_set") and hasattr(stop, "wait")):
+            raise TypeError(f"stop must be a threading.Event, not {type(stop).__name__}")
+        self._check_not_removed()
+        return self._events(grades, since or {}, tail_turns, stop or threading.Event())
+
+    def _events(
+        self,
+        grades: Mapping[str, Grade],
+        since: Mapping[str, int],
+        tail_turns: int | None,
+        stop: threading.Event,
+    ) -> Iterator[Event]:
+        session, cursors = self._session, self._cursors
+        cursors.origin = cursors.origin or time.time_ns() // 1000
+        since = cursors.honoured({name: seq for name, seq in since.items() if seq is not None})
         waiting: deque[Event] = deque()
 
         def receive(event: Event) -> None:
-            waiting.append(serialise(event, session.bodies_of(event["agent_id"])))
+            agent_id = event["agent_id"]
+            filled = serialise(event, session.bodies_of(agent_id))
+            waiting.append(filled | {"seq": cursors.show(agent_id, event["seq"])})
 
         session.refresh()
         session.load_all()
         with session.lock, collector_paused():
             subscription = session.stream.subscribe(receive, grades, since=since, tail_turns=tail_turns)
         try:
-            for _ in follow(session, stop or threading.Event()):
+            for _ in follow(session, stop):
                 session.notices.clear()
                 while waiting:
                     yield waiting.popleft()
@@ -99,14 +136,44 @@ class OpenSession:
             with session.lock:
                 subscription.close()
 
+    def _check_not_removed(self) -> None:
+        if self._session.location.archived and not self._session.files.root.is_dir():
+            raise ValueError("the session has been closed, and what its zip unpacked is gone")
+
 
 def open_session(
     session: str | os.PathLike[str], *, home: str | os.PathLike[str] | None = None
 ) -> OpenSession:
     """`session` is anything that the command takes as SESSION. Raises SessionError."""
+    if not isinstance(session, str | os.PathLike):
+        raise TypeError(f"session must be a session id or a path, not {type(session).__name__}")
+    _check_type("home", home, (str, os.PathLike), "a path")
     return OpenSession(Session(locate(os.fspath(session), find_home(None if home is None else Path(home)))))
 
 
 def _check_grades(grades: list[Grade]) -> None:
     if unknown := [grade for grade in grades if grade not in GRADES]:
         raise ValueError(f"{unknown[0]!r} is not one of the grades {', '.join(GRADES)}")
+
+
+def _check_type(name: str, value: object, kind: type | tuple[type, ...], wanted: str) -> None:
+    if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def _check_count(name: str, value: int | None, *, least: int) -> None:
+    _check_type(name, value, int, "a whole number")
+    if value is not None and value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+
+
+def _check_turn(name: str, value: str | None) -> None:
+    _check_type(name, value, str, "a turn such as 't4'")
+    if value is not None and not re.fullmatch(TURN_CURSOR, value):
+        raise ValueError(f"{name} must be a turn such as 't4', not {value!r}")
+
+
+def _check_by_agent(name: str, value: Mapping[str, Any] | None, example: str) -> None:
+    _check_type(name, value, Mapping, f"a mapping by agent id, such as {example}")
+    for key in value or {}:
+        _check_type(f"a key of {name}", key, str, "an agent id or '*'")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from transcript.grades import Grade
-from transcript.pagination import PageQuery
+from transcript.pagination import TURN_CURSOR, PageQuery
 from vis.commands import options
 from vis.commands.opening import open_scene
 from vis.commands.output import print_blocks, print_rows, stream_json, write
@@ -15,7 +15,7 @@ from vis.session.scene import Scene
 
 
 def _turn_cursor(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not re.fullmatch(r"t?[0-9]{1,15}", value):
+    if value is not None and not re.fullmatch(TURN_CURSOR, value):
         raise click.BadParameter(f"{value} is not a turn such as t4")
     return value
 
