@@ -19,13 +19,8 @@ def add(home, name, title, minutes_ago, *, cwd="/srv/shop", turns=1, **state):
     built.state.update(state)
     for _ in range(turns):
         built.main.turn(f"about {name}", f"All done with {name}.")
-    touch(built.save(), minutes_ago)
+    built.save()
     return built
-
-
-def touch(directory, minutes_ago):
-    for journal in directory.glob("agents/*/wire.jsonl"):
-        os.utime(journal, (0, (DEMO_NOW - minutes_ago * MINUTE) / 1000))
 
 
 @pytest.fixture
@@ -111,9 +106,9 @@ def test_rows_in_sight_are_read_first(home, three):
 
 @pytest.mark.parametrize("size", [(140, 40), (80, 24)])
 async def test_snapshot(home, three, snapshot, size):
-    touch(demo_directory(home), 1)
+    demo_directory(home)
     three[0].file("agents/main/wire.jsonl", '{"type":"tu', append=True)
-    touch(three[0].save(), 5)
+    three[0].save()
     async with drive(home=home, size=size) as app:
         snapshot(f"picker_{size[0]}x{size[1]}", app.text)
 

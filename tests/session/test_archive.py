@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -95,3 +97,28 @@ def test_no_changed_byte_gives_a_traceback(tmp_path: Path, scratch: Path) -> Non
         except SessionError:
             continue
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("top", ["", "copy/", "home/agents/sessions/wd_a/session_1/"])
+def test_the_session_is_found_at_any_depth_among_stray_files(tmp_path: Path, top: str) -> None:
+    strays = {"notes.txt": "", "other/state.json": "{}", f"__MACOSX/{top}agents/main/wire.jsonl": ""}
+    found = locate(
+        str(pack(tmp_path, {top + name: text for name, text in EXPORT.items()} | strays)), tmp_path
+    )
+    assert (found.session_id, found.files.read_text(found.journal("main"))) == ("session_1", "the journal")
+    found.close()
+
+
+def test_a_zip_of_several_sessions_names_them(tmp_path: Path) -> None:
+    entries = {f"{top}/{name}": text for top in "ab" for name, text in EXPORT.items()}
+    assert "holds 2 sessions (a/, b/)" in refusal(pack(tmp_path, entries))
+
+
+def test_a_zip_opens_without_lzma(tmp_path: Path) -> None:
+    script = (
+        "import sys; sys.modules['lzma'] = None; import vis.api as a; print(a.open_session(sys.argv[1]).id)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, pack(tmp_path, EXPORT)]).strip()
+        == b"session_1"
+    )

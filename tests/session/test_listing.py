@@ -1,11 +1,14 @@
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from vis.session import shelf
 from vis.session.errors import SessionError
 from vis.session.listing import Health, SessionSummary, list_sessions, newest_in
+from vis.session.locate import locate
 
 NOW = 1_800_000_000_000
 OLD_HEADER = {"type": "metadata", "protocol_version": "1.5", "created_at": 1}
@@ -39,7 +42,7 @@ def test_a_summary(tmp_path: Path) -> None:
     main = write(
         tmp_path, "ses_1", HEADER, NEW_PROMPT, ENDED, state=state | {"custom": {"imported_from": "codex"}}
     )
-    child = write(tmp_path, "ses_1", HEADER, agent="agent-0", at=NOW + 7, state=None)
+    child = write(tmp_path, "ses_1", HEADER, ENDED | {"time": NOW + 7}, agent="agent-0", state=None)
     assert list_sessions(tmp_path, NOW) == [
         SessionSummary(
             id="ses_1",
@@ -62,7 +65,7 @@ def test_a_summary(tmp_path: Path) -> None:
 
 def test_newest_first_without_retired_sessions(tmp_path: Path) -> None:
     for name, at in (("a", 2000), ("b", 3000), ("c", 1000)):
-        write(tmp_path, name, HEADER, at=at)
+        write(tmp_path, name, HEADER, ENDED | {"time": at}, at=9000 - at)
     (tmp_path / "sessions/md5/old").mkdir(parents=True)
     (tmp_path / "sessions/md5/old/context.jsonl").touch()
     assert [each.id for each in list_sessions(tmp_path)] == ["b", "a", "c"]
@@ -74,7 +77,7 @@ def test_without_state_the_prompt_and_the_index_stand_in(tmp_path: Path) -> None
     write(tmp_path, "s", HEADER, LONG, injected, PROMPT, state=None)
     (tmp_path / "session_index.jsonl").write_text('{"sessionId":"s","workDir":"/indexed"}\n')
     (summary,) = list_sessions(tmp_path)
-    assert (summary.title, summary.cwd, summary.health) == ("Fix the pages", "/indexed", Health.BROKEN_STATE)
+    assert (summary.title, summary.cwd, summary.health) == ("Fix the pages", "/indexed", Health.NO_STATE)
 
 
 @pytest.mark.parametrize(
@@ -142,3 +145,68 @@ def test_a_title_from_the_first_prompt_has_only_what_was_typed(tmp_path: Path) -
     origin = {"kind": "user", "skillActivations": [{"skillName": "review"}]}
     write(tmp_path, "session_a", HEADER, PROMPT | {"input": parts, "origin": origin})
     assert [each.title for each in list_sessions(tmp_path)] == ["Fix the pages"]
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_the_first_screen_has_the_newest_by_their_records(tmp_path: Path, monkeypatch, copied: bool) -> None:
+    monkeypatch.setattr(shelf, "FIRST_SCAN", 2)
+    for age in range(6):
+        last = f'{{"type":"turn.ended","time":{NOW - age}}}\n'
+        write(tmp_path, f"s{age}", HEADER, last, at=NOW + age if copied else NOW - age)
+    picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+    picked.scan()
+    dated = [(card.entry.id, card.entry.updated_at) for card in picked.arranged("", "newest")]
+    assert dated == [(f"s{age}", NOW - age) for age in range(6 if copied else 2)]
+    assert picked.total == 6
+
+
+def test_records_without_a_time_are_dated_by_the_state_or_the_header(tmp_path: Path) -> None:
+    write(tmp_path, "a", HEADER, '{"type":"x","event":{"a":1,"time":99}}\n', state={"updatedAt": 7})
+    write(tmp_path, "b", HEADER | {"created_at": 8})
+    assert [(each.id, each.updated_at) for each in list_sessions(tmp_path)] == [("b", 8), ("a", 7)]
+
+
+def test_a_broken_state_file_is_called_broken(tmp_path: Path) -> None:
+    (write(tmp_path, "s", HEADER).parents[2] / "state.json").write_text("{")
+    assert list_sessions(tmp_path)[0].health is Health.BROKEN_STATE
+
+
+def deny(monkeypatch, function: str, name: str) -> None:
+    """Permissions would not do, since tests may run as root."""
+    real = getattr(os, function)
+
+    def guarded(path, *arguments, **options):
+        if name in Path(path).parts:
+            raise PermissionError(13, "Permission denied")
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(os, function, guarded)
+
+
+def test_an_unreadable_folder_is_not_an_empty_one(tmp_path: Path, monkeypatch) -> None:
+    write(tmp_path, "s", HEADER)
+    with monkeypatch.context() as patch:
+        deny(patch, "scandir", "wd_a")
+        picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+        for attempt in (partial(list_sessions, tmp_path), partial(locate, "s", tmp_path), picked.scan):
+            with pytest.raises(SessionError, match=r"cannot read .*wd_a: Permission denied"):
+                attempt()
+        (tmp_path / "sessions/wd_b/other").mkdir(parents=True)
+        troubles: list[str] = []
+        assert [each.id for each in list_sessions(tmp_path, NOW, troubles.append)] == ["other"]
+        assert troubles == [f"cannot read {tmp_path / 'sessions/wd_a'}: Permission denied"]
+
+
+def test_a_session_that_cannot_be_read_is_said_to_be_and_is_tried_again(tmp_path: Path, monkeypatch) -> None:
+    write(tmp_path, "locked", HEADER, ENDED | {"time": 5})
+    picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+
+    def summary() -> SessionSummary:
+        picked.scan()
+        picked.read([], 60)
+        return picked.arranged("", "newest")[0].summary
+
+    with monkeypatch.context() as patch:
+        deny(patch, "open", "locked")
+        assert summary().health is Health.UNREADABLE
+    assert (summary().health, summary().updated_at) == (Health.OK, 5)

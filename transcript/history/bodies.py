@@ -38,6 +38,10 @@ class Result(NamedTuple):
         return text_of(self.content)
 
 
+class _Unread(Exception):
+    """Raised past the cache, since the next attempt may succeed."""
+
+
 def _pick(values: list[Json], index: int) -> Json:
     return values[index] if index < len(values) else {}
 
@@ -82,7 +86,10 @@ class Bodies:
     def record(self, line: int) -> Json:
         if line >= len(self._ends):
             return {}  # still being written, so it must not be remembered
-        records = (self._small if self.size(line) <= _SMALL_LINE else self._large)(int(line))
+        try:
+            records = (self._small if self.size(line) <= _SMALL_LINE else self._large)(int(line))
+        except _Unread:
+            return {}
         return _pick(records, getattr(line, "index", 0))
 
     def records(self, after: int, last: int) -> Records:
@@ -157,4 +164,6 @@ class Bodies:
 
     def _migrated(self, line: int) -> list[Json]:
         protocol = self._fold.protocol
-        return [protocol.migrate(record) for record in self.stored(line)] if protocol else []
+        if not protocol or not (raw := self.raw(line)):
+            raise _Unread
+        return [protocol.migrate(record) for record in decode_line(raw)]

@@ -20,7 +20,7 @@ def command(home: Path, as_json: bool = False) -> None:
     A running session is marked ●, or ? where that is only a guess from its last record.
     """
     now = wall_clock()
-    sessions = list_sessions(home, now)
+    sessions = list_sessions(home, now, warn)
     if as_json:
         print_json([_session_json(each) for each in sessions])
     elif sessions:

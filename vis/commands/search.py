@@ -55,7 +55,10 @@ def _all_sessions(home: Path) -> Iterator[Session]:
     from vis.session.listing import HomeScan
 
     gc.enable()  # each session's tree is garbage once it has been searched
-    entries = HomeScan(home).entries
+    listing = HomeScan(home)
+    entries = listing.entries
+    for trouble in listing.troubles:
+        warn(trouble)
     if not entries:
         warn(f"no sessions in {home}")
     return (Session(session_at(entry.path)) for entry in entries)

@@ -1,13 +1,12 @@
 """Unpacking an exported session into a private temporary folder."""
 
 import atexit
-import lzma
 import os
+import re
 import shutil
 import struct
 import tempfile
 import zipfile
-import zlib
 from pathlib import Path, PureWindowsPath
 
 from vis.session.errors import SessionError
@@ -18,7 +17,9 @@ MAX_ENTRIES = 100_000
 _ENCRYPTED_FLAG = 0x1
 _ZIP64_END = struct.Struct("<4s28xQ")
 _END_RECORDS_BYTES = 66 * 1024  # the end records, and a comment of the greatest length
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, ValueError, OverflowError)
+_SESSIONS_NAMED = 3
+_SIGNS_OF_A_SESSION = (r"agents/[^/]+/wire\.jsonl", r"(?:session-meta/)?state\.json|context\.jsonl")
+"""The surer first."""
 
 
 class Unpacked:
@@ -28,32 +29,37 @@ class Unpacked:
         self._folder = Path(tempfile.mkdtemp(prefix="kimi-vis-"))
         atexit.register(self.remove)
         try:
-            _unpack(archive, self._folder)
+            inside = _session_folder(archive, _unpack(archive, self._folder))
         except BaseException:
             self.remove()
             raise
-        self.root = _content_root(self._folder)
-        self.top_folder = None if self.root == self._folder else self.root.name
+        self.root = self._folder / inside
+        self.top_folder = self.root.name if inside else None
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         atexit.unregister(self.remove)
 
 
-def _unpack(archive: Path, folder: Path) -> None:
+def _unpack(archive: Path, folder: Path) -> list[str]:
+    """Returns the relative paths of the files."""
     try:
         _refuse_too_many(archive, _declared_entry_count(archive))
         with zipfile.ZipFile(archive) as packed:
-            for entry, relative in _checked_files(archive, packed.infolist()):
+            files = _checked_files(archive, packed.infolist())
+            for entry, relative in files:
                 target = folder / relative
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with packed.open(entry) as source, target.open("wb") as sink:
                     shutil.copyfileobj(source, sink, 1024 * 1024)
-    except _DAMAGE as error:
-        raise SessionError(f"{archive} is a damaged zip: {str(error) or 'it ends too soon'}") from error
+    except SessionError:
+        raise
     except (OSError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise SessionError(f"cannot unpack {archive}: {reason}") from error
+    except Exception as error:  # each decompressor has its own, and a Python may lack any of them
+        raise SessionError(f"{archive} is a damaged zip: {str(error) or 'it ends too soon'}") from error
+    return [relative for _, relative in files]
 
 
 def _declared_entry_count(archive: Path) -> int:
@@ -92,7 +98,19 @@ def _checked_files(archive: Path, entries: list[zipfile.ZipInfo]) -> list[tuple[
     return files
 
 
-def _content_root(folder: Path) -> Path:
-    """The one top folder that zipping a session directory by hand gives, else `folder` itself."""
-    tops = [top for top in folder.iterdir() if top.name not in ("__MACOSX", ".DS_Store")]
-    return tops[0] if len(tops) == 1 and tops[0].is_dir() and tops[0].name != "agents" else folder
+def _session_folder(archive: Path, files: list[str]) -> str:
+    """Where the one session lies, at any depth and whatever is beside it."""
+    for sign in _SIGNS_OF_A_SESSION:
+        matches = map(re.compile(rf"(?!__MACOSX/)((?:[^/]+/)*?)(?:{sign})").fullmatch, files)
+        sessions: list[str] = []
+        for folder in sorted({found[1] for found in matches if found}):
+            if not sessions or not folder.startswith(sessions[-1]):
+                sessions.append(folder)
+        if len(sessions) > 1:
+            named = ", ".join(sessions[:_SESSIONS_NAMED]) + ", …" * (len(sessions) > _SESSIONS_NAMED)
+            raise SessionError(
+                f"{archive} holds {len(sessions):,} sessions ({named}); unpack it and open one"
+            )
+        if sessions:
+            return sessions[0]
+    return ""

@@ -69,7 +69,7 @@ class Backup:
             try:
                 self._compared = stamp, *_lost_records(scene, path)
             except OSError:
-                self._compared = stamp, 0, 0
+                return path, 0, 0
         return path, *self._compared[1:]
 
 

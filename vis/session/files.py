@@ -73,6 +73,23 @@ class SessionFiles:
             found[entry.name] = status
         return found
 
+    def read_found(self, relative: str, start: int, limit: int) -> bytes:
+        """From a file that `stat_in_each` has just found, without checking its path again. Raises OSError."""
+        descriptor = os.open(f"{self.directory}/{relative}", _OPEN_FLAGS)
+        try:
+            os.lseek(descriptor, start, os.SEEK_SET)
+            return os.read(descriptor, limit)
+        finally:
+            os.close(descriptor)
+
+    def is_unreadable(self, relative: str) -> bool:
+        """Whether opening it fails for another reason than that it is absent."""
+        try:
+            self.open(relative).close()
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+        return False
+
     def read_bytes(self, relative: str, *, start: int = 0, limit: int | None = None) -> bytes | None:
         """At most `limit` bytes from `start`, or None if the file is absent or refused.
 

@@ -24,8 +24,8 @@ def home_of(session_directory: str) -> str | None:
     return (home or os.sep) if len(rest) == 3 and rest[0] == "sessions" else None
 
 
-def bucket_entries(home: Path) -> Iterator[os.DirEntry[str]]:
-    """Everything at `sessions/<bucket>/*`, at the cost of one listing per bucket."""
+def bucket_entries(home: Path, troubles: list[str] | None = None) -> Iterator[os.DirEntry[str]]:
+    """Everything at `sessions/<bucket>/*`. A bucket that cannot be read adds a line to `troubles`."""
     try:
         buckets = os.listdir(home / "sessions")
     except (FileNotFoundError, NotADirectoryError):
@@ -38,14 +38,18 @@ def bucket_entries(home: Path) -> Iterator[os.DirEntry[str]]:
         try:
             with os.scandir(home / "sessions" / bucket) as listing:
                 entries = [entry for entry in listing if not entry.name.startswith(".")]
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            if troubles is not None:
+                troubles.append(f"cannot read {home / 'sessions' / bucket}: {error.strerror}")
             continue
         yield from entries
 
 
-def session_directories(home: Path) -> Iterator[os.DirEntry[str]]:
+def session_directories(home: Path, troubles: list[str] | None = None) -> Iterator[os.DirEntry[str]]:
     """In no order, and with those of the retired kimi-cli: telling them apart costs a look inside."""
-    return filter(is_directory, bucket_entries(home))
+    return filter(is_directory, bucket_entries(home, troubles))
 
 
 def is_directory(entry: os.DirEntry[str]) -> bool:

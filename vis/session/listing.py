@@ -1,7 +1,8 @@
 """The sessions of a home: a cheap scan that orders them all, and a summary of each on demand."""
 
+import heapq
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -23,7 +24,8 @@ from vis.session.liveness import (
     wall_clock,
 )
 from vis.session.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
-from vis.session.state import SessionState, describe, read_stored_state
+from vis.session.recency import last_active, modified_at
+from vis.session.state import STATE_FILES, SessionState, describe, read_stored_state
 
 MAX_TITLE_FROM_PROMPT = 200
 
@@ -31,10 +33,12 @@ MAX_TITLE_FROM_PROMPT = 200
 class Health(Enum):
     """The first that applies. Damage between a journal's first and last lines is left to `check`."""
 
+    UNREADABLE = "unreadable"
     BROKEN_STATE = "broken state"
     NO_JOURNAL = "no journal"
     BROKEN_JOURNAL = "broken journal"
     TORN = "torn last line"
+    NO_STATE = "no state.json"
     OK = "ok"
 
 
@@ -47,7 +51,7 @@ class SessionEntry(NamedTuple):
     id: str
     path: str
     updated_at: int
-    """Epoch ms: when a journal was last written, else `state.json`, else the directory."""
+    """Epoch ms: see `last_active`."""
     journals: dict[str, JournalStat]
     """By agent id."""
 
@@ -86,11 +90,15 @@ class SessionSummary(NamedTuple):
 class HomeScan:
     """The sessions of a home as they were when it was made."""
 
-    def __init__(self, home: Path, directories: Iterable[os.DirEntry[str]] | None = None) -> None:
-        """With `directories`, only those sessions."""
-        found = _scan(session_directories(home) if directories is None else directories)
+    def __init__(self, home: Path, entries: Iterable[SessionEntry] | None = None) -> None:
+        """With `entries`, only those. Raises SessionError if all that there may be is unreadable."""
+        self.troubles: list[str] = []
+        """A line for each folder of sessions that could not be read."""
+        found = scan(session_directories(home, self.troubles)) if entries is None else entries
         self.entries = sorted(found, key=lambda entry: (-entry.updated_at, entry.id))
         """Newest first."""
+        if self.troubles and not self.entries:
+            raise SessionError(self.troubles[0])
         self._index = cache(lambda: indexed_work_directories(home))
 
     def cwd(self, entry: SessionEntry) -> str | None:
@@ -116,7 +124,7 @@ class HomeScan:
             size=entry.size,
             agent_count=sum(map(is_agent_id, {MAIN, *entry.journals, *as_dict(state.raw.get("agents"))})),
             # A running session may be caught in the middle of a write.
-            health=_health(state, entry, main, torn=torn and not liveness.running),
+            health=_health(location, state, entry, main, torn=torn and not liveness.running),
             forked_from=state.forked_from,
             imported_from=state.imported_from,
         )
@@ -142,9 +150,13 @@ def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
     return main.first_prompt() or "", main.last_reply()
 
 
-def list_sessions(home: Path, now: int | None = None) -> list[SessionSummary]:
+def list_sessions(
+    home: Path, now: int | None = None, on_trouble: Callable[[str], None] = lambda trouble: None
+) -> list[SessionSummary]:
     """Newest first."""
     listing = HomeScan(home)
+    for trouble in listing.troubles:
+        on_trouble(trouble)
     return [listing.summarise(entry, now) for entry in listing.entries]
 
 
@@ -154,6 +166,8 @@ def newest_in(home: Path, cwd: Path) -> SessionEntry:
     for entry in listing.entries:
         if here.is_named_by(listing.cwd(entry)):
             return entry
+    if listing.troubles:
+        raise SessionError(f"{listing.troubles[0]}; no session elsewhere is of {cwd}")
     raise SessionError(f"no session of {cwd} in {home}")
 
 
@@ -161,21 +175,39 @@ def _comparable(directory: str) -> str:
     return os.path.normcase(os.path.normpath(directory))
 
 
-def main_journal_time(directory: os.DirEntry[str]) -> int:
-    """Close to `updated_at`, for a fraction of its cost."""
-    return _modified_at(f"{directory.path}/agents/{MAIN}/{JOURNAL}")
-
-
-def _scan(directories: Iterable[os.DirEntry[str]]) -> Iterator[SessionEntry]:
+def scan(
+    directories: Iterable[os.DirEntry[str]], known: Mapping[str, SessionEntry] | None = None
+) -> Iterator[SessionEntry]:
+    """Those of `known`, by path, whose journals have not changed are not read again."""
     for directory in directories:
         journals = _journal_files(directory.path)
-        if journals:
-            updated_at = max(journal.modified_at for journal in journals.values())
-        elif is_retired(directory.path):
-            continue
-        else:
-            updated_at = _modified_at(f"{directory.path}/state.json") or _modified_at(directory.path)
-        yield SessionEntry(directory.name, directory.path, updated_at, journals)
+        if known and journals and (before := known.get(directory.path)) and before.journals == journals:
+            yield before
+        elif journals or not is_retired(directory.path):
+            updated_at = last_active(directory.path, {name: each.size for name, each in journals.items()})
+            yield SessionEntry(directory.name, directory.path, updated_at, journals)
+
+
+def scan_newest(
+    directories: Sequence[os.DirEntry[str]], count: int, comes_later: Callable[[str], bool]
+) -> list[SessionEntry]:
+    """At least the `count` newest, for a first screen. Those whose path `comes_later` follow all others.
+
+    A record is no newer than its file, so the search can end early, except in a home that was copied.
+    """
+    bounds = [
+        ((not comes_later(each.path), modified_at(f"{each.path}/agents/{MAIN}/{JOURNAL}")), each)
+        for each in directories
+    ]
+    entries: list[SessionEntry] = []
+    best: list[tuple[bool, int]] = []
+    for bound, directory in sorted(bounds, key=lambda pair: pair[0], reverse=True):
+        if len(best) == count and best[0] >= bound:
+            break
+        for entry in scan([directory]):
+            entries.append(entry)
+            (heapq.heappush if len(best) < count else heapq.heappushpop)(best, (bound[0], entry.updated_at))
+    return entries
 
 
 def _journal_files(session: str) -> dict[str, JournalStat]:
@@ -184,13 +216,6 @@ def _journal_files(session: str) -> dict[str, JournalStat]:
         for agent_id, status in SessionFiles(session).stat_in_each("agents", JOURNAL).items()
         if is_agent_id(agent_id) and S_ISREG(status.st_mode)
     }
-
-
-def _modified_at(path: str) -> int:
-    try:
-        return os.lstat(path).st_mtime_ns // 1_000_000
-    except OSError:
-        return 0
 
 
 def _glimpse(location: Location, entry: SessionEntry, agent_id: str) -> Glimpse:
@@ -221,14 +246,21 @@ def _liveness(location: Location, entry: SessionEntry, main_time: int | None, no
     )
 
 
-def _health(state: SessionState, entry: SessionEntry, main: Glimpse, *, torn: bool) -> Health:
-    if not state.readable:
-        return Health.BROKEN_STATE
+def _health(
+    location: Location, state: SessionState, entry: SessionEntry, main: Glimpse, *, torn: bool
+) -> Health:
+    files, first = location.files, main.first_record()
+    if first is None and files.is_unreadable(location.journal(MAIN)):
+        return Health.UNREADABLE
+    if not state.readable and any(map(files.stat, STATE_FILES)):
+        return Health.UNREADABLE if any(map(files.is_unreadable, STATE_FILES)) else Health.BROKEN_STATE
     if MAIN not in entry.journals:
         return Health.NO_JOURNAL
-    if not _starts_soundly(main.first_record()):
+    if not _starts_soundly(first):
         return Health.BROKEN_JOURNAL
-    return Health.TORN if torn else Health.OK
+    if torn:
+        return Health.TORN
+    return Health.OK if state.readable else Health.NO_STATE
 
 
 def _starts_soundly(first: Json | None) -> bool:

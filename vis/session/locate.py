@@ -59,18 +59,21 @@ def locate(spec: str, home: Path) -> Location:
     if not spec or "\0" in spec:
         raise SessionError("SESSION must be a session id, the start of one, or a path")
     path = Path(os.path.expanduser(spec))
+    troubles: list[str] = []
     try:
         if os.path.basename(spec) != spec or spec in (".", "..", "~"):
             return _by_path(path)
         # A short id prefix may happen to be the name of an unrelated file here.
         if _could_be_session(path):
             return _by_path(path)
-        if found := _by_id(spec, home):
+        if found := _by_id(spec, home, troubles):
             return found
         if os.path.lexists(path) or _has_session_suffix(path):
             return _by_path(path)
     except OSError as error:
         raise SessionError(f"cannot open {spec}: {error.strerror or error}") from error
+    if troubles:
+        raise SessionError(f"{troubles[0]}; no session elsewhere matches '{spec}'")
     raise SessionError(f"no session matches '{spec}' in {home}")
 
 
@@ -79,10 +82,10 @@ def session_at(directory: Path | str) -> Location:
     return Location(os.path.basename(directory), SessionFiles(directory), str(directory))
 
 
-def _by_id(spec: str, home: Path) -> Location | None:
+def _by_id(spec: str, home: Path, troubles: list[str]) -> Location | None:
     found = [
         entry
-        for entry in bucket_entries(home)
+        for entry in bucket_entries(home, troubles)
         if (entry.name.startswith(spec) or bare_id(entry.name).startswith(spec))
         and (is_directory(entry) or entry.name.endswith(".jsonl"))
     ]

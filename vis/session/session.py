@@ -24,6 +24,7 @@ from vis.session.liveness import (
 )
 from vis.session.locate import MAIN, Location
 from vis.session.logged_retries import LoggedRetries
+from vis.session.recorded_paths import shortened_path
 from vis.session.scene import Scene
 from vis.session.state import read_state
 from vis.session.surroundings import undescribed_subagents, unlinked_calls, was_abandoned
@@ -89,9 +90,7 @@ class Session:
 
     def shorten_path(self, path: str) -> str:
         """Relative to the working directory or the session, where it lies in one of them."""
-        if self.state.cwd and path.startswith(inside := self.state.cwd.rstrip("/") + "/"):
-            return path.removeprefix(inside)
-        return path.partition(f"/{self.id}/")[2] if path.startswith("/") and f"/{self.id}/" in path else path
+        return shortened_path(path, self.state.cwd, self.id)
 
     def agent(self, agent_id: str) -> Agent:
         if agent_id not in self.agents:

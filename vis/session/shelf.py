@@ -6,8 +6,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vis.session.errors import SessionError
 from vis.session.home import bucket_suffix, session_directories
-from vis.session.listing import HomeScan, SessionEntry, SessionSummary, WorkDirectory, main_journal_time
+from vis.session.listing import (
+    Health,
+    HomeScan,
+    SessionEntry,
+    SessionSummary,
+    WorkDirectory,
+    scan,
+    scan_newest,
+)
 
 FIRST_SCAN = 200
 """In a larger home, this many sessions are shown before the rest have been looked at."""
@@ -32,6 +41,10 @@ ORDERS: dict[str, Callable[[Card], float]] = {
 """Sort keys. Among equals the newest comes first."""
 
 
+def _was_unreadable(card: Card) -> bool:
+    return card.summary is not None and card.summary.health is Health.UNREADABLE
+
+
 class Shelf:
     """One thread scans and reads; `arranged` may be called from another meanwhile."""
 
@@ -40,6 +53,8 @@ class Shelf:
         self._here = WorkDirectory(cwd)
         self._buckets = tuple(map(bucket_suffix, self._here.spellings))
         self._clock = clock
+        self.troubles: list[str] = []
+        """A line for each folder of sessions that could not be read."""
         self._left_out = 0
         self._listing: HomeScan | None = None
         self._cards: dict[str, Card] = {}
@@ -61,19 +76,26 @@ class Shelf:
 
     def scan(self) -> None:
         """Take in new, changed and deleted sessions. Raises SessionError."""
-        directories, left_out = list(session_directories(self._home)), 0
+        troubles: list[str] = []
+        directories, left_out = list(session_directories(self._home, troubles)), 0
         if not self.is_scanned and len(directories) > FIRST_SCAN:
-            directories.sort(key=lambda each: (self._is_elsewhere(each.path), -main_journal_time(each)))
-            directories, left_out = directories[:FIRST_SCAN], len(directories) - FIRST_SCAN
-        listing, cards, unread = HomeScan(self._home, directories), {}, []
+            entries = scan_newest(directories, FIRST_SCAN, self._is_elsewhere)
+            left_out = len(directories) - len(entries)
+        else:
+            known = {path: card.entry for path, card in self._cards.items() if not _was_unreadable(card)}
+            entries = list(scan(directories, known))
+        listing, cards, unread = HomeScan(self._home, entries), {}, []
         for entry in listing.entries:
             card = self._cards.get(entry.path) or Card(entry, None, False, entry.id.casefold())
             cards[entry.path] = card
-            if card.summary is None or card.summary.running or card.entry != entry:
+            if card.summary is None or card.summary.running or card.entry != entry or _was_unreadable(card):
                 unread.append(entry)
         # Those that will go to the top are read first, so that the list holds still.
         unread.sort(key=lambda entry: self._is_elsewhere(entry.path))
         self._cards, self._unread, self._left_out, self._listing = cards, unread[::-1], left_out, listing
+        self.troubles = troubles
+        if troubles and not cards:
+            raise SessionError(troubles[0])
 
     def read(self, in_sight: Sequence[Card], seconds: float) -> None:
         """Summarise these afresh, then others for a while."""

@@ -50,7 +50,7 @@ def _file_events(session: Session, stop: threading.Event) -> Iterator[set[str]]:
 
     # The folder of a lone journal may be anything, so only a session's own is watched in depth.
     batches = watch(
-        session.files.root,
+        os.path.realpath(session.files.root),
         watch_filter=None,
         debounce=_EVENT_CEILING_MS,
         step=_EVENT_STEP_MS,
@@ -124,5 +124,6 @@ def _awaited_agents(view: View) -> Iterator[str]:
 
 
 def _agent_of(path: str, session: Session) -> str:
-    parts = PurePath(os.path.relpath(path, session.files.root)).parts
+    """macOS names the changed file without links, however the folder was named to it."""
+    parts = PurePath(os.path.relpath(path, os.path.realpath(session.files.root))).parts
     return parts[1] if len(parts) > 1 and parts[0] == "agents" else MAIN

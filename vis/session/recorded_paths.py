@@ -1,0 +1,20 @@
+"""Paths as a session recorded them, by the rules of the machine that it ran on."""
+
+import re
+
+_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+def shortened_path(path: str, cwd: str | None, session_id: str) -> str:
+    """Relative to the working directory or the session, where it lies in one of them."""
+    if _ON_WINDOWS.match(path):
+        slashed, inside = path.replace("\\", "/"), (cwd or "").replace("\\", "/").rstrip("/") + "/"
+        is_inside = slashed[: len(inside)].lower() == inside.lower()
+    else:
+        slashed, inside = path, (cwd or "").rstrip("/") + "/"
+        is_inside = path.startswith(inside)
+    if cwd and is_inside:
+        return path[len(inside) :]
+    _, found, rest = slashed.partition(f"/{session_id}/")
+    is_absolute = path.startswith("/") or _ON_WINDOWS.match(path)
+    return path[len(path) - len(rest) :] if found and is_absolute else path
