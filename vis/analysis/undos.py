@@ -20,9 +20,10 @@ def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
     return turns
 
 
-def is_stand_in(branch: Branch) -> bool:
-    """Whether `repair` opened it, in place of an undo that was destroyed. A real one removes something."""
-    return branch.base_line == branch.line - 1
+def without_turns(undo: Branch | None) -> str:
+    """What an undo removed, when that is no whole turn. Only the stand-ins of `repair` remove nothing."""
+    is_stand_in = undo and undo.base_line == undo.line - 1
+    return "nothing (a stand-in for a lost undo)" if is_stand_in else "the end of a turn"
 
 
 def undone_calls(tree: Tree, branch: Branch) -> list[Call]:

@@ -2,9 +2,8 @@
 
 from transcript.history.nodes import Marker, Turn
 from transcript.history.view import View
-from transcript.wire.branches import Branch
 from vis.analysis.graph import GraphRow, Reach
-from vis.analysis.undos import agents_started_by, files_changed_by, is_stand_in, undone_by, undone_calls
+from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls, without_turns
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 from vis.render.rows import entry_row, turn_row
@@ -75,11 +74,6 @@ def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
         left[-1] = turn.label or left[-1]
     undo_steps = None if row.undo else reach.steps_to_remove(row.line)
     return Row(left, [*troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), tokens])
-
-
-def without_turns(undo: Branch | None) -> str:
-    """What an undo removed, when that is no whole turn."""
-    return "nothing (a stand-in for a lost undo)" if undo and is_stand_in(undo) else "the end of a turn"
 
 
 def _undone_tip(scene: Scene, row: GraphRow) -> Row:

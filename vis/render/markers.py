@@ -6,10 +6,9 @@ from transcript.history.messages import shell_text, text_of
 from transcript.history.nodes import Call, Turn
 from transcript.values import as_dict, as_int, as_text
 from vis.analysis.plans import review_of
-from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls
+from vis.analysis.undos import agents_started_by, files_changed_by, undone_by, undone_calls, without_turns
 from vis.render import figures
 from vis.render.detail import Block, Facts, Heading, Passage, Words, note
-from vis.render.graph import without_turns
 from vis.render.interactions import answer_span
 from vis.render.registry import MarkerView, views
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Span, muted
