@@ -338,7 +338,7 @@ def test_retries_come_from_the_journal_or_from_the_log(home, generation, cause):
         built.save()
         client.catch_up()
     retry = activity_of(client.session.present("main").view).retry
-    assert (retry.failed_attempt, cause in retry.error_message) == (2, True)
+    assert (retry.failed_attempt, cause in retry.reason) == (2, True)
     assert "retrying, attempt 3" in status(client.session)
 
 

@@ -68,6 +68,10 @@ def test_the_rule(
     presence: Presence, writes_markers: bool, turn_open: bool, last: int | None, expected: tuple[bool, bool]
 ) -> None:
     judged = judge_liveness(
-        presence, writes_markers=writes_markers, turn_open=turn_open, last_record_time=last, now=NOW
+        presence,
+        writes_markers=lambda: writes_markers,
+        turn_open=lambda: turn_open,
+        record_times=[last],
+        now=NOW,
     )
     assert judged == expected

@@ -1,53 +1,226 @@
-from vis.session.log import LogEntry
-from vis.session.retries import Retry, retries
+"""Retries and failures, from the journals and the session log together."""
+
+import random
+
+import pytest
+
+from tests.support import open_session, run, run_json, turns_of
+from vis.demo.builder import START, SessionBuilder
+from vis.session.problems import SessionProblems
 
 
-def entry(time: int, kind: str, turn_step: str, **fields: str) -> LogEntry:
-    return LogEntry(time, "INFO", f"llm {kind}", {"turnStep": turn_step, **fields}, "")
+def found(built, code="provider_retry"):
+    problems = run_json("check", built.save())
+    return [(each["agent_id"], each["at"], each["message"]) for each in problems if each["code"] == code]
 
 
-def test_a_repeated_request_is_a_retry_without_a_cause() -> None:
-    log = [entry(0, "config", "0.1"), *(entry(time, "request", "0.1") for time in (1, 1000, 3000))]
-    expected = [
-        Retry(1000, None, 0, 1, 2, None, None, 1, False),
-        Retry(3000, None, 0, 1, 3, None, None, 1, False),
-    ]
-    assert retries(log) == expected
-    assert retries([*log, entry(3400, "response", "0.1", ttftMs="300", streamDurationMs="98")]) == expected
+def places(built, code="provider_retry"):
+    return [each[:2] for each in found(built, code)]
 
 
-def test_a_failure_tried_again_as_the_next_step() -> None:
-    log = [
-        entry(1, "request", "1.1"),
-        entry(2, "request failed", "1.1", errorMessage="429 slow down"),
-        entry(3, "request", "1.2"),
-        entry(4, "request failed", "1.2", errorMessage="401"),
-        entry(5, "request", "2.1"),
-    ]
-    assert retries(log) == [Retry(3, None, 1, 2, 2, None, "429 slow down", 1, True)]
+def parallel(home, count=2, generation=4):
+    """Subagents that have each sent the request of their step 0.1."""
+    built = SessionBuilder(home, generation=generation)
+    built.main.turn("Delegate")
+    agents = [built.agent(f"agent-{number}") for number in range(count)]
+    for agent in agents:
+        agent.prompt("Work")
+        agent.step()
+        agent.wait(10)
+    return built, *agents
 
 
-def test_a_stated_agent_and_attempt_are_used() -> None:
-    log = [
-        entry(1, "request", "0.1", agentId="agent-0"),
-        entry(2, "request", "0.1"),
-        entry(3, "request", "0.1", agentId="agent-0", attempt="2/3"),
-    ]
-    assert retries(log) == [Retry(3, "agent-0", 0, 1, 2, 3, None, 1, False)]
+def finish(agent, after=300):
+    agent.wait(after)
+    agent.say("Done")
+    agent.end_turn()
 
 
-def test_parallel_subagents_are_never_taken_for_retries() -> None:
-    lines = ["config 0.1", "request 0.1"] * 2 + ["response 0.1", "request 0.2"] * 2 + ["response 0.2"] * 2
-    log = [entry(time, *line.split()) for time, line in enumerate(lines)]
-    assert [retries(log[:end]) for end in range(len(log) + 1)] == [[]] * 11
+def asking(home, generation):
+    built = SessionBuilder(home, generation=generation)
+    built.main.prompt("Go")
+    built.main.step()
+    built.main.wait(50)
+    return built, built.main
 
 
-def test_responses_clear_two_agents_resumed_at_the_same_step() -> None:
-    lines = ["request 1.1"] * 2 + ["response 1.1"] * 2
-    assert retries(entry(time, *line.split()) for time, line in enumerate(lines)) == []
+def without_log(built):
+    (built.save() / "logs/kimi-code.log").unlink()
+    return built
 
 
-def test_a_retry_after_a_change_of_configuration() -> None:
-    lines = ["request 0.1", "response 0.1", "config 0.2", "request 0.2", "request 0.2"]
-    log = [entry(time, *line.split()) for time, line in enumerate(lines)]
-    assert [(retry.time, retry.step, retry.attempt) for retry in retries(log)] == [(4, 2, 2)]
+@pytest.mark.parametrize("generation", [1, 2, 3, 4])
+@pytest.mark.parametrize("retrying", [0, 1])
+@pytest.mark.parametrize("finishing_first", [0, 1])
+def test_a_retry_goes_to_the_parallel_agent_that_made_it(home, generation, retrying, finishing_first):
+    built, *agents = parallel(home, generation=generation)
+    agents[retrying].retry()
+    finish(agents[finishing_first])
+    finish(agents[1 - finishing_first])
+    [(agent_id, at, message)] = found(built)
+    assert (agent_id, at, "cannot be told" in message) == (f"agent-{retrying}", "t0.1", False)
+    for number in (0, 1):
+        [turn] = turns_of(run_json("show", built.directory, "--agent", f"agent-{number}"))
+        assert ("retry" in turn["steps"][0]) == (number == retrying)
+
+
+def test_an_agent_that_reaches_a_step_late_has_not_retried(home):
+    built, first, second = parallel(home)
+    calls = [agent.call("Bash", {"command": "make"}) for agent in (first, second)]
+    for agent, call in zip((first, second), calls, strict=True):
+        agent.wait(70_000)
+        agent.result(call)
+        agent.step()
+    assert found(built) == []
+
+
+def test_a_retry_is_found_after_another_agent_has_finished(home):
+    built, first, second = parallel(home)
+    finish(first)
+    second.result(second.call("Read", {"path": "a"}))
+    second.step()
+    second.retry()
+    finish(second)
+    assert places(built) == [("agent-1", "t0.2")]
+
+
+def test_a_retry_whose_agent_cannot_be_told_says_so_until_it_can(home):
+    built, first, second = parallel(home)
+    session = open_session(built.save(), clock=lambda: built.main.now)
+    session.load_all()
+    second.retry()
+    [(_, _, message)] = found(built)
+    assert message.endswith("the agent cannot be told: this one or agent-1")
+
+    def followed():
+        built.save()
+        session.refresh(["main"])
+        session.refresh()
+        problems = SessionProblems(session).at(session.agents["main"].scene)
+        return [(each.agent_id, each.message) for each in problems if each.code == "provider_retry"]
+
+    assert followed() == [("agent-0", message)]
+    finish(first)
+    finish(second)
+    assert followed() == [("agent-1", "request retried: cause not logged")]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_retry_of_a_swarm_is_listed_once_and_never_with_a_wrong_agent_as_fact(home, seed):
+    chance = random.Random(seed)
+    built, *waiting = parallel(home, 4)
+    made = dict.fromkeys(built.journals, 0)
+    while waiting:
+        agent = chance.choice(waiting)
+        if chance.random() < 0.5:
+            agent.retry(delay_ms=chance.randint(500, 3000))
+            made[agent.agent_id] += 1
+        else:
+            finish(agent, chance.randint(10, 2000))
+            waiting.remove(agent)
+    listed = found(built)
+    certain = [agent_id for agent_id, _, message in listed if "cannot be told" not in message]
+    assert len(listed) == sum(made.values())
+    assert all(certain.count(agent_id) <= count for agent_id, count in made.items())
+
+
+def test_a_subagent_that_died_with_its_process_casts_no_doubt(home):
+    built, _ = parallel(home, 1)
+    built.main.prompt("Killed")
+    built.main.step()
+    built.main.wait(60_000)
+    built.main.turn("Resumed")
+    later = built.agent("agent-1")
+    later.prompt("Work")
+    later.step()
+    later.retry()
+    assert found(built) == [("agent-1", "t0.1", "request retried: cause not logged")]
+
+
+@pytest.mark.parametrize(
+    ("entry", "fields", "expected"),
+    [
+        ("provider rejected request structure; resending with strict projection", {}, "structure"),
+        ("provider rejected request as too large; resending with degraded media", {}, "degraded media"),
+        ("llm request failed; retrying indefinitely", {"errorMessage": "no", "statusCode": 429}, "429 no"),
+    ],
+)
+def test_a_logged_cause_goes_to_the_retry_that_follows_it(home, entry, fields, expected):
+    built, main = asking(home, 4)
+    main.retry()
+    main.wait(20)
+    main.log(entry, "WARN", turnStep="0.1", **fields)
+    assert expected in found(built)[-1][2]
+    main.retry(delay_ms=10)
+    finish(main)
+    assert [expected in message for _, _, message in found(built)] == [False, True]
+
+
+def test_recorded_attempts_are_retries_without_a_log(home):
+    built, main = asking(home, 1)
+    for attempt in ({}, {"attempt": "2/10"}, {"attempt": "3/10"}):
+        main.add("llm.request", kind="loop", turnStep="0.1", **attempt)
+        main.wait(500)
+    main.add("llm.request", kind="compaction")
+    finish(main)
+    assert places(without_log(built)) == [("main", "t0.1")] * 2
+    retry = turns_of(run_json("show", built.directory))[0]["steps"][0]["retry"]
+    assert (retry["nextAttempt"], retry["maxAttempts"]) == (3, 10)
+
+
+def test_a_step_after_an_error_is_a_retry_with_the_logged_cause(home):
+    built, main = asking(home, 2)
+    main.retry("429 slow")
+    main.retry("500 broken", status=500)
+    finish(main)
+    assert [message.split(": ")[1] for _, _, message in found(built)] == ["429 slow", "500 broken"]
+    assert places(without_log(built)) == [("main", "t0.1"), ("main", "t0.2")]
+
+
+@pytest.mark.parametrize("generation", [2, 3, 4])
+def test_a_request_refused_as_too_long_is_an_overflow_and_no_retry(home, generation):
+    built, main = asking(home, generation)
+    name = "context_overflow" if generation == 4 else "APIContextOverflowError"
+    main.log("llm request failed", "WARN", turnStep="0.1", errorName=name, errorMessage="300k of 256k")
+    if generation < 4:
+        main.end_step("error")
+    main.add("full_compaction.begin", source="auto")
+    main.add("full_compaction.complete")
+    if generation == 4:
+        main.end_step("interrupted")
+    main.step()
+    finish(main)
+    assert found(built, "context_overflow") == [("main", "t0.1", "request refused as too long: 300k of 256k")]
+    assert found(built) == found(built, "step_error") == []
+    [(_, at, message)] = found(without_log(built), "context_overflow")
+    assert (at, "inferred" in message, found(built)) == ("t0.1", True, [])
+
+
+def test_an_old_turn_that_failed_has_its_cause_and_is_not_interrupted(home):
+    built, main = asking(home, 1)
+    main.unsaved_log.append(
+        (main.now, "ERROR turn failed  turnId=0\n  APIStatusError: 401 bad key\n    at x")
+    )
+    assert found(built, "turn_failed") == [("main", "t0.1", "turn failed: 401 bad key")]
+    assert found(built, "turn_interrupted") == []
+    [turn] = turns_of(run_json("show", built.directory))
+    assert (turn["state"], turn["error"]) == ("failed", "401 bad key")
+
+
+def test_a_turn_whose_step_failed_for_good_has_failed_even_without_its_end(home):
+    built, main = asking(home, 4)
+    main.log("llm request failed", "WARN", turnStep="0.1", errorMessage="busy", statusCode=503)
+    main.end_step("error")
+    assert [message for _, _, message in found(built, "turn_failed")] == ["turn failed: 503 busy"]
+
+
+def test_a_long_wait_for_approval_is_not_called_the_end_of_the_process(home):
+    built = SessionBuilder(home, generation=3, start=START - 10**10)
+    built.main.prompt("Clean up")
+    built.main.step()
+    request = {"toolCallId": "c1", "toolName": "Bash", "action": "rm -r build"}
+    built.main.add("interaction.request", id="a1", kind="approval", toolCallId="c1", request=request)
+    for command in ("show", "check"):
+        text = run(command, built.save()).stdout
+        assert all(words in text for words in ("process unknown", "waiting for approval Bash", " since "))
+        assert not any(words in text for words in ("process ended", "interrupted", "no result", "stopped"))

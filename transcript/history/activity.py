@@ -18,6 +18,25 @@ class Activity(NamedTuple):
     calls: tuple[Call, ...] = ()
     interaction: Interaction | None = None
     retry: Retry | None = None
+    may_await_approval: bool = False
+    """Generation 1 records a request for approval only once it is answered."""
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """What it does or waits for, and the particulars."""
+        calls, asked, retry = self.calls, self.interaction, self.retry
+        if asked:
+            return f"waiting for {asked.wanted}", asked.subject
+        if retry:
+            of = f"/{retry.max_attempts}" if retry.max_attempts else ""
+            return f"retrying, attempt {retry.failed_attempt + 1}{of}", retry.reason
+        if self.kind == "subagents":
+            return "waiting on subagents", ", ".join(call.label for call in calls)
+        if calls:
+            return f"running {calls[0].name}" + (f" +{len(calls) - 1}" if calls[1:] else ""), calls[0].label
+        if self.kind == "model":
+            return "waiting on the model" + (" or for approval" if self.may_await_approval else ""), ""
+        return self.kind, ""
 
 
 def activity_of(view: View) -> Activity:
@@ -57,4 +76,5 @@ def _step_activity(view: View, step: Step) -> Activity:
         retries = view.retries(steps[-2]) if steps[-2].finish == "error" else ()
     if retries and (step.finish == "error" or not view.has(step.end_line)):
         return Activity("retrying", retries[-1].time, retry=retries[-1])
-    return Activity("model", view.step_last_time(step))
+    unrecorded = step.turn.infers_end and not view.has(step.end_line)
+    return Activity("model", view.step_last_time(step), may_await_approval=unrecorded)

@@ -92,10 +92,12 @@ class _Changes:
         """The turns of the old view that may have changed, each with those of its earlier steps."""
         old, new = self._old, self._new
         lines = differing_keys(old.surroundings.retries, new.surroundings.retries)
+        lines += (failed := differing_keys(old.surroundings.failures, new.surroundings.failures))
         lines += differing_keys(old.surroundings.children, new.surroundings.children)
         steps = [each for each in [*self._revised, *map(self._tree.step_at, lines)] if isinstance(each, Step)]
         cut = [new.chain.last_line_until(old.at)] if old.branch is not new.branch else []
         turns = [old.last_turn, *map(self._tree.last_turn.at, cut), *self._revised_of(Turn)]
+        turns += map(self._tree.turn_at, failed)
         suspects: dict[Turn, list[Step]] = {turn: [] for turn in turns if turn}
         for step in steps:
             suspects.setdefault(step.turn, []).append(step)

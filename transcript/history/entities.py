@@ -6,6 +6,7 @@ from transcript.history import body_fields
 from transcript.history.messages import INTERRUPTED_RESULT
 from transcript.history.meta import meta_of
 from transcript.history.nodes import (
+    UNKNOWN_CAUSE,
     Attachment,
     Call,
     Frame,
@@ -70,7 +71,7 @@ def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
 
 def turn(view: View, node: Turn) -> Entity:
     """Without its steps."""
-    ending, usage = view.happened(node.ending), view.turn_usage(node)
+    usage = view.turn_usage(node)
     tokens = {
         "inputTokens": usage.input_other + usage.cache_creation,
         "outputTokens": usage.output,
@@ -88,7 +89,7 @@ def turn(view: View, node: Turn) -> Entity:
         endedAt=iso_time(view.turn_end_time(node)),
         durationMs=view.turn_duration(node),
         usage=tokens | _estimate_mark(usage) if any(usage) else None,
-        error=(ending and ending.message) or None,
+        error=view.turn_error(node) or None,
     )
 
 
@@ -248,7 +249,8 @@ def _retry(retry: Retry) -> Json:
         nextAttempt=retry.failed_attempt + 1,
         maxAttempts=retry.max_attempts,
         delayMs=retry.delay_ms,
-        errorName=retry.error_name,
-        errorMessage=retry.error_message,
-        statusCode=retry.status_code,
+        errorName=retry.cause.name if retry.cause else "",
+        errorMessage=retry.cause.message if retry.cause else UNKNOWN_CAUSE,
+        statusCode=retry.cause.status_code if retry.cause else None,
+        orAgents=list(retry.or_agents) or None,
     )

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from transcript.stamped import Fact
 from transcript.usage import Usage
+from transcript.values import as_int
 from transcript.wire.branches import Branch
 
 TurnState = Literal["running", "completed", "failed", "cancelled", "interrupted"]
@@ -16,6 +17,7 @@ StepState = Literal["running", "completed", "interrupted", "failed"]
 CallState = Literal["running", "done", "error"]
 
 DELEGATING_TOOLS = ("Agent", "AgentSwarm")
+UNKNOWN_CAUSE = "cause not logged"
 IN_EVENT = -1
 """The `index` of a frame that has a loop event to itself, rather than a place in a whole message."""
 
@@ -28,17 +30,50 @@ class Ending(NamedTuple):
     duration_ms: int | None = None
 
 
+class Cause(NamedTuple):
+    """Why a request or a turn failed."""
+
+    time: int
+    message: str
+    name: str = ""
+    status_code: int | None = None
+
+    @property
+    def text(self) -> str:
+        status, words = str(self.status_code or ""), self.message or self.name
+        return words if status in words else f"{status} {words}"
+
+
 class Retry(NamedTuple):
     """A failed attempt at a model call. Its `line` is 0 when only the session log has it."""
 
     line: int
     time: int
     failed_attempt: int
-    max_attempts: int | None
-    delay_ms: int | None
-    error_name: str
-    error_message: str
-    status_code: int | None
+    max_attempts: int | None = None
+    delay_ms: int | None = None
+    cause: Cause | None = None
+    ends_step: bool = False
+    """The next attempt is a step of its own."""
+    known_line: int = 0
+    """The line that shows that there was a next attempt, if that is a later one."""
+    or_agents: tuple[str, ...] = ()
+    """Agents that can equally have made it: they waited at the same step number, and the log names none."""
+
+    @property
+    def reason(self) -> str:
+        words = self.cause.text if self.cause else UNKNOWN_CAUSE
+        others = " or ".join(self.or_agents[:3]) + (" or another" if self.or_agents[3:] else "")
+        return f"{words}; the agent cannot be told: this one or {others}" if others else words
+
+    def because(self, cause: Cause) -> "Retry":
+        return self._replace(cause=cause)
+
+
+def stated_attempt(text: str) -> tuple[int, int | None]:
+    """From `2/10`, the attempt that had failed and the limit. The first is 0 if nothing is stated."""
+    number, _, limit = text.partition("/")
+    return max((as_int(number) or 0) - 1, 0), as_int(limit)
 
 
 class Turn:
@@ -94,6 +129,7 @@ class Step:
     __slots__ = (
         "end_line",
         "end_time",
+        "engine_id",
         "finish",
         "first_token_ms",
         "frames",
@@ -101,7 +137,8 @@ class Step:
         "line",
         "ordinal",
         "reported",
-        "retry",
+        "request_line",
+        "retries",
         "spend",
         "stream_ms",
         "time",
@@ -121,7 +158,12 @@ class Step:
         self.spend: Spend | None = None
         self.reported: Usage | None = None
         """The usage on its `step.end`, kept for as long as no `usage.record` has come."""
-        self.retry: Retry | None = None
+        self.engine_id = ordinal
+        """The engine's own number for it, which the log uses."""
+        self.request_line = 0
+        """Its first `llm.request`, in releases that record them."""
+        self.retries: tuple[Retry, ...] = ()
+        """Those that the journal shows."""
         self.interruption: Ending | None = None
 
 

@@ -2,7 +2,8 @@
 
 from sys import intern
 
-from transcript.history.nodes import IN_EVENT, Ending, Reply, Retry, Step
+from transcript.history.nodes import IN_EVENT, Ending, Reply, Step
+from transcript.history.retry_fold import note_next_step, note_request, note_retry
 from transcript.history.tree import Tree
 from transcript.history.turn_fold import TurnFold
 from transcript.usage import read_usage
@@ -38,6 +39,9 @@ class StepFold:
             self._earlier.clear()
         ordinal = max(as_int(event.get("step")) or 0, steps[-1].ordinal + 1 if steps else 1)
         step = self._step = self._earlier[as_text(uuid)] = Step(turn, line, time, ordinal)
+        step.engine_id = as_int(event.get("step")) or ordinal
+        if steps and steps[-1].finish == "error":
+            note_next_step(self._tree, steps[-1], step)
         self._uuid = uuid
         for steer in turn.steers:
             if not steer.taken_line:
@@ -107,6 +111,8 @@ class StepFold:
         self._requested_model = "" if alias else model
         if alias and model:
             self._tree.ledger.name(line, alias, model)
+        if step := self.current:
+            note_request(step, record, line, time)
 
     def _served_by(self, step: Step, model: str, line: int) -> None:
         alias = step.spend.alias if step.spend else self._tree.settings.at(step.line).model
@@ -133,17 +139,8 @@ class StepFold:
                 self._tree.context_tokens.add(line, size)
 
     def retrying(self, record: Json, line: int, time: int) -> None:
-        if (step := self.current) and not step.retry:
-            step.retry = Retry(
-                line,
-                time,
-                as_int(record.get("failedAttempt")) or 1,
-                as_int(record.get("maxAttempts")),
-                as_int(record.get("delayMs")),
-                as_text(record.get("errorName")),
-                as_text(record.get("errorMessage")),
-                as_int(record.get("statusCode")),
-            )
+        if step := self.current:
+            note_retry(step, record, line, time)
 
     def interrupted(self, record: Json, line: int, time: int) -> None:
         step = self._late_step(record, line) or self.current

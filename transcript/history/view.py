@@ -9,6 +9,7 @@ from transcript.history.nodes import (
     Aside,
     Call,
     CallState,
+    Cause,
     Ending,
     Frame,
     Interaction,
@@ -45,6 +46,10 @@ class Surroundings(NamedTuple):
     """The output so far of each running task."""
     retries: Mapping[int, tuple[Retry, ...]] = _NOTHING
     """From the session log, by the line of their step."""
+    failures: Mapping[int, Cause] = _NOTHING
+    """From the session log, by the line of the step or turn that failed."""
+    process_unknown: bool = False
+    """Nothing shows whether what is open still runs: no process can be checked, and no record is fresh."""
     children: Mapping[int, tuple[str, ...]] = _NOTHING
     """The subagents of calls that have not named them yet, by the line of the call."""
 
@@ -176,12 +181,31 @@ class View:
     def turn_state(self, turn: Turn) -> TurnState:
         if ending := self.happened(turn.ending):
             return _STATE_BY_REASON.get(ending.reason, "completed")
+        if turn.input_line and turn.line in self.surroundings.failures:
+            return "failed"
         over = self.has(turn.superseded_line)
         if turn.infers_end and (inferred := self._inferred_state(turn, over)):
             return inferred
         if self.running and not over and not self.between_turns:
             return "running"
-        return "cancelled" if self.happened(turn.cancel) else "interrupted"
+        if self.happened(turn.cancel):
+            return "cancelled"
+        return "failed" if self._failed_for_good(turn) else "interrupted"
+
+    def may_go_on(self, turn: Turn) -> bool:
+        """Whether nothing has ended the turn, and nothing shows if its process lives."""
+        is_open = not (self.happened(turn.ending) or self.has(turn.superseded_line))
+        return is_open and self.surroundings.process_unknown
+
+    def turn_error(self, turn: Turn) -> str:
+        """Why it failed, if the journal or the log says."""
+        if (ending := self.happened(turn.ending)) and ending.message:
+            return ending.message
+        if not (failures := self.surroundings.failures) or self.turn_state(turn) != "failed":
+            return ""
+        step = self.last_step(turn)
+        cause = failures.get(turn.line) or (failures.get(step.line) if step else None)
+        return cause.text if cause else ""
 
     def turn_end_time(self, turn: Turn) -> int:
         """0 while it runs; for a turn with no recorded end, the last time that it has."""
@@ -229,9 +253,14 @@ class View:
         return usages[0] if len(usages) == 1 else total_usage(usages)
 
     def retries(self, step: Step) -> tuple[Retry, ...]:
-        if step.retry and step.retry.line <= self.at:
-            return (step.retry,)
-        return self.surroundings.retries.get(step.line, ())
+        """Those of the journal, with their causes from the log, and those that only the log has."""
+        logged = self.surroundings.retries.get(step.line, ())
+        if not step.retries:
+            return tuple(each for each in logged if not each.line)
+        explained = {each.line: each for each in logged}
+        recorded = (each for each in step.retries if max(each.line, each.known_line) <= self.at)
+        own = [explained.get(each.line, each) for each in recorded]
+        return (*(each for each in logged if not each.line), *own)
 
     def call_state(self, call: Call) -> CallState:
         if self.has(call.result_line):
@@ -294,6 +323,13 @@ class View:
         call = None if info.detached else info.call
         abandoned = call is not None and self.turn_state(call.step.turn) != "running"
         return info if self.running and not abandoned else info._replace(state="lost")
+
+    def _failed_for_good(self, turn: Turn) -> bool:
+        """Generation 4 retries within a step, so a step that ends in an error takes its turn with it."""
+        step = self.last_step(turn)
+        if step is None or step.finish != "error" or not self.has(step.end_line):
+            return False
+        return self.tree.generation.at(step.line) == 4
 
     def _steers_left(self, turn: Turn) -> list[Steer]:
         """Steers that no step took, which join the last one once the turn is over."""

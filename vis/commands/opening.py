@@ -14,9 +14,9 @@ _FLAWS_NAMED = 3
 _PASSED_OVER = ("repaired_line", "result_without_call")
 
 
-def open_session(spec: str, home: Path) -> Session:
+def open_session(spec: str, home: Path, *, assume_running: bool = False) -> Session:
     """It is closed when the command ends."""
-    session = Session(locate(spec, home))
+    session = Session(locate(spec, home), assume_running=assume_running)
     click.get_current_context().call_on_close(session.close)
     return session
 
@@ -29,8 +29,9 @@ def open_scene(
     at: str | None = None,
     *,
     before_reply: bool = False,
+    assume_running: bool = False,
 ) -> Scene:
-    session = open_session(spec, home)
+    session = open_session(spec, home, assume_running=assume_running)
     now = session.present(agent or session.location.agent, readable=True)
     warn_of_flaws(now)
     return resolve(now, branch, at, before_reply=before_reply)

@@ -56,7 +56,7 @@ def command(
         raise click.UsageError("give --before-turn or --after-turn, not both")
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both")
-    scene = open_scene(spec, home, agent, branch, at)
+    scene = open_scene(spec, home, agent, branch, at, assume_running=not as_json)
     query = PageQuery(page_size, before_turn, after_turn)
     if as_json:
         stream_json(lazy_page(scene, query, grade))

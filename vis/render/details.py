@@ -109,7 +109,7 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     files = changed_files([turn], until=view.last_line_of(turn))
     facts: list[tuple[str, Span]] = [
         ("state", state_span(view.turn_state(turn))),
-        ("error", (ending.message, BAD) if ending else ""),
+        ("error", (error, BAD) if (error := view.turn_error(turn)) else ""),
         ("stopped", as_text(scene.bodies.record(ending.line).get("stopReason")) if ending else ""),
         ("started", figures.clock(turn.time, date=True)),
         ("took", "" if duration is None else figures.duration(duration)),
@@ -132,6 +132,7 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
     facts: list[tuple[str, Span]] = [
         ("state", state_span(view.step_state(step))),
         ("finished by", step.finish if ended else ""),
+        ("error", (cause.text, BAD) if (cause := view.surroundings.failures.get(step.line)) else ""),
         ("cut off by", (f"{interruption.reason} {interruption.message}", WARN) if interruption else ""),
         ("model", view.step_model(step)),
         ("started", figures.clock(step.time, date=True)),
@@ -193,9 +194,9 @@ def _attempt_detail(attempt: Attempt) -> Detail:
     retry = attempt.retry
     facts: list[tuple[str, Span]] = [
         ("attempt", str(retry.failed_attempt) + (f" of {retry.max_attempts}" if retry.max_attempts else "")),
-        ("error", (retry.error_message, BAD)),
-        ("kind", retry.error_name),
-        ("status", str(retry.status_code or "")),
+        ("error", (retry.reason, BAD)),
+        ("kind", retry.cause.name if retry.cause else ""),
+        ("status", str(retry.cause.status_code or "") if retry.cause else ""),
         ("at", figures.clock(retry.time, date=True)),
         ("retried after", figures.duration(retry.delay_ms) if retry.delay_ms else ""),
         ("source", "" if retry.line else ("the session log", MUTED)),

@@ -38,7 +38,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
 
 
 def turn_row(view: View, turn: Turn) -> Row:
-    state, steps, ending = view.turn_state(turn), view.steps(turn), view.happened(turn.ending)
+    state, steps, error = view.turn_state(turn), view.steps(turn), view.turn_error(turn)
     tag = input_view(turn.origin).tag or (
         "steer" if turn.continues and turn.origin == "user" and turn.label else ""
     )
@@ -46,9 +46,9 @@ def turn_row(view: View, turn: Turn) -> Row:
     left.append((turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"))
     right: list[Span] = []
     if state not in ("completed", "running"):
-        right.append(
-            (f"{state}: {ending.message}" if ending and ending.message else state, state_mark(state)[1])
-        )
+        right.append((f"{state}: {error}" if error else state, state_mark(state)[1]))
+    elif state == "running" and view.surroundings.process_unknown:
+        right.append(("no end recorded, process unknown", WARN))
     if failed := sum(view.call_state(call) == "error" for call in view.calls(turn)):
         right.append((f"{failed}✗", BAD))
     duration, spent = view.turn_duration(turn), view.turn_usage(turn)
@@ -122,7 +122,7 @@ def task_row(view: View, task: Task) -> Row:
 def _attempt_row(attempt: Attempt) -> Row:
     retry = attempt.retry
     of = f"/{retry.max_attempts}" if retry.max_attempts else ""
-    left: list[Span] = [(f"↻ attempt {retry.failed_attempt}{of} failed: ", WARN), retry.error_message]
+    left: list[Span] = [(f"↻ attempt {retry.failed_attempt}{of} failed: ", WARN), retry.reason]
     wait = [muted(f"retry in {figures.duration(retry.delay_ms)}")] if retry.delay_ms else []
     return Row(left, wait, FRAME_INDENT)
 

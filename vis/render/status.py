@@ -8,27 +8,12 @@ from vis.session.locate import MAIN
 from vis.session.scene import Scene
 
 
-def doing(activity: Activity) -> tuple[str, str]:
-    """What it does or waits for, and the particulars."""
-    calls, asked, retry = activity.calls, activity.interaction, activity.retry
-    if asked:
-        return f"waiting for {asked.wanted}", asked.subject
-    if retry:
-        of = f"/{retry.max_attempts}" if retry.max_attempts else ""
-        return f"retrying, attempt {retry.failed_attempt + 1}{of}", retry.error_message or retry.error_name
-    if activity.kind == "subagents":
-        return "waiting on subagents", ", ".join(call.label for call in calls)
-    if calls:
-        return f"running {calls[0].name}" + (f" +{len(calls) - 1}" if calls[1:] else ""), calls[0].label
-    return {"model": "waiting on the model"}.get(activity.kind, activity.kind), ""
-
-
 def status_spans(scene: Scene, now: int) -> list[Span]:
     """With a clock that runs from `now`. A guess about the process is never put as fact."""
     activity, session = activity_of(scene.view), scene.session
     if activity.kind == "idle":
         return _idle_spans(scene)
-    what, particulars = doing(activity)
+    what, particulars = activity.words
     if activity.stopped:
         return [
             ("■ stopped mid-turn", WARN),
@@ -40,7 +25,9 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
     if session.is_in_doubt(now):
         silence = f"no record for {figures.elapsed(now - session.last_time)}, " if session.last_time else ""
-        return [(f"◌ {silence}process unknown", WARN), muted(f"; was {what}"), muted(f" {particulars}")]
+        since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
+        was = muted(f"; was {what} {particulars}".rstrip() + since)
+        return [(f"◌ {silence}process unknown", WARN), was]
     glyph, style = activity_mark(activity)
     waited = f" {figures.elapsed(now - activity.since)}" if activity.since else ""
     return [(f"{glyph} {what}{waited}", style), muted(_guess(scene)), f" {particulars}"]

@@ -17,8 +17,6 @@ from vis.session.home import indexed_work_directories, is_retired, session_direc
 from vis.session.liveness import (
     FRESH_MS,
     Liveness,
-    Presence,
-    is_fresh,
     judge_liveness,
     read_presence,
     wall_clock,
@@ -231,17 +229,12 @@ def _liveness(location: Location, entry: SessionEntry, main_time: int | None, no
         for agent_id, journal in entry.journals.items()
         if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
     ]
-    times = [main_time, *(journal.ending()[1] for journal in recent)]
-    fresh_time = next((each for each in times if is_fresh(each, now)), None)
-    if fresh_time is None and presence is not Presence.RUNNING:
-        return Liveness(running=False, guessed=False)
     main = _glimpse(location, entry, MAIN)
-    writes_markers = presence is Presence.NO_MARKER and main.writes_markers()
     return judge_liveness(
         presence,
-        writes_markers=writes_markers,
-        turn_open=writes_markers and any(journal.turn_open() for journal in (main, *recent)),
-        last_record_time=fresh_time,
+        writes_markers=main.writes_markers,
+        turn_open=lambda: any(journal.turn_open() for journal in (main, *recent)),
+        record_times=[main_time, *(journal.ending()[1] for journal in recent)],
         now=now,
     )
 

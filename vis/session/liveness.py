@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -28,20 +29,34 @@ class Liveness(NamedTuple):
     running: bool
     guessed: bool
 
+    @property
+    def is_unknown(self) -> bool:
+        """No process can be checked and no record is fresh: it may be waiting, or long dead."""
+        return self.guessed and not self.running
+
 
 def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
 def judge_liveness(
-    presence: Presence, *, writes_markers: bool, turn_open: bool, last_record_time: int | None, now: int
+    presence: Presence,
+    *,
+    writes_markers: Callable[[], bool],
+    turn_open: Callable[[], bool],
+    record_times: Iterable[int | None],
+    now: int,
 ) -> Liveness:
-    """Times are epoch ms. `writes_markers` says whether the release leaves presence files (2.11 does)."""
+    """The one judgement, for lists and open sessions alike. It asks only for what it needs.
+
+    `writes_markers` says whether the release leaves presence files (2.11 does). `record_times` are those of
+    the agents' last records, in epoch ms.
+    """
     if presence in (Presence.RUNNING, Presence.STOPPED):
         return Liveness(running=presence is Presence.RUNNING, guessed=False)
-    if presence is Presence.NO_MARKER and writes_markers and not turn_open:
+    if presence is Presence.NO_MARKER and writes_markers() and not turn_open():
         return Liveness(running=False, guessed=False)
-    return Liveness(running=is_fresh(last_record_time, now), guessed=True)
+    return Liveness(running=any(is_fresh(each, now) for each in record_times), guessed=True)
 
 
 def is_fresh(record_time: int | None, now: int) -> bool:

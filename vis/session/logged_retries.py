@@ -1,69 +1,174 @@
-"""Giving the retries of the session log to the steps that made them. The log seldom names the agent."""
+"""Keeping up with the retries and failures that the session log adds to the journals."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from transcript.history.nodes import Call, Retry, Step
+from transcript.history.nodes import Cause, Retry, Step, Turn
 from transcript.history.tree import Tree
-from vis.session import retries
 from vis.session.files import SessionFiles
-from vis.session.log import LogEntry, LogReader
+from vis.session.locate import MAIN
+from vis.session.log import LogReader
+from vis.session.request_log import RequestLog, StepKey
+from vis.session.retries import STILL_OPEN, Claim, share_out
 
-UNKNOWN_CAUSE = "cause not logged"
 
-_SETTLED_AFTER = 300
-"""Log entries. A retry followed by this many is not worked out again."""
-_SLACK_MS = 250
+class Logged(NamedTuple):
+    """What the log adds to one journal, as in `Surroundings`."""
+
+    retries: dict[int, tuple[Retry, ...]]
+    failures: dict[int, Cause]
+
+
+class _Numbers:
+    """The steps of a growing tree, by the numbers that the engine gave them."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._turns: defaultdict[int | None, list[Turn]] = defaultdict(list)
+        self._indexed = 0
+
+    def steps(self, key: StepKey) -> list[Step]:
+        turns = self.tree.turns.values
+        for turn in turns[self._indexed : -1]:  # the newest may not have its number yet
+            self._turns[turn.engine_id].append(turn)
+            self._indexed += 1
+        numbered = [
+            turn for turn in (*self._turns.get(key.turn, ()), *turns[-1:]) if turn.engine_id == key.turn
+        ]
+        return [step for turn in numbered for step in turn.steps if step.engine_id == key.step]
 
 
 class LoggedRetries:
     def __init__(self, files: SessionFiles) -> None:
         self._reader = LogReader(files)
-        self._recent: list[LogEntry] = []
-        self._settled_until = 0
-        self._found: list[retries.Retry] = []
+        self._log = RequestLog()
+        self._numbers: dict[str, _Numbers] = {}
+        self._claims: dict[StepKey, list[Claim]] = {}
+        self._unsettled: set[StepKey] = set()
+        self._found: dict[str, Logged] = {}
+
+    @property
+    def has_trouble(self) -> bool:
+        return bool(self._unsettled or self._claims)
 
     def read(self) -> bool:
-        """Take in what is new in the log. Whether that changed the retries."""
-        if not (entries := self._reader.read()):
-            return False
-        self._recent += entries
-        settled = self._found[: bisect_left(self._found, self._settled_until, key=lambda each: each.time)]
-        fresh = [each for each in retries.retries(self._recent) if each.time >= self._settled_until]
-        before, self._found = self._found, settled + sorted(fresh, key=lambda each: each.time)
-        if len(self._recent) > 2 * _SETTLED_AFTER:
-            self._recent = self._recent[-2 * _SETTLED_AFTER :]
-            self._settled_until = self._recent[_SETTLED_AFTER].time
-        return self._found != before
+        """Take in what is new in the log. Whether any of it is about a request or turn in trouble."""
+        log = self._log
+        failed_before = sum(map(len, log.failed_turns.values()))
+        keys = log.add(self._reader.read())
+        troubled = {key for key in keys if key in self._claims or not log.exchanges[key].went_smoothly}
+        self._unsettled |= troubled
+        return bool(troubled) or sum(map(len, log.failed_turns.values())) > failed_before
 
-    def of(self, agent_id: str, tree: Tree) -> dict[int, tuple[Retry, ...]]:
-        """By the line of the step that failed."""
-        turns, found = tree.turns.values, self._found
-        by_step: dict[int, tuple[Retry, ...]] = {}
-        first = bisect_left(found, turns[0].time, key=lambda each: each.time) if turns else len(found)
-        for each in found[first:]:
-            if each.agent in (None, agent_id) and (step := _failed_step(tree, each)):
-                cause = each.cause or UNKNOWN_CAUSE
-                retry = Retry(0, each.time, each.attempt - 1, each.max_attempts, None, "", cause, None)
-                by_step[step.line] = (*by_step.get(step.line, ()), retry)
-        return by_step
+    def concerns(self, agent_id: str, tree: Tree) -> bool:
+        """Whether the agent would get anything more if it were the only one."""
+        alone = {agent_id: _Numbers(tree)}
+        return any(
+            each.retries or each.failure for key in self._unsettled for each in self._share(key, alone)
+        )
+
+    def settle(self, trees: Mapping[str, Tree]) -> set[str]:
+        """Takes the journals of all agents, since any of them can have made a request. Who is affected."""
+        known = self._numbers
+        if any(name not in known or known[name].tree is not tree for name, tree in trees.items()):
+            self._numbers = {name: _Numbers(tree) for name, tree in trees.items()}
+            self._unsettled |= self._claims.keys()
+        changed: dict[str, Logged] = {}
+        for key in self._unsettled.copy():
+            claims = self._share(key, self._numbers)
+            self._replace(self._claims.get(key, []), claims, changed)
+            self._claims[key] = claims
+            requests = self._log.exchanges[key].requests
+            journals_lag = requests and all(tree.last_time < requests[-1].time for tree in trees.values())
+            if not journals_lag and all(_is_final(claim) for claim in claims):
+                self._unsettled.remove(key)
+        affected = {name for name, logged in changed.items() if logged != self._found.get(name)}
+        self._found |= changed
+        return affected
+
+    def of(self, agent_id: str, tree: Tree) -> Logged:
+        numbers = self._numbers.get(agent_id)
+        found = self._found.get(agent_id) if numbers and numbers.tree is tree else None
+        retries, failures = found or ({}, {})
+        failed_turns = dict(self._failed_turns(agent_id, tree))
+        return Logged(retries, failures | failed_turns if failed_turns else failures)
+
+    def _failed_turns(self, agent_id: str, tree: Tree) -> Iterator[tuple[int, Cause]]:
+        turns = tree.turns.values
+        for number, cause in self._log.failed_turns.get(agent_id, ()):
+            index = bisect_right(turns, cause.time, key=lambda turn: turn.time)
+            # The next turn can begin within the same millisecond.
+            recent = turns[max(index - 2, 0) : index]
+            numbered = [turn for turn in recent if turn.engine_id == number]
+            for turn in numbered[-1:] or [turn for turn in recent[-1:] if turn.engine_id is None]:
+                yield turn.line, cause
+
+    def _share(self, key: StepKey, agents: Mapping[str, _Numbers]) -> list[Claim]:
+        claims = []
+        for agent_id, numbers in agents.items():
+            for step in numbers.steps(key) if key.agent in (None, agent_id) else ():
+                is_old = numbers.tree.generation.at(step.line) == 1
+                if key.agent or not (is_old and agent_id in self._log.named_agents):
+                    over = _over(step, numbers.tree) or _abandoned(step, agent_id, agents) or STILL_OPEN
+                    claims.append(Claim(agent_id, step, over, logs_each_failure=is_old))
+        share_out(self._log.exchanges[key], claims)
+        return claims
+
+    def _replace(self, old: list[Claim], new: list[Claim], changed: dict[str, Logged]) -> None:
+        """Scenes hold the mappings that were given out, so `changed` gets copies."""
+
+        def own(claim: Claim) -> Logged:
+            if claim.agent_id not in changed:
+                retries, failures = self._found.get(claim.agent_id, ({}, {}))
+                changed[claim.agent_id] = Logged(dict(retries), dict(failures))
+            return changed[claim.agent_id]
+
+        for claim in old:
+            if claim.retries or claim.failure:
+                own(claim).retries.pop(claim.step.line, None)
+                own(claim).failures.pop(claim.step.line, None)
+        for claim in new:
+            if claim.retries:
+                own(claim).retries[claim.step.line] = tuple(claim.retries)
+            if claim.failure:
+                own(claim).failures[claim.step.line] = claim.failure
 
 
-def _failed_step(tree: Tree, retry: retries.Retry) -> Step | None:
-    turns = tree.turns.values
-    index = bisect_right(turns, retry.time, key=lambda turn: turn.time)
-    if not index or turns[index - 1].engine_id != retry.turn:
-        return None
-    steps, ordinal = turns[index - 1].steps, retry.step - retry.own_step
-    index = bisect_left(steps, ordinal, key=lambda step: step.ordinal)
-    if index == len(steps) or (step := steps[index]).ordinal != ordinal:
-        return None
-    if retry.own_step:
-        return step if step.finish == "error" else None
-    began_in_time = step.time <= retry.first_attempt_time + _SLACK_MS
-    return step if began_in_time and not _was_answered_before(step, retry.time) else None
+def _is_final(claim: Claim) -> bool:
+    """After a failed step, only what follows shows whether it was retried."""
+    step, turn = claim.step, claim.step.turn
+    may_go_on = (
+        step.finish == "error" and step is turn.steps[-1] and not (turn.ending or turn.superseded_line)
+    )
+    return claim.over != STILL_OPEN and not may_go_on
 
 
-def _was_answered_before(step: Step, time: int) -> bool:
-    """Whether the request that succeeded was sent before this time, which tells parallel agents apart."""
-    replied = next((frame.time for frame in step.frames if isinstance(frame, Call)), step.end_time)
-    return bool(replied) and replied - (step.first_token_ms or 0) - (step.stream_ms or 0) < time - _SLACK_MS
+def _over(step: Step, tree: Tree) -> int:
+    """The time by which its own journal shows that a step was over; 0 if it does not."""
+    turn = step.turn
+    if step.end_time:
+        return step.end_time
+    if step is not turn.steps[-1]:
+        return turn.steps[turn.steps.index(step) + 1].time
+    if ending := turn.ending or step.interruption or turn.cancel:
+        return ending.time
+    following = tree.turns.count(step.line)
+    return tree.turns.values[following].time if following < len(tree.turns.values) else 0
+
+
+def _abandoned(step: Step, agent_id: str, agents: Mapping[str, _Numbers]) -> int:
+    """The time by which the main journal shows that a subagent had died with its process; else 0."""
+    if agent_id == MAIN or MAIN not in agents:
+        return 0
+    main = agents[MAIN].tree
+    task = main.task_of_agent.get(agent_id)
+    if task and task.info.now.ended > step.time:
+        return task.info.now.ended
+    turns = main.turns.values
+    first = max(bisect_right(turns, step.time, key=lambda turn: turn.time), 1)
+    after_a_kill = (
+        n for n in range(first, len(turns)) if not (turns[n - 1].ending or turns[n - 1].infers_end)
+    )
+    return next((turns[n].time for n in after_a_kill), 0)

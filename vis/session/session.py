@@ -140,9 +140,13 @@ class Session:
             related += filter(self._written_lately, self.agents.values())
         if agent.is_busy and (parent := self.parent(agent_id)):
             related.append(parent)
+        with self._reading:
+            retried = self._read_log()
+            if self.logged_retries.concerns(agent_id, tree):
+                related = list(self.agents.values())
         for each in related:
             self.load(each.id)
-        self.look_again([agent_id])
+        self.look_again([agent_id, *(each.id for each in retried)])
         assert agent.scene
         return agent.scene
 
@@ -160,7 +164,8 @@ class Session:
         with self._reading:
             self._presence = read_presence(self.location)
             retried = self._read_log()
-            asked = self.agents.values() if agent_ids is None else map(self.agents.get, agent_ids)
+            # A request in the log must not be judged before its agent's journal has been read.
+            asked = self.agents.values() if agent_ids is None or retried else map(self.agents.get, agent_ids)
             agents = [agent for agent in asked if agent and agent.scene]
             grown = [agent for agent in agents if self._read_on(agent, deadline)]
             parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
@@ -209,18 +214,27 @@ class Session:
         before, self.liveness = self.liveness, self._judge()
         if before != self.liveness:
             changed |= dict.fromkeys(agent for agent in self._busy if agent.scene)
+        changed |= dict.fromkeys(self._settle_log())
         for agent in changed:
             if agent.is_read:
                 self._publish(agent, agent.look(running=self._is_running(agent)))
+
+    def _settle_log(self) -> list[Agent]:
+        """The agents whose share of the log has changed."""
+        agents = self.agents
+        if not self.logged_retries.has_trouble or not all(agent.is_read for agent in agents.values()):
+            return []
+        trees = {name: agent.journal.fold.tree for name, agent in agents.items()}
+        return [agents[name] for name in self.logged_retries.settle(trees) if agents[name].scene]
 
     def _judge(self) -> Liveness:
         trees = (agent.journal.fold.tree for agent in self.agents.values() if agent.journal.size)
         first = next(trees, None)
         return judge_liveness(
             self._presence,
-            writes_markers=first is not None and first.leaves_presence_files,
-            turn_open=any(agent.journal.fold.tree.open_turn() for agent in self._busy),
-            last_record_time=self.last_time,
+            writes_markers=lambda: first is not None and first.leaves_presence_files,
+            turn_open=lambda: any(agent.journal.fold.tree.open_turn() for agent in self._busy),
+            record_times=[self.last_time],
             now=self.clock(),
         )
 

@@ -51,6 +51,7 @@ def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int
             step: tuple(retry for retry in retries if retry.time <= time)
             for step, retries in surroundings.retries.items()
         },
+        failures={at: cause for at, cause in surroundings.failures.items() if cause.time < time},
         children={call: agents for call, agents in surroundings.children.items() if call < line},
     )
 
@@ -75,12 +76,15 @@ class Surveyor:
             fields[task_id] = fields.get(task_id, {}) | described
         unrecorded = tuple(self._unrecorded.setdefault(n, Task(0, n)) for n in filed if n not in recorded)
         unfinished = (*tree.unfinished.now, *unrecorded) if running else ()
+        logged, liveness = self._session.logged_retries.of(agent_id, tree), self._session.liveness
         return Surroundings(
             torn_tail=self._torn_tail(),
             task_fields=fields,
             unrecorded_tasks=unrecorded,
             outputs={task.id: read_output_tail(files, agent_id, task.id) or "" for task in unfinished},
-            retries=self._session.logged_retries.of(agent_id, tree),
+            retries=logged.retries,
+            failures=logged.failures,
+            process_unknown=liveness.is_unknown and self._agent.is_busy,
             children=self._children(),
         )
 

@@ -31,7 +31,8 @@ def unanswered_call(evidence: Evidence, call: Call) -> Findings:
     view, turn = evidence.view, call.step.turn
     if view.has(call.result_line) or view.call_state(call) == "running":
         return
-    if view.turn_state(turn) != "cancelled":
+    awaits_answer = not view.has(call.call_line) and view.may_go_on(turn)
+    if view.turn_state(turn) != "cancelled" and not awaits_answer:
         known = call.step.end_line or turn.superseded_line or ONLY_NOW
         yield Finding(call.line, call.time, call_name(call), known=known)
 

@@ -90,7 +90,12 @@ def _changed_turns(old: View, new: View) -> list[Turn]:
     turns = new.tree.turns
     revised = [each for each in new.tree.revised.between(old.at, new.at) if isinstance(each, Turn)]
     newest = turns.values[max(turns.count(old.at) - 1, 0) : turns.count(new.at)]
-    return list(dict.fromkeys([*revised, *newest]))
+    failed = filter(None, map(new.tree.turn_at, _newly_failed(old, new)))
+    return list(dict.fromkeys([*revised, *failed, *newest]))
+
+
+def _newly_failed(old: View, new: View) -> list[int]:
+    return differing_keys(old.surroundings.failures, new.surroundings.failures)
 
 
 def _changed_steps(old: View, new: View) -> Iterable[Step]:
@@ -99,7 +104,7 @@ def _changed_steps(old: View, new: View) -> Iterable[Step]:
         seen, last = (bisect_right(turn.steps, view.at, key=lambda step: step.line) for view in (old, new))
         steps += turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]
     retried = differing_keys(old.surroundings.retries, new.surroundings.retries)
-    steps += filter(None, map(new.tree.step_at, retried))
+    steps += filter(None, map(new.tree.step_at, [*retried, *_newly_failed(old, new)]))
     return dict.fromkeys(steps)
 
 

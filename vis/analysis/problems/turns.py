@@ -3,19 +3,29 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from transcript.history.activity import activity_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
 from transcript.history.view import View
+from transcript.values import iso_time
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+_MAY_RUN = "process unknown, so it may still be running"
 
 
 def failed_turn(evidence: Evidence, turn: Turn) -> Findings:
-    if evidence.view.turn_state(turn) != "failed":
+    view = evidence.view
+    if view.turn_state(turn) != "failed":
         return
-    if ending := evidence.view.happened(turn.ending):
+    error = view.turn_error(turn)
+    if ending := view.happened(turn.ending):
         if ending.reason != "blocked":
-            yield Finding(ending.line, ending.time, reason=ending.message)
+            yield Finding(ending.line, ending.time, reason=error)
+    elif error or not turn.infers_end:
+        yield _at_last_step(evidence, turn, error)
     else:
-        yield _at_last_step(evidence, turn, "this release does not record why; see the log")
+        yield _at_last_step(
+            evidence, turn, "inferred: its last request has no reply, and no cause was logged"
+        )
 
 
 def blocked_turn(evidence: Evidence, turn: Turn) -> Findings:
@@ -24,8 +34,23 @@ def blocked_turn(evidence: Evidence, turn: Turn) -> Findings:
 
 
 def interrupted_turn(evidence: Evidence, turn: Turn) -> Findings:
-    if evidence.view.turn_state(turn) == "interrupted":
-        yield _at_last_step(evidence, turn, "the process ended before it did")._replace(subject=turn.label)
+    view = evidence.view
+    if view.turn_state(turn) == "interrupted" and not view.may_go_on(turn):
+        # Generation 1 records no failure, so one looks the same unless a call was left running.
+        may_have_failed = turn.infers_end and all(view.has(call.result_line) for call in view.calls(turn))
+        reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
+        yield _at_last_step(evidence, turn, reason)._replace(subject=turn.label)
+
+
+def silent_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
+    if view.may_go_on(turn) and view.turn_state(turn) in ("interrupted", "running"):
+        activity = activity_of(view)
+        what = " ".join(activity.words).rstrip()
+        since = f" since {iso_time(activity.since)}" if activity.since else ""
+        yield _at_last_step(evidence, turn, f"process unknown; was {what}{since}")._replace(
+            subject=turn.label
+        )
 
 
 def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
@@ -48,7 +73,9 @@ def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, 
     def check(evidence: Evidence, task: Task) -> Findings:
         for known, info in _runs(evidence.view, task):
             if info.state in states and subagent in (None, bool(info.agent_id)):
-                yield _task_finding(task, info)._replace(known=known)
+                found = _task_finding(task, info)._replace(known=known)
+                in_doubt = known == ONLY_NOW and evidence.view.surroundings.process_unknown
+                yield found._replace(reason=_MAY_RUN) if in_doubt and info.state == "lost" else found
 
     return check
 
