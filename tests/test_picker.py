@@ -20,6 +20,7 @@ def add(home, name, title, minutes_ago, *, cwd="/srv/shop", turns=1, **state):
     for _ in range(turns):
         built.main.turn(f"about {name}", f"All done with {name}.")
     built.save()
+    os.utime(built.wire(), (0, built.clock.now / 1000))
     return built
 
 

@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import time
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,10 +20,11 @@ from tests.damaged import (
     spliced,
     strictly_parsed,
 )
-from tests.support import fold, run, run_json, run_process, turns_of
+from tests.support import fold, open_session, run, run_json, run_process, turns_of
 from transcript.wire.catalogue import PLACEHOLDER
 from vis.demo.builder import SessionBuilder
 from vis.session.errors import SessionError
+from vis.session.repair import Repair
 
 BACKUP = "wire.jsonl.before-repair-1"
 
@@ -300,6 +302,18 @@ def test_a_running_session_is_refused_even_with_force(built):
     data = damage(built)
     assert "open in a running process" in refusal(built.directory, "--force")
     assert "Nothing was changed: the session is open" in run("repair", built.directory).stdout
+    assert beside(built.wire()) == {"wire.jsonl": data}
+
+
+def test_a_plan_made_while_a_read_failed_is_not_written(built, monkeypatch):
+    data = damage(built, lambda a, b: a[:-1] + b, count=2)
+    repair = Repair(session := open_session(built.directory))
+    with monkeypatch.context() as patch:
+        patch.setattr(session.files, "open", Mock(side_effect=OSError(24, "Too many open files")))
+        session.agents["main"].journal._block = (0, b"")
+        plan = repair.plan("main")
+    with pytest.raises(SessionError, match="could not be read"):
+        repair.write(plan)
     assert beside(built.wire()) == {"wire.jsonl": data}
 
 

@@ -27,6 +27,13 @@ def test_a_read_that_fails_for_a_moment_is_not_remembered(built, monkeypatch):
         assert {} in map(bodies.record, lines)
     assert list(map(bodies.record, lines)) == built.main.records
 
+    # What was worked out or sent meanwhile is made good too.
+    events = []
+    session.stream.subscribe(events.append, {"*": "delta"})
+    session.refresh()
+    session.refresh()
+    assert [event["type"] for event in events] == ["transcript.reset"] * 2
+
 
 def test_file_events_reach_a_subagent_when_the_home_is_a_link(built, home, tmp_path, monkeypatch):
     built.main.turn("one")

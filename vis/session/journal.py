@@ -43,6 +43,8 @@ class JournalFile:
     def __init__(self, files: SessionFiles, relative: str, agent_id: str) -> None:
         self.fold = Fold(agent_id)
         self.relative = relative
+        self.missed_a_read = False
+        """If so, whatever was worked out from its bodies may have gaps, and it is to be read afresh."""
         self._files = files
         self._inode: int | None = None
         self._read_to_end_of: tuple[int, int, int] | None = None
@@ -62,11 +64,13 @@ class JournalFile:
         Raises Replaced, or OSError if the file cannot be read.
         """
         status = self._files.stat(self.relative)
-        if status and _signature(status) == self._read_to_end_of:
+        if status and _signature(status) == self._read_to_end_of and not self.missed_a_read:
             return True
         with self._files.open(self.relative) as file, collector_paused():
             status = os.fstat(file.fileno())
             self._verify(file, status)
+            if self.missed_a_read:
+                raise Replaced("it could not be read for a moment")
             if self._read_to_end_of and status.st_size == self.size:
                 self._verify_every_byte(file)
             self._inode = status.st_ino
@@ -106,7 +110,10 @@ class JournalFile:
                 self._verify(file, os.fstat(file.fileno()))
                 file.seek(start)
                 return file.read(max(min(stop, self.size) - start, 0))
-        except (OSError, Replaced):
+        except Replaced:
+            return b""
+        except OSError:
+            self.missed_a_read = True
             return b""
 
     def _verify(self, file: BinaryIO, status: os.stat_result) -> None:

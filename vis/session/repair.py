@@ -87,6 +87,8 @@ class Repair:
         self._session.refresh(self._untouched - {plan.agent_id})
         if obstacle := self.obstacle:
             raise OSError(obstacle)
+        if self._session.agent(plan.agent_id).journal.missed_a_read:
+            raise OSError("a part of it could not be read; try again")
         if self._version(plan.agent_id) != self._versions[plan.agent_id]:
             raise OSError("it changed meanwhile")
 
