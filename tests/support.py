@@ -9,7 +9,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 from textual.events import Key
-from textual.keys import key_to_character
+from textual.keys import REPLACED_KEYS, key_to_character
 
 from transcript.history import entities
 from transcript.history.bodies import Bodies
@@ -117,7 +117,7 @@ class Driver:
     def send(self, *keys):
         """All at once, without waiting for any."""
         for key in keys:
-            character = key if len(key) == 1 else key_to_character(key)
+            character = key if len(key) == 1 else key_to_character(REPLACED_KEYS.get(key, key))
             self.app.post_message(Key(key, character))
 
     async def burst(self, *keys):

@@ -18,6 +18,7 @@ BURSTS = {
     "enters in the filter prompt": "7 ampersand t o o l enter enter j",
     "a choice": "F j enter enter k y",
     "closing help": "question_mark pagedown escape escape g",
+    "paging in help": "question_mark G k",
     "the palette": "ctrl+p r a w space r e c enter k y",
     "slow views": "8 j enter k 4 j y",
     "problems": "e e k y",
