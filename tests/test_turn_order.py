@@ -10,6 +10,7 @@ from transcript.history.fold import FOLD_ERROR, Fold
 from transcript.history.step_fold import StepFold
 from transcript.history.view import View
 from vis.demo.builder import Journal, usage
+from vis.session.glimpse import Glimpse
 from vis.session.problems import SessionProblems
 
 USER = {"kind": "user"}
@@ -237,3 +238,11 @@ def test_a_fault_in_a_handler_costs_one_record_and_is_reported_without_its_text(
         ("completed", 0),
         ("completed", 1),
     ]
+
+
+@pytest.mark.parametrize(("lines_after", "is_open"), [(1, True), (None, False)])
+def test_the_list_of_sessions_does_not_take_a_late_end_for_the_next_turns(tmp_path, lines_after, is_open):
+    records = overtaken(Journal(3))
+    data = as_bytes(records[: lines_after and indices(records, "turn.ended")[0] + lines_after])
+    (path := tmp_path / "wire.jsonl").write_bytes(data)
+    assert Glimpse(open_session(path).files, path.name, len(data)).turn_open() is is_open

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from rich.cells import cell_len
 
 from transcript.history.activity import activity_of
+from transcript.usage import Usage
 from vis.app.keys import ALWAYS_IN_FOOTER, FOOTER, shown
 from vis.render import figures
 from vis.render.detail import span_text
@@ -30,7 +31,7 @@ def title_spans(session: Session, width: int, *, is_calm: bool) -> list[Span]:
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
 
 
-def status_row(scene: Scene, width: int, tokens: int, problems: Span) -> Row:
+def status_row(scene: Scene, width: int, tokens: Usage, problems: Span) -> Row:
     session, view = scene.session, scene.view
     left = title_spans(session, width, is_calm=scene.is_present and activity_of(view).kind == "idle")
     if session.deleted:
@@ -42,7 +43,7 @@ def status_row(scene: Scene, width: int, tokens: int, problems: Span) -> Row:
     else:
         left.append((f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"))
     right = [problems, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
-    right.append(muted(f"{figures.tokens(tokens)} tokens"))
+    right.append(muted(f"{figures.spent(tokens)} tokens"))
     # What the agent is doing comes before the figures, and they before its particulars.
     room = width - sum(cell_len(span_text(span)) for span in (left[:-1] if scene.is_present else left))
     while len(right) > 1 and sum(cell_len(span_text(span)) + 2 for span in right) > room:

@@ -9,6 +9,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
+from transcript.usage import Usage, total_usage
 from vis.app import header
 from vis.app.background import Background
 from vis.app.follower import Follower
@@ -66,7 +67,7 @@ class Panes(Screen[None]):
         self._was_loading = False
         """Whether the agent on screen had not been read when its rows were last asked for."""
         self._titles: dict[Widget, tuple[str, str]] = {}
-        self._tokens: tuple[object, int] = (None, 0)
+        self._tokens: tuple[object, Usage] = (None, Usage())
 
     def background(self) -> Background:
         self.backgrounds.append(Background(self, self.app.report_error))
@@ -166,7 +167,7 @@ class Panes(Screen[None]):
         scene, arrived = navigator.scene, navigator.arrived()
         loading = f"reading agents {session.loaded_count}/{len(session.agents)}"
         remark = loading if session.loaded_count < len(session.agents) else ""
-        tokens, problems = self._total_tokens(scene) if scene else 0, self.problem_count()
+        tokens, problems = self._total_tokens(scene) if scene else Usage(), self.problem_count()
 
         def rows(width: int) -> list[Row]:
             title = header.status_row(scene, width, tokens, problems) if scene else Row([session.title])
@@ -258,9 +259,9 @@ class Panes(Screen[None]):
             self._titles[widget] = title, subtitle
             widget.border_title, widget.border_subtitle = border_text(title), border_text(subtitle)
 
-    def _total_tokens(self, scene: Scene) -> int:
+    def _total_tokens(self, scene: Scene) -> Usage:
         if self._tokens[0] != (version := (scene, self.session.revision)):
-            self._tokens = version, sum(peer.usage.total for peer in scene.peers())
+            self._tokens = version, total_usage(peer.usage for peer in scene.peers())
         return self._tokens[1]
 
 

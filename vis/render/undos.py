@@ -60,7 +60,7 @@ def _removal(scene: Scene, stretch: Stretch, removed: str, changed: str) -> Fact
     view, turns = scene.view, stretch.turns
     cut = [turn for turn in turns[:1] if turn.shown_line <= stretch.after]
     parts = [f"the end of {turn_names(view, cut)}" if cut else "", turn_names(view, turns[len(cut) :])]
-    spent = f"{figures.count(len(stretch.calls), 'call')}, {figures.tokens(stretch.usage.total)} tokens"
+    spent = f"{figures.count(len(stretch.calls), 'call')}, {figures.spent(stretch.usage)} tokens"
     files = [*map(scene.session.shorten_path, stretch.files)]
     return Facts(
         [

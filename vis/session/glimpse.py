@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, takewhile
 
-from transcript.values import Json, as_dict, as_text, as_time
+from transcript.values import Json, as_dict, as_int, as_text, as_time
 from vis.session.files import SessionFiles, parse_object
 
 # Most answers lie in the smallest window; the next is read only when they do not.
@@ -53,10 +53,16 @@ class Glimpse:
 
     def turn_open(self) -> bool:
         """Only meaningful for the releases that write `turn.ended`."""
-        for record in _records(self._last_lines()):
-            if record["type"] in ("turn.ended", "context.undo", *_IN_A_TURN):
-                return record["type"] in _IN_A_TURN
-        return False
+        telling = ("turn.ended", "context.undo", *_IN_A_TURN)
+        records = (record for record in _records(self._last_lines()) if record["type"] in telling)
+        last = next(records, {"type": ""})
+        if last["type"] != "turn.ended":
+            return last["type"] in _IN_A_TURN
+        if last.get("reason") != "cancelled":
+            return False
+        before = next(records, {})  # a queued prompt can overtake the end of a cancelled turn
+        begun, ended = (as_int(each.get("turnId")) for each in (as_dict(before.get("event", before)), last))
+        return begun is not None and ended is not None and begun > ended
 
     def writes_markers(self) -> bool:
         """Whether the last turn is by a release that leaves presence files."""

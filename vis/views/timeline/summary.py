@@ -80,7 +80,7 @@ def _token_spans(overview: Overview) -> list[Span]:
     parts = {
         "cached": usage.cache_read,
         "new input": usage.reported_input - usage.cache_read,
-        "output": usage.output,
+        "output": usage.output - usage.estimated_output,
     }
     return spans + [muted(f" · {name} {figures.tokens(count)}") for name, count in parts.items()]
 

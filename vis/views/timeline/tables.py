@@ -59,10 +59,14 @@ def by_agent(overview: Overview) -> list[Line]:
 
 
 def by_model(overview: Overview) -> list[Line]:
-    table = Table("by model", ["tokens", _SHARE, "cached", "new input", "from cache", "into cache", "output"])
+    headings = ["tokens", _SHARE, "cached", "new input", "from cache", "into cache", "output"]
+    any_estimate = overview.shares.usage.is_estimate
+    table = Table("by model", headings + ["estimated"] * any_estimate)
     lines = []
     for name, usage in overview.models.items():
-        counts = usage.input_other, usage.cache_read, usage.cache_creation, usage.output
+        reported = usage.minus(usage.estimated)
+        counts = [reported.input_other, reported.cache_read, reported.cache_creation, reported.output]
+        counts += [usage.estimated.total] * any_estimate
         draw = table.row(
             [name], [*_spend(usage, overview.shares.usage), _cached(usage), *map(_tokens, counts)]
         )
