@@ -69,7 +69,7 @@ def heading_rows(scene: Scene) -> list[Row]:
     """What a printed transcript starts with."""
     session, view = scene.session, scene.view
     facts: list[Span] = [muted(f"{session.id} · {scene.agent_id} · "), (view.branch.name, BRANCH)]
-    facts.append(muted(f" · {figures.tokens(scene.usage.total)} tokens · "))
+    facts.append(muted(f" · {figures.spent(scene.usage)} tokens · "))
     facts += status_spans(scene, session.clock()) if scene.is_present else [(position_words(scene), WARN)]
     rows = [Row([(session.title, "bold"), muted(f"  {session.state.cwd or ''}")]), Row(facts)]
     if scene.agent_id == MAIN and len(session.agents) > 1:
