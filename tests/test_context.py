@@ -3,7 +3,8 @@ import random
 import pytest
 
 from tests.support import fold
-from transcript.history.context import CLEARED_RESULT, ContextFold
+from transcript.history.context import ContextFold
+from transcript.history.context_progress import CLEARED_RESULT
 from transcript.history.estimates import message_tokens, text_tokens
 from transcript.history.messages import INTERRUPTED_RESULT, text_of, without_tags
 from transcript.history.view import View
@@ -124,7 +125,9 @@ def test_a_call_is_settled_only_when_its_turn_no_longer_runs(generation):
     assert words(context_of(journal, running=True)) == [*words(stopped), "again"]
 
 
-@pytest.mark.parametrize(("generation", "results"), [(3, ["b", "a"]), (4, ["a", "b"])])
+@pytest.mark.parametrize(
+    ("generation", "results"), [(1, ["b", "a"]), (2, ["a", "b"]), (3, ["a", "b"]), (4, ["a", "b"])]
+)
 def test_the_order_of_parallel_results(generation, results):
     journal = Journal(generation)
     journal.prompt("go")
@@ -234,7 +237,7 @@ def test_the_newest_generation_keeps_whole_prompts_and_the_rest():
     assert words(context_of(journal)) == [*kept, "S", "done", "compaction_continuation", "mind"]
 
 
-def test_a_compaction_short_of_room_goes_by_its_counts_and_says_so():
+def test_a_compaction_that_defies_its_rules_goes_by_its_counts_and_says_so():
     journal = Journal()
     for text in "abc":
         journal.turn(text)
@@ -245,7 +248,7 @@ def test_a_compaction_short_of_room_goes_by_its_counts_and_says_so():
     journal.reply("goes on")
     context = context_of(journal)
     assert words(context) == ["a", "compaction_elision", "c", "S", "d", "goes on"]
-    assert context.approximate[0].startswith(f"the compaction at line {line} was short of room")
+    assert context.approximate[0].startswith(f"the compaction at line {line} kept other prompts")
 
 
 def test_micro_compaction_clears_large_old_results_and_an_undo_clamps_it():
@@ -273,7 +276,9 @@ def test_tools_and_prompt_are_those_of_the_request():
     journal.add("llm.request", kind="loop", toolsHash="New", messageCount=5)
     context = context_of(journal, running=True)
     assert context.system_prompt.text == SYSTEM_PROMPT
-    assert context.approximate == ["the request had 5 messages, but the journal accounts for 1"]
+    assert context.approximate == [
+        f"the request at line {journal.line} had 5 messages, but the journal accounts for 1"
+    ]
 
 
 def test_an_undo_reverts_settled_tools():
@@ -303,4 +308,6 @@ def test_moving_on_or_back_reads_only_nearby_lines(monkeypatch):
 def test_estimates():
     assert (text_tokens("hello 你好", 3), text_tokens("hello, 你好！é", 4)) == (4, 9)
     message = {"role": "user", "content": [{"type": "text", "text": "abcd"}, {"type": "image_url"}]}
-    assert (message_tokens(message, 3), message_tokens(message, 4)) == (2002, 2013)
+    assert (message_tokens(message, 3), message_tokens(message, 4)) == (2002, 1037)
+    message["content"][1]["media"] = {"width": 64, "height": 40}
+    assert message_tokens(message, 4) == 21

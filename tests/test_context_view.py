@@ -42,6 +42,7 @@ def test_the_command_gives_the_context_before_a_steps_reply(story):
     assert texts(context) == ["Read the log", "<system-remi", "", "word word wo"]
     sizes = context["estimated_tokens"]
     assert sizes["results_by_tool"] == {"Read": 7011}
+    assert context["positions"] == [1, 2, 3, 4]
     assert sizes["total"] == sizes["system_prompt"] + sizes["tools"] + sum(sizes["messages"])
     assert texts(run_json("context", story.directory, "--branch", "main"))[-2:] == ["A wrong idea", "No."]
 

@@ -1,28 +1,13 @@
 """What a compaction leaves. The journal stores its summary only, so the rest is worked out again."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
-from itertools import accumulate
+from math import inf
 
+from transcript.history import unstored
 from transcript.history.conversation import Said, text_message
-from transcript.history.estimates import text_tokens
-from transcript.history.messages import is_anchor, summary_text, text_of
-from transcript.values import Json, as_int, as_text
-
-PROMPT_BUDGET = 20_000
-HEAD_BUDGET = 2_000
-NOT_STORED = "not stored"
-
-_REMINDERS = {
-    "compaction_continuation": "that the compaction is over and the work is to go on",
-    "compaction_elision": "that prompts have been left out here",
-}
-Kept = tuple[list[Said], list[Said]]
-"""The oldest and the newest prompts, with a gap between them."""
-
-
-def is_prompt(said: Said) -> bool:
-    return said.role == "user" and is_anchor(said.origin)
+from transcript.history.estimates import image_tokens
+from transcript.history.messages import MEDIA_KEYS, parts_of, summary_text
+from transcript.history.retention import Prompts, cut_prompts, head_and_tail
+from transcript.values import Json, as_dicts, as_int, as_text
 
 
 class Compaction:
@@ -33,46 +18,73 @@ class Compaction:
         self._line = line
         self._generation = generation
         self._kept_count = as_int(record.get("keptUserMessageCount"))
-        self.count = max(as_int(record.get("compactedCount", record.get("count"))) or 0, 0)
-        self.keeps_rest = record.get("retentionStrategy") == "head-tail-v1"
+        self._count = max(as_int(record.get("compactedCount", record.get("count"))) or 0, 0)
+        self._length = as_int(record.get("protectedTailStart"))
+        self._has_budget = record.get("retentionStrategy") == "head-tail-v1"
         self.doubt = ""
         """Why the result of `apply` may not be what Kimi Code kept."""
 
-    def apply(self, messages: list[Said], *, call_unanswered: bool) -> list[Said]:
+    def began_with(self, messages: list[Said], begin_line: int) -> bool:
+        """Whether the recorded length is that of this list, but for what was added while it ran."""
+        if self._length is None:
+            return True
+        return self._length <= len(messages) and all(
+            each.line > begin_line for each in messages[self._length :]
+        )
+
+    def apply(self, messages: list[Said]) -> list[Said]:
         summary = self._summary()
         if self._record.get("legacyTail", self._kept_count is None) is True:
-            return [summary, *messages[self.count :]]
-        if self.keeps_rest:
-            return self._with_rest(messages, summary, call_unanswered)
-        prompts = [each for each in messages if is_prompt(each)]
-        continuation = [self._reminder("compaction_continuation")] if self._generation > 2 else []
-        return [*self._joined(prompts, _cut_to_budget(prompts)), summary, *continuation]
+            return [summary, *messages[self._count :]]
+        if self._has_budget:
+            kept, rest = self._within_budget(messages, summary)
+        elif self._generation == 4:  # the record's counts come from the estimates of an earlier release
+            kept, rest = cut_prompts(_prompts(messages[: self._count])), messages[self._count :]
+        else:
+            kept, rest = self._checked(cut_prompts(_prompts(messages)), messages), []
+        gap = [self._reminder(unstored.PROMPTS_LEFT_OUT)] if kept.has_gap else []
+        return [*kept.head, *gap, *kept.tail, summary, *self._continued(rest)]
 
-    def _with_rest(self, messages: list[Said], summary: Said, call_unanswered: bool) -> list[Said]:
-        prompts = [each for each in messages[: self.count] if is_prompt(each)]
-        rest = messages[self.count :]
+    def _within_budget(self, messages: list[Said], summary: Said) -> tuple[Prompts, list[Said]]:
+        record, count = self._record, self._count
+        protected = len(messages) if self._length is None else max(self._length, count)
+        compacted, rest = messages[:count], messages[count:protected]
         rest = rest[next((index for index, each in enumerate(rest) if each.role != "tool"), len(rest)) :]
-        kept = self._joined(prompts, _whole_within_budget(prompts))
-        budget = as_int(self._record.get("postCompactionBudget"))
-        needed = summary.tokens + PROMPT_BUDGET + sum(each.tokens for each in rest)
-        if as_int(self._record.get("droppedCount")) or (budget is not None and budget < needed):
-            self.doubt = "was short of room, and may have dropped more than is shown"
-        point = max((index + 1 for index, each in enumerate(rest) if each.role != "user"), default=0)
-        if not call_unanswered and not any(map(is_prompt, rest[point:])):
-            rest.insert(point, self._reminder("compaction_continuation"))
-        return [*kept, summary, *rest]
+        budget, dropped = as_int(record.get("postCompactionBudget")), as_int(record.get("droppedCount")) or 0
+        kept, kept_rest = head_and_tail(
+            compacted, summary, rest, unsummarised=max(dropped, 0), budget=inf if budget is None else budget
+        )
+        if kept_rest != rest and any(map(_has_unsized_media, [*kept.head, *rest])):
+            self.doubt = "was short of room, and the journal does not record the size of its media"
+        kept_rest = [*kept_rest, *messages[protected:]]
+        found = sum(each.origin["kind"] == "injection" for each in kept_rest)
+        if (recorded := as_int(record.get("appendedInjectionCount"))) not in (None, found):
+            self.doubt = f"kept {recorded} of the reminders, but its rules give {found}"
+        return self._checked(kept, compacted), kept_rest
 
-    def _joined(self, prompts: list[Said], kept: Kept | None) -> list[Said]:
+    def _checked(self, kept: Prompts, messages: list[Said]) -> Prompts:
         """Where the record's counts disagree with the estimates, the counts are right."""
-        found, recorded = len(kept[0]) + len(kept[1]) if kept else len(prompts), self._kept_count
-        head_count = as_int(self._record.get("keptHeadUserMessageCount"))
-        if recorded is not None and recorded != found:
-            if head_count is not None and 0 <= head_count <= recorded < len(prompts):
-                kept = prompts[:head_count], prompts[len(prompts) - recorded + head_count :]
-                self.doubt = "kept other prompts than its rules say, so they were picked by its counts"
-            else:
-                self.doubt = f"kept {recorded} of the prompts, but its rules give {found}"
-        return [*kept[0], self._reminder("compaction_elision"), *kept[1]] if kept else prompts
+        found, recorded = len(kept.head) + len(kept.tail), self._kept_count
+        head_count, prompts = as_int(self._record.get("keptHeadUserMessageCount")), _prompts(messages)
+        if recorded is None or (recorded == found and head_count in (None, len(kept.head))):
+            return kept
+        if head_count is not None and 0 <= head_count <= recorded < len(prompts):
+            self.doubt = "kept other prompts than its rules say, so they were picked by its counts"
+            return Prompts(
+                prompts[:head_count], prompts[len(prompts) - recorded + head_count :], has_gap=True
+            )
+        self.doubt = f"kept {recorded} of the prompts, but its rules give {found}"
+        return kept
+
+    def _continued(self, rest: list[Said]) -> list[Said]:
+        """The model is told to go on, unless a prompt or a call still awaits its answer."""
+        point = max((index + 1 for index, each in enumerate(rest) if each.role != "user"), default=0)
+        reply = max((index for index, each in enumerate(rest) if each.role == "assistant"), default=None)
+        calls = [] if reply is None else as_dicts(rest[reply].message.get("toolCalls"))
+        results = sum(each.role == "tool" for each in rest[reply:])
+        if self._generation == 1 or _prompts(rest[point:]) or results < len(calls):
+            return rest
+        return [*rest[:point], self._reminder(unstored.CONTINUATION), *rest[point:]]
 
     def _summary(self) -> Said:
         record = self._record
@@ -84,49 +96,13 @@ class Compaction:
         return Said(self._line, 0, message, self._generation)
 
     def _reminder(self, variant: str) -> Said:
-        text = f"[Kimi Code tells the model {_REMINDERS[variant]}. The journal does not store its words.]"
-        origin = {"kind": "injection", "variant": variant}
-        message = text_message("user", f"<system-reminder>\n{text}\n</system-reminder>", origin=origin)
-        return Said(self._line, 0, message, self._generation, remark=NOT_STORED)
+        return unstored.reminder(variant, self._line, self._generation)
 
 
-def _fitting(messages: Iterable[Said], budget: int) -> tuple[int, int]:
-    """How many of the first messages fit whole, and the budget that they leave."""
-    totals = list(accumulate((each.tokens for each in messages), initial=0))
-    count = bisect_right(totals, budget) - 1
-    return count, budget - totals[count]
+def _prompts(messages: list[Said]) -> list[Said]:
+    return [each for each in messages if each.is_prompt]
 
 
-def _whole_within_budget(prompts: list[Said]) -> Kept | None:
-    """Generation 4 always keeps the first prompt, and cuts none. None if all fit."""
-    others = prompts[1:]
-    if _fitting(others, PROMPT_BUDGET)[0] == len(others):
-        return None
-    head, spare = _fitting(others, HEAD_BUDGET)
-    tail, _ = _fitting(reversed(others[head:]), PROMPT_BUDGET - HEAD_BUDGET + spare)
-    return prompts[: head + 1], others[len(others) - tail :]
-
-
-def _cut_to_budget(prompts: list[Said]) -> Kept | None:
-    """Earlier generations cut the prompt on each side of the gap, which may be one and the same."""
-    if _fitting(prompts, PROMPT_BUDGET)[0] == len(prompts):
-        return None
-    count, spare = _fitting(reversed(prompts), PROMPT_BUDGET - HEAD_BUDGET)
-    older, tail = prompts[: len(prompts) - count], prompts[len(prompts) - count :]
-    if spare:
-        boundary = older.pop()
-        text = text_of(boundary.message.get("content"))
-        start = len(text) - _length_within(text[::-1], spare, boundary.generation)
-        tail.insert(0, boundary.with_text(text[start:], "cut"))
-        older += [boundary.with_text(text[:start], "cut")] if start else []
-    count, spare = _fitting(older, HEAD_BUDGET)
-    head = older[:count]
-    if spare and count < len(older):
-        boundary = older[count]
-        text = text_of(boundary.message.get("content"))
-        head.append(boundary.with_text(text[: _length_within(text, spare, boundary.generation)], "cut"))
-    return head, tail
-
-
-def _length_within(text: str, budget: int, generation: int) -> int:
-    return bisect_right(range(1, len(text) + 1), budget, key=lambda n: text_tokens(text[:n], generation))
+def _has_unsized_media(said: Said) -> bool:
+    parts = parts_of(said.message.get("content"))
+    return any(as_text(part.get("type")) in MEDIA_KEYS and not image_tokens(part) for part in parts)

@@ -2,34 +2,37 @@
 
 from collections import deque
 from copy import copy
-from itertools import pairwise
 from typing import NamedTuple
 
 from transcript.history import preamble
 from transcript.history.bodies import Bodies
-from transcript.history.compaction import Compaction
-from transcript.history.conversation import Conversation, Said
-from transcript.history.positions import line_before_reply
+from transcript.history.context_progress import COMPACTION, MICRO_COMPACTION, Progress
+from transcript.history.conversation import Said
+from transcript.history.old_undos import branch_as_replayed
 from transcript.history.preamble import SystemPrompt, Tools
+from transcript.history.request import positions
 from transcript.history.restorable import Restorable, last_on_chain
+from transcript.history.retention import TRIMMED
+from transcript.history.unstored import CONTINUATION
 from transcript.history.view import View
-from transcript.values import Json, as_dict, as_int, as_text
-from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
+from transcript.values import as_int, as_text
+from transcript.wire.branches import Branch, Chain
 
-COMPACTION = "context.apply_compaction"
-CLEARED_RESULT = "[Old tool result content cleared]"
+__all__ = ["COMPACTION", "ContextFold", "ModelContext"]
 
-_MICRO_COMPACTION = "micro_compaction.apply"
-_MICRO_COMPACTED_TOKENS = 100
 _LOSSES = ("malformed_record", "repaired_line", "result_without_call")
 _WAYPOINT_LINES = 1000
 _WAYPOINTS = 16
+_SUMMARIES_SINCE_0_42 = "which earlier requests were already addressed"
+_RECORDS_SINCE_0_43 = ("agent.turn.started", "agent.switched")
 
 
 class ModelContext(NamedTuple):
     system_prompt: SystemPrompt
     tools: Tools
     messages: list[Said]
+    positions: list[int | None]
+    """Each message's index in the request, where the system prompt is 0. None if it is not sent."""
     approximate: list[str]
     """Why this may not be exactly what the model got."""
 
@@ -38,54 +41,20 @@ class ModelContext(NamedTuple):
         return self.system_prompt.tokens + self.tools.tokens + sum(said.tokens for said in self.messages)
 
 
-class _Progress:
-    """The fold as far as one line. No later undo changes it, so it holds on every chain with that line."""
+class _Habits(NamedTuple):
+    """What differs between releases of one generation."""
 
-    def __init__(self, view: View, line: int) -> None:
-        self.line = line
-        self.conversation = Conversation(view.tree, view.generation)
-        self.cutoff = 0
-        self.doubt = ""
+    continues: bool
+    """It tells the model to go on after a summary."""
+    repairs: bool
 
-    def copy(self) -> "_Progress":
-        twin = copy(self)
-        twin.conversation = self.conversation.copy()
-        return twin
+    def sent(self, messages: list[Said]) -> list[Said]:
+        if self.continues:
+            return messages
+        return [said for said in messages if said.origin.get("variant") != CONTINUATION]
 
-    def take(self, record: Json, line: int) -> None:
-        kind, conversation = record["type"], self.conversation
-        if kind == LOOP_EVENT:
-            conversation.loop_event(as_dict(record.get("event")), line, 0)
-        elif kind == MESSAGE and (message := as_dict(record.get("message"))):
-            conversation.append(message, line, 0)
-        elif kind == COMPACTION:
-            self._compact(Compaction(record, line, conversation.generation), line)
-        elif kind == "swarm_mode.exit" and conversation.generation < 4:
-            if (end := conversation.open_end) and end[-1].origin.get("variant") == "swarm_mode":
-                end.pop()
-        elif kind == _MICRO_COMPACTION and conversation.generation == 1:
-            self.cutoff = as_int(record.get("cutoff")) or 0
-        elif kind == "context.undo":
-            self.cutoff = min(self.cutoff, len(conversation.settled))
-
-    def messages(self, view: View) -> list[Said]:
-        messages = self.conversation.messages(view)
-        for index, said in enumerate(messages[: max(self.cutoff, 0)]):
-            if said.role == "tool" and said.tokens >= _MICRO_COMPACTED_TOKENS:
-                messages[index] = said.with_text(CLEARED_RESULT, "cleared")
-        return messages
-
-    def _compact(self, compaction: Compaction, line: int) -> None:
-        conversation, reply = self.conversation, self.conversation.reply
-        in_rest = compaction.keeps_rest and len(conversation.settled) >= compaction.count
-        unanswered = bool(reply and reply.pending and in_rest)
-        if not unanswered:
-            conversation.settle()
-        conversation.settled = compaction.apply(conversation.settled, call_unanswered=unanswered)
-        if reply and reply.is_blank:
-            conversation.begin(reply.line, reply.time, reply.uuid)
-        self.cutoff = 0
-        self.doubt = compaction.doubt and f"the compaction at line {line} {compaction.doubt}"
+    def count(self, messages: list[Said]) -> int:
+        return max(filter(None, positions(self.sent(messages), first=1, repairs=self.repairs)), default=0)
 
 
 class ContextFold:
@@ -93,40 +62,83 @@ class ContextFold:
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies
-        self._at_compactions: list[_Progress] = []
-        self._waypoints: deque[_Progress] = deque(maxlen=_WAYPOINTS)
-        self._latest: list[_Progress] = []
+        self._at_compactions: list[Progress] = []
+        self._waypoints: deque[Progress] = deque(maxlen=_WAYPOINTS)
+        self._latest: list[Progress] = []
+        self._checked: dict[int, tuple[_Habits, str]] = {}
+        self._replayed: dict[Branch, Branch] = {}
 
     def at(self, view: View) -> ModelContext:
+        view = self._as_replayed(view)
         bodies, cleared = self.bodies, last_on_chain(view, "context.clear")
-        progress = self._fold(view, cleared)
         request_line = preamble.last_request_line(view, bodies)
+        is_current = (
+            request_line > max(cleared, last_on_chain(view, COMPACTION)) and request_line in view.chain
+        )
+        checked = self._check(view, request_line, cleared) if is_current else None
+        progress = self._fold(view, cleared)
+        habits, miscount = checked or (self._likely_habits(view, progress), "")
+        messages = habits.sent(progress.messages(view))
+        doubts = [*progress.doubts, _trimmed(messages), _damage(view, cleared), miscount]
+        if request_line == view.at and (form := as_text(bodies.record(request_line).get("projection"))):
+            doubts.append(f"this request was sent in a fallback form: {form[:60]}")
         tools = preamble.tools(view, bodies, request_line)
-        messages, request = progress.messages(view), bodies.record(request_line)
-        doubts = [
-            progress.doubt,
-            _damage(view, cleared),
-            _request_doubt(view, request, request_line, messages),
-        ]
         if tools.names_only:
             doubts.append("only the names of the allowed tools are recorded")
         return ModelContext(
             preamble.system_prompt(view, bodies, request_line),
             tools,
             messages,
+            positions(messages, first=1, repairs=habits.repairs),
             [doubt for doubt in doubts if doubt],
         )
 
-    def _fold(self, view: View, cleared: int) -> _Progress:
+    def _as_replayed(self, view: View) -> View:
+        if view.generation < 4 or view.tree.first_generation == 4:
+            return view
+        if view.branch not in self._replayed:
+            self._replayed[view.branch] = branch_as_replayed(view, self.bodies)
+        replayed = copy(view)
+        replayed.chain = Chain(self._replayed[view.branch], view.at)
+        return replayed
+
+    def _likely_habits(self, view: View, progress: Progress) -> _Habits:
+        summary = as_text(self.bodies.record(progress.compaction_line).get("contextSummary"))
+        recent = _SUMMARIES_SINCE_0_42 in summary or view.tree.latest_line(view.at, *_RECORDS_SINCE_0_43)
+        return _Habits(
+            continues=view.generation == 4 or bool(recent),
+            repairs=view.generation > 1 or bool(view.tree.latest_line(view.at, "llm.request")),
+        )
+
+    def _check(self, view: View, line: int, cleared: int) -> tuple[_Habits, str] | None:
+        """A request records how many messages it had, which settles a habit or shows a doubt."""
+        request = self.bodies.record(line)
+        recorded = as_int(request.get("messageCount"))
+        if recorded is None or request.get("projection"):
+            return None
+        if line not in self._checked:
+            then = View(view.tree, line, running=True)
+            progress = self._fold(then, cleared)
+            likely, messages = self._likely_habits(then, progress), progress.messages(then)
+            other = _Habits(likely.continues or then.generation == 3, repairs=then.generation > 1)
+            habits = next((each for each in (likely, other) if each.count(messages) == recorded), None)
+            doubt = (
+                f"the request at line {line} had {recorded} messages, "
+                f"but the journal accounts for {likely.count(messages)}"
+            )
+            self._checked[line] = (habits, "") if habits else (likely, doubt)
+        return self._checked[line]
+
+    def _fold(self, view: View, cleared: int) -> Progress:
         chain = view.chain
         usable = (
             each
             for each in (*self._at_compactions, *self._waypoints, *self._latest)
             if each.line > cleared and each.conversation.generation == view.generation and each.line in chain
         )
-        progress = max(usable, key=lambda each: each.line, default=_Progress(view, cleared)).copy()
+        progress = max(usable, key=lambda each: each.line, default=Progress(view, cleared)).copy()
         waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
-        for line, record in Restorable(view, self.bodies, [_MICRO_COMPACTION]).records(progress.line):
+        for line, record in Restorable(view, self.bodies, [MICRO_COMPACTION]).records(progress.line):
             # Damage can leave several records on one line: a line is over only when the next begins.
             if (just_compacted or line > waypoint) and line > progress.line and progress.line in chain:
                 (self._at_compactions if just_compacted else self._waypoints).append(progress.copy())
@@ -148,22 +160,6 @@ def _damage(view: View, cleared: int) -> str:
     return f"the journal is damaged at line {line}, so messages may be missing" if line else ""
 
 
-def _request_doubt(view: View, request: Json, line: int, messages: list[Said]) -> str:
-    """A request that has no reply yet is the very one that was rebuilt, so it can be checked."""
-    step = view.tree.step_at(view.at)
-    if step is None or not step.line < line <= view.at <= line_before_reply(view.tree, step):
-        return ""
-    if form := as_text(request.get("projection")):
-        return f"this request was sent in a fallback form: {form[:60]}"
-    recorded, rebuilt = as_int(request.get("messageCount")), _count_as_sent(messages)
-    if recorded in (None, rebuilt):
-        return ""
-    return f"the request had {recorded} messages, but the journal accounts for {rebuilt}"
-
-
-def _count_as_sent(messages: list[Said]) -> int:
-    """Empty messages are dropped from a request, and adjacent prompts are joined."""
-    typed = [
-        as_dict(each.message.get("origin")).get("kind") == "user" for each in messages if not each.is_empty
-    ]
-    return len(typed) - sum(map(all, pairwise(typed)))
+def _trimmed(messages: list[Said]) -> str:
+    line = next((said.line for said in messages if said.remark == TRIMMED), 0)
+    return f"the words that mark the cut in the prompt of line {line} are not stored" if line else ""

@@ -3,10 +3,12 @@
 from copy import copy
 
 from transcript.history.estimates import message_tokens
-from transcript.history.messages import INTERRUPTED_RESULT, origin_of, parts_of
+from transcript.history.messages import INTERRUPTED_RESULT, is_anchor, origin_of, parts_of
 from transcript.history.tree import Tree
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_dicts, as_int, as_text, dump_json, present
+
+UNSENT = "unsent"
 
 
 class Said:
@@ -15,7 +17,14 @@ class Said:
     __slots__ = ("_tokens", "call", "generation", "line", "message", "remark", "time")
 
     def __init__(
-        self, line: int, time: int, message: Json, generation: int, call: Json | None = None, remark: str = ""
+        self,
+        line: int,
+        time: int,
+        message: Json,
+        generation: int,
+        call: Json | None = None,
+        remark: str = "",
+        tokens: int | None = None,
     ) -> None:
         self.line = line
         self.time = time
@@ -25,7 +34,7 @@ class Said:
         """The call that a result answers."""
         self.remark = remark
         """How it differs from what the journal stores, in a word or two."""
-        self._tokens: int | None = None
+        self._tokens = tokens
 
     @property
     def role(self) -> str:
@@ -34,6 +43,10 @@ class Said:
     @property
     def origin(self) -> Json:
         return origin_of(self.message)
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and is_anchor(self.origin)
 
     @property
     def tokens(self) -> int:
@@ -47,9 +60,9 @@ class Said:
         holds_more = self.role == "tool" or message.get("toolCalls") or message.get("tools")
         return not holds_more and all(map(_is_blank, parts_of(message.get("content"))))
 
-    def with_text(self, text: str, remark: str) -> "Said":
-        message = {**self.message, "content": parts_of(text)}
-        return Said(self.line, self.time, message, self.generation, self.call, remark)
+    def with_content(self, content: object, remark: str, tokens: int | None = None) -> "Said":
+        message = {**self.message, "content": parts_of(content)}
+        return Said(self.line, self.time, message, self.generation, self.call, remark, tokens)
 
 
 def text_message(role: str, text: str, **fields: object) -> Json:
@@ -83,6 +96,13 @@ class OpenReply:
     @property
     def is_blank(self) -> bool:
         return not self.calls and all(map(_is_blank, self.parts))
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether a message, or the result of a later call, is waiting for a call to be answered."""
+        waiting = {id(each.call) for each in self.pending}
+        answered = [place for place, call in self.calls if id(call) not in waiting]
+        return bool(self.deferred) or any(place >= len(answered) for place in answered)
 
 
 def _is_blank(part: Json) -> bool:
@@ -154,6 +174,16 @@ class Conversation:
         if reply := self.reply:
             reply.following += reply.pending + reply.deferred
             self.settled += self._listed(reply, keep_blank=self._for_replay or self.generation == 1)
+            self.reply = None
+
+    def abandon(self) -> None:
+        """Leaves the open reply unfinished for good. It keeps its place in the list, but is never sent."""
+        if reply := self.reply:
+            for said in self._listed(reply, keep_blank=False):
+                unfinished = said.line == reply.line or said.call
+                self.settled.append(
+                    said.with_content(said.message.get("content"), UNSENT) if unfinished else said
+                )
             self.reply = None
 
     def messages(self, view: View) -> list[Said]:

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from transcript.history.compaction import is_prompt
 from transcript.history.context import COMPACTION, ModelContext
 from transcript.history.conversation import Said
+from transcript.history.messages import media_of
 from transcript.history.nodes import Step
 from transcript.history.positions import line_after, line_before_reply
 from transcript.history.view import View
@@ -57,7 +57,7 @@ def moment_of(view: View, line: int) -> Moment:
 def kind_of(said: Said) -> str:
     if kind := _KIND_BY_ORIGIN.get(said.origin["kind"]) or _KIND_BY_ROLE.get(said.role):
         return kind
-    return "prompts" if is_prompt(said) or said.origin.get("name") == "subagent" else "other"
+    return "prompts" if said.is_prompt or said.origin.get("name") == "subagent" else "other"
 
 
 def tool_of(said: Said) -> str:
@@ -76,6 +76,18 @@ def shares(context: ModelContext) -> list[Share]:
     kinds = {"system": context.system_prompt.tokens, "tools": context.tools.tokens, **kinds}
     found = [Share(kind, "", tokens) for kind, tokens in kinds.items() if tokens]
     return found + [Share(RESULTS, tool, tokens) for tool, tokens in results.most_common()]
+
+
+def position_labels(context: ModelContext) -> dict[Said, str]:
+    """The numbers that a provider's errors use. `~` is where a message that is not stored may shift them."""
+    labels = {}
+    unsure = any(tool.declaration.get("deferred") for tool in context.tools.declared)
+    media_in_results = False
+    for said, position in zip(context.messages, context.positions, strict=True):
+        unsure |= media_in_results and said.role != "tool"
+        labels[said] = "-" if position is None else f"{'~' if unsure else '#'}{position}"
+        media_in_results |= said.role == "tool" and bool(media_of(said.message.get("content")))
+    return labels
 
 
 def outcome(before: ModelContext, after: ModelContext, compaction_line: int) -> Outcome:

@@ -42,6 +42,7 @@ def _as_json(context: ModelContext) -> Json:
         "tools": [tool.name for tool in context.tools.declared],
         "messages": [said.message for said in context.messages],
         "lines": [int(said.line) for said in context.messages],
+        "positions": context.positions,
         "approximate": context.approximate,
         "estimated_tokens": {
             "total": context.tokens,
@@ -60,7 +61,7 @@ def _moment(scene: Scene) -> Moment:
 
 def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
     from vis.render.context_heading import ContextHeading
-    from vis.render.context_parts import Part, part_detail, part_row
+    from vis.render.context_parts import numbered_parts, part_detail, part_row
     from vis.render.row import Row, fit
 
     moment, width = _moment(scene), terminal_width() or _PIPED_WIDTH
@@ -68,8 +69,7 @@ def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
     now = scene.session.present(scene.agent_id) if moment.step else scene
     heading = ContextHeading(now, moment, context)
     print_rows([*heading.rows(width), Row([])])
-    parts: list[Part] = [context.system_prompt, context.tools, *context.messages]
-    for part in parts:
-        print_lines([fit(part_row(scene, part, heading.total), width)])
+    for part, position in numbered_parts(context):
+        print_lines([fit(part_row(scene, part, heading.total, position), width)])
         if full:
             print_blocks(part_detail(scene, part).blocks, 4)

@@ -1,12 +1,14 @@
 """The row and the detail of each part of a model context."""
 
 from transcript.history.call_fold import parse_arguments, subject_of
-from transcript.history.compaction import NOT_STORED
+from transcript.history.context import ModelContext
 from transcript.history.conversation import Said
 from transcript.history.messages import LABEL_LENGTH, input_label, media_of, parts_of, text_of, without_tags
 from transcript.history.preamble import SystemPrompt, Tools
+from transcript.history.retention import CUT, TRIMMED
+from transcript.history.unstored import NOT_STORED
 from transcript.values import Json, as_dict, as_dicts, as_text
-from vis.analysis.context import RESULTS, kind_of, tool_of
+from vis.analysis.context import RESULTS, kind_of, position_labels, tool_of
 from vis.render import figures
 from vis.render.context_bar import KIND_STYLES
 from vis.render.detail import Block, Detail, Facts, Heading, Passage, json_passage, note, readable
@@ -19,15 +21,22 @@ Part = SystemPrompt | Tools | Said
 
 _NAMES = {"prompts": "prompt", "replies": "reply", "reminders": "reminder", RESULTS: "result"}
 _NAME_WIDTH = 9
+_POSITION_WIDTH = 4
 _REMARKS = {
     NOT_STORED: "Kimi Code adds this reminder when it applies the compaction, and does not store it.",
-    "cut": "A compaction kept only this much of the prompt.",
+    CUT: "A compaction kept only this much of the prompt.",
+    TRIMMED: "A compaction that was short of room took out the middle of this prompt, and its media.",
     "cleared": "A micro-compaction replaced this result. `r` shows what it was.",
     "interrupted": "The call was never answered, so Kimi Code puts this in place of its result.",
 }
 
 
-def part_row(scene: Scene, part: Part, total: int) -> Row:
+def numbered_parts(context: ModelContext) -> list[tuple[Part, str]]:
+    """Every part in order, with its position in the request."""
+    return [(context.system_prompt, "#0"), (context.tools, ""), *position_labels(context).items()]
+
+
+def part_row(scene: Scene, part: Part, total: int, position: str | None = None) -> Row:
     """Its share is of `total` tokens."""
     if isinstance(part, Said):
         row = message_row(scene, part)
@@ -46,7 +55,8 @@ def part_row(scene: Scene, part: Part, total: int) -> Row:
     size, share = part.tokens, part.tokens / max(total, 1)
     percent = figures.share(share) if share >= 0.005 else ""
     sized = (f"{figures.tokens(size) if size else '':>4} {percent:>4}", "bold" if share >= 0.1 else MUTED)
-    return Row([muted(f"{_step_name(scene, part):<7} "), *row.left], [*row.right, sized])
+    number = "" if position is None else f"{position:<{_POSITION_WIDTH}} "
+    return Row([muted(f"{number}{_step_name(scene, part):<7} "), *row.left], [*row.right, sized])
 
 
 def message_row(scene: Scene, said: Said) -> Row:

@@ -11,7 +11,7 @@ from transcript.history.view import View
 from vis.analysis.context import Moment, moment_of, outcome, view_at
 from vis.render import figures
 from vis.render.context_heading import CompactionHeading, ContextHeading
-from vis.render.context_parts import Part, part_detail, part_row
+from vis.render.context_parts import Part, numbered_parts, part_detail, part_row
 from vis.render.detail import Detail, note
 from vis.render.row import BAD, BRANCH, GOOD, Row, muted
 from vis.session.scene import Scene
@@ -43,6 +43,7 @@ class ContextRow(NamedTuple):
     total: int
     """The tokens that its share is of."""
     fate: Fate | None = None
+    position: str | None = None
 
 
 class Sheet(list[ContextRow]):
@@ -78,8 +79,8 @@ class Context(Listing[ContextRow]):
             return self._comparison(scene, self._fold, line)
         context = self._fold.at(moment.view)
         heading = ContextHeading(scene, moment, context)
-        parts = self._ordered([context.system_prompt, context.tools, *context.messages])
-        return Sheet((ContextRow(part, heading.total) for part in parts), heading)
+        rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
+        return Sheet(self._ordered(rows), heading)
 
     def draw(self, scene: Scene, row: ContextRow, width: int) -> Row:
         part, fate = row.part, row.fate
@@ -87,7 +88,7 @@ class Context(Listing[ContextRow]):
             assert fate
             size = f"  {figures.count(part.messages, 'message')}, {figures.tokens(part.tokens)} tokens"
             return Row([(fate.name, f"bold {fate.style}"), muted(size)])
-        drawn = part_row(scene, part, row.total)
+        drawn = part_row(scene, part, row.total, row.position)
         return drawn._replace(left=[(f"{fate.glyph} ", fate.style), *drawn.left]) if fate else drawn
 
     def detail(self, scene: Scene, row: ContextRow) -> Detail | None:
@@ -150,11 +151,12 @@ class Context(Listing[ContextRow]):
         heading, rows = CompactionHeading(scene, moment, before, after), []
         for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
             section = Section(len(messages), sum(said.tokens for said in messages))
-            rows += [ContextRow(part, heading.total, fate) for part in (section, *self._ordered(messages))]
+            rows.append(ContextRow(section, heading.total, fate))
+            rows += self._ordered([ContextRow(said, heading.total, fate) for said in messages])
         return Sheet(rows, heading)
 
-    def _ordered(self, parts: Sequence[Part]) -> Sequence[Part]:
-        return sorted(parts, key=lambda part: -part.tokens) if self._largest_first else parts
+    def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:
+        return sorted(rows, key=lambda row: -row.part.tokens) if self._largest_first else rows
 
 
 def _last_compaction(view: View) -> int:
