@@ -5,7 +5,7 @@ from math import inf
 from transcript.history import unstored
 from transcript.history.conversation import Said, text_message
 from transcript.history.estimates import image_tokens
-from transcript.history.messages import MEDIA_KEYS, parts_of, summary_text
+from transcript.history.messages import media_of, parts_of, summary_text
 from transcript.history.retention import Prompts, cut_prompts, head_and_tail
 from transcript.values import Json, as_dicts, as_int, as_text
 
@@ -55,7 +55,7 @@ class Compaction:
             compacted, summary, rest, unsummarised=max(dropped, 0), budget=inf if budget is None else budget
         )
         if kept_rest != rest and any(map(_has_unsized_media, [*kept.head, *rest])):
-            self.doubt = "was short of room, and the journal does not record the size of its media"
+            self.doubt = "was short of room, and the size that it gave its media is not known"
         kept_rest = [*kept_rest, *messages[protected:]]
         found = sum(each.origin["kind"] == "injection" for each in kept_rest)
         if (recorded := as_int(record.get("appendedInjectionCount"))) not in (None, found):
@@ -104,5 +104,10 @@ def _prompts(messages: list[Said]) -> list[Said]:
 
 
 def _has_unsized_media(said: Said) -> bool:
-    parts = parts_of(said.message.get("content"))
-    return any(as_text(part.get("type")) in MEDIA_KEYS and not image_tokens(part) for part in parts)
+    """Kimi Code measures the bytes of inline media. For a mere link it uses a fixed size, as we do."""
+    return any(
+        "media" in part or as_text(media.get("url")).startswith(("data:", "blobref:"))
+        for part in parts_of(said.message.get("content"))
+        for _, media in media_of([part])
+        if not image_tokens(part)
+    )
