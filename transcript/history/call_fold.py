@@ -4,14 +4,17 @@ from sys import intern
 
 import orjson
 
-from transcript.history.messages import LABEL_LENGTH, summarise_failure, text_of
-from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, Call, Failure, Step
+from transcript.history.failures import read_failure
+from transcript.history.messages import LABEL_LENGTH, text_of
+from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, Call, Step
+from transcript.history.rewrites import Rewrites, displayed
 from transcript.history.step_fold import StepFold
 from transcript.history.task_fold import TaskFold
 from transcript.history.tree import Flaw, Tree
 from transcript.values import Json, as_dict, as_text, dump_json
 
 _SUBJECT_BY_TOOL = {"Bash": "command", "Read": "path", "Edit": "path", "Write": "path"}
+_STARTING_TOOLS = (*DELEGATING_TOOLS, "TowerSpawn")
 _SUBJECTS = ("command", "pattern", "path", "query", "url", "description", "skill", "task_id", "objective")
 
 
@@ -45,6 +48,7 @@ class CallFold:
         self._steps = steps
         self._open: dict[str, _Open] = {}
         self.tasks = TaskFold(tree, self.find)
+        self.rewrites = Rewrites()
 
     def find(self, call_id: str) -> Call | None:
         """The latest call with this id that is open or in the current step."""
@@ -87,12 +91,17 @@ class CallFold:
             entry = self._open[call_id] = _Open(call, entry)
         entry.uuid = source.get("uuid")
         arguments = as_dict(args)
+        if "argsRaw" in source or self._tree.generation.now == 4:
+            display = as_dict(source.get("display"))
+            if changed := self.rewrites.of(name, arguments, display):
+                call.rewritten = changed
+                arguments = arguments | {each: displayed(name, each, display) for each in changed}
         label = arguments.get(_SUBJECT_BY_TOOL.get(name, ""))
         call.label = (label if type(label) is str else subject_of(arguments))[:LABEL_LENGTH]
         call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))
         call.index = index
         call.call_line = line
-        if name in DELEGATING_TOOLS or "run_in_background" in arguments or "background" in arguments:
+        if name in _STARTING_TOOLS or "run_in_background" in arguments or "background" in arguments:
             entry.may_start_task = True
             self.tasks.called(call, arguments, line)
 
@@ -111,13 +120,15 @@ class CallFold:
             self._tree.report_field(line, "tool.result", "output")
         call = entry.call
         if failed:
-            call.failure = Failure(*summarise_failure(text_of(output)))
+            call.failure = read_failure(text_of(output))
         call.result_time = time
         call.result_line = line
         if call.step is not self._steps.current:
             self._tree.revised.add(line, call.step)
         if entry.may_start_task:
             self.tasks.answered(call, text_of(output), line, time)
+        if call.links:
+            self.tasks.settle(call, line, time)
 
     def _close(self, call_id: str, uuid: object) -> _Open | None:
         """Take the open call with this uuid, or else the latest with this id."""

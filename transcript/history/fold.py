@@ -102,6 +102,9 @@ class Fold:
             "turn.step.retrying": steps.retrying,
             "usage.record": steps.usage,
         }
+        self._also("profile.bind", calls.rewrites.bound)
+        self._also("environment.set_binding", calls.rewrites.located)
+        self._also("forked", calls.rewrites.located)
 
     def feed(self, chunk: bytes) -> None:
         self._fold(self.reader.feed(chunk))
@@ -166,6 +169,15 @@ class Fold:
             self.tree.lines_of.setdefault(f"{LOOP_EVENT}/{name}", []).append(line)
         else:
             self.tree.report_field(line, LOOP_EVENT, "event")
+
+    def _also(self, record_type: str, second: Handler) -> None:
+        first = self._handlers[record_type]
+
+        def both(record: Json, line: int, time: int) -> None:
+            first(record, line, time)
+            second(record, line, time)
+
+        self._handlers[record_type] = both
 
     def _written_by(self, generation: int) -> Handler:
         def note(record: Json, line: int, time: int) -> None:

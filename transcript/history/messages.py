@@ -17,11 +17,7 @@ HOOK_SOURCE = "user prompt submit hook"
 MEDIA_KEYS = {"image_url": "imageUrl", "audio_url": "audioUrl", "video_url": "videoUrl"}
 
 _TAG = re.compile(r"</?[a-z][a-z_-]*(?: [^<>\n]*)?>")
-_EXIT_CODE = re.compile(r"Command failed with exit code: (-?\d{1,9})\.?")
-_ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such")
-_WORD = re.compile(r"[^\W_]")
-_RESULT_HEADER = re.compile(r"\n(?:status|stop_reason): .*")
-_ERROR_WINDOW = 4096
+_LABEL_WINDOW = 4096
 
 
 def origin_of(holder: Json) -> Json:
@@ -118,16 +114,5 @@ def input_label(content: object, origin: Json) -> str:
     if kind in TASK_ORIGINS:
         text = re.sub(r"\nWall time: .*", "", notification_text(text)).replace("\n", ": ", 1)
     elif kind != "user":
-        text = without_tags(text.rpartition("</git-context>")[2][:_ERROR_WINDOW])
+        text = without_tags(text.rpartition("</git-context>")[2][:_LABEL_WINDOW])
     return text.lstrip()[:LABEL_LENGTH]
-
-
-def summarise_failure(output: str) -> tuple[str, int | None]:
-    """The first line that names the error, and the exit code if it was a command."""
-    exit_code = _EXIT_CODE.search(output[-_ERROR_WINDOW:]) or _EXIT_CODE.search(output[:_ERROR_WINDOW])
-    text = _EXIT_CODE.sub("", output[:_ERROR_WINDOW]).replace("<system>", "").replace("</system>", "\n")
-    text = _RESULT_HEADER.sub("", text)
-    found = _ERROR_WORDS.search(text.lower()) or _WORD.search(text)
-    start = text.rfind("\n", 0, found.start()) + 1 if found else len(text)
-    telling = text[start:].partition("\n")[0].strip()
-    return telling[:LABEL_LENGTH], int(exit_code[1]) if exit_code else None

@@ -246,6 +246,7 @@ class Call:
         "name",
         "result_line",
         "result_time",
+        "rewritten",
         "signature",
         "step",
         "time",
@@ -260,6 +261,8 @@ class Call:
         self.index = IN_EVENT
         self.label = ""
         """Its main argument: the command, path, pattern or description."""
+        self.rewritten: tuple[str, ...] = ()
+        """The arguments that a hook changed before it ran."""
         self.signature = 0
         """Equal for calls with equal arguments, within one process."""
         self.call_line = self.result_line = self.result_time = 0
@@ -313,6 +316,8 @@ class TaskInfo(NamedTuple):
     summary_line: int = 0
     """The record that has a subagent's answer."""
     call: Call | None = None
+    resumed: int = 0
+    """When a lost subagent went back to work without a new task."""
 
     @property
     def duration(self) -> int | None:

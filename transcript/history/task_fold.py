@@ -11,7 +11,12 @@ from transcript.usage import read_usage
 from transcript.values import Json, as_dict, as_int, as_text, as_time
 
 _KINDS = {"process": "shell", "agent": "subagent", "question": "question"}
-_KIND_BY_TOOL = {"Bash": "shell", "Agent": "subagent", "AskUserQuestion": "question"}
+_KIND_BY_TOOL = {
+    "Bash": "shell",
+    "Agent": "subagent",
+    "TowerSpawn": "subagent",
+    "AskUserQuestion": "question",
+}
 _STATES = {state: state for state in ("running", "completed", "failed", "timed_out", "killed", "lost")} | {
     "awaiting_approval": "running",
     "cancelled": "killed",
@@ -51,6 +56,8 @@ class TaskFold:
         self._tree = tree
         self._find_call = find_call
         self._by_id: dict[str, Task] = {}
+        self._announced: dict[str, tuple[Call | None, Json]] = {}
+        """Subagents that were spawned ahead of the record that names their task, as tower workers are."""
 
     def recorded(self, record: Json, line: int, time: int) -> None:
         info = as_dict(record.get("info"))
@@ -61,8 +68,9 @@ class TaskFold:
         if "resultSummary" in info:
             fields["summary_line"] = line
         call_id = as_text(info.get("parentToolCallId") or info.get("toolCallId"))
-        call = self._find_call(call_id) if record["type"] == "task.started" else None
-        self._change(task_id, line, time, call, info_line=line, **fields)
+        call = self._call_named(call_id) if record["type"] == "task.started" else None
+        spawning, announced = self._announced.pop(fields.get("agent_id", ""), (None, {}))
+        self._change(task_id, line, time, call or spawning, info_line=line, **announced | fields)
 
     def spawned(self, record: Json, line: int, time: int) -> None:
         if not (agent_id := as_text(record.get("subagentId"))):
@@ -78,11 +86,27 @@ class TaskFold:
             "ended": 0,
             "error": "",
         }
-        call = self._find_call(as_text(record.get("parentToolCallId")))
-        self._change(as_text(record.get("taskId")) or agent_id, line, time, call, **fields)
+        call = self._call_named(as_text(record.get("parentToolCallId")))
+        task_id = as_text(record.get("taskId"))
+        if task_id or (call and call.name in DELEGATING_TOOLS and not fields["detached"]):
+            self._change(task_id or agent_id, line, time, call, **fields)
+        elif (task := self._tree.task_of_agent.get(agent_id)) and task in self._tree.unfinished.now:
+            self._change(task.id, line, time, call, **fields)
+        elif call and not call.result_line:
+            self._announced[agent_id] = call, fields
+            self._link(call, line, agent_id, None)
+        else:
+            self._change(agent_id, line, time, call, **fields)
+
+    def settle(self, call: Call, line: int, time: int) -> None:
+        """The call is over, so a subagent of it that got no task record goes by its own id."""
+        for link in call.links:
+            self._admit(link.agent_id, line, time)
 
     def subagent_ended(self, record: Json, line: int, time: int) -> None:
-        if not (task := self._tree.task_of_agent.get(as_text(record.get("subagentId")))):
+        agent_id = as_text(record.get("subagentId"))
+        self._admit(agent_id, line, time)
+        if not (task := self._tree.task_of_agent.get(agent_id)):
             return
         fields: Json = {"ended": time, "error": as_text(record.get("error"))}
         if task.info.now.state == "running":
@@ -115,19 +139,29 @@ class TaskFold:
                     self._ran(call, member.agent_id, member.outcome, line, time, description=member.item)
             return
         fields = result_fields(output)
-        agent_id = fields.get("agent_id", "") if call.name == "Agent" else ""
+        agent_id = fields.get("agent_id", "") if _KIND_BY_TOOL.get(call.name) == "subagent" else ""
         if task_id := fields.get("task_id"):
             self._backgrounded(call, task_id, agent_id, line, time)
         elif agent_id and agent_id not in started:
             profile = fields.get("actual_subagent_type", "")
             self._ran(call, agent_id, fields.get("status", ""), line, time, profile=profile)
 
+    def _call_named(self, call_id: str) -> Call | None:
+        """What a script does within one call is named by that call's id, a colon and a number."""
+        outer, _, number = call_id.rpartition(":")
+        return self._find_call(call_id) or (self._find_call(outer) if outer and number.isdecimal() else None)
+
+    def _admit(self, agent_id: str, line: int, time: int) -> None:
+        if announced := self._announced.pop(agent_id, None):
+            self._change(agent_id, line, time, announced[0], **announced[1])
+
     def _backgrounded(self, call: Call, task_id: str, agent_id: str, line: int, time: int) -> None:
         fields: Json = {"agent_id": agent_id} if agent_id else {}
         if task_id not in self._by_id:
             fields |= {"kind": _KIND_BY_TOOL.get(call.name, "other"), "description": call.label}
             fields |= {"started": call.time, "command": call.label if call.name == "Bash" else ""}
-        self._change(task_id, line, time, call, detached=True, **fields)
+        fields |= self._announced.pop(agent_id, (None, {}))[1] | {"detached": True}
+        self._change(task_id, line, time, call, **fields)
 
     def _ran(self, call: Call, agent_id: str, outcome: str, line: int, time: int, **known: str) -> None:
         """A foreground subagent, of which the result is the only record."""
@@ -158,5 +192,7 @@ class TaskFold:
 
     def _link(self, call: Call, line: int, agent_id: str, task: Task | None) -> None:
         if not any(link.agent_id == agent_id and link.task is task for link in call.links):
+            if agent_id and call.name not in DELEGATING_TOOLS and not call.links:
+                self._tree.delegations.add(line, call)
             call.links += (Link(line, agent_id, task),)
             self._tree.revised.add(line, call.step)

@@ -320,7 +320,7 @@ class View:
             info = info._replace(**fields)
         if info.state != "running":
             return info
-        call = None if info.detached else info.call
+        call = None if info.detached or info.resumed else info.call
         abandoned = call is not None and self.turn_state(call.step.turn) != "running"
         return info if self.running and not abandoned else info._replace(state="lost")
 

@@ -1,7 +1,7 @@
-"""The texts of a record as a reader sees them: no JSON keys, ids, escapes or media."""
+"""The texts of a record as a reader sees them: no JSON keys, escapes or media, and only calls have ids."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.history.call_fold import parse_arguments
@@ -17,7 +17,9 @@ RESULT = "result"
 TASK_OUTPUT = "task output"
 PLAN = "plan"
 CALL = "call"
+CALL_ID = "call id"
 REPLY = "reply"
+THINKING = "thinking"
 APPROVAL = "approval"
 ERROR = "error"
 
@@ -86,6 +88,48 @@ def texts_of(record: Json) -> Iterator[Text]:
         yield Text(RECORD, _joined(record))
 
 
+def with_whole_replies(records: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Json]]:
+    """Numbered records, where the first part of a reply has the text of all, and the others are left out."""
+    held: list[tuple[int, Json]] = []
+    step: object = None
+    for line, record in records:
+        event = as_dict(record.get("event"))
+        is_part = event.get("type") == "content.part"
+        named = (event.get("stepUuid"), event.get("turnId"), event.get("step"))
+        if held and (named != step if is_part else record["type"] in (LOOP_EVENT, MESSAGE)):
+            yield from _joined_records(held)
+            held = []
+        if is_part:
+            step = named
+        if is_part or held:
+            held.append((line, record))
+        else:
+            yield line, record
+    yield from _joined_records(held)
+
+
+def _joined_records(records: list[tuple[int, Json]]) -> Iterator[tuple[int, Json]]:
+    parts = [as_dict(as_dict(record.get("event")).get("part")) for _, record in records]
+    whole = _joined_parts(parts)
+    for place, (line, record) in enumerate(records):
+        if place in whole:
+            yield line, record | {"event": record["event"] | {"part": whole[place]}}
+        elif not parts[place]:
+            yield line, record
+
+
+def _joined_parts(parts: list[Json]) -> dict[int, Json]:
+    """One part for all the text and one for all the thinking, by the place of the first."""
+    whole = {}
+    for kind in ("text", "think"):
+        shown = ((at, part) for at, part in enumerate(parts) if part.get("type") == kind)
+        if texts := {
+            at: text for at, part in shown if (text := as_text(part.get(kind))) and not part.get("hidden")
+        }:
+            whole[min(texts)] = {"type": kind, kind: "".join(texts.values())}
+    return whole
+
+
 def call_named_by(record: Json) -> str:
     holder = as_dict(record.get("info")) or record
     return as_text(holder.get("toolCallId") or holder.get("parentToolCallId"))
@@ -126,6 +170,7 @@ def _loop_event(record: Json) -> Iterator[Text]:
         display = as_dict(event.get("display"))
         unparsed = None if event.get("args") else event.get("argsRaw")
         yield from _display(CALL, display, [event.get("description"), unparsed], call_id)
+        yield Text(CALL_ID, _joined([call_id, event.get("rawId")]), False, call_id)
     elif event_type == "tool.result":
         result = as_dict(event.get("result"))
         yield from _result(result, result.get("output"), call_id)
@@ -135,7 +180,7 @@ def _reply(part: Json) -> Iterator[Text]:
     if part.get("type") == "text":
         yield Text(REPLY, as_text(part.get("text")))
     elif not part.get("hidden"):
-        yield Text("thinking", as_text(part.get("think")))
+        yield Text(THINKING, as_text(part.get("think")))
 
 
 def _call(call: Json, arguments: object, call_id: str) -> Text:
@@ -153,6 +198,7 @@ def _result(holder: Json, output: object, call_id: str) -> Iterator[Text]:
     yield from _with_quoted_file(RESULT, text_of(output), call_id)
     if note := as_text(holder.get("note") or holder.get("message")):
         yield Text(RESULT, note, False, call_id)
+    yield Text(CALL_ID, call_id, True, call_id)
 
 
 def _with_quoted_file(kind: str, text: str, call_id: str = "") -> Iterator[Text]:
@@ -167,11 +213,13 @@ def _message(message: Json) -> Iterator[Text]:
     if role == "tool":
         yield from _result(message, content, as_text(message.get("toolCallId")))
     elif role == "assistant":
-        for part in parts_of(content):
+        for _, part in sorted(_joined_parts(parts_of(content)).items()):
             yield from _reply(part)
         for call in as_dicts(message.get("toolCalls")):
             named = as_dict(call.get("function")) or call
-            yield _call(named, parse_arguments(named.get("arguments")), as_text(call.get("id")))
+            call_id = as_text(call.get("id"))
+            yield _call(named, parse_arguments(named.get("arguments")), call_id)
+            yield Text(CALL_ID, call_id, False, call_id)
     else:
         yield from _input(content, origin_of(message))
 
@@ -192,7 +240,7 @@ def _announced_input(record: Json) -> Iterator[Text]:
 
 def _mirror(record: Json) -> Iterator[Text]:
     texts = _message(as_dict(as_dict(record.get("message")).get("message")))
-    return (Text(RECORD, each.text, True) for each in texts)
+    return (Text(RECORD, each.text, True) for each in texts if each.kind != CALL_ID)
 
 
 def _compaction(record: Json) -> Iterator[Text]:

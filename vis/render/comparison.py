@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Reply, Steer, Turn
+from transcript.history.replies import whole_frames
 from transcript.wire.branches import Branch
 from vis.analysis.comparison import Stretch, frames_after, stretch_after
 from vis.render import figures
@@ -85,7 +86,11 @@ def _account(scene: Scene, turn: Turn, after: int) -> list[Block]:
     blocks += [Row(entry_row(scene, frame).left, indent=2) for frame in done[:MAX_CALLS]]
     if unshown := len(done[MAX_CALLS:]):
         blocks.append(Row([muted(f"… and {unshown:,} more")], indent=2))
-    if frames and isinstance(reply := frames[-1], Reply) and not reply.thinking:
-        blocks.append(entry_row(scene, reply)._replace(indent=2))
+    last = [
+        frame for frame in frames if isinstance(frame, Reply | Call) and frame.step is view.last_step(turn)
+    ]
+    said = [frame for frame in whole_frames([*last]) if not (isinstance(frame, Reply) and frame.thinking)]
+    if said and isinstance(said[-1], Reply):
+        blocks.append(entry_row(scene, said[-1])._replace(indent=2))
     outcome = (" ".join(span_text(span).split()) for span in head.right)
     return [*blocks, note("  " + " · ".join(filter(None, outcome)))] if head.right else blocks

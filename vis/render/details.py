@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 from transcript.history.messages import INTERRUPTED_RESULT, text_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
+from transcript.history.permissions import review_of, session_approval_of
+from transcript.history.replies import reply_text
 from transcript.history.view import View
 from transcript.usage import Usage
-from transcript.values import as_int, as_text, dump_json
+from transcript.values import as_dict, as_int, as_text, dump_json
 from vis.analysis.undos import changed_files
 from vis.render import figures
-from vis.render.detail import Block, Detail, Facts, Heading, Passage, Words, note
-from vis.render.interactions import answer_span
+from vis.render.detail import Block, Detail, Facts, Heading, Passage, Words, note, readable
+from vis.render.interactions import answer_span, review_span
 from vis.render.media import media_blocks
 from vis.render.outline import Attempt, Entry, step_of, turn_of
+from vis.render.registry import ToolView
 from vis.render.renderers import input_view, marker_view, tool_view
 from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
 from vis.render.rows import call_duration
@@ -38,7 +41,7 @@ def entry_detail(scene: Scene, entry: Entry) -> Detail:
     elif isinstance(entry, Call):
         detail = _call_detail(scene, entry)
     elif isinstance(entry, Reply):
-        text = scene.bodies.reply(entry)
+        text = reply_text(scene.view, scene.bodies, entry)
         detail = Detail("thinking" if entry.thinking else "reply", [Passage("markdown", text)])
     elif isinstance(entry, Steer):
         detail = Detail("steer", input_blocks(scene, entry.line))
@@ -170,12 +173,17 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:
         status.append((f"  exit {call.failure.exit_code}", BAD))
+    for_session = session_approval_of(view, scene.bodies, call) is not None
     for interaction in view.call_interactions(call):
-        status += ["  ", answer_span(view, interaction, with_wait=True)]
+        status += ["  ", answer_span(view, interaction, with_wait=True, for_session=for_session)]
+    if tool.rewritten:
+        status.append(("  rewritten by a hook", WARN))
     as_given = type(tool.request.arguments) is str
     blocks = [
         Words(status),
         *([Passage("output", tool.request.arguments)] if as_given else tool.input_blocks()),
+        *_asked_blocks(tool),
+        *_permission_blocks(scene, call),
     ]
     copied = dump_json(tool.request.arguments or tool.request.display, indent=True).decode()
     if tool.answered:
@@ -188,6 +196,22 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
             note(INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran.", WARN),
         ]
     return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
+
+
+def _asked_blocks(tool: ToolView) -> list[Block]:
+    asked = {name: as_dict(tool.request.arguments).get(name) for name in tool.rewritten}
+    return [Heading("what the model asked for"), *readable(asked)] if asked else []
+
+
+def _permission_blocks(scene: Scene, call: Call) -> list[Block]:
+    facts: list[tuple[str, Span]] = []
+    if review := review_of(scene.view, scene.bodies, call):
+        took = "" if review.duration_ms is None else figures.duration(review.duration_ms)
+        facts += [("verdict", review_span(review)), ("risk", review.risk), ("reason", review.reason)]
+        facts += [("reviewed by", review.model), ("review took", took)]
+    if approval := session_approval_of(scene.view, scene.bodies, call):
+        facts.append(("approved for the session", approval.rule or "no rule was recorded"))
+    return [Heading("permission"), Facts(facts)] if facts else []
 
 
 def _attempt_detail(attempt: Attempt) -> Detail:

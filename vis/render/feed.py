@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from transcript.grades import Grade, grade_of
-from transcript.history.nodes import Call, Step, Turn
+from transcript.history.nodes import Call, Reply, Step, Turn
+from transcript.history.replies import reply_parts
 from transcript.history.view import View
 from transcript.stream import Event
 from vis.render import figures
@@ -24,7 +25,7 @@ def _state(view: View, entry: Entry) -> object:
         return view.call_state(entry), [
             view.interaction_state(each) for each in view.call_interactions(entry)
         ]
-    return None
+    return len(reply_parts(view, entry)) if isinstance(entry, Reply) else None
 
 
 class Feed:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from transcript.history.call_fold import subject_of
+from transcript.history.failures import read_failure
 from transcript.history.messages import (
     input_label,
     media_of,
     origin_of,
     questions_text,
-    summarise_failure,
     text_of,
 )
 from transcript.usage import read_usage
@@ -112,7 +112,7 @@ def _result(event: Json) -> str:
     result = as_dict(event.get("result"))
     if result.get("isError") is not True:
         return f"✓ {_content(result.get('output'))}"
-    summary, exit_code = summarise_failure(text_of(result.get("output")))
+    summary, exit_code = read_failure(text_of(result.get("output")))
     return f"✗ {summary}" if exit_code is None else f"✗ exit {exit_code} {summary}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transcript.history.nodes import Aside, Call, Item, Marker, Node, Reply, Retry, Step, TaskRef, Turn
+from transcript.history.replies import reply_parts, whole_frames
 from transcript.history.view import View
 
 
@@ -40,7 +41,8 @@ def inside(view: View, turn: Turn) -> list[Entry]:
     """Its steps, their frames and retries, and the markers and tasks from while it ran."""
     entries: list[Entry] = [aside for aside in view.asides(turn) if _has_row(view, aside)]
     for step in view.steps(turn):
-        entries += [step, *(Attempt(step, retry) for retry in view.retries(step)), *view.frames(step)]
+        entries += [step, *(Attempt(step, retry) for retry in view.retries(step))]
+        entries += whole_frames(view.frames(step))
     return sorted(entries, key=lambda entry: entry.line)
 
 
@@ -74,6 +76,8 @@ def record_lines(view: View, entry: Entry) -> list[int]:
     elif isinstance(entry, Call):
         asked = [each for ask in entry.interactions for each in (ask, ask.answer) if each]
         lines += [entry.call_line, entry.result_line, *(each.line for each in asked)]
+    elif isinstance(entry, Reply):
+        lines += [part.line for part in reply_parts(view, entry)]
     elif isinstance(entry, TaskRef):
         lines += entry.task.info.lines
     elif isinstance(entry, Marker):

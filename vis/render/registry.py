@@ -7,10 +7,11 @@ import orjson
 from transcript.history.bodies import Input, Request, Result
 from transcript.history.messages import text_of
 from transcript.history.nodes import Call, Marker
+from transcript.history.rewrites import displayed
 from transcript.registry import ViewRegistry
 from transcript.values import Json, as_dict, as_text
 from vis.render.detail import Block, Heading, Passage, note, readable
-from vis.render.row import Span, level_style
+from vis.render.row import LIVE, Span, level_style
 from vis.session.scene import Scene
 
 _MAX_JSON_OUTPUT = 200_000
@@ -23,6 +24,7 @@ class ToolView:
         self.scene = scene
         self.call = call
         self.answered = scene.view.has(call.result_line)
+        self.rewritten = call.rewritten if scene.view.has(call.call_line) else ()
 
     @cached_property
     def request(self) -> Request:
@@ -30,7 +32,9 @@ class ToolView:
 
     @cached_property
     def arguments(self) -> Json:
-        return as_dict(self.request.arguments)
+        """Those that ran."""
+        ran = {name: displayed(self.call.name, name, self.request.display) for name in self.rewritten}
+        return as_dict(self.request.arguments) | ran
 
     @cached_property
     def result(self) -> Result:
@@ -48,10 +52,12 @@ class ToolView:
 
     def figures(self) -> list[Span]:
         """What the row says of a call that did not fail."""
-        return []
+        agents = self.scene.view.call_agents(self.call)
+        return [(f"→ {', '.join(agents)}", LIVE)] if agents else []
 
     def input_blocks(self) -> list[Block]:
         shown = self.request.display if self.request.arguments is None else self.request.arguments
+        shown = self.arguments if self.rewritten else shown
         return readable(shown) if shown else []
 
     def output_blocks(self, output: str) -> list[Block]:

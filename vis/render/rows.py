@@ -3,9 +3,11 @@
 import re
 
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.permissions import review_of, session_approval_of
+from transcript.history.replies import reply_label
 from transcript.history.view import View
 from vis.render import figures
-from vis.render.interactions import answer_span
+from vis.render.interactions import answer_span, review_span
 from vis.render.outline import Attempt, Entry
 from vis.render.renderers import input_view, marker_view, tool_view
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
@@ -27,7 +29,8 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
         return call_row(scene, entry)
     if isinstance(entry, Reply):
         glyph, style = ("∴ ", f"italic {MUTED}") if entry.thinking else ("¶ ", "")
-        return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", entry.label), style)], indent=FRAME_INDENT)
+        label = reply_label(view, scene.bodies, entry)
+        return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", label), style)], indent=FRAME_INDENT)
     if isinstance(entry, Steer):
         tag = input_view(entry.origin).tag or "steer"
         return Row([(f"» {tag} ", NAME), (entry.label, "bold")], indent=STEP_INDENT)
@@ -91,14 +94,24 @@ def call_row(scene: Scene, call: Call) -> Row:
     )
     left: list[Span] = [mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
+    review = review_of(view, scene.bodies, call)
+    for_session = session_approval_of(view, scene.bodies, call) is not None
     if answer and answer != "approved":
         right.append(answer_span(view, asked[-1]))
+    elif review and review.decision == "deny" and not answer:
+        right.append((f"{review_span(review)[0]}: {review.reason}".removesuffix(": "), BAD))
     elif tool.answered and call.failure:
         right.append((call.failure.reason, BAD))
     elif state == "error":
         right.append(("interrupted", WARN))
     else:
-        right += [*tool.figures(), *([answer_span(view, asked[-1])] if answer else [])]
+        right += tool.figures()
+        if answer:
+            right.append(answer_span(view, asked[-1], for_session=for_session))
+        elif review:
+            right.append(review_span(review))
+    if tool.rewritten:
+        right.insert(0, ("rewritten by a hook", WARN))
     if (duration := call_duration(view, call)) is not None:
         right.append(muted(f"{figures.duration(duration):>5}"))
     return Row(left, right, FRAME_INDENT)

@@ -7,6 +7,7 @@ from functools import cached_property
 from transcript.history.messages import plan_title, questions_text
 from transcript.history.subagent_results import answer_of, swarm_members
 from transcript.values import as_dicts, as_list, as_text
+from vis.analysis.matches import count_matches
 from vis.render import figures
 from vis.render.detail import Block, Facts, Heading, Passage, Words, note
 from vis.render.diffs import diff_counts, diff_lines
@@ -58,10 +59,16 @@ class Search(_Builtin):
         return f"{self.call.label} in {path}" if path else self.call.label
 
     def figures(self) -> list[Span]:
-        if not self.answered:
+        found = count_matches(self.arguments, self.result.text) if self.answered else None
+        if found is None:
             return []
-        text = self.result.text
-        return [muted("no match" if text.startswith("No ") else figures.count(_line_count(text), "line"))]
+        if not found.total:
+            return [muted("no match" if found.complete else "no match, incomplete")]
+        noun = "line" if found.with_context else "match"
+        if found.total != 1 or not found.complete:
+            noun += "s" if found.with_context else "es"
+        page = f"{found.shown:,} of " if found.shown < found.total else ""
+        return [muted(f"{page}{found.total:,}{'' if found.complete else '+'} {noun}")]
 
     def input_blocks(self) -> list[Block]:
         return [self.other_arguments()]
@@ -135,9 +142,6 @@ class Todos(ToolView):
 @views.tools.register("Agent")
 class Subagent(_Builtin):
     shown = ("prompt",)
-
-    def figures(self) -> list[Span]:
-        return [(f"→ {agent_id}", LIVE) for agent_id in self.scene.view.call_agents(self.call)]
 
     def input_blocks(self) -> list[Block]:
         return [self.other_arguments(), Heading("prompt"), Passage("markdown", self.argument("prompt"))]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain, groupby, takewhile
 
 from transcript.values import Json, as_dict, as_int, as_text, as_time
 from vis.session.files import SessionFiles, parse_object
@@ -45,11 +45,15 @@ class Glimpse:
         return record is None, next(filter(None, times), None)
 
     def last_reply(self) -> str:
-        from vis.analysis.texts import REPLY, texts_of
+        from vis.analysis.texts import REPLY, texts_of, with_whole_replies
 
         since_undo = takewhile(lambda record: record["type"] != "context.undo", _records(self._last_lines()))
-        texts = (each for record in since_undo for each in texts_of(record))
-        return next((each.text for each in texts if each.kind == REPLY and each.text.strip()), "")
+        for _, records in groupby(since_undo, lambda record: as_dict(record.get("event")).get("type")):
+            whole = with_whole_replies(enumerate(reversed(list(records))))
+            texts = (each for _, record in whole for each in texts_of(record))
+            if replies := [each.text for each in texts if each.kind == REPLY and each.text.strip()]:
+                return replies[-1]
+        return ""
 
     def turn_open(self) -> bool:
         """Only meaningful for the releases that write `turn.ended`."""

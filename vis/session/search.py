@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from transcript.history.nodes import Turn
 from transcript.values import Json, as_text
-from vis.analysis.texts import RESULT, Text, call_named_by, texts_of
+from vis.analysis.texts import (
+    CALL_ID,
+    REPLY,
+    RESULT,
+    THINKING,
+    Text,
+    call_named_by,
+    texts_of,
+    with_whole_replies,
+)
 from vis.session.scene import Scene
 from vis.session.search_copies import Copies, Find
 from vis.session.search_files import CLUES, kind_of_file, mentions
@@ -16,6 +25,9 @@ from vis.session.search_scan import Scanner, Stopped
 from vis.session.session import Session
 from vis.session.side_files import MAX_SHOWN_OUTPUT
 from vis.session.undone import is_undone, load_ancestors
+
+_TELLING_ID = 8
+"""Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
 
 
 class Hit(NamedTuple):
@@ -57,9 +69,24 @@ def texts_of_hit(session: Session, query: Query, hit: Hit) -> list[Text]:
     """The whole of each text in which it lies."""
     if hit.path:
         return [Text(hit.kind, session.files.read_text(hit.path, limit=MAX_SHOWN_OUTPUT) or "")]
-    records = session.bodies_of(hit.agent_id).stored(hit.line or 0)
-    texts = [each for record in records for each in texts_of(record) if query.matches(each.text)]
+    bodies, line, scene = session.bodies_of(hit.agent_id), hit.line or 0, session.agents[hit.agent_id].scene
+    records = bodies.stored(line)
+    if hit.kind in (REPLY, THINKING) and scene:
+        whole = with_whole_replies(scene.bodies.records(line - 1, scene.view.at))
+        records = [record for _, record in takewhile(lambda each: int(each[0]) == line, whole)]
+    texts = [each for record in records for each, _ in _matching(query, record)]
     return [each for each in texts if not each.is_copy] or texts
+
+
+def _matching(query: Query, record: Json) -> list[tuple[Text, list[Match]]]:
+    found = []
+    for text in texts_of(record):
+        matches = query.matches(text.text)
+        if text.kind == CALL_ID:
+            matches = [m for m in matches if m.stop - m.start >= min(len(m.excerpt), _TELLING_ID)][:1]
+        if matches:
+            found.append((text, matches))
+    return [each for each in found if each[0].kind != CALL_ID] or found
 
 
 class _AgentSearch:
@@ -108,7 +135,9 @@ class _AgentSearch:
                 self._on_trouble(f"cannot read {path}: {error.strerror}")
         journal = self._session.location.journal(self._agent_id)
         try:
-            for line, record in self._scanner.records(journal, CLUES if self._unplaced else ()):
+            for line, record in with_whole_replies(
+                self._scanner.records(journal, CLUES if self._unplaced else ())
+            ):
                 for find in self._finds_in(line, record):
                     yield find._replace(is_copy=True, subject="") if line < self._first_own_line else find
         except FileNotFoundError:
@@ -121,8 +150,7 @@ class _AgentSearch:
     def _finds_in(self, line: int, record: Json) -> list[Find]:
         finds = [
             Find(line, kind, matches, is_copy, subject or self._call_of(line, record))
-            for kind, text, is_copy, subject in texts_of(record)
-            if (matches := self._query.matches(text))
+            for (kind, _, is_copy, subject), matches in _matching(self._query, record)
         ]
         named = mentions(self._session.files, self._agent_id, record) if self._unplaced else ()
         for path, kind, is_copy in named:

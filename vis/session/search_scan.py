@@ -67,7 +67,8 @@ class Scanner:
 
     def _candidates(self, block: bytes, also: Sequence[bytes]) -> list[tuple[int, int]]:
         searched = block.lower() if self._query.ignores_case and all(self._clues) else block
-        return sorted({line for clue in (*self._clues, *also) for line in _lines_with(searched, clue)})
+        lines = {line for clue in (*self._clues, *also) for line in _lines_with(searched, clue)}
+        return sorted(lines.union(_lines_of_pieces(block)))
 
     def _blocks(self, path: str) -> Iterator[bytes]:
         """Whole lines. As in the fold, NULs are squeezed and a line that is too long reads as empty."""
@@ -104,6 +105,21 @@ def _clues(query: Query) -> list[bytes]:
 
 def _is_cased_beyond_ascii(char: str) -> bool:
     return not char.isascii() and char != char.upper()
+
+
+def _lines_of_pieces(block: bytes) -> Iterator[tuple[int, int]]:
+    """The replies that are stored in several parts, or may go on in another block: a match can span them."""
+    steps: list[list[tuple[int, int]]] = []
+    for start, stop in _lines_with(block, b'"content.part"'):
+        if not steps or block.find(b'"step.', steps[-1][-1][1], start) >= 0:
+            steps.append([])
+        steps[-1].append((start, stop))
+    for parts in steps:
+        if len(parts) > 1 and len({block.find(b'"think"', *part) < 0 for part in parts}) < len(parts):
+            start, stop = parts[0][0], parts[-1][1]  # with the calls between them, which end a reply
+            yield from ((start + first, start + last) for first, last in _lines_with(block[start:stop], b"{"))
+        elif parts is steps[0] or parts is steps[-1]:
+            yield from parts
 
 
 def _lines_with(block: bytes, clue: bytes) -> Iterator[tuple[int, int]]:

@@ -25,6 +25,7 @@ from vis.session.liveness import (
 from vis.session.locate import MAIN, Location
 from vis.session.logged_retries import LoggedRetries
 from vis.session.recorded_paths import shortened_path
+from vis.session.resumed import lost_subagents
 from vis.session.scene import Scene
 from vis.session.state import read_state
 from vis.session.surroundings import undescribed_subagents, unlinked_calls, was_abandoned
@@ -144,6 +145,10 @@ class Session:
             retried = self._read_log()
             if self.logged_retries.concerns(agent_id, tree):
                 related = list(self.agents.values())
+        if self.liveness.running or self.liveness.guessed:
+            related += filter(
+                None, map(self.agents.get, lost_subagents(agent.scene.view) if agent.scene else ())
+            )
         for each in related:
             self.load(each.id)
         self.look_again([agent_id, *(each.id for each in retried)])
@@ -242,7 +247,9 @@ class Session:
         if not (self.liveness.running or (self.liveness.guessed and self._assume_running)):
             return False
         parent = self.parent(agent.id) if agent.is_busy else None
-        return not (parent and parent.scene and was_abandoned(parent.scene.view, agent.id))
+        return not (
+            parent and parent.scene and was_abandoned(parent.scene.view, agent.id, agent.journal.fold.tree)
+        )
 
     def _publish(self, agent: Agent, scene: Scene) -> None:
         old = agent.scene

@@ -1,13 +1,14 @@
 """Gathering what other files of the session add to one agent's journal."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from transcript.history.messages import text_of
 from transcript.history.nodes import Call, Marker, Task, TaskInfo
 from transcript.history.tree import Tree
 from transcript.history.view import Surroundings, View
 from transcript.values import as_dict, as_list, as_text
+from vis.session.resumed import resumed_at
 from vis.session.scene import Scene
 from vis.session.side_files import read_output_tail
 from vis.session.task_files import TaskFields, TaskFiles
@@ -29,8 +30,10 @@ def undescribed_subagents(tree: Tree) -> Iterator[tuple[Task, TaskInfo]]:
     return ((task, info) for task, info in infos if info.agent_id and info.ended and info.usage is None)
 
 
-def was_abandoned(parent: View, agent_id: str) -> bool:
+def was_abandoned(parent: View, agent_id: str, own: Tree) -> bool:
     """Whether a subagent died with an earlier process, although the session is running again."""
+    if resumed_at(parent, agent_id, own):
+        return False
     calls = reversed(parent.tree.delegations.until(parent.at))
     call = next((call for call in calls if agent_id in parent.call_agents(call)), None)
     if call is None:
@@ -46,7 +49,7 @@ def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int
     ended = {task.id: task.info.now.ended for task in tree.tasks.until(line)}
     fields = surroundings.task_fields.items()
     return Surroundings(
-        task_fields={name: each for name, each in fields if each.get("ended", ended.get(name, 0)) <= time},
+        task_fields={name: each for name, each in fields if _since(each, ended.get(name, 0)) <= time},
         retries={
             step: tuple(retry for retry in retries if retry.time <= time)
             for step, retries in surroundings.retries.items()
@@ -54,6 +57,10 @@ def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int
         failures={at: cause for at, cause in surroundings.failures.items() if cause.time < time},
         children={call: agents for call, agents in surroundings.children.items() if call < line},
     )
+
+
+def _since(fields: Mapping[str, Any], ended: int) -> int:
+    return int(fields.get("resumed") or fields.get("ended", ended))
 
 
 class Surveyor:
@@ -74,6 +81,7 @@ class Surveyor:
         fields = {name: each for name, each in filed.items() if not self._has_info(recorded.get(name))}
         for task_id, described in self._subagent_fields().items():
             fields[task_id] = fields.get(task_id, {}) | described
+        fields |= self._resumed_fields(fields) if running else {}
         unrecorded = tuple(self._unrecorded.setdefault(n, Task(0, n)) for n in filed if n not in recorded)
         unfinished = (*tree.unfinished.now, *unrecorded) if running else ()
         logged, liveness = self._session.logged_retries.of(agent_id, tree), self._session.liveness
@@ -109,6 +117,16 @@ class Surveyor:
                     "model": info.model or settings.model,
                     "thinking_effort": info.thinking_effort or settings.thinking_effort,
                 }
+        return fields
+
+    def _resumed_fields(self, known: TaskFields) -> TaskFields:
+        view = View(self._tree, self._tree.line, running=True, surroundings=Surroundings(task_fields=known))
+        fields: TaskFields = {}
+        for agent_id, task in self._tree.task_of_agent.items():
+            child = self._session.agents.get(agent_id)
+            if child and child.scene and (time := resumed_at(view, agent_id, child.journal.fold.tree)):
+                at_work = {"state": "running", "ended": 0, "error": "", "resumed": time}
+                fields[task.id] = known.get(task.id, {}) | at_work
         return fields
 
     def _children(self) -> Mapping[int, tuple[str, ...]]:

@@ -5,6 +5,8 @@ from transcript.history.view import View
 from transcript.values import as_dict
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
+_QUOTED = 120
+
 
 def call_name(call: Call) -> str:
     return f"{call.name} {call.label}".rstrip()
@@ -41,6 +43,13 @@ def rejected_approval(evidence: Evidence, call: Call) -> Findings:
     for asked in call.interactions:
         if (answer := evidence.view.happened(asked.answer)) and answer.reason == "rejected":
             yield Finding(answer.line, answer.time, call_name(call), answer.message)
+
+
+def rewritten_call(evidence: Evidence, call: Call) -> Findings:
+    if call.rewritten and evidence.view.has(call.call_line):
+        asked = as_dict(evidence.bodies.request(call, call.call_line).arguments)
+        changes = ", ".join(f"{name} {str(asked.get(name))[:_QUOTED]!r}" for name in call.rewritten)
+        yield Finding(call.call_line, call.time, call_name(call), f"the model asked for {changes}")
 
 
 def truncated_result(evidence: Evidence, line: int) -> Findings:

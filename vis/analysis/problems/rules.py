@@ -12,6 +12,7 @@ RULES = (
     Rule("tool_error", "warning", "failed", Call, calls.tool_error),
     Rule("unanswered_call", "warning", "no result", Call, calls.unanswered_call),
     Rule("rejected_approval", "info", "rejected", Call, calls.rejected_approval),
+    Rule("call_rewritten", "info", "rewritten by a hook", Call, calls.rewritten_call),
     Rule("truncated_result", "info", "result truncated", b'"truncated"', calls.truncated_result),
     Rule("loop", "warning", "loop", Step, loops.loop),
     Rule("provider_retry", "warning", "request retried", Step, steps.provider_retry),

@@ -1,0 +1,58 @@
+"""What let a call run, or stopped it, besides the user's plain yes or no."""
+
+from typing import NamedTuple
+
+from transcript.history.bodies import Bodies
+from transcript.history.nodes import Call
+from transcript.history.view import View
+from transcript.values import as_dict, as_int, as_text
+
+
+class Review(NamedTuple):
+    """The verdict of the model that reviews calls: `allow`, `deny`, `escalate` or `failed`."""
+
+    line: int
+    decision: str
+    risk: str
+    reason: str
+    model: str
+    duration_ms: int | None
+
+
+class SessionApproval(NamedTuple):
+    """The user allowed the call, and all later ones that the rule fits."""
+
+    line: int
+    rule: str
+
+
+def review_of(view: View, bodies: Bodies, call: Call) -> Review | None:
+    if not (line := _line_about(view, bodies, call, "auto_review.decision")):
+        return None
+    get = bodies.record(line).get
+    texts = get("decision"), get("risk"), get("reason") or get("failureKind"), get("model")
+    decision, risk, reason, model = map(as_text, texts)
+    return Review(line, decision, risk, reason, model, as_int(get("durationMs")))
+
+
+def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApproval | None:
+    line = _line_about(view, bodies, call, "permission.record_approval_result") if call.interactions else 0
+    record = bodies.record(line) if line else {}
+    result = as_dict(record.get("result"))
+    if (result.get("decision"), result.get("scope")) != ("approved", "session"):
+        return None
+    return SessionApproval(line, as_text(record.get("sessionApprovalRule")))
+
+
+def _line_about(view: View, bodies: Bodies, call: Call, record_type: str) -> int:
+    """Providers reuse ids, so only the stretch since the last call with this id counts."""
+    step = call.step
+    last = min(call.result_line or step.end_line or call.call_line or view.at, view.at)
+    if not (lines := view.tree.lines_between(record_type, step.line, last)):
+        return 0
+    earlier = step.frames[: step.frames.index(call)]
+    after = max(
+        (each.call_line for each in earlier if isinstance(each, Call) and each.id == call.id), default=0
+    )
+    about = (line for line in lines if line > after and bodies.record(line).get("toolCallId") == call.id)
+    return next((line for line in about if view.tree.step_at(line) is step), 0)

@@ -1,0 +1,92 @@
+"""Calls that a hook rewrote. A record keeps what the model asked for; its `display` has what ran."""
+
+import posixpath
+import re
+
+from transcript.values import Json, as_dict, as_dicts, as_text
+
+_PATH = {"path": "path"}
+_DISPLAYED = {
+    "Bash": {"command": "command", "cwd": "cwd"},
+    "Read": _PATH,
+    "ReadMediaFile": _PATH,
+    "Grep": _PATH,
+    "Glob": _PATH | {"pattern": "detail"},
+    "Write": _PATH | {"content": "content"},
+    "Edit": _PATH | {"old_string": "before", "new_string": "after"},
+    "FetchURL": {"url": "url"},
+    "WebSearch": {"query": "query"},
+    "Agent": {"prompt": "prompt", "run_in_background": "background"},
+    "AgentSwarm": {"description": "prompt"},
+    "Skill": {"skill": "skill_name", "args": "args"},
+    "TodoList": {"todos": "items"},
+    "CreateGoal": {"objective": "objective", "completionCriterion": "completionCriterion"},
+}
+"""By tool: the arguments that a `display` repeats, and under which names."""
+_GLOB_DETAIL = re.compile(r"pattern: (.*?)(?:, path: .*)?(?:, include_ignored: true)?", re.S)
+_DRIVE = re.compile(r"(?:/cygdrive)?/([a-z])(?=/|$)")
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:|\\\\|//")
+_HAS_OWN_BASE = re.compile(r"/agents/[^/]+/plans/|/\.tower/worktrees/")
+_UNKNOWN_START = re.compile(r"^(?:~(?:/|$)|(?:\.\.?(?:/|$))+)")
+
+
+def displayed(tool: str, name: str, display: Json) -> object:
+    """The value with which an argument ran; None if the display does not say."""
+    value = display.get(_DISPLAYED[tool][name])
+    if name != "pattern":
+        return value
+    detail = _GLOB_DETAIL.fullmatch(as_text(value))
+    return detail[1] if detail else None
+
+
+class Rewrites:
+    """Tells them for the fold. Where a difference can have another cause, there is no rewrite."""
+
+    def __init__(self) -> None:
+        self._cwd = ""
+
+    def located(self, record: Json, line: int, time: int) -> None:
+        """After a fork, or a move that names no directory, the working directory is not known."""
+        self._cwd = as_text((as_dict(record.get("environmentDisclosure")) or record).get("cwd"))
+
+    def bound(self, record: Json, line: int, time: int) -> None:
+        """A profile may be bound again, and then repeats where the session began."""
+        if not self._cwd:
+            self.located(record, line, time)
+
+    def of(self, tool: str, arguments: Json, display: Json) -> tuple[str, ...]:
+        """The names of the arguments that ran with another value."""
+        changed: tuple[str, ...] = ()
+        for name in _DISPLAYED.get(tool, ()) if display else ():
+            asked, ran = arguments.get(name), displayed(tool, name, display)
+            if asked != ran and type(asked) is type(ran) and not self._is_same(name, asked, ran):
+                changed += (name,)
+        return changed
+
+    def _is_same(self, name: str, asked: object, ran: object) -> bool:
+        if name == "todos":
+            before, after = (
+                [(each.get("title"), each.get("status")) for each in as_dicts(todos)]
+                for todos in (asked, ran)
+            )
+            return before == after
+        return name in ("path", "cwd") and _can_name(as_text(asked), as_text(ran), self._cwd)
+
+
+def _can_name(typed: str, resolved: str, cwd: str) -> bool:
+    """Whether Kimi Code can have made the one path of the other."""
+    if not typed or "://" in typed or resolved == f"{cwd}/{typed}":
+        return True
+    if _WINDOWS_ROOT.match(resolved):
+        typed, resolved, cwd = (path.replace("\\", "/").lower() for path in (typed, resolved, cwd))
+        drive = _DRIVE.match(typed)
+        typed = f"{drive[1]}:{typed[drive.end() :]}" if drive else typed
+        if typed.startswith("/"):
+            return True  # the shell maps such paths, and its map is not recorded
+    typed, resolved = posixpath.normpath(typed), posixpath.normpath(resolved)
+    if typed.startswith("/") or _WINDOWS_ROOT.match(typed):
+        return typed == resolved
+    if cwd and not typed.startswith("~") and not _HAS_OWN_BASE.search(f"{resolved}/"):
+        return posixpath.normpath(f"{cwd}/{typed}") == resolved
+    end = _UNKNOWN_START.sub("", typed)
+    return not end or f"/{resolved}".endswith(f"/{end}")

@@ -1,0 +1,79 @@
+"""Which lines two texts share: the one line diff."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from transcript.differences import shared_start
+
+MAX_CELLS = 400_000_000
+"""Matching takes a bit for each pair of lines. Past this it goes by halves, and may not be minimal."""
+
+
+class LineEdit(NamedTuple):
+    """`old[old_start:old_stop]` became `new[new_start:new_stop]`. One side of a change may be empty."""
+
+    kind: Literal["equal", "changed"]
+    old_start: int
+    old_stop: int
+    new_start: int
+    new_stop: int
+
+
+def line_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[LineEdit]:
+    """Stretches that cover both in order, equal and changed by turns, with the fewest lines changed."""
+    edits: list[LineEdit] = []
+    old_at = new_at = 0
+    for old_start, new_start, size in [*_shared_runs(old, new), (len(old), len(new), 0)]:
+        if (old_at, new_at) != (old_start, new_start):
+            edits.append(LineEdit("changed", old_at, old_start, new_at, new_start))
+        old_at, new_at = old_start + size, new_start + size
+        if size:
+            edits.append(LineEdit("equal", old_start, old_at, new_start, new_at))
+    return edits
+
+
+def _shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[list[int]]:
+    """Each as its start in both, and its length. A line that only one side has cannot be in any."""
+    codes = {line: code for code, line in enumerate(dict.fromkeys(old))}
+    in_new = set(new)
+    old_places = [place for place, line in enumerate(old) if line in in_new]
+    new_places = [place for place, line in enumerate(new) if line in codes]
+    runs: list[list[int]] = []
+    for i, j in _pairs([codes[old[at]] for at in old_places], [codes[new[at]] for at in new_places], 0, 0):
+        old_at, new_at = old_places[i], new_places[j]
+        if runs and old_at - runs[-1][0] == new_at - runs[-1][1] == runs[-1][2]:
+            runs[-1][2] += 1
+        else:
+            runs.append([old_at, new_at, 1])
+    return runs
+
+
+def _pairs(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator[tuple[int, int]]:
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    yield from ((old_at + step, new_at + step) for step in range(head))
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    old_at, new_at = old_at + head, new_at + head
+    if len(old) * len(new) > MAX_CELLS:
+        i, j = _middle(old, new)
+        yield from _pairs(old[:i], new[:j], old_at, new_at)
+        yield from _pairs(old[i:], new[j:], old_at + i, new_at + j)
+    elif old and new:
+        from rapidfuzz.distance import Indel
+
+        for block in Indel.editops(old, new).as_matching_blocks():
+            yield from ((old_at + block.a + step, new_at + block.b + step) for step in range(block.size))
+    yield from ((old_at + len(old) + step, new_at + len(new) + step) for step in range(tail))
+
+
+def _middle(old: list[int], new: list[int]) -> tuple[int, int]:
+    """A line from the middle half that each side has once, and that moved as far as most such lines."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    places = {code: place for place, code in enumerate(new) if new_counts[code] == 1 == old_counts[code]}
+    middle = range(len(old) // 4 + 1, len(old) * 3 // 4)
+    moves = sorted((places[old[at]] - at, at) for at in middle if old[at] in places)
+    if not moves:
+        return len(old) // 2, len(new) // 2
+    move, at = moves[len(moves) // 2]
+    return at, at + move

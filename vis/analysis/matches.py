@@ -1,0 +1,61 @@
+"""How much a Grep or Glob call found, without the notices that its result has too."""
+
+import re
+from typing import NamedTuple
+
+from transcript.values import Json
+
+_NOTICE = re.compile(
+    r"No (?:more |non-sensitive )?matches (?:found|at offset|collected)|Found \d+ (?:total|matches$)"
+    r"|Showing matches \d|Continue with the same search|To remove the match-count limit"
+    r"|Character limit reached|Filtered \d+ sensitive|Results truncated to \d|Only the first \d"
+    r"|\[(?:Output truncated|stdout truncated|Truncated) at |(?:Grep|Glob) (?:timed out|completed with)"
+    r"|rg: |<system>|\[Per-line truncation |output_path: |next_step: |--$"
+)
+_INCOMPLETE = re.compile(
+    r"truncated at \d|Only the first|timed out|completed with|partial result|incomplete", re.I
+)
+_TOTAL = re.compile(r"(?:\(total: |^Showing matches \S+ of )(\d{1,12})", re.M)
+_OCCURRENCES = re.compile(r"Found (\d{1,12}) total")
+_COUNT = re.compile(r":(\d{1,12})$")
+_LINE_NUMBER = re.compile(r"(?:^|:)\d+(:)|(?:^|-)\d+-")
+_CONTEXT_OPTIONS = ("-A", "-B", "-C")
+
+
+class Matches(NamedTuple):
+    shown: int
+    total: int
+    """How many there are, or at least are if it is not `complete`."""
+    complete: bool
+    with_context: bool = False
+    """Matches cannot be told from the lines around them, so it counts both."""
+
+
+def count_matches(arguments: Json, output: str) -> Matches | None:
+    """None for an output of which only a preview was recorded."""
+    if output.startswith("Tool output exceeded"):
+        return None
+    lines: list[str] = []
+    notices = ""
+    for line in filter(None, output.replace("\r\n", "\n").split("\n")):
+        if _NOTICE.match(line):
+            notices += f"{line}\n"
+        else:
+            lines.append(line)
+    complete, paged = not _INCOMPLETE.search(notices), _TOTAL.search(notices)
+    mode = arguments.get("output_mode")
+    if mode == "count_matches":
+        summary = _OCCURRENCES.search(notices)
+        total = int(summary[1]) if summary else sum(int(n[1]) for n in map(_COUNT.search, lines) if n)
+        return Matches(total, total, complete and bool(summary or not paged))
+    has_context = mode == "content" and any(arguments.get(name) for name in _CONTEXT_OPTIONS)
+    if has_context and arguments.get("-n") is not False:
+        shown = sum(_is_match(line) for line in lines)
+        return Matches(shown, shown, complete and not paged)
+    return Matches(len(lines), int(paged[1]) if paged else len(lines), complete, has_context)
+
+
+def _is_match(line: str) -> bool:
+    """A match is `path:12:text`, and a line around it `path-12-text`. A path may have `-12-` too."""
+    first = _LINE_NUMBER.search(line)
+    return bool(first and first[1]) or bool(re.match(r"[^\s:]*\.\w+:\d+:", line))
