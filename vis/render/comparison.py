@@ -55,7 +55,7 @@ def _summary(side: _Side, shared_files: set[str], now: Scene) -> list[Block]:
         label,
         f" {figures.count(len(stretch.turns), 'turn')}, {figures.count(len(stretch.calls), 'call')}",
         (f" ({failed:,} failed)" if failed else "", BAD),
-        f", {figures.tokens(stretch.usage.total)} tokens",
+        f", {figures.spent(stretch.usage)} tokens",
     ]
     blocks: list[Block] = [Words(totals)]
     for mark, paths in (("± both: ", shared_files), ("± ", set(stretch.files) - shared_files)):
