@@ -21,6 +21,7 @@ BURSTS = {
     "paging in help": "question_mark G k",
     "the palette": "ctrl+p r a w space r e c enter k y",
     "slow views": "8 j enter k 4 j y",
+    "runs of moves": "k k k k k k j a j j enter k k y",
     "problems": "e e k y",
     "the detail pane": "g space j tab pagedown",
 }

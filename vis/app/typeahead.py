@@ -16,10 +16,13 @@ from textual.app import App
 from textual.widget import Widget
 from textual.widgets import Input
 
+from vis.widgets.row_list import RowList
+
 ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
 PAUSE_SECONDS = 0.5
 """A key that comes this long after the last one answers what is on the screen, and is no part of a burst."""
 _WAYS_OUT = ("q", "escape", "ctrl+c", "ctrl+q", "ctrl+z")
+_MOVES = ("j", "k", "up", "down")
 _POLL_SECONDS = 0.005
 
 
@@ -63,8 +66,12 @@ class Typeahead:
     async def _feed(self) -> None:
         """Runs in the app's own queue, and so never in the middle of one of its handlers."""
         self._waiter = None
-        if self._held and self._is_quiet() and self._is_ready():
-            await self._deliver(self._held.popleft())
+        may_go = bool(self._held) and self._is_quiet()
+        while may_go and self._is_ready():
+            event = self._held.popleft()
+            await self._deliver(event)
+            # A list moves its cursor by a plain call, so a run of moves needs no frames in between.
+            may_go = bool(self._held) and self._moves_cursor(event) and self._moves_cursor(self._held[0])
         if self._held:
             self._waiter = asyncio.create_task(self._wait())
 
@@ -77,6 +84,11 @@ class Typeahead:
             else:
                 break
         self._app.call_later(self._feed)
+
+    def _moves_cursor(self, event: events.Event) -> bool:
+        return (
+            isinstance(event, events.Key) and event.key in _MOVES and isinstance(self._app.focused, RowList)
+        )
 
     def _has_messages(self) -> bool:
         app = self._app
