@@ -139,3 +139,15 @@ def test_session_ids_are_completed(home, three, typed):
     asked = {"_KIMI_VIS_COMPLETE": "bash_complete", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
     done = run_process(env={**os.environ, **asked, "KIMI_CODE_HOME": str(home)})
     assert done.stdout.split() == ["plain,bbbb"]
+
+
+async def test_a_folder_that_cannot_be_read_is_counted(home, three, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if path == three[1].directory.parent:
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    async with drive(home=home) as app:
+        await app.until("1 folder cannot be read")
+        assert "2 sessions" in app.text

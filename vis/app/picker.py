@@ -201,7 +201,9 @@ class Picker(Screen[None]):
         self._box.border_title = border_text(
             f"{counted} · {self._order} first" if shelf.total else "sessions"
         )
-        self._box.border_subtitle = border_text(f"reading, {shelf.unread:,} to go" if shelf.unread else "")
+        unreadable = f"⚠ {figures.count(len(shelf.troubles), 'folder')} cannot be read" * bool(shelf.troubles)
+        progress = f"reading, {shelf.unread:,} to go" if shelf.unread else ""
+        self._box.border_subtitle = border_text(progress or unreadable)
         leave = "clear" if wanted else "back" if self._covers_a_session else "quit"
         hints = [("↑ ↓", "move"), ("Enter", "open"), ("Tab", "sort"), ("Ctrl+Y", "copy id"), ("Esc", leave)]
         self._footer.show(lambda width: [hints_row(hints)])
