@@ -6,6 +6,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support import open_session
+from vis.demo.builder import SessionBuilder
+from vis.session.listing import list_sessions
 from vis.session.liveness import Presence, judge_liveness, read_presence
 from vis.session.locate import session_at
 
@@ -75,3 +78,20 @@ def test_the_rule(
         now=NOW,
     )
     assert judged == expected
+
+
+@pytest.mark.parametrize("generation", [1, 2, 3, 4])
+@pytest.mark.parametrize("turn_open", [False, True])
+@pytest.mark.parametrize("minutes", [1, 14])
+def test_the_list_and_an_open_session_agree(home, generation, turn_open, minutes):
+    built = SessionBuilder(home, generation=generation)
+    built.main.turn("Go")
+    if turn_open:
+        built.main.prompt("More")
+        built.main.step()
+    now = built.main.now + minutes * 60_000
+    session = open_session(built.save(), clock=lambda: now)
+    session.load_all()
+    [summary] = list_sessions(home, now)
+    known = generation == 4 and not turn_open
+    assert (summary.running, summary.guessed) == session.liveness == (minutes == 1 and not known, not known)

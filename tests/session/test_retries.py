@@ -224,3 +224,45 @@ def test_a_long_wait_for_approval_is_not_called_the_end_of_the_process(home):
         text = run(command, built.save()).stdout
         assert all(words in text for words in ("process unknown", "waiting for approval Bash", " since "))
         assert not any(words in text for words in ("process ended", "interrupted", "no result", "stopped"))
+
+
+def test_an_old_turn_that_ran_out_of_steps_has_failed(home):
+    built, main = asking(home, 1)
+    main.result(main.call("Read", {"path": "a"}))
+    main.end_step()
+    main.log("turn hit max steps", "WARN", turnId=0, steps=1, limit=1)
+    main.wait(1000)
+    main.turn("Go on")
+    assert found(built, "turn_failed") == [("main", "t0.1", "turn failed: turn hit max steps")]
+
+
+def test_an_old_resend_keeps_the_words_of_the_provider(home):
+    built, main = asking(home, 1)
+    main.log("provider rejected it; resending with degraded media", "WARN", turnStep="0.1")
+    main.retry("413 big", status=413, delay_ms=10)
+    finish(main)
+    [(_, _, message)] = found(built)
+    assert message.endswith("413 big; provider rejected it; resending with degraded media")
+
+
+def compacting(agent, *entries):
+    agent.add("full_compaction.begin", source="auto")
+    for entry in entries:
+        agent.wait(600)
+        agent.log(entry, requestKind="full_compaction", errorMessage="boom")
+
+
+def test_a_compaction_that_was_retried_and_then_failed(home):
+    built = SessionBuilder(home, generation=2)
+    built.main.turn("Go")
+    compacting(built.main, *["llm request", "llm request failed"] * 2)
+    built.main.add("full_compaction.cancel")
+    assert [message for _, _, message in found(built)] == ["request retried: compaction: boom"]
+    assert [message for _, _, message in found(built, "compaction_failed")] == ["compaction failed: boom"]
+
+
+def test_compactions_side_by_side_or_in_rounds_are_no_retries(home):
+    built, first, second = parallel(home)
+    compacting(first, "llm request")
+    compacting(second, "llm request", "llm response", "llm request")
+    assert found(built) == []

@@ -37,8 +37,8 @@ def note_retry(step: Step, record: Json, line: int, time: int) -> None:
 
 
 def note_next_step(tree: Tree, failed: Step, following: Step) -> None:
-    """Generation 2 shows a retry only by going on after an error. After a compaction it is a new request."""
-    if tree.generation.now > 2 or any(each.ends_step for each in failed.retries):
+    """Some releases show a retry only by going on after an error. After a compaction it is a new request."""
+    if tree.generation.now == 4 or any(each.ends_step for each in failed.retries):
         return
     if tree.lines_between("full_compaction.begin", failed.line, following.line):
         return

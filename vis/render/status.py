@@ -23,8 +23,12 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
         ]
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
-    if session.is_in_doubt(now):
-        silence = f"no record for {figures.elapsed(now - session.last_time)}, " if session.last_time else ""
+    if session.pulse.is_in_doubt(now):
+        silence = (
+            f"no record for {figures.elapsed(now - session.pulse.last_time)}, "
+            if session.pulse.last_time
+            else ""
+        )
         since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
         was = muted(f"; was {what} {particulars}".rstrip() + since)
         return [(f"◌ {silence}process unknown", WARN), was]
@@ -43,7 +47,7 @@ def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
         return state_mark(state), ("" if state in ("completed", "idle") else state, state_mark(state)[1])
     glyph, style = activity_mark(activity)
     what = activity.calls[0].name if activity.kind == "tool" else activity.kind
-    if scene.is_present and session.is_in_doubt(now):
+    if scene.is_present and session.pulse.is_in_doubt(now):
         return ("◌", WARN), (f"{what}?", WARN)
     waited = f" {figures.elapsed(now - activity.since)}" if activity.since and scene.is_present else ""
     return (glyph, style), (what + waited, style)

@@ -67,7 +67,7 @@ def _was_undone(scene: Scene, task: Task) -> bool:
 
 def _is_in_doubt(scene: Scene) -> bool:
     session = scene.session
-    return scene.is_present and session.is_in_doubt(session.clock())
+    return scene.is_present and session.pulse.is_in_doubt(session.clock())
 
 
 def _running_for(scene: Scene, info: TaskInfo) -> str:

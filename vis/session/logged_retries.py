@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 from transcript.history.nodes import Cause, Retry, Step, Turn
@@ -30,6 +31,8 @@ class _Numbers:
         self._indexed = 0
 
     def steps(self, key: StepKey) -> list[Step]:
+        if key.is_compaction:
+            return list(_compactions(self.tree))
         turns = self.tree.turns.values
         for turn in turns[self._indexed : -1]:  # the newest may not have its number yet
             self._turns[turn.engine_id].append(turn)
@@ -134,6 +137,18 @@ class LoggedRetries:
                 own(claim).retries[claim.step.line] = tuple(claim.retries)
             if claim.failure:
                 own(claim).failures[claim.step.line] = claim.failure
+
+
+def _compactions(tree: Tree) -> Iterator[Step]:
+    """Each as a step on the line of its `full_compaction.begin`, since it shares the log in the same way."""
+    lines, times = tree.compacting_since.lines, tree.compacting_since.values
+    for line, time, end in zip_longest(lines, times, lines[1:]):
+        if time:
+            step = Step(Turn(line, time, "", "", None), line, time, 0)
+            step.turn.steps.append(step)
+            if end:  # the summary, the cancellation or the next turn
+                step.end_time = max([time, *(item.time for item in tree.items.between(line, end))])
+            yield step
 
 
 def _is_final(claim: Claim) -> bool:

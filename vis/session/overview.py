@@ -128,4 +128,4 @@ def open_until(scene: Scene) -> int:
     if not scene.is_present:
         return scene.time
     at_work = session.liveness.running and not session.liveness.guessed and session.busy_agents
-    return max(session.last_time, session.clock() // 1000 * 1000 if at_work else 0)
+    return max(session.pulse.last_time, session.clock() // 1000 * 1000 if at_work else 0)

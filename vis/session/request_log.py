@@ -10,6 +10,9 @@ from transcript.values import as_int
 from vis.session.locate import MAIN
 from vis.session.log import LogEntry
 
+_COMPACTION = -1
+"""In place of the numbers, which the requests of a compaction do not have."""
+_TURN_ENDS = ("turn failed", "turn hit max steps")
 _TURN_STEP = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
 _MILLISECONDS = re.compile(r"[0-9]{1,12}")
 _STACK_HEAD = re.compile(r"\n\s*(?:(\w*Error): )?(.+)")
@@ -21,13 +24,17 @@ class StepKey(NamedTuple):
     turn: int
     step: int
 
+    @property
+    def is_compaction(self) -> bool:
+        return self.step == _COMPACTION
+
 
 class Request(NamedTuple):
     time: int
     attempt: str
     """Such as `2/10`, where the release counts them."""
     is_first: bool
-    """It followed `llm config`, which an agent logs when it starts or changes, never between attempts."""
+    """Known to be no retry: an agent logs `llm config` when it starts or changes, not between attempts."""
 
 
 class Response(NamedTuple):
@@ -74,7 +81,8 @@ class Exchanges:
         elif message == "llm response":
             took = (as_int(fields.get(name)) or 0 for name in ("ttftMs", "streamDurationMs"))
             self.responses.append(Response(entry.time, *took))
-        elif message == "llm request failed":
+            self.configured |= "requestKind" in fields  # a compaction can go on after an answer
+        elif message in ("llm request failed", "compaction failed"):
             self.failures.append(_cause(entry))
         elif message.startswith("llm request failed; retrying"):
             delay = _MILLISECONDS.match(fields.get("delayMs", ""))
@@ -95,14 +103,21 @@ class RequestLog:
         keys = set()
         for entry in entries:
             agent = entry.fields.get("agentId", MAIN)
-            if numbers := _TURN_STEP.fullmatch(entry.fields.get("turnStep", "")):
-                key = StepKey(None if agent == MAIN else agent, int(numbers[1]), int(numbers[2]))
+            if numbers := _numbers(entry):
+                key = StepKey(None if agent == MAIN else agent, *numbers)
                 self.exchanges[key].add(entry)
                 self.named_agents.add(key.agent)
                 keys.add(key)
-            elif entry.message == "turn failed" and (turn := as_int(entry.fields.get("turnId"))) is not None:
+            elif entry.message in _TURN_ENDS and (turn := as_int(entry.fields.get("turnId"))) is not None:
                 self.failed_turns[agent].append((turn, _cause(entry)))
         return keys
+
+
+def _numbers(entry: LogEntry) -> tuple[int, int] | None:
+    if entry.fields.get("requestKind") == "full_compaction" or entry.message == "compaction failed":
+        return _COMPACTION, _COMPACTION
+    numbers = _TURN_STEP.fullmatch(entry.fields.get("turnStep", ""))
+    return (int(numbers[1]), int(numbers[2])) if numbers else None
 
 
 def _cause(entry: LogEntry) -> Cause:
@@ -110,4 +125,4 @@ def _cause(entry: LogEntry) -> Cause:
     name, message = fields.get("errorName", ""), fields.get("errorMessage") or fields.get("error", "")
     if not message and (stack := _STACK_HEAD.search(entry.text)):
         name, message = stack[1] or name, stack[2]
-    return Cause(entry.time, message or name, name, as_int(fields.get("statusCode")))
+    return Cause(entry.time, message or name or entry.message, name, as_int(fields.get("statusCode")))

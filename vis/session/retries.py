@@ -162,7 +162,10 @@ def _give_cause(resend: Resend, claims: list[Claim]) -> None:
     ]
     if following:
         _, claim, index = min(following, key=lambda each: each[0])
-        claim.retries[index] = claim.retries[index]._replace(time=cause.time, cause=cause, delay_ms=delay)
+        retry = claim.retries[index]
+        if (refusal := retry.cause) and refusal.name:
+            cause = refusal._replace(message=f"{refusal.message}; {cause.message}")
+        claim.retries[index] = retry._replace(time=resend.cause.time, cause=cause, delay_ms=delay)
         claim.explained.add(index)
     elif waiting := [claim for claim in claims if claim.closed == STILL_OPEN]:
         _give(Retry(0, cause.time, 0, delay_ms=delay, cause=cause), waiting)

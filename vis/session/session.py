@@ -13,17 +13,10 @@ from transcript.model import Snapshot
 from transcript.stream import Stream
 from vis.session.agent import Agent
 from vis.session.errors import SessionError
-from vis.session.liveness import (
-    FRESH_MS,
-    Liveness,
-    Presence,
-    is_fresh,
-    judge_liveness,
-    read_presence,
-    wall_clock,
-)
+from vis.session.liveness import Liveness, wall_clock
 from vis.session.locate import MAIN, Location
 from vis.session.logged_retries import LoggedRetries
+from vis.session.pulse import Pulse
 from vis.session.recorded_paths import shortened_path
 from vis.session.resumed import lost_subagents
 from vis.session.scene import Scene
@@ -54,9 +47,7 @@ class Session:
         self.clock = clock
         self.state = read_state(location)
         self.agents = {agent_id: Agent(self, agent_id) for agent_id in self.state.agents}
-        self.liveness = Liveness(running=False, guessed=True)
-        self.last_time = 0
-        """Of the newest record that has been read, in any agent."""
+        self.pulse = Pulse(self)
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
         self.deleted = False
@@ -67,9 +58,7 @@ class Session:
         self.notices: list[Notice] = []
         """For whoever follows the session to take."""
         self._assume_running = assume_running
-        self._presence = read_presence(location)
         self._reading = threading.RLock()
-        self._busy: set[Agent] = set()
 
     @property
     def title(self) -> str:
@@ -83,11 +72,11 @@ class Session:
 
     @property
     def busy_agents(self) -> list[str]:
-        return [agent.id for agent in self._busy.copy()]
+        return [agent.id for agent in self.pulse.busy.copy()]
 
-    def is_in_doubt(self, now: int) -> bool:
-        """No process can be checked and no record is fresh, so what is open may be long dead."""
-        return self.liveness.guessed and not is_fresh(self.last_time, now)
+    @property
+    def liveness(self) -> Liveness:
+        return self.pulse.liveness
 
     def shorten_path(self, path: str) -> str:
         """Relative to the working directory or the session, where it lies in one of them."""
@@ -137,8 +126,8 @@ class Session:
             raise SessionError(agent.trouble)
         tree = agent.journal.fold.tree
         related = self.children(agent_id) if unlinked_calls(tree) or any(undescribed_subagents(tree)) else []
-        if agent.is_busy and (self.liveness.guessed or self._presence is Presence.NO_MARKER):
-            related += filter(self._written_lately, self.agents.values())
+        if agent.is_busy:
+            related += self.pulse.witnesses()
         if agent.is_busy and (parent := self.parent(agent_id)):
             related.append(parent)
         with self._reading:
@@ -167,14 +156,14 @@ class Session:
         """
         deadline = None if seconds is None else time.monotonic() + seconds
         with self._reading:
-            self._presence = read_presence(self.location)
+            self.pulse.look_for_process()
             retried = self._read_log()
             # A request in the log must not be judged before its agent's journal has been read.
             asked = self.agents.values() if agent_ids is None or retried else map(self.agents.get, agent_ids)
             agents = [agent for agent in asked if agent and agent.scene]
             grown = [agent for agent in agents if self._read_on(agent, deadline)]
             parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
-            self._update_scenes([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
+            self._update_scenes([*grown, *parents, *filter(self.pulse.busy.__contains__, agents), *retried])
         return all(agent.is_read for agent in agents)
 
     def refresh_roster(self) -> None:
@@ -207,18 +196,10 @@ class Session:
         """The agents that it may concern."""
         return [agent for agent in self.agents.values() if agent.scene] if self.logged_retries.read() else []
 
-    def _written_lately(self, agent: Agent) -> bool:
-        status = self.files.stat(agent.journal.relative)
-        return status is not None and self.clock() - status.st_mtime * 1000 < 2 * FRESH_MS
-
     def _update_scenes(self, agents: Iterable[Agent]) -> None:
         changed = dict.fromkeys(agents)
-        for agent in changed:
-            self.last_time = max(self.last_time, agent.journal.fold.tree.last_time)
-            (self._busy.add if agent.is_busy else self._busy.discard)(agent)
-        before, self.liveness = self.liveness, self._judge()
-        if before != self.liveness:
-            changed |= dict.fromkeys(agent for agent in self._busy if agent.scene)
+        if self.pulse.take_in(changed):
+            changed |= dict.fromkeys(agent for agent in self.pulse.busy if agent.scene)
         changed |= dict.fromkeys(self._settle_log())
         for agent in changed:
             if agent.is_read:
@@ -231,17 +212,6 @@ class Session:
             return []
         trees = {name: agent.journal.fold.tree for name, agent in agents.items()}
         return [agents[name] for name in self.logged_retries.settle(trees) if agents[name].scene]
-
-    def _judge(self) -> Liveness:
-        trees = (agent.journal.fold.tree for agent in self.agents.values() if agent.journal.size)
-        first = next(trees, None)
-        return judge_liveness(
-            self._presence,
-            writes_markers=lambda: first is not None and first.leaves_presence_files,
-            turn_open=lambda: any(agent.journal.fold.tree.open_turn() for agent in self._busy),
-            record_times=[self.last_time],
-            now=self.clock(),
-        )
 
     def _is_running(self, agent: Agent) -> bool:
         if not (self.liveness.running or (self.liveness.guessed and self._assume_running)):

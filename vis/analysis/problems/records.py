@@ -1,11 +1,16 @@
 """Rules about single records, and about the state in which the journal ends."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from transcript.history.messages import error_text
 from transcript.history.restorable import last_on_chain
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from vis.analysis.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+T = TypeVar("T")
 
 
 def unknown_record(evidence: Evidence, line: int) -> Findings:
@@ -22,6 +27,25 @@ def failed_server(evidence: Evidence, line: int) -> Findings:
 def failed_compaction(evidence: Evidence, line: int) -> Findings:
     if reason := error_text(evidence.bodies.record(line).get("error")):
         yield Finding(line, 0, reason=reason)
+
+
+def logged_compaction_failure(evidence: Evidence, view: View) -> Findings:
+    """Older releases cancel a compaction that failed without recording why."""
+    for begun, cause in _of_compactions(view, view.surroundings.failures):
+        for line in view.tree.lines_between("full_compaction.cancel", begun, view.at)[:1]:
+            is_own = view.tree.latest_line(line, "full_compaction.begin") == begun
+            if is_own and not error_text(evidence.bodies.record(line).get("error")):
+                yield Finding(line, cause.time, reason=cause.text)
+
+
+def retried_compaction(evidence: Evidence, view: View) -> Findings:
+    for begun, retries in _of_compactions(view, view.surroundings.retries):
+        yield from (Finding(begun, each.time, "compaction", each.reason) for each in retries)
+
+
+def _of_compactions(view: View, by_line: Mapping[int, T]) -> list[tuple[int, T]]:
+    begun = view.tree.lines_until("full_compaction.begin", view.at) if by_line else []
+    return [(line, by_line[line]) for line in begun if line in by_line]
 
 
 def unfinished_compaction(evidence: Evidence, view: View) -> Findings:

@@ -41,6 +41,8 @@ RULES = (
         "full_compaction.cancel",
         records.failed_compaction,
     ),
+    Rule("compaction_failed", "warning", "compaction failed", View, records.logged_compaction_failure),
+    Rule("provider_retry", "warning", "request retried", View, records.retried_compaction),
     Rule("unfinished_compaction", "warning", "compaction never ended", View, records.unfinished_compaction),
     Rule("plan_mode_on", "info", "plan mode is still on", View, records.plan_mode_left_on),
     Rule("unknown_record", "warning", "unknown record", UNKNOWN_TYPES, records.unknown_record, False),

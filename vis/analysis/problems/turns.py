@@ -24,7 +24,9 @@ def failed_turn(evidence: Evidence, turn: Turn) -> Findings:
         yield _at_last_step(evidence, turn, error)
     else:
         yield _at_last_step(
-            evidence, turn, "inferred: its last request has no reply, and no cause was logged"
+            evidence,
+            turn,
+            "inferred: its last request has no reply, as after a kill, and no cause was logged",
         )
 
 
