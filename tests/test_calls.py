@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support import frames_of, open_session, rebuild, run, run_json, turns_of
@@ -47,7 +49,8 @@ def test_a_rewritten_call_shows_what_ran_and_what_was_asked(built, name, args, d
     assert ran in row(built, "rewritten by a hook")
     assert asked in shown(built, "--full").partition("what the model asked for")[2]
     assert len(found(built, "call_rewritten")) == 1
-    assert frames_of(turns_of(rebuild(built.main))[0])[0]["input"] == args
+    frame = frames_of(turns_of(rebuild(built.main))[0])[0]
+    assert frame["input"] == args != args | frame["rewrittenInput"]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +145,15 @@ def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
     assert rebuilt_state(directory, child.now) == (state, "running" if resumed else "interrupted")
 
 
+def test_a_lost_subagent_that_then_reports_has_completed(built):
+    main = built.main
+    main.prompt("go")
+    main.step()
+    main.end_task(main.spawn("agent-0", "look", background=True).task, "lost")
+    main.add("subagent.completed", subagentId="agent-0")
+    assert [task["state"] for task in rebuild(main)["tasks"]] == ["completed"]
+
+
 def rebuilt_state(directory, now):
     session = open_session(directory, clock=lambda: now)
     view, own = session.present("main").view, session.present("agent-0").view
@@ -160,7 +172,9 @@ def test_auto_review_is_shown_on_the_call_that_it_judged(built):
     assert "auto review allowed" in row(built, "Bash ls")
     assert "auto review denied: why" in row(built, "Bash rm x")
     assert "review" not in row(built, "Bash pwd")
-    assert shown(built, "--full").count("low") - shown(built, "--full").count("allowed") == 2
+    assert len(re.findall(r"risk:? +low", shown(built, "--full"))) == 2
+    reviews = [frame.get("autoReview", {}).get("decision") for frame in frames_of(turns_of(rebuild(main))[0])]
+    assert reviews == ["allow", "deny", None]
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])

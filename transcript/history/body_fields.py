@@ -11,8 +11,13 @@ from transcript.history.messages import (
     typed_text,
 )
 from transcript.history.nodes import Call, Interaction, Marker, Reply, TaskInfo
+from transcript.history.permissions import review_of
+from transcript.history.rewrites import displayed
+from transcript.history.tree import Tree
+from transcript.history.view import View
 from transcript.values import Json, as_dict, as_dicts, as_text, iso_time, present
 
+_REVIEW = ("decision", "risk", "reason", "failureKind", "model", "durationMs")
 _TIMING = (
     "llmFirstTokenLatencyMs",
     "llmStreamDurationMs",
@@ -75,12 +80,16 @@ def steer(bodies: Bodies, line: int) -> Json:
     )
 
 
-def call(bodies: Bodies, node: Call, request_line: int, result_line: int) -> Json:
+def call(bodies: Bodies, tree: Tree, node: Call, request_line: int, result_line: int) -> Json:
     arguments, display, raw_arguments = bodies.request(node, request_line)
     output = bodies.result(result_line).text if result_line else None
     sets_todos = node.name == "TodoList" and "todos" in as_dict(arguments)
+    rewritten = node.rewritten if node.call_line <= request_line else ()
+    review = review_of(View(tree, max(request_line, result_line), running=True), bodies, node)
     return present(
         input=arguments,
+        rewrittenInput={name: displayed(node.name, name, display) for name in rewritten} or None,
+        autoReview=review and _only(bodies.record(review.line), *_REVIEW),
         inputText=raw_arguments or None,
         display=display or None,
         todoId="todo" if sets_todos else None,

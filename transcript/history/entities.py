@@ -158,7 +158,9 @@ def _call(view: View, node: Call, frame_id: str) -> Entity:
         "name": node.name,
         "state": state,
         "line": line,
-        "body": Body(body_fields.call, (node, max(line, asked[0].line) if asked else line, result_line)),
+        "body": Body(
+            body_fields.call, (view.tree, node, max(line, asked[0].line) if asked else line, result_line)
+        ),
     }
     if state == "error" and not result_line:
         frame["output"] = frame["error"] = INTERRUPTED_RESULT

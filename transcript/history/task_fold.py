@@ -109,7 +109,7 @@ class TaskFold:
         if not (task := self._tree.task_of_agent.get(agent_id)):
             return
         fields: Json = {"ended": time, "error": as_text(record.get("error"))}
-        if task.info.now.state == "running":
+        if task.info.now.state in ("running", "lost"):
             fields["state"] = _STATES[record["type"].removeprefix("subagent.")]
         if "resultSummary" in record:
             fields["summary_line"] = line
