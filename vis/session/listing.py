@@ -108,7 +108,7 @@ class HomeScan:
         state = self._state(entry, location.files)
         main = _glimpse(location, entry, MAIN)
         torn, last_time = main.ending()
-        liveness = _liveness(location, entry, last_time, wall_clock() if now is None else now)
+        liveness = _liveness(location, entry, main, last_time, wall_clock() if now is None else now)
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -221,7 +221,9 @@ def _glimpse(location: Location, entry: SessionEntry, agent_id: str) -> Glimpse:
     return Glimpse(location.files, location.journal(agent_id), journal.size if journal else 0)
 
 
-def _liveness(location: Location, entry: SessionEntry, main_time: int | None, now: int) -> Liveness:
+def _liveness(
+    location: Location, entry: SessionEntry, main: Glimpse, main_time: int | None, now: int
+) -> Liveness:
     presence = read_presence(location)
     # A record is no newer than its file, so older subagent journals cannot keep the session running.
     recent = [
@@ -229,7 +231,6 @@ def _liveness(location: Location, entry: SessionEntry, main_time: int | None, no
         for agent_id, journal in entry.journals.items()
         if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
     ]
-    main = _glimpse(location, entry, MAIN)
     return judge_liveness(
         presence,
         writes_markers=main.writes_markers,
