@@ -74,17 +74,16 @@ class LoggedRetries:
 
     def settle(self, trees: Mapping[str, Tree]) -> set[str]:
         """Takes the journals of all agents, since any of them can have made a request. Who is affected."""
-        known = self._numbers
-        if any(name not in known or known[name].tree is not tree for name, tree in trees.items()):
-            self._numbers = {name: _Numbers(tree) for name, tree in trees.items()}
-            self._unsettled |= self._claims.keys()
+        for name, tree in trees.items():
+            if name not in self._numbers or self._numbers[name].tree is not tree:
+                self._meet(name, tree)
         changed: dict[str, Logged] = {}
         for key in self._unsettled.copy():
             claims = self._share(key, self._numbers)
             self._replace(self._claims.get(key, []), claims, changed)
             self._claims[key] = claims
-            requests = self._log.exchanges[key].requests
-            journals_lag = requests and all(tree.last_time < requests[-1].time for tree in trees.values())
+            logged_until = self._log.exchanges[key].last_time
+            journals_lag = all(tree.last_time < logged_until for tree in trees.values())
             if not journals_lag and all(_is_final(claim) for claim in claims):
                 self._unsettled.remove(key)
         affected = {name for name, logged in changed.items() if logged != self._found.get(name)}
@@ -97,6 +96,13 @@ class LoggedRetries:
         retries, failures = found or ({}, {})
         failed_turns = dict(self._failed_turns(agent_id, tree))
         return Logged(retries, failures | failed_turns if failed_turns else failures)
+
+    def _meet(self, agent_id: str, tree: Tree) -> None:
+        """A new agent can have a share in what was logged since it began; a replaced journal, in all."""
+        turns, exchanges = tree.turns.values, self._log.exchanges
+        since = 0 if agent_id in self._numbers else turns[0].time if turns else STILL_OPEN
+        self._unsettled.update(key for key in self._claims if exchanges[key].last_time >= since)
+        self._numbers[agent_id] = _Numbers(tree)
 
     def _failed_turns(self, agent_id: str, tree: Tree) -> Iterator[tuple[int, Cause]]:
         turns = tree.turns.values

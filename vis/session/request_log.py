@@ -57,7 +57,7 @@ class Resend(NamedTuple):
 class Exchanges:
     """The entries under one key, each kind in the order of time."""
 
-    __slots__ = ("configured", "failures", "requests", "resends", "responses")
+    __slots__ = ("configured", "failures", "last_time", "requests", "resends", "responses")
 
     def __init__(self) -> None:
         self.requests: list[Request] = []
@@ -65,6 +65,7 @@ class Exchanges:
         self.resends: list[Resend] = []
         self.failures: list[Cause] = []
         self.configured = False
+        self.last_time = 0
 
     @property
     def went_smoothly(self) -> bool:
@@ -72,7 +73,7 @@ class Exchanges:
         return not (repeated or self.resends or self.failures)
 
     def add(self, entry: LogEntry) -> None:
-        message, fields = entry.message, entry.fields
+        message, fields, self.last_time = entry.message, entry.fields, entry.time
         if message == "llm config":
             self.configured = True
         elif message == "llm request":
