@@ -77,7 +77,9 @@ class ContextFold:
         )
         checked = self._check(view, request_line, cleared) if is_current else None
         progress = self._fold(view, cleared)
-        habits, miscount = checked or (self._likely_habits(view, progress), "")
+        likely = self._likely_habits(view, progress)
+        habits, miscount = checked or (likely, "")
+        habits = habits._replace(continues=habits.continues or likely.continues)  # upgraded since then
         messages = habits.sent(progress.messages(view))
         doubts = [*progress.doubts, _trimmed(messages), _damage(view, cleared), miscount]
         if request_line == view.at and (form := as_text(bodies.record(request_line).get("projection"))):
