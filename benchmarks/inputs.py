@@ -11,7 +11,7 @@ from uuid import UUID
 from benchmarks import stories
 from benchmarks.processes import output_of
 from vis.api import open_session
-from vis.demo.builder import START, SessionBuilder
+from vis.demo.builder.session import START, SessionBuilder
 
 Story = Callable[[SessionBuilder, int], None]
 

@@ -9,7 +9,7 @@ from benchmarks.inputs import Input
 from benchmarks.processes import Failure
 from benchmarks.report import Table, cell, median, worst
 from benchmarks.terminal import Paint, Terminal
-from vis.views.catalogue import VIEWS
+from vis.features.catalogue import VIEWS
 
 _LABELS = {
     **dict.fromkeys("jk", "`j` `k` move"),

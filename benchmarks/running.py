@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.inputs import Input
-from vis.demo.builder import Journal, SessionBuilder
+from vis.demo.builder.session import Journal, SessionBuilder
 
 _FIRST_TURN = 100_000
 

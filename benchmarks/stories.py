@@ -1,6 +1,6 @@
 """Made-up sessions of a chosen size and shape."""
 
-from vis.demo.builder import Journal, SessionBuilder, numbered
+from vis.demo.builder.session import Journal, SessionBuilder, numbered
 
 _CODE = "    total = sum(line.price * line.count for line in order.lines)  # before discounts\n"
 _CHINESE = "    合计 = 求和(每行的单价乘以数量)  # 折扣之前，含税。注文の合計、주문 합계\n"

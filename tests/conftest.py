@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from vis.demo.builder import SessionBuilder
+from vis.demo.builder.session import SessionBuilder
 
 
 def pytest_addoption(parser):

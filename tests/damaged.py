@@ -4,7 +4,7 @@ import json
 
 from tests.support import fold, rebuild, turns_of
 from transcript.wire.lines import LineReader
-from vis.demo.builder import Journal
+from vis.demo.builder.session import Journal
 
 BOM = b"\xef\xbb\xbf"
 KEPT_PROMPTS = ["first", "third \u2028 ünï 🦀", "fifth"]

@@ -11,8 +11,8 @@ with atheris.instrument_imports(include=["transcript"]):
     from tests.mutation import fold_live_and_cold, mutated
     from tests.stories import random_journal
     from tests.support import fold
-    from transcript.history.context import ContextFold
-    from transcript.history.replay import entry_json, replay
+    from transcript.context.model_context import ContextFold
+    from transcript.context.replay import entry_json, replay
     from transcript.history.view import View
     from transcript.values import dump_json
     from transcript.wire.lines import decode_line

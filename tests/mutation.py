@@ -3,14 +3,13 @@
 import json
 
 from tests.support import rebuild
-from transcript import ops
-from transcript.history import entities
 from transcript.history.bodies import Bodies
-from transcript.history.changes import changes
 from transcript.history.fold import Fold
 from transcript.history.view import View
-from transcript.model import serialise
-from transcript.store import Transcript
+from transcript.stream import entities, ops
+from transcript.stream.changes import changes
+from transcript.stream.model import serialise
+from transcript.stream.store import Transcript
 from transcript.values import dump_json
 
 ODD_VALUES = [

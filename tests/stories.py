@@ -3,7 +3,7 @@
 import random
 from contextlib import suppress
 
-from vis.demo.builder import Journal
+from vis.demo.builder.session import Journal
 
 
 def random_journal(seed, turns=7):

@@ -11,16 +11,16 @@ from click.testing import CliRunner
 from textual.events import Key
 from textual.keys import REPLACED_KEYS, key_to_character
 
-from transcript.history import entities
 from transcript.history.bodies import Bodies
 from transcript.history.fold import FOLD_ERROR, Fold
 from transcript.history.view import View
-from transcript.model import serialise
+from transcript.stream import entities
+from transcript.stream.model import serialise
 from vis.app.app import KimiVis
 from vis.cli import cli
-from vis.demo.builder import START
+from vis.demo.builder.session import START
 from vis.demo.play import write_demo
-from vis.session.locate import locate
+from vis.disk.locate import locate
 from vis.session.session import Session
 
 PATIENCE = 30

@@ -13,7 +13,7 @@ from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
 from vis.app.keys import COMMANDS, MOVING, shown
 from vis.cli import cli
-from vis.views.catalogue import VIEWS, make_view
+from vis.features.catalogue import VIEWS, make_view
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -40,7 +40,7 @@ def _contained():
         chdir(folder),
         patch.dict(os.environ, HOME=folder),
         patch.object(KimiVis, "exit"),
-        patch("vis.app.media_keys.open_copy"),
+        patch("vis.features.media.keys.open_copy"),
     ):
         yield
 

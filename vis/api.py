@@ -10,19 +10,19 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from transcript.grades import EVERY_AGENT, GRADES, Grade
-from transcript.model import Entity, serialise
-from transcript.pagination import TURN_CURSOR, PageQuery
-from transcript.replica import Replica
-from transcript.sequencing import Cursors
-from transcript.stream import Event
+from transcript.stream.grades import EVERY_AGENT, GRADES, Grade
+from transcript.stream.model import Entity, serialise
+from transcript.stream.pagination import TURN_CURSOR, PageQuery
+from transcript.stream.publisher import Event
+from transcript.stream.replica import Replica
+from transcript.stream.sequencing import Cursors
 from transcript.values import Json
-from vis.session.errors import SessionError
-from vis.session.home import find_home
+from vis.disk.errors import SessionError
+from vis.disk.home import find_home
+from vis.disk.locate import locate
 from vis.session.journal import collector_paused
-from vis.session.locate import locate
 from vis.session.pages import descriptors, lazy_page
-from vis.session.position import resolve
+from vis.session.resolve import resolve
 from vis.session.session import Session
 from vis.session.watcher import follow
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from vis.disk.errors import SessionError
+from vis.features.catalogue import COMMANDS
 from vis.render.sanitise import one_line
-from vis.session.errors import SessionError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-COMMANDS = ("list", "show", "tail", "branches", "context", "replay", "stats", "check", "search", "repair")
 _APP = "open"
 _OPTIONS_WITH_A_VALUE = (
     "--home",
@@ -37,7 +37,7 @@ class _Commands(click.Group):
         if cmd_name != _APP and cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(
-            "vis.launch" if cmd_name == _APP else f"vis.commands.{cmd_name}"
+            "vis.launch" if cmd_name == _APP else f"vis.features.{COMMANDS[cmd_name]}"
         ).command
         return command
 
@@ -55,7 +55,7 @@ class _Commands(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         from click.shell_completion import CompletionItem
 
-        from vis.commands.options import complete_session
+        from vis.kit.options import complete_session
 
         sessions = complete_session(ctx, None, incomplete)
         return [*super().shell_complete(ctx, incomplete), *map(CompletionItem, sessions)]

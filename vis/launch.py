@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-from vis.commands import options
-from vis.session.errors import SessionError
-from vis.session.home import home_of
-from vis.session.liveness import wall_clock
-from vis.session.locate import locate
-from vis.session.position import resolve
+from vis.disk.errors import SessionError
+from vis.disk.home import home_of
+from vis.disk.liveness import wall_clock
+from vis.disk.locate import locate
+from vis.kit import options
+from vis.session.resolve import resolve
 from vis.session.session import Session
 
 _FIRST_SECONDS = 0.4
@@ -54,7 +54,7 @@ def command(
         raise click.UsageError("give only one of SESSION, -c and --demo")
     interactive = sys.stdout.isatty() and sys.stdin.isatty() and not as_json
     if newest:
-        from vis.session.listing import newest_in
+        from vis.disk.summaries import newest_in
 
         spec = newest_in(home, Path.cwd()).path
     elif demo:
@@ -78,11 +78,11 @@ def command(
             click.echo(crash_report(errors), err=True)
             ctx.exit(1)
     elif spec is None:
-        from vis.commands.list import command as list_command
+        from vis.features.sessions.command import command as list_command
 
         ctx.invoke(list_command, home=home, as_json=as_json)
     else:
-        from vis.commands.show import command as show_command
+        from vis.features.turns.command import command as show_command
 
         ctx.invoke(show_command, spec=spec, home=home, agent=agent, branch=branch, at=at, as_json=as_json)
 

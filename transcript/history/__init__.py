@@ -1,1 +1,1 @@
-"""The folds over records: turns, facts, model context and replay."""
+"""The tree, a view of it, and the delta between two views."""

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from transcript.history.call_fold import parse_arguments
 from transcript.history.fold import Fold
-from transcript.history.messages import origin_of, parts_of, summary_text, text_of
+from transcript.history.folds.calls import parse_arguments
 from transcript.history.nodes import IN_EVENT, Call, Reply, TaskInfo
-from transcript.history.subagent_results import answer_of
 from transcript.values import Json, as_dict, as_dicts, as_text, as_time
 from transcript.wire.lines import Records, SharedLine, decode_line
+from transcript.wire.messages import origin_of, parts_of, summary_text, text_of
+from transcript.wire.subagent_results import answer_of
 
 _SMALL_LINE = 64 << 10
 _BULK_READ = 1 << 20

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from transcript.history.call_fold import CallFold
-from transcript.history.fact_fold import FactFold
-from transcript.history.interaction_fold import InteractionFold
-from transcript.history.message_fold import MessageFold
-from transcript.history.prompt_fold import PromptFold
-from transcript.history.step_fold import StepFold
+from transcript.history.folds.calls import CallFold
+from transcript.history.folds.facts import FactFold
+from transcript.history.folds.interactions import InteractionFold
+from transcript.history.folds.messages import MessageFold
+from transcript.history.folds.prompts import PromptFold
+from transcript.history.folds.steps import StepFold
+from transcript.history.folds.turns import TurnFold
+from transcript.history.folds.undo import UndoFold
 from transcript.history.tree import Flaw, Tree
-from transcript.history.turn_fold import TurnFold
-from transcript.history.undo_fold import UndoFold
 from transcript.values import END_OF_TIME, Json, as_dict, as_text, as_time
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, PLACEHOLDER
 from transcript.wire.damage import Damage

@@ -7,8 +7,8 @@ next call, the pieces of text are one text, and so are the pieces of thinking.
 from itertools import takewhile
 
 from transcript.history.bodies import Bodies
+from transcript.history.folds.steps import REPLY_LABEL_LENGTH
 from transcript.history.nodes import Frame, Reply
-from transcript.history.step_fold import REPLY_LABEL_LENGTH
 from transcript.history.view import View
 
 

@@ -18,7 +18,7 @@ from transcript.history.nodes import (
 )
 from transcript.stamped import Fact, Stamped
 from transcript.wire.branches import TRUNK, Branch
-from transcript.wire.forks import Anchor, Boundary
+from transcript.wire.undo_reach import Anchor, Boundary
 
 
 class Flaw(NamedTuple):

@@ -27,7 +27,7 @@ from transcript.history.nodes import (
 from transcript.history.tree import Tree
 from transcript.usage import Usage, total_usage
 from transcript.wire.branches import Branch, Chain
-from transcript.wire.forks import UndoReach
+from transcript.wire.undo_reach import UndoReach
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _STATE_BY_REASON: dict[str, TurnState] = {"cancelled": "cancelled", "failed": "failed", "blocked": "failed"}

@@ -22,10 +22,10 @@ from vis.app.navigator import Spot
 from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
+from vis.disk.errors import SessionError
+from vis.disk.liveness import wall_clock
+from vis.disk.locate import locate
 from vis.render.sanitise import one_line
-from vis.session.errors import SessionError
-from vis.session.liveness import wall_clock
-from vis.session.locate import locate
 from vis.session.session import Session
 
 T = TypeVar("T")

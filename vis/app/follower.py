@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from transcript.grades import EVERY_AGENT
-from transcript.stream import Event, Subscription
+from transcript.stream.grades import EVERY_AGENT
+from transcript.stream.publisher import Event, Subscription
 from vis.session.session import Session
 from vis.session.watcher import follow
 

@@ -8,15 +8,15 @@ from rich.cells import cell_len
 from transcript.history.activity import activity_of
 from transcript.usage import Usage
 from vis.app.keys import ALWAYS_IN_FOOTER, FOOTER, shown
+from vis.disk.locate import MAIN
+from vis.entries.status import position_words, status_spans
+from vis.features.catalogue import VIEWS
+from vis.kit.panel import Key
 from vis.render import figures
-from vis.render.detail import span_text
+from vis.render.blocks import span_text
 from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened
-from vis.render.status import position_words, status_spans
-from vis.session.locate import MAIN
 from vis.session.scene import Scene
 from vis.session.session import Session
-from vis.views.catalogue import VIEWS
-from vis.views.listing import Key
 
 _ROOMY = 120
 _STATUS_ROOM = 96

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from vis.render.detail import Block, Detail, Facts, Heading
-from vis.views.catalogue import VIEWS
-from vis.views.listing import Key
+from vis.features.catalogue import VIEWS
+from vis.kit.panel import Key
+from vis.render.blocks import Block, Detail, Facts, Heading
 
 _SHOWN_AS = {
     "left_square_bracket": "[",

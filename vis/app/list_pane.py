@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from vis.app.background import Background
+from vis.kit.panel import Listing, Select
 from vis.render.row import BAD, Row
 from vis.session.scene import Scene
-from vis.views.listing import Listing, Select
 from vis.widgets.row_list import RowList
 
 T = TypeVar("T")

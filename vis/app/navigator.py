@@ -12,15 +12,15 @@ from transcript.history.positions import (
     line_after,
     line_at_time,
 )
+from transcript.history.undos import undone_by
 from transcript.wire.branches import Branch
-from vis.analysis.undos import undone_by
-from vis.session.home import find_home, home_of
-from vis.session.locate import MAIN
-from vis.session.position import scene_of_branch
+from vis.disk.home import find_home, home_of
+from vis.disk.locate import MAIN
+from vis.features.catalogue import TURNS
+from vis.kit.panel import Place
+from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 from vis.session.session import Session
-from vis.views.catalogue import TURNS
-from vis.views.listing import Place
 
 
 class Spot(NamedTuple):

@@ -16,19 +16,19 @@ from vis.app.follower import Follower
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator, Spot
+from vis.entries.raw import raw_detail
+from vis.features.agents.panel import Agents
+from vis.features.catalogue import VIEWS, make_view
+from vis.kit.panel import Listing, Select
 from vis.render import figures
-from vis.render.detail import Detail
+from vis.render.blocks import Detail
 from vis.render.layout import preload
-from vis.render.raw import raw_detail
 from vis.render.row import Row, Span
 from vis.session.scene import Scene
 from vis.session.session import Session
-from vis.views.agents import Agents
-from vis.views.catalogue import VIEWS, make_view
-from vis.views.listing import Listing, Select
 from vis.widgets.detail_pane import DetailPane
+from vis.widgets.fixed_lines import Lines
 from vis.widgets.line_view import border_text
-from vis.widgets.lines import Lines
 from vis.widgets.row_list import RowList
 
 if TYPE_CHECKING:

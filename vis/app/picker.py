@@ -18,18 +18,18 @@ from textual.widgets import Input
 
 from vis.app.background import Background
 from vis.app.header import hints_row
-from vis.app.pacing import rest_after
+from vis.disk.errors import SessionError
+from vis.disk.home_index import ORDERS, Card, Shelf
+from vis.disk.summaries import first_prompt_and_last_reply
+from vis.features.sessions.session_rows import heading_row, session_preview, session_row, unread_row
+from vis.kit.pacing import rest_after
 from vis.render import figures
-from vis.render.detail import Detail, Words, note
+from vis.render.blocks import Detail, Words, note
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.render.sessions import heading_row, session_preview, session_row, unread_row
-from vis.session.errors import SessionError
-from vis.session.listing import first_prompt_and_last_reply
-from vis.session.shelf import ORDERS, Card, Shelf
 from vis.widgets.detail_pane import DetailPane
+from vis.widgets.fixed_lines import Lines
 from vis.widgets.line_view import border_text
-from vis.widgets.lines import Lines
 from vis.widgets.row_list import RowList
 
 if TYPE_CHECKING:

@@ -7,17 +7,17 @@ from textual.binding import Binding, BindingType
 
 from vis.app.keys import COMMANDS, help_detail
 from vis.app.panes import Panes
+from vis.features.catalogue import TURNS
+from vis.kit.panel import Ask, Choose, Focus, Open, Place, Reaction
 from vis.render import figures
-from vis.render.detail import blocks_text
+from vis.render.blocks import blocks_text
 from vis.render.row import Span
 from vis.render.sanitise import plain
-from vis.views.catalogue import TURNS
-from vis.views.listing import Ask, Choose, Focus, Open, Place, Reaction
 from vis.widgets.dialogs import Choice, Prompt, Reading
 
 if TYPE_CHECKING:
-    from vis.app.problem_keys import ProblemKeys
-    from vis.app.search_keys import SearchKeys
+    from vis.features.problems.keys import ProblemKeys
+    from vis.features.search.keys import SearchKeys
 
 
 class SessionScreen(Panes):
@@ -33,13 +33,13 @@ class SessionScreen(Panes):
 
     @cached_property
     def search(self) -> "SearchKeys":
-        from vis.app.search_keys import SearchKeys
+        from vis.features.search.keys import SearchKeys
 
         return SearchKeys(self)
 
     @cached_property
     def problems(self) -> "ProblemKeys":
-        from vis.app.problem_keys import ProblemKeys
+        from vis.features.problems.keys import ProblemKeys
 
         return ProblemKeys(self)
 
@@ -172,7 +172,7 @@ class SessionScreen(Panes):
         self.app.copy(command, f"Copied: {command}")
 
     def action_media(self) -> None:
-        from vis.app.media_keys import offer_media
+        from vis.features.media.keys import offer_media
 
         offer_media(self)
 

@@ -1,1 +1,1 @@
-"""The journal builder and the made-up demo session."""
+"""The made-up demo session."""

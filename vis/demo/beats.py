@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vis.demo.journal import Journal
-from vis.demo.recorder import Json
-from vis.demo.toolbox import numbered
+from vis.demo.builder.journal import Journal
+from vis.demo.builder.recorder import Json
+from vis.demo.builder.toolbox import numbered
 
 Script = Iterator[int]
 """Each value is a pause in milliseconds."""

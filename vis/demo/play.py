@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from vis.demo.beats import Script
-from vis.demo.builder import START, SessionBuilder
+from vis.demo.builder.session import START, SessionBuilder
 from vis.demo.story import TITLE, finale, history
 
 _MS_PER_RECORD = 2

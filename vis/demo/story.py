@@ -17,9 +17,9 @@ from vis.demo.beats import (
     work_once_approved,
     write,
 )
-from vis.demo.builder import SessionBuilder
-from vis.demo.delegation import Subagent, Task
-from vis.demo.journal import Journal
+from vis.demo.builder.delegation import Subagent, Task
+from vis.demo.builder.journal import Journal
+from vis.demo.builder.session import SessionBuilder
 from vis.demo.picture import tide_chart
 
 TITLE = "Demo (made up): tide tables across a clock change"

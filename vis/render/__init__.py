@@ -1,1 +1,1 @@
-"""Rows and details as Rich text, shared by the app and the commands."""
+"""The text kit: rows, blocks, layout, figures, diffs and the sanitiser."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
-from vis.analysis.phases import KINDS, Kind
-from vis.analysis.time_axis import TimeAxis
-from vis.analysis.track import Lane
-from vis.render.detail import span_text
+from transcript.history.phases import KINDS, Kind
+from vis.features.timeline.time_axis import TimeAxis
+from vis.features.timeline.track import Lane
+from vis.render.blocks import span_text
 from vis.render.row import GOOD, LIVE, MUTED, NAME, WARN, Row, Span, fit, muted
 
 Cell = tuple[str, str]

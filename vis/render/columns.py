@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
 
-from vis.render.detail import Block, Drawing, blocks_text
+from vis.render.blocks import Block, Drawing, blocks_text
 from vis.render.layout import Line, chunks_of, lines_of
 from vis.render.row import MUTED
 

@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
 from rich.text import Text
 
-from vis.render.detail import Block, Drawing, Facts, Heading, Passage, Words, span_text
+from vis.render.blocks import Block, Drawing, Facts, Heading, Passage, Words, span_text
 from vis.render.row import BAD, GOOD, LIVE, MUTED, Row, Span, fit
 from vis.render.sanitise import coloured, one_line, plain
 

@@ -1,1 +1,1 @@
-"""All file access."""
+"""Open sessions: agents, scenes, following, and the answers that span agents."""

@@ -9,7 +9,7 @@ from transcript.history.view import View
 from vis.session.journal import JournalFile, Replaced
 from vis.session.scene import Scene
 from vis.session.side_files import read_output_tail
-from vis.session.surroundings import Surveyor, surroundings_at
+from vis.session.surroundings.reader import Surveyor, surroundings_at
 
 if TYPE_CHECKING:
     from vis.session.session import Session

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from zlib import crc32
 
 from transcript.history.fold import Fold
-from vis.session.files import SessionFiles
+from vis.disk.files import SessionFiles
 
 _CHUNK = 1 << 19
 _BLOCK = 1 << 16

@@ -1,9 +1,9 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
-from transcript.grades import Grade
-from transcript.history import entities
-from transcript.model import Entity, pending_interactions, serialise
-from transcript.pagination import PageQuery
+from transcript.stream import entities
+from transcript.stream.grades import Grade
+from transcript.stream.model import Entity, pending_interactions, serialise
+from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
 from vis.session.scene import Scene
 from vis.session.session import Session

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from vis.session.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
+from vis.disk.liveness import FRESH_MS, Liveness, Presence, is_fresh, judge_liveness, read_presence
 
 if TYPE_CHECKING:
     from vis.session.agent import Agent

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
+from transcript.history.runs import Run, runs_by_agent
 from transcript.history.view import View
 from transcript.usage import Usage
-from vis.analysis.runs import Run, runs_by_agent
 
 if TYPE_CHECKING:
     from vis.session.session import Session

@@ -6,22 +6,22 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from transcript.history import entities
 from transcript.history.bodies import Bodies
-from transcript.history.changes import changes
-from transcript.model import Snapshot
-from transcript.stream import Stream
+from transcript.stream import entities
+from transcript.stream.changes import changes
+from transcript.stream.model import Snapshot
+from transcript.stream.publisher import Stream
+from vis.disk.errors import SessionError
+from vis.disk.liveness import Liveness, wall_clock
+from vis.disk.locate import MAIN, Location
+from vis.disk.recorded_paths import shortened_path
+from vis.disk.state import read_state
 from vis.session.agent import Agent
-from vis.session.errors import SessionError
-from vis.session.liveness import Liveness, wall_clock
-from vis.session.locate import MAIN, Location
-from vis.session.logged_retries import LoggedRetries
 from vis.session.pulse import Pulse
-from vis.session.recorded_paths import shortened_path
-from vis.session.resumed import lost_subagents
 from vis.session.scene import Scene
-from vis.session.state import read_state
-from vis.session.surroundings import undescribed_subagents, unlinked_calls, was_abandoned
+from vis.session.surroundings.logged_retries import LoggedRetries
+from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
+from vis.session.surroundings.resumed import lost_subagents
 
 
 class Notice(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Call, Marker, Task
 from transcript.values import as_text
-from vis.session.files import SessionFiles
-from vis.session.locate import MAIN, is_agent_id
+from vis.disk.files import SessionFiles
+from vis.disk.locate import MAIN, is_agent_id
 from vis.session.scene import Scene
 
 OUTPUT_WINDOW = 32 << 10

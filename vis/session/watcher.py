@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from transcript.history.activity import activity_of
 from transcript.history.view import View
-from vis.session.locate import MAIN
+from vis.disk.locate import MAIN
 from vis.session.session import Session
 
 SWEEP_SECONDS = 0.7

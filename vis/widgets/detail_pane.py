@@ -7,7 +7,7 @@ from itertools import accumulate
 from rich.segment import Segment
 from textual.strip import Strip
 
-from vis.render.detail import Detail
+from vis.render.blocks import Detail
 from vis.render.layout import Chunk, Line, chunks_of, lines_of
 from vis.widgets.line_view import LineView, border_text
 

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from vis.render.detail import Detail
+from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.render.sanitise import one_line
 from vis.widgets.detail_pane import DetailPane

@@ -1,0 +1,1 @@
+"""What the model saw: its context, compactions and the replay."""

@@ -1,0 +1,254 @@
+"""Assembling messages from the records of a journal, for the context fold and the replay fold."""
+
+from copy import copy
+
+from transcript.context.estimates import message_tokens
+from transcript.history.tree import Tree
+from transcript.history.view import View
+from transcript.values import Json, as_dict, as_dicts, as_int, as_text, dump_json, present
+from transcript.wire.messages import INTERRUPTED_RESULT, is_anchor, origin_of, parts_of
+
+UNSENT = "unsent"
+
+
+class Said:
+    """A whole message and where it came from. It never changes, so lists of them can share it."""
+
+    __slots__ = ("_tokens", "call", "generation", "line", "message", "remark", "time")
+
+    def __init__(
+        self,
+        line: int,
+        time: int,
+        message: Json,
+        generation: int,
+        call: Json | None = None,
+        remark: str = "",
+        tokens: int | None = None,
+    ) -> None:
+        self.line = line
+        self.time = time
+        self.message = message
+        self.generation = generation
+        self.call = call or {}
+        """The call that a result answers."""
+        self.remark = remark
+        """How it differs from what the journal stores, in a word or two."""
+        self._tokens = tokens
+
+    @property
+    def role(self) -> str:
+        return as_text(self.message.get("role")) or "user"
+
+    @property
+    def origin(self) -> Json:
+        return origin_of(self.message)
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and is_anchor(self.origin)
+
+    @property
+    def tokens(self) -> int:
+        if self._tokens is None:
+            self._tokens = message_tokens(self.message, self.generation)
+        return self._tokens
+
+    @property
+    def is_empty(self) -> bool:
+        message = self.message
+        holds_more = self.role == "tool" or message.get("toolCalls") or message.get("tools")
+        return not holds_more and all(map(_is_blank, parts_of(message.get("content"))))
+
+    def with_content(self, content: object, remark: str, tokens: int | None = None) -> "Said":
+        message = {**self.message, "content": parts_of(content)}
+        return Said(self.line, self.time, message, self.generation, self.call, remark, tokens)
+
+
+def text_message(role: str, text: str, **fields: object) -> Json:
+    return {"role": role, "content": parts_of(text), "toolCalls": [], **fields}
+
+
+class OpenReply:
+    """The assistant message of a step that has not been settled, and what has come after it."""
+
+    __slots__ = ("calls", "deferred", "fields", "following", "line", "parts", "pending", "time", "uuid")
+
+    def __init__(self, line: int, time: int, uuid: object) -> None:
+        self.line = line
+        self.time = time
+        self.uuid = uuid
+        self.parts: list[Json] = []
+        self.calls: list[tuple[int, Json]] = []
+        """Each with its place in the reply."""
+        self.fields: Json = {}
+        self.pending: list[Said] = []
+        """For each unanswered call, the result that it gets if no other comes."""
+        self.following: list[Said] = []
+        self.deferred: list[Said] = []
+
+    def __copy__(self) -> "OpenReply":
+        twin = OpenReply(self.line, self.time, self.uuid)
+        for name in ("parts", "calls", "fields", "pending", "following", "deferred"):
+            setattr(twin, name, getattr(self, name).copy())
+        return twin
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.calls and all(map(_is_blank, self.parts))
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether a message, or the result of a later call, is waiting for a call to be answered."""
+        waiting = {id(each.call) for each in self.pending}
+        answered = [place for place, call in self.calls if id(call) not in waiting]
+        return bool(self.deferred) or any(place >= len(answered) for place in answered)
+
+
+def _is_blank(part: Json) -> bool:
+    kind = part.get("type")
+    return kind in ("text", "think") and not as_text(part.get(kind)).strip() and not part.get("encrypted")
+
+
+class Conversation:
+    def __init__(self, tree: Tree, generation: int, *, for_replay: bool = False) -> None:
+        """A replay keeps blank replies, and how each call is to be displayed."""
+        self.generation = generation
+        self.settled: list[Said] = []
+        self.reply: OpenReply | None = None
+        self._tree = tree
+        self._for_replay = for_replay
+        self._stored_calls: list[Json] = []
+
+    def copy(self) -> "Conversation":
+        twin = copy(self)
+        twin.settled, twin.reply = self.settled.copy(), copy(self.reply)
+        return twin
+
+    @property
+    def newest_line(self) -> int:
+        if reply := self.reply:
+            return reply.following[-1].line if reply.following else reply.line
+        return self.settled[-1].line if self.settled else 0
+
+    @property
+    def open_end(self) -> list[Said]:
+        """The list that the next message would join."""
+        return self.reply.following if self.reply else self.settled
+
+    def append(self, message: Json, line: int, time: int) -> None:
+        said, reply = Said(line, time, message, self.generation), self.reply
+        if said.role == "tool":
+            if self._answer(said):
+                return
+            call_id = message.get("toolCallId")
+            said.call = next((call for call in self._stored_calls if call.get("id") == call_id), {})
+        elif said.role == "assistant":
+            self._stored_calls = as_dicts(message.get("toolCalls"))
+        (reply.deferred if reply and reply.pending else self.open_end).append(said)
+
+    def loop_event(self, event: Json, line: int, time: int) -> None:
+        kind = event.get("type")
+        if kind == "step.begin":
+            self.begin(line, time, event.get("uuid"))
+        elif kind == "content.part":
+            if (reply := self._reply_of(event, line, time)) and (part := as_dict(event.get("part"))):
+                reply.parts.append(part)
+        elif kind == "tool.call":
+            if reply := self._reply_of(event, line, time):
+                self._call(reply, event, line, time)
+        elif kind == "tool.result":
+            self._answer(Said(line, time, _result_message(event), self.generation))
+        elif kind == "step.end" and self.reply:
+            if self.generation == 4 and (usage := as_dict(event.get("usage"))):
+                self.reply.fields["usage"] = usage
+            if self.generation in (1, 4) or event.get("finishReason") not in ("error", "interrupted"):
+                self.settle()
+
+    def begin(self, line: int, time: int, uuid: object) -> OpenReply:
+        self.settle()
+        self.reply = OpenReply(line, time, uuid)
+        return self.reply
+
+    def settle(self) -> None:
+        if reply := self.reply:
+            reply.following += reply.pending + reply.deferred
+            self.settled += self._listed(reply, keep_blank=self._for_replay or self.generation == 1)
+            self.reply = None
+
+    def abandon(self) -> None:
+        """Leaves the open reply unfinished for good. It keeps its place in the list, but is never sent."""
+        if reply := self.reply:
+            for said in self._listed(reply, keep_blank=False):
+                unfinished = said.line == reply.line or said.call
+                self.settled.append(
+                    said.with_content(said.message.get("content"), UNSENT) if unfinished else said
+                )
+            self.reply = None
+
+    def messages(self, view: View) -> list[Said]:
+        """As things stand at the end of the view: calls of a turn that still runs stay unanswered."""
+        reply, turn = self.reply, view.last_turn
+        if reply and turn and turn.line <= reply.line and view.turn_state(turn) == "running":
+            return self.settled + self._listed(reply, keep_blank=self._for_replay)
+        ended = self.copy()
+        ended.settle()
+        return ended.settled
+
+    def _reply_of(self, event: Json, line: int, time: int) -> OpenReply | None:
+        """If damage took the `step.begin`, the tree has begun the step at this very event."""
+        uuid, reply = event.get("stepUuid"), self.reply
+        if reply and (uuid == reply.uuid or type(uuid) is not str or type(reply.uuid) is not str):
+            return reply
+        step = self._tree.step_at(line)
+        return self.begin(line, time, uuid) if step and step.line == line else None
+
+    def _call(self, reply: OpenReply, event: Json, line: int, time: int) -> None:
+        call_id, args = as_text(event.get("toolCallId")), event.get("args")
+        arguments = as_text(event.get("argsRaw")) or (None if args is None else dump_json(args).decode())
+        call = {"type": "function", "id": call_id, "name": as_text(event.get("name")), "arguments": arguments}
+        if extras := event.get("extras"):
+            call["extras"] = extras
+        if self._for_replay and (display := event.get("display")):
+            reply.fields["toolCallDisplays"] = {**reply.fields.get("toolCallDisplays", {}), call_id: display}
+        index = as_int(event.get("callIndex"))
+        reply.calls.append((len(reply.calls) if index is None else index, call))
+        interrupted = text_message("tool", INTERRUPTED_RESULT, toolCallId=call_id, isError=True)
+        reply.pending.append(Said(line, time, interrupted, self.generation, call, "interrupted"))
+
+    def _answer(self, result: Said) -> bool:
+        if (reply := self.reply) is None:
+            return False
+        waiting = (each for each in reply.pending if each.call["id"] == result.message.get("toolCallId"))
+        if (stand_in := next(waiting, None)) is None:
+            return False
+        result.call = stand_in.call
+        reply.pending.remove(stand_in)
+        reply.following.append(result)
+        if not reply.pending:
+            reply.following += reply.deferred
+            reply.deferred.clear()
+        return True
+
+    def _listed(self, reply: OpenReply, *, keep_blank: bool) -> list[Said]:
+        calls, following = reply.calls, reply.following
+        if self.generation == 4 and len(calls) > 1:
+            calls = sorted(calls, key=lambda each: each[0])
+            places = {id(call): place for place, (_, call) in enumerate(calls)}
+            following = sorted(following, key=lambda said: places.get(id(said.call), len(places)))
+        if reply.is_blank and not keep_blank:
+            return following
+        message = {"role": "assistant", "content": reply.parts[:], "toolCalls": [call for _, call in calls]}
+        return [Said(reply.line, reply.time, message | reply.fields, self.generation), *following]
+
+
+def _result_message(event: Json) -> Json:
+    result = as_dict(event.get("result"))
+    return present(
+        role="tool",
+        content=parts_of(result.get("output")),
+        toolCalls=[],
+        toolCallId=as_text(event.get("toolCallId")),
+        isError=result.get("isError") is True or None,
+        note=as_text(result.get("note")) or None,
+    )

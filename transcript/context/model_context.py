@@ -1,0 +1,167 @@
+"""What the model sees at a position: the system prompt, the tools and the messages."""
+
+from collections import deque
+from copy import copy
+from typing import NamedTuple
+
+from transcript.context import preamble
+from transcript.context.conversation import Said
+from transcript.context.old_undos import branch_as_replayed
+from transcript.context.preamble import SystemPrompt, Tools
+from transcript.context.progress import COMPACTION, MICRO_COMPACTION, Progress
+from transcript.context.request import positions
+from transcript.context.restorable import Restorable, last_on_chain
+from transcript.context.retention import TRIMMED
+from transcript.context.unstored import CONTINUATION
+from transcript.history.bodies import Bodies
+from transcript.history.view import View
+from transcript.values import as_int, as_text
+from transcript.wire.branches import Branch, Chain
+
+__all__ = ["COMPACTION", "ContextFold", "ModelContext"]
+
+_LOSSES = ("malformed_record", "repaired_line", "result_without_call")
+_WAYPOINT_LINES = 1000
+_WAYPOINTS = 16
+_SUMMARIES_SINCE_0_42 = "which earlier requests were already addressed"
+_RECORDS_SINCE_0_43 = ("agent.turn.started", "agent.switched")
+
+
+class ModelContext(NamedTuple):
+    system_prompt: SystemPrompt
+    tools: Tools
+    messages: list[Said]
+    positions: list[int | None]
+    """Each message's index in the request, where the system prompt is 0. None if it is not sent."""
+    approximate: list[str]
+    """Why this may not be exactly what the model got."""
+
+    @property
+    def tokens(self) -> int:
+        return self.system_prompt.tokens + self.tools.tokens + sum(said.tokens for said in self.messages)
+
+
+class _Habits(NamedTuple):
+    """What differs between releases of one generation."""
+
+    continues: bool
+    """It tells the model to go on after a summary."""
+    repairs: bool
+
+    def sent(self, messages: list[Said]) -> list[Said]:
+        if self.continues:
+            return messages
+        return [said for said in messages if said.origin.get("variant") != CONTINUATION]
+
+    def count(self, messages: list[Said]) -> int:
+        return max(filter(None, positions(self.sent(messages), first=1, repairs=self.repairs)), default=0)
+
+
+class ContextFold:
+    """Remembers its way through one journal, so that a nearby position costs little. For one thread."""
+
+    def __init__(self, bodies: Bodies) -> None:
+        self.bodies = bodies
+        self._at_compactions: list[Progress] = []
+        self._waypoints: deque[Progress] = deque(maxlen=_WAYPOINTS)
+        self._latest: list[Progress] = []
+        self._checked: dict[int, tuple[_Habits, str]] = {}
+        self._replayed: dict[Branch, Branch] = {}
+
+    def at(self, view: View) -> ModelContext:
+        view = self._as_replayed(view)
+        bodies, cleared = self.bodies, last_on_chain(view, "context.clear")
+        request_line = preamble.last_request_line(view, bodies)
+        is_current = (
+            request_line > max(cleared, last_on_chain(view, COMPACTION)) and request_line in view.chain
+        )
+        checked = self._check(view, request_line, cleared) if is_current else None
+        progress = self._fold(view, cleared)
+        likely = self._likely_habits(view, progress)
+        habits, miscount = checked or (likely, "")
+        habits = habits._replace(continues=habits.continues or likely.continues)  # upgraded since then
+        messages = habits.sent(progress.messages(view))
+        doubts = [*progress.doubts, _trimmed(messages), _damage(view, cleared), miscount]
+        if request_line == view.at and (form := as_text(bodies.record(request_line).get("projection"))):
+            doubts.append(f"this request was sent in a fallback form: {form[:60]}")
+        tools = preamble.tools(view, bodies, request_line)
+        if tools.names_only:
+            doubts.append("only the names of the allowed tools are recorded")
+        return ModelContext(
+            preamble.system_prompt(view, bodies, request_line),
+            tools,
+            messages,
+            positions(messages, first=1, repairs=habits.repairs),
+            [doubt for doubt in doubts if doubt],
+        )
+
+    def _as_replayed(self, view: View) -> View:
+        if view.generation < 4 or view.tree.first_generation == 4:
+            return view
+        if view.branch not in self._replayed:
+            self._replayed[view.branch] = branch_as_replayed(view, self.bodies)
+        replayed = copy(view)
+        replayed.chain = Chain(self._replayed[view.branch], view.at)
+        return replayed
+
+    def _likely_habits(self, view: View, progress: Progress) -> _Habits:
+        summary = as_text(self.bodies.record(progress.compaction_line).get("contextSummary"))
+        recent = _SUMMARIES_SINCE_0_42 in summary or view.tree.latest_line(view.at, *_RECORDS_SINCE_0_43)
+        return _Habits(
+            continues=view.generation == 4 or bool(recent),
+            repairs=view.generation > 1 or bool(view.tree.latest_line(view.at, "llm.request")),
+        )
+
+    def _check(self, view: View, line: int, cleared: int) -> tuple[_Habits, str] | None:
+        """A request records how many messages it had, which settles a habit or shows a doubt."""
+        request = self.bodies.record(line)
+        recorded = as_int(request.get("messageCount"))
+        if recorded is None or request.get("projection"):
+            return None
+        if line not in self._checked:
+            then = View(view.tree, line, running=True)
+            progress = self._fold(then, cleared)
+            likely, messages = self._likely_habits(then, progress), progress.messages(then)
+            other = _Habits(likely.continues or then.generation == 3, repairs=then.generation > 1)
+            habits = next((each for each in (likely, other) if each.count(messages) == recorded), None)
+            doubt = (
+                f"the request at line {line} had {recorded} messages, "
+                f"but the journal accounts for {likely.count(messages)}"
+            )
+            self._checked[line] = (habits, "") if habits else (likely, doubt)
+        return self._checked[line]
+
+    def _fold(self, view: View, cleared: int) -> Progress:
+        chain = view.chain
+        usable = (
+            each
+            for each in (*self._at_compactions, *self._waypoints, *self._latest)
+            if each.line > cleared and each.conversation.generation == view.generation and each.line in chain
+        )
+        progress = max(usable, key=lambda each: each.line, default=Progress(view, cleared)).copy()
+        waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
+        for line, record in Restorable(view, self.bodies, [MICRO_COMPACTION]).records(progress.line):
+            # Damage can leave several records on one line: a line is over only when the next begins.
+            if (just_compacted or line > waypoint) and line > progress.line and progress.line in chain:
+                (self._at_compactions if just_compacted else self._waypoints).append(progress.copy())
+                waypoint, just_compacted = line + _WAYPOINT_LINES, False
+            progress.take(record, line)
+            progress.line = line
+            just_compacted |= record["type"] == COMPACTION
+        progress.line = view.at
+        self._latest = [progress]
+        if just_compacted:
+            self._at_compactions.append(progress)
+        return progress
+
+
+def _damage(view: View, cleared: int) -> str:
+    flaws = view.tree.flaws.between(cleared, view.at)
+    lost = (each.line for each in flaws if each.severity == "error" or each.code in _LOSSES)
+    line = next((line for line in lost if line in view.chain), 0)
+    return f"the journal is damaged at line {line}, so messages may be missing" if line else ""
+
+
+def _trimmed(messages: list[Said]) -> str:
+    line = next((said.line for said in messages if said.remark == TRIMMED), 0)
+    return f"the words that mark the cut in the prompt of line {line} are not stored" if line else ""

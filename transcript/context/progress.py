@@ -1,0 +1,125 @@
+"""The list of messages as far as one line of a chain, with the reasons to doubt it."""
+
+from copy import copy
+
+from transcript.context.compaction import Compaction
+from transcript.context.conversation import UNSENT, Conversation, Said
+from transcript.context.request import in_call_order
+from transcript.history.view import View
+from transcript.values import Json, as_dict, as_int
+from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
+
+COMPACTION = "context.apply_compaction"
+MICRO_COMPACTION = "micro_compaction.apply"
+CLEARED_RESULT = "[Old tool result content cleared]"
+
+_MICRO_COMPACTED_TOKENS = 100
+_REREADS = ("agent.switched", "forked")
+
+
+class Progress:
+    """No later undo changes it, so it holds on every chain with its line.
+
+    A reply that a kill left open is finished in the memory of the process that resumes, but not in the
+    journal. Once a compaction has kept it, generation 4 loses it whenever it reads the journal again,
+    and a restart leaves no record. So both lists are followed until a record tells which one is in use.
+    """
+
+    def __init__(self, view: View, line: int) -> None:
+        self.line = line
+        self.conversation = Conversation(view.tree, view.generation)
+        self.compaction_line = 0
+        self._tree = view.tree
+        self._cutoff = 0
+        self._doubt = ""
+        self._doubt_line = 0
+        self._if_restarted: Conversation | None = None
+        self._parted_line = 0
+
+    def copy(self) -> "Progress":
+        twin = copy(self)
+        twin.conversation = self.conversation.copy()
+        twin._if_restarted = self._if_restarted and self._if_restarted.copy()
+        return twin
+
+    @property
+    def doubts(self) -> list[str]:
+        unknown = (
+            f"the compaction at line {self._parted_line} kept a step that was cut off, "
+            "which a restart would drop, and restarts are not recorded"
+        )
+        return [self._doubt, unknown if self._if_restarted else ""]
+
+    def take(self, record: Json, line: int) -> None:
+        kind, conversation = record["type"], self.conversation
+        both = (conversation, self._if_restarted) if self._if_restarted else (conversation,)
+        if kind == LOOP_EVENT:
+            for each in both:
+                each.loop_event(as_dict(record.get("event")), line, 0)
+        elif kind == MESSAGE and (message := as_dict(record.get("message"))):
+            for each in both:
+                each.append(message, line, 0)
+        elif kind == COMPACTION:
+            self._compact(record, line)
+        elif kind in _REREADS:
+            self.conversation, self._if_restarted = both[-1], None
+        elif kind == "swarm_mode.exit" and conversation.generation < 4:
+            if (end := conversation.open_end) and end[-1].origin.get("variant") == "swarm_mode":
+                end.pop()
+        elif kind == MICRO_COMPACTION and conversation.generation == 1:
+            self._cutoff = as_int(record.get("cutoff")) or 0
+        elif kind == "context.undo":
+            self._cutoff = min(self._cutoff, len(conversation.settled))
+
+    def messages(self, view: View) -> list[Said]:
+        messages = [said for said in self.conversation.messages(view) if said.remark != UNSENT]
+        for index, said in enumerate(messages[: max(self._cutoff, 0)]):
+            if said.role == "tool" and said.tokens >= _MICRO_COMPACTED_TOKENS:
+                messages[index] = said.with_content(CLEARED_RESULT, "cleared")
+        return in_call_order(messages) if view.generation > 1 else messages
+
+    def _compact(self, record: Json, line: int) -> None:
+        live, restarted = self.conversation, self._if_restarted
+        reply, generation = live.reply, live.generation
+        compaction = Compaction(record, line, generation)
+        begin_line = self._tree.latest_line(line, "full_compaction.begin")
+        if restarted and not compaction.began_with(_settled(live), begin_line):
+            live, restarted = restarted, None
+        if not restarted:
+            self._parted_line = line
+        reread = (restarted or live).copy()
+        if generation == 4 and reply and not reply.holds_back:
+            reread.abandon()
+        before = _settled(live)
+        live.settled, live.reply = compaction.apply(before), None
+        reread.settled, reread.reply = Compaction(record, line, generation).apply(_settled(reread)), None
+        if reply and reply.is_blank:
+            for each in (live, reread):
+                each.begin(reply.line, reply.time, reply.uuid)
+        if generation == 4 and self._tree.generation.at(line) < 4:
+            live = reread  # it has only ever read this compaction from the journal
+        self.conversation = live
+        self._if_restarted = None if _outline(reread) == _outline(live) else reread
+        doubt = compaction.doubt
+        if not compaction.began_with(before, begin_line):
+            doubt = "counted other messages than the journal holds"
+        if doubt:
+            self._doubt, self._doubt_line = f"the compaction at line {line} {doubt}", line
+        elif not self._is_in_doubt(before):
+            self._doubt = ""
+        self._cutoff, self.compaction_line = 0, line
+
+    def _is_in_doubt(self, before: list[Said]) -> bool:
+        """A doubt ends with a compaction whose count vouches for all the old prompts, if it keeps no more."""
+        old = [said for said in self.conversation.settled if said.line <= self._doubt_line]
+        return old != [said for said in before if said.line <= self._doubt_line and said.is_prompt]
+
+
+def _settled(conversation: Conversation) -> list[Said]:
+    ended = conversation.copy()
+    ended.settle()
+    return ended.settled
+
+
+def _outline(conversation: Conversation) -> list[tuple[int, str]]:
+    return [(said.line, said.remark) for said in conversation.settled]

@@ -1,0 +1,1 @@
+"""The transcript model and its ops: grades, sequencing, pagination, store and replica."""

@@ -1,0 +1,207 @@
+"""The ops that lead from one view of a tree to a later one.
+
+Both are projections of the same tree, so a live client ends where a cold rebuild does. Only what
+can have changed is projected, which keeps the cost of an update apart from the length of history.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from transcript.differences import differing_keys, shared_start
+from transcript.history.nodes import Call, Interaction, Item, Marker, Prompt, Step, Task, Turn
+from transcript.history.view import View
+from transcript.stream import entities, ops
+from transcript.stream.meta import meta_of
+from transcript.stream.model import Entity
+from transcript.stream.ops import Op
+
+T = TypeVar("T")
+
+
+class _Inexpressible(Exception):
+    """No op makes this change."""
+
+
+def changes(old: View, new: View) -> list[Op] | None:
+    """None if only a reset can say what changed."""
+    try:
+        return list(_Changes(old, new).ops())
+    except _Inexpressible:
+        return None
+
+
+def _header(step: Entity) -> Entity:
+    return step | {"frames": None}
+
+
+class _Changes:
+    def __init__(self, old: View, new: View) -> None:
+        self._old = old
+        self._new = new
+        self._tree = new.tree
+        self._revised = list(dict.fromkeys(new.tree.revised.between(old.at, new.at)))
+        self._removed_calls: set[str] = set()
+
+    def ops(self) -> Iterator[Op]:
+        yield from self._items()
+        yield from self._tasks()
+        yield from self._interactions()
+        yield from self._prompts()
+        for attachment in self._tree.attachments.between(self._old.at, self._new.at):
+            yield ops.upsert("attachment", entities.attachment(attachment))
+        if (todos := entities.todos(self._new)) != entities.todos(self._old):
+            yield ops.upsert("todo", todos[0])
+        yield from self._meta()
+
+    def _items(self) -> Iterator[Op]:
+        old, new = self._old, self._new
+        updates: dict[Item, list[Op] | None] = {
+            turn: self._turn_update(turn, steps) for turn, steps in self._suspect_steps().items()
+        }
+        for marker in self._revised:
+            if isinstance(marker, Marker) and marker.line <= old.at and marker.line in new.chain:
+                updates[marker] = [ops.upsert_aside(entities.item(new, marker))]
+        reshaped = [item for item, update in updates.items() if update is None]
+        removed, added = self._replaced_items(reshaped)
+        if removed:
+            steps = (step for item in removed if isinstance(item, Turn) for step in old.steps(item))
+            frames = (frame for step in steps for frame in entities.frame_nodes(old, step))
+            self._removed_calls = {frame.id for frame in frames if isinstance(frame, Call)}
+            ids = [entities.item_id(old, item) for item in removed]
+            added_ids = [entities.item_id(new, item) for item in added]
+            # If something comes back, what is to follow it goes too: then the batch can be applied twice.
+            returning = not set(ids).isdisjoint(added_ids)
+            yield ops.remove_items(list(dict.fromkeys(ids + added_ids)) if returning else ids)
+        gone = set(removed)
+        for item, update in updates.items():
+            yield from update if update and item not in gone else []
+        for item in added:
+            yield from ops.item_ops(entities.item(new, item))
+
+    def _replaced_items(self, reshaped: list[Item]) -> tuple[list[Item], list[Item]]:
+        """Ops only add at the end, so all from the first difference on is removed and added again."""
+        old, new = self._old, self._new
+        torn = old.surroundings.torn_tail or new.surroundings.torn_tail
+        if old.branch is new.branch and not reshaped and not torn:
+            return [], self._tree.items.between(old.at, new.at)
+        kept = min([shared_start(old.items, new.items), *map(old.items.index, reshaped)])
+        return old.items[kept:], new.items[kept:]
+
+    def _suspect_steps(self) -> dict[Turn, list[Step]]:
+        """The turns of the old view that may have changed, each with those of its earlier steps."""
+        old, new = self._old, self._new
+        lines = differing_keys(old.surroundings.retries, new.surroundings.retries)
+        lines += (failed := differing_keys(old.surroundings.failures, new.surroundings.failures))
+        lines += differing_keys(old.surroundings.children, new.surroundings.children)
+        steps = [each for each in [*self._revised, *map(self._tree.step_at, lines)] if isinstance(each, Step)]
+        cut = [new.chain.last_line_until(old.at)] if old.branch is not new.branch else []
+        turns = [old.last_turn, *map(self._tree.last_turn.at, cut), *self._revised_of(Turn)]
+        turns += map(self._tree.turn_at, failed)
+        suspects: dict[Turn, list[Step]] = {turn: [] for turn in turns if turn}
+        for step in steps:
+            suspects.setdefault(step.turn, []).append(step)
+        return {
+            turn: steps
+            for turn, steps in suspects.items()
+            if turn.shown_line <= old.at and self._on_both(turn.shown_line)
+        }
+
+    def _on_both(self, line: int) -> bool:
+        old, new = self._old, self._new
+        return new.branch.line <= line <= old.at or (line in old.chain and line in new.chain)
+
+    def _turn_update(self, turn: Turn, suspects: list[Step]) -> list[Op] | None:
+        """None if the turn lost something or changed its id, which no upsert can say."""
+        old, new = self._old, self._new
+        old_steps, new_steps = old.steps(turn), new.steps(turn)
+        if old.ordinal(turn) != new.ordinal(turn) or new_steps[: len(old_steps)] != old_steps:
+            return None
+        header = entities.turn(new, turn)
+        update = [ops.upsert_turn(header)] if header != entities.turn(old, turn) else []
+        is_cut = new.last_line_of(turn) < old.last_line_of(turn)
+        for step in old_steps if is_cut else dict.fromkeys([*suspects, *old_steps[-1:]]):
+            if step.line > old.last_line_of(turn):
+                continue
+            old_frames = entities.frame_nodes(old, step)
+            if entities.frame_nodes(new, step)[: len(old_frames)] != old_frames:
+                return None
+            before, after = entities.step(old, step), entities.step(new, step)
+            if _header(before) != _header(after):
+                update.append(ops.upsert_step(after))
+            update += [
+                ops.upsert_frame(after, each) for each in after["frames"] if each not in before["frames"]
+            ]
+        for step in new_steps[len(old_steps) :]:
+            update += ops.step_ops(entities.step(new, step))
+        return update
+
+    def _tasks(self) -> Iterator[Op]:
+        old, new = self._old, self._new
+        before, after = old.surroundings, new.surroundings
+        suspects = [*self._tree.unfinished.at(old.at), *self._revised_of(Task)]
+        if before.task_fields != after.task_fields or before.unrecorded_tasks or after.unrecorded_tasks:
+            ids = [task.id for task in old.tasks]
+            if shared_start(ids, [task.id for task in new.tasks]) < len(ids):
+                raise _Inexpressible
+            changed = {
+                *differing_keys(before.task_fields, after.task_fields),
+                *(task.id for task in suspects),
+            }
+            suspects = [task for task in new.tasks if task.id in changed or task in after.unrecorded_tasks]
+        for task in dict.fromkeys(suspects):
+            was = entities.task(old, task) if old.has(task.line) or task in before.unrecorded_tasks else None
+            yield from self._task_ops(was, entities.task(new, task))
+
+    @staticmethod
+    def _task_ops(was: Entity | None, task: Entity) -> Iterator[Op]:
+        if was == task:
+            return
+        if was and was | {"outputTail": ""} == task | {"outputTail": ""}:
+            held, output = was["outputTail"], task["outputTail"]
+            if output.startswith(held):
+                yield ops.append_to_task(task["taskId"], len(held), output[len(held) :])
+                return
+        yield ops.upsert("task", task)
+
+    def _interactions(self) -> Iterator[Op]:
+        old, new = self._old, self._new
+        suspects = [*self._tree.unanswered.at(old.at), *self._revised_of(Interaction)]
+        lost: list[Interaction] = []
+        if self._removed_calls or old.branch is not new.branch:
+            left = [
+                each for each in old.interactions if not each.call or each.call.id not in self._removed_calls
+            ]
+            if shared_start(left, new.interactions) < len(left):
+                raise _Inexpressible
+            lost = new.interactions[len(left) :]
+            if any(each.call and not new.has(each.call.call_line) for each in lost[1:]):
+                raise _Inexpressible  # it has no frame to go with, so a second removal would reorder them
+        for each in sorted(dict.fromkeys([*suspects, *lost]), key=lambda each: each.line):
+            if each.call and each.line < new.branch.line and each.line not in new.chain:
+                continue
+            entity = entities.interaction(new, each)
+            if each.line > old.at or each in lost or entity != entities.interaction(old, each):
+                yield ops.upsert("interaction", entity)
+
+    def _prompts(self) -> Iterator[Op]:
+        old, new = self._old, self._new
+        turns = [old.last_turn, *self._tree.turns.between(old.at, new.at)]
+        suspects = [*self._revised_of(Prompt), *(turn.prompt for turn in turns if turn and turn.prompt)]
+        for prompt in sorted(dict.fromkeys(suspects), key=lambda each: each.line):
+            entity = entities.prompt(new, prompt)
+            if prompt.line > old.at or entity != entities.prompt(old, prompt):
+                yield ops.upsert("prompt", entity)
+
+    def _meta(self) -> Iterator[Op]:
+        old, new = meta_of(self._old), meta_of(self._new)
+        if old["agent"].keys() - new["agent"].keys():
+            raise _Inexpressible
+        change = {key: new.get(key) for key in differing_keys(old, new)}
+        for nested in change.keys() & {"modes", "agent"}:
+            before, after = old.get(nested, {}), new.get(nested, {})
+            change[nested] = {key: after.get(key) for key in differing_keys(before, after)}
+        if change:
+            yield ops.merge_meta(change)
+
+    def _revised_of(self, kind: type[T]) -> Iterable[T]:
+        return (each for each in self._revised if isinstance(each, kind))

@@ -1,0 +1,104 @@
+"""Delivering each agent's ops to subscribers, at the grades they asked for."""
+
+from collections.abc import Callable, Mapping
+
+from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
+from transcript.stream.model import Snapshot
+from transcript.stream.ops import Op
+from transcript.stream.sequencing import Batch, CatchUp, Sequencer
+from transcript.values import Json
+
+Event = Json
+"""`{type: "transcript.reset", agent_id, seq, snapshot, has_more_older}` or
+`{type: "transcript.ops", agent_id, seq, ops}`."""
+Listener = Callable[[Event], None]
+TakeSnapshot = Callable[[int | None], Snapshot]
+"""Gives an agent's present with that many of its last turns, or all for None."""
+
+
+class Stream:
+    """Not thread-safe: whoever publishes and subscribes from several threads holds one lock."""
+
+    def __init__(self) -> None:
+        self.subscriptions: list[Subscription] = []
+        self.sequencers: dict[str, Sequencer] = {}
+        self.sources: dict[str, TakeSnapshot] = {}
+
+    def add_agent(self, agent_id: str, take_snapshot: TakeSnapshot) -> None:
+        self.sources[agent_id] = take_snapshot
+        self.sequencers[agent_id] = Sequencer()
+        for subscription in list(self.subscriptions):
+            subscription.refresh(agent_id)
+
+    def publish(self, agent_id: str, ops: list[Op]) -> None:
+        if ops:
+            batch = self.sequencers[agent_id].add(ops)
+            for subscription in list(self.subscriptions):
+                subscription.deliver(agent_id, batch)
+
+    def publish_reset(self, agent_id: str) -> None:
+        """For a change that no op expresses. Each subscriber gets only the snapshot that it needs."""
+        self.sequencers[agent_id].skip()
+        for subscription in list(self.subscriptions):
+            subscription.refresh(agent_id)
+
+    def catch_up(self, agent_id: str, since: int) -> CatchUp:
+        return self.sequencers[agent_id].since(since)
+
+    def subscribe(
+        self,
+        listener: Listener,
+        grades: Mapping[str, Grade],
+        *,
+        since: Mapping[str, int] | None = None,
+        tail_turns: int | None = 0,
+    ) -> "Subscription":
+        """`tail_turns` is how many turns a reset brings; None is all. The rest can be paged in."""
+        subscription = Subscription(self, listener, tail_turns)
+        subscription.set_grades(grades, since=since)
+        return subscription
+
+
+class Subscription:
+    def __init__(self, stream: Stream, listener: Listener, tail_turns: int | None) -> None:
+        self.grades: dict[str, Grade] = {}
+        self._stream = stream
+        self._listener = listener
+        self._tail_turns = tail_turns
+
+    def set_grades(self, grades: Mapping[str, Grade], *, since: Mapping[str, int] | None = None) -> None:
+        """A raised grade brings a reset, or the missed batches if `since` reaches back to all of them."""
+        old, self.grades = self.grades, dict(grades)
+        others = [each for each in self._stream.subscriptions if each is not self]
+        wanted = any(grade != "off" for grade in grades.values())
+        self._stream.subscriptions = [*others, self] if wanted else others
+        for agent_id in list(self._stream.sources):
+            if is_raised(grade_of(old, agent_id), grade_of(grades, agent_id)):
+                self._bring_up_to_date(agent_id, since or {})
+
+    def detach(self, agent_id: str) -> None:
+        grades = {name: grade for name, grade in self.grades.items() if name != agent_id}
+        self.set_grades(grades if agent_id == EVERY_AGENT else grades | {agent_id: "off"})
+
+    def close(self) -> None:
+        self.set_grades({})
+
+    def refresh(self, agent_id: str) -> None:
+        if (grade := grade_of(self.grades, agent_id)) != "off":
+            snapshot = redact(self._stream.sources[agent_id](self._tail_turns), grade)
+            seq, more = self._stream.sequencers[agent_id].seq, bool(snapshot.get("hasMoreOlder"))
+            event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}
+            self._listener({"type": "transcript.reset", **event})
+
+    def deliver(self, agent_id: str, batch: Batch) -> None:
+        if ops := filter_ops(batch.ops, grade_of(self.grades, agent_id)):
+            self._listener({"type": "transcript.ops", "agent_id": agent_id, "seq": batch.seq, "ops": ops})
+
+    def _bring_up_to_date(self, agent_id: str, since: Mapping[str, int]) -> None:
+        cursor = since.get(agent_id, since.get(EVERY_AGENT))
+        missed = None if cursor is None else self._stream.catch_up(agent_id, cursor)
+        if missed is None or not missed.complete:
+            self.refresh(agent_id)
+            return
+        for batch in missed.batches:
+            self.deliver(agent_id, batch)

@@ -1,0 +1,26 @@
+"""A client's copy of a session, kept up to date from stream events."""
+
+from collections.abc import Callable
+
+from transcript.stream import ops
+from transcript.stream.publisher import Event
+from transcript.stream.store import SessionStore
+
+
+class Replica(SessionStore):
+    def __init__(self, refresh: Callable[[str], None] = lambda agent_id: None) -> None:
+        """`refresh` is asked for a new reset of an agent when one of its `append`s meets a gap."""
+        super().__init__()
+        self.cursors: dict[str, int] = {}
+        """The last `seq` of each agent: pass it as `since` to subscribe again."""
+        self._refresh = refresh
+
+    def receive(self, event: Event) -> None:
+        if not isinstance(event, dict) or event.get("type") not in ("transcript.reset", "transcript.ops"):
+            raise ValueError("event must be a dict whose type is transcript.reset or transcript.ops")
+        agent_id = event["agent_id"]
+        is_reset = event["type"] == "transcript.reset"
+        batch = [ops.reset(agent_id, event["snapshot"])] if is_reset else event["ops"]
+        self.cursors[agent_id] = event["seq"]
+        if self.transcript(agent_id).apply(batch).gap:
+            self._refresh(agent_id)

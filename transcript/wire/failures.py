@@ -1,0 +1,39 @@
+"""Why a call failed, read from its output."""
+
+import re
+
+from transcript.history.nodes import Failure
+from transcript.wire.messages import LABEL_LENGTH
+
+_WINDOW = 4096
+_SHORT_LINES = 40
+_EXIT_CODE = re.compile(r"Command failed with exit code: (-?\d{1,9})\.?")
+_ABOUT_THE_RESULT = re.compile(
+    r"(?:status|stop_reason|tool_name|tool_call_id|task_id|output_size_\w+|output_path|next_step): "
+    r"|Tool output exceeded \d|\[(?:preview|elided): chars |\[Per-line truncation "
+)
+_STOPPED = re.compile(r"^Command (?:killed|timed out)|^Interrupted by ")
+_CAUSE = re.compile(r"\b(?:fatal|panic(?:ked)?)\b|(?:error|exception)(?:\[\w+\]| \w+)?:", re.I)
+_ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such", re.I)
+_WORD = re.compile(r"[^\W_]")
+
+
+def read_failure(output: str) -> Failure:
+    """A tool says what is wrong first. A command that printed much says it last."""
+    start, end = output[:_WINDOW], output[-_WINDOW:]
+    exit_codes = _EXIT_CODE.findall(end) or _EXIT_CODE.findall(start)
+    head = _lines(start)
+    tail = _lines(end.rpartition("\n[preview: chars ")[2].partition("\n")[2] or end)[::-1]
+    is_long = len(output) > _WINDOW or len(head) > _SHORT_LINES
+    last_words = [(_CAUSE, tail), (_ERROR_WORDS, tail)]
+    if (is_long and exit_codes) or output.startswith("Tool output exceeded"):
+        searches = [*last_words, (_CAUSE, head), (_WORD, tail)]
+    else:
+        searches = [(_ERROR_WORDS, head), *last_words, (_WORD, head)]
+    found = (line for words, lines in [(_STOPPED, tail), *searches] for line in lines if words.search(line))
+    return Failure(next(found, "")[:LABEL_LENGTH], int(exit_codes[-1]) if exit_codes else None)
+
+
+def _lines(text: str) -> list[str]:
+    text = _EXIT_CODE.sub("", text).replace("<system>", "").replace("</system>", "\n")
+    return [line.strip() for line in text.split("\n") if not _ABOUT_THE_RESULT.match(line)]

@@ -1,1 +1,0 @@
-"""Pure functions of the turn tree: problems, usage and comparisons."""

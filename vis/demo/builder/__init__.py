@@ -1,0 +1,1 @@
+"""Writes journals for the demo, the tests and the benchmarks."""

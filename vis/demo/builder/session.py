@@ -1,0 +1,156 @@
+"""Builds session directories like Kimi Code's, for tests, benchmarks and the demo."""
+
+import json
+import os
+import time
+from hashlib import sha256
+from pathlib import Path
+
+from vis.demo.builder.context_size import usage
+from vis.demo.builder.journal import Journal
+from vis.demo.builder.recorder import CWD, SESSION_ID, START, Clock, Json, Setting, SideFile, given, iso
+from vis.demo.builder.toolbox import numbered
+
+__all__ = ["START", "Journal", "SessionBuilder", "numbered", "usage"]
+
+
+class SessionBuilder:
+    """Nothing reaches the disk before `save`, which may be called again and again to play a live session."""
+
+    def __init__(
+        self,
+        home: Path,
+        session_id: str = SESSION_ID,
+        title: str = "A made-up session",
+        cwd: str = CWD,
+        generation: int = 4,
+        start: int = START,
+    ) -> None:
+        self.session_id = session_id
+        self.title = title
+        self.setting = Setting(session_id, cwd)
+        self.directory = home / "sessions" / self.setting.bucket / session_id
+        self.clock = Clock(start)
+        self.state: Json = {}
+        """Fields that override or add to those of `state.json`."""
+        self.main = Journal(generation, clock=self.clock, setting=self.setting)
+        self.journals = {"main": self.main}
+        self._created_at = start
+        self._entries: dict[str, Json] = {
+            "main": {"homedir": self.setting.agent_home("main"), "type": "main"}
+        }
+        self._saved_lines: dict[str, int] = {}
+        self._saved_state = ""
+        self._unsaved_files: list[SideFile] = []
+
+    def agent(
+        self, id: str, parent: str = "main", profile: str = "coder", swarm_item: str | None = None
+    ) -> Journal:
+        """The journal of a subagent, created at the first call."""
+        if id not in self.journals:
+            generation = self.main.generation
+            self.journals[id] = Journal(
+                generation, id, profile=profile, clock=self.clock, setting=self.setting
+            )
+            entry: Json = {"homedir": self.setting.agent_home(id), "type": "sub"}
+            if generation == 1:
+                entry.update(given(parentAgentId=parent, swarmItem=swarm_item))
+            else:
+                # The new engine names main here however deep the agent is.
+                entry["parentAgentId"] = "main"
+                entry["labels"] = given(parentAgentId=parent, swarmItem=swarm_item, profileName=profile)
+            self._entries[id] = entry
+        return self.journals[id]
+
+    def wire(self, agent_id: str = "main") -> Path:
+        return self.directory / "agents" / agent_id / "wire.jsonl"
+
+    def file(self, relative: str, content: str | bytes, *, append: bool = False) -> Path:
+        data = content.encode() if isinstance(content, str) else content
+        self._unsaved_files.append(SideFile(relative, data, append))
+        return self.directory / relative
+
+    def image(self, png: bytes, name: str = "image.png") -> str:
+        """Stores a picture under `media/`, and returns its URL for `Journal.prompt`."""
+        file_id = f"f_{sha256(png).hexdigest()}"
+        self.file(f"media/{file_id}.png", png)
+        meta = {"version": 1, "key": f"{file_id}.png", "name": name, "mediaType": "image/png"}
+        self.file(f"media/meta/{file_id}.json", json.dumps(meta))
+        return f"kimi-file://{file_id}"
+
+    def presence(
+        self, pid: int | None = None, *, hostname: str | None = None, started_at: int | None = None
+    ) -> Path:
+        """Marks the session as open in a process, by default this one. Readers check it against real time."""
+        import socket
+
+        pid = os.getpid() if pid is None else pid
+        marker = {
+            "version": 1,
+            "pid": pid,
+            "hostname": hostname or socket.gethostname(),
+            "startedAt": time.time_ns() // 1_000_000 if started_at is None else started_at,
+        }
+        return self.file(f"presence/{pid}-00000000-0000-4000-8000-000000000000.json", json.dumps(marker))
+
+    def save(self) -> Path:
+        """Writes what is new. Side files go first, so that a reader never meets a record without its file."""
+        for source in (self._unsaved_files, *(journal.unsaved_files for journal in self.journals.values())):
+            for side_file in source:
+                self._write(side_file)
+            source.clear()
+        self._save_log()
+        for agent_id, journal in reversed(self.journals.items()):
+            if new := journal.bytes(self._saved_lines.get(agent_id, 0)):
+                self._write(SideFile(f"agents/{agent_id}/wire.jsonl", new, agent_id in self._saved_lines))
+                self._saved_lines[agent_id] = journal.line
+        if (state := json.dumps(self._state())) != self._saved_state:
+            self._write(SideFile("state.json", state.encode(), append=False))
+            self._saved_state = state
+        return self.directory
+
+    def _save_log(self) -> None:
+        entries: list[tuple[int, str]] = []
+        for journal in self.journals.values():
+            entries += journal.unsaved_log
+            journal.unsaved_log.clear()
+        if entries:
+            text = "".join(f"{iso(at)} {line}\n" for at, line in sorted(entries, key=lambda entry: entry[0]))
+            self._write(SideFile("logs/kimi-code.log", text.encode(), append=bool(self._saved_lines)))
+
+    def _write(self, side_file: SideFile) -> None:
+        path = self.directory / side_file.relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if side_file.append:
+            with path.open("ab") as file:
+                file.write(side_file.data)
+        else:
+            draft = path.with_name(f"{path.name}.tmp.{os.getpid()}.0")
+            draft.write_bytes(side_file.data)
+            draft.replace(path)
+
+    def _state(self) -> Json:
+        created_at, updated_at = self._created_at, self.clock.now
+        shared = given(
+            title=self.title,
+            isCustomTitle=True,
+            lastPrompt=self.main.last_prompt or None,
+            agents=self._entries,
+        )
+        if self.main.generation == 1:
+            own = given(
+                createdAt=iso(created_at), updatedAt=iso(updated_at), custom={"cwd": self.setting.cwd}
+            )
+        else:
+            own = given(
+                id=self.session_id,
+                version=2,
+                cwd=self.setting.cwd,
+                createdAt=created_at,
+                updatedAt=updated_at,
+                archived=False,
+                titleKind="custom",
+                lastTurnReason=self.main.last_reason,
+                custom={},
+            )
+        return {**own, **shared, **self.state}

@@ -1,0 +1,1 @@
+"""A home and a session's files."""

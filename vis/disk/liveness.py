@@ -1,0 +1,111 @@
+"""Whether a process still has a session open."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from transcript.values import Json, as_text, as_time
+from vis.disk.files import SessionFiles
+from vis.disk.home import home_of
+from vis.disk.locate import Location
+
+FRESH_MS = 10 * 60_000
+"""With no process to check, a session counts as running for this long after its last record."""
+CLOCK_SKEW_MS = 60_000
+_START_SLACK_MS = 5_000
+_MAX_PID = 2**31 - 1
+
+
+class Presence(Enum):
+    RUNNING = "running"
+    STOPPED = "stopped"
+    NO_MARKER = "no marker"
+    UNCHECKABLE = "on another host"
+
+
+class Liveness(NamedTuple):
+    running: bool
+    guessed: bool
+
+    @property
+    def is_unknown(self) -> bool:
+        """No process can be checked and no record is fresh: it may be waiting, or long dead."""
+        return self.guessed and not self.running
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def judge_liveness(
+    presence: Presence,
+    *,
+    writes_markers: Callable[[], bool],
+    turn_open: Callable[[], bool],
+    record_times: Iterable[int | None],
+    now: int,
+) -> Liveness:
+    """The one judgement, for lists and open sessions alike. It asks only for what it needs.
+
+    `writes_markers` says whether the release leaves presence files (2.11 does). `record_times` are those of
+    the agents' last records, in epoch ms.
+    """
+    if presence in (Presence.RUNNING, Presence.STOPPED):
+        return Liveness(running=presence is Presence.RUNNING, guessed=False)
+    if presence is Presence.NO_MARKER and writes_markers() and not turn_open():
+        return Liveness(running=False, guessed=False)
+    return Liveness(running=any(is_fresh(each, now) for each in record_times), guessed=True)
+
+
+def is_fresh(record_time: int | None, now: int) -> bool:
+    return -CLOCK_SKEW_MS <= now - record_time <= FRESH_MS if record_time else False
+
+
+def read_presence(location: Location) -> Presence:
+    if location.archived:
+        return Presence.STOPPED
+    verdicts = {_check(marker) for marker in _markers(location)}
+    strongest_first = (Presence.RUNNING, Presence.UNCHECKABLE, Presence.STOPPED)
+    return next((each for each in strongest_first if each in verdicts), Presence.NO_MARKER)
+
+
+def _markers(location: Location) -> list[Json]:
+    if location.loose:
+        return []
+    files = location.files
+    found = [
+        files.read_json(f"presence/{name}") for name in files.names("presence") if name.endswith(".json")
+    ]
+    if home := home_of(files.directory):
+        name = os.path.basename(files.directory)
+        found.append(SessionFiles(home).read_json(f"locks/sessions/{name}.lock"))
+    return [marker for marker in found if marker]
+
+
+def _check(marker: Json) -> Presence:
+    import socket
+
+    pid = marker.get("pid")
+    if type(pid) is not int or not 0 < pid <= _MAX_PID:
+        return Presence.NO_MARKER
+    if as_text(marker.get("hostname")) != socket.gethostname():
+        return Presence.UNCHECKABLE
+    return _check_process(pid, as_time(marker.get("startedAt")))
+
+
+def _check_process(pid: int, started_at: int) -> Presence:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return Presence.STOPPED
+        began = max(psutil.boot_time(), process.create_time()) * 1000
+    except psutil.NoSuchProcess:
+        return Presence.STOPPED
+    except (psutil.Error, OSError):
+        return Presence.UNCHECKABLE
+    pid_was_reused = started_at and began > started_at + _START_SLACK_MS
+    return Presence.STOPPED if pid_was_reused else Presence.RUNNING

@@ -1,0 +1,257 @@
+"""The sessions of a home: a cheap scan that orders them all, and a summary of each on demand."""
+
+import heapq
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from stat import S_ISREG
+from typing import NamedTuple
+
+from transcript.values import Json, as_dict
+from vis.disk.errors import SessionError
+from vis.disk.files import SessionFiles
+from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
+from vis.disk.liveness import FRESH_MS, Liveness, judge_liveness, read_presence, wall_clock
+from vis.disk.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
+from vis.disk.peek import Glimpse
+from vis.disk.recency import last_active, modified_at
+from vis.disk.state import STATE_FILES, SessionState, describe, read_stored_state
+
+MAX_TITLE_FROM_PROMPT = 200
+
+
+class Health(Enum):
+    """The first that applies. Damage between a journal's first and last lines is left to `check`."""
+
+    UNREADABLE = "unreadable"
+    BROKEN_STATE = "broken state"
+    NO_JOURNAL = "no journal"
+    BROKEN_JOURNAL = "broken journal"
+    TORN = "torn last line"
+    NO_STATE = "no state.json"
+    OK = "ok"
+
+
+class JournalStat(NamedTuple):
+    size: int
+    modified_at: int
+
+
+class SessionEntry(NamedTuple):
+    id: str
+    path: str
+    updated_at: int
+    """Epoch ms: see `last_active`."""
+    journals: dict[str, JournalStat]
+    """By agent id."""
+
+    @property
+    def size(self) -> int:
+        return sum(journal.size for journal in self.journals.values())
+
+
+class SessionSummary(NamedTuple):
+    id: str
+    title: str | None
+    cwd: str | None
+    updated_at: int
+    running: bool
+    guessed: bool
+    """It counts as running only because its last record is fresh."""
+    path: str
+    created_at: int | None
+    last_prompt: str | None
+    size: int
+    agent_count: int
+    health: Health
+    forked_from: str | None
+    imported_from: str | None
+
+    @property
+    def remarks(self) -> list[str]:
+        """Its health if that is not good, and where it came from."""
+        return [
+            *([] if self.health is Health.OK else [self.health.value]),
+            *([f"fork of {short_id(self.forked_from)}"] if self.forked_from else []),
+            *([f"imported from {self.imported_from}"] if self.imported_from else []),
+        ]
+
+
+class HomeScan:
+    """The sessions of a home as they were when it was made."""
+
+    def __init__(self, home: Path, entries: Iterable[SessionEntry] | None = None) -> None:
+        """With `entries`, only those. Raises SessionError if all that there may be is unreadable."""
+        self.troubles: list[str] = []
+        """A line for each folder of sessions that could not be read."""
+        found = scan(session_directories(home, self.troubles)) if entries is None else entries
+        self.entries = sorted(found, key=lambda entry: (-entry.updated_at, entry.id))
+        """Newest first."""
+        if self.troubles and not self.entries:
+            raise SessionError(self.troubles[0])
+        self._index = cache(lambda: indexed_work_directories(home))
+
+    def cwd(self, entry: SessionEntry) -> str | None:
+        """Cheaper than a summary, for grouping by directory."""
+        return self._state(entry, SessionFiles(entry.path)).cwd
+
+    def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
+        location = session_at(entry.path)
+        state = self._state(entry, location.files)
+        main = _glimpse(location, entry, MAIN)
+        torn, last_time = main.ending()
+        liveness = _liveness(location, entry, main, last_time, wall_clock() if now is None else now)
+        return SessionSummary(
+            id=entry.id,
+            title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
+            cwd=state.cwd,
+            updated_at=entry.updated_at,
+            running=liveness.running,
+            guessed=liveness.guessed,
+            path=entry.path,
+            created_at=state.created_at,
+            last_prompt=state.last_prompt,
+            size=entry.size,
+            agent_count=sum(map(is_agent_id, {MAIN, *entry.journals, *as_dict(state.raw.get("agents"))})),
+            # A running session may be caught in the middle of a write.
+            health=_health(location, state, entry, main, torn=torn and not liveness.running),
+            forked_from=state.forked_from,
+            imported_from=state.imported_from,
+        )
+
+    def _state(self, entry: SessionEntry, files: SessionFiles) -> SessionState:
+        state = describe(read_stored_state(files), {})
+        return state if state.cwd else state._replace(cwd=self._index().get(entry.id))
+
+
+class WorkDirectory:
+    """A working directory, which a session may have recorded through a link or without it."""
+
+    def __init__(self, path: Path) -> None:
+        self.spellings = {os.path.abspath(path), os.path.realpath(path)}
+        self._comparable = set(map(_comparable, self.spellings))
+
+    def is_named_by(self, recorded: str | None) -> bool:
+        return recorded is not None and _comparable(recorded) in self._comparable
+
+
+def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
+    main = _glimpse(session_at(entry.path), entry, MAIN)
+    return main.first_prompt() or "", main.last_reply()
+
+
+def list_sessions(
+    home: Path, now: int | None = None, on_trouble: Callable[[str], None] = lambda trouble: None
+) -> list[SessionSummary]:
+    """Newest first."""
+    listing = HomeScan(home)
+    for trouble in listing.troubles:
+        on_trouble(trouble)
+    return [listing.summarise(entry, now) for entry in listing.entries]
+
+
+def newest_in(home: Path, cwd: Path) -> SessionEntry:
+    """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
+    listing, here = HomeScan(home), WorkDirectory(cwd)
+    for entry in listing.entries:
+        if here.is_named_by(listing.cwd(entry)):
+            return entry
+    if listing.troubles:
+        raise SessionError(f"{listing.troubles[0]}; no session elsewhere is of {cwd}")
+    raise SessionError(f"no session of {cwd} in {home}")
+
+
+def _comparable(directory: str) -> str:
+    return os.path.normcase(os.path.normpath(directory))
+
+
+def scan(
+    directories: Iterable[os.DirEntry[str]], known: Mapping[str, SessionEntry] | None = None
+) -> Iterator[SessionEntry]:
+    """Those of `known`, by path, whose journals have not changed are not read again."""
+    for directory in directories:
+        journals = _journal_files(directory.path)
+        if known and journals and (before := known.get(directory.path)) and before.journals == journals:
+            yield before
+        elif journals or not is_retired(directory.path):
+            updated_at = last_active(directory.path, {name: each.size for name, each in journals.items()})
+            yield SessionEntry(directory.name, directory.path, updated_at, journals)
+
+
+def scan_newest(
+    directories: Sequence[os.DirEntry[str]], count: int, comes_later: Callable[[str], bool]
+) -> list[SessionEntry]:
+    """At least the `count` newest, for a first screen. Those whose path `comes_later` follow all others.
+
+    A record is no newer than its file, so the search can end early, except in a home that was copied.
+    """
+    bounds = [
+        ((not comes_later(each.path), modified_at(f"{each.path}/agents/{MAIN}/{JOURNAL}")), each)
+        for each in directories
+    ]
+    entries: list[SessionEntry] = []
+    best: list[tuple[bool, int]] = []
+    for bound, directory in sorted(bounds, key=lambda pair: pair[0], reverse=True):
+        if len(best) == count and best[0] >= bound:
+            break
+        for entry in scan([directory]):
+            entries.append(entry)
+            (heapq.heappush if len(best) < count else heapq.heappushpop)(best, (bound[0], entry.updated_at))
+    return entries
+
+
+def _journal_files(session: str) -> dict[str, JournalStat]:
+    return {
+        agent_id: JournalStat(status.st_size, status.st_mtime_ns // 1_000_000)
+        for agent_id, status in SessionFiles(session).stat_in_each("agents", JOURNAL).items()
+        if is_agent_id(agent_id) and S_ISREG(status.st_mode)
+    }
+
+
+def _glimpse(location: Location, entry: SessionEntry, agent_id: str) -> Glimpse:
+    journal = entry.journals.get(agent_id)
+    return Glimpse(location.files, location.journal(agent_id), journal.size if journal else 0)
+
+
+def _liveness(
+    location: Location, entry: SessionEntry, main: Glimpse, main_time: int | None, now: int
+) -> Liveness:
+    presence = read_presence(location)
+    # A record is no newer than its file, so older subagent journals cannot keep the session running.
+    recent = [
+        _glimpse(location, entry, agent_id)
+        for agent_id, journal in entry.journals.items()
+        if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
+    ]
+    return judge_liveness(
+        presence,
+        writes_markers=main.writes_markers,
+        turn_open=lambda: any(journal.turn_open() for journal in (main, *recent)),
+        record_times=[main_time, *(journal.ending()[1] for journal in recent)],
+        now=now,
+    )
+
+
+def _health(
+    location: Location, state: SessionState, entry: SessionEntry, main: Glimpse, *, torn: bool
+) -> Health:
+    files, first = location.files, main.first_record()
+    if first is None and files.is_unreadable(location.journal(MAIN)):
+        return Health.UNREADABLE
+    if not state.readable and any(map(files.stat, STATE_FILES)):
+        return Health.UNREADABLE if any(map(files.is_unreadable, STATE_FILES)) else Health.BROKEN_STATE
+    if MAIN not in entry.journals:
+        return Health.NO_JOURNAL
+    if not _starts_soundly(first):
+        return Health.BROKEN_JOURNAL
+    if torn:
+        return Health.TORN
+    return Health.OK if state.readable else Health.NO_STATE
+
+
+def _starts_soundly(first: Json | None) -> bool:
+    if first is None or first["type"] != "metadata":
+        return first is not None
+    return type(first.get("protocol_version")) is str and type(first.get("created_at")) in (int, float)

@@ -1,0 +1,1 @@
+"""How a turn, call, task or marker reads, as a row and in detail."""

@@ -1,0 +1,252 @@
+"""The detail of each entry of the turn tree."""
+
+from collections.abc import Sequence
+
+from transcript.history.folds.permissions import review_of, session_approval_of
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
+from transcript.history.outline import Attempt, Entry, step_of, turn_of
+from transcript.history.replies import reply_text
+from transcript.history.undos import changed_files
+from transcript.history.view import View
+from transcript.usage import Usage
+from transcript.values import as_dict, as_int, as_text, dump_json
+from transcript.wire.messages import INTERRUPTED_RESULT, text_of
+from vis.entries.base import ToolView
+from vis.entries.entry_rows import call_duration
+from vis.entries.interactions import answer_span, review_span
+from vis.entries.media import media_blocks
+from vis.entries.renderers import input_view, marker_view, tool_view
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable
+from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
+from vis.session.scene import Scene
+from vis.session.side_files import read_moved_result, read_task_output
+
+_LATENCIES = {
+    "building the request": "llmRequestBuildMs",
+    "first token": "llmFirstTokenLatencyMs",
+    "  at the provider": "llmServerFirstTokenMs",
+    "streaming": "llmStreamDurationMs",
+    "  provider decoding": "llmServerDecodeMs",
+    "  client consuming": "llmClientConsumeMs",
+    "  client blocked": "llmClientBlockedMs",
+}
+
+
+def entry_detail(scene: Scene, entry: Entry) -> Detail:
+    if isinstance(entry, Turn):
+        detail = _turn_detail(scene, entry)
+    elif isinstance(entry, Step):
+        detail = _step_detail(scene, entry)
+    elif isinstance(entry, Call):
+        detail = _call_detail(scene, entry)
+    elif isinstance(entry, Reply):
+        text = reply_text(scene.view, scene.bodies, entry)
+        detail = Detail("thinking" if entry.thinking else "reply", [Passage("markdown", text)])
+    elif isinstance(entry, Steer):
+        detail = Detail("steer", input_blocks(scene, entry.line))
+    elif isinstance(entry, Attempt):
+        detail = _attempt_detail(entry)
+    elif isinstance(entry, Marker):
+        shown = marker_view(scene, entry)
+        detail = Detail(shown.name, shown.blocks())
+    else:
+        detail = task_detail(scene, entry.task)
+    return detail._replace(where=where(scene, entry))
+
+
+def entry_body(scene: Scene, entry: Entry) -> Sequence[Block]:
+    """What a printed transcript adds below a row: the detail, less what other rows say."""
+    if isinstance(entry, Step | Attempt):
+        return []
+    if isinstance(entry, Turn):
+        return input_blocks(scene, entry.input_line)
+    blocks = entry_detail(scene, entry).blocks
+    return blocks[1:] if isinstance(entry, Call) else blocks
+
+
+def where(scene: Scene, entry: Entry) -> str:
+    turn, step = turn_of(entry), step_of(entry)
+    name = f"{scene.view.name(turn, step)} · " if turn else ""
+    return f"{name}line {entry.line}"
+
+
+def _task_model(scene: Scene, info: TaskInfo) -> str:
+    """A task records an alias, and the subagent's own journal what that stands for."""
+    runner = scene.peer(info.agent_id) or scene
+    return runner.tree.ledger.real_name(info.model, runner.view.at)
+
+
+def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
+    if not usage or not any(usage):
+        return []
+    share = figures.share(usage.cache_share) + (" of what was reported" if usage.estimated_input else "")
+    return [
+        ("input", _counted(usage.input, usage.estimated_input)),
+        ("  from cache", f"{usage.cache_read:,} ({share})" if usage.reported_input else "not reported"),
+        ("  into cache", f"{usage.cache_creation:,}" if usage.cache_creation else ""),
+        ("output", _counted(usage.output, usage.estimated_output)),
+    ]
+
+
+def _counted(count: int, estimated: int) -> str:
+    if not estimated:
+        return f"{count:,}"
+    return f"~{count:,} ({'' if estimated == count else f'{estimated:,} '}estimated by Kimi Code)"
+
+
+def state_span(state: str) -> Span:
+    glyph, style = state_mark(state)
+    return f"{glyph} {state}", style
+
+
+def input_blocks(scene: Scene, line: int) -> list[Block]:
+    given = scene.bodies.input(line)
+    return [*input_view(given.origin["kind"]).blocks(given), *media_blocks(scene, given.content)]
+
+
+def _turn_detail(scene: Scene, turn: Turn) -> Detail:
+    view = scene.view
+    ending, duration, calls = view.happened(turn.ending), view.turn_duration(turn), view.calls(turn)
+    failed = sum(view.call_state(call) == "error" for call in calls)
+    files = changed_files([turn], until=view.last_line_of(turn))
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(view.turn_state(turn))),
+        ("error", (error, BAD) if (error := view.turn_error(turn)) else ""),
+        ("stopped", as_text(scene.bodies.record(ending.line).get("stopReason")) if ending else ""),
+        ("started", figures.clock(turn.time, date=True)),
+        ("took", "" if duration is None else figures.duration(duration)),
+        ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
+        ("changed", "\n".join(map(scene.session.shorten_path, files))),
+    ]
+    blocks = [*input_blocks(scene, turn.input_line), Heading("outcome")]
+    blocks.append(Facts([*facts, *usage_facts(view.turn_usage(turn))]))
+    last = view.last_step(turn)
+    replies = [f for f in view.frames(last) if isinstance(f, Reply) and not f.thinking] if last else []
+    if replies:
+        blocks += [Heading("last reply"), Passage("markdown", "".join(map(scene.bodies.reply, replies)))]
+    prompt = text_of(scene.bodies.input(turn.input_line).content)
+    return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
+
+
+def _step_detail(scene: Scene, step: Step) -> Detail:
+    view, ended = scene.view, scene.view.has(step.end_line)
+    end, interruption = scene.bodies.event(step.end_line if ended else 0), view.happened(step.interruption)
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(view.step_state(step))),
+        ("finished by", step.finish if ended else ""),
+        ("error", (cause.text, BAD) if (cause := view.surroundings.failures.get(step.line)) else ""),
+        ("cut off by", (f"{interruption.reason} {interruption.message}", WARN) if interruption else ""),
+        ("model", view.step_model(step)),
+        ("started", figures.clock(step.time, date=True)),
+    ]
+    blocks: list[Block] = [Facts(facts)]
+    if usage := usage_facts(view.step_usage(step)):
+        blocks += [Heading("tokens"), Facts(usage)]
+    if ended and step.time:
+        whole = step.end_time - step.time
+        times = {name: as_int(end.get(key)) for name, key in _LATENCIES.items()}
+        times[_rest_of(view, step)] = max(whole - (step.first_token_ms or 0) - (step.stream_ms or 0), 0)
+        times["whole step"] = whole
+        shown = [(name, figures.duration(ms)) for name, ms in times.items() if ms is not None]
+        blocks += [Heading("time"), Facts(shown)]
+    return Detail(f"step {step.ordinal}", blocks)
+
+
+def _rest_of(view: View, step: Step) -> str:
+    """What a step's time went on, apart from the request that succeeded."""
+    inside = [each for each in view.asides(step.turn) if step.line < each.line < step.end_line]
+    parts = {
+        "failed attempts": view.retries(step),
+        "compaction": any(isinstance(each, Marker) and each.name == "compaction" for each in inside),
+        "tools": any(isinstance(frame, Call) for frame in step.frames),
+    }
+    return ", ".join(name for name, happened in parts.items() if happened) or "the rest"
+
+
+def _call_detail(scene: Scene, call: Call) -> Detail:
+    view, tool = scene.view, tool_view(scene, call)
+    state, duration = view.call_state(call), call_duration(view, call)
+    status = [
+        state_span("interrupted" if state == "error" and not tool.answered else state),
+        muted("" if duration is None else f"  {figures.duration(duration)}"),
+    ]
+    if tool.answered and call.failure and call.failure.exit_code is not None:
+        status.append((f"  exit {call.failure.exit_code}", BAD))
+    for_session = session_approval_of(view, scene.bodies, call) is not None
+    for interaction in view.call_interactions(call):
+        status += ["  ", answer_span(view, interaction, with_wait=True, for_session=for_session)]
+    if tool.rewritten:
+        status.append(("  rewritten by a hook", WARN))
+    as_given = type(tool.request.arguments) is str
+    blocks = [
+        Words(status),
+        *([Passage("output", tool.request.arguments)] if as_given else tool.input_blocks()),
+        *_asked_blocks(tool),
+        *_permission_blocks(scene, call),
+    ]
+    copied = dump_json(tool.request.arguments or tool.request.display, indent=True).decode()
+    if tool.answered:
+        copied, remark = read_moved_result(scene, tool.result.text)
+        blocks += [*tool.output_blocks(copied), *media_blocks(scene, tool.result.content)]
+        blocks += [note(each) for each in (remark, tool.result.note) if each]
+    elif state == "error":
+        blocks += [
+            Heading("result"),
+            note(INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran.", WARN),
+        ]
+    return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
+
+
+def _asked_blocks(tool: ToolView) -> list[Block]:
+    asked = {name: as_dict(tool.request.arguments).get(name) for name in tool.rewritten}
+    return [Heading("what the model asked for"), *readable(asked)] if asked else []
+
+
+def _permission_blocks(scene: Scene, call: Call) -> list[Block]:
+    facts: list[tuple[str, Span]] = []
+    if review := review_of(scene.view, scene.bodies, call):
+        took = "" if review.duration_ms is None else figures.duration(review.duration_ms)
+        facts += [("verdict", review_span(review)), ("risk", review.risk), ("reason", review.reason)]
+        facts += [("reviewed by", review.model), ("review took", took)]
+    if approval := session_approval_of(scene.view, scene.bodies, call):
+        facts.append(("approved for the session", approval.rule or "no rule was recorded"))
+    return [Heading("permission"), Facts(facts)] if facts else []
+
+
+def _attempt_detail(attempt: Attempt) -> Detail:
+    retry = attempt.retry
+    facts: list[tuple[str, Span]] = [
+        ("attempt", str(retry.failed_attempt) + (f" of {retry.max_attempts}" if retry.max_attempts else "")),
+        ("error", (retry.reason, BAD)),
+        ("kind", retry.cause.name if retry.cause else ""),
+        ("status", str(retry.cause.status_code or "") if retry.cause else ""),
+        ("at", figures.clock(retry.time, date=True)),
+        ("retried after", figures.duration(retry.delay_ms) if retry.delay_ms else ""),
+        ("source", "" if retry.line else ("the session log", MUTED)),
+    ]
+    return Detail("failed attempt", [Facts(facts)])
+
+
+def task_detail(scene: Scene, task: Task) -> Detail:
+    info = scene.view.task_info(task)
+    facts: list[tuple[str, Span]] = [
+        ("state", state_span(info.state)),
+        ("exit code", "" if info.exit_code is None else str(info.exit_code)),
+        ("error", (info.error, BAD)),
+        ("task", f"{task.id} ({info.kind}, {'background' if info.detached else 'foreground'})"),
+        ("command", info.command),
+        ("agent", f"{info.agent_id} {info.profile}".strip()),
+        ("model", _task_model(scene, info)),
+        ("started", figures.clock(info.started, date=True)),
+        ("took", "" if info.duration is None else figures.duration(info.duration)),
+    ]
+    blocks: list[Block] = [Facts([*facts, *usage_facts(info.usage)])]
+    answer = scene.bodies.subagent_answer(info) if info.summary_line else ""
+    output = answer or read_task_output(scene, task)
+    if output:
+        blocks += [
+            Heading("answer" if answer else "output"),
+            Passage("markdown" if answer else "output", output),
+        ]
+    return Detail(info.description or task.id, blocks, copy=output or None)

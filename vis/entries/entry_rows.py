@@ -1,0 +1,145 @@
+"""The row of each entry of the turn tree. A row says what happened without being opened."""
+
+import re
+
+from transcript.history.folds.permissions import review_of, session_approval_of
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.outline import Attempt, Entry
+from transcript.history.replies import reply_label
+from transcript.history.view import View
+from vis.entries.interactions import answer_span, review_span
+from vis.entries.renderers import input_view, marker_view, tool_view
+from vis.render import figures
+from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
+from vis.session.scene import Scene
+
+STEP_INDENT = 2
+FRAME_INDENT = 4
+_MARKDOWN_MARKS = re.compile(r"^#+ |^```.*|\*\*(?=\w)|(?<=[\w.!:)])\*\*|`", re.M)
+_PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
+
+
+def entry_row(scene: Scene, entry: Entry) -> Row:
+    view = scene.view
+    if isinstance(entry, Turn):
+        return turn_row(view, entry)
+    if isinstance(entry, Step):
+        return _step_row(view, entry)
+    if isinstance(entry, Call):
+        return call_row(scene, entry)
+    if isinstance(entry, Reply):
+        glyph, style = ("∴ ", f"italic {MUTED}") if entry.thinking else ("¶ ", "")
+        label = reply_label(view, scene.bodies, entry)
+        return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", label), style)], indent=FRAME_INDENT)
+    if isinstance(entry, Steer):
+        tag = input_view(entry.origin).tag or "steer"
+        return Row([(f"» {tag} ", NAME), (entry.label, "bold")], indent=STEP_INDENT)
+    if isinstance(entry, Attempt):
+        return _attempt_row(entry)
+    row = _marker_row(scene, entry) if isinstance(entry, Marker) else task_row(view, entry.task)
+    return row._replace(indent=FRAME_INDENT if entry.turn else 0)
+
+
+def turn_row(view: View, turn: Turn) -> Row:
+    state, steps, error = view.turn_state(turn), view.steps(turn), view.turn_error(turn)
+    tag = input_view(turn.origin).tag or (
+        "steer" if turn.continues and turn.origin == "user" and turn.label else ""
+    )
+    left: list[Span] = [state_mark(state), (f" {view.name(turn)} ", NAME), muted(tag and f"{tag} ")]
+    left.append((turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"))
+    right: list[Span] = []
+    if state not in ("completed", "running"):
+        right.append((f"{state}: {error}" if error else state, state_mark(state)[1]))
+    elif state == "running" and view.surroundings.process_unknown:
+        right.append(("no end recorded, process unknown", WARN))
+    if failed := sum(view.call_state(call) == "error" for call in view.calls(turn)):
+        right.append((f"{failed}✗", BAD))
+    duration, spent = view.turn_duration(turn), view.turn_usage(turn)
+    right += [
+        muted(f"{len(steps):>2} step{' ' if len(steps) == 1 else 's'}"),
+        muted(f"{'' if duration is None else figures.duration(duration):>5}"),
+        muted(f"{figures.spent(spent) if spent.total else '':>4}"),
+    ]
+    return Row(left, right)
+
+
+def _step_row(view: View, step: Step) -> Row:
+    state, usage, ended = view.step_state(step), view.step_usage(step), view.has(step.end_line)
+    left: list[Span] = [muted(f"step {step.ordinal}")]
+    if state != "completed":
+        glyph, style = state_mark(state)
+        left.append((f"  {glyph} {state}", style))
+    if ended and step.finish not in _PLAIN_FINISHES:
+        left.append((f"  stopped: {step.finish}", WARN))
+    cached = figures.cached(usage) if usage else ""
+    took = figures.duration(step.end_time - step.time) if ended and step.time else ""
+    spent = figures.spent(usage) if usage else ""
+    return Row(left, [muted(cached), muted(f"{took:>5}"), muted(f"{spent:>4}")], STEP_INDENT)
+
+
+def call_duration(view: View, call: Call) -> int | None:
+    """From the last approval on, so that the user's thinking time is not the tool's."""
+    if not view.has(call.result_line) or not call.time:
+        return None
+    approvals = (view.happened(each.answer) for each in call.interactions if each.kind == "approval")
+    return call.result_time - max([call.time, *(each.time for each in approvals if each)])
+
+
+def call_row(scene: Scene, call: Call) -> Row:
+    view, tool = scene.view, tool_view(scene, call)
+    state, asked = view.call_state(call), view.call_interactions(call)
+    answer = view.interaction_state(asked[-1]) if asked else ""
+    mark = state_mark(
+        "pending" if answer == "pending" else state if tool.answered or state != "error" else "lost"
+    )
+    left: list[Span] = [mark, (f" {call.name} ", "bold"), tool.subject()]
+    right: list[Span] = []
+    review = review_of(view, scene.bodies, call)
+    for_session = session_approval_of(view, scene.bodies, call) is not None
+    if answer and answer != "approved":
+        right.append(answer_span(view, asked[-1]))
+    elif review and review.decision == "deny" and not answer:
+        right.append((f"{review_span(review)[0]}: {review.reason}".removesuffix(": "), BAD))
+    elif tool.answered and call.failure:
+        right.append((call.failure.reason, BAD))
+    elif state == "error":
+        right.append(("interrupted", WARN))
+    else:
+        right += tool.figures()
+        if answer:
+            right.append(answer_span(view, asked[-1], for_session=for_session))
+        elif review:
+            right.append(review_span(review))
+    if tool.rewritten:
+        right.insert(0, ("rewritten by a hook", WARN))
+    if (duration := call_duration(view, call)) is not None:
+        right.append(muted(f"{figures.duration(duration):>5}"))
+    return Row(left, right, FRAME_INDENT)
+
+
+def task_row(view: View, task: Task) -> Row:
+    info = view.task_info(task)
+    mark = state_mark(info.state)
+    left: list[Span] = [mark, (" agent " if info.agent_id else " task ", NAME), info.description or task.id]
+    right: list[Span] = []
+    if info.state != "completed":
+        why = f"exit {info.exit_code}" if info.exit_code else info.error
+        right.append((f"{info.state}: {why}" if why else info.state, mark[1]))
+    if info.agent_id:
+        right.append((f"→ {info.agent_id}", LIVE))
+    if info.duration is not None:
+        right.append(muted(f"{figures.duration(info.duration):>5}"))
+    return Row(left, right)
+
+
+def _attempt_row(attempt: Attempt) -> Row:
+    retry = attempt.retry
+    of = f"/{retry.max_attempts}" if retry.max_attempts else ""
+    left: list[Span] = [(f"↻ attempt {retry.failed_attempt}{of} failed: ", WARN), retry.reason]
+    wait = [muted(f"retry in {figures.duration(retry.delay_ms)}")] if retry.delay_ms else []
+    return Row(left, wait, FRAME_INDENT)
+
+
+def _marker_row(scene: Scene, marker: Marker) -> Row:
+    shown = marker_view(scene, marker)
+    return Row([(f"{shown.glyph} {shown.name} ", shown.accent), *shown.words()], shown.figures())

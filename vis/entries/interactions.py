@@ -1,0 +1,31 @@
+"""How approvals and questions read."""
+
+from transcript.history.folds.permissions import Review
+from transcript.history.nodes import Interaction
+from transcript.history.view import View
+from vis.render import figures
+from vis.render.row import BAD, GOOD, WARN
+
+_STYLES = {"approved": GOOD, "answered": GOOD, "rejected": BAD, "pending": f"bold {WARN}"}
+_VERDICTS = {"allow": ("allowed", GOOD), "deny": ("denied", BAD), "escalate": ("escalated", WARN)}
+
+
+def review_span(review: Review) -> tuple[str, str]:
+    verdict, style = _VERDICTS.get(review.decision, (review.decision, WARN))
+    return f"auto review {verdict}", style
+
+
+def answer_span(
+    view: View, interaction: Interaction, *, with_wait: bool = False, for_session: bool = False
+) -> tuple[str, str]:
+    state, answer = view.interaction_state(interaction), view.happened(interaction.answer)
+    text = f"{state} for the session" if for_session and state == "approved" else state
+    if answer is None:
+        text = (
+            f"waiting for {interaction.wanted}" if state == "pending" else f"never got {interaction.wanted}"
+        )
+    elif with_wait and answer.time > interaction.time > 0:
+        text += f" after {figures.duration(answer.time - interaction.time)}"
+    if answer and answer.message:
+        text += f': "{answer.message}"'
+    return text, _STYLES.get(state, WARN)

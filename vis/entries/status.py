@@ -1,0 +1,99 @@
+"""What an agent is doing, in words: the answer to "is it stuck?"."""
+
+from transcript.history.activity import Activity, activity_of
+from transcript.history.positions import branch_after
+from vis.disk.locate import MAIN
+from vis.render import figures
+from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
+from vis.session.scene import Scene
+
+
+def status_spans(scene: Scene, now: int) -> list[Span]:
+    """With a clock that runs from `now`. A guess about the process is never put as fact."""
+    activity, session = activity_of(scene.view), scene.session
+    if activity.kind == "idle":
+        return _idle_spans(scene)
+    what, particulars = activity.words
+    if activity.stopped:
+        return [
+            ("■ stopped mid-turn", WARN),
+            muted(_guess(scene)),
+            muted(f", was {what}"),
+            muted(f" {particulars}"),
+        ]
+    if not scene.is_present:
+        return [(f"● was {what}", LIVE), muted(f" {particulars}")]
+    if session.pulse.is_in_doubt(now):
+        silence = (
+            f"no record for {figures.elapsed(now - session.pulse.last_time)}, "
+            if session.pulse.last_time
+            else ""
+        )
+        since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
+        was = muted(f"; was {what} {particulars}".rstrip() + since)
+        return [(f"◌ {silence}process unknown", WARN), was]
+    glyph, style = activity_mark(activity)
+    waited = f" {figures.elapsed(now - activity.since)}" if activity.since else ""
+    return [(f"{glyph} {what}{waited}", style), muted(_guess(scene)), f" {particulars}"]
+
+
+def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
+    """A mark and a few words, for a row of the agent tree."""
+    activity, session, turn = activity_of(scene.view), scene.session, scene.view.last_turn
+    if activity.stopped:
+        return state_mark("interrupted"), ("stopped", WARN)
+    if activity.kind == "idle":
+        state = scene.view.turn_state(turn) if turn else "idle"
+        return state_mark(state), ("" if state in ("completed", "idle") else state, state_mark(state)[1])
+    glyph, style = activity_mark(activity)
+    what = activity.calls[0].name if activity.kind == "tool" else activity.kind
+    if scene.is_present and session.pulse.is_in_doubt(now):
+        return ("◌", WARN), (f"{what}?", WARN)
+    waited = f" {figures.elapsed(now - activity.since)}" if activity.since and scene.is_present else ""
+    return (glyph, style), (what + waited, style)
+
+
+def activity_mark(activity: Activity) -> tuple[str, str]:
+    if activity.interaction:
+        return state_mark("pending")
+    return ("↻", WARN) if activity.retry else state_mark("running")
+
+
+def position_words(scene: Scene) -> str:
+    """Where a scene that is not the present stands."""
+    view = scene.view
+    if view.between_turns and (undo := branch_after(scene.tree, view.branch)):
+        return f"branch {view.branch.name}, before the undo to {undo.name}"
+    step = scene.tree.step_at(view.at)
+    place = f"{view.step_name(step)}, " if step and view.has(step.turn.shown_line) else ""
+    return f"as at {place}line {view.at:,} {figures.clock(scene.time)}".rstrip()
+
+
+def heading_rows(scene: Scene) -> list[Row]:
+    """What a printed transcript starts with."""
+    session, view = scene.session, scene.view
+    facts: list[Span] = [muted(f"{session.id} · {scene.agent_id} · "), (view.branch.name, BRANCH)]
+    facts.append(muted(f" · {figures.spent(scene.usage)} tokens · "))
+    facts += status_spans(scene, session.clock()) if scene.is_present else [(position_words(scene), WARN)]
+    rows = [Row([(session.title, "bold"), muted(f"  {session.state.cwd or ''}")]), Row(facts)]
+    if scene.agent_id == MAIN and len(session.agents) > 1:
+        rows.append(
+            Row([muted(f"{figures.count(len(session.agents) - 1, 'subagent')}; see one with --agent")])
+        )
+    return rows
+
+
+def _guess(scene: Scene) -> str:
+    return " (process unknown)" if scene.session.liveness.guessed else ""
+
+
+def _idle_spans(scene: Scene) -> list[Span]:
+    liveness, view = scene.session.liveness, scene.view
+    tasks = view.running_tasks
+    state = "idle or closed" if liveness.guessed else "idle" if liveness.running else "not running"
+    spans: list[Span] = [(f"○ {state}", MUTED)]
+    if view.last_turn and (outcome := view.turn_state(view.last_turn)) != "completed":
+        spans.append((f", last turn {outcome}", state_mark(outcome)[1]))
+    if tasks:
+        spans += [(f", {figures.count(len(tasks), 'task')} running", LIVE), muted(_guess(scene))]
+    return spans

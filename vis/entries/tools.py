@@ -1,0 +1,194 @@
+"""Renderers for Kimi Code's built-in tools."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from transcript.values import as_dicts, as_list, as_text
+from transcript.wire.matches import count_matches
+from transcript.wire.messages import plan_title, questions_text
+from transcript.wire.subagent_results import answer_of, swarm_members
+from vis.entries.base import ToolView, views
+from vis.render import figures
+from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
+from vis.render.diffs import diff_counts, diff_lines
+from vis.render.row import BAD, GOOD, LIVE, MUTED, Span, muted
+
+_LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
+_TODO_MARKS = {"done": ("[x] ", GOOD), "in_progress": ("[>] ", LIVE)}
+
+
+def checklist(items: Iterable[tuple[str, str]]) -> list[Block]:
+    return [
+        Words([_TODO_MARKS.get(status, ("[ ] ", MUTED)), (title, MUTED if status == "done" else "")])
+        for title, status in items
+    ]
+
+
+def _line_count(text: str) -> int:
+    return text.count("\n") + (not text.endswith("\n")) if text else 0
+
+
+class _Builtin(ToolView):
+    shown: tuple[str, ...] = ()
+    """The arguments that `input_blocks` sets out in its own way; the others are listed."""
+
+    def other_arguments(self) -> Facts:
+        others = ((name, value) for name, value in self.arguments.items() if name not in self.shown)
+        return Facts([(name, str(value)) for name, value in others])
+
+
+@views.tools.register("Bash")
+class Shell(_Builtin):
+    shown = ("command",)
+
+    def figures(self) -> list[Span]:
+        return [muted("in background")] if self.arguments.get("run_in_background") else []
+
+    def input_blocks(self) -> list[Block]:
+        return [Passage("code", self.argument("command"), "bash"), self.other_arguments()]
+
+    def output_blocks(self, output: str) -> list[Block]:
+        return [Heading("output"), Passage("output", output) if output else note("no output")]
+
+
+@views.tools.register("Grep", "Glob")
+class Search(_Builtin):
+    def subject(self) -> str:
+        path = self.scene.session.shorten_path(as_text(self.arguments.get("path")))
+        return f"{self.call.label} in {path}" if path else self.call.label
+
+    def figures(self) -> list[Span]:
+        found = count_matches(self.arguments, self.result.text) if self.answered else None
+        if found is None:
+            return []
+        if not found.total:
+            return [muted("no match" if found.complete else "no match, incomplete")]
+        noun = "line" if found.with_context else "match"
+        if found.total != 1 or not found.complete:
+            noun += "s" if found.with_context else "es"
+        page = f"{found.shown:,} of " if found.shown < found.total else ""
+        return [muted(f"{page}{found.total:,}{'' if found.complete else '+'} {noun}")]
+
+    def input_blocks(self) -> list[Block]:
+        return [self.other_arguments()]
+
+
+@views.tools.register("Read")
+class Read(_Builtin):
+    def figures(self) -> list[Span]:
+        return [muted(figures.count(_line_count(self.result.text), "line"))] if self.answered else []
+
+    def input_blocks(self) -> list[Block]:
+        return [self.other_arguments()]
+
+    def output_blocks(self, output: str) -> list[Block]:
+        first = _LINE_NUMBER.match(output)
+        if not first:
+            return super().output_blocks(output)
+        text, tag, remark = (
+            output.rpartition("\n<system>") if output.endswith("</system>") else (output, "", "")
+        )
+        code = Passage("code", _LINE_NUMBER.sub("", text or output), self.argument("path"), int(first[1]))
+        return [Heading("result"), code, *([note(tag.strip() + remark)] if tag else [])]
+
+
+@views.tools.register("Write")
+class Write(_Builtin):
+    shown = ("content",)
+
+    def figures(self) -> list[Span]:
+        return [(f"+{_line_count(self.argument('content'))}", GOOD)]
+
+    def input_blocks(self) -> list[Block]:
+        content = Passage("code", self.argument("content"), self.argument("path"), 1)
+        return [self.other_arguments(), Heading("content"), content]
+
+
+@views.tools.register("Edit")
+class Edit(_Builtin):
+    shown = ("old_string", "new_string")
+
+    @cached_property
+    def diff(self) -> list[str]:
+        return diff_lines(self.argument("old_string", "before"), self.argument("new_string", "after"))
+
+    def figures(self) -> list[Span]:
+        added, removed = diff_counts(self.diff)
+        return [(f"+{added} -{removed}", GOOD if added >= removed else BAD)]
+
+    def input_blocks(self) -> list[Block]:
+        return [self.other_arguments(), Heading("change"), Passage("diff", "\n".join(self.diff))]
+
+
+@views.tools.register("TodoList")
+class Todos(ToolView):
+    @cached_property
+    def items(self) -> list[tuple[str, str]]:
+        todos = as_dicts(self.arguments.get("todos"))
+        return [(as_text(each.get("title")), as_text(each.get("status"))) for each in todos]
+
+    def subject(self) -> str:
+        return next((title for title, status in self.items if status == "in_progress"), "")
+
+    def figures(self) -> list[Span]:
+        done = sum(status == "done" for _, status in self.items)
+        return [muted(f"{done}/{len(self.items)} done")] if self.items else []
+
+    def input_blocks(self) -> list[Block]:
+        return checklist(self.items)
+
+
+@views.tools.register("Agent")
+class Subagent(_Builtin):
+    shown = ("prompt",)
+
+    def input_blocks(self) -> list[Block]:
+        return [self.other_arguments(), Heading("prompt"), Passage("markdown", self.argument("prompt"))]
+
+    def output_blocks(self, output: str) -> list[Block]:
+        if not (answer := answer_of(output, "")):
+            return super().output_blocks(output)
+        head = output.partition("[summary]")[0].strip()
+        return [Heading("answer"), Passage("markdown", answer), Heading("result"), note(head)]
+
+
+@views.tools.register("AgentSwarm")
+class Swarm(ToolView):
+    def figures(self) -> list[Span]:
+        agents = self.scene.view.call_agents(self.call) or as_list(self.arguments.get("items"))
+        return [(f"→ {figures.count(len(agents), 'agent')}", LIVE)]
+
+    def output_blocks(self, output: str) -> list[Block]:
+        blocks: list[Block] = []
+        for member in swarm_members(output):
+            title = " · ".join(filter(None, (member.agent_id, member.item, member.outcome)))
+            blocks += [Heading(title), Passage("markdown", member.answer)]
+        return blocks or super().output_blocks(output)
+
+
+@views.tools.register("AskUserQuestion")
+class Question(ToolView):
+    def subject(self) -> str:
+        return questions_text(self.arguments)
+
+    def input_blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        for question in as_dicts(self.arguments.get("questions")):
+            blocks.append(note(as_text(question.get("question")), "bold"))
+            for option in as_dicts(question.get("options")):
+                label, description = as_text(option.get("label")), as_text(option.get("description"))
+                blocks.append(Words([f"  ○ {label}  ", muted(description)]))
+        return blocks or super().input_blocks()
+
+
+@views.tools.register("ExitPlanMode")
+class PlanReview(ToolView):
+    def subject(self) -> str:
+        return plan_title(self.argument("plan"))[:200]
+
+    def input_blocks(self) -> list[Block]:
+        return [
+            Passage("markdown", self.argument("plan")),
+            *(super().input_blocks() if self.arguments else []),
+        ]

@@ -1,0 +1,1 @@
+"""A folder for each feature, with its model, rows, panel and command."""

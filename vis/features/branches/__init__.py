@@ -1,0 +1,1 @@
+"""The branches that undos left."""

@@ -1,0 +1,109 @@
+"""The rows of the branch graph, for the Branches view and the `branches` command."""
+
+from transcript.history.nodes import Marker, Turn
+from transcript.history.undos import (
+    agents_started_by,
+    files_changed_by,
+    undone_by,
+    undone_calls,
+    without_turns,
+)
+from transcript.history.view import View
+from vis.entries.entry_rows import entry_row, turn_row
+from vis.features.branches.graph import GraphRow, Reach
+from vis.render import figures
+from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
+from vis.session.scene import Scene
+
+MAX_LANES = 6
+"""Deeper lanes are drawn in the last one, with their number."""
+ACTIVE = GOOD
+
+
+def branch_label(name: str, *, active: bool) -> Span:
+    return f" {name} ", f"bold reverse {ACTIVE if active else BRANCH}"
+
+
+def graph_heading(scene: Scene, reach: Reach) -> Row:
+    view = scene.view
+    branches = scene.tree.branch.count(view.at)
+    left: list[Span] = [(f"{branches:,} branch{'es' * (branches > 1)}", "bold")]
+    left += [muted("   "), ("●", ACTIVE), muted(" active  "), ("○", BRANCH), muted(" undone")]
+    return Row(left, [muted(reach_words(reach))])
+
+
+def reach_words(reach: Reach) -> str:
+    compacted = reach.refusal == "compaction_boundary"
+    if not reach.anchors:
+        return f"/undo is refused: no prompt {'since the compaction' if compacted else 'to take back'}"
+    return f"/undo reaches {figures.count(len(reach.anchors), 'prompt')}{', to the compaction' * compacted}"
+
+
+def turn_names(view: View, turns: list[Turn]) -> str:
+    if len(turns) <= 3:
+        return ", ".join(view.name(turn) for turn in turns)
+    return f"{len(turns):,} turns, {view.name(turns[0])} to {view.name(turns[-1])}"
+
+
+def graph_row(scene: Scene, row: GraphRow, reach: Reach) -> Row:
+    style = BRANCH if row.undo else ACTIVE
+    if isinstance(row.node, Turn):
+        glyph, drawn = "○" if row.undo else "●", _turn_row(scene, row, row.node, reach)
+    elif isinstance(row.node, Marker):
+        glyph, drawn = "│" if row.undo else "┃", entry_row(scene, row.node)
+        drawn = Row([" ", *drawn.left], drawn.right)
+    elif row.undo:
+        glyph = ("──" if row.opens_lane else "╰─") if row.closes_lane else "├─"
+        drawn = _undone_tip(scene, row)
+    else:
+        glyph = "┗━"
+        drawn = Row([branch_label(row.branch.name, active=True), (" active", f"bold {ACTIVE}")])
+    return Row([*_lanes(row), (glyph, style), *drawn.left], drawn.right)
+
+
+def _lanes(row: GraphRow) -> list[Span]:
+    """What lies to the left of a row's own lane."""
+    if not row.lane:
+        return []
+    if row.lane == 1:
+        return [("┠", ACTIVE), ("─", BRANCH)] if row.opens_lane else [("┃ ", ACTIVE)]
+    passing = "│ " * (row.lane - 2) if row.lane <= MAX_LANES else f"┊{row.lane:^{2 * MAX_LANES - 5}}"
+    return [("┃ ", ACTIVE), (passing + ("├─" if row.opens_lane else "│ "), BRANCH)]
+
+
+def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
+    drawn = turn_row(scene.view, turn)
+    mark, *words = drawn.left
+    left = words if scene.view.turn_state(turn) == "completed" else [" ", mark, *words]
+    *troubles, _steps, _duration, tokens = drawn.right
+    if row.undo:
+        left[-1] = turn.label or left[-1]
+    undo_steps = None if row.undo else reach.steps_to_remove(row.line)
+    return Row(left, [*troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), tokens])
+
+
+def _undone_tip(scene: Scene, row: GraphRow) -> Row:
+    assert row.undo
+    turns = undone_by(scene.tree, row.undo)
+    what = turn_names(scene.view, turns) or without_turns(row.undo)
+    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
+    files, agents = files_changed_by(calls, at), agents_started_by(calls, at)
+    right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
+    right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
+    name = branch_label(row.branch.name, active=False)
+    return Row([name, (f" ↶ undid {what} → {row.undo.name}", BRANCH)], right)
+
+
+def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
+    """For print, which has no detail pane: the files and subagents that a tip only counts."""
+    if row.node or not row.undo:
+        return []
+    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
+    margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
+    return [
+        *(
+            Row([*margin, ("± ", WARN), scene.session.shorten_path(path)])
+            for path in files_changed_by(calls, at)
+        ),
+        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents_started_by(calls, at)),
+    ]

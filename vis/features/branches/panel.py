@@ -1,0 +1,133 @@
+"""The Branches view: every turn of every branch as a graph, and any two branches compared."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from transcript.history.outline import record_lines
+from transcript.history.positions import find_branch
+from transcript.wire.branches import Branch
+from vis.entries.entry_details import entry_detail
+from vis.features.branches.comparison_blocks import comparison
+from vis.features.branches.graph import GraphRow, Reach, graph_rows, graph_version, reach_of
+from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
+from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
+from vis.kit.panel import Key, Listing, Place, Reaction, Select
+from vis.render.blocks import Block, Detail, Heading
+from vis.render.row import WARN, Row
+from vis.session.scene import Scene
+
+
+class _Graph(NamedTuple):
+    version: object
+    rows: list[GraphRow]
+    reach: Reach
+
+
+def _whole(scene: Scene) -> Scene:
+    """Opening a branch hides none of the others; only going back in time does."""
+    now = scene.session.agents[scene.agent_id].scene
+    return now if now and now.tree is scene.tree and scene.view.between_turns else scene
+
+
+def _index_at(rows: Sequence[GraphRow], line: int) -> int:
+    return max(bisect_right(rows, line, key=lambda row: row.line) - 1, 0)
+
+
+class Branches(Listing[GraphRow]):
+    slow = True
+    follows = True
+    detail_position = "below"
+    large_detail = True
+    keys = (
+        Key("c", "compare with this", "compare_with"),
+        Key("J", "next branch", "next_branch"),
+        Key("K", "previous branch", "previous_branch", in_footer=False),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._graph = _Graph(None, [], Reach((), None))
+        self._marked: dict[str, str] = {}
+        """By agent, the name of the branch that others are compared with in place of the active one."""
+
+    def version(self, scene: Scene) -> object:
+        return scene, _whole(scene)
+
+    def rows(self, scene: Scene) -> Sequence[GraphRow]:
+        view = _whole(scene).view
+        if (version := graph_version(view)) != self._graph.version:
+            self._graph = _Graph(version, graph_rows(view), reach_of(view))
+        return self._graph.rows
+
+    def title(self, scene: Scene) -> str:
+        marked = self._marked.get(scene.agent_id)
+        return f"move to a branch to compare it with {marked}" if marked else ""
+
+    def banner(self, scene: Scene, rows: Sequence[GraphRow], width: int) -> Sequence[Row]:
+        return [graph_heading(_whole(scene), self._graph.reach)]
+
+    def draw(self, scene: Scene, row: GraphRow, width: int) -> Row:
+        drawn = graph_row(_whole(scene), row, self._graph.reach)
+        remarks = {
+            "  ◀ open": scene.view.between_turns and row.branch is scene.view.branch,
+            "  ◀ compared with": self._marked.get(scene.agent_id) == row.branch.name,
+        }
+        shown = [(text, f"bold {WARN}") for text, holds in remarks.items() if holds and row.node is None]
+        return drawn._replace(left=[*drawn.left, *shown])
+
+    def detail(self, scene: Scene, row: GraphRow) -> Detail:
+        scene = _whole(scene)
+        other = self._other_side(scene, row)
+        if row.branch is not other:
+            compared = comparison(scene, row.branch, other)
+            undone: list[Block] = [undone_facts(scene, row.branch, row.undo), Row([])] if row.undo else []
+            return compared._replace(blocks=[*undone, *compared.blocks])
+        reach = reach_of(scene.view)
+        if row.node is None:
+            return Detail(reach_words(reach), reach_blocks(scene, reach))
+        own = entry_detail(scene, row.node)
+        return own._replace(blocks=[*removal_blocks(scene, reach, row.line), Heading(own.title), *own.blocks])
+
+    def place(self, scene: Scene, row: GraphRow) -> Place:
+        return Place(scene.agent_id, row.line if row.node or row.undo else None)
+
+    def enter(self, scene: Scene, row: GraphRow) -> Reaction:
+        name = None if row.branch is scene.view.branch else row.branch.name
+        return Place(scene.agent_id, row.line if row.node else None, name)
+
+    def raw_lines(self, scene: Scene, row: GraphRow) -> Sequence[int]:
+        if row.node:
+            return record_lines(_whole(scene).view, row.node)
+        return [line] if (line := (row.undo or row.branch).line) else []
+
+    def locate(self, scene: Scene, rows: Sequence[GraphRow]) -> int:
+        if self.line is None:
+            return _index_at(rows, scene.view.at + 1) if scene.view.between_turns else len(rows) - 1
+        return _index_at(rows, scene.tree.placed_line(self.line))
+
+    def find_again(self, scene: Scene, rows: Sequence[GraphRow], row: GraphRow, index: int) -> int:
+        return _index_at(rows, row.line)
+
+    def compare_with(self, scene: Scene, row: GraphRow | None) -> Reaction:
+        marked = self._marked.pop(scene.agent_id, None)
+        if row and row.undo and row.branch.name != marked:
+            self._marked[scene.agent_id] = row.branch.name
+        elif not marked:
+            return "Branches are compared with the active one already. Move to an undone turn."
+        return None
+
+    def next_branch(self, scene: Scene, row: GraphRow | None) -> Reaction:
+        tips = (each for each in self._graph.rows if row and each.node is None and each.line > row.line)
+        return next(map(Select, tips), None)
+
+    def previous_branch(self, scene: Scene, row: GraphRow | None) -> Reaction:
+        earlier = (each for each in reversed(self._graph.rows) if row and each.line < row.line)
+        return next((Select(each) for each in earlier if each.node is None), None)
+
+    def _other_side(self, scene: Scene, row: GraphRow) -> Branch:
+        name = self._marked.get(scene.agent_id)
+        marked = find_branch(scene.tree, name) if name else None
+        if marked is None or marked is row.branch or marked.line > scene.view.at:
+            return scene.view.branch
+        return marked

@@ -1,0 +1,71 @@
+"""What an undo left behind, and what `/undo` would do now."""
+
+from bisect import bisect_right
+
+from transcript.history.undos import changed_files
+from transcript.wire.branches import Branch
+from vis.features.branches.comparison import Stretch, stretch_after
+from vis.features.branches.comparison_blocks import listed
+from vis.features.branches.graph import Reach
+from vis.features.branches.graph_rows import turn_names
+from vis.render import figures
+from vis.render.blocks import Block, Facts, Words, note
+from vis.render.row import LIVE, NAME, WARN, Row, Span, muted
+from vis.session.resolve import scene_of_branch
+from vis.session.scene import Scene
+
+MAX_STEPS = 100
+_MAX_LEFT_BEHIND = 40
+_REFUSALS = {
+    "compaction_boundary": "it cannot cross a compaction",
+    "insufficient": "there are no more prompts to take back",
+    "empty": "there is no prompt to take back",
+}
+
+
+def undone_facts(scene: Scene, left: Branch, undo: Branch) -> Facts:
+    before = scene_of_branch(scene, left)
+    return _removal(before, stretch_after(before.view, undo.base_line), "undone", "left changed")
+
+
+def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
+    """What it would take to undo a line of the active path."""
+    if (steps := reach.steps_to_remove(line)) is None:
+        compacted = reach.refusal == "compaction_boundary"
+        return [note(f"Out of reach of /undo{', which cannot cross a compaction' if compacted else ''}.")]
+    stretch = stretch_after(scene.view, reach.anchors[-steps].fork_line)
+    return [_removal(scene, stretch, f"/undo {steps} removes", "and leaves changed")]
+
+
+def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
+    """Each step that `/undo` could take, with what it removes beyond the step before."""
+    view, most = scene.view, len(reach.anchors)
+    blocks: list[Block] = []
+    stop = len(view.turns)
+    for steps, anchor in enumerate(reversed(reach.anchors[-MAX_STEPS:]), 1):
+        start = bisect_right(view.turns, anchor.fork_line, key=lambda turn: turn.shown_line)
+        turns, stop = view.turns[start:stop], start
+        files = [*map(scene.session.shorten_path, changed_files(turns, view.at))]
+        left: list[Span] = [(f"/undo {steps:<{len(str(min(most, MAX_STEPS)))}}", NAME), muted("  removes ")]
+        left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), anchor.label]
+        changed = files[0] if len(files) == 1 else figures.count(len(files), "file")
+        blocks.append(Row(left, [(f"leaves {changed} changed", WARN)] if files else []))
+    if most > MAX_STEPS:
+        blocks.append(note(f"… and so on, up to /undo {most}"))
+    why = f" {_REFUSALS[reach.refusal]} ({reach.refusal})" if reach.refusal else ""
+    return [*blocks, Words([(f"/undo {most + 1}  is refused:", WARN), muted(why)])]
+
+
+def _removal(scene: Scene, stretch: Stretch, removed: str, changed: str) -> Facts:
+    view, turns = scene.view, stretch.turns
+    cut = [turn for turn in turns[:1] if turn.shown_line <= stretch.after]
+    parts = [f"the end of {turn_names(view, cut)}" if cut else "", turn_names(view, turns[len(cut) :])]
+    spent = f"{figures.count(len(stretch.calls), 'call')}, {figures.spent(stretch.usage)} tokens"
+    files = [*map(scene.session.shorten_path, stretch.files)]
+    return Facts(
+        [
+            (removed, f"{', '.join(filter(None, parts)) or 'no turn'} ({spent})"),
+            (changed, (listed(files, _MAX_LEFT_BEHIND), WARN)),
+            ("subagents started", (listed(stretch.agents, _MAX_LEFT_BEHIND), LIVE)),
+        ]
+    )

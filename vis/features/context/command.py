@@ -1,0 +1,75 @@
+"""`kimi-vis context`: what the model sees."""
+
+from pathlib import Path
+
+import click
+
+from transcript.context.model_context import ContextFold, ModelContext
+from transcript.history.positions import line_before_reply
+from transcript.values import Json
+from vis.features.context.shares import Moment, shares
+from vis.kit import options
+from vis.kit.opening import open_scene
+from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
+from vis.session.scene import Scene
+
+_PIPED_WIDTH = 100
+
+
+@click.command("context", short_help="Print what the model sees.")
+@options.session
+@options.agent
+@options.branch
+@options.at
+@click.option("--full", is_flag=True, help="Print each text below its row.")
+@options.as_json
+@options.home
+def command(
+    spec: str, home: Path, agent: str | None, branch: str | None, at: str | None, full: bool, as_json: bool
+) -> None:
+    """Print the system prompt, tools and messages of one agent. At a step: before that step's reply."""
+    scene = open_scene(spec, home, agent, branch, at, before_reply=True)
+    context = ContextFold(scene.bodies).at(scene.view)
+    if as_json:
+        print_json(_as_json(context))
+    else:
+        _print_text(scene, context, full=full)
+
+
+def _as_json(context: ModelContext) -> Json:
+    return {
+        "system_prompt": context.system_prompt.text,
+        "tools": [tool.name for tool in context.tools.declared],
+        "messages": [said.message for said in context.messages],
+        "lines": [int(said.line) for said in context.messages],
+        "positions": context.positions,
+        "approximate": context.approximate,
+        "estimated_tokens": {
+            "total": context.tokens,
+            "system_prompt": context.system_prompt.tokens,
+            "tools": context.tools.tokens,
+            "messages": [said.tokens for said in context.messages],
+            "results_by_tool": {share.tool: share.tokens for share in shares(context) if share.tool},
+        },
+    }
+
+
+def _moment(scene: Scene) -> Moment:
+    step = None if scene.is_present else scene.tree.step_at(scene.view.at)
+    return Moment(scene.view, step if step and scene.view.at == line_before_reply(scene.tree, step) else None)
+
+
+def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
+    from vis.features.context.heading import ContextHeading
+    from vis.features.context.message_rows import numbered_parts, part_detail, part_row
+    from vis.render.row import Row, fit
+
+    moment, width = _moment(scene), terminal_width() or _PIPED_WIDTH
+    # The size of a request is measured only after its reply.
+    now = scene.session.present(scene.agent_id) if moment.step else scene
+    heading = ContextHeading(now, moment, context)
+    print_rows([*heading.rows(width), Row([])])
+    for part, position in numbered_parts(context):
+        print_lines([fit(part_row(scene, part, heading.total, position), width)])
+        if full:
+            print_blocks(part_detail(scene, part).blocks, 4)

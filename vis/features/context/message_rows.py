@@ -1,0 +1,164 @@
+"""The row and the detail of each part of a model context."""
+
+from transcript.context.conversation import Said
+from transcript.context.model_context import ModelContext
+from transcript.context.preamble import SystemPrompt, Tools
+from transcript.context.retention import CUT, TRIMMED
+from transcript.context.unstored import NOT_STORED
+from transcript.history.folds.calls import parse_arguments, subject_of
+from transcript.values import Json, as_dict, as_dicts, as_text
+from transcript.wire.messages import LABEL_LENGTH, input_label, media_of, parts_of, text_of, without_tags
+from vis.entries.media import media_blocks
+from vis.entries.renderers import input_view
+from vis.features.context.bar import KIND_STYLES
+from vis.features.context.shares import RESULTS, kind_of, position_labels, tool_of
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passage, note, readable
+from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
+from vis.session.scene import Scene
+
+Part = SystemPrompt | Tools | Said
+
+_NAMES = {"prompts": "prompt", "replies": "reply", "reminders": "reminder", RESULTS: "result"}
+_NAME_WIDTH = 9
+_POSITION_WIDTH = 4
+_REMARKS = {
+    NOT_STORED: "Kimi Code adds this reminder when it applies the compaction, and does not store it.",
+    CUT: "A compaction kept only this much of the prompt.",
+    TRIMMED: "A compaction that was short of room took out the middle of this prompt, and its media.",
+    "cleared": "A micro-compaction replaced this result. `r` shows what it was.",
+    "interrupted": "The call was never answered, so Kimi Code puts this in place of its result.",
+}
+
+
+def numbered_parts(context: ModelContext) -> list[tuple[Part, str]]:
+    """Every part in order, with its position in the request."""
+    return [(context.system_prompt, "#0"), (context.tools, ""), *position_labels(context).items()]
+
+
+def part_row(scene: Scene, part: Part, total: int, position: str | None = None) -> Row:
+    """Its share is of `total` tokens."""
+    if isinstance(part, Said):
+        row = message_row(scene, part)
+    elif isinstance(part, SystemPrompt):
+        text = part.text[:LABEL_LENGTH].lstrip() or muted("not recorded")
+        row = Row([_name("system", MUTED), text])
+    else:
+        names = " ".join(tool.name for tool in part.declared)
+        row = Row(
+            [
+                _name("tools", MUTED),
+                f"{len(part.declared)}  " if names else "",
+                muted(names or "none recorded"),
+            ]
+        )
+    size, share = part.tokens, part.tokens / max(total, 1)
+    percent = figures.share(share) if share >= 0.005 else ""
+    sized = (f"{figures.tokens(size) if size else '':>4} {percent:>4}", "bold" if share >= 0.1 else MUTED)
+    number = "" if position is None else f"{position:<{_POSITION_WIDTH}} "
+    return Row([muted(f"{number}{_step_name(scene, part):<7} "), *row.left], [*row.right, sized])
+
+
+def message_row(scene: Scene, said: Said) -> Row:
+    kind = kind_of(said)
+    left = [_name(_name_of(said), KIND_STYLES.get(kind, "")), *_words(scene, said, kind)]
+    left += [muted(f" [{media}]") for media, _ in media_of(said.message.get("content"))]
+    return Row(left, [(said.remark, WARN)] if said.remark else [])
+
+
+def part_detail(scene: Scene, part: Part) -> Detail:
+    if isinstance(part, Said):
+        title, blocks = f"{_name_of(part)} {_source_of(part)}".rstrip(), message_blocks(scene, part)
+    elif isinstance(part, SystemPrompt):
+        title, blocks = "system prompt", [Passage("output", part.text)]
+    else:
+        title, blocks = "tools", _tool_blocks(part)
+    size = f"about {part.tokens:,} tokens" if part.tokens else ""
+    where = (_step_name(scene, part), f"line {part.line}" if part.line else "", size)
+    return Detail(title, blocks, " · ".join(filter(None, where)))
+
+
+def message_blocks(scene: Scene, said: Said) -> list[Block]:
+    """The text as the model got it, not as the other views present it."""
+    message, content = said.message, parts_of(said.message.get("content"))
+    blocks: list[Block] = [note(_REMARKS[said.remark], WARN)] if said.remark else []
+    if thinking := _thinking(content):
+        blocks += [Heading("thinking"), Passage("output", thinking)]
+    if text := "\n".join(filter(None, (text_of([part]) for part in content))):
+        blocks += [*([Heading("text")] if thinking else []), Passage("output", text)]
+    blocks += media_blocks(scene, content)
+    if remark := as_text(message.get("note")):
+        blocks += [Heading("note"), Passage("output", remark)]
+    for call in as_dicts(message.get("toolCalls")):
+        blocks += [
+            Heading(f"calls {as_text(call.get('name'))}"),
+            *readable(parse_arguments(call.get("arguments"))),
+        ]
+    for tool in as_dicts(message.get("tools")):
+        blocks += _declaration(tool)
+    return blocks or [note("empty")]
+
+
+def _name(name: str, style: str) -> Span:
+    return f"{name:<{_NAME_WIDTH - 1}} ", style
+
+
+def _name_of(said: Said) -> str:
+    if (kind := kind_of(said)) != "other":
+        return _NAMES.get(kind, kind)
+    origin = said.origin["kind"]
+    return input_view(origin).tag or str(origin).partition("_")[0].replace("system", "engine")
+
+
+def _source_of(said: Said) -> str:
+    if said.role == "tool":
+        return tool_of(said)
+    return as_text(said.origin.get("variant") or said.origin.get("name") or said.origin.get("event"))
+
+
+def _step_name(scene: Scene, part: Part) -> str:
+    if not isinstance(part, Said) or not (turn := scene.tree.turn_at(part.line)):
+        return ""
+    step = scene.tree.step_at(part.line) if kind_of(part) in ("replies", RESULTS) else None
+    return scene.view.name(turn, step)
+
+
+def _words(scene: Scene, said: Said, kind: str) -> list[Span]:
+    message, content = said.message, parts_of(said.message.get("content"))
+    text = text_of(content)[: 2 * LABEL_LENGTH].lstrip()
+    if kind == RESULTS:
+        subject = subject_of(as_dict(parse_arguments(said.call.get("arguments"))))[:LABEL_LENGTH]
+        failed = ("✗ " if message.get("isError") else "", BAD)
+        return [failed, (f"{tool_of(said)} ", "bold"), scene.session.shorten_path(subject) or muted(text)]
+    if kind == "replies":
+        calls = ", ".join(as_text(call.get("name")) for call in as_dicts(message.get("toolCalls")))
+        thinking = muted(_thinking(content)[:LABEL_LENGTH] or ("" if calls else "empty"))
+        return [muted(calls and f"→ {calls}  "), text or thinking]
+    if kind == "summary":
+        return [scene.bodies.compaction_summary(said.line)[:LABEL_LENGTH] or text]
+    if kind == "prompts":
+        return [(input_label(content, said.origin), "bold")]
+    declared = " ".join(as_text(tool.get("name")) for tool in as_dicts(message.get("tools")))
+    label = without_tags(text) if kind == "reminders" else input_label(content, said.origin)
+    return [f"{source}  " if (source := _source_of(said)) else "", muted(label or declared)]
+
+
+def _thinking(content: list[Json]) -> str:
+    return "".join(as_text(part.get("think")) for part in content if not part.get("hidden"))
+
+
+def _tool_blocks(tools: Tools) -> list[Block]:
+    if tools.names_only:
+        names = [note(tool.name, "") for tool in tools.declared]
+        return [note("The journal has only the names of the tools that were allowed."), *names]
+    largest_first = sorted(tools.declared, key=lambda tool: -tool.tokens)
+    sizes: list[tuple[str, Span]] = [
+        (tool.name, f"{tool.tokens:>6,}" if tool.tokens else muted("loaded on demand"))
+        for tool in largest_first
+    ]
+    return [Facts(sizes), *(block for tool in tools.declared for block in _declaration(tool.declaration))]
+
+
+def _declaration(tool: Json) -> list[Block]:
+    schema = [json_passage(tool["parameters"])] if "parameters" in tool else []
+    return [Heading(as_text(tool.get("name"))), Passage("output", as_text(tool.get("description"))), *schema]

@@ -1,0 +1,164 @@
+"""The Context view: what the model saw at the selected step, and what a compaction did to it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from transcript.context.conversation import Said
+from transcript.context.model_context import COMPACTION, ContextFold
+from transcript.context.restorable import last_on_chain
+from transcript.history.positions import line_after
+from transcript.history.view import View
+from vis.features.context.heading import CompactionHeading, ContextHeading
+from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
+from vis.features.context.shares import Moment, moment_of, outcome, view_at
+from vis.kit.panel import Key, Listing, Place, Reaction, Select
+from vis.render import figures
+from vis.render.blocks import Detail, note
+from vis.render.row import BAD, BRANCH, GOOD, Row, muted
+from vis.session.scene import Scene
+
+
+class Fate(NamedTuple):
+    name: str
+    glyph: str
+    style: str
+    meaning: str
+
+
+_FATES = (
+    Fate("added", "+", BRANCH, "What the model got in place of the dropped messages."),
+    Fate("kept", "=", GOOD, "What the model could still see after the compaction."),
+    Fate("dropped", "-", BAD, "From here on the model knows of these only what the summary says."),
+)
+_AFRESH = Select("wherever the cursor would start")
+
+
+class Section(NamedTuple):
+    messages: int
+    tokens: int
+
+
+class ContextRow(NamedTuple):
+    part: Part | Section
+    total: int
+    """The tokens that its share is of."""
+    fate: Fate | None = None
+    position: str | None = None
+
+
+class Sheet(list[ContextRow]):
+    """The rows with the heading that was made with them."""
+
+    def __init__(self, rows: Iterable[ContextRow], heading: ContextHeading | CompactionHeading) -> None:
+        super().__init__(rows)
+        self.heading = heading
+
+
+class Context(Listing[ContextRow]):
+    keys = (Key("L", "largest first", "toggle_order"), Key("c", "compaction", "toggle_compaction"))
+    slow = True
+    follows = True
+    shares_cursor = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fold: ContextFold | None = None
+        self._largest_first = False
+        self._toggled = False
+        """Shows the last compaction instead of the context, or at a compaction the context after it."""
+
+    def arrive(self, scene: Scene, line: int | None) -> None:
+        super().arrive(scene, line)
+        self._toggled = False
+
+    def rows(self, scene: Scene) -> Sequence[ContextRow]:
+        if self._fold is None or self._fold.bodies is not scene.bodies:
+            self._fold = ContextFold(scene.bodies)
+        moment = self._moment(scene)
+        if line := self._compared_line(moment):
+            return self._comparison(scene, self._fold, line)
+        context = self._fold.at(moment.view)
+        heading = ContextHeading(scene, moment, context)
+        rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
+        return Sheet(self._ordered(rows), heading)
+
+    def draw(self, scene: Scene, row: ContextRow, width: int) -> Row:
+        part, fate = row.part, row.fate
+        if isinstance(part, Section):
+            assert fate
+            size = f"  {figures.count(part.messages, 'message')}, {figures.tokens(part.tokens)} tokens"
+            return Row([(fate.name, f"bold {fate.style}"), muted(size)])
+        drawn = part_row(scene, part, row.total, row.position)
+        return drawn._replace(left=[(f"{fate.glyph} ", fate.style), *drawn.left]) if fate else drawn
+
+    def detail(self, scene: Scene, row: ContextRow) -> Detail | None:
+        if not isinstance(row.part, Section):
+            return part_detail(scene, row.part)
+        assert row.fate
+        return Detail(row.fate.name, [note(row.fate.meaning, "")])
+
+    def title(self, scene: Scene) -> str:
+        return "largest first" if self._largest_first else ""
+
+    def banner(self, scene: Scene, rows: Sequence[ContextRow], width: int) -> Sequence[Row]:
+        return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, Sheet) else ()
+
+    def place(self, scene: Scene, row: ContextRow) -> Place | None:
+        return Place(scene.agent_id, row.part.line) if isinstance(row.part, Said) else None
+
+    def raw_lines(self, scene: Scene, row: ContextRow) -> Sequence[int]:
+        part = row.part
+        if isinstance(part, Section) or not part.line:
+            return []
+        step = scene.tree.step_at(part.line) if isinstance(part, Said) and part.role == "assistant" else None
+        frames = scene.view.frames(step) if step and step.line == part.line else []
+        return sorted({part.line, *(frame.line for frame in frames if frame.line > part.line)})
+
+    def locate(self, scene: Scene, rows: Sequence[ContextRow]) -> int:
+        """The summary of a compaction, the largest part, or the newest message."""
+        return 1 if rows and rows[0].fate else 0 if self._largest_first else len(rows) - 1
+
+    def find_again(self, scene: Scene, rows: Sequence[ContextRow], row: object, index: int) -> int:
+        if not isinstance(row, ContextRow):
+            return self.locate(scene, rows)
+        same = (place for place, each in enumerate(rows) if each.part is row.part)
+        return next(same, min(index, len(rows) - 1))
+
+    def toggle_order(self, scene: Scene, row: ContextRow | None) -> Reaction:
+        self._largest_first = not self._largest_first
+        return _AFRESH
+
+    def toggle_compaction(self, scene: Scene, row: ContextRow | None) -> Reaction:
+        if not _last_compaction(self._moment(scene).view):
+            return "This context has not been compacted."
+        self._toggled = not self._toggled
+        return _AFRESH
+
+    def _moment(self, scene: Scene) -> Moment:
+        """With nothing selected it is now, unless time has been wound back to a step."""
+        view, line = scene.view, self.line
+        if line is None and not scene.is_present and not view.between_turns:
+            step = scene.tree.step_at(view.at)
+            line = step.line if step and view.at <= line_after(scene.tree, step) else None
+        return Moment(view) if line is None else moment_of(view, line)
+
+    def _compared_line(self, moment: Moment) -> int:
+        return _last_compaction(moment.view) if bool(moment.compaction_line) != self._toggled else 0
+
+    def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> Sheet:
+        moment = Moment(view_at(scene.view, line), compaction_line=line)
+        before, after = fold.at(view_at(scene.view, line - 1)), fold.at(moment.view)
+        heading, rows = CompactionHeading(scene, moment, before, after), []
+        for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
+            section = Section(len(messages), sum(said.tokens for said in messages))
+            rows.append(ContextRow(section, heading.total, fate))
+            rows += self._ordered([ContextRow(said, heading.total, fate) for said in messages])
+        return Sheet(rows, heading)
+
+    def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:
+        return sorted(rows, key=lambda row: -row.part.tokens) if self._largest_first else rows
+
+
+def _last_compaction(view: View) -> int:
+    line = last_on_chain(view, COMPACTION)
+    return line if line > last_on_chain(view, "context.clear") else 0

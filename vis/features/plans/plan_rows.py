@@ -1,0 +1,123 @@
+"""How plans and their revisions read."""
+
+from typing import NamedTuple
+
+from transcript.values import as_dict, as_text
+from vis.entries.interactions import answer_span
+from vis.features.plans.files import read_draft, read_revision
+from vis.features.plans.model import Plan, Revision, previous_revision
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, note
+from vis.render.diffs import diff_counts, diff_lines
+from vis.render.row import BAD, BRANCH, GOOD, MUTED, NAME, WARN, Row, Span, muted, state_mark
+from vis.session.scene import Scene
+
+CONTEXT_LINES = 2
+_TITLE_LENGTH = 200
+_MARKED_AS = {"approved": "done", "rejected": "failed"}
+_UNDONE = ("↶ undone", BRANCH)
+
+
+class Gist(NamedTuple):
+    """What the rows need of a revision's text."""
+
+    title: str
+    change: tuple[int, int] | None
+    """Lines added and removed since the revision that it was made from."""
+    has_problem: bool
+
+
+def gist_of(scene: Scene, plan: Plan, index: int) -> Gist:
+    text, problem = read_revision(scene, plan.revisions[index])
+    _, lines = _changes(scene, plan, index, text)
+    title = text.lstrip()[:_TITLE_LENGTH].partition("\n")[0].lstrip("# ")
+    return Gist(title, diff_counts(lines) if lines else None, bool(problem))
+
+
+def plan_row(scene: Scene, plan: Plan, latest: Gist | None) -> Row:
+    title = (latest and latest.title) or plan.id or "plan"
+    size = figures.count(len(plan.revisions), "revision") if plan.revisions else "never put up for review"
+    undone = [] if plan.line in scene.view.chain else [_UNDONE]
+    return Row([("◆ ", BRANCH), (title, "bold")], [*undone, muted(size)])
+
+
+def revision_row(scene: Scene, revision: Revision, gist: Gist) -> Row:
+    state, words = _decision(scene, revision)
+    right: list[Span] = [] if revision.line in scene.view.chain else [_UNDONE]
+    right += [("⚠ file", WARN)] if gist.has_problem else []
+    right += [muted("+{} -{}".format(*gist.change))] if gist.change else []
+    return Row([state_mark(_MARKED_AS.get(state, state)), (f" v{revision.version} ", NAME), words], right, 2)
+
+
+def plan_detail(scene: Scene, plan: Plan) -> Detail:
+    """Its text as it last stood on this branch."""
+    standing = [each for each in plan.revisions if each.line in scene.view.chain] or plan.revisions
+    where = f"line {plan.line}"
+    if not standing:
+        draft = read_draft(scene, plan)
+        remark = note(f"This plan has not been put up for review.{' Its working copy:' if draft else ''}")
+        return Detail(plan.id or "plan", [remark, Passage("markdown", draft)], where, draft or None)
+    text, problem = read_revision(scene, standing[-1])
+    blocks: list[Block] = [*([note(problem, WARN)] if problem else []), Passage("markdown", text)]
+    return Detail(f"{plan.id or 'plan'}, as of v{standing[-1].version}", blocks, where, text)
+
+
+def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
+    revision = plan.revisions[index]
+    text, problem = read_revision(scene, revision)
+    blocks: list[Block] = [Facts([*_review_facts(scene, revision), ("file", (problem, WARN))])]
+    previous, lines = _changes(scene, plan, index, text)
+    if previous and lines:
+        changed = Passage("diff", "\n".join(near)) if (near := _near_changes(lines)) else note("none")
+        blocks += [Heading(f"changes since v{previous.version}"), changed]
+    blocks += [Heading("text"), Passage("markdown", text)] if text else []
+    step = scene.tree.step_at(revision.line)
+    where = f"{scene.view.step_name(step)} · " if step else ""
+    return Detail(f"plan v{revision.version}", blocks, f"{where}line {revision.line}", text)
+
+
+def _changes(scene: Scene, plan: Plan, index: int, text: str) -> tuple[Revision | None, list[str]]:
+    """No lines where either text has been lost."""
+    previous = previous_revision(scene.view, plan, index)
+    before = read_revision(scene, previous).text if previous else ""
+    return previous, diff_lines(before, text) if before and text else []
+
+
+def _near_changes(lines: list[str]) -> list[str]:
+    changed = (index for index, line in enumerate(lines) if line[0] != " ")
+    near = {each for index in changed for each in range(index - CONTEXT_LINES, index + CONTEXT_LINES + 1)}
+    shown = [
+        line if index in near else "@@"
+        for index, line in enumerate(lines)
+        if index in near or index - 1 in near
+    ]
+    return shown[:-1] if shown[-1:] == ["@@"] else shown
+
+
+def _decision(scene: Scene, revision: Revision) -> tuple[str, Span]:
+    view, review = scene.view, revision.review
+    if review and (asked := view.call_interactions(review)):
+        return view.interaction_state(asked[-1]), answer_span(view, asked[-1])
+    if review and view.call_state(review) == "done":
+        return "approved", ("approved without asking", GOOD)
+    if review and review.failure and view.has(review.result_line):
+        return "failed", (f"failed: {review.failure.summary}", BAD)
+    return "", ("not reviewed", MUTED)
+
+
+def _review_facts(scene: Scene, revision: Revision) -> list[tuple[str, Span]]:
+    view = scene.view
+    facts: list[tuple[str, Span]] = [("decision", _decision(scene, revision)[1])]
+    asked = view.call_interactions(revision.review) if revision.review else []
+    if asked and (answer := view.happened(asked[-1].answer)):
+        record, waited = scene.bodies.record(answer.line), answer.time - asked[-1].time
+        response = as_dict(record.get("response") or record.get("result"))
+        words = answer.reason + (f" after {figures.duration(waited)}" if waited > 0 else "")
+        facts = [
+            ("decision", (words, answer_span(view, asked[-1])[1])),
+            ("chose", as_text(response.get("selectedLabel"))),
+            ("feedback", (as_text(response.get("feedback")), "bold")),
+        ]
+    if revision.line not in view.chain:
+        facts.append(("undone", (f"it is on branch {scene.tree.branch.at(revision.line).name}", BRANCH)))
+    return facts

@@ -1,0 +1,78 @@
+"""`kimi-vis check`: the problems of every agent and branch."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from transcript.values import Json, iso_time
+from vis.disk.locate import MAIN
+from vis.features.problems.finder import SessionProblems, grouped, is_undone, step_name
+from vis.features.problems.model import SEVERITIES, Problem
+from vis.kit import options
+from vis.kit.opening import open_session
+from vis.kit.output import ReaderGone, print_blocks, print_json, print_lines, print_rows, terminal_width
+from vis.render.sanitise import one_line
+from vis.session.scene import Scene
+
+
+@click.command("check", short_help="List what went wrong, and any damage.")
+@options.session
+@options.as_json
+@options.home
+@click.pass_context
+def command(ctx: click.Context, spec: str, home: Path, as_json: bool) -> None:
+    """List the problems of every agent and branch. The exit status is 1 if a file is damaged."""
+    session = open_session(spec, home)
+    session.load_all()
+    scene = session.present(MAIN)
+    problems = SessionProblems(session).at(scene)
+    with suppress(ReaderGone):
+        if as_json:
+            worst_first = sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
+            print_json([_as_json(scene, problem) for problem in worst_first])
+        else:
+            _print_text(scene, problems)
+    ctx.exit(int(any(problem.severity == "error" for problem in problems)))
+
+
+def _as_json(scene: Scene, problem: Problem) -> Json:
+    return {
+        "severity": problem.severity,
+        "code": problem.code,
+        "agent_id": problem.agent_id,
+        "line": int(problem.line) or None,
+        "message": one_line(problem.message),
+        "at": step_name(scene, problem) or None,
+        "time": iso_time(problem.finding.time),
+        "undone": is_undone(scene, problem),
+    }
+
+
+def _print_text(scene: Scene, problems: list[Problem]) -> None:
+    from rich.segment import Segment
+
+    from vis.features.problems.problem_rows import group_row, tally
+    from vis.render.blocks import Words
+
+    groups, width = grouped(scene, problems), terminal_width()
+    for group in groups:
+        row, first = group_row(scene, group, width), group.first
+        # Advice about files must be read whole, so it is wrapped rather than cut.
+        is_advice = width and not first.undoable and len(first.message) > width - 20
+        print_rows([row._replace(left=row.left[:-1]) if is_advice else row])
+        if is_advice:
+            print_blocks([Words([first.finding.reason])], 4)
+    print_lines([[Segment(one_line(f"{tally(groups) or 'No problems'}. {_verdict(problems)}"))]])
+
+
+def _verdict(problems: list[Problem]) -> str:
+    def agents_with(code: str) -> str:
+        return ", ".join(sorted({problem.agent_id for problem in problems if problem.code == code}))
+
+    cut, unread = agents_with("resume_cut"), agents_with("unreadable_journal")
+    would_cut = f"On resume, Kimi Code would cut {f'the journal of {cut}' if cut else 'no journal'}."
+    if not unread:
+        return would_cut
+    unknown = f"The journal of {unread} could not be read, so whether Kimi Code would cut it is unknown."
+    return f"{would_cut} {unknown}" if cut else unknown

@@ -1,0 +1,144 @@
+"""The problems of every agent of a session, kept up to date as it grows."""
+
+import threading
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from vis.features.problems.model import SEVERITIES, Problem
+from vis.features.problems.rules.files import file_rules
+from vis.features.problems.rules.table import RULES
+from vis.features.problems.scan import Scan
+from vis.session import undone
+from vis.session.journal import JournalFile
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+_SIFTED_AT_ONCE = 1 << 20
+
+
+class _Scanned:
+    def __init__(self, scene: Scene, journal: JournalFile) -> None:
+        self.scan = Scan(scene.agent_id, (*RULES, *file_rules()), partial(_sift, journal))
+        self.tree = scene.tree
+        self.version: object = None
+
+
+class SessionProblems:
+    """May be asked from any thread. The first answer reads every loaded agent; later ones what is new."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._agents: dict[str, _Scanned] = {}
+        self._lock = threading.Lock()
+        self._listed: list[Problem] | None = None
+        self._counted: Counter[str] | None = None
+
+    def at(self, scene: Scene) -> list[Problem]:
+        """In time order, those that were known at the scene's position. The same list until they change."""
+        with self._lock:
+            self._catch_up()
+            if self._listed is None:
+                every = (problem for each in self._agents.values() for problem in each.scan)
+                self._listed = sorted(every, key=lambda problem: problem.moment)
+            listed = self._listed
+        if scene.is_present:
+            return listed
+        reached = {peer.agent_id: peer.view.at for peer in scene.peers()}
+        return [each for each in listed if each.was_known(reached.get(each.agent_id, -1))]
+
+    def counts(self, scene: Scene) -> Counter[str]:
+        """By severity, with repeats counted once."""
+        if not scene.is_present:
+            return _by_severity(problem.kind for problem in self.at(scene))
+        with self._lock:
+            self._catch_up()
+            if self._counted is None:
+                self._counted = _by_severity(
+                    kind for each in self._agents.values() for kind in each.scan.kinds
+                )
+            return self._counted
+
+    def _catch_up(self) -> None:
+        session = self._session
+        for agent in session.agents.values():
+            scene, journal, scanned = agent.scene, agent.journal, self._agents.get(agent.id)
+            if scene is None or journal.fold.tree is not scene.tree:
+                continue
+            version = (scene, agent.trouble, session.state.readable, session.liveness.running)
+            if scanned and scanned.version == version:
+                continue
+            revision = scanned.scan.revision if scanned and scanned.tree is scene.tree else None
+            if not scanned or revision is None:
+                scanned = self._agents[agent.id] = _Scanned(scene, journal)
+            scanned.scan.advance(scene)
+            scanned.version = version
+            if scanned.scan.revision != revision:
+                self._listed = self._counted = None
+
+
+class Group(NamedTuple):
+    """A problem with its repeats."""
+
+    problems: Sequence[Problem]
+    undone: int
+    agents: int
+
+    @property
+    def first(self) -> Problem:
+        return self.problems[0]
+
+    @classmethod
+    def of(cls, scene: Scene, problems: Sequence[Problem]) -> "Group":
+        count = sum(is_undone(scene, each) for each in problems)
+        return cls(problems, count, len({each.agent_id for each in problems}))
+
+
+def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
+    """The worst first, and otherwise in the order in which they first happened."""
+    by_kind: dict[object, list[Problem]] = {}
+    for problem in problems:
+        by_kind.setdefault(problem.kind, []).append(problem)
+    groups = (Group.of(scene, repeats) for repeats in by_kind.values())
+    return sorted(groups, key=lambda group: SEVERITIES.index(group.first.severity))
+
+
+def is_undone(scene: Scene, problem: Problem) -> bool:
+    return problem.undoable and undone.is_undone(scene, problem.agent_id, problem.line)
+
+
+def step_name(scene: Scene, problem: Problem) -> str:
+    """Such as `t4.2`; nothing for a line outside any turn."""
+    owner, line = scene.session.agents[problem.agent_id].scene, problem.line
+    turn = owner.tree.turn_at(line) if owner else None
+    if owner is None or turn is None or (turn.ending and turn.ending.line < line):
+        return ""
+    step = None if turn.ending and turn.ending.line == line else owner.tree.step_at(line)
+    return owner.view.name(turn, step)
+
+
+def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:
+    return Counter(kind[0] for kind in set(kinds))
+
+
+def _sift(
+    journal: JournalFile, needles: Collection[bytes], after: int, last: int
+) -> Iterator[tuple[bytes, int]]:
+    """Searching the bytes is many times faster than parsing each record."""
+    reader = journal.fold.reader
+    ends = reader.ends
+    while after < last:
+        stop = max(min(last, bisect_right(ends, ends[after] + _SIFTED_AT_ONCE) - 1), after + 1)
+        start = ends[after]
+        data = (
+            b"" if stop == after + 1 and stop in reader.oversized else journal.read_range(start, ends[stop])
+        )
+        for needle in needles:
+            position = 0
+            while (position := data.find(needle, position)) >= 0:
+                line = bisect_left(ends, start + position + 1)
+                position = ends[line] - start
+                yield needle, line
+        after = stop

@@ -1,0 +1,114 @@
+"""The count of problems in the header, and stepping through them with `e` and `E`."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
+
+from vis.disk.locate import MAIN
+from vis.features.catalogue import VIEWS
+from vis.features.problems.finder import is_undone
+from vis.features.problems.model import Problem
+from vis.features.problems.panel import Problems, place_of
+from vis.features.problems.problem_rows import SEVERITY_MARKS
+from vis.render import figures
+from vis.render.row import Span
+from vis.session.scene import Scene
+
+if TYPE_CHECKING:
+    from vis.app.session_screen import SessionScreen
+
+_VIEW = "Problems"
+
+
+class ProblemKeys:
+    def __init__(self, screen: "SessionScreen") -> None:
+        view = screen.view_named(_VIEW)
+        assert isinstance(view, Problems)
+        self._screen = screen
+        self._view = view
+        self._source = view.source(screen.session)
+        self._counting, self._stepping = screen.background(), screen.background()
+        self._counted: object = None
+        self._count: Span = ""
+        self._stops: tuple[object, list[list[Problem]]] = (None, [])
+        self._owed = 0
+        """Steps that have been asked for and not yet taken."""
+
+    def count(self) -> Span:
+        """As last counted. A change to the session starts a new count, which redraws the header."""
+        scene = self._screen.navigator.scene
+        if scene and self._counted != (version := self._view.version(scene)):
+            self._counted = version
+            self._counting.submit(partial(self._source.counts, scene), self._show_count, asked=False)
+        return self._count
+
+    def step(self, direction: int) -> None:
+        if scene := self._screen.navigator.scene:
+            self._owed += direction
+            self._stepping.submit(partial(self._find_stops, scene), self._land)
+
+    def _show_count(self, counts: Counter[str]) -> None:
+        shown = [severity for severity in ("error", "warning") if counts[severity]]
+        text = " ".join(f"{SEVERITY_MARKS[severity][0]} {counts[severity]:,}" for severity in shown)
+        before, self._count = self._count, (text, f"bold {SEVERITY_MARKS[shown[0]][1]}") if shown else ""
+        if self._count != before:
+            self._screen.show_header()
+
+    def _find_stops(self, scene: Scene) -> list[list[Problem]]:
+        """A stop is the problems of one line, or a run of repeats within a turn."""
+        # Landing on an undone problem opens its branch, from which `e` must still reach the later ones.
+        now = scene.session.agents[scene.agent_id].scene
+        problems = self._source.at(now if now and scene.view.between_turns else scene)
+        if problems is not self._stops[0]:
+            stops: list[list[Problem]] = []
+            for problem in problems:
+                if problem.severity == "info" or not problem.line:
+                    continue
+                if stops and _belong_together(scene, stops[-1][-1], problem):
+                    stops[-1].append(problem)
+                else:
+                    stops.append([problem])
+            self._stops = problems, stops
+        return self._stops[1]
+
+    def _land(self, stops: list[list[Problem]]) -> None:
+        screen, steps, self._owed = self._screen, self._owed, 0
+        scene, line = screen.navigator.scene, screen.navigator.spot.line
+        if not steps or scene is None:
+            return
+        if not stops:
+            elsewhere = f"No problem has a row to go to. {VIEWS.index(_VIEW) + 1} lists them."
+            screen.app.tell(elsewhere if self._count else "No problems.")
+            return
+        line = scene.view.at + 2 if line is None else line
+        own = (
+            i for i, stop in enumerate(stops) if stop[0].line == line and stop[0].agent_id == scene.agent_id
+        )
+        if (current := next(own, None)) is None:
+            here = (scene.bodies.time_at(min(line, scene.view.at)), scene.agent_id, line)
+            find = bisect_right if steps > 0 else bisect_left
+            current = find(stops, here, key=lambda stop: stop[0].moment) - (steps > 0)
+        index = (current + steps) % len(stops)
+        screen.go(place_of(stops[index][0]))
+        screen.app.clear_notifications()
+        now = screen.navigator.present or scene
+        screen.app.tell(f"{index + 1:,} of {len(stops):,} · {_describe(now, stops[index])}", "warning")
+
+
+def _belong_together(scene: Scene, earlier: Problem, later: Problem) -> bool:
+    owner = scene.session.agents[later.agent_id].scene
+    if owner is None or earlier.agent_id != later.agent_id:
+        return False
+    if earlier.line == later.line:
+        return True
+    return earlier.kind == later.kind and owner.tree.turn_at(earlier.line) is owner.tree.turn_at(later.line)
+
+
+def _describe(scene: Scene, stop: list[Problem]) -> str:
+    first = stop[0]
+    repeats = sum(each.kind == first.kind for each in stop)
+    remarks = ["" if first.agent_id == MAIN else first.agent_id, "undone" if is_undone(scene, first) else ""]
+    remarks.append(figures.count(repeats, "time") if repeats > 1 else "")
+    others = dict.fromkeys(each.title for each in stop if each.code != first.code)
+    return " · ".join(filter(None, [*remarks, first.message, *others]))

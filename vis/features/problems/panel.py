@@ -1,0 +1,155 @@
+"""The Problems view: what went wrong in any agent, worst first, with repeats folded into one row."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from transcript.history.outline import entry_at
+from vis.entries.entry_details import entry_detail
+from vis.entries.raw import raw_blocks
+from vis.features.problems.finder import Group, SessionProblems, grouped, is_undone
+from vis.features.problems.model import Problem
+from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, tally
+from vis.kit.panel import Focus, Key, Listing, Open, Place, Reaction, session_version
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Heading, Words
+from vis.render.row import Row, muted
+from vis.render.sanitise import one_line
+from vis.session.resolve import scene_of_branch
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+
+class ProblemRow(NamedTuple):
+    group: Group
+    is_repeat: bool = False
+    """One of the rows under a group that has been unfolded."""
+
+    @property
+    def first(self) -> Problem:
+        return self.group.first
+
+
+def place_of(problem: Problem) -> Place:
+    return Place(problem.agent_id, problem.line or None)
+
+
+class Problems(Listing[ProblemRow]):
+    slow = True
+    detail_position = "below"
+    keys = (
+        Key("space", "repeats", "toggle"),
+        Key("l,right", "unfold the repeats", "unfold", in_footer=False),
+        Key("h,left", "fold the repeats", "fold", in_footer=False),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._source: SessionProblems | None = None
+        self._unfolded: set[object] = set()
+        self._grouped: tuple[object, object, list[Group]] = (None, None, [])
+        self._tally = ""
+
+    def source(self, session: Session) -> SessionProblems:
+        """Shared with the header and with `e`, so that the session is read once."""
+        self._source = self._source or SessionProblems(session)
+        return self._source
+
+    def version(self, scene: Scene) -> object:
+        return session_version(scene), scene.session.state.readable
+
+    def rows(self, scene: Scene) -> Sequence[ProblemRow]:
+        problems = self.source(scene.session).at(scene)
+        branches = [peer.view.branch for peer in scene.peers()]
+        if problems is not self._grouped[0] or branches != self._grouped[1]:
+            self._grouped = problems, branches, grouped(scene, problems)
+            self._tally = tally(self._grouped[2])
+        rows = []
+        for group in self._grouped[2]:
+            rows.append(ProblemRow(group))
+            if len(group.problems) > 1 and group.first.kind in self._unfolded:
+                rows += [ProblemRow(Group.of(scene, [each]), is_repeat=True) for each in group.problems]
+        return rows
+
+    def title(self, scene: Scene) -> str:
+        return self._tally
+
+    def empty(self, scene: Scene) -> str:
+        if scene.session.loaded_count < len(scene.session.agents):
+            return "No problems in the agents that have been read so far."
+        return "No problems in any agent or branch." if scene.is_present else "No problems up to here."
+
+    def draw(self, scene: Scene, row: ProblemRow, width: int) -> Row:
+        drawn = group_row(scene, row.group, width)
+        if row.is_repeat:
+            when = muted(figures.clock(row.first.finding.time, date=True))
+            return Row([when, drawn.left[-1]], drawn.right, indent=4)
+        fold = "  " if len(row.group.problems) == 1 else "▾ " if row.first.kind in self._unfolded else "▸ "
+        return drawn._replace(left=[muted(fold), *drawn.left])
+
+    def detail(self, scene: Scene, row: ProblemRow) -> Detail:
+        problem, finding = row.first, row.first.finding
+        glyph, style = SEVERITY_MARKS[problem.severity]
+        remarks = [problem.code, figures.clock(finding.time, date=True)]
+        remarks += [f"the first of {len(row.group.problems):,}"] if row.group.problems[1:] else []
+        remarks += ["undone"] if is_undone(scene, problem) else []
+        remarks += ["Enter opens the backup"] if finding.opens else []
+        blocks: list[Block] = [
+            Words([(f"{glyph} ", style), one_line(problem.message)]),
+            Words([muted("  " + " · ".join(filter(None, remarks)))]),
+            *_evidence(scene, problem),
+        ]
+        where = (place_words(scene, problem), f"line {problem.line}" if problem.line else "")
+        return Detail(problem.title, blocks, " · ".join(filter(None, where)))
+
+    def place(self, scene: Scene, row: ProblemRow) -> Place | None:
+        return place_of(row.first) if row.first.line else None
+
+    def enter(self, scene: Scene, row: ProblemRow) -> Reaction:
+        if row.first.finding.opens:
+            return Open(row.first.finding.opens)
+        return self.place(scene, row) or Focus.DETAIL
+
+    def locate(self, scene: Scene, rows: Sequence[ProblemRow]) -> int:
+        """The problem on the shared line, else the worst."""
+        here = (scene.agent_id, self.line)
+        holders = (
+            i for i, row in enumerate(rows) if any((p.agent_id, p.line) == here for p in row.group.problems)
+        )
+        return next(holders, 0)
+
+    def find_again(self, scene: Scene, rows: Sequence[ProblemRow], row: ProblemRow, index: int) -> int:
+        if index < len(rows) and (rows[index].first, rows[index].is_repeat) == (row.first, row.is_repeat):
+            return index
+        code, kind = row.first.code, row.first.kind
+        alike = [i for i, each in enumerate(rows) if each.first.code == code and each.first.kind == kind]
+        if row.is_repeat and alike[1:]:
+            found = bisect_left(alike, row.first.moment, lo=1, key=lambda i: rows[i].first.moment)
+            return alike[min(found, len(alike) - 1)]
+        return alike[0] if alike else index
+
+    def toggle(self, scene: Scene, row: ProblemRow | None) -> None:
+        (self.fold if row and row.first.kind in self._unfolded else self.unfold)(scene, row)
+
+    def unfold(self, scene: Scene, row: ProblemRow | None) -> None:
+        if row:
+            self._unfolded.add(row.first.kind)
+
+    def fold(self, scene: Scene, row: ProblemRow | None) -> None:
+        if row:
+            self._unfolded.discard(row.first.kind)
+
+
+def _evidence(scene: Scene, problem: Problem) -> Sequence[Block]:
+    """What Turns shows of the place; for a fault of the file, the line itself."""
+    owner, line = scene.peer(problem.agent_id), problem.line
+    if owner is None or not line or problem.finding.opens:
+        return []
+    if not problem.undoable:
+        return raw_blocks(owner, line)
+    if line not in owner.view.chain:
+        owner = scene_of_branch(owner, owner.tree.branch.at(line))
+    if (entry := entry_at(owner.view, line)) is None:
+        return []
+    detail = entry_detail(owner, entry)
+    return [Heading(detail.title), *detail.blocks]

@@ -1,0 +1,43 @@
+"""The row of a problem, for the app and for `check`."""
+
+from collections.abc import Sequence
+
+from vis.disk.locate import MAIN
+from vis.features.problems.finder import Group, step_name
+from vis.features.problems.model import Problem
+from vis.render import figures
+from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
+from vis.render.sanitise import one_line
+from vis.session.scene import Scene
+
+SEVERITY_MARKS = {"error": ("✗", BAD), "warning": ("⚠", WARN), "info": ("·", MUTED)}
+_NOUNS = {"error": "error", "warning": "warning", "info": "note"}
+_ROOM_FOR_LINE = 110
+_FIXED_WIDTH = 40
+"""About what the title and the place take."""
+
+
+def group_row(scene: Scene, group: Group, width: int | None) -> Row:
+    """The subject is cut so that the reason stays in sight."""
+    first, count = group.first, len(group.problems)
+    glyph, style = SEVERITY_MARKS[first.severity]
+    subject, reason = one_line(first.finding.subject), one_line(first.finding.reason)
+    room = max(width * 2 // 5, width - _FIXED_WIDTH - len(reason)) if width and reason else len(subject)
+    left: list[Span] = [(f"{glyph} {first.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]
+    left.append((subject and f"  {subject if len(subject) <= room else subject[: room - 1] + '…'}", "bold"))
+    left.append(reason and f"  {reason}")
+    undone = "" if not group.undone else "undone" if group.undone == count else f"{group.undone:,} undone"
+    where = place_words(scene, first) if group.agents == 1 else f"{group.agents:,} agents"
+    shows_line = first.line and not (where and width and width < _ROOM_FOR_LINE and first.undoable)
+    return Row(left, [(undone, BRANCH), (where, NAME), muted(f"line {first.line}" if shows_line else "")])
+
+
+def place_words(scene: Scene, problem: Problem) -> str:
+    return f"{'' if problem.agent_id == MAIN else problem.agent_id} {step_name(scene, problem)}".strip()
+
+
+def tally(groups: Sequence[Group]) -> str:
+    """Such as `1 error, 3 warnings`."""
+    severities = [group.first.severity for group in groups]
+    counts = ((severities.count(severity), noun) for severity, noun in _NOUNS.items())
+    return ", ".join(figures.count(number, noun) for number, noun in counts if number)

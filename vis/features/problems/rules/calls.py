@@ -1,0 +1,69 @@
+"""Rules about tool calls."""
+
+from transcript.history.nodes import Call
+from transcript.history.view import View
+from transcript.values import as_dict
+from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+_QUOTED = 120
+
+
+def call_name(call: Call) -> str:
+    return f"{call.name} {call.label}".rstrip()
+
+
+def call_on_line(view: View, line: int) -> Call | None:
+    """The call that this line makes or answers. A result can come after later steps have begun."""
+    turn = view.tree.turn_at(line)
+    for step in reversed(turn.steps if turn else []):
+        for frame in step.frames if step.line <= line else []:
+            if isinstance(frame, Call) and line in (frame.call_line, frame.result_line):
+                return frame
+    return None
+
+
+def tool_error(evidence: Evidence, call: Call) -> Findings:
+    view = evidence.view
+    if not call.failure or not view.has(call.result_line) or _has_own_rule(view, call):
+        return
+    yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason)
+
+
+def unanswered_call(evidence: Evidence, call: Call) -> Findings:
+    view, turn = evidence.view, call.step.turn
+    if view.has(call.result_line) or view.call_state(call) == "running":
+        return
+    awaits_answer = not view.has(call.call_line) and view.may_go_on(turn)
+    if view.turn_state(turn) != "cancelled" and not awaits_answer:
+        known = call.step.end_line or turn.superseded_line or ONLY_NOW
+        yield Finding(call.line, call.time, call_name(call), known=known)
+
+
+def rejected_approval(evidence: Evidence, call: Call) -> Findings:
+    for asked in call.interactions:
+        if (answer := evidence.view.happened(asked.answer)) and answer.reason == "rejected":
+            yield Finding(answer.line, answer.time, call_name(call), answer.message)
+
+
+def rewritten_call(evidence: Evidence, call: Call) -> Findings:
+    if call.rewritten and evidence.view.has(call.call_line):
+        asked = as_dict(evidence.bodies.request(call, call.call_line).arguments)
+        changes = ", ".join(f"{name} {str(asked.get(name))[:_QUOTED]!r}" for name in call.rewritten)
+        yield Finding(call.call_line, call.time, call_name(call), f"the model asked for {changes}")
+
+
+def truncated_result(evidence: Evidence, line: int) -> Findings:
+    if as_dict(evidence.bodies.event(line).get("result")).get("truncated") is True:
+        call = call_on_line(evidence.view, line)
+        yield Finding(line, 0, call_name(call) if call else "")
+
+
+def _has_own_rule(view: View, call: Call) -> bool:
+    """A rejection, a failed subagent and cancelling the turn each fail the call too."""
+    if (cancel := call.step.turn.cancel) and cancel.line < call.result_line:
+        return True
+    answers = (view.happened(asked.answer) for asked in call.interactions)
+    tasks = (task.info.at(call.result_line) for task in view.call_tasks(call))
+    return any(answer and answer.reason == "rejected" for answer in answers) or any(
+        task.agent_id and not task.detached and task.state == "failed" for task in tasks
+    )

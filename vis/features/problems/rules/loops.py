@@ -1,0 +1,75 @@
+"""Telling an agent that goes round in circles from one that waits or makes progress."""
+
+import re
+from bisect import bisect_left
+
+from transcript.history.nodes import Call, Step
+from vis.features.problems.model import Evidence, Finding, Findings
+from vis.features.problems.rules.calls import call_name
+
+LOOP_ROUNDS = 4
+"""With the same results, or failing each time."""
+LOOP_ROUNDS_WHATEVER_THE_RESULTS = 20
+LONGEST_ROUND = 3
+"""In steps."""
+
+_WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
+_WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
+
+
+def loop(evidence: Evidence, step: Step) -> Findings:
+    """Found at the last step of a loop, so that each loop is walked and reported once."""
+    steps, at = step.turn.steps, evidence.view.at
+    last = bisect_left(steps, step.ordinal, key=lambda each: each.ordinal)
+    if last < LOOP_ROUNDS - 1 or not (asked := _asked(step, at)):
+        return
+    for period in range(1, LONGEST_ROUND + 1):
+        if asked != _asked(steps[last - period], at):
+            continue
+        if last + 1 < len(steps) and _asked(steps[last + 1], at) == _asked(steps[last + 1 - period], at):
+            return
+        first = last - period
+        while first and _asked(steps[first - 1], at) == _asked(steps[first - 1 + period], at):
+            first -= 1
+        times = (last - first + 1) // period
+        if times >= LOOP_ROUNDS and _is_stuck(evidence, steps[first : last + 1], period):
+            calls = [call for each in steps[first : first + period] for call in _calls(each, at)]
+            others = f", in turn with {', '.join(map(call_name, calls[1:4]))}" if calls[1:] else ""
+            reason = f"{times:,} times in a row{others}"
+            yield Finding(calls[0].line, calls[0].time, call_name(calls[0]), reason, known=step.line)
+            return
+
+
+def _calls(step: Step, at: int) -> list[Call]:
+    return [frame for frame in step.frames if isinstance(frame, Call) and 0 < frame.call_line <= at]
+
+
+def _asked(step: Step, at: int) -> list[tuple[str, int]]:
+    return [(call.name, call.signature) for call in _calls(step, at)]
+
+
+def _is_stuck(evidence: Evidence, steps: list[Step], period: int) -> bool:
+    at = evidence.view.at
+    calls = [call for step in steps[:period] for call in _calls(step, at)]
+    if any(_waits(call) and not call.failure for call in calls):
+        return False
+    if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
+        return True
+    outcomes = [[_outcome(evidence, call) for call in _calls(step, at)] for step in steps]
+    alike = 0
+    for earlier, later in zip(outcomes, outcomes[period:], strict=False):
+        alike = alike + 1 if earlier == later else 0
+        if alike >= (LOOP_ROUNDS - 1) * period:
+            return True
+    return False
+
+
+def _waits(call: Call) -> bool:
+    return call.name in _WAITING_TOOLS or (call.name == "Bash" and bool(_WAITING_COMMAND.search(call.label)))
+
+
+def _outcome(evidence: Evidence, call: Call) -> str | bool:
+    """Failures count as alike. So do results that differ only in a remark that the engine added."""
+    if not evidence.view.has(call.result_line):
+        return False
+    return bool(call.failure) or evidence.bodies.result(call.result_line).text.partition("<system")[0].strip()

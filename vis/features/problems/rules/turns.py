@@ -1,0 +1,106 @@
+"""Rules about turns, and about the tasks and subagents that they start."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from transcript.history.activity import activity_of
+from transcript.history.nodes import Marker, Task, TaskInfo, Turn
+from transcript.history.view import View
+from transcript.values import iso_time
+from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
+
+_MAY_RUN = "process unknown, so it may still be running"
+
+
+def failed_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
+    if view.turn_state(turn) != "failed":
+        return
+    error = view.turn_error(turn)
+    if ending := view.happened(turn.ending):
+        if ending.reason != "blocked":
+            yield Finding(ending.line, ending.time, reason=error)
+    elif error or not turn.infers_end:
+        yield _at_last_step(evidence, turn, error)
+    else:
+        yield _at_last_step(
+            evidence,
+            turn,
+            "inferred: its last request has no reply, as after a kill, and no cause was logged",
+        )
+
+
+def blocked_turn(evidence: Evidence, turn: Turn) -> Findings:
+    if (ending := evidence.view.happened(turn.ending)) and ending.reason == "blocked":
+        yield Finding(ending.line, ending.time, turn.label, ending.message)
+
+
+def interrupted_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
+    if view.turn_state(turn) == "interrupted" and not view.may_go_on(turn):
+        # Generation 1 records no failure, so one looks the same unless a call was left running.
+        may_have_failed = turn.infers_end and all(view.has(call.result_line) for call in view.calls(turn))
+        reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
+        yield _at_last_step(evidence, turn, reason)._replace(subject=turn.label)
+
+
+def silent_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
+    if view.may_go_on(turn) and view.turn_state(turn) in ("interrupted", "running"):
+        activity = activity_of(view)
+        what = " ".join(activity.words).rstrip()
+        since = f" since {iso_time(activity.since)}" if activity.since else ""
+        yield _at_last_step(evidence, turn, f"process unknown; was {what}{since}")._replace(
+            subject=turn.label
+        )
+
+
+def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
+    view = evidence.view
+    if view.turn_state(turn) == "cancelled" and (
+        end := view.happened(turn.ending) or view.happened(turn.cancel)
+    ):
+        yield Finding(end.line, end.time, turn.label)
+
+
+def refused_prompt(evidence: Evidence, marker: Marker) -> Findings:
+    """One that a hook or an error stopped before it became a turn."""
+    if marker.level == "warning" and marker.label.startswith("prompt "):
+        yield Finding(marker.line, marker.time, reason=marker.label.partition(": ")[2])
+
+
+def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, Task], Findings]:
+    """The rule for tasks in these states: subagents, other tasks, or with None both."""
+
+    def check(evidence: Evidence, task: Task) -> Findings:
+        for known, info in _runs(evidence.view, task):
+            if info.state in states and subagent in (None, bool(info.agent_id)):
+                found = _task_finding(task, info)._replace(known=known)
+                in_doubt = known == ONLY_NOW and evidence.view.surroundings.process_unknown
+                yield found._replace(reason=_MAY_RUN) if in_doubt and info.state == "lost" else found
+
+    return check
+
+
+def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
+    """How each run ended, and on which line. A subagent that is resumed runs again as the same task."""
+    stamps = list(zip(task.info.lines, task.info.until(view.at), strict=False))
+    for (line, info), (_, later) in pairwise(stamps):
+        if later.state == "running" or (info.call and later.call is not info.call):
+            yield line, info
+    (line, recorded), now = stamps[-1], view.task_info(task)
+    yield line if recorded.state == now.state else ONLY_NOW, now
+
+
+def _task_finding(task: Task, info: TaskInfo) -> Finding:
+    line = info.call.line if info.call and not info.detached else task.line
+    subject = f"{info.agent_id} {info.command or info.description or task.id}".lstrip()
+    exit_code = f"exit {info.exit_code}" if (info.exit_code or 0) > 0 else ""
+    reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
+    return Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
+
+
+def _at_last_step(evidence: Evidence, turn: Turn, reason: str) -> Finding:
+    step = evidence.view.last_step(turn)
+    line, time = (step.line, step.time) if step else (turn.shown_line, turn.time)
+    return Finding(line, time, reason=reason, known=turn.superseded_line or ONLY_NOW)

@@ -1,0 +1,77 @@
+"""The row of one physical line of a journal."""
+
+from transcript.history.tree import Flaw
+from transcript.values import as_time
+from transcript.wire.catalogue import LOOP_EVENT
+from vis.features.problems.rules.calls import call_on_line
+from vis.features.records.headlines import headline, is_known_type, type_of
+from vis.render import figures
+from vis.render.row import BAD, BRANCH, LIVE, MUTED, NAME, WARN, Row, Span, level_style, muted
+from vis.session.scene import Scene
+
+_TYPE_WIDTH = 22
+_ROOM_FOR_TIME = 90
+_SHOWN_BYTES = 300
+_STYLES = {
+    "turn.prompt": f"bold {NAME}",
+    "turn.steer": f"bold {NAME}",
+    "turn.ended": NAME,
+    "context.append_message": NAME,
+    "content.part": "",
+    "tool.call": LIVE,
+    "tool.result": LIVE,
+    "agent.switched": f"bold {BRANCH}",
+    "context.undo": BRANCH,
+    "context.clear": BRANCH,
+    "context.apply_compaction": BRANCH,
+}
+
+
+def flaws_on(scene: Scene, line: int) -> list[Flaw]:
+    torn = scene.view.surroundings.torn_tail
+    if torn and torn.line == line:
+        return [Flaw(line, "torn_tail", torn.label, "error")]
+    return scene.tree.flaws.between(line - 1, line)
+
+
+def is_off_branch(scene: Scene, line: int) -> bool:
+    """An undo itself is on no later branch, but is not undone either."""
+    return line <= scene.view.at and line not in scene.view.chain and scene.tree.branch.at(line).line != line
+
+
+def record_number(scene: Scene, line: int) -> int | None:
+    """Kimi Code's number for the record, by which branch points name it, where that is not its line."""
+    numbering = scene.session.agents[scene.agent_id].journal.fold.reader.numbering
+    number = numbering.last_number(line)
+    return number if line <= scene.view.at and number not in (line, numbering.last_number(line - 1)) else None
+
+
+def record_row(scene: Scene, line: int, width: int) -> Row:
+    record, off, number = scene.bodies.record(line), is_off_branch(scene, line), record_number(scene, line)
+    left: list[Span] = [muted(f"{line:>{len(str(scene.view.at + 1))}}"), ("┊" if off else " ", BRANCH)]
+    if width >= _ROOM_FOR_TIME:
+        left.append(muted(f"{figures.clock(as_time(record.get('time'))):<8} "))
+    left += record_spans(scene, line)
+    return Row(left, [muted(f"#{number}" if number else ""), ("undone" if off else "", BRANCH)])
+
+
+def record_spans(scene: Scene, line: int) -> list[Span]:
+    record, flaws = scene.bodies.record(line), flaws_on(scene, line)
+    said: list[Span] = [(f"⚠ {flaw.message}  ", level_style(flaw.severity)) for flaw in flaws]
+    if not record:
+        start = scene.bodies.raw(line)[:_SHOWN_BYTES].decode(errors="replace").strip()
+        return [
+            (f"{'damaged' if flaws else 'empty line':<{_TYPE_WIDTH}} ", BAD if flaws else MUTED),
+            *said,
+            start,
+        ]
+    name = type_of(record)
+    style = _STYLES.get(name, MUTED)
+    if not is_known_type(name):
+        style = WARN
+        said.append(("? unknown  ", WARN))
+    call = call_on_line(scene.view, line) if name == "tool.result" else None
+    if call:
+        said.append(muted(f"{call.name} "))
+    words = (headline(record), BAD if call and call.failure else "")
+    return [(f"{name.removeprefix(f'{LOOP_EVENT}/')[:80]:<{_TYPE_WIDTH}} ", style), *said, words]

@@ -1,0 +1,95 @@
+"""The Hits view: what the last search found, in every agent and branch."""
+
+import sys
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from vis.features.search.hit_rows import hit_row, more_lines
+from vis.features.search.query import Query
+from vis.features.search.run import Hit, texts_of_hit
+from vis.kit.panel import Listing, Place, Reaction
+from vis.render.blocks import Block, Detail, Passage, note
+from vis.render.row import Row
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+Position = tuple[int, int, str]
+
+
+class Hits(Listing[Hit]):
+    detail_position = "below"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.query: Query | None = None
+        self.found: list[Hit] = []
+        """In order. The search appends to it from its thread."""
+        self.current: Hit | None = None
+        """The one that the user has last been led to."""
+        self.is_searching = False
+        self.is_cut_short = False
+        self._ranks: dict[str, int] = {}
+
+    def begin(self, session: Session, query: Query | None) -> None:
+        self.query, self.found, self.current, self.is_searching = query, [], None, query is not None
+        self.is_cut_short = False
+        self.take_roster(session)
+
+    def take_roster(self, session: Session) -> None:
+        self._ranks = {agent_id: rank for rank, agent_id in enumerate(session.agents)}
+
+    def position(self, agent_id: str, line: int | None, path: str = "") -> Position:
+        return self._ranks.get(agent_id, sys.maxsize), sys.maxsize if line is None else line, path
+
+    def position_of(self, hit: Hit) -> Position:
+        return self.position(hit.agent_id, hit.line, "" if hit.line else hit.path)
+
+    def index_from(self, position: Position) -> int:
+        """Of the first hit at or after a position; the number of hits if there is none."""
+        return bisect_left(self.found, position, key=self.position_of)
+
+    def version(self, scene: Scene) -> object:
+        return self.query, id(self.found), len(self.found), self.is_searching
+
+    def rows(self, scene: Scene) -> Sequence[Hit]:
+        return self.found[:]
+
+    def title(self, scene: Scene) -> str:
+        return f"hits for {'regex ' * self.query.is_regex}“{self.query.text}”" if self.query else "hits"
+
+    def empty(self, scene: Scene) -> str:
+        return self.empty_text
+
+    @property
+    def empty_text(self) -> str:
+        if self.query is None:
+            return "No search yet. / starts one."
+        return "Searching…" if self.is_searching else "Nothing was found."
+
+    def draw(self, scene: Scene, row: Hit, width: int) -> Row:
+        agents = scene.session.agents
+        return hit_row(row, width, len(next(reversed(agents))) if len(agents) > 1 else 0)
+
+    def detail(self, scene: Scene, row: Hit) -> Detail | None:
+        if (query := self.query) is None:
+            return None
+        blocks: list[Block] = [note(f"In {row.path}")] if row.path else []
+        blocks += [Passage("output", each.text) for each in texts_of_hit(scene.session, query, row)]
+        where = [row.agent_id, row.turn_id, row.line and f"line {row.line}", row.undone and "undone"]
+        title = " · ".join(filter(None, (row.kind, more_lines(row))))
+        return Detail(title, blocks, " · ".join(map(str, filter(None, where))))
+
+    def place(self, scene: Scene, row: Hit) -> Place | None:
+        return Place(row.agent_id, row.line) if row.line else None
+
+    def enter(self, scene: Scene, row: Hit) -> Reaction:
+        self.current = row
+        return super().enter(scene, row)
+
+    def locate(self, scene: Scene, rows: Sequence[Hit]) -> int:
+        if self.current and (self.current.agent_id, self.current.line) == (scene.agent_id, self.line):
+            return self.index_from(self.position_of(self.current))
+        return self.index_from(self.position(scene.agent_id, self.line or 0))
+
+    def find_again(self, scene: Scene, rows: Sequence[Hit], row: Hit, index: int) -> int:
+        return bisect_left(rows, self.position_of(row), key=self.position_of)

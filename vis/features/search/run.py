@@ -1,0 +1,196 @@
+"""Searching a session: every agent and branch, and the files beside the journals."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import groupby, takewhile
+from typing import NamedTuple
+
+from transcript.history.nodes import Turn
+from transcript.values import Json, as_text
+from transcript.wire.texts import (
+    CALL_ID,
+    REPLY,
+    RESULT,
+    THINKING,
+    Text,
+    call_named_by,
+    texts_of,
+    with_whole_replies,
+)
+from vis.features.search.copies import Copies, Find
+from vis.features.search.files import CLUES, kind_of_file, mentions
+from vis.features.search.query import Match, Query
+from vis.features.search.scan import Scanner, Stopped
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.session.side_files import MAX_SHOWN_OUTPUT
+from vis.session.undone import is_undone, load_ancestors
+
+_TELLING_ID = 8
+"""Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
+
+
+class Hit(NamedTuple):
+    """A record that matches, in itself or in the file that it points to."""
+
+    agent_id: str
+    line: int | None
+    """None for a file that no record points to."""
+    turn_id: str | None
+    undone: bool
+    kind: str
+    match: Match
+    """The first."""
+    lines: int
+    """How many lines of text match, up to `MAX_LINES` for each text."""
+    path: str
+    """The side file that has the match, if it is not in the record."""
+
+
+def search(
+    session: Session,
+    query: Query,
+    on_trouble: Callable[[str], object],
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> Iterator[Hit]:
+    """By agent, then by line. `on_trouble` hears of each file that cannot be read.
+
+    Raises SessionError if a regex takes too long.
+    """
+    scanner, copies = Scanner(session.files, query, is_stopped), Copies()
+    try:
+        for agent_id in list(session.agents):
+            yield from _AgentSearch(session, agent_id, query, scanner, on_trouble).hits(copies)
+    except Stopped:
+        return
+
+
+def texts_of_hit(session: Session, query: Query, hit: Hit) -> list[Text]:
+    """The whole of each text in which it lies."""
+    if hit.path:
+        return [Text(hit.kind, session.files.read_text(hit.path, limit=MAX_SHOWN_OUTPUT) or "")]
+    bodies, line, scene = session.bodies_of(hit.agent_id), hit.line or 0, session.agents[hit.agent_id].scene
+    records = bodies.stored(line)
+    if hit.kind in (REPLY, THINKING) and scene:
+        whole = with_whole_replies(scene.bodies.records(line - 1, scene.view.at))
+        records = [record for _, record in takewhile(lambda each: int(each[0]) == line, whole)]
+    texts = [each for record in records for each, _ in _matching(query, record)]
+    return [each for each in texts if not each.is_copy] or texts
+
+
+def _matching(query: Query, record: Json) -> list[tuple[Text, list[Match]]]:
+    found = []
+    for text in texts_of(record):
+        matches = query.matches(text.text)
+        if text.kind == CALL_ID:
+            matches = [m for m in matches if m.stop - m.start >= min(len(m.excerpt), _TELLING_ID)][:1]
+        if matches:
+            found.append((text, matches))
+    return [each for each in found if each[0].kind != CALL_ID] or found
+
+
+class _AgentSearch:
+    def __init__(
+        self,
+        session: Session,
+        agent_id: str,
+        query: Query,
+        scanner: Scanner,
+        on_trouble: Callable[[str], object],
+    ) -> None:
+        self._session = session
+        self._agent_id = agent_id
+        self._query = query
+        self._scanner = scanner
+        self._on_trouble = on_trouble
+        self._unplaced: dict[str, list[Match]] = {}
+        """The side files that match, until a record has claimed them."""
+
+    def hits(self, copies: Copies) -> Iterator[Hit]:
+        turns = (list(finds) for _, finds in groupby(self._finds(), lambda find: self._turn_at(find.line)))
+        for _, finds in groupby(copies.leave_out(turns), lambda find: find.line or find.path):
+            yield self._hit(list(finds))
+
+    @cached_property
+    def _scene(self) -> Scene:
+        """Asked for only once there is something to place."""
+        scene = self._session.load(self._agent_id)
+        assert scene
+        load_ancestors(self._session, self._agent_id)
+        return scene
+
+    @cached_property
+    def _first_own_line(self) -> int:
+        """Before it, a forked agent has a copy of its source's context."""
+        if not self._session.state.agents[self._agent_id].forked_from:
+            return 0
+        return next(iter(self._scene.tree.lines_of.get("turn.prompt", ())), 0)
+
+    def _finds(self) -> Iterator[Find]:
+        for path in self._scanner.side_files(self._agent_id):
+            try:
+                if matches := self._scanner.file_matches(path):
+                    self._unplaced[path] = matches
+            except OSError as error:
+                self._on_trouble(f"cannot read {path}: {error.strerror}")
+        journal = self._session.location.journal(self._agent_id)
+        try:
+            for line, record in with_whole_replies(
+                self._scanner.records(journal, CLUES if self._unplaced else ())
+            ):
+                for find in self._finds_in(line, record):
+                    yield find._replace(is_copy=True, subject="") if line < self._first_own_line else find
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._on_trouble(f"cannot read {journal}: {error.strerror}")
+        for path, matches in self._unplaced.items():
+            yield Find(None, kind_of_file(path), matches, True, path=path)
+
+    def _finds_in(self, line: int, record: Json) -> list[Find]:
+        finds = [
+            Find(line, kind, matches, is_copy, subject or self._call_of(line, record))
+            for (kind, _, is_copy, subject), matches in _matching(self._query, record)
+        ]
+        named = mentions(self._session.files, self._agent_id, record) if self._unplaced else ()
+        for path, kind, is_copy in named:
+            if path in self._unplaced:
+                if kind == RESULT:  # the record has only a preview of it
+                    finds = [find._replace(is_copy=True, subject="") for find in finds]
+                matches = self._unplaced[path] if is_copy else self._unplaced.pop(path)
+                finds.append(
+                    Find(line, kind, matches, is_copy, call_named_by(record) if is_copy else "", path)
+                )
+        return finds
+
+    def _call_of(self, line: int, record: Json) -> str:
+        """For the records that are about a call without naming it."""
+        if record["type"] == "interaction.resolved":
+            return self._calls_by_answer.get(line, "")
+        task = self._scene.tree.task_of_agent.get(as_text(record.get("subagentId")))
+        call = task.info.at(line).call if task else None
+        return call.id if call else ""
+
+    @cached_property
+    def _calls_by_answer(self) -> dict[int, str]:
+        asked = self._scene.tree.interactions.until(self._scene.view.at)
+        return {each.answer.line: each.call.id for each in asked if each.answer and each.call}
+
+    def _turn_at(self, line: int | None) -> Turn | None:
+        return None if line is None else self._scene.tree.turn_at(min(line, self._scene.view.at))
+
+    def _hit(self, finds: list[Find]) -> Hit:
+        first, view = finds[0], self._scene.view
+        line, turn = first.line, self._turn_at(first.line)
+        placed = min(view.tree.placed_line(line or view.at), view.at)
+        is_over = turn and turn.ending and turn.ending.line < placed and not first.is_copy
+        return Hit(
+            agent_id=self._agent_id,
+            line=line,
+            turn_id=view.name(turn) if turn and not is_over else None,
+            undone=is_undone(self._scene, self._agent_id, min(line or view.at, view.at)),
+            kind=first.kind,
+            match=first.matches[0],
+            lines=sum(len(find.matches) for find in finds),
+            path=first.path,
+        )

@@ -1,0 +1,1 @@
+"""Following a session from a command."""

@@ -1,0 +1,97 @@
+"""`kimi-vis tail`: what happens in a session, as it happens."""
+
+import atexit
+import gc
+import signal
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+
+import click
+
+from transcript.stream.grades import EVERY_AGENT, GRADES, Grade
+from transcript.stream.model import serialise
+from transcript.stream.publisher import Event
+from vis.disk.locate import is_agent_id
+from vis.kit import options
+from vis.kit.opening import open_session, warn_of_flaws
+from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
+from vis.session.session import Session
+from vis.session.watcher import follow
+
+_GRACE_SECONDS = 1
+
+
+@click.command("tail", short_help="Follow a session as it runs.")
+@options.session
+@click.option("--agent", "agents", metavar="ID", multiple=True, help="Only this agent; may be repeated.")
+@click.option(
+    "--grade", type=click.Choice(GRADES), default="delta", show_default=True, help="How much detail."
+)
+@options.as_json
+@options.home
+def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, home: Path) -> None:
+    """Print what every agent does, until interrupted. With --json, the stream of ops."""
+    session = open_session(spec, home)
+    session.load_all()
+    for agent_id in agents:
+        if agent_id not in session.agents and session.liveness.running and is_agent_id(agent_id):
+            warn(f"there is no agent {agent_id} yet")
+        else:
+            session.agent(agent_id)
+    for agent in session.agents.values():
+        if agent.trouble:
+            warn(agent.trouble)
+        elif agent.scene:
+            warn_of_flaws(agent.scene)
+    stop = _stop_on_signals()
+    _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
+    gc.freeze()
+    gc.enable()
+    for _ in follow(session, stop):
+        while session.notices:
+            notice = session.notices.pop(0)
+            if not notice.is_waiting:
+                warn(f"{notice.agent_id}: {notice.text}")
+        if reader_has_gone():
+            return
+
+
+def _stop_on_signals() -> threading.Event:
+    """The event being written is finished, unless its reader takes too long."""
+    stop = threading.Event()
+
+    def give_up(*_: object) -> None:
+        discard(sys.stdout)
+        discard(sys.stderr)
+
+    def finish(*_: object) -> None:
+        if hasattr(signal, "alarm") and not stop.is_set():
+            signal.signal(signal.SIGALRM, give_up)
+            signal.alarm(_GRACE_SECONDS)
+            atexit.register(signal.alarm, 0)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, finish)
+    return stop
+
+
+def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
+    def print_event(event: Event) -> None:
+        fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
+        if snapshot := event.get("snapshot"):
+            rest = fill(snapshot | {"items": []})
+            stream_json(event | {"snapshot": rest | {"items": map(fill, snapshot["items"])}})
+        else:
+            stream_json(fill(event))
+
+    if as_json:
+        session.stream.subscribe(print_event, grades, tail_turns=None)
+        return
+    from vis.features.tail.feed import Feed
+
+    feed = Feed(session, grades)
+    print_rows(feed.opening())
+    session.stream.subscribe(lambda event: print_rows(feed.rows(event)), grades)

@@ -1,0 +1,103 @@
+"""The stream of a session as lines to read: one for each thing that starts or ends."""
+
+from collections.abc import Iterator, Mapping
+
+from transcript.history.nodes import Call, Reply, Step, Turn
+from transcript.history.outline import Attempt, Entry, inside, is_top_level
+from transcript.history.replies import reply_parts
+from transcript.history.view import View
+from transcript.stream.grades import Grade, grade_of
+from transcript.stream.publisher import Event
+from vis.disk.locate import MAIN
+from vis.entries.entry_rows import entry_row, task_row
+from vis.entries.status import heading_rows, status_spans
+from vis.render import figures
+from vis.render.row import MUTED, NAME, WARN, Row, muted
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+
+def _state(view: View, entry: Entry) -> object:
+    """An entry is printed again whenever this changes."""
+    if isinstance(entry, Turn):
+        return view.turn_state(entry)
+    if isinstance(entry, Call):
+        return view.call_state(entry), [
+            view.interaction_state(each) for each in view.call_interactions(entry)
+        ]
+    return len(reply_parts(view, entry)) if isinstance(entry, Reply) else None
+
+
+class Feed:
+    def __init__(self, session: Session, grades: Mapping[str, Grade]) -> None:
+        self._session = session
+        self._grades = grades
+        self._seen = {agent.id: agent.scene for agent in session.agents.values() if agent.scene}
+
+    def opening(self) -> Iterator[Row]:
+        """Where things stand: the newest turn of main and of each agent that is at work."""
+        yield from heading_rows(self._seen[MAIN])[:2]
+        for agent_id, scene in self._seen.items():
+            named = agent_id in self._grades or agent_id == MAIN or self._session.agents[agent_id].is_busy
+            if named and (turn := scene.view.last_turn) and grade_of(self._grades, agent_id) != "off":
+                for entry in self._entries(scene, turn):
+                    yield self._line(scene, entry_row(scene, entry), scene.bodies.time_at(entry.line))
+
+    def rows(self, event: Event) -> Iterator[Row]:
+        scene = self._session.agents[event["agent_id"]].scene
+        assert scene
+        seen, self._seen[scene.agent_id] = self._seen.get(scene.agent_id), scene
+        if seen and seen.tree is not scene.tree:
+            yield self._line(scene, Row([("the journal was replaced; following the new one", WARN)]))
+            return
+        old = seen.view if seen else View(scene.tree, 0, running=True)
+        yield from self._entry_rows(old, scene)
+        yield from self._task_rows(old, scene)
+        if old.running and not scene.view.running and scene.agent_id == MAIN:
+            yield self._line(scene, Row(status_spans(scene, self._session.clock())))
+
+    def _entries(self, scene: Scene, turn: Turn) -> list[Entry]:
+        return [turn, *([] if grade_of(self._grades, scene.agent_id) == "turn" else inside(scene.view, turn))]
+
+    def _entry_rows(self, old: View, scene: Scene) -> Iterator[Row]:
+        view = scene.view
+        items = [*filter(None, [old.last_turn]), *scene.tree.items.between(old.at, view.at)]
+        for item in (each for each in items if is_top_level(view, each)):
+            is_old_turn = item is old.last_turn
+            entries = self._entries(scene, item) if isinstance(item, Turn) else [item]
+            for entry in [*entries[1:], item] if is_old_turn else entries:
+                if isinstance(entry, Attempt):
+                    is_news = entry.retry not in old.retries(entry.step)
+                else:
+                    is_new = entry.line > old.at or (entry is item and not is_old_turn)
+                    is_news = is_new or _state(old, entry) != _state(view, entry)
+                if is_news:
+                    row = entry_row(scene, entry)
+                    yield self._line(
+                        scene,
+                        Row([muted(f"step {entry.ordinal}")], (), 2) if isinstance(entry, Step) else row,
+                    )
+
+    def _task_rows(self, old: View, scene: Scene) -> Iterator[Row]:
+        view = scene.view
+        for task in dict.fromkeys([*old.running_tasks, *view.running_tasks]):
+            output = view.surroundings.outputs.get(task.id)
+            if grade_of(self._grades, scene.agent_id) == "delta":
+                before = old.surroundings.outputs.get(task.id, "")
+                for line in _new_lines(before, output, scene, task.id):
+                    yield self._line(scene, Row([(f"{task.id} │ ", MUTED), line], indent=4))
+            if view.task_info(task).state != "running":
+                yield self._line(scene, task_row(view, task)._replace(indent=4))
+
+    def _line(self, scene: Scene, row: Row, time: int = 0) -> Row:
+        clock = figures.clock(time or self._session.clock())
+        return Row([muted(clock), (f" {scene.agent_id:<9}", NAME), " " * row.indent, *row.left], row.right)
+
+
+def _new_lines(before: str, output: str | None, scene: Scene, task_id: str) -> list[str]:
+    """The lines completed since; for a task that is over (`output` None), all that is left."""
+    text = (scene.bodies.read_output(task_id) or "") if output is None else output[: output.rfind("\n") + 1]
+    printed = before[: before.rfind("\n") + 1]
+    if text.startswith(printed):
+        return text[len(printed) :].splitlines()
+    return text.partition(printed[-500:])[2].splitlines() or text.splitlines()

@@ -1,0 +1,1 @@
+"""Tasks, todos, goals and cron jobs."""

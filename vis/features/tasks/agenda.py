@@ -1,0 +1,92 @@
+"""What an agent is meant to do: its goal, its todo list and its cron jobs."""
+
+from transcript.values import Json, as_dict, as_int, as_text
+from vis.entries.entry_rows import turn_row
+from vis.entries.tools import checklist
+from vis.features.tasks.cron import Job, firings
+from vis.features.tasks.goals import Pursuit
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
+from vis.render.row import BAD, BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
+from vis.session.scene import Scene
+
+MAX_FIRINGS = 20
+_GOAL_STYLES = {"active": LIVE, "complete": GOOD, "blocked": BAD, "cleared": MUTED, "replaced": MUTED}
+
+
+def goal_row(pursuit: Pursuit) -> Row:
+    return Row([("◎ ", BRANCH), pursuit.goal.objective], [_goal_status(pursuit.status)])
+
+
+def goal_detail(scene: Scene, pursuit: Pursuit) -> Detail:
+    goal, line = pursuit.goal, pursuit.line
+    updates = scene.tree.lines_between("goal.update", line, pursuit.last)
+    latest: Json = {}
+    budget: Json = {}
+    changes: list[Block] = []
+    for each in [line, *updates]:
+        record = scene.bodies.record(each)
+        latest |= record
+        budget |= as_dict(record.get("budgetLimits"))
+        if status := as_text(record.get("status")):
+            when, why = figures.clock(scene.bodies.time_at(each)), as_text(record.get("reason"))
+            changes.append(Words([muted(f"{when}  "), _goal_status(status), f"  {why}"]))
+    facts: list[tuple[str, Span]] = [
+        ("objective", goal.objective),
+        ("done when", goal.completion_criterion),
+        ("status", _goal_status(pursuit.status)),
+        ("set", figures.clock(scene.bodies.time_at(line), date=True)),
+    ]
+    for name, used, limit, show in (
+        ("turns", "turnsUsed", "turnBudget", str),
+        ("tokens", "tokensUsed", "tokenBudget", figures.tokens),
+        ("time", "wallClockMs", "wallClockBudgetMs", figures.duration),
+    ):
+        spent, allowed = as_int(latest.get(used)) or 0, as_int(budget.get(limit))
+        facts.append((name, f"{show(spent)} of {show(allowed)}" if allowed else show(spent) if spent else ""))
+    history = [Heading("changes"), *changes] if changes else []
+    return Detail("goal", [Facts(facts), *history], f"line {line}", goal.objective)
+
+
+def todo_row(title: str, status: str) -> Row:
+    (item,) = checklist([(title, status)])
+    assert isinstance(item, Words)
+    return Row(item.spans)
+
+
+def todos_detail(scene: Scene) -> Detail:
+    todos = scene.tree.todos.at(scene.view.at)
+    written: list[Block] = (
+        [Row([]), note(f"written {figures.clock(todos.time, date=True)}")] if todos.time else []
+    )
+    return Detail("todo list", [*checklist(todos.items), *written], f"line {todos.line}")
+
+
+def job_row(job: Job) -> Row:
+    style = MUTED if job.deleted_line else ""
+    left: list[Span] = [muted("⊘ ") if job.deleted_line else ("◷ ", LIVE), (job.schedule, style or NAME)]
+    right: list[Span] = [("deleted", WARN)] if job.deleted_line else []
+    right.append(muted("recurring" if job.recurring else "once"))
+    right += [muted(f"fired {figures.clock(job.last_fired)}")] if job.last_fired else []
+    return Row([*left, "  ", (job.prompt[:400], style)], right)
+
+
+def job_detail(scene: Scene, job: Job) -> Detail:
+    turns = firings(scene.view, scene.bodies, job)
+    deleted = figures.clock(scene.bodies.time_at(job.deleted_line), date=True) or "yes"
+    facts: list[tuple[str, Span]] = [
+        ("schedule", f"{job.schedule} ({'recurring' if job.recurring else 'once'})"),
+        ("created", figures.clock(job.created, date=True)),
+        ("last fired", figures.clock(job.last_fired or (turns[-1].time if turns else 0), date=True)),
+        ("deleted", (deleted, WARN) if job.deleted_line else ""),
+    ]
+    blocks: list[Block] = [Facts(facts), Heading("prompt"), Passage("output", job.prompt)]
+    if turns:
+        blocks.append(Heading(f"started {figures.count(len(turns), 'turn')}"))
+        blocks += [note("…")] if len(turns) > MAX_FIRINGS else []
+        blocks += [turn_row(scene.view, turn) for turn in turns[-MAX_FIRINGS:]]
+    return Detail(f"cron job {job.id}", blocks, f"line {job.line}" if job.line else "", job.prompt)
+
+
+def _goal_status(status: str) -> Span:
+    return status, _GOAL_STYLES.get(status, WARN)

@@ -1,0 +1,184 @@
+"""The Tasks view: the goal, the todo list, and the cron jobs and tasks of every agent."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from transcript.history.nodes import Task
+from vis.features.tasks import agenda
+from vis.features.tasks.cron import Job, cron_jobs
+from vis.features.tasks.cron_files import filed_jobs
+from vis.features.tasks.goals import Pursuit, pursuits
+from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
+from vis.kit.panel import Key, Listing, Place, Reaction, Select, session_version
+from vis.render.blocks import Detail
+from vis.render.row import Row, Span, muted, state_mark
+from vis.session.scene import Scene
+
+
+class Section(NamedTuple):
+    title: str
+    summary: Sequence[Span]
+
+
+class Todo(NamedTuple):
+    title: str
+    status: str
+
+
+class TaskRow(NamedTuple):
+    owner: Scene
+    """Of the agent that it belongs to."""
+    section: Section
+    subject: Task | Job | Todo | Pursuit | None
+    """None for the heading of the section."""
+    line: int = 0
+
+    @property
+    def identity(self) -> object:
+        """What stays the same while its state changes."""
+        subject = self.subject
+        name = subject.id if isinstance(subject, Task | Job) else None
+        if isinstance(subject, Todo | Pursuit):
+            name = subject.title if isinstance(subject, Todo) else str(subject.line)
+        return self.section.title, name
+
+
+def _agenda_rows(scene: Scene) -> Iterator[TaskRow]:
+    if goals := [*pursuits(scene.view)]:
+        section = Section("Goals", [])
+        yield TaskRow(scene, section, None)
+        yield from (TaskRow(scene, section, each, each.line) for each in goals)
+    if (todos := scene.tree.todos.at(scene.view.at)).items:
+        items = [Todo(*item) for item in todos.items]
+        done = sum(item.status == "done" for item in items)
+        section = Section("Todo list", [muted(f"{done}/{len(items)} done")])
+        yield from (TaskRow(scene, section, each, todos.line) for each in (None, *items))
+
+
+def _job_rows(owner: Scene) -> Iterator[TaskRow]:
+    if jobs := cron_jobs(owner.view, owner.bodies, filed_jobs(owner)):
+        scheduled = sum(not job.deleted_line for job in jobs)
+        section = Section(f"Cron jobs of {owner.agent_id}", [muted(f"{scheduled} scheduled")])
+        yield TaskRow(owner, section, None)
+        yield from (TaskRow(owner, section, job, job.line) for job in jobs)
+
+
+def _task_rows(owner: Scene) -> Iterator[TaskRow]:
+    if tasks := owner.view.tasks:
+        states = Counter(owner.view.task_info(task).state for task in tasks)
+        ordered = sorted(states, key=lambda state: (state != "running", state == "completed", state))
+        summary = [(f"{states[state]:,} {state}", state_mark(state)[1]) for state in ordered]
+        section = Section(f"Tasks of {owner.agent_id}", summary)
+        yield TaskRow(owner, section, None)
+        yield from (TaskRow(owner, section, task, task.line) for task in tasks)
+
+
+def _is_running(row: TaskRow) -> bool:
+    return isinstance(row.subject, Task) and row.owner.view.task_info(row.subject).state == "running"
+
+
+class Tasks(Listing[TaskRow]):
+    slow = True
+    keys = (
+        Key("l", "open subagent", "open_subagent"),
+        Key("J", "next section", "next_section", in_footer=False),
+        Key("K", "previous section", "previous_section", in_footer=False),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[TaskRow] = []
+        self._by_owner: dict[Scene, list[TaskRow]] = {}
+        self._has_clocks = False
+
+    def version(self, scene: Scene) -> object:
+        return session_version(scene), self._has_clocks and scene.session.clock() // 1000
+
+    def rows(self, scene: Scene) -> Sequence[TaskRow]:
+        owners = [scene, *(peer for peer in scene.peers() if peer is not scene)]
+        known = self._by_owner
+        made = {
+            each: known[each] if each in known else [*_job_rows(each), *_task_rows(each)] for each in owners
+        }
+        rows = [*_agenda_rows(scene), *chain.from_iterable(made.values())]
+        self._by_owner, self._rows = made, rows
+        self._has_clocks = scene.is_present and any(map(_is_running, rows))
+        return rows
+
+    def empty(self, scene: Scene) -> str:
+        return f"No tasks, cron jobs, todo list or goal{'' if scene.is_present else ' yet'}."
+
+    def draw(self, scene: Scene, row: TaskRow, width: int) -> Row:
+        subject = row.subject
+        if subject is None:
+            return Row([(row.section.title, "bold")], row.section.summary)
+        if isinstance(subject, Task):
+            drawn = listed_task_row(row.owner, subject)
+        elif isinstance(subject, Job):
+            drawn = agenda.job_row(subject)
+        elif isinstance(subject, Todo):
+            drawn = agenda.todo_row(*subject)
+        else:
+            drawn = agenda.goal_row(subject)
+        return drawn._replace(indent=2)
+
+    def pinned(self, scene: Scene, top_row: TaskRow) -> TaskRow | None:
+        return top_row._replace(subject=None) if top_row.subject else None
+
+    def detail(self, scene: Scene, row: TaskRow) -> Detail | None:
+        if row.subject is None:
+            row = next((each for each in self._rows if each.section is row.section and each.subject), row)
+        if isinstance(row.subject, Task):
+            return listed_task_detail(row.owner, row.subject)
+        if isinstance(row.subject, Job):
+            return agenda.job_detail(row.owner, row.subject)
+        if isinstance(row.subject, Pursuit):
+            return agenda.goal_detail(row.owner, row.subject)
+        return agenda.todos_detail(row.owner) if row.subject else None
+
+    def place(self, scene: Scene, row: TaskRow) -> Place | None:
+        return Place(row.owner.agent_id, row.line) if row.line else None
+
+    def raw_lines(self, scene: Scene, row: TaskRow) -> Sequence[int]:
+        lines = [row.line, row.subject.deleted_line if isinstance(row.subject, Job) else 0]
+        lines += row.subject.info.lines if isinstance(row.subject, Task) else []
+        return [line for line in sorted(set(lines)) if row.owner.view.has(line)]
+
+    def locate(self, scene: Scene, rows: Sequence[TaskRow]) -> int:
+        """In the present a task that is running; else the agent's last task up to the shared line."""
+        running = (index for index, row in enumerate(rows) if self.line is None and _is_running(row))
+        earlier = [
+            index
+            for index, row in enumerate(rows)
+            if row.owner is scene and row.subject and row.line <= (self.line or scene.view.at)
+        ]
+        return next(running, earlier[-1] if earlier else 1)
+
+    def find_again(self, scene: Scene, rows: Sequence[TaskRow], row: TaskRow, index: int) -> int:
+        wanted = row.identity
+        if index < len(rows) and rows[index].identity == wanted:
+            return index
+        return next((i for i, each in enumerate(rows) if each.identity == wanted), index)
+
+    def open_subagent(self, scene: Scene, row: TaskRow | None) -> Reaction:
+        if not row or not isinstance(row.subject, Task):
+            return None
+        agent_id = row.owner.view.task_info(row.subject).agent_id
+        if agent_id in scene.session.agents:
+            return Place(agent_id, None)
+        return f"{agent_id} has no journal in this session" if agent_id else "This task is not a subagent."
+
+    def next_section(self, scene: Scene, row: TaskRow | None) -> Reaction:
+        return self._section_away(row, 1)
+
+    def previous_section(self, scene: Scene, row: TaskRow | None) -> Reaction:
+        return self._section_away(row, -1)
+
+    def _section_away(self, row: TaskRow | None, direction: int) -> Reaction:
+        rows = self._rows
+        firsts = [rows[index + 1] for index, each in enumerate(rows) if each.subject is None]
+        titles = [each.section.title for each in firsts]
+        index = titles.index(row.section.title) + direction if row and row.section.title in titles else 0
+        return Select(firsts[index]) if 0 <= index < len(firsts) else None

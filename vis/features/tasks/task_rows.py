@@ -1,0 +1,79 @@
+"""Tasks in a list of their own, where they have room for a clock and their latest output."""
+
+from transcript.history.nodes import Task, TaskInfo
+from transcript.values import as_dict, as_int, as_text
+from vis.entries.entry_details import task_detail
+from vis.entries.entry_rows import task_row
+from vis.entries.interactions import answer_span
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
+from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, muted
+from vis.session.scene import Scene
+from vis.session.undone import is_undone
+
+LAST_LINES = 8
+_TAIL_LENGTH = 2000
+_KINDS = {"subagent": "agent", "other": "task"}
+
+
+def listed_task_row(scene: Scene, task: Task) -> Row:
+    info, plain_row = scene.view.task_info(task), task_row(scene.view, task)
+    mark, _, description = plain_row.left
+    left: list[Span] = [mark, (f" {_KINDS.get(info.kind, info.kind):<5} ", NAME), description]
+    right = [*plain_row.right]
+    if info.state == "running":
+        running = (f"running {_running_for(scene, info)}".rstrip(), LIVE)
+        right[0] = ("running? process unknown", WARN) if _is_in_doubt(scene) else running
+        if latest := _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1):
+            left.append(muted(f"  {latest}"))
+    elif info.state == "completed" and info.exit_code is not None:
+        right.insert(0, muted(f"exit {info.exit_code}"))
+    return Row(left, [("↶ undone", BRANCH), *right] if _was_undone(scene, task) else right)
+
+
+def listed_task_detail(scene: Scene, task: Task) -> Detail:
+    info, detail = scene.view.task_info(task), task_detail(scene, task)
+    facts, *output = detail.blocks
+    assert isinstance(facts, Facts)
+    recorded = as_dict(scene.bodies.record(info.info_line).get("info"))
+    timeout = as_int(recorded.get("timeoutMs"))
+    more: dict[str, Span] = {
+        "command": as_text(recorded.get("command")) or info.command,
+        "running for": _running_for(scene, info)
+        if info.state == "running" and not _is_in_doubt(scene)
+        else "",
+        "timeout": figures.duration(timeout) if timeout else "",
+        "pid": str(as_int(recorded.get("pid")) or ""),
+    }
+    blocks: list[Block] = [Facts([*(dict(facts.pairs) | more).items()])]
+    if _was_undone(scene, task):
+        blocks.append(note("The turn that started it was undone, which does not stop a task.", BRANCH))
+    asked = scene.view.call_interactions(info.call) if info.call and info.kind == "question" else []
+    for each in asked:
+        blocks += [Heading(each.kind), note(each.label, ""), Words([answer_span(scene.view, each)])]
+    if info.kind == "shell" and detail.copy and detail.copy.count("\n") > 2 * LAST_LINES:
+        blocks += [Heading("last lines"), Passage("output", _last_lines(detail.copy, LAST_LINES))]
+    if info.state == "running" and info.kind == "shell" and not output:
+        blocks.append(
+            note("No output yet." if scene.is_present else "How far its output was is not recorded.")
+        )
+    where = f"{scene.agent_id} · line {task.line}" if task.line else scene.agent_id
+    return detail._replace(blocks=[*blocks, *output], where=where)
+
+
+def _was_undone(scene: Scene, task: Task) -> bool:
+    return is_undone(scene, scene.agent_id, task.line)
+
+
+def _is_in_doubt(scene: Scene) -> bool:
+    session = scene.session
+    return scene.is_present and session.pulse.is_in_doubt(session.clock())
+
+
+def _running_for(scene: Scene, info: TaskInfo) -> str:
+    now = scene.session.clock() if scene.is_present else scene.time
+    return figures.elapsed(now - info.started) if info.started and now else ""
+
+
+def _last_lines(output: str, count: int) -> str:
+    return "\n".join(output[-_TAIL_LENGTH:].rstrip().splitlines()[-count:])

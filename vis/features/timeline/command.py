@@ -1,0 +1,99 @@
+"""`kimi-vis stats`: where the tokens and the time went."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from transcript.values import Json
+from vis.features.timeline.overview import Measured, Meter, Overview
+from vis.features.timeline.track import ToolUse
+from vis.kit import options
+from vis.kit.opening import open_session, warn_of_flaws
+from vis.kit.output import print_json, print_rows, terminal_width, warn
+from vis.session.scene import Scene
+
+if TYPE_CHECKING:
+    from vis.render.row import Row
+
+MAX_TABLE_ROWS = 30
+_PIPED_WIDTH = 120
+
+
+@click.command("stats", short_help="Print where the tokens and the time went.")
+@options.session
+@options.as_json
+@options.home
+def command(spec: str, home: Path, as_json: bool = False) -> None:
+    """Print tokens, time and tools, over every agent and branch."""
+    session = open_session(spec, home)
+    scenes = session.load_all()
+    scene = session.present(session.location.agent, readable=True)
+    for each in scenes:
+        warn_of_flaws(each)
+        if trouble := session.agents[each.agent_id].trouble:
+            warn(trouble)
+    overview = Meter().read(scene)
+    if as_json:
+        print_json(_report(overview))
+    else:
+        print_rows(_rows(scene, overview, terminal_width() or _PIPED_WIDTH))
+
+
+def _report(overview: Overview) -> Json:
+    return {
+        "agents": {
+            agent.id: _figures(agent, len(agent.track.turns), len(agent.track.steps))
+            for agent in overview.agents.values()
+        },
+        "total": _figures(overview, overview.turns, overview.steps),
+        "models": {name: usage.to_json() for name, usage in overview.models.items()},
+        "tools": {name: _tool(use) for name, (use, _) in overview.tools.items()},
+    }
+
+
+def _figures(whole: Measured | Overview, turns: int, steps: int) -> Json:
+    wall = whole.end - whole.start
+    times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
+    return {
+        **whole.shares.to_json(),
+        "turns": turns,
+        "steps": steps,
+        "calls": whole.calls,
+        "failed_calls": whole.errors,
+        "inherited_calls": whole.inherited_calls,
+        "peak_context": whole.peak_context,
+        "time": {f"{name}_ms": ms for name, ms in (*times.items(), *whole.time.items())},
+    }
+
+
+def _tool(use: ToolUse) -> Json:
+    return {
+        "calls": use.calls,
+        "failed_calls": use.errors,
+        "total_ms": use.ms,
+        "mean_ms": round(use.ms / use.timed) if use.timed else None,
+        "longest_ms": use.longest_ms if use.timed else None,
+        "result_bytes": use.result_bytes,
+    }
+
+
+def _rows(scene: Scene, overview: Overview, width: int) -> Iterator["Row"]:
+    from vis.features.timeline.line import Zoom
+    from vis.features.timeline.parts import TABLES
+    from vis.features.timeline.summary import summary_lines
+    from vis.features.timeline.waterfall import Waterfall
+    from vis.render.row import Row, muted
+
+    yield Row([(scene.session.title, "bold"), muted(f"  {scene.session.id}")])
+    sections = [summary_lines(overview)]
+    if overview.turns:
+        waterfall = Waterfall(overview, Zoom(scene.agent_id), whole=True)
+        sections += [waterfall.plot(None), [waterfall.header, *waterfall.lanes()]]
+        sections += [table(overview) for part in TABLES.values() for table in part]
+    for lines in filter(None, sections):
+        yield Row([])
+        yield from (line.draw(width) for line in lines[: MAX_TABLE_ROWS + 1])
+        if (more := len(lines) - MAX_TABLE_ROWS - 1) > 0:
+            yield Row([muted(f"and {more:,} more, which the Timeline view lists")])

@@ -1,0 +1,91 @@
+"""A line of the Timeline, which `kimi-vis stats` prints too."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from transcript.history.nodes import Step, Turn
+from transcript.history.outline import Entry, place_line, record_lines
+from vis.entries.entry_details import entry_detail
+from vis.features.timeline.overview import Measured
+from vis.kit.panel import Place
+from vis.render import figures
+from vis.render.blocks import Detail
+from vis.render.charts import table_row
+from vis.render.row import BRANCH, NAME, Row, Span, muted
+
+NEWEST = 1 << 62
+WHEN = "when".ljust(14)
+"""The name of a column of `when`s."""
+
+
+class Zoom(NamedTuple):
+    """The turns of an agent that begin on these lines."""
+
+    agent_id: str
+    first: int = 0
+    last: int = NEWEST
+
+
+class Line(NamedTuple):
+    key: Hashable
+    draw: Callable[[int], Row] = lambda width: Row([])
+    place: Place | None = None
+    detail: Callable[[], Detail] | None = None
+    zoom: Zoom | None = None
+    records: Callable[[], Sequence[int]] | None = None
+    header: "Line | None" = None
+    """Stays at the top while this line is there."""
+
+
+def words_line(key: Hashable, spans: Sequence[Span]) -> Line:
+    return Line(key, lambda width: Row(spans))
+
+
+def entry_line(agent: Measured, entry: Entry, draw: Callable[[int], Row], header: Line) -> Line:
+    scene, line = agent.scene, place_line(entry)
+    return Line(
+        (header.key, agent.id, type(entry).__name__, line),
+        draw,
+        Place(agent.id, line),
+        partial(entry_detail, scene, entry),
+        records=partial(record_lines, scene.view, entry),
+        header=header,
+    )
+
+
+class Table:
+    def __init__(self, title: str, columns: Sequence[str]) -> None:
+        self._title = title
+        self._widths = [max(len(name), 6) + 2 for name in columns]
+        self.header = Line(title, self.row([(title, "bold")], [muted(name) for name in columns]))
+
+    def row(self, label: Sequence[Span], values: Sequence[Span]) -> Callable[[int], Row]:
+        return partial(table_row, label, values, self._widths)
+
+    def with_lines(self, lines: Sequence[Line]) -> list[Line]:
+        return (
+            [self.header, *lines]
+            if lines
+            else [words_line(self._title, [(self._title, "bold"), muted(": none")])]
+        )
+
+
+def when(time: int) -> Span:
+    return muted(figures.clock(time, date=True)[5:])
+
+
+def standing(agent: Measured, node: Turn | Step) -> Span:
+    """Says so if the node is not this session's own work on the current branch."""
+    view, line = agent.scene.view, place_line(node)
+    if any(after < line <= last for after, last in agent.undone):
+        return "(undone) ", BRANCH
+    return muted("(inherited) " if line < view.tree.forked_line.at(view.at) else "")
+
+
+def step_label(agent: Measured, step: Step) -> list[Span]:
+    return [*agent_prefix(agent), (f"{agent.scene.view.step_name(step)} ", NAME), standing(agent, step)]
+
+
+def agent_prefix(agent: Measured) -> list[Span]:
+    return [muted(f"{agent.id} ")] if len(agent.scene.session.agents) > 1 else []

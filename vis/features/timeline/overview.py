@@ -1,0 +1,131 @@
+"""The tokens and the time of every agent at one position."""
+
+from functools import cached_property
+
+from transcript.history.phases import KINDS, Kind
+from transcript.history.tree import Tree
+from transcript.usage import Usage, total_usage
+from vis.features.timeline.time_axis import TimeAxis, union
+from vis.features.timeline.track import ToolUse, Track, Tracker
+from vis.session.cache import Drop, cache_drops
+from vis.session.costs import shares_of, total_shares, usage_by_model
+from vis.session.scene import Scene
+from vis.session.undone import Stretch, undone_stretches
+
+
+class Measured:
+    """One agent."""
+
+    def __init__(self, scene: Scene, track: Track, now: int, undone: list[Stretch]) -> None:
+        self.scene = scene
+        self.id = scene.agent_id
+        self.track = track
+        self.now = now
+        self.undone = undone
+        self.shares = shares_of(scene.view, undone)
+        self.models = usage_by_model(scene.view)
+        self.time: dict[Kind, int] = {kind: track.lane[kind].total for kind in KINDS}
+        active = track.active
+        self.active_ms = active.total
+        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+        self.calls = sum(use.calls for use in track.tools.values())
+        self.errors = sum(use.errors for use in track.tools.values())
+        self.inherited_calls = track.inherited_calls
+        self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
+
+    @cached_property
+    def drops(self) -> list[Drop]:
+        return list(cache_drops(self.track))
+
+
+class Overview:
+    def __init__(self, agents: list[Measured]) -> None:
+        self.agents = {agent.id: agent for agent in agents}
+        self.shares = total_shares(agent.shares for agent in agents)
+        self.time: dict[Kind, int] = {kind: sum(agent.time[kind] for agent in agents) for kind in KINDS}
+        """Summed over the agents, so work in parallel can add up to more than the session took."""
+        self.turns = sum(len(agent.track.turns) for agent in agents)
+        self.steps = sum(len(agent.track.steps) for agent in agents)
+        self.calls = sum(agent.calls for agent in agents)
+        self.errors = sum(agent.errors for agent in agents)
+        self.inherited_calls = sum(agent.inherited_calls for agent in agents)
+        self.peak_context = max(agent.peak_context for agent in agents)
+        each_active = (agent.track.active for agent in agents)
+        active = union(
+            stretch for each in each_active for stretch in zip(each.starts, each.ends, strict=True)
+        )
+        self.active_ms = active.total
+        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+
+    @cached_property
+    def working(self) -> list[tuple[int, int]]:
+        return [stretch for agent in self.agents.values() for stretch in agent.track.working]
+
+    @cached_property
+    def drops(self) -> list[tuple[Measured, Drop]]:
+        return [(agent, drop) for agent in self.agents.values() for drop in agent.drops]
+
+    @cached_property
+    def axis(self) -> TimeAxis:
+        return TimeAxis(self.start, self.end, self.working)
+
+    @cached_property
+    def models(self) -> dict[str, Usage]:
+        """The most used first."""
+        usages: dict[str, list[Usage]] = {}
+        for agent in self.agents.values():
+            for name, usage in agent.models.items():
+                usages.setdefault(self.model_name(name), []).append(usage)
+        totals = ((name, total_usage(each)) for name, each in usages.items())
+        return dict(sorted(totals, key=lambda pair: -pair[1].total))
+
+    def model_name(self, name: str) -> str:
+        """An agent that never learned what its alias stands for borrows that, if the others agree."""
+        views = (agent.scene.view for agent in self.agents.values())
+        told = {view.tree.ledger.real_name(name, view.at) for view in views} - {name}
+        return told.pop() if name and len(told) == 1 else name or "unknown"
+
+    @cached_property
+    def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
+        """The most used first, each with the agent that made its longest call."""
+        tools: dict[str, tuple[ToolUse, Measured]] = {}
+        for agent in self.agents.values():
+            for name, use in agent.track.tools.items():
+                total, owner = tools.get(name) or (ToolUse(use.longest), agent)
+                tools[name] = total, agent if use.longest_ms > total.longest_ms else owner
+                total.absorb(use)
+        return dict(sorted(tools.items(), key=lambda pair: -pair[1][0].calls))
+
+
+class Meter:
+    """Measures again only the agents that have moved on. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Tree, Tracker, Measured]] = {}
+
+    def read(self, scene: Scene) -> Overview:
+        now = open_until(scene)
+        return Overview(
+            [self._measure(peer, now, undone_stretches(scene, peer.agent_id)) for peer in scene.peers()]
+        )
+
+    def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
+        view = scene.view
+        tree, tracker, old = self._known.get(scene.agent_id, (None, None, None))
+        is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
+        if old and old.scene is scene and old.undone == undone and (old.now == now or not is_open):
+            return old
+        if tracker is None or tree is not scene.tree:
+            tracker = Tracker()
+        measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now, undone)
+        self._known[scene.agent_id] = scene.tree, tracker, measured
+        return measured
+
+
+def open_until(scene: Scene) -> int:
+    """How far open turns reach: to this second if a process is known to work, else to the last record."""
+    session = scene.session
+    if not scene.is_present:
+        return scene.time
+    at_work = session.liveness.running and not session.liveness.guessed and session.busy_agents
+    return max(session.pulse.last_time, session.clock() // 1000 * 1000 if at_work else 0)

@@ -1,0 +1,173 @@
+"""The Timeline view: a waterfall that zooms from the whole session to one turn, and tables."""
+
+from collections.abc import Hashable, Sequence
+
+from vis.features.timeline.line import Line, Zoom
+from vis.features.timeline.overview import Meter, Overview, open_until
+from vis.features.timeline.parts import PARTS, TABLES, WATERFALL
+from vis.features.timeline.summary import summary_lines
+from vis.features.timeline.waterfall import Waterfall
+from vis.kit.panel import Key, Listing, Place, Reaction, Select, session_version
+from vis.render.blocks import Detail
+from vis.render.row import Row
+from vis.session.scene import Scene
+
+_FIRST = Line("first")
+
+
+class Timeline(Listing[Line]):
+    slow = True
+    detail_position = "below"
+    keys = (
+        Key("l,right", "next part", "next_part"),
+        Key("h,left", "previous part", "previous_part", in_footer=False),
+        Key("space", "zoom in", "zoom_in"),
+        Key("u", "zoom out", "zoom_out"),
+        Key("z", "zoom to the turn that was selected in another view", "zoom_to_selected", in_footer=False),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._meter = Meter()
+        self._part = WATERFALL
+        self._zooms: tuple[tuple[Zoom, Hashable], ...] = ()
+        """Each with the key of the line that it was reached from."""
+        self._left_from: tuple[str, Hashable] | None = None
+        self._agent_id = ""
+
+    def arrive(self, scene: Scene, line: int | None) -> None:
+        super().arrive(scene, line)
+        returning = self._left_from is not None and self._left_from[0] == scene.agent_id
+        if not returning:
+            self._left_from = None
+            if scene.agent_id != self._agent_id or (line and not self._is_zoomed_on(scene, line)):
+                self._zooms = ()
+        self._agent_id = scene.agent_id
+
+    def version(self, scene: Scene) -> object:
+        return session_version(scene), open_until(scene)
+
+    def title(self, scene: Scene) -> str:
+        return " ".join(f"[{part}]" if part == self._part else f" {part} " for part in PARTS)
+
+    def rows(self, scene: Scene) -> Sequence[Line]:
+        part, overview = self._part, self._meter.read(scene)
+        if part == WATERFALL:
+            return self._waterfall(scene, overview) if overview.turns else []
+        return [line for table in TABLES[part] for line in (Line(table), *table(overview))][1:]
+
+    def empty(self, scene: Scene) -> str:
+        return "No turns yet."
+
+    def draw(self, scene: Scene, row: Line, width: int) -> Row:
+        return row.draw(width)
+
+    def detail(self, scene: Scene, row: Line) -> Detail | None:
+        return row.detail() if row.detail else None
+
+    def pinned(self, scene: Scene, top_row: Line) -> Line | None:
+        return top_row.header
+
+    def place(self, scene: Scene, row: Line) -> Place | None:
+        return row.place
+
+    def raw_lines(self, scene: Scene, row: Line) -> Sequence[int]:
+        return row.records() if row.records else super().raw_lines(scene, row)
+
+    def enter(self, scene: Scene, row: Line) -> Reaction:
+        self._left_from = (scene.agent_id, row.key) if row.place else None
+        return super().enter(scene, row)
+
+    def locate(self, scene: Scene, rows: Sequence[Line]) -> int:
+        left_from, self._left_from = self._left_from, None
+        if left_from:
+            return self.find_again(scene, rows, Line(left_from[1]), _first_choice(rows))
+        if self._part == WATERFALL and self._zooms and self.line:
+            return _nearest(rows, Place(scene.agent_id, self.line))
+        return _first_choice(rows)
+
+    def find_again(self, scene: Scene, rows: Sequence[Line], row: Line, index: int) -> int:
+        if row.key == _FIRST.key:
+            return _nearest(rows, row.place) if row.place else _first_choice(rows)
+        return next((number for number, line in enumerate(rows) if line.key == row.key), index)
+
+    def next_part(self, scene: Scene, row: Line | None) -> Reaction:
+        return self._turn_to(1)
+
+    def previous_part(self, scene: Scene, row: Line | None) -> Reaction:
+        return self._turn_to(-1)
+
+    def zoom_in(self, scene: Scene, row: Line | None) -> Reaction:
+        if row and row.zoom:
+            return self._zoom_to(row.zoom, row, None)
+        if row and row.place:
+            return self._zoom_to_turn(scene, row.place, row)
+        return self.zoom_to_selected(scene, row)
+
+    def zoom_to_selected(self, scene: Scene, row: Line | None) -> Reaction:
+        return self._zoom_to_turn(scene, Place(scene.agent_id, self.line), row)
+
+    def zoom_out(self, scene: Scene, row: Line | None) -> Reaction:
+        if self._part != WATERFALL:
+            self._part = WATERFALL
+            return Select(_FIRST)
+        if not self._zooms:
+            return "This is the whole session."
+        came_from, self._zooms = self._zooms[-1][1], self._zooms[:-1]
+        return Select(Line(came_from))
+
+    def _waterfall(self, scene: Scene, overview: Overview) -> list[Line]:
+        zoom = next((zoom for zoom, _ in reversed(self._zooms) if _has_turns(overview, zoom)), None)
+        if zoom:
+            waterfall = Waterfall(overview, zoom, whole=False)
+            plot = waterfall.plot(self.line if zoom.agent_id == scene.agent_id else None)
+            return [*waterfall.zoomed(), Line("space"), *plot]
+        whole = Waterfall(overview, Zoom(scene.agent_id), whole=True)
+        turns = [whole.heading(f"turns of {scene.agent_id}"), *whole.turns()]
+        return [*summary_lines(overview), *whole.plot(self.line), whole.header, *whole.lanes(), *turns]
+
+    def _turn_to(self, direction: int) -> Select:
+        self._part = PARTS[(PARTS.index(self._part) + direction) % len(PARTS)]
+        return Select(_FIRST)
+
+    def _zoom_to_turn(self, scene: Scene, place: Place, row: Line | None) -> Reaction:
+        if (peer := scene.peer(place.agent_id)) is None:
+            return None
+        line = min(place.line or peer.view.at, peer.view.at)
+        turn = peer.tree.turn_at(line) or peer.view.last_turn
+        if turn is None or turn.shown_line > peer.view.at:
+            return "There is no turn here."
+        return self._zoom_to(Zoom(place.agent_id, turn.shown_line, turn.shown_line), row, place)
+
+    def _zoom_to(self, zoom: Zoom, row: Line | None, place: Place | None) -> Select:
+        came_from = row.key if row and self._part == WATERFALL else _FIRST.key
+        if not self._zooms or self._zooms[-1][0] != zoom:
+            self._zooms += ((zoom, came_from),)
+        self._part = WATERFALL
+        return Select(_FIRST._replace(place=place))
+
+    def _is_zoomed_on(self, scene: Scene, line: int) -> bool:
+        turn = scene.tree.turn_at(line)
+        zoom = self._zooms[-1][0] if self._zooms else None
+        return bool(
+            turn and zoom and zoom.agent_id == scene.agent_id and zoom.first <= turn.shown_line <= zoom.last
+        )
+
+
+def _has_turns(overview: Overview, zoom: Zoom) -> bool:
+    """A move back in time, or a journal that was replaced, can take them away."""
+    agent = overview.agents.get(zoom.agent_id)
+    return agent is not None and any(zoom.first <= turn.shown_line <= zoom.last for turn in agent.track.turns)
+
+
+def _first_choice(rows: Sequence[Line]) -> int:
+    return next((index for index, line in enumerate(rows) if line.detail), 0)
+
+
+def _nearest(rows: Sequence[Line], place: Place) -> int:
+    """The last bar that begins at or before the place."""
+    bars = ((index, row.place) for index, row in enumerate(rows) if row.place and row.header)
+    own = (
+        index for index, at in bars if at.agent_id == place.agent_id and (at.line or 0) <= (place.line or 0)
+    )
+    return max(own, default=_first_choice(rows))

@@ -1,0 +1,181 @@
+"""The figures of the whole session, or of one agent."""
+
+from functools import partial
+
+from transcript.history.phases import KINDS, Kind
+from vis.disk.locate import MAIN
+from vis.entries.entry_details import usage_facts
+from vis.features.agents.panel import task_of
+from vis.features.timeline.line import Line, step_label, words_line
+from vis.features.timeline.overview import Measured, Overview
+from vis.kit.panel import Place
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Facts, note
+from vis.render.charts import IDLE, KIND_CELLS, SQUEEZED
+from vis.render.row import BRANCH, WARN, Span, muted, state_mark
+from vis.session.cache import Drop, changes_before, pause_before, reports_cache
+from vis.session.costs import Shares
+
+_WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
+
+
+def summary_lines(overview: Overview) -> list[Line]:
+    detail = partial(_session_detail, overview)
+    return [
+        _named("tokens", _token_spans(overview))._replace(detail=detail),
+        _named("time", _time_spans(overview))._replace(detail=partial(_time_detail, overview)),
+        _cache_line(overview)._replace(detail=detail),
+        _named("work", [_work_words(overview)])._replace(detail=detail),
+    ]
+
+
+def agent_label(agent: Measured) -> list[Span]:
+    view = agent.scene.view
+    mark = state_mark(view.turn_state(view.last_turn) if view.last_turn else "idle")
+    return [mark, (f" {agent.id} ", "bold"), "" if agent.id == MAIN else task_of(agent.scene)]
+
+
+def agent_detail(agent: Measured) -> Detail:
+    facts: list[tuple[str, Span]] = [
+        ("task", "" if agent.id == MAIN else task_of(agent.scene)),
+        ("work", _counts(len(agent.track.turns), len(agent.track.steps), agent)),
+        ("ran", _period(agent)),
+        ("time", " · ".join(f"{kind} {figures.duration(ms)}" for kind, ms in agent.time.items() if ms)),
+        ("models", ", ".join(agent.models)),
+    ]
+    return Detail(agent.id, [Facts([*facts, *_share_facts(agent.shares), _peak_fact(agent)])])
+
+
+def drop_cause(agent: Measured, drop: Drop) -> str:
+    spend = drop.step.spend
+    if spend and not reports_cache(agent.scene.bodies, spend):
+        return "as the provider did not report its cache"
+    causes = changes_before(agent.scene.tree, drop)
+    if pause := pause_before(drop):
+        causes.append(f"a pause of {figures.duration(pause)}")
+    return f"after {' and '.join(causes)}" if causes else "for no recorded reason"
+
+
+def _named(name: str, spans: list[Span]) -> Line:
+    return words_line(name, [muted(f"{name:<7}"), *spans])
+
+
+def _token_spans(overview: Overview) -> list[Span]:
+    usage, undone, inherited = overview.shares
+    spans: list[Span] = [(figures.spent(usage), "bold")]
+    delegated = sum(agent.shares.usage.total for agent in overview.agents.values() if agent.id != MAIN)
+    shares = (
+        ("estimated", usage.estimated.total, WARN),
+        ("undone", undone.total, BRANCH),
+        ("subagents", delegated, ""),
+    )
+    for name, part, style in shares:
+        if part and usage.total:
+            spans += [
+                muted(" · "),
+                (f"{name} {figures.tokens(part)} ({figures.share(part / usage.total)})", style),
+            ]
+    if inherited.total:
+        spans += [muted(" · "), f"inherited {figures.tokens(inherited.total)} more"]
+    parts = {
+        "cached": usage.cache_read,
+        "new input": usage.reported_input - usage.cache_read,
+        "output": usage.output - usage.estimated_output,
+    }
+    return spans + [muted(f" · {name} {figures.tokens(count)}") for name, count in parts.items()]
+
+
+def _time_spans(overview: Overview) -> list[Span]:
+    if not (wall := overview.end - overview.start):
+        return [muted("not recorded")]
+    spans: list[Span] = [(figures.duration(wall), "bold")]
+    for kind in _WORKING_KINDS:
+        spans += ["  ", KIND_CELLS[kind], f" {kind} {figures.duration(overview.time[kind])}"]
+    spans += ["  ", IDLE, f" idle {figures.duration(wall - overview.active_ms)}"]
+    spans += ["  ", SQUEEZED, muted(" squeezed")] if overview.axis.longest_gaps else []
+    return spans + (
+        ["  ", KIND_CELLS["subagents"], muted(" on subagents")] if overview.time["subagents"] else []
+    )
+
+
+def _cache_line(overview: Overview) -> Line:
+    usage = overview.shares.usage if overview.shares.usage.input else overview.shares.inherited
+    if usage.input and not usage.reported_input:
+        return _named("cache", [muted("not reported")])
+    if not usage.cache_read:
+        return _named("cache", [muted("no hits" if usage.input else "no requests")])
+    whole = " of reported input" if usage.estimated_input else " of input"
+    hits: list[Span] = [(figures.share(usage.cache_share), "bold"), whole, muted(" · ")]
+    if not (drops := overview.drops):
+        return _named("cache", [*hits, "never stopped hitting"])
+    agent, worst = max(drops, key=lambda pair: pair[1].tokens)
+    how_often = f"{len(drops):,} times, worst " if drops[1:] else ""
+    spans = [
+        *hits,
+        (f"✗ stopped {how_often}at ", WARN),
+        *step_label(agent, worst.step),
+        drop_cause(agent, worst),
+    ]
+    return _named("cache", spans)._replace(place=Place(agent.id, worst.step.line))
+
+
+def _work_words(overview: Overview) -> str:
+    agents = f"{len(overview.agents):,} agents · " if len(overview.agents) > 1 else ""
+    counts = _counts(overview.turns, overview.steps, overview)
+    peak, active = figures.tokens(overview.peak_context), figures.duration(overview.active_ms)
+    return f"{agents}{counts} · peak context {peak} · active {active}"
+
+
+def _counts(turns: int, steps: int, whole: Measured | Overview) -> str:
+    counts = " · ".join(map(figures.count, (turns, steps, whole.calls), ("turn", "step", "call")))
+    failed = f", {whole.errors:,} failed" if whole.errors else ""
+    inherited = f", {whole.inherited_calls:,} more inherited" if whole.inherited_calls else ""
+    return counts + failed + inherited
+
+
+def _period(whole: Measured | Overview) -> str:
+    if not whole.start:
+        return ""
+    start, end = (figures.clock(time, date=True) for time in (whole.start, whole.end))
+    return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
+
+
+def _peak_fact(whole: Measured | Overview) -> tuple[str, Span]:
+    return "peak context", f"{whole.peak_context:,}"
+
+
+def _share_facts(shares: Shares) -> list[tuple[str, Span]]:
+    usage, undone, inherited = shares
+    return [
+        ("tokens", f"{'~' * usage.is_estimate}{usage.total:,}"),
+        ("  undone", f"{undone.total:,}" if undone.total else ""),
+        *usage_facts(usage),
+        (
+            "inherited",
+            f"{inherited.total:,}, spent before the fork and not counted" if inherited.total else "",
+        ),
+    ]
+
+
+def _session_detail(overview: Overview) -> Detail:
+    facts = [*_share_facts(overview.shares), _peak_fact(overview), ("ran", _period(overview))]
+    return Detail("whole session", [Facts(facts)])
+
+
+def _time_detail(overview: Overview) -> Detail:
+    meanings = {
+        "model": "requests, with their retries, and compactions",
+        "tool": "calls; parallel ones count once",
+        "approval": "waiting for the user to approve or answer",
+        "subagents": "waiting for subagents",
+    }
+    times = {kind: figures.duration(overview.time[kind]) for kind in KINDS}
+    facts = [(f"{KIND_CELLS[kind][0]} {kind}", f"{times[kind]:>6}  {meanings[kind]}") for kind in KINDS]
+    idle = figures.duration(overview.end - overview.start - overview.active_ms)
+    in_turns = sum(agent.active_ms for agent in overview.agents.values())
+    rest = figures.duration(in_turns - sum(overview.time.values()))
+    facts.append(("  the rest", f"{rest:>6}  between the steps of a turn"))
+    blocks: list[Block] = [Facts([*facts, (f"{IDLE[0]} idle", f"{idle:>6}  no agent had a turn open")])]
+    if len(overview.agents) > 1:
+        blocks.append(note("Times are summed over the agents, so they can exceed the length of the session."))
+    return Detail("time", blocks, _period(overview))

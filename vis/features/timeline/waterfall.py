@@ -1,0 +1,180 @@
+"""Bars on one time axis: of the whole session, of some turns, or of one turn's steps and calls."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import attrgetter
+
+from transcript.history.nodes import Call, Step, Turn
+from transcript.history.phases import call_phases, calls_in, one_at_a_time, step_end, turn_end
+from transcript.usage import Usage, total_usage
+from vis.entries.entry_details import usage_facts
+from vis.entries.entry_rows import call_row, turn_row
+from vis.features.timeline.line import NEWEST, Line, Zoom, entry_line, standing, words_line
+from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.plot import Plot
+from vis.features.timeline.summary import agent_detail, agent_label
+from vis.features.timeline.time_axis import TimeAxis
+from vis.features.timeline.track import Lane, lane_of
+from vis.kit.panel import Place
+from vis.render import figures
+from vis.render.blocks import Detail, Facts
+from vis.render.charts import Cell, chart_row, ruler, time_bar
+from vis.render.row import NAME, Row, Span, muted, state_mark
+
+MAX_TURN_ROWS = 100
+"""More turns than this are grouped, in tens, hundreds or thousands."""
+_DAY_MS = 86_400_000
+_shown_line = attrgetter("shown_line")
+
+
+class Waterfall:
+    def __init__(self, overview: Overview, zoom: Zoom, *, whole: bool) -> None:
+        """With `whole`, the axis is the session's rather than that of the zoom's turns."""
+        agent = self._agent = overview.agents[zoom.agent_id]
+        self._overview, self._view = overview, agent.scene.view
+        turns = agent.track.turns
+        stop = bisect_right(turns, zoom.last, key=_shown_line)
+        self._turns = turns[bisect_left(turns, zoom.first, key=_shown_line) : stop]
+        self._lines = zoom.first, turns[stop].shown_line - 1 if stop < len(turns) else NEWEST
+        self._is_one_turn = len(self._turns) == 1 and not whole
+        self.axis = overview.axis if whole else TimeAxis(*self._period(self._turns), overview.working)
+        name = "agents" if whole else f"{agent.id} {self._name(self._turns)}"
+        columns = [muted(each) for each in (("start", "took") if self._is_one_turn else ("active", "tokens"))]
+        self.header = Line("axis", partial(chart_row, [(name, "bold")], self._ruler, columns))
+
+    def plot(self, selected: int | None) -> list[Line]:
+        return Plot(self._agent, *self._lines, selected).lines()
+
+    def lanes(self) -> list[Line]:
+        return [self._lane(agent, 0) for agent in sorted(self._overview.agents.values(), key=_by_start)]
+
+    def turns(self) -> list[Line]:
+        turns, size = self._turns, 1
+        while len(turns) > size * MAX_TURN_ROWS:
+            size *= 10
+        groups = (turns[index : index + size] for index in range(0, len(turns), size))
+        return [self._group(group) if size > 1 else self._turn(group[0]) for group in groups]
+
+    def zoomed(self) -> list[Line]:
+        """The turns or the steps, and the other agents that worked in that time."""
+        lines = self.turns() + (list(self._steps(self._turns[0])) if self._is_one_turn else [])
+        shown = {self._agent.id, *(line.zoom.agent_id for line in lines if line.zoom)}
+        others = [agent for agent in self._overview.agents.values() if agent.id not in shown]
+        lanes = [self._lane(agent, 0) for agent in sorted(others, key=_by_start) if self._active_ms(agent)]
+        return [self.header, *lines, *([self.heading("meanwhile"), *lanes] if lanes else [])]
+
+    def heading(self, text: str) -> Line:
+        return words_line(text, [(text, "bold")])._replace(header=self.header)
+
+    def _steps(self, turn: Turn) -> Iterator[Line]:
+        agent, view = self._agent, self._view
+        for step in (step for step in turn.steps if step.line <= view.at):
+            end = step_end(view, step, agent.now)
+            yield entry_line(agent, step, partial(self._step_row, step, end), self.header)
+            for call in calls_in(view, step):
+                yield entry_line(agent, call, partial(self._call_row, call, end), self.header)
+                children = filter(None, map(self._overview.agents.get, view.call_agents(call)))
+                yield from (self._lane(child, 6, under=call.line) for child in children)
+
+    def _step_row(self, step: Step, end: int, width: int) -> Row:
+        state, usage = self._view.step_state(step), self._view.step_usage(step)
+        label: list[Span] = [f"  step {step.ordinal} "]
+        label += [] if state == "completed" else [state_mark(state), " "]
+        if usage:
+            label.append(muted(", ".join(filter(None, (figures.spent(usage), figures.cached(usage))))))
+        return self._bar(label, self._agent.track.lane, step.time, end, width)
+
+    def _call_row(self, call: Call, step_end: int, width: int) -> Row:
+        phases = call_phases(self._view, call, step_end)
+        label = ["    ", *call_row(self._agent.scene, call).left]
+        return self._bar(label, lane_of(one_at_a_time(phases)), phases[0].start, phases[-1].end, width)
+
+    def _turn(self, turn: Turn) -> Line:
+        def label() -> list[Span]:
+            mark, name, *rest = turn_row(self._view, turn).left
+            return [mark, name, standing(self._agent, turn), *rest]
+
+        line = entry_line(self._agent, turn, partial(self._turns_row, label, [turn]), self.header)
+        return line._replace(zoom=Zoom(self._agent.id, turn.shown_line, turn.shown_line))
+
+    def _group(self, turns: list[Turn]) -> Line:
+        agent, first = self._agent, turns[0]
+        draw = partial(self._turns_row, lambda: [(f"▸ {self._name(turns)} ", NAME), first.label], turns)
+        zoom = Zoom(agent.id, first.shown_line, turns[-1].shown_line)
+        place, detail = Place(agent.id, first.shown_line), partial(self._group_detail, turns)
+        return Line(("turns", first.shown_line), draw, place, detail, zoom, header=self.header)
+
+    def _group_detail(self, turns: list[Turn]) -> Detail:
+        start, end = (figures.clock(time, date=True) for time in self._period(turns))
+        facts = [("turns", f"{len(turns):,}"), ("from", start), ("to", end), *usage_facts(self._usage(turns))]
+        return Detail(self._name(turns), [Facts(facts)], "Space zooms in")
+
+    def _turns_row(self, label: Callable[[], list[Span]], turns: list[Turn], width: int) -> Row:
+        track, (start, end) = self._agent.track, self._period(turns)
+        spent = track.active.until(end) - track.active.until(start), self._usage(turns)
+        return self._bar(label(), track.lane, start, end, width, spent)
+
+    def _lane(self, agent: Measured, indent: int, under: int = 0) -> Line:
+        def draw(width: int) -> Row:
+            start, end = max(agent.start, self.axis.start), min(agent.end, self.axis.end)
+            start = start if agent.start and start <= end else 0
+            spent = self._active_ms(agent), agent.shares.usage
+            return self._bar([" " * indent, *agent_label(agent)], agent.track.lane, start, end, width, spent)
+
+        turns = agent.track.turns
+        later = bisect_left(turns, self.axis.start, key=lambda turn: turn.time)
+        place = Place(agent.id, turns[min(later, len(turns) - 1)].shown_line if turns else None)
+        zoom = Zoom(agent.id) if turns else None
+        return Line((agent.id, under), draw, place, partial(agent_detail, agent), zoom, header=self.header)
+
+    def _bar(
+        self,
+        label: Sequence[Span],
+        lane: Lane,
+        start: int,
+        end: int,
+        width: int,
+        spent: tuple[float, Usage] = (0, Usage()),
+    ) -> Row:
+        if self._is_one_turn:
+            numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(end - start)]
+        else:
+            numbers = [figures.duration(spent[0]), figures.spent(spent[1])]
+        if not start:
+            numbers = ["", "" if self._is_one_turn else numbers[1]]
+        return chart_row(label, partial(time_bar, lane, self.axis, start, end), [*map(muted, numbers)], width)
+
+    def _ruler(self, cells: int) -> list[Cell]:
+        axis = self.axis
+
+        def label_at(cell: int) -> str:
+            time = int(axis.edges(cells)[cell])
+            if self._is_one_turn or (cell and axis.end - axis.start < 60_000):
+                return f"+{figures.duration(time - axis.start)}"
+            is_long = axis.end - axis.start > _DAY_MS
+            return figures.clock(time, date=True)[5:16] if is_long else figures.clock(time)
+
+        return ruler(label_at if axis.start else lambda cell: "", cells)
+
+    def _active_ms(self, agent: Measured) -> float:
+        return agent.track.active.until(self.axis.end) - agent.track.active.until(self.axis.start)
+
+    def _period(self, turns: list[Turn]) -> tuple[int, int]:
+        first = next((turn for turn in turns if turn.time), None)
+        if first is None:
+            return 0, 0
+        return first.time, max(turn_end(self._view, turns[-1], self._agent.now), first.time)
+
+    def _usage(self, turns: list[Turn]) -> Usage:
+        track, key = self._agent.track, attrgetter("turn.shown_line")
+        start = bisect_left(track.metered, turns[0].shown_line, key=key)
+        return total_usage(track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)])
+
+    def _name(self, turns: list[Turn]) -> str:
+        ends = [turns[0], turns[-1]] if len(turns) > 1 else turns
+        return "–".join(map(self._view.name, ends))
+
+
+def _by_start(agent: Measured) -> float:
+    return agent.start or float("inf")

@@ -1,0 +1,246 @@
+"""The Turns view: the turn tree as a flat list of the rows that are unfolded."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from transcript.differences import differing_keys
+from transcript.history.nodes import Call, Item, Marker, Step, Task, TaskRef, Turn, calls_of
+from transcript.history.outline import (
+    Entry,
+    entry_at,
+    inside,
+    is_top_level,
+    place_line,
+    record_lines,
+    step_of,
+    turn_of,
+)
+from transcript.history.positions import branch_after
+from transcript.history.view import View
+from vis.entries.entry_details import entry_detail
+from vis.entries.entry_rows import entry_row
+from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
+from vis.kit.panel import Choose, Focus, Key, Listing, Place, Reaction, Select
+from vis.render.blocks import Detail
+from vis.render.row import BRANCH, Row, Span, muted
+from vis.session.scene import Scene
+
+_SHOWN_WHEN_FOLDED = ("compaction", "damage")
+
+
+def _key(node: Turn | Step) -> int:
+    """By line, so that folds outlive a journal's replacement. A turn may share its line with its step."""
+    return node.line if isinstance(node, Turn) else -node.line
+
+
+def _subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
+    """One subagent can serve several calls, so go to the turn that began next after this time."""
+    agent = scene.session.agents.get(agent_id)
+    if agent is None:
+        return f"{agent_id} has no journal in this session"
+    turns = agent.scene.view.turns if agent.scene else []
+    turn = next((turn for turn in turns if turn.time >= time), None)
+    return Place(agent_id, turn.shown_line if turn and turn is not turns[-1] else None)
+
+
+def _changed_outcomes(old: View, new: View) -> list[int]:
+    """The lines of the tasks and steps that may pass a filter differently now, whichever turn they are in."""
+    revised = new.tree.revised.between(old.at, new.at)
+    tasks = [*new.tree.unfinished.at(old.at), *(each for each in revised if isinstance(each, Task))]
+    if ids := set(differing_keys(old.surroundings.task_fields, new.surroundings.task_fields)):
+        tasks += [task for task in old.tasks if task.id in ids]
+    ended = [task.line for task in tasks if old.task_info(task).state != new.task_info(task).state]
+    return ended + [each.line for each in revised if isinstance(each, Step)]
+
+
+class Turns(Listing[Entry]):
+    follows = True
+    keys = (
+        Key("space", "fold", "toggle"),
+        Key("h,left", "fold, or go up a level", "fold", in_footer=False),
+        Key("l,right", "unfold", "unfold", in_footer=False),
+        Key("J", "next turn", "next_turn", in_footer=False),
+        Key("K", "previous turn", "previous_turn", in_footer=False),
+        Key("z", "fold or unfold all turns", "toggle_all", in_footer=False),
+        Key("F", "filter", "choose_filter"),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._filter: TurnFilter | None = None
+        self._all_open = False
+        self._open: defaultdict[str, dict[int, bool]] = defaultdict(dict)
+        """By agent, the turns and steps that have been folded or unfolded."""
+        self._made: tuple[View, list[Entry]] | None = None
+
+    def rows(self, scene: Scene) -> Sequence[Entry]:
+        view = scene.view
+        if view.last_turn:
+            self._open[scene.agent_id].setdefault(_key(view.last_turn), True)
+        kept, items = self._still_good(view)
+        rows = kept + [entry for item in items for entry in self._entries(scene, item)]
+        self._made = view, rows
+        return rows
+
+    def arrive(self, scene: Scene, line: int | None) -> None:
+        super().arrive(scene, line)
+        entry = None if line is None else entry_at(scene.view, line)
+        if entry is None:
+            return
+        if self._filter and not isinstance(entry, Turn) and not self._filter.keeps(scene.view, entry):
+            self._set_filter(None)
+        self.rows(scene)
+        for parent in (turn_of(entry), step_of(entry)):
+            if parent and parent is not entry and not self._is_open(scene, parent):
+                self._set_open(scene, parent, True)
+
+    def title(self, scene: Scene) -> str:
+        return f"filter: {self._filter.name}" if self._filter else ""
+
+    def empty(self, scene: Scene) -> str:
+        if trouble := scene.session.agents[scene.agent_id].trouble:
+            return trouble
+        if self._filter:
+            return f"No row passes the filter '{self._filter.name}'. F changes it."
+        return "No turns yet. They appear here as they are written." if scene.is_present else "No turns yet."
+
+    def draw(self, scene: Scene, row: Entry, width: int) -> Row:
+        drawn = entry_row(scene, row)
+        left: list[Span] = [*drawn.left]
+        if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
+            left.insert(0, muted("▾ " if self._is_open(scene, row) or self._filter else "▸ "))
+        indent = drawn.indent + 2 * (len(left) == len(drawn.left))
+        undo = branch_after(scene.tree, scene.view.branch) if scene.view.between_turns else None
+        if undo and place_line(row) > undo.base_line and not (isinstance(row, Marker) and row.branch):
+            right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
+            return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])
+        return Row(left, drawn.right, indent)
+
+    def pinned(self, scene: Scene, top_row: Entry) -> Entry | None:
+        return turn_of(top_row)
+
+    def detail(self, scene: Scene, row: Entry) -> Detail:
+        return entry_detail(scene, row)
+
+    def place(self, scene: Scene, row: Entry) -> Place:
+        return Place(scene.agent_id, place_line(row))
+
+    def raw_lines(self, scene: Scene, row: Entry) -> Sequence[int]:
+        return record_lines(scene.view, row)
+
+    def enter(self, scene: Scene, row: Entry) -> Reaction:
+        if isinstance(row, Marker) and row.branch:
+            return Place(scene.agent_id, None, scene.tree.branch.at(row.line - 1).name)
+        if isinstance(row, TaskRef) and (agent_id := scene.view.task_info(row.task).agent_id):
+            return _subagent_place(scene, agent_id, row.time)
+        agents = scene.view.call_agents(row) if isinstance(row, Call) else []
+        if not isinstance(row, Call) or not agents:
+            return self.toggle(scene, row) if isinstance(row, Turn | Step) else Focus.DETAIL
+        options = [(each, partial(_subagent_place, scene, each, row.time)) for each in agents]
+        return Choose("subagent", options) if agents[1:] else options[0][1]()
+
+    def locate(self, scene: Scene, rows: Sequence[Entry]) -> int:
+        entry = None if self.line is None else entry_at(scene.view, self.line)
+        if self.line is None or entry is None:
+            return len(rows) - 1 if self.line is None else 0
+        return self.find_again(scene, rows, entry, 0)
+
+    def find_again(self, scene: Scene, rows: Sequence[Entry], row: Entry, index: int) -> int:
+        start, stop = (find(rows, place_line(row), key=place_line) for find in (bisect_left, bisect_right))
+        return next((i for i in range(start, stop) if type(rows[i]) is type(row)), stop - 1)
+
+    def toggle(self, scene: Scene, row: Entry | None) -> Reaction:
+        node = row if isinstance(row, Turn) else row and (step_of(row) or turn_of(row))
+        return self._set_open(scene, node, not self._is_open(scene, node)) if node else None
+
+    def fold(self, scene: Scene, row: Entry | None) -> Reaction:
+        if isinstance(row, Turn | Step) and self._is_open(scene, row):
+            return self._set_open(scene, row, False)
+        parent = row and (turn_of(row) if isinstance(row, Step) else step_of(row) or turn_of(row))
+        return Select(parent) if parent else None
+
+    def unfold(self, scene: Scene, row: Entry | None) -> Reaction:
+        return self._set_open(scene, row, True) if isinstance(row, Turn | Step) else None
+
+    def toggle_all(self, scene: Scene, row: Entry | None) -> Reaction:
+        self._all_open = not self._all_open
+        self._open.clear()
+        if scene.view.last_turn:
+            self._open[scene.agent_id][_key(scene.view.last_turn)] = self._all_open
+        self._made = None
+        return None
+
+    def next_turn(self, scene: Scene, row: Entry | None) -> Reaction:
+        later = (each for each in self._turn_rows() if row and each.line > row.line)
+        return next(map(Select, later), None)
+
+    def previous_turn(self, scene: Scene, row: Entry | None) -> Reaction:
+        earlier = (each for each in reversed(self._turn_rows()) if row and each.line < row.line)
+        return next(map(Select, earlier), None)
+
+    def choose_filter(self, scene: Scene, row: Entry | None) -> Reaction:
+        tools = Counter(call.name for call in calls_of(scene.view.turns))
+        named = [("everything", None), *((each.name, each) for each in FILTERS)]
+        named += [(f"{name} ({uses:,})", calls_to(name, name)) for name, uses in tools.most_common()]
+        return Choose("show", [(name, partial(self._set_filter, each)) for name, each in named])
+
+    def clear_filter(self) -> bool:
+        had_one = self._filter is not None
+        self._set_filter(None)
+        return had_one
+
+    def _set_filter(self, chosen: TurnFilter | None) -> None:
+        self._filter = chosen
+        self._made = None
+
+    def _turn_rows(self) -> list[Turn]:
+        return [row for row in self._made[1] if isinstance(row, Turn)] if self._made else []
+
+    def _is_open(self, scene: Scene, node: Turn | Step) -> bool:
+        by_default = self._all_open or isinstance(node, Step)
+        return self._open[scene.agent_id].get(_key(node), by_default)
+
+    def _set_open(self, scene: Scene, node: Turn | Step, is_open: bool) -> Select:
+        self._open[scene.agent_id][_key(node)] = is_open
+        if self._made:
+            view, rows = self._made
+            turn = node if isinstance(node, Turn) else node.turn
+            start = stop = self.find_again(scene, rows, turn, 0)
+            while stop < len(rows) and turn_of(rows[stop]) is turn:
+                stop += 1
+            self._made = view, [*rows[:start], *self._entries(scene, turn), *rows[stop:]]
+        return Select(node)
+
+    def _still_good(self, view: View) -> tuple[list[Entry], list[Item]]:
+        """The rows that need not be made again, and the items whose rows must be."""
+        old, rows = self._made or (view, [])
+        went_back = old.branch is not view.branch or old.at > view.at
+        if not rows or old.tree is not view.tree or (self._filter and went_back):
+            return [], view.items
+        differing = differing_keys(old.surroundings.retries, view.surroundings.retries)
+        differing += _changed_outcomes(old, view) if self._filter else []
+        changed = [line for line in differing if line in view.chain]
+        turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *changed]))
+        first = turn.shown_line if turn else 0
+        start, stop = (bisect_left(each, first, key=place_line) for each in (view.items, rows))
+        return rows[:stop], view.items[start:]
+
+    def _entries(self, scene: Scene, item: Item) -> Iterator[Entry]:
+        view = scene.view
+        if not is_top_level(view, item):
+            return
+        if self._filter:
+            within = inside(view, item) if isinstance(item, Turn) else []
+            kept = [entry for entry in within if self._filter.keeps(view, entry)]
+            yield from [item, *kept] if kept or self._filter.keeps(view, item) else []
+            return
+        yield item
+        if isinstance(item, Turn) and self._is_open(scene, item):
+            for entry in inside(view, item):
+                step = step_of(entry)
+                if step is None or step is entry or self._is_open(scene, step):
+                    yield entry
+        elif isinstance(item, Turn) and item.asides:
+            yield from (each for each in view.asides(item) if getattr(each, "name", "") in _SHOWN_WHEN_FOLDED)

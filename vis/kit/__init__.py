@@ -1,0 +1,1 @@
+"""What a feature builds on: panel, host, command options and output."""

@@ -1,0 +1,134 @@
+"""Writing to standard output: UTF-8, coloured only on a terminal, and quiet when the pipe closes."""
+
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from transcript.values import dump_json
+from vis.render.sanitise import one_line
+
+if TYPE_CHECKING:
+    from rich.segment import Segment
+
+    from vis.render.blocks import Block
+    from vis.render.row import Row
+
+
+class ReaderGone(click.exceptions.Exit):
+    """Ends the command as done, unless it has a status of its own to give."""
+
+
+def write(pieces: Iterable[bytes]) -> None:
+    """Flushes at the end. Raises ReaderGone."""
+    stream = sys.stdout.buffer
+    try:
+        stream.writelines(pieces)
+        stream.flush()
+    except OSError as error:
+        # Windows reports a closed pipe as EINVAL.
+        if not isinstance(error, BrokenPipeError) and (error.errno != errno.EINVAL or error.filename):
+            raise
+        discard(sys.stdout)
+        raise ReaderGone from None
+    except (SystemExit, KeyboardInterrupt):
+        discard(sys.stdout)  # or the flush at exit would wait for a reader that has stalled
+        raise
+
+
+def discard(stream: IO[str]) -> None:
+    """Sends what is still to be written nowhere."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def reader_has_gone() -> bool:
+    """Whether the other end of the pipe is closed, which a command that is waiting would not notice."""
+    import select
+
+    if not hasattr(select, "poll") or sys.stdout.isatty():
+        return False
+    poller = select.poll()
+    poller.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+
+
+def warn(message: str) -> None:
+    click.echo(f"kimi-vis: warning: {one_line(message)}", err=True)
+
+
+def print_json(value: Any) -> None:
+    """On one line, or indented on a terminal."""
+    write([json_bytes(value, indent=sys.stdout.isatty()), b"\n"])
+
+
+def json_bytes(value: Any, *, indent: bool = False) -> bytes:
+    """JSON may leave DEL and the C1 controls raw, and some terminals obey them."""
+    data = dump_json(value, indent=indent)
+    if not sys.stdout.isatty():
+        return data
+    return data.decode().translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}).encode()
+
+
+def stream_json(value: dict[str, Any]) -> None:
+    """On one line. An iterator in it is written as a list, item by item, and is never in memory whole."""
+    write(chain(_json_pieces(value), [b"\n"]))
+
+
+def _json_pieces(value: Any) -> Iterator[bytes]:
+    if isinstance(value, Iterator):
+        yield b"["
+        yield from (b"," * bool(index) + json_bytes(item) for index, item in enumerate(value))
+        yield b"]"
+    elif isinstance(value, dict) and value:
+        for index, (key, each) in enumerate(value.items()):
+            yield (b"," if index else b"{") + json_bytes(key) + b":"
+            yield from _json_pieces(each)
+        yield b"}"
+    else:
+        yield json_bytes(value)
+
+
+def print_rows(rows: Iterable["Row"]) -> None:
+    """Cut to the terminal's width; whole when piped."""
+    from vis.render.row import fit
+
+    width = terminal_width()
+    print_lines(fit(row, width) for row in rows)
+
+
+def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
+    """Laid out as in the app on a terminal; as plain text, never wrapped, when piped."""
+    from rich.segment import Segment
+
+    from vis.render.blocks import blocks_text
+
+    margin = Segment(" " * indent)
+    if (width := terminal_width()) is None:
+        print_lines([margin, Segment(line)] for line in blocks_text(blocks).split("\n"))
+        return
+    from rich.console import Console
+
+    from vis.render.layout import chunks_of, lines_of
+
+    console, width = Console(width=width), max(width - indent, 20)
+    chunks = chunks_of(blocks, width)
+    print_lines([margin, *line] for chunk in chunks for line in lines_of(chunk, console, width))
+
+
+def print_lines(lines: Iterable[list["Segment"]]) -> None:
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        texts = ("".join(style.render(text) if style else text for text, style, _ in line) for line in lines)
+    else:
+        texts = ("".join([segment.text for segment in line]) for line in lines)
+    write(f"{text.rstrip(' ')}\n".encode() for text in texts)
+
+
+def terminal_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None

@@ -1,0 +1,151 @@
+"""What the app asks of a view. A view is a list of rows of any type, and says how each is shown."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from vis.render.blocks import Detail
+from vis.render.row import Row
+from vis.session.scene import Scene
+
+R = TypeVar("R")
+
+
+class Place(NamedTuple):
+    """A line of an agent's journal. The app finds the branch that has it, and its row in Turns."""
+
+    agent_id: str
+    line: int | None
+    """None for the newest."""
+    branch: str | None = None
+    """Open this branch rather than stay as near the present as the line allows."""
+
+
+class Choose(NamedTuple):
+    """Ask the user to pick one of several options."""
+
+    title: str
+    options: Sequence[tuple[str, Callable[[], "Reaction"]]]
+
+
+class Ask(NamedTuple):
+    """Ask the user for a line of text."""
+
+    title: str
+    then: Callable[[str], "Reaction"]
+    text: str = ""
+
+
+class Select(NamedTuple):
+    """Put the cursor on this row, once the rows have been made again."""
+
+    row: Any
+
+
+class Open(NamedTuple):
+    """Show another session or journal in place of this one."""
+
+    spec: str
+
+
+class Focus(Enum):
+    DETAIL = "detail"
+
+
+Reaction = Place | Choose | Ask | Select | Open | Focus | str | None
+"""What a key leads to. A string is shown as a notice. The rows are made again in any case."""
+
+
+class Key(NamedTuple):
+    keys: str
+    """Textual's names, separated by commas."""
+    label: str
+    method: str
+    """Of the view. It takes the scene and the row under the cursor, or None, and returns a `Reaction`."""
+    in_footer: bool = True
+
+
+class Listing(Generic[R]):
+    """One instance serves a view for as long as the session is open, across agents and positions."""
+
+    keys: ClassVar[tuple[Key, ...]] = ()
+    slow: bool = False
+    """`rows` runs on another thread, while the rows made before stay on screen and are still drawn."""
+    follows: ClassVar[bool] = False
+    """The rows are in time order, and the cursor keeps to the last one until it is moved away."""
+    shares_cursor: ClassVar[bool] = True
+    """Moving the cursor moves the line that all views share."""
+    large_detail: ClassVar[bool] = False
+    """The detail gets more room than the list."""
+    detail_position: ClassVar[Literal["beside", "below"]] = "beside"
+
+    def __init__(self) -> None:
+        self.line: int | None = None
+        """The shared line, as of the last `arrive`. None is the newest."""
+
+    def arrive(self, scene: Scene, line: int | None) -> None:
+        """The user has come to this view or to another position. `rows` and `locate` follow."""
+        self.line = line
+
+    def clear_filter(self) -> bool:
+        """For Esc. Whether there was one."""
+        return False
+
+    def version(self, scene: Scene) -> object:
+        """The rows are made again when this changes. It is asked at every wake-up, so it must be cheap."""
+        return scene
+
+    def rows(self, scene: Scene) -> Sequence[R]:
+        raise NotImplementedError
+
+    def draw(self, scene: Scene, row: R, width: int) -> Row:
+        """Called only for visible rows."""
+        raise NotImplementedError
+
+    def detail(self, scene: Scene, row: R) -> Detail | None:
+        """Runs on another thread."""
+        return None
+
+    def title(self, scene: Scene) -> str:
+        """For the border, such as the filter that is on."""
+        return ""
+
+    def banner(self, scene: Scene, rows: Sequence[R], width: int) -> Sequence[Row]:
+        """Lines that stay above the rows."""
+        return ()
+
+    def pinned(self, scene: Scene, top_row: R) -> R | None:
+        """A row that has scrolled out of sight and should stay at the top."""
+        return None
+
+    def empty(self, scene: Scene) -> str:
+        return "Nothing here."
+
+    def place(self, scene: Scene, row: R) -> Place | None:
+        return None
+
+    def enter(self, scene: Scene, row: R) -> Reaction:
+        return self.place(scene, row) or Focus.DETAIL
+
+    def raw_lines(self, scene: Scene, row: R) -> Sequence[int]:
+        """What `r` shows, in the journal of the row's place."""
+        place = self.place(scene, row)
+        return [place.line] if place and place.line else []
+
+    def locate(self, scene: Scene, rows: Sequence[R]) -> int:
+        """Where the cursor starts, given `self.line`."""
+        return len(rows) - 1 if self.follows else 0
+
+    def find_again(self, scene: Scene, rows: Sequence[R], row: R, index: int) -> int:
+        """Where the cursor goes among new rows, if it was on `row` at `index`."""
+        if index < len(rows) and rows[index] == row:
+            return index
+        try:
+            return rows.index(row)
+        except ValueError:
+            return index
+
+
+def session_version(scene: Scene) -> object:
+    """The `version` of a view of all agents."""
+    return scene, scene.session.revision if scene.is_present else scene.session.loaded_count

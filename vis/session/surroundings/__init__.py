@@ -1,0 +1,1 @@
+"""What other files of the session add to one agent's journal."""

@@ -1,0 +1,28 @@
+"""Up to 2.1 each task has a JSON file. For the old engine, and for foreground tasks, it is all there is."""
+
+from typing import Any
+
+from transcript.history.folds.tasks import read_task_info
+from vis.disk.files import SessionFiles
+from vis.session.side_files import task_folders
+
+TaskFields = dict[str, dict[str, Any]]
+"""`TaskInfo` fields by task id."""
+
+
+class TaskFiles:
+    def __init__(self, files: SessionFiles, agent_id: str) -> None:
+        self._files = files
+        self._folders = task_folders(agent_id)
+        self._fields: TaskFields = {}
+
+    def read(self) -> TaskFields:
+        """A file is read again only for as long as it says that its task is running."""
+        for folder in self._folders:
+            for name in self._files.names(folder):
+                task_id = name.removesuffix(".json")
+                if task_id == name or self._fields.get(task_id, {}).get("state", "running") != "running":
+                    continue
+                if fields := read_task_info(self._files.read_json(f"{folder}/{name}") or {}):
+                    self._fields[task_id] = fields
+        return dict(self._fields)
