@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from transcript.history.fold import Fold
-from transcript.history.folds.calls import parse_arguments
 from transcript.history.nodes import IN_EVENT, Call, Reply, TaskInfo
 from transcript.values import Json, as_dict, as_dicts, as_text, as_time
 from transcript.wire.lines import Records, SharedLine, decode_line
-from transcript.wire.messages import origin_of, parts_of, summary_text, text_of
+from transcript.wire.messages import origin_of, parse_arguments, parts_of, summary_text, text_of
 from transcript.wire.subagent_results import answer_of
 
 _SMALL_LINE = 64 << 10

@@ -11,6 +11,7 @@ from transcript.stamped import Fact
 from transcript.usage import Usage
 from transcript.values import as_int
 from transcript.wire.branches import Branch
+from transcript.wire.failures import Failure
 
 TurnState = Literal["running", "completed", "failed", "cancelled", "interrupted"]
 StepState = Literal["running", "completed", "interrupted", "failed"]
@@ -218,17 +219,6 @@ class Link(NamedTuple):
     line: int
     agent_id: str
     task: "Task | None"
-
-
-class Failure(NamedTuple):
-    summary: str
-    exit_code: int | None
-
-    @property
-    def reason(self) -> str:
-        return (
-            self.summary if self.exit_code is None else f"exit {self.exit_code} · {self.summary}".rstrip(" ·")
-        )
 
 
 class Call:

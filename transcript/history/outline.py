@@ -95,3 +95,25 @@ def entry_at(view: View, line: int) -> Entry | None:
     entries = [turn, *(each for each in inside(view, turn) if each.line <= line)]
     owners = (each for each in entries if not isinstance(each, Attempt) or each.retry.line)
     return next((each for each in owners if line in record_lines(view, each)), entries[-1])
+
+
+def review_of(view: View, revision: Marker) -> Call | None:
+    """The `ExitPlanMode` call that put this revision to the user: one of the step that froze it."""
+    step = view.tree.step_at(revision.line)
+    frames = view.frames(step) if step else []
+    reviews = [each for each in frames if isinstance(each, Call) and each.name == "ExitPlanMode"]
+    return next((call for call in reviews if not 0 < call.result_line < revision.line), None)
+
+
+def call_name(call: Call) -> str:
+    return f"{call.name} {call.label}".rstrip()
+
+
+def call_on_line(view: View, line: int) -> Call | None:
+    """The call that this line makes or answers. A result can come after later steps have begun."""
+    turn = view.tree.turn_at(line)
+    for step in reversed(turn.steps if turn else []):
+        for frame in step.frames if step.line <= line else []:
+            if isinstance(frame, Call) and line in (frame.call_line, frame.result_line):
+                return frame
+    return None

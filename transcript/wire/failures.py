@@ -1,8 +1,8 @@
 """Why a call failed, read from its output."""
 
 import re
+from typing import NamedTuple
 
-from transcript.history.nodes import Failure
 from transcript.wire.messages import LABEL_LENGTH
 
 _WINDOW = 4096
@@ -16,6 +16,17 @@ _STOPPED = re.compile(r"^Command (?:killed|timed out)|^Interrupted by ")
 _CAUSE = re.compile(r"\b(?:fatal|panic(?:ked)?)\b|(?:error|exception)(?:\[\w+\]| \w+)?:", re.I)
 _ERROR_WORDS = re.compile(r"error|fail|exception|fatal|denied|not found|no such", re.I)
 _WORD = re.compile(r"[^\W_]")
+
+
+class Failure(NamedTuple):
+    summary: str
+    exit_code: int | None
+
+    @property
+    def reason(self) -> str:
+        return (
+            self.summary if self.exit_code is None else f"exit {self.exit_code} · {self.summary}".rstrip(" ·")
+        )
 
 
 def read_failure(output: str) -> Failure:

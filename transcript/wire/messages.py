@@ -3,6 +3,8 @@
 import re
 from html import unescape
 
+import orjson
+
 from transcript.values import Json, as_dict, as_dicts, as_text
 
 INTERRUPTED_RESULT = (
@@ -116,3 +118,11 @@ def input_label(content: object, origin: Json) -> str:
     elif kind != "user":
         text = without_tags(text.rpartition("</git-context>")[2][:_LABEL_WINDOW])
     return text.lstrip()[:LABEL_LENGTH]
+
+
+def parse_arguments(arguments: object) -> object:
+    """The arguments of a call in a whole message, which are JSON in a string, or else the string."""
+    try:
+        return orjson.loads(arguments) if type(arguments) is str else arguments
+    except orjson.JSONDecodeError:
+        return arguments

@@ -4,10 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from transcript.history.folds.calls import parse_arguments
 from transcript.values import Json, as_dict, as_dicts, as_text
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, is_known
-from transcript.wire.messages import TASK_ORIGINS, origin_of, parts_of, shell_text, summary_text, text_of
+from transcript.wire.messages import (
+    TASK_ORIGINS,
+    origin_of,
+    parse_arguments,
+    parts_of,
+    shell_text,
+    summary_text,
+    text_of,
+)
 
 REMINDER = "reminder"
 SYSTEM_PROMPT = "system prompt"

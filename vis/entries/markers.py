@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from transcript.history.nodes import Call, Turn
+from transcript.history.outline import review_of
 from transcript.history.undos import (
     agents_started_by,
     files_changed_by,
@@ -14,7 +15,6 @@ from transcript.values import as_dict, as_int, as_text
 from transcript.wire.messages import shell_text, text_of
 from vis.entries.base import MarkerView, views
 from vis.entries.interactions import answer_span
-from vis.features.plans.model import review_of
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Span, muted

@@ -97,3 +97,19 @@ def _idle_spans(scene: Scene) -> list[Span]:
     if tasks:
         spans += [(f", {figures.count(len(tasks), 'task')} running", LIVE), muted(_guess(scene))]
     return spans
+
+
+def task_of(scene: Scene) -> str:
+    """What a subagent was asked to do, in a few words."""
+    session = scene.session
+    info, parent = session.state.agents.get(scene.agent_id), session.parent(scene.agent_id)
+    task = parent.scene.tree.task_of_agent.get(scene.agent_id) if parent and parent.scene else None
+    turn = scene.view.last_turn
+    if task and not scene.is_present and task.info.now.started > scene.time:
+        task = None  # a later one; the prompt says what it was doing then
+    item = (info and info.swarm_item) or ""
+    # The items of a swarm are mostly paths, which differ at the end.
+    described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (
+        task and task.info.now.description
+    )
+    return described or (turn.label if turn else "")

@@ -1,22 +1,13 @@
 """Bars, plots and tables, as rows whose columns line up at any width."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
-from transcript.history.phases import KINDS, Kind
-from vis.features.timeline.time_axis import TimeAxis
-from vis.features.timeline.track import Lane
 from vis.render.blocks import span_text
-from vis.render.row import GOOD, LIVE, MUTED, NAME, WARN, Row, Span, fit, muted
+from vis.render.row import MUTED, NAME, Row, Span, fit, muted
 
 Cell = tuple[str, str]
 
-KIND_CELLS: dict[Kind, Cell] = {
-    "model": ("▇", NAME),
-    "tool": ("▒", GOOD),
-    "approval": ("?", f"bold {WARN}"),
-    "subagents": ("─", LIVE),
-}
 IDLE, SQUEEZED, INSTANT, BLANK = ("·", MUTED), ("≈", MUTED), ("▏", MUTED), (" ", "")
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _FIGURE_WIDTH = 6
@@ -41,35 +32,6 @@ def table_row(label: Sequence[Span], values: Sequence[Span], widths: Sequence[in
     while widths and width - sum(widths) < _SHORTEST_LABEL:
         widths = widths[:-1]
     return Row([*_padded(label, max(width - sum(widths), 1)), *map(_right, values, widths)])
-
-
-def time_bar(lane: Lane, axis: TimeAxis, start: int, end: int, cells: int) -> list[Cell]:
-    """The lane from `start` to `end`.
-
-    A cell that holds several kinds shows the one that is owed most, so that a bar keeps their proportions.
-    """
-    if not start:
-        return [BLANK] * cells
-    edges = axis.edges(cells)
-    inside = [min(max(edge, start), end) for edge in edges]
-    reached = {kind: [lane[kind].until(edge) for edge in inside] for kind in KINDS if lane[kind].starts}
-    owed = dict.fromkeys(reached, 0.0)
-    bar: list[Cell] = []
-    for index, (left, right) in enumerate(pairwise(edges)):
-        spent = {kind: ms for kind, sums in reached.items() if (ms := sums[index + 1] - sums[index]) > 0}
-        if spent:
-            whole = sum(spent.values())
-            for kind, ms in spent.items():
-                owed[kind] += ms / whole
-            shown = max(spent, key=owed.__getitem__)
-            owed[shown] -= 1
-            bar.append(KIND_CELLS[shown])
-        elif inside[index] < inside[index + 1]:
-            bar.append(SQUEEZED if axis.is_squeezed(left, right) else IDLE)
-        else:
-            is_here = left <= start < right or (start == right == axis.end)
-            bar.append(INSTANT if start == end and is_here else BLANK)
-    return bar
 
 
 def ruler(label_at: Callable[[int], str], cells: int) -> list[Cell]:

@@ -1,6 +1,6 @@
 """Where the provider's cache stopped hitting, and what came just before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
@@ -8,7 +8,6 @@ from transcript.history.nodes import Marker, Spend, Step
 from transcript.history.tree import Tree
 from transcript.usage import Usage
 from transcript.values import as_dict
-from vis.features.timeline.track import Track
 
 CACHE_LIFETIME_MIN = 5
 CACHE_SMALLEST_INPUT = 4096
@@ -70,8 +69,7 @@ def prefix_may_have_changed(tree: Tree, after: int, last: int) -> bool:
     return tree.latest_line(last, *_CHANGES_OF_PREFIX) > after
 
 
-def cache_drops(track: Track) -> Iterator[Drop]:
-    steps, usages = track.metered, track.usages
+def cache_drops(steps: Sequence[Step], usages: Sequence[Usage]) -> Iterator[Drop]:
     if any(usage.estimated_input for usage in usages):  # an estimate tells nothing of the cache
         reported = [index for index, usage in enumerate(usages) if not usage.estimated_input]
         steps, usages = [steps[index] for index in reported], [usages[index] for index in reported]

@@ -2,8 +2,6 @@
 
 from sys import intern
 
-import orjson
-
 from transcript.history.folds.steps import StepFold
 from transcript.history.folds.tasks import TaskFold
 from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, Call, Step
@@ -16,14 +14,6 @@ from transcript.wire.rewrites import Rewrites, displayed
 _SUBJECT_BY_TOOL = {"Bash": "command", "Read": "path", "Edit": "path", "Write": "path"}
 _STARTING_TOOLS = (*DELEGATING_TOOLS, "TowerSpawn")
 _SUBJECTS = ("command", "pattern", "path", "query", "url", "description", "skill", "task_id", "objective")
-
-
-def parse_arguments(arguments: object) -> object:
-    """The arguments of a call in a whole message, which are JSON in a string, or else the string."""
-    try:
-        return orjson.loads(arguments) if type(arguments) is str else arguments
-    except orjson.JSONDecodeError:
-        return arguments
 
 
 def subject_of(arguments: Json) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from transcript.history.folds.calls import CallFold, parse_arguments
+from transcript.history.folds.calls import CallFold
 from transcript.history.folds.steps import StepFold
 from transcript.history.folds.turns import TurnFold
 from transcript.history.nodes import Attachment, Ending, Marker, Steer, Turn
@@ -18,6 +18,7 @@ from transcript.wire.messages import (
     is_anchor,
     media_of,
     origin_of,
+    parse_arguments,
     part_source,
     parts_of,
     shell_text,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import input_blocks, usage_facts
-from vis.entries.status import brief_status, status_spans
+from vis.entries.status import brief_status, status_spans, task_of
 from vis.kit.panel import Listing
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Words
@@ -19,22 +19,6 @@ _MAX_DEPTH = 6
 class AgentRow(NamedTuple):
     agent_id: str
     depth: int
-
-
-def task_of(scene: Scene) -> str:
-    """What a subagent was asked to do, in a few words."""
-    session = scene.session
-    info, parent = session.state.agents.get(scene.agent_id), session.parent(scene.agent_id)
-    task = parent.scene.tree.task_of_agent.get(scene.agent_id) if parent and parent.scene else None
-    turn = scene.view.last_turn
-    if task and not scene.is_present and task.info.now.started > scene.time:
-        task = None  # a later one; the prompt says what it was doing then
-    item = (info and info.swarm_item) or ""
-    # The items of a swarm are mostly paths, which differ at the end.
-    described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (
-        task and task.info.now.description
-    )
-    return described or (turn.label if turn else "")
 
 
 class Agents(Listing[AgentRow]):

@@ -5,9 +5,17 @@ from transcript.context.model_context import ModelContext
 from transcript.context.preamble import SystemPrompt, Tools
 from transcript.context.retention import CUT, TRIMMED
 from transcript.context.unstored import NOT_STORED
-from transcript.history.folds.calls import parse_arguments, subject_of
+from transcript.history.folds.calls import subject_of
 from transcript.values import Json, as_dict, as_dicts, as_text
-from transcript.wire.messages import LABEL_LENGTH, input_label, media_of, parts_of, text_of, without_tags
+from transcript.wire.messages import (
+    LABEL_LENGTH,
+    input_label,
+    media_of,
+    parse_arguments,
+    parts_of,
+    text_of,
+    without_tags,
+)
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_view
 from vis.features.context.bar import KIND_STYLES

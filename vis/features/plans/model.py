@@ -6,6 +6,7 @@ from typing import NamedTuple
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Marker
 from transcript.history.old_engine import old_engine_calls
+from transcript.history.outline import review_of
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.branches import Chain
@@ -23,14 +24,6 @@ class Plan(NamedTuple):
     id: str
     line: int
     revisions: list[Revision]
-
-
-def review_of(view: View, revision: Marker) -> Call | None:
-    """The `ExitPlanMode` call that put this revision to the user: one of the step that froze it."""
-    step = view.tree.step_at(revision.line)
-    frames = view.frames(step) if step else []
-    reviews = [each for each in frames if isinstance(each, Call) and each.name == "ExitPlanMode"]
-    return next((call for call in reviews if not 0 < call.result_line < revision.line), None)
 
 
 def plans_of(view: View, bodies: Bodies) -> list[Plan]:

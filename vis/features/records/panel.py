@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from transcript.history.outline import call_name, call_on_line
 from transcript.history.tree import Tree
 from transcript.values import Json, dump_json
 from vis.disk.files import parse_object
 from vis.disk.state import STATE_FILES
 from vis.entries.raw import raw_detail
-from vis.features.problems.rules.calls import call_name, call_on_line
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
 from vis.features.records.record_rows import flaws_on, is_off_branch, record_number, record_row
 from vis.kit.panel import Ask, Choose, Key, Listing, Place, Reaction, Select

@@ -1,9 +1,9 @@
 """The row of one physical line of a journal."""
 
+from transcript.history.outline import call_on_line
 from transcript.history.tree import Flaw
 from transcript.values import as_time
 from transcript.wire.catalogue import LOOP_EVENT
-from vis.features.problems.rules.calls import call_on_line
 from vis.features.records.headlines import headline, is_known_type, type_of
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, LIVE, MUTED, NAME, WARN, Row, Span, level_style, muted

@@ -35,7 +35,7 @@ class Measured:
 
     @cached_property
     def drops(self) -> list[Drop]:
-        return list(cache_drops(self.track))
+        return list(cache_drops(self.track.metered, self.track.usages))
 
 
 class Overview:

@@ -5,13 +5,14 @@ from functools import partial
 from transcript.history.phases import KINDS, Kind
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import usage_facts
-from vis.features.agents.panel import task_of
+from vis.entries.status import task_of
 from vis.features.timeline.line import Line, step_label, words_line
 from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.time_bars import KIND_CELLS
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, note
-from vis.render.charts import IDLE, KIND_CELLS, SQUEEZED
+from vis.render.charts import IDLE, SQUEEZED
 from vis.render.row import BRANCH, WARN, Span, muted, state_mark
 from vis.session.cache import Drop, changes_before, pause_before, reports_cache
 from vis.session.costs import Shares

@@ -15,11 +15,12 @@ from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import Plot
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.time_axis import TimeAxis
+from vis.features.timeline.time_bars import time_bar
 from vis.features.timeline.track import Lane, lane_of
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
-from vis.render.charts import Cell, chart_row, ruler, time_bar
+from vis.render.charts import Cell, chart_row, ruler
 from vis.render.row import NAME, Row, Span, muted, state_mark
 
 MAX_TURN_ROWS = 100

@@ -122,7 +122,7 @@ def test_cache_drops_are_grouped_and_explained():
     main.turn("on another model", usage=miss)
 
     view, track = track_of(main)
-    paused, switched = cache_drops(track)
+    paused, switched = cache_drops(track.metered, track.usages)
 
     assert (paused.step.turn.ordinal, paused.steps, paused.tokens, paused.lasts) == (2, 2, 41_000, False)
     assert (pause_before(paused), changes_before(view.tree, paused)) == (near(600_000), [])
@@ -145,7 +145,7 @@ def test_a_miss_that_check_expects_has_its_cause_named(record_type, cause):
     main.turn("cold", usage=usage(20_500, 10))
 
     view, track = track_of(main)
-    [drop] = cache_drops(track)
+    [drop] = cache_drops(track.metered, track.usages)
 
     assert changes_before(view.tree, drop) == [cause]
 

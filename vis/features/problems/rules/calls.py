@@ -1,25 +1,12 @@
 """Rules about tool calls."""
 
 from transcript.history.nodes import Call
+from transcript.history.outline import call_name, call_on_line
 from transcript.history.view import View
 from transcript.values import as_dict
 from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
 
 _QUOTED = 120
-
-
-def call_name(call: Call) -> str:
-    return f"{call.name} {call.label}".rstrip()
-
-
-def call_on_line(view: View, line: int) -> Call | None:
-    """The call that this line makes or answers. A result can come after later steps have begun."""
-    turn = view.tree.turn_at(line)
-    for step in reversed(turn.steps if turn else []):
-        for frame in step.frames if step.line <= line else []:
-            if isinstance(frame, Call) and line in (frame.call_line, frame.result_line):
-                return frame
-    return None
 
 
 def tool_error(evidence: Evidence, call: Call) -> Findings:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from transcript.history.nodes import Marker
+from transcript.history.outline import call_name, call_on_line
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.messages import media_of
@@ -10,7 +11,6 @@ from vis.disk.locate import MAIN
 from vis.disk.media import find_media
 from vis.disk.state import STATE_FILES
 from vis.features.problems.model import Finding, Findings, Rule
-from vis.features.problems.rules.calls import call_name, call_on_line
 from vis.features.problems.rules.cuts import Backup, ResumeCut
 from vis.session.scene import Scene
 from vis.session.side_files import moved_result_path, read_plan

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
+from transcript.history.outline import call_name
 from vis.features.problems.model import Evidence, Finding, Findings
-from vis.features.problems.rules.calls import call_name
 
 LOOP_ROUNDS = 4
 """With the same results, or failing each time."""
