@@ -34,7 +34,7 @@ def commands(bench: Bench) -> Iterator[Table]:
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
     row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
-    yield Table("Listing", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
+    yield Table("Panel", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
 
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{command}`": partial(time_command, *command.split()) for command in _COMMANDS},

@@ -9,13 +9,13 @@ from benchmarks.inputs import Input
 from benchmarks.processes import Failure
 from benchmarks.report import Table, cell, median, worst
 from benchmarks.terminal import Paint, Terminal
-from vis.features.catalogue import VIEWS
+from vis.features.catalogue import PANELS
 
 _LABELS = {
     **dict.fromkeys("jk", "`j` `k` move"),
     **dict.fromkeys("gG", "`g` `G` to the ends"),
     " ": "Space folds",
-    **{str(number): f"`{number}` {name}" for number, name in enumerate(VIEWS, 1)},
+    **{str(number): f"`{number}` {name}" for number, name in enumerate(PANELS, 1)},
     **dict.fromkeys("[]", "`[` `]` undo points"),
     **dict.fromkeys(",.", "`,` `.` time"),
 }

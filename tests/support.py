@@ -146,13 +146,15 @@ class Driver:
 
 
 @asynccontextmanager
-async def drive(directory=None, *, size=(140, 40), now=DEMO_NOW, spot=None, home=None, expect_errors=False):
+async def drive(
+    directory=None, *, size=(140, 40), now=DEMO_NOW, position=None, home=None, expect_errors=False
+):
     """The app on a session with every agent loaded, or on the picker. An error in a view fails the test."""
     clock = now if callable(now) else lambda: now
     session = open_session(directory, assume_running=True, clock=clock) if directory else None
     if session:
         session.load_all()
-    app = KimiVis(home or Path(directory).parents[2], session, spot, clock=clock)
+    app = KimiVis(home or Path(directory).parents[2], session, position, clock=clock)
     async with app.run_test(size=size) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: getattr(driver.screen, "is_painted", True))

@@ -13,7 +13,7 @@ from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
 from vis.app.keys import COMMANDS, MOVING, shown
 from vis.cli import cli
-from vis.features.catalogue import VIEWS, make_view
+from vis.features.catalogue import PANELS, make_panel
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,7 +32,7 @@ def command_sections():
 def test_the_keys_page_has_every_key_and_no_other():
     keys = [*MOVING, *((shown(each.key), each.description) for group in COMMANDS.values() for each in group)]
     assert re.findall(r"^\| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == keys
-    own = [(name, shown(key.keys), key.label) for name in VIEWS for key in make_view(name).keys]
+    own = [(name, shown(key.keys), key.label) for name in PANELS for key in make_panel(name).keys]
     assert re.findall(r"^\| (\w+) \| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == own
 
 

@@ -28,7 +28,7 @@ LONGEST_BURST = 8
 def outcome(app):
     """What keys have led to, less the notices."""
     screen = app.screen
-    place = (screen.navigator.spot, screen.focused.id) if isinstance(screen, SessionScreen) else None
+    place = (screen.navigator.position, screen.focused.id) if isinstance(screen, SessionScreen) else None
     return [type(each) for each in app.app.screen_stack], place, app.app.clipboard, app.text
 
 

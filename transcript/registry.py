@@ -26,7 +26,7 @@ class Table(Generic[Renderer]):
         return self._renderers.get(self._normalise(name), self.fallback)
 
 
-class ViewRegistry(Generic[ToolRenderer, InputRenderer, MarkerRenderer]):
+class RendererRegistry(Generic[ToolRenderer, InputRenderer, MarkerRenderer]):
     def __init__(self) -> None:
         self.tools: Table[ToolRenderer] = Table(str.lower)
         """By a frame's `view`, else its `name`, in any case."""

@@ -76,7 +76,7 @@ class OpenSession:
         self._check_not_removed()
         session.refresh_roster()
         session.refresh()
-        now = session.present(agent or session.location.agent, readable=True)
+        now = session.present(agent or session.source.agent, readable=True)
         scene = resolve(now, branch, None if at is None else str(at))
         with collector_paused():
             page = lazy_page(scene, PageQuery(page_size, before_turn, after_turn), grade)
@@ -137,7 +137,7 @@ class OpenSession:
                 subscription.close()
 
     def _check_not_removed(self) -> None:
-        if self._session.location.archived and not self._session.files.root.is_dir():
+        if self._session.source.archived and not self._session.files.root.is_dir():
             raise ValueError("the session has been closed, and what its zip unpacked is gone")
 
 

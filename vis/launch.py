@@ -94,7 +94,7 @@ def _run_app(
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
     if session:
-        agent = agent or session.location.agent
+        agent = agent or session.source.agent
         now = session.load(agent, _FIRST_SECONDS)
         if branch or at or session.agents[agent].progress > _FIRST_SECONDS / _LONGEST_SILENT_WAIT:
             now = session.load(agent)
@@ -102,16 +102,16 @@ def _run_app(
 
     from vis.app import terminal
     from vis.app.app import KimiVis
-    from vis.app.navigator import Spot
+    from vis.app.navigator import Position
 
-    spot = None
+    position = None
     if agent:
         on_branch = branch if past is not now else None
-        spot = Spot(agent, on_branch, past.view.at if past and at else None, line)
+        position = Position(agent, on_branch, past.view.at if past and at else None, line)
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
     terminal.attach()
-    app = KimiVis(home, session, spot)
+    app = KimiVis(home, session, position)
     app.call_after_refresh(_resume_collecting)
     try:
         app.run()

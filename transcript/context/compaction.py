@@ -3,7 +3,7 @@
 from math import inf
 
 from transcript.context import unstored
-from transcript.context.conversation import Said, text_message
+from transcript.context.conversation import StoredMessage, text_message
 from transcript.context.estimates import image_tokens
 from transcript.context.retention import Prompts, cut_prompts, head_and_tail
 from transcript.values import Json, as_dicts, as_int, as_text
@@ -24,7 +24,7 @@ class Compaction:
         self.doubt = ""
         """Why the result of `apply` may not be what Kimi Code kept."""
 
-    def began_with(self, messages: list[Said], begin_line: int) -> bool:
+    def began_with(self, messages: list[StoredMessage], begin_line: int) -> bool:
         """Whether the recorded length is that of this list, but for what was added while it ran."""
         if self._length is None:
             return True
@@ -32,7 +32,7 @@ class Compaction:
             each.line > begin_line for each in messages[self._length :]
         )
 
-    def apply(self, messages: list[Said]) -> list[Said]:
+    def apply(self, messages: list[StoredMessage]) -> list[StoredMessage]:
         summary = self._summary()
         if self._record.get("legacyTail", self._kept_count is None) is True:
             return [summary, *messages[self._count :]]
@@ -45,7 +45,9 @@ class Compaction:
         gap = [self._reminder(unstored.PROMPTS_LEFT_OUT)] if kept.has_gap else []
         return [*kept.head, *gap, *kept.tail, summary, *self._continued(rest)]
 
-    def _within_budget(self, messages: list[Said], summary: Said) -> tuple[Prompts, list[Said]]:
+    def _within_budget(
+        self, messages: list[StoredMessage], summary: StoredMessage
+    ) -> tuple[Prompts, list[StoredMessage]]:
         record, count = self._record, self._count
         protected = len(messages) if self._length is None else max(self._length, count)
         compacted, rest = messages[:count], messages[count:protected]
@@ -62,7 +64,7 @@ class Compaction:
             self.doubt = f"kept {recorded} of the reminders, but its rules give {found}"
         return self._checked(kept, compacted), kept_rest
 
-    def _checked(self, kept: Prompts, messages: list[Said]) -> Prompts:
+    def _checked(self, kept: Prompts, messages: list[StoredMessage]) -> Prompts:
         """Where the record's counts disagree with the estimates, the counts are right."""
         found, recorded = len(kept.head) + len(kept.tail), self._kept_count
         head_count, prompts = as_int(self._record.get("keptHeadUserMessageCount")), _prompts(messages)
@@ -76,7 +78,7 @@ class Compaction:
         self.doubt = f"kept {recorded} of the prompts, but its rules give {found}"
         return kept
 
-    def _continued(self, rest: list[Said]) -> list[Said]:
+    def _continued(self, rest: list[StoredMessage]) -> list[StoredMessage]:
         """The model is told to go on, unless a prompt or a call still awaits its answer."""
         point = max((index + 1 for index, each in enumerate(rest) if each.role != "user"), default=0)
         reply = max((index for index, each in enumerate(rest) if each.role == "assistant"), default=None)
@@ -86,28 +88,28 @@ class Compaction:
             return rest
         return [*rest[:point], self._reminder(unstored.CONTINUATION), *rest[point:]]
 
-    def _summary(self) -> Said:
+    def _summary(self) -> StoredMessage:
         record = self._record
         text = as_text(record.get("contextSummary")) or summary_text(record.get("summary"))
         earliest = self._generation == 1 and "contextSummary" not in record and self._kept_count is None
         message = text_message(
             "assistant" if earliest else "user", text, origin={"kind": "compaction_summary"}
         )
-        return Said(self._line, 0, message, self._generation)
+        return StoredMessage(self._line, 0, message, self._generation)
 
-    def _reminder(self, variant: str) -> Said:
+    def _reminder(self, variant: str) -> StoredMessage:
         return unstored.reminder(variant, self._line, self._generation)
 
 
-def _prompts(messages: list[Said]) -> list[Said]:
+def _prompts(messages: list[StoredMessage]) -> list[StoredMessage]:
     return [each for each in messages if each.is_prompt]
 
 
-def _has_unsized_media(said: Said) -> bool:
+def _has_unsized_media(stored: StoredMessage) -> bool:
     """Kimi Code measures the bytes of inline media. For a mere link it uses a fixed size, as we do."""
     return any(
         "media" in part or as_text(media.get("url")).startswith(("data:", "blobref:"))
-        for part in parts_of(said.message.get("content"))
+        for part in parts_of(stored.message.get("content"))
         for _, media in media_of([part])
         if not image_tokens(part)
     )

@@ -11,7 +11,7 @@ from transcript.wire.messages import INTERRUPTED_RESULT, is_anchor, origin_of, p
 UNSENT = "unsent"
 
 
-class Said:
+class StoredMessage:
     """A whole message and where it came from. It never changes, so lists of them can share it."""
 
     __slots__ = ("_tokens", "call", "generation", "line", "message", "remark", "time")
@@ -60,9 +60,9 @@ class Said:
         holds_more = self.role == "tool" or message.get("toolCalls") or message.get("tools")
         return not holds_more and all(map(_is_blank, parts_of(message.get("content"))))
 
-    def with_content(self, content: object, remark: str, tokens: int | None = None) -> "Said":
+    def with_content(self, content: object, remark: str, tokens: int | None = None) -> "StoredMessage":
         message = {**self.message, "content": parts_of(content)}
-        return Said(self.line, self.time, message, self.generation, self.call, remark, tokens)
+        return StoredMessage(self.line, self.time, message, self.generation, self.call, remark, tokens)
 
 
 def text_message(role: str, text: str, **fields: object) -> Json:
@@ -82,10 +82,10 @@ class OpenReply:
         self.calls: list[tuple[int, Json]] = []
         """Each with its place in the reply."""
         self.fields: Json = {}
-        self.pending: list[Said] = []
+        self.pending: list[StoredMessage] = []
         """For each unanswered call, the result that it gets if no other comes."""
-        self.following: list[Said] = []
-        self.deferred: list[Said] = []
+        self.following: list[StoredMessage] = []
+        self.deferred: list[StoredMessage] = []
 
     def __copy__(self) -> "OpenReply":
         twin = OpenReply(self.line, self.time, self.uuid)
@@ -114,7 +114,7 @@ class Conversation:
     def __init__(self, tree: Tree, generation: int, *, for_replay: bool = False) -> None:
         """A replay keeps blank replies, and how each call is to be displayed."""
         self.generation = generation
-        self.settled: list[Said] = []
+        self.settled: list[StoredMessage] = []
         self.reply: OpenReply | None = None
         self._tree = tree
         self._for_replay = for_replay
@@ -132,20 +132,20 @@ class Conversation:
         return self.settled[-1].line if self.settled else 0
 
     @property
-    def open_end(self) -> list[Said]:
+    def open_end(self) -> list[StoredMessage]:
         """The list that the next message would join."""
         return self.reply.following if self.reply else self.settled
 
     def append(self, message: Json, line: int, time: int) -> None:
-        said, reply = Said(line, time, message, self.generation), self.reply
-        if said.role == "tool":
-            if self._answer(said):
+        stored, reply = StoredMessage(line, time, message, self.generation), self.reply
+        if stored.role == "tool":
+            if self._answer(stored):
                 return
             call_id = message.get("toolCallId")
-            said.call = next((call for call in self._stored_calls if call.get("id") == call_id), {})
-        elif said.role == "assistant":
+            stored.call = next((call for call in self._stored_calls if call.get("id") == call_id), {})
+        elif stored.role == "assistant":
             self._stored_calls = as_dicts(message.get("toolCalls"))
-        (reply.deferred if reply and reply.pending else self.open_end).append(said)
+        (reply.deferred if reply and reply.pending else self.open_end).append(stored)
 
     def loop_event(self, event: Json, line: int, time: int) -> None:
         kind = event.get("type")
@@ -158,7 +158,7 @@ class Conversation:
             if reply := self._reply_of(event, line, time):
                 self._call(reply, event, line, time)
         elif kind == "tool.result":
-            self._answer(Said(line, time, _result_message(event), self.generation))
+            self._answer(StoredMessage(line, time, _result_message(event), self.generation))
         elif kind == "step.end" and self.reply:
             if self.generation == 4 and (usage := as_dict(event.get("usage"))):
                 self.reply.fields["usage"] = usage
@@ -179,14 +179,14 @@ class Conversation:
     def abandon(self) -> None:
         """Leaves the open reply unfinished for good. It keeps its place in the list, but is never sent."""
         if reply := self.reply:
-            for said in self._listed(reply, keep_blank=False):
-                unfinished = said.line == reply.line or said.call
+            for stored in self._listed(reply, keep_blank=False):
+                unfinished = stored.line == reply.line or stored.call
                 self.settled.append(
-                    said.with_content(said.message.get("content"), UNSENT) if unfinished else said
+                    stored.with_content(stored.message.get("content"), UNSENT) if unfinished else stored
                 )
             self.reply = None
 
-    def messages(self, view: View) -> list[Said]:
+    def messages(self, view: View) -> list[StoredMessage]:
         """As things stand at the end of the view: calls of a turn that still runs stay unanswered."""
         reply, turn = self.reply, view.last_turn
         if reply and turn and turn.line <= reply.line and view.turn_state(turn) == "running":
@@ -214,9 +214,9 @@ class Conversation:
         index = as_int(event.get("callIndex"))
         reply.calls.append((len(reply.calls) if index is None else index, call))
         interrupted = text_message("tool", INTERRUPTED_RESULT, toolCallId=call_id, isError=True)
-        reply.pending.append(Said(line, time, interrupted, self.generation, call, "interrupted"))
+        reply.pending.append(StoredMessage(line, time, interrupted, self.generation, call, "interrupted"))
 
-    def _answer(self, result: Said) -> bool:
+    def _answer(self, result: StoredMessage) -> bool:
         if (reply := self.reply) is None:
             return False
         waiting = (each for each in reply.pending if each.call["id"] == result.message.get("toolCallId"))
@@ -230,16 +230,16 @@ class Conversation:
             reply.deferred.clear()
         return True
 
-    def _listed(self, reply: OpenReply, *, keep_blank: bool) -> list[Said]:
+    def _listed(self, reply: OpenReply, *, keep_blank: bool) -> list[StoredMessage]:
         calls, following = reply.calls, reply.following
         if self.generation == 4 and len(calls) > 1:
             calls = sorted(calls, key=lambda each: each[0])
             places = {id(call): place for place, (_, call) in enumerate(calls)}
-            following = sorted(following, key=lambda said: places.get(id(said.call), len(places)))
+            following = sorted(following, key=lambda stored: places.get(id(stored.call), len(places)))
         if reply.is_blank and not keep_blank:
             return following
         message = {"role": "assistant", "content": reply.parts[:], "toolCalls": [call for _, call in calls]}
-        return [Said(reply.line, reply.time, message | reply.fields, self.generation), *following]
+        return [StoredMessage(reply.line, reply.time, message | reply.fields, self.generation), *following]
 
 
 def _result_message(event: Json) -> Json:

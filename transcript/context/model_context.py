@@ -5,7 +5,7 @@ from copy import copy
 from typing import NamedTuple
 
 from transcript.context import preamble
-from transcript.context.conversation import Said
+from transcript.context.conversation import StoredMessage
 from transcript.context.old_undos import branch_as_replayed
 from transcript.context.preamble import SystemPrompt, Tools
 from transcript.context.progress import COMPACTION, MICRO_COMPACTION, Progress
@@ -30,7 +30,7 @@ _RECORDS_SINCE_0_43 = ("agent.turn.started", "agent.switched")
 class ModelContext(NamedTuple):
     system_prompt: SystemPrompt
     tools: Tools
-    messages: list[Said]
+    messages: list[StoredMessage]
     positions: list[int | None]
     """Each message's index in the request, where the system prompt is 0. None if it is not sent."""
     approximate: list[str]
@@ -38,7 +38,7 @@ class ModelContext(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return self.system_prompt.tokens + self.tools.tokens + sum(said.tokens for said in self.messages)
+        return self.system_prompt.tokens + self.tools.tokens + sum(stored.tokens for stored in self.messages)
 
 
 class _Habits(NamedTuple):
@@ -48,12 +48,12 @@ class _Habits(NamedTuple):
     """It tells the model to go on after a summary."""
     repairs: bool
 
-    def sent(self, messages: list[Said]) -> list[Said]:
+    def sent(self, messages: list[StoredMessage]) -> list[StoredMessage]:
         if self.continues:
             return messages
-        return [said for said in messages if said.origin.get("variant") != CONTINUATION]
+        return [stored for stored in messages if stored.origin.get("variant") != CONTINUATION]
 
-    def count(self, messages: list[Said]) -> int:
+    def count(self, messages: list[StoredMessage]) -> int:
         return max(filter(None, positions(self.sent(messages), first=1, repairs=self.repairs)), default=0)
 
 
@@ -162,6 +162,6 @@ def _damage(view: View, cleared: int) -> str:
     return f"the journal is damaged at line {line}, so messages may be missing" if line else ""
 
 
-def _trimmed(messages: list[Said]) -> str:
-    line = next((said.line for said in messages if said.remark == TRIMMED), 0)
+def _trimmed(messages: list[StoredMessage]) -> str:
+    line = next((stored.line for stored in messages if stored.remark == TRIMMED), 0)
     return f"the words that mark the cut in the prompt of line {line} are not stored" if line else ""

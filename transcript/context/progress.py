@@ -3,7 +3,7 @@
 from copy import copy
 
 from transcript.context.compaction import Compaction
-from transcript.context.conversation import UNSENT, Conversation, Said
+from transcript.context.conversation import UNSENT, Conversation, StoredMessage
 from transcript.context.request import in_call_order
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_int
@@ -71,11 +71,11 @@ class Progress:
         elif kind == "context.undo":
             self._cutoff = min(self._cutoff, len(conversation.settled))
 
-    def messages(self, view: View) -> list[Said]:
-        messages = [said for said in self.conversation.messages(view) if said.remark != UNSENT]
-        for index, said in enumerate(messages[: max(self._cutoff, 0)]):
-            if said.role == "tool" and said.tokens >= _MICRO_COMPACTED_TOKENS:
-                messages[index] = said.with_content(CLEARED_RESULT, "cleared")
+    def messages(self, view: View) -> list[StoredMessage]:
+        messages = [stored for stored in self.conversation.messages(view) if stored.remark != UNSENT]
+        for index, stored in enumerate(messages[: max(self._cutoff, 0)]):
+            if stored.role == "tool" and stored.tokens >= _MICRO_COMPACTED_TOKENS:
+                messages[index] = stored.with_content(CLEARED_RESULT, "cleared")
         return in_call_order(messages) if view.generation > 1 else messages
 
     def _compact(self, record: Json, line: int) -> None:
@@ -109,17 +109,17 @@ class Progress:
             self._doubt = ""
         self._cutoff, self.compaction_line = 0, line
 
-    def _is_in_doubt(self, before: list[Said]) -> bool:
+    def _is_in_doubt(self, before: list[StoredMessage]) -> bool:
         """A doubt ends with a compaction whose count vouches for all the old prompts, if it keeps no more."""
-        old = [said for said in self.conversation.settled if said.line <= self._doubt_line]
-        return old != [said for said in before if said.line <= self._doubt_line and said.is_prompt]
+        old = [stored for stored in self.conversation.settled if stored.line <= self._doubt_line]
+        return old != [stored for stored in before if stored.line <= self._doubt_line and stored.is_prompt]
 
 
-def _settled(conversation: Conversation) -> list[Said]:
+def _settled(conversation: Conversation) -> list[StoredMessage]:
     ended = conversation.copy()
     ended.settle()
     return ended.settled
 
 
 def _outline(conversation: Conversation) -> list[tuple[int, str]]:
-    return [(said.line, said.remark) for said in conversation.settled]
+    return [(stored.line, stored.remark) for stored in conversation.settled]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from heapq import merge
 from typing import NamedTuple
 
-from transcript.context.conversation import Conversation, Said, text_message
+from transcript.context.conversation import Conversation, StoredMessage, text_message
 from transcript.context.restorable import Restorable
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
@@ -46,7 +46,7 @@ class Event(NamedTuple):
 
 
 class Replay(NamedTuple):
-    entries: list[Said | Event]
+    entries: list[StoredMessage | Event]
     tool_store: Json
 
 
@@ -60,13 +60,15 @@ def replay(view: View, bodies: Bodies) -> Replay:
     for line, record in Restorable(view, bodies, surviving).records():
         time = as_time(record.get("time", record.get("created_at"))) or time
         fold.take(record, line, time)
-    kinds: tuple[Iterable[Said | Event], ...] = fold.conversation.messages(view), fold.events
+    kinds: tuple[Iterable[StoredMessage | Event], ...] = fold.conversation.messages(view), fold.events
     return Replay(list(merge(*kinds, key=lambda entry: entry.line)), fold.tool_store)
 
 
-def entry_json(entry: Said | Event) -> Json:
+def entry_json(entry: StoredMessage | Event) -> Json:
     kind, fields = (
-        ("message", {"message": entry.message}) if isinstance(entry, Said) else (entry.type, entry.fields)
+        ("message", {"message": entry.message})
+        if isinstance(entry, StoredMessage)
+        else (entry.type, entry.fields)
     )
     return {"type": kind, "time": entry.time, "line": int(entry.line), **fields}
 

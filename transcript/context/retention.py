@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from transcript.context import unstored
-from transcript.context.conversation import Said
+from transcript.context.conversation import StoredMessage
 from transcript.context.estimates import (
     G4_MESSAGE_TOKENS,
     end_within,
@@ -31,51 +31,51 @@ _NEVER_CUT = (HOOK_SOURCE, "skill activation")
 class Prompts(NamedTuple):
     """The oldest and the newest of the prompts."""
 
-    head: list[Said]
-    tail: list[Said]
+    head: list[StoredMessage]
+    tail: list[StoredMessage]
     has_gap: bool
 
 
-def _weight(said: Said) -> int:
+def _weight(stored: StoredMessage) -> int:
     """Generation 4 counts no thinking unless it is encrypted, and nothing for a message without more."""
-    if said.generation < 4:
-        return said.tokens
-    parts = parts_of(said.message.get("content"))
+    if stored.generation < 4:
+        return stored.tokens
+    parts = parts_of(stored.message.get("content"))
     counted = [
         part
         for part in parts
         if part.get("text") != "" and (part.get("type") != "think" or "encrypted" in part)
     ]
-    if not (counted or said.message.get("toolCalls") or said.message.get("tools")):
+    if not (counted or stored.message.get("toolCalls") or stored.message.get("tools")):
         return 0
-    return said.tokens if counted == parts else message_tokens({**said.message, "content": counted}, 4)
+    return stored.tokens if counted == parts else message_tokens({**stored.message, "content": counted}, 4)
 
 
-def _total(messages: Iterable[Said]) -> int:
+def _total(messages: Iterable[StoredMessage]) -> int:
     return sum(map(_weight, messages))
 
 
-def _oldest(messages: list[Said], budget: float) -> list[Said]:
+def _oldest(messages: list[StoredMessage], budget: float) -> list[StoredMessage]:
     """As many of the first messages as fit whole."""
     return messages[: bisect_right(list(accumulate(map(_weight, messages))), budget)]
 
 
-def _newest(messages: list[Said], budget: float) -> list[Said]:
+def _newest(messages: list[StoredMessage], budget: float) -> list[StoredMessage]:
     return _oldest(messages[::-1], budget)[::-1]
 
 
-def _fixed_parts(prompt: Said) -> list[Json]:
+def _fixed_parts(prompt: StoredMessage) -> list[Json]:
     """What hooks and skills added to a prompt, which generation 4 keeps whole."""
     parts = parts_of(prompt.message.get("content"))
     return [part for part in parts if prompt.generation == 4 and part_source(part) in _NEVER_CUT]
 
 
-def cut_prompts(prompts: list[Said]) -> Prompts:
+def cut_prompts(prompts: list[StoredMessage]) -> Prompts:
     """Up to generation 3: the prompt on each side of the gap is cut, and may be one and the same."""
     if _total(prompts) <= _PROMPT_BUDGET:
         return Prompts([], prompts, has_gap=False)
 
-    def cut(prompt: Said, text: str) -> Said:
+    def cut(prompt: StoredMessage, text: str) -> StoredMessage:
         return prompt.with_content([*_fixed_parts(prompt), *parts_of(text)], CUT)
 
     tail, generation = _newest(prompts, _TAIL_BUDGET), prompts[0].generation
@@ -94,8 +94,13 @@ def cut_prompts(prompts: list[Said]) -> Prompts:
 
 
 def head_and_tail(
-    compacted: list[Said], summary: Said, rest: list[Said], *, unsummarised: int, budget: float
-) -> tuple[Prompts, list[Said]]:
+    compacted: list[StoredMessage],
+    summary: StoredMessage,
+    rest: list[StoredMessage],
+    *,
+    unsummarised: int,
+    budget: float,
+) -> tuple[Prompts, list[StoredMessage]]:
     """Generation 4: whole prompts from before the summary, and what stays of the messages after it."""
     room = max(budget - _weight(summary), 0)
     prompts = [each for each in compacted if each.is_prompt]
@@ -116,26 +121,26 @@ def head_and_tail(
     return Prompts(head, tail, has_gap=len(head) + len(tail) < len(prompts)), rest
 
 
-def _sure_room(prompts: list[Said]) -> int:
+def _sure_room(prompts: list[StoredMessage]) -> int:
     """A short first prompt is kept whatever the budget."""
     return size if (size := _total(prompts[:1])) <= _HEAD_BUDGET else 0
 
 
-def _squeezed(rest: list[Said], room: float, line: int) -> list[Said]:
+def _squeezed(rest: list[StoredMessage], room: float, line: int) -> list[StoredMessage]:
     """The prompt that awaits its answer has the first claim, then each exchange from the newest back."""
     if _total(rest) <= room:
         return rest
-    exchanges: list[list[Said]] = []
-    for said in rest:
-        if said.role == "tool" and exchanges and exchanges[-1][0].message.get("toolCalls"):
-            exchanges[-1].append(said)
+    exchanges: list[list[StoredMessage]] = []
+    for stored in rest:
+        if stored.role == "tool" and exchanges and exchanges[-1][0].message.get("toolCalls"):
+            exchanges[-1].append(stored)
         else:
-            exchanges.append([said])
-    kept: dict[int, list[Said]] = {}
-    for index, (said, *_) in reversed(list(enumerate(exchanges))):
-        if said.is_prompt and (fitted := _fitted(said, int(room))):
+            exchanges.append([stored])
+    kept: dict[int, list[StoredMessage]] = {}
+    for index, (stored, *_) in reversed(list(enumerate(exchanges))):
+        if stored.is_prompt and (fitted := _fitted(stored, int(room))):
             kept[index] = [fitted]
-        if said.is_prompt or said.role in ("assistant", "tool"):
+        if stored.is_prompt or stored.role in ("assistant", "tool"):
             break
     for_note = G4_MESSAGE_TOKENS + text_tokens(unstored.rest_note_size(_total(rest)), 4)
     spare = max(room - for_note, 0) - sum(map(_total, kept.values()))
@@ -143,7 +148,7 @@ def _squeezed(rest: list[Said], room: float, line: int) -> list[Said]:
         if index not in kept and (size := _total(exchange)) <= spare:
             kept[index] = exchange
             spare -= size
-    messages = [said for index in sorted(kept) for said in kept[index]]
+    messages = [stored for index in sorted(kept) for stored in kept[index]]
     if len(kept) == len(exchanges):
         return messages
     omitted = sum(_total(each) for index, each in enumerate(exchanges) if index not in kept)
@@ -151,7 +156,7 @@ def _squeezed(rest: list[Said], room: float, line: int) -> list[Said]:
     return [unstored.reminder(unstored.REST_LEFT_OUT, line, 4, note_size), *messages]
 
 
-def _fitted(prompt: Said, room: int) -> Said | None:
+def _fitted(prompt: StoredMessage, room: int) -> StoredMessage | None:
     """The prompt whole, or without its media and the middle of its text, or not at all."""
     if _weight(prompt) <= max(room, min(room + _NOT_WORTH_TRIMMING, _HEAD_BUDGET)):
         return prompt
@@ -166,7 +171,7 @@ def _fitted(prompt: Said, room: int) -> Said | None:
     if not text:
         return prompt.with_content(fixed, TRIMMED, overhead) if overhead <= room else None
 
-    def excerpt(budget: int) -> Said:
+    def excerpt(budget: int) -> StoredMessage:
         start = start_within(text, -(-budget // 2), 4)
         end = end_within(text[len(start) :], budget // 2, 4)
         omitted = max(text_tokens(text, 4) - text_tokens(start, 4) - text_tokens(end, 4), 0)

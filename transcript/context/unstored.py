@@ -1,6 +1,6 @@
 """What Kimi Code writes into a compacted context without storing it. Only the sizes are known here."""
 
-from transcript.context.conversation import Said, text_message
+from transcript.context.conversation import StoredMessage, text_message
 from transcript.context.estimates import message_tokens
 
 NOT_STORED = "not stored"
@@ -41,8 +41,8 @@ def note(meaning: str) -> str:
     return f"<system-reminder>\n{text}\n</system-reminder>"
 
 
-def reminder(variant: str, line: int, generation: int, size: str = "") -> Said:
+def reminder(variant: str, line: int, generation: int, size: str = "") -> StoredMessage:
     size = _CONTINUATION_SIZE if variant == CONTINUATION else size
     message = text_message("user", note(_MEANINGS[variant]), origin={"kind": "injection", "variant": variant})
     tokens = message_tokens(text_message("user", size), generation) if size else None
-    return Said(line, 0, message, generation, remark=NOT_STORED, tokens=tokens)
+    return StoredMessage(line, 0, message, generation, remark=NOT_STORED, tokens=tokens)

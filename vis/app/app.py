@@ -18,7 +18,7 @@ from textual.screen import Screen
 from vis.app import themes
 from vis.app.crash import describe_error
 from vis.app.keys import COMMANDS, shown
-from vis.app.navigator import Spot
+from vis.app.navigator import Position
 from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
@@ -45,7 +45,7 @@ class KimiVis(App[None]):
         self,
         home: Path,
         session: Session | None = None,
-        spot: Spot | None = None,
+        position: Position | None = None,
         *,
         clock: Callable[[], int] = wall_clock,
     ) -> None:
@@ -56,7 +56,7 @@ class KimiVis(App[None]):
         self.errors: list[Exception] = []
         """The first of each kind that was raised, in a view or fatally."""
         self._reported: set[str] = set()
-        self._first = (session, spot)
+        self._first = (session, position)
         self.typeahead = Typeahead(self, self._deliver)
         # Without their watchers, which would each have every stylesheet parsed again.
         self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
@@ -67,10 +67,10 @@ class KimiVis(App[None]):
         self.theme = (themes.LIGHT if on_light else themes.DARK).name
 
     async def on_mount(self) -> None:
-        session, spot = self._first
+        session, position = self._first
         self._first = (None, None)
         if session:
-            await self.push_screen(SessionScreen(session, spot or Spot(session.location.agent)))
+            await self.push_screen(SessionScreen(session, position or Position(session.source.agent)))
         else:
             self.action_pick()
 
@@ -100,7 +100,7 @@ class KimiVis(App[None]):
         gc.unfreeze()  # lets go of the session that was open
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        self.show_screen(SessionScreen(session, Spot(session.location.agent)))
+        self.show_screen(SessionScreen(session, Position(session.source.agent)))
         return True
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:

@@ -10,7 +10,7 @@ from transcript.usage import Usage
 from vis.app.keys import ALWAYS_IN_FOOTER, FOOTER, shown
 from vis.disk.locate import MAIN
 from vis.entries.status import position_words, status_spans
-from vis.features.catalogue import VIEWS
+from vis.features.catalogue import PANELS
 from vis.kit.panel import Key
 from vis.render import figures
 from vis.render.blocks import span_text
@@ -70,7 +70,7 @@ def _badges(scene: Scene) -> list[Span]:
 def tabs_row(current: str, width: int, remark: str) -> Row:
     gap = " " if width >= 96 else ""
     left: list[Span] = []
-    for number, name in enumerate(VIEWS, 1):
+    for number, name in enumerate(PANELS, 1):
         style = f"bold underline {NAME}" if name == current else ""
         left += [muted(f"{number}{gap}"), (name, style), f" {gap}"]
     return Row(left[:-1], [(remark, LIVE)])

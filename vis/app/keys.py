@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vis.features.catalogue import VIEWS
+from vis.features.catalogue import PANELS
 from vis.kit.panel import Key
 from vis.render.blocks import Block, Detail, Facts, Heading
 
@@ -46,7 +46,7 @@ COMMANDS = {
         Command("E", "problem(-1)", "Previous problem"),
     ),
     "Views": (
-        *(Command(str(number), f"view('{name}')", f"{name} view") for number, name in enumerate(VIEWS, 1)),
+        *(Command(str(number), f"view('{name}')", f"{name} view") for number, name in enumerate(PANELS, 1)),
         Command("a", "agents", "Go to the agent tree"),
         Command("escape", "back", "Back; then clear the filter; then up to the parent agent"),
     ),

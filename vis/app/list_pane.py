@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from vis.app.background import Background
-from vis.kit.panel import Listing, Select
+from vis.kit.panel import Panel, Select
 from vis.render.row import BAD, Row
 from vis.session.scene import Scene
 from vis.widgets.row_list import RowList
@@ -21,7 +21,7 @@ class ListPane:
         on_shown: Callable[[], None],
     ) -> None:
         self.widget = widget
-        self.listing: Listing[Any] = Listing()
+        self.panel: Panel[Any] = Panel()
         self.scene: Scene | None = None
         """The scene that the rows on screen were made from."""
         self.rows: Sequence[Any] = ()
@@ -42,20 +42,20 @@ class ListPane:
         self.scene, self.rows, self._version, self._must_locate = None, (), None, True
         self.widget.show(0, self._draw, 0, empty=message)
 
-    def arrive(self, listing: Listing[Any], scene: Scene, line: int | None) -> None:
+    def arrive(self, panel: Panel[Any], scene: Scene, line: int | None) -> None:
         """Show a view afresh, with the cursor at the shared line."""
         self._background.cancel()
-        if listing is not self.listing or (self.scene and self.scene.agent_id != scene.agent_id):
-            self.clear("Working…" if listing.slow else "")
-        self.listing, self._must_locate, self._select = listing, True, None
-        self.guarded(lambda: listing.arrive(scene, line), None)
+        if panel is not self.panel or (self.scene and self.scene.agent_id != scene.agent_id):
+            self.clear("Working…" if panel.slow else "")
+        self.panel, self._must_locate, self._select = panel, True, None
+        self.guarded(lambda: panel.arrive(scene, line), None)
         self.update(scene, force=True)
 
     def update(
         self, scene: Scene, *, force: bool = False, to_end: bool = False, select: Select | None = None
     ) -> None:
-        listing = self.listing
-        version = self.guarded(lambda: listing.version(scene), None)
+        panel = self.panel
+        version = self.guarded(lambda: panel.version(scene), None)
         if version == self._version and not force:
             if self.scene and self.scene.agent_id == scene.agent_id and not self._background.is_busy:
                 self.scene = scene
@@ -65,11 +65,11 @@ class ListPane:
 
         def make() -> Sequence[Any] | str:
             try:
-                return listing.rows(scene)
+                return panel.rows(scene)
             except Exception as error:
                 return self._on_error(error)
 
-        if listing.slow:
+        if panel.slow:
             self._background.submit(make, lambda rows: self._show(scene, rows, to_end), asked=force)
         else:
             self._background.cancel()
@@ -85,21 +85,21 @@ class ListPane:
 
     def _show(self, scene: Scene, made: Sequence[Any] | str, to_end: bool) -> None:
         select, self._select = self._select, None
-        listing, widget = self.listing, self.widget
+        panel, widget = self.panel, self.widget
         rows = () if isinstance(made, str) else made
         to_end = to_end and widget.cursor >= widget.count - 1
         wanted = select.row if select else self.row
         displaced, self._by_key = self._by_key and not self._must_locate, False
         reveal = self._must_locate or to_end or select is not None
         if self._must_locate or wanted is None:
-            cursor = self.guarded(lambda: listing.locate(scene, rows), 0)
+            cursor = self.guarded(lambda: panel.locate(scene, rows), 0)
         elif to_end:
             cursor = len(rows) - 1
         else:
-            cursor = self.guarded(lambda: listing.find_again(scene, rows, wanted, widget.cursor), 0)
+            cursor = self.guarded(lambda: panel.find_again(scene, rows, wanted, widget.cursor), 0)
         self.scene, self.rows, self._must_locate = scene, rows, False
         empty = (
-            made if isinstance(made, str) else "" if rows else self.guarded(lambda: listing.empty(scene), "")
+            made if isinstance(made, str) else "" if rows else self.guarded(lambda: panel.empty(scene), "")
         )
         widget.show(len(rows), self._draw, cursor, empty=empty, pin=self._pinned, reveal=reveal)
         if select or (displaced and self.row != wanted):
@@ -112,11 +112,11 @@ class ListPane:
     def _draw_row(self, row: Any, width: int) -> Row:
         assert self.scene
         try:
-            return self.listing.draw(self.scene, row, width)
+            return self.panel.draw(self.scene, row, width)
         except Exception as error:
             return Row([(self._on_error(error), BAD)])
 
     def _pinned(self, index: int) -> Row | None:
         scene, row = self.scene, self.rows[index]
-        pinned = self.guarded(lambda: self.listing.pinned(scene, row), None) if scene else None
+        pinned = self.guarded(lambda: self.panel.pinned(scene, row), None) if scene else None
         return None if pinned is None or pinned is row else self._draw_row(pinned, self.widget.width - 1)

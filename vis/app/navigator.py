@@ -23,7 +23,7 @@ from vis.session.scene import Scene
 from vis.session.session import Session
 
 
-class Spot(NamedTuple):
+class Position(NamedTuple):
     agent_id: str
     branch: str | None = None
     """None for the active one, whichever that becomes."""
@@ -35,34 +35,38 @@ class Spot(NamedTuple):
 
 
 class Navigator:
-    def __init__(self, session: Session, spot: Spot) -> None:
+    def __init__(self, session: Session, position: Position) -> None:
         self.session = session
-        self.spot = spot
-        self._trail: list[Spot] = []
-        self._left_at: dict[str, Spot] = {}
+        self.position = position
+        self._trail: list[Position] = []
+        self._left_at: dict[str, Position] = {}
         self._past: tuple[object, Scene] | None = None
         self._seen_lines: dict[str, int] = {}
 
     @property
     def present(self) -> Scene | None:
         """None until the agent has been loaded."""
-        return self.session.agents[self.spot.agent_id].scene
+        return self.session.agents[self.position.agent_id].scene
 
     @property
     def scene(self) -> Scene | None:
-        now, spot = self.present, self.spot
-        if now is None or (spot.branch is None and spot.at is None):
+        now, position = self.present, self.position
+        if now is None or (position.branch is None and position.at is None):
             return now
-        key = (now.tree, spot.branch, spot.at)
+        key = (now.tree, position.branch, position.at)
         if self._past is None or self._past[0] != key:
-            agent = self.session.agents[spot.agent_id]
-            scene = scene_of_branch(now, self._branch(now)) if spot.at is None else agent.scene_at(spot.at)
+            agent = self.session.agents[position.agent_id]
+            scene = (
+                scene_of_branch(now, self._branch(now))
+                if position.at is None
+                else agent.scene_at(position.at)
+            )
             self._past = key, scene
         return now if self._past[1].is_present else self._past[1]
 
     @property
     def is_following(self) -> bool:
-        return self.spot.branch is None and self.spot.at is None and self.spot.line is None
+        return self.position.branch is None and self.position.at is None and self.position.line is None
 
     def arrived(self) -> int:
         """How many lines this agent has written since the user stopped following it."""
@@ -73,32 +77,32 @@ class Navigator:
         return max(now.view.at - self._seen_lines.setdefault(now.agent_id, now.view.at), 0)
 
     def select(self, line: int | None) -> None:
-        self.spot = self.spot._replace(line=line)
+        self.position = self.position._replace(line=line)
 
     def show_view(self, view: str) -> None:
-        self.spot = self.spot._replace(view=view)
+        self.position = self.position._replace(view=view)
 
     def follow(self) -> None:
-        self.spot = Spot(self.spot.agent_id, view=self.spot.view)
+        self.position = Position(self.position.agent_id, view=self.position.view)
 
     def show_agent(self, agent_id: str) -> None:
         """In the past, at the same moment; in the present, where the user left it."""
-        scene, view = self.scene, self.spot.view
-        self._left_at[self.spot.agent_id] = self.spot
+        scene, view = self.scene, self.position.view
+        self._left_at[self.position.agent_id] = self.position
         other = self.session.agents[agent_id].scene
-        if scene and other and self.spot.at is not None:
-            self.spot = Spot(agent_id, at=max(line_at_time(other.tree, scene.time), 1), view=view)
+        if scene and other and self.position.at is not None:
+            self.position = Position(agent_id, at=max(line_at_time(other.tree, scene.time), 1), view=view)
         else:
-            self.spot = self._left_at.get(agent_id, Spot(agent_id))._replace(at=None, view=view)
+            self.position = self._left_at.get(agent_id, Position(agent_id))._replace(at=None, view=view)
 
     def go(self, place: Place, *, remember: bool = True) -> None:
         """To a place in Turns, changing branch and time only if the place is not there otherwise."""
         if remember:
-            self._trail.append(self.spot)
-        if place.agent_id != self.spot.agent_id:
+            self._trail.append(self.position)
+        if place.agent_id != self.position.agent_id:
             self.show_agent(place.agent_id)
         now, scene, line = self.present, self.scene, place.line
-        self.spot = self.spot._replace(line=line, view=TURNS)
+        self.position = self.position._replace(line=line, view=TURNS)
         if now is None or scene is None:
             return
         if place.branch and (branch := find_branch(now.tree, place.branch)):
@@ -109,8 +113,8 @@ class Navigator:
     def back(self) -> bool:
         if not self._trail:
             return False
-        self._left_at[self.spot.agent_id] = self.spot
-        self.spot = self._trail.pop()
+        self._left_at[self.position.agent_id] = self.position
+        self.position = self._trail.pop()
         return True
 
     def step_undo(self, direction: int) -> str | None:
@@ -119,7 +123,7 @@ class Navigator:
             return None
         branches = now.view.branches
         index = branches.index(scene.view.branch) + direction
-        if direction > 0 and self.spot.at is not None:
+        if direction > 0 and self.position.at is not None:
             index -= 1
         if len(branches) == 1:
             return "This agent has no undo points."
@@ -139,37 +143,37 @@ class Navigator:
         target = line_a_step_away(tree, chain_of(tree, branch), line, direction)
         if target is None and direction < 0:
             return "This is the first step."
-        if target is None and self.spot.at is None:
+        if target is None and self.position.at is None:
             return "This is the present." if scene.is_present else "This branch ends here. ] goes on."
-        self.spot = self.spot._replace(at=target if target != end else None, line=None)
+        self.position = self.position._replace(at=target if target != end else None, line=None)
         return None
 
     def travel_to_selection(self) -> None:
         if (now := self.present) and (line := self._end_of_selection(now)):
-            self.spot = self.spot._replace(at=line)
+            self.position = self.position._replace(at=line)
 
     def _end_of_selection(self, now: Scene) -> int | None:
-        if (line := self.spot.line) is None:
+        if (line := self.position.line) is None:
             return None
         node = now.tree.step_at(line) or now.tree.turn_at(line)
         return max(line, line_after(now.tree, node)) if node else line
 
     def command(self) -> str:
         """The command line that opens this place."""
-        spot, location = self.spot, self.session.location
-        words = ["kimi-vis", location.argument]
-        home = home_of(location.files.directory) if location.argument == location.session_id else None
+        position, source = self.position, self.session.source
+        words = ["kimi-vis", source.argument]
+        home = home_of(source.files.directory) if source.argument == source.session_id else None
         words += ["--home", home] if home and home != str(find_home(None)) else []
-        words += ["--agent", spot.agent_id] if spot.agent_id != MAIN else []
-        words += ["--branch", spot.branch] if spot.branch else []
-        words += ["--at", str(spot.at)] if spot.at else []
-        words += ["--line", str(spot.line)] if spot.line else []
+        words += ["--agent", position.agent_id] if position.agent_id != MAIN else []
+        words += ["--branch", position.branch] if position.branch else []
+        words += ["--at", str(position.at)] if position.at else []
+        words += ["--line", str(position.line)] if position.line else []
         return shlex.join(words)
 
     def _branch(self, now: Scene) -> Branch:
-        branch = (self.spot.branch and find_branch(now.tree, self.spot.branch)) or now.view.branch
-        if self.spot.at is not None and self.spot.at not in chain_of(now.tree, branch):
-            return now.tree.branch.at(self.spot.at)
+        branch = (self.position.branch and find_branch(now.tree, self.position.branch)) or now.view.branch
+        if self.position.at is not None and self.position.at not in chain_of(now.tree, branch):
+            return now.tree.branch.at(self.position.at)
         return branch
 
     def _open_branch(self, now: Scene, branch: Branch, line: int | None) -> None:
@@ -177,7 +181,7 @@ class Navigator:
         undo = branch_after(now.tree, branch)
         if line is None and undo:
             line = next((turn.shown_line for turn in undone_by(now.tree, undo)), undo.base_line + 1)
-        self.spot = self.spot._replace(branch=branch.name if undo else None, at=None, line=line)
+        self.position = self.position._replace(branch=branch.name if undo else None, at=None, line=line)
 
 
 def _shows(scene: Scene, line: int) -> bool:

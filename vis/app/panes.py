@@ -15,11 +15,11 @@ from vis.app.background import Background
 from vis.app.follower import Follower
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL
 from vis.app.list_pane import ListPane
-from vis.app.navigator import Navigator, Spot
+from vis.app.navigator import Navigator, Position
 from vis.entries.raw import raw_detail
 from vis.features.agents.panel import Agents
-from vis.features.catalogue import VIEWS, make_view
-from vis.kit.panel import Listing, Select
+from vis.features.catalogue import PANELS, make_panel
+from vis.kit.panel import Panel, Select
 from vis.render import figures
 from vis.render.blocks import Detail
 from vis.render.layout import preload
@@ -28,7 +28,7 @@ from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
-from vis.widgets.line_view import border_text
+from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -42,19 +42,19 @@ class Panes(Screen[None]):
     HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
     app: "KimiVis"
 
-    def __init__(self, session: Session, spot: Spot) -> None:
+    def __init__(self, session: Session, position: Position) -> None:
         super().__init__()
         self.session = session
-        self.navigator = Navigator(session, spot)
+        self.navigator = Navigator(session, position)
         self.shows_raw = False
-        self.views: dict[str, Listing[Any]] = {}
+        self.views: dict[str, Panel[Any]] = {}
         self.backgrounds: list[Background] = []
         report = self.app.report_error
         rows = RowList(id="rows", on_choose=self.row_chosen, on_move=self._cursor_moved)
         agents = RowList(id="agents", on_choose=partial(self.focus_pane, rows), on_move=self._agent_picked)
         self.main = ListPane(rows, self.background(), report, self._rows_shown)
         self.agents = ListPane(agents, self.background(), report, lambda: None)
-        self.agents.listing = Agents()
+        self.agents.panel = Agents()
         self.detail_pane = DetailPane(report, id="detail")
         self._header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
         self._list_box = Container(self._banner, self.main.widget, id="list")
@@ -89,12 +89,12 @@ class Panes(Screen[None]):
         self.session.close()
 
     @property
-    def view(self) -> Listing[Any]:
-        return self.view_named(self.navigator.spot.view)
+    def view(self) -> Panel[Any]:
+        return self.view_named(self.navigator.position.view)
 
-    def view_named(self, name: str) -> Listing[Any]:
+    def view_named(self, name: str) -> Panel[Any]:
         if name not in self.views:
-            self.views[name] = make_view(name)
+            self.views[name] = make_panel(name)
         return self.views[name]
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
@@ -111,15 +111,17 @@ class Panes(Screen[None]):
 
     def arrive(self) -> None:
         """The user has moved to another view, agent, branch or time."""
-        spot, scene, view = self.navigator.spot, self.navigator.scene, self.view
-        self._follower.watch(spot.agent_id)
+        position, scene, view = self.navigator.position, self.navigator.scene, self.view
+        self._follower.watch(position.agent_id)
         self._was_loading = scene is None
         self.set_class(view.detail_position == "below", "detail-below")
         self.set_class(view.large_detail, "large-detail")
         if scene is None:
-            self.main.clear(f"Reading {spot.agent_id}… {self.session.agents[spot.agent_id].progress:.0%}")
+            self.main.clear(
+                f"Reading {position.agent_id}… {self.session.agents[position.agent_id].progress:.0%}"
+            )
         else:
-            self.main.arrive(view, scene, spot.line)
+            self.main.arrive(view, scene, position.line)
             self._show_agents(scene, redraw=scene is not self.agents.scene)
         if scene is None or view.slow:
             self._rows_shown()  # the header must not wait for the rows
@@ -130,10 +132,10 @@ class Panes(Screen[None]):
         while self.session.notices:
             notice = self.session.notices.pop(0)
             self.app.tell(f"{notice.agent_id}: {notice.text}", "warning")
-        if scene is None or self.main.listing is not self.view or self._was_loading:
+        if scene is None or self.main.panel is not self.view or self._was_loading:
             self.arrive()
             return
-        self.main.update(scene, to_end=self.view.follows and self.navigator.spot.line is None)
+        self.main.update(scene, to_end=self.view.follows and self.navigator.position.line is None)
         session = self.session
         second = session.clock() // 1000 if session.busy_agents else 0
         stamp = (second, session.revision, session.state, session.liveness, session.deleted)
@@ -148,19 +150,19 @@ class Panes(Screen[None]):
 
     def show_detail(self) -> None:
         pane = self.agents if self.focused is self.agents.widget else self.main
-        listing, scene, row = pane.listing, pane.scene, pane.row
+        panel, scene, row = pane.panel, pane.scene, pane.row
         if not self.is_painted or scene is None or row is None:
             self._details.cancel()
             self.detail_pane.show(None)
             return
-        subject = (listing, scene.agent_id, pane.widget.cursor, self.shows_raw, self.navigator.spot[1:3])
+        subject = (panel, scene.agent_id, pane.widget.cursor, self.shows_raw, self.navigator.position[1:3])
 
         def show(detail: Detail | None) -> None:
             self.detail_pane.show(detail, keep_place=subject == self._detailed)
             self._detailed, self._detailed_row = subject, row
 
         is_new = (subject, row) != (self._detailed, self._detailed_row) or self.detail_pane.detail is None
-        self._details.submit(partial(_detail, listing, scene, row, raw=self.shows_raw), show, asked=is_new)
+        self._details.submit(partial(_detail, panel, scene, row, raw=self.shows_raw), show, asked=is_new)
 
     def show_header(self) -> None:
         session, navigator = self.session, self.navigator
@@ -171,7 +173,7 @@ class Panes(Screen[None]):
 
         def rows(width: int) -> list[Row]:
             title = header.status_row(scene, width, tokens, problems) if scene else Row([session.title])
-            return [title, header.tabs_row(navigator.spot.view, width, remark if width > 110 else "")]
+            return [title, header.tabs_row(navigator.position.view, width, remark if width > 110 else "")]
 
         self._header.show(rows)
         self._footer.show(lambda width: [header.footer_row(self.view.keys, width)])
@@ -191,7 +193,7 @@ class Panes(Screen[None]):
 
     def share_cursor(self) -> None:
         """Make the row under the cursor the line that all views share."""
-        view, scene, row = self.main.listing, self.main.scene, self.main.row
+        view, scene, row = self.main.panel, self.main.scene, self.main.row
         if scene is None or row is None or not view.shares_cursor:
             return
         if view.follows and self.main.widget.is_at_end:
@@ -204,13 +206,13 @@ class Panes(Screen[None]):
         self.show_detail()
 
     def _agent_picked(self) -> None:
-        if (row := self.agents.row) and row.agent_id != self.navigator.spot.agent_id:
+        if (row := self.agents.row) and row.agent_id != self.navigator.position.agent_id:
             self.navigator.show_agent(row.agent_id)
             self.arrive()
 
     @on(Lines.Clicked, "#header")
     def _tab_clicked(self, message: Lines.Clicked) -> None:
-        if message.word in VIEWS:
+        if message.word in PANELS:
             self.navigator.show_view(message.word)
             self.arrive()
 
@@ -235,7 +237,7 @@ class Panes(Screen[None]):
         self.show_detail()
 
     def _rows_shown(self) -> None:
-        view, scene, rows = self.main.listing, self.main.scene, self.main.rows
+        view, scene, rows = self.main.panel, self.main.scene, self.main.rows
         self._banner.show(
             lambda width: self.main.guarded(partial(view.banner, scene, rows, width), ()) if scene else ()
         )
@@ -265,12 +267,12 @@ class Panes(Screen[None]):
         return self._tokens[1]
 
 
-def _detail(listing: Listing[Any], scene: Scene, row: Any, *, raw: bool) -> Detail | None:
+def _detail(panel: Panel[Any], scene: Scene, row: Any, *, raw: bool) -> Detail | None:
     if raw:
-        place = listing.place(scene, row)
+        place = panel.place(scene, row)
         owner = scene.peer(place.agent_id) if place else None
-        detail: Detail | None = raw_detail(owner or scene, listing.raw_lines(scene, row))
+        detail: Detail | None = raw_detail(owner or scene, panel.raw_lines(scene, row))
     else:
-        detail = listing.detail(scene, row)
+        detail = panel.detail(scene, row)
     preload(detail.blocks if detail else ())
     return detail

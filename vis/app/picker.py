@@ -19,7 +19,7 @@ from textual.widgets import Input
 from vis.app.background import Background
 from vis.app.header import hints_row
 from vis.disk.errors import SessionError
-from vis.disk.home_index import ORDERS, Card, Shelf
+from vis.disk.home_index import ORDERS, Card, HomeIndex
 from vis.disk.summaries import first_prompt_and_last_reply
 from vis.features.sessions.session_rows import heading_row, session_preview, session_row, unread_row
 from vis.kit.pacing import rest_after
@@ -29,7 +29,7 @@ from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
-from vis.widgets.line_view import border_text
+from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Picker(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shelf = Shelf(self.app.home, _current_directory(), self.app.clock)
+        self._home_index = HomeIndex(self.app.home, _current_directory(), self.app.clock)
         self._reading, self._previews = (Background(self, self.app.report_error) for _ in range(2))
         self.backgrounds = [self._reading, self._previews]
         self._filter = Input(placeholder="Type to filter by title, folder, prompt or id")
@@ -101,7 +101,7 @@ class Picker(Screen[None]):
     @property
     def is_painted(self) -> bool:
         """Whether the first scan has ended."""
-        return self._shelf.is_scanned or bool(self._trouble)
+        return self._home_index.is_scanned or bool(self._trouble)
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
         """Which session is on top is known once the home is scanned, and under a filter once all are read."""
@@ -153,7 +153,7 @@ class Picker(Screen[None]):
 
     @property
     def _offers_demo(self) -> bool:
-        return self.is_painted and not self._shelf.total
+        return self.is_painted and not self._home_index.total
 
     @property
     def _covers_a_session(self) -> bool:
@@ -167,10 +167,10 @@ class Picker(Screen[None]):
 
         def scan() -> str:
             try:
-                self._shelf.scan()
+                self._home_index.scan()
             except SessionError as error:
                 return str(error)
-            self._shelf.read(in_sight, _FIRST_SLICE_SECONDS)
+            self._home_index.read(in_sight, _FIRST_SLICE_SECONDS)
             return ""
 
         def scanned(trouble: str) -> None:
@@ -183,26 +183,28 @@ class Picker(Screen[None]):
 
     def _read_on(self) -> None:
         self._show()
-        if self._shelf.unread:
+        if self._home_index.unread:
             waiting = [card for card in self._in_sight() if card.summary is None]
-            read = partial(self._shelf.read, waiting, 0 if waiting else _SLICE_SECONDS)
+            read = partial(self._home_index.read, waiting, 0 if waiting else _SLICE_SECONDS)
             self._reading.submit(read, lambda _: self._read_on())
 
     def _show(self) -> None:
-        shelf, wanted = self._shelf, self._filter.value
-        self._cards = cards = shelf.arranged(wanted, self._order)
+        home_index, wanted = self._home_index, self._filter.value
+        self._cards = cards = home_index.arranged(wanted, self._order)
         paths = (index for index, card in enumerate(cards) if card.entry.path == self._chosen)
         cursor = next(paths, self._list.cursor) if self._chosen else 0
         empty = "Looking for sessions…" if not self.is_painted else "No session matches."
         count = 1 if self._offers_demo else len(cards)
         self._list.show(count, self._draw, cursor, empty=empty, reveal=self._chosen is None)
         self._heading.show(self._heading_rows)
-        counted = f"{len(cards):,} of " * bool(wanted) + figures.count(shelf.total, "session")
+        counted = f"{len(cards):,} of " * bool(wanted) + figures.count(home_index.total, "session")
         self._box.border_title = border_text(
-            f"{counted} · {self._order} first" if shelf.total else "sessions"
+            f"{counted} · {self._order} first" if home_index.total else "sessions"
         )
-        unreadable = f"⚠ {figures.count(len(shelf.troubles), 'folder')} cannot be read" * bool(shelf.troubles)
-        progress = f"reading, {shelf.unread:,} to go" if shelf.unread else ""
+        unreadable = f"⚠ {figures.count(len(home_index.troubles), 'folder')} cannot be read" * bool(
+            home_index.troubles
+        )
+        progress = f"reading, {home_index.unread:,} to go" if home_index.unread else ""
         self._box.border_subtitle = border_text(progress or unreadable)
         leave = "clear" if wanted else "back" if self._covers_a_session else "quit"
         hints = [("↑ ↓", "move"), ("Enter", "open"), ("Tab", "sort"), ("Ctrl+Y", "copy id"), ("Esc", leave)]

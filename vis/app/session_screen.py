@@ -80,7 +80,7 @@ class SessionScreen(Panes):
 
     def take_view_key(self, pressed: str) -> bool:
         """Whether it was one of the view's own keys, which come before the screen's."""
-        key = next((each for each in self.main.listing.keys if pressed in each.keys.split(",")), None)
+        key = next((each for each in self.main.panel.keys if pressed in each.keys.split(",")), None)
         if key is None or not (self.focused is self.main.widget or key.in_footer):
             return False
         self.press_view_key(key.method)
@@ -88,7 +88,7 @@ class SessionScreen(Panes):
 
     def press_view_key(self, method: str) -> None:
         if scene := self.main.scene:
-            act = getattr(self.main.listing, method)
+            act = getattr(self.main.panel, method)
             self.main.guarded(lambda: self.react(act(scene, self.main.row)), None)
 
     def row_chosen(self) -> None:
@@ -121,11 +121,11 @@ class SessionScreen(Panes):
             self.show_header()
         elif self.navigator.back():
             self.arrive()
-        elif self.navigator.spot.view != TURNS:
+        elif self.navigator.position.view != TURNS:
             self.action_view(TURNS)
         elif self.view.clear_filter():
             self.remake_rows()
-        elif parent := self.session.parent(self.navigator.spot.agent_id):
+        elif parent := self.session.parent(self.navigator.position.agent_id):
             self.navigator.show_agent(parent.id)
             self.arrive()
 
@@ -177,7 +177,7 @@ class SessionScreen(Panes):
         offer_media(self)
 
     def action_help(self) -> None:
-        self.app.show_screen(Reading(help_detail(self.navigator.spot.view, self.view.keys)))
+        self.app.show_screen(Reading(help_detail(self.navigator.position.view, self.view.keys)))
 
     def _moved(self, refusal: str | None) -> None:
         if refusal:

@@ -45,7 +45,7 @@ def _was_unreadable(card: Card) -> bool:
     return card.summary is not None and card.summary.health is Health.UNREADABLE
 
 
-class Shelf:
+class HomeIndex:
     """One thread scans and reads; `arranged` may be called from another meanwhile."""
 
     def __init__(self, home: Path, cwd: Path, clock: Callable[[], int]) -> None:

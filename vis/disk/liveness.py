@@ -9,7 +9,7 @@ from typing import NamedTuple
 from transcript.values import Json, as_text, as_time
 from vis.disk.files import SessionFiles
 from vis.disk.home import home_of
-from vis.disk.locate import Location
+from vis.disk.locate import SessionSource
 
 FRESH_MS = 10 * 60_000
 """With no process to check, a session counts as running for this long after its last record."""
@@ -63,18 +63,18 @@ def is_fresh(record_time: int | None, now: int) -> bool:
     return -CLOCK_SKEW_MS <= now - record_time <= FRESH_MS if record_time else False
 
 
-def read_presence(location: Location) -> Presence:
-    if location.archived:
+def read_presence(source: SessionSource) -> Presence:
+    if source.archived:
         return Presence.STOPPED
-    verdicts = {_check(marker) for marker in _markers(location)}
+    verdicts = {_check(marker) for marker in _markers(source)}
     strongest_first = (Presence.RUNNING, Presence.UNCHECKABLE, Presence.STOPPED)
     return next((each for each in strongest_first if each in verdicts), Presence.NO_MARKER)
 
 
-def _markers(location: Location) -> list[Json]:
-    if location.loose:
+def _markers(source: SessionSource) -> list[Json]:
+    if source.loose:
         return []
-    files = location.files
+    files = source.files
     found = [
         files.read_json(f"presence/{name}") for name in files.names("presence") if name.endswith(".json")
     ]

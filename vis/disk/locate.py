@@ -21,7 +21,7 @@ _CANDIDATES_SHOWN = 5
 _SNIFFED_BYTES = 256 * 1024
 
 
-class Location(NamedTuple):
+class SessionSource(NamedTuple):
     session_id: str
     files: SessionFiles
     argument: str
@@ -54,7 +54,7 @@ def is_agent_id(name: str) -> bool:
     return _AGENT_ID.fullmatch(name) is not None
 
 
-def locate(spec: str, home: Path) -> Location:
+def locate(spec: str, home: Path) -> SessionSource:
     """Raises SessionError if `spec` names no session, or more than one."""
     if not spec or "\0" in spec:
         raise SessionError("SESSION must be a session id, the start of one, or a path")
@@ -77,12 +77,12 @@ def locate(spec: str, home: Path) -> Location:
     raise SessionError(f"no session matches '{spec}' in {home}")
 
 
-def session_at(directory: Path | str) -> Location:
+def session_at(directory: Path | str) -> SessionSource:
     """The session in a directory that is known to hold one."""
-    return Location(os.path.basename(directory), SessionFiles(directory), str(directory))
+    return SessionSource(os.path.basename(directory), SessionFiles(directory), str(directory))
 
 
-def _by_id(spec: str, home: Path, troubles: list[str]) -> Location | None:
+def _by_id(spec: str, home: Path, troubles: list[str]) -> SessionSource | None:
     found = [
         entry
         for entry in bucket_entries(home, troubles)
@@ -115,7 +115,7 @@ def _ambiguous(spec: str, matches: list[os.DirEntry[str]]) -> SessionError:
     return SessionError(f"'{spec}' matches {len(candidates):,} sessions: {shown}{more}")
 
 
-def _by_path(given: Path) -> Location:
+def _by_path(given: Path) -> SessionSource:
     mode = given.stat().st_mode
     if S_ISDIR(mode):
         return _by_directory(given.resolve())
@@ -128,7 +128,7 @@ def _by_path(given: Path) -> Location:
     return _by_lone_file(given.resolve())
 
 
-def _by_directory(directory: Path) -> Location:
+def _by_directory(directory: Path) -> SessionSource:
     names = os.listdir(directory)
     if is_retired(directory):
         raise _retired(directory)
@@ -143,13 +143,13 @@ def _by_directory(directory: Path) -> Location:
     raise SessionError(f"{directory} is not a session directory: it has neither agents/ nor state.json")
 
 
-def _in_directory(directory: Path) -> Location:
+def _in_directory(directory: Path) -> SessionSource:
     """A session directory, which may be an export that was unpacked under any name."""
-    location = session_at(directory)
-    return location._replace(session_id=_exported_id(location.files) or directory.name)
+    source = session_at(directory)
+    return source._replace(session_id=_exported_id(source.files) or directory.name)
 
 
-def _file_in_session(path: Path) -> Location | None:
+def _file_in_session(path: Path) -> SessionSource | None:
     if path.name == "state.json":
         return _by_directory(path.parent)
     if not (_is_agent_directory(path.parent) and (".jsonl" in path.name or path.suffix == ".bak")):
@@ -159,7 +159,7 @@ def _file_in_session(path: Path) -> Location | None:
     return _in_directory(path.parents[2])._replace(argument=str(path), agent=agent, journals=journals)
 
 
-def _by_lone_file(path: Path) -> Location:
+def _by_lone_file(path: Path) -> SessionSource:
     files = LoneFile(path)
     with files.open(path.name) as file:
         start = file.read(_SNIFFED_BYTES)
@@ -175,10 +175,10 @@ def _by_lone_file(path: Path) -> Location:
         raise _retired(path)
     if ".jsonl" not in path.name and not any("type" in record for record in records):
         raise SessionError(f"{path} is neither a journal (wire.jsonl) nor an export zip")
-    return Location(path.name, files, str(path), journals={MAIN: path.name})
+    return SessionSource(path.name, files, str(path), journals={MAIN: path.name})
 
 
-def _by_archive(path: Path) -> Location:
+def _by_archive(path: Path) -> SessionSource:
     from vis.disk.archive import Unpacked
 
     unpacked = Unpacked(path)
@@ -191,7 +191,7 @@ def _by_archive(path: Path) -> Location:
     files = SessionFiles(unpacked.root)
     state_id = as_text(as_dict(files.read_json("state.json")).get("id"))
     session_id = _exported_id(files) or state_id or unpacked.top_folder or path.stem
-    return Location(session_id, files, str(path), cleanup=unpacked.remove)
+    return SessionSource(session_id, files, str(path), cleanup=unpacked.remove)
 
 
 def _exported_id(files: SessionFiles) -> str:

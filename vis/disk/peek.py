@@ -13,7 +13,7 @@ _WINDOWS = (2 * 1024, 64 * 1024, 1024 * 1024)
 _IN_A_TURN = ("turn.prompt", "context.append_loop_event")
 
 
-class Glimpse:
+class JournalEnds:
     def __init__(self, files: SessionFiles, path: str, size: int) -> None:
         self._files = files
         self._path = path

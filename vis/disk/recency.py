@@ -8,7 +8,7 @@ from contextlib import suppress
 from transcript.values import as_time
 from vis.disk.files import SessionFiles
 from vis.disk.locate import JOURNAL, MAIN
-from vis.disk.peek import Glimpse
+from vis.disk.peek import JournalEnds
 from vis.disk.state import describe, read_stored_state
 
 _CLOSING_TIME = re.compile(rb',"time":([1-9][0-9]{0,13})\}\r?\n\Z')
@@ -22,7 +22,7 @@ def last_active(session: str, journal_sizes: Mapping[str, int]) -> int:
     if recorded := max(times, default=0):
         return recorded
     state, main = describe(read_stored_state(files), {}), f"agents/{MAIN}/{JOURNAL}"
-    header = Glimpse(files, main, journal_sizes.get(MAIN, 0)).first_record() or {}
+    header = JournalEnds(files, main, journal_sizes.get(MAIN, 0)).first_record() or {}
     file_times = (modified_at(f"{session}/{name}") for name in (main, "state.json", "."))
     stated = state.updated_at or state.created_at or as_time(header.get("created_at"))
     return stated or next(filter(None, file_times), 0)
@@ -41,4 +41,4 @@ def _last_time(files: SessionFiles, path: str, size: int) -> int:
         closing = files.read_found(path, max(0, size - _CLOSING_BYTES), _CLOSING_BYTES)
         if (found := _CLOSING_TIME.search(closing)) and (time := as_time(int(found[1]))):
             return time
-    return Glimpse(files, path, size).ending()[1] or 0
+    return JournalEnds(files, path, size).ending()[1] or 0

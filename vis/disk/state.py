@@ -8,7 +8,7 @@ from typing import NamedTuple
 from transcript.values import Json, as_dict, as_text, as_time
 from vis.disk.files import SessionFiles
 from vis.disk.home import home_of, indexed_work_directories
-from vis.disk.locate import MAIN, Location, is_agent_id
+from vis.disk.locate import MAIN, SessionSource, is_agent_id
 
 STATE_FILES = ("state.json", "session-meta/state.json")
 """The first that can be read counts."""
@@ -42,12 +42,12 @@ class SessionState(NamedTuple):
     agents: dict[str, AgentInfo]
 
 
-def read_state(location: Location) -> SessionState:
-    files = location.files
+def read_state(source: SessionSource) -> SessionState:
+    files = source.files
     stored = read_stored_state(files)
     state = describe(stored, files.read_json("manifest.json") or {})
     return state._replace(
-        cwd=state.cwd or _indexed_cwd(location),
+        cwd=state.cwd or _indexed_cwd(source),
         agents=_agents(as_dict(state.raw.get("agents")), _agent_directories(files)),
     )
 
@@ -75,9 +75,9 @@ def describe(stored: Json | None, manifest: Json) -> SessionState:
     )
 
 
-def _indexed_cwd(location: Location) -> str | None:
-    home = None if location.loose else home_of(location.files.directory)
-    return indexed_work_directories(home).get(location.session_id) if home else None
+def _indexed_cwd(source: SessionSource) -> str | None:
+    home = None if source.loose else home_of(source.files.directory)
+    return indexed_work_directories(home).get(source.session_id) if home else None
 
 
 def epoch_ms(value: object) -> int | None:

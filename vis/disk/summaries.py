@@ -14,8 +14,8 @@ from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
 from vis.disk.liveness import FRESH_MS, Liveness, judge_liveness, read_presence, wall_clock
-from vis.disk.locate import JOURNAL, MAIN, Location, is_agent_id, session_at
-from vis.disk.peek import Glimpse
+from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
+from vis.disk.peek import JournalEnds
 from vis.disk.recency import last_active, modified_at
 from vis.disk.state import STATE_FILES, SessionState, describe, read_stored_state
 
@@ -98,11 +98,11 @@ class HomeScan:
         return self._state(entry, SessionFiles(entry.path)).cwd
 
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
-        location = session_at(entry.path)
-        state = self._state(entry, location.files)
-        main = _glimpse(location, entry, MAIN)
+        source = session_at(entry.path)
+        state = self._state(entry, source.files)
+        main = _glimpse(source, entry, MAIN)
         torn, last_time = main.ending()
-        liveness = _liveness(location, entry, main, last_time, wall_clock() if now is None else now)
+        liveness = _liveness(source, entry, main, last_time, wall_clock() if now is None else now)
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -116,7 +116,7 @@ class HomeScan:
             size=entry.size,
             agent_count=sum(map(is_agent_id, {MAIN, *entry.journals, *as_dict(state.raw.get("agents"))})),
             # A running session may be caught in the middle of a write.
-            health=_health(location, state, entry, main, torn=torn and not liveness.running),
+            health=_health(source, state, entry, main, torn=torn and not liveness.running),
             forked_from=state.forked_from,
             imported_from=state.imported_from,
         )
@@ -210,18 +210,18 @@ def _journal_files(session: str) -> dict[str, JournalStat]:
     }
 
 
-def _glimpse(location: Location, entry: SessionEntry, agent_id: str) -> Glimpse:
+def _glimpse(source: SessionSource, entry: SessionEntry, agent_id: str) -> JournalEnds:
     journal = entry.journals.get(agent_id)
-    return Glimpse(location.files, location.journal(agent_id), journal.size if journal else 0)
+    return JournalEnds(source.files, source.journal(agent_id), journal.size if journal else 0)
 
 
 def _liveness(
-    location: Location, entry: SessionEntry, main: Glimpse, main_time: int | None, now: int
+    source: SessionSource, entry: SessionEntry, main: JournalEnds, main_time: int | None, now: int
 ) -> Liveness:
-    presence = read_presence(location)
+    presence = read_presence(source)
     # A record is no newer than its file, so older subagent journals cannot keep the session running.
     recent = [
-        _glimpse(location, entry, agent_id)
+        _glimpse(source, entry, agent_id)
         for agent_id, journal in entry.journals.items()
         if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
     ]
@@ -235,10 +235,10 @@ def _liveness(
 
 
 def _health(
-    location: Location, state: SessionState, entry: SessionEntry, main: Glimpse, *, torn: bool
+    source: SessionSource, state: SessionState, entry: SessionEntry, main: JournalEnds, *, torn: bool
 ) -> Health:
-    files, first = location.files, main.first_record()
-    if first is None and files.is_unreadable(location.journal(MAIN)):
+    files, first = source.files, main.first_record()
+    if first is None and files.is_unreadable(source.journal(MAIN)):
         return Health.UNREADABLE
     if not state.readable and any(map(files.stat, STATE_FILES)):
         return Health.UNREADABLE if any(map(files.is_unreadable, STATE_FILES)) else Health.BROKEN_STATE

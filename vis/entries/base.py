@@ -6,7 +6,7 @@ import orjson
 
 from transcript.history.bodies import Input, Request, Result
 from transcript.history.nodes import Call, Marker
-from transcript.registry import ViewRegistry
+from transcript.registry import RendererRegistry
 from transcript.values import Json, as_dict, as_text
 from transcript.wire.messages import text_of
 from transcript.wire.rewrites import displayed
@@ -17,7 +17,7 @@ from vis.session.scene import Scene
 _MAX_JSON_OUTPUT = 200_000
 
 
-class ToolView:
+class ToolRenderer:
     """A call of any tool: its arguments as readable JSON, and its result."""
 
     def __init__(self, scene: Scene, call: Call) -> None:
@@ -69,7 +69,7 @@ class ToolView:
         return [Heading("result"), Passage("output", output) if output else note("no output")]
 
 
-class InputView:
+class InputRenderer:
     """What started a turn or steered it."""
 
     tag = ""
@@ -79,7 +79,7 @@ class InputView:
         return [Passage("output", text_of(given.content))]
 
 
-class MarkerView:
+class MarkerRenderer:
     glyph = "◇"
     title = ""
     style = ""
@@ -110,4 +110,6 @@ class MarkerView:
         return [note(self.marker.label, ""), *readable(self.record)]
 
 
-views: ViewRegistry[type[ToolView], type[InputView], type[MarkerView]] = ViewRegistry()
+renderers: RendererRegistry[type[ToolRenderer], type[InputRenderer], type[MarkerRenderer]] = (
+    RendererRegistry()
+)

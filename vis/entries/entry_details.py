@@ -11,11 +11,11 @@ from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
-from vis.entries.base import ToolView
+from vis.entries.base import ToolRenderer
 from vis.entries.entry_rows import call_duration
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
-from vis.entries.renderers import input_view, marker_view, tool_view
+from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable
 from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
@@ -48,7 +48,7 @@ def entry_detail(scene: Scene, entry: Entry) -> Detail:
     elif isinstance(entry, Attempt):
         detail = _attempt_detail(entry)
     elif isinstance(entry, Marker):
-        shown = marker_view(scene, entry)
+        shown = marker_renderer(scene, entry)
         detail = Detail(shown.name, shown.blocks())
     else:
         detail = task_detail(scene, entry.task)
@@ -102,7 +102,7 @@ def state_span(state: str) -> Span:
 
 def input_blocks(scene: Scene, line: int) -> list[Block]:
     given = scene.bodies.input(line)
-    return [*input_view(given.origin["kind"]).blocks(given), *media_blocks(scene, given.content)]
+    return [*input_renderer(given.origin["kind"]).blocks(given), *media_blocks(scene, given.content)]
 
 
 def _turn_detail(scene: Scene, turn: Turn) -> Detail:
@@ -165,7 +165,7 @@ def _rest_of(view: View, step: Step) -> str:
 
 
 def _call_detail(scene: Scene, call: Call) -> Detail:
-    view, tool = scene.view, tool_view(scene, call)
+    view, tool = scene.view, tool_renderer(scene, call)
     state, duration = view.call_state(call), call_duration(view, call)
     status = [
         state_span("interrupted" if state == "error" and not tool.answered else state),
@@ -198,7 +198,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
 
 
-def _asked_blocks(tool: ToolView) -> list[Block]:
+def _asked_blocks(tool: ToolRenderer) -> list[Block]:
     asked = {name: as_dict(tool.request.arguments).get(name) for name in tool.rewritten}
     return [Heading("what the model asked for"), *readable(asked)] if asked else []
 

@@ -8,7 +8,7 @@ from transcript.history.outline import Attempt, Entry
 from transcript.history.replies import reply_label
 from transcript.history.view import View
 from vis.entries.interactions import answer_span, review_span
-from vis.entries.renderers import input_view, marker_view, tool_view
+from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
@@ -32,7 +32,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
         label = reply_label(view, scene.bodies, entry)
         return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", label), style)], indent=FRAME_INDENT)
     if isinstance(entry, Steer):
-        tag = input_view(entry.origin).tag or "steer"
+        tag = input_renderer(entry.origin).tag or "steer"
         return Row([(f"» {tag} ", NAME), (entry.label, "bold")], indent=STEP_INDENT)
     if isinstance(entry, Attempt):
         return _attempt_row(entry)
@@ -42,7 +42,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
 
 def turn_row(view: View, turn: Turn) -> Row:
     state, steps, error = view.turn_state(turn), view.steps(turn), view.turn_error(turn)
-    tag = input_view(turn.origin).tag or (
+    tag = input_renderer(turn.origin).tag or (
         "steer" if turn.continues and turn.origin == "user" and turn.label else ""
     )
     left: list[Span] = [state_mark(state), (f" {view.name(turn)} ", NAME), muted(tag and f"{tag} ")]
@@ -86,7 +86,7 @@ def call_duration(view: View, call: Call) -> int | None:
 
 
 def call_row(scene: Scene, call: Call) -> Row:
-    view, tool = scene.view, tool_view(scene, call)
+    view, tool = scene.view, tool_renderer(scene, call)
     state, asked = view.call_state(call), view.call_interactions(call)
     answer = view.interaction_state(asked[-1]) if asked else ""
     mark = state_mark(
@@ -141,5 +141,5 @@ def _attempt_row(attempt: Attempt) -> Row:
 
 
 def _marker_row(scene: Scene, marker: Marker) -> Row:
-    shown = marker_view(scene, marker)
+    shown = marker_renderer(scene, marker)
     return Row([(f"{shown.glyph} {shown.name} ", shown.accent), *shown.words()], shown.figures())

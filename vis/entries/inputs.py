@@ -2,12 +2,12 @@
 
 from transcript.history.bodies import Input
 from transcript.wire.messages import CRON_ORIGINS, SKILL_ORIGINS, TASK_ORIGINS, text_of, typed_text
-from vis.entries.base import InputView, views
+from vis.entries.base import InputRenderer, renderers
 from vis.render.blocks import Block, Heading, Passage
 
 
-@views.inputs.register("user")
-class Typed(InputView):
+@renderers.inputs.register("user")
+class Typed(InputRenderer):
     def blocks(self, given: Input) -> list[Block]:
         typed, whole = typed_text(given.content, given.origin), text_of(given.content)
         added: list[Block] = (
@@ -16,21 +16,21 @@ class Typed(InputView):
         return [Passage("output", typed), *added]
 
 
-@views.inputs.register(*SKILL_ORIGINS)
-class Skill(InputView):
+@renderers.inputs.register(*SKILL_ORIGINS)
+class Skill(InputRenderer):
     tag = "skill"
 
 
-@views.inputs.register(*TASK_ORIGINS)
-class Notification(InputView):
+@renderers.inputs.register(*TASK_ORIGINS)
+class Notification(InputRenderer):
     tag = "notified"
 
 
-@views.inputs.register(*CRON_ORIGINS)
-class Scheduled(InputView):
+@renderers.inputs.register(*CRON_ORIGINS)
+class Scheduled(InputRenderer):
     tag = "cron"
 
 
-@views.inputs.register("retry")
-class Rerun(InputView):
+@renderers.inputs.register("retry")
+class Rerun(InputRenderer):
     tag = "retry"

@@ -13,7 +13,7 @@ from transcript.history.undos import (
 )
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.messages import shell_text, text_of
-from vis.entries.base import MarkerView, views
+from vis.entries.base import MarkerRenderer, renderers
 from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
@@ -23,8 +23,8 @@ from vis.session.side_files import read_plan
 _RAW_SHOWN = 100_000
 
 
-@views.markers.register("undo")
-class Undo(MarkerView):
+@renderers.markers.register("undo")
+class Undo(MarkerRenderer):
     glyph, style = "↶", BRANCH
 
     @cached_property
@@ -70,8 +70,8 @@ class Undo(MarkerView):
         return blocks
 
 
-@views.markers.register("compaction")
-class Compaction(MarkerView):
+@renderers.markers.register("compaction")
+class Compaction(MarkerRenderer):
     glyph, style = "≡", NAME
 
     def words(self) -> list[Span]:
@@ -91,8 +91,8 @@ class Compaction(MarkerView):
         ]
 
 
-@views.markers.register("plan.revision")
-class PlanRevision(MarkerView):
+@renderers.markers.register("plan.revision")
+class PlanRevision(MarkerRenderer):
     glyph, title, style = "◆", "plan", BRANCH
 
     def words(self) -> list[Span]:
@@ -110,8 +110,8 @@ class PlanRevision(MarkerView):
         return [Words(self.words()), *problem, Heading("text"), Passage("markdown", plan.text)]
 
 
-@views.markers.register("plan.enter", "plan.exit", "swarm.enter", "swarm.exit")
-class Mode(MarkerView):
+@renderers.markers.register("plan.enter", "plan.exit", "swarm.enter", "swarm.exit")
+class Mode(MarkerRenderer):
     style = MUTED
 
     @property
@@ -120,16 +120,16 @@ class Mode(MarkerView):
         return f"{mode} mode {'on' if change == 'enter' else 'off'}"
 
 
-@views.markers.register("clear")
-class Clear(MarkerView):
+@renderers.markers.register("clear")
+class Clear(MarkerRenderer):
     glyph, title, style = "∅", "context cleared", NAME
 
     def blocks(self) -> list[Block]:
         return [note("From here on the model sees nothing of what is above.", "")]
 
 
-@views.markers.register("shell")
-class ShellCommand(MarkerView):
+@renderers.markers.register("shell")
+class ShellCommand(MarkerRenderer):
     glyph, style = "!", NAME
 
     @property
@@ -145,8 +145,8 @@ class ShellCommand(MarkerView):
         return [Passage("code", command, "bash"), Heading("output"), Passage("output", output)]
 
 
-@views.markers.register("hook")
-class Hook(MarkerView):
+@renderers.markers.register("hook")
+class Hook(MarkerRenderer):
     def blocks(self) -> list[Block]:
         if not self.scene.view.has(self.marker.sequel_line):
             return super().blocks()
@@ -154,16 +154,16 @@ class Hook(MarkerView):
         return [*super().blocks(), Heading("the blocked prompt"), Passage("output", blocked)]
 
 
-@views.markers.register("interruption")
-class Interruption(MarkerView):
+@renderers.markers.register("interruption")
+class Interruption(MarkerRenderer):
     glyph, title = "⊘", "interrupted by the user"
 
     def words(self) -> list[Span]:
         return []
 
 
-@views.markers.register("goal")
-class Goal(MarkerView):
+@renderers.markers.register("goal")
+class Goal(MarkerRenderer):
     glyph, style = "◎", BRANCH
 
     def blocks(self) -> list[Block]:
@@ -181,8 +181,8 @@ class Goal(MarkerView):
         return [Facts([*pairs, *((name, str(limit)) for name, limit in budget.items())])]
 
 
-@views.markers.register("damage")
-class Damage(MarkerView):
+@renderers.markers.register("damage")
+class Damage(MarkerRenderer):
     glyph = "⚠"
 
     @property

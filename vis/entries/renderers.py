@@ -2,17 +2,17 @@
 
 from transcript.history.nodes import Call, Marker
 from vis.entries import inputs, markers, tools  # noqa: F401 (importing them registers them)
-from vis.entries.base import InputView, MarkerView, ToolView, views
+from vis.entries.base import InputRenderer, MarkerRenderer, ToolRenderer, renderers
 from vis.session.scene import Scene
 
 
-def tool_view(scene: Scene, call: Call) -> ToolView:
-    return (views.tools.find(call.name) or ToolView)(scene, call)
+def tool_renderer(scene: Scene, call: Call) -> ToolRenderer:
+    return (renderers.tools.find(call.name) or ToolRenderer)(scene, call)
 
 
-def input_view(origin_kind: str) -> InputView:
-    return (views.inputs.find(origin_kind) or InputView)()
+def input_renderer(origin_kind: str) -> InputRenderer:
+    return (renderers.inputs.find(origin_kind) or InputRenderer)()
 
 
-def marker_view(scene: Scene, marker: Marker) -> MarkerView:
-    return (views.markers.find(marker.name) or MarkerView)(scene, marker)
+def marker_renderer(scene: Scene, marker: Marker) -> MarkerRenderer:
+    return (renderers.markers.find(marker.name) or MarkerRenderer)(scene, marker)

@@ -8,7 +8,7 @@ from transcript.values import as_dicts, as_list, as_text
 from transcript.wire.matches import count_matches
 from transcript.wire.messages import plan_title, questions_text
 from transcript.wire.subagent_results import answer_of, swarm_members
-from vis.entries.base import ToolView, views
+from vis.entries.base import ToolRenderer, renderers
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
 from vis.render.diffs import diff_counts, diff_lines
@@ -29,7 +29,7 @@ def _line_count(text: str) -> int:
     return text.count("\n") + (not text.endswith("\n")) if text else 0
 
 
-class _Builtin(ToolView):
+class _Builtin(ToolRenderer):
     shown: tuple[str, ...] = ()
     """The arguments that `input_blocks` sets out in its own way; the others are listed."""
 
@@ -38,7 +38,7 @@ class _Builtin(ToolView):
         return Facts([(name, str(value)) for name, value in others])
 
 
-@views.tools.register("Bash")
+@renderers.tools.register("Bash")
 class Shell(_Builtin):
     shown = ("command",)
 
@@ -52,7 +52,7 @@ class Shell(_Builtin):
         return [Heading("output"), Passage("output", output) if output else note("no output")]
 
 
-@views.tools.register("Grep", "Glob")
+@renderers.tools.register("Grep", "Glob")
 class Search(_Builtin):
     def subject(self) -> str:
         path = self.scene.session.shorten_path(as_text(self.arguments.get("path")))
@@ -74,7 +74,7 @@ class Search(_Builtin):
         return [self.other_arguments()]
 
 
-@views.tools.register("Read")
+@renderers.tools.register("Read")
 class Read(_Builtin):
     def figures(self) -> list[Span]:
         return [muted(figures.count(_line_count(self.result.text), "line"))] if self.answered else []
@@ -93,7 +93,7 @@ class Read(_Builtin):
         return [Heading("result"), code, *([note(tag.strip() + remark)] if tag else [])]
 
 
-@views.tools.register("Write")
+@renderers.tools.register("Write")
 class Write(_Builtin):
     shown = ("content",)
 
@@ -105,7 +105,7 @@ class Write(_Builtin):
         return [self.other_arguments(), Heading("content"), content]
 
 
-@views.tools.register("Edit")
+@renderers.tools.register("Edit")
 class Edit(_Builtin):
     shown = ("old_string", "new_string")
 
@@ -121,8 +121,8 @@ class Edit(_Builtin):
         return [self.other_arguments(), Heading("change"), Passage("diff", "\n".join(self.diff))]
 
 
-@views.tools.register("TodoList")
-class Todos(ToolView):
+@renderers.tools.register("TodoList")
+class Todos(ToolRenderer):
     @cached_property
     def items(self) -> list[tuple[str, str]]:
         todos = as_dicts(self.arguments.get("todos"))
@@ -139,7 +139,7 @@ class Todos(ToolView):
         return checklist(self.items)
 
 
-@views.tools.register("Agent")
+@renderers.tools.register("Agent")
 class Subagent(_Builtin):
     shown = ("prompt",)
 
@@ -153,8 +153,8 @@ class Subagent(_Builtin):
         return [Heading("answer"), Passage("markdown", answer), Heading("result"), note(head)]
 
 
-@views.tools.register("AgentSwarm")
-class Swarm(ToolView):
+@renderers.tools.register("AgentSwarm")
+class Swarm(ToolRenderer):
     def figures(self) -> list[Span]:
         agents = self.scene.view.call_agents(self.call) or as_list(self.arguments.get("items"))
         return [(f"→ {figures.count(len(agents), 'agent')}", LIVE)]
@@ -167,8 +167,8 @@ class Swarm(ToolView):
         return blocks or super().output_blocks(output)
 
 
-@views.tools.register("AskUserQuestion")
-class Question(ToolView):
+@renderers.tools.register("AskUserQuestion")
+class Question(ToolRenderer):
     def subject(self) -> str:
         return questions_text(self.arguments)
 
@@ -182,8 +182,8 @@ class Question(ToolView):
         return blocks or super().input_blocks()
 
 
-@views.tools.register("ExitPlanMode")
-class PlanReview(ToolView):
+@renderers.tools.register("ExitPlanMode")
+class PlanReview(ToolRenderer):
     def subject(self) -> str:
         return plan_title(self.argument("plan"))[:200]
 

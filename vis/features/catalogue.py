@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vis.kit.panel import Listing
+    from vis.kit.panel import Panel
 
 TURNS = "Turns"
-VIEWS = (TURNS, "Branches", "Context", "Timeline", "Tasks", "Plans", "Records", "Problems", "Logs")
+PANELS = (TURNS, "Branches", "Context", "Timeline", "Tasks", "Plans", "Records", "Problems", "Logs")
 _PANEL_MODULES = {"Hits": "search.panel", "Logs": "records.logs_panel"}
 COMMANDS = {
     "list": "sessions.command",
@@ -23,7 +23,7 @@ COMMANDS = {
 }
 
 
-def make_view(name: str) -> "Listing[Any]":
+def make_panel(name: str) -> "Panel[Any]":
     module = import_module(f"vis.features.{_PANEL_MODULES.get(name, f'{name.lower()}.panel')}")
-    view: Listing[Any] = getattr(module, name)()
+    view: Panel[Any] = getattr(module, name)()
     return view

@@ -32,7 +32,7 @@ def open_scene(
     assume_running: bool = False,
 ) -> Scene:
     session = open_session(spec, home, assume_running=assume_running)
-    now = session.present(agent or session.location.agent, readable=True)
+    now = session.present(agent or session.source.agent, readable=True)
     warn_of_flaws(now)
     return resolve(now, branch, at, before_reply=before_reply)
 

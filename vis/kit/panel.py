@@ -65,7 +65,7 @@ class Key(NamedTuple):
     in_footer: bool = True
 
 
-class Listing(Generic[R]):
+class Panel(Generic[R]):
     """One instance serves a view for as long as the session is open, across agents and positions."""
 
     keys: ClassVar[tuple[Key, ...]] = ()

@@ -9,7 +9,7 @@ from transcript.history.view import View
 from vis.session.journal import JournalFile, Replaced
 from vis.session.scene import Scene
 from vis.session.side_files import read_output_tail
-from vis.session.surroundings.reader import Surveyor, surroundings_at
+from vis.session.surroundings.reader import SurroundingsReader, surroundings_at
 
 if TYPE_CHECKING:
     from vis.session.session import Session
@@ -59,7 +59,7 @@ class Agent:
     def look(self, *, running: bool) -> Scene:
         """The present as it is now: the same scene as before, unless something has changed."""
         tree, old = self.journal.fold.tree, self.scene
-        surroundings = self._surveyor.survey(running=running)
+        surroundings = self._surroundings_reader.read(running=running)
         now = (tree, tree.line, running, surroundings)
         if old and (old.tree, old.view.at, old.view.running, old.view.surroundings) == now:
             return old
@@ -76,13 +76,13 @@ class Agent:
         return Scene(self.session, self.id, view, now.bodies, is_present=False)
 
     def _start_afresh(self) -> None:
-        location, files = self.session.location, self.session.files
-        self.journal = JournalFile(files, location.journal(self.id), self.id)
+        source, files = self.session.source, self.session.files
+        self.journal = JournalFile(files, source.journal(self.id), self.id)
         self.bodies = Bodies(
             self.journal.fold,
             self.journal.read_range,
             read_output=partial(read_output_tail, files, self.id),
-            session_id=location.session_id,
-            agent_path=f"sessions/{self.session.bucket}/{location.session_id}/agents/{self.id}",
+            session_id=source.session_id,
+            agent_path=f"sessions/{self.session.bucket}/{source.session_id}/agents/{self.id}",
         )
-        self._surveyor = Surveyor(self)
+        self._surroundings_reader = SurroundingsReader(self)

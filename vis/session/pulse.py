@@ -17,10 +17,10 @@ class Pulse:
         """Of the newest record that has been read, in any agent."""
         self.busy: set[Agent] = set()
         self._session = session
-        self._presence = read_presence(session.location)
+        self._presence = read_presence(session.source)
 
     def look_for_process(self) -> None:
-        self._presence = read_presence(self._session.location)
+        self._presence = read_presence(self._session.source)
 
     def take_in(self, agents: Iterable["Agent"]) -> bool:
         """Judge again, after these agents have been read. Whether the judgement has changed."""

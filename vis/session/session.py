@@ -13,7 +13,7 @@ from transcript.stream.model import Snapshot
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
 from vis.disk.liveness import Liveness, wall_clock
-from vis.disk.locate import MAIN, Location
+from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
 from vis.session.agent import Agent
@@ -37,15 +37,15 @@ class Session:
     """One thread at a time loads and refreshes. Scenes can be read from any."""
 
     def __init__(
-        self, location: Location, *, assume_running: bool = False, clock: Callable[[], int] = wall_clock
+        self, source: SessionSource, *, assume_running: bool = False, clock: Callable[[], int] = wall_clock
     ) -> None:
         """With `assume_running`, open turns stay open for as long as no process is known to be dead."""
-        self.location = location
-        self.id = location.session_id
-        self.files = location.files
-        self.bucket = "export" if location.archived else location.files.root.parent.name
+        self.source = source
+        self.id = source.session_id
+        self.files = source.files
+        self.bucket = "export" if source.archived else source.files.root.parent.name
         self.clock = clock
-        self.state = read_state(location)
+        self.state = read_state(source)
         self.agents = {agent_id: Agent(self, agent_id) for agent_id in self.state.agents}
         self.pulse = Pulse(self)
         self.revision = 0
@@ -173,7 +173,7 @@ class Session:
             if deleted and not self.deleted:
                 self.notices.append(Notice(MAIN, "the session has been deleted; showing what was read"))
             self.deleted = deleted
-            state = read_state(self.location)
+            state = read_state(self.source)
             known = self.state.agents
             if not state.readable and self.state.readable:
                 state = self.state._replace(agents=state.agents | known)
@@ -182,7 +182,7 @@ class Session:
             self.state = state._replace(agents=infos)
 
     def close(self) -> None:
-        self.location.close()
+        self.source.close()
 
     def _read_on(self, agent: Agent, deadline: float | None) -> bool:
         """Whether there was anything new."""

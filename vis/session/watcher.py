@@ -57,7 +57,7 @@ def _file_events(session: Session, stop: threading.Event) -> Iterator[set[str]]:
         stop_event=stop,
         rust_timeout=int(SWEEP_SECONDS * 1000),
         yield_on_timeout=True,
-        recursive=not session.location.loose,
+        recursive=not session.source.loose,
         ignore_permission_denied=True,
     )
     try:

@@ -9,12 +9,12 @@ from textual.strip import Strip
 
 from vis.render.blocks import Detail
 from vis.render.layout import Chunk, Line, chunks_of, lines_of
-from vis.widgets.line_view import LineView, border_text
+from vis.widgets.line_scroller import LineScroller, border_text
 
 _KEPT_CHUNKS = 40
 
 
-class DetailPane(LineView):
+class DetailPane(LineScroller):
     def __init__(self, on_error: Callable[[Exception], str], *, id: str | None = None) -> None:
         """`on_error` is told of a chunk that cannot be drawn, and says what to show in its place."""
         super().__init__(id=id)

@@ -12,7 +12,7 @@ from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.render.sanitise import one_line
 from vis.widgets.detail_pane import DetailPane
-from vis.widgets.line_view import border_text
+from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from vis.render.row import NAME, Row, fit, muted
-from vis.widgets.line_view import LineView
+from vis.widgets.line_scroller import LineScroller
 
 Draw = Callable[[int, int], Row]
 """Gives the row at an index, for a width."""
@@ -22,7 +22,7 @@ _MARGIN = 2
 _CURSOR_MARK = Segment("▌", Style.parse(NAME))
 
 
-class RowList(LineView):
+class RowList(LineScroller):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor", "row-list--pinned"}
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=True)]
 

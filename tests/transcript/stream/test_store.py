@@ -1,6 +1,6 @@
 import pytest
 
-from transcript.registry import ViewRegistry
+from transcript.registry import RendererRegistry
 from transcript.stream import ops
 from transcript.stream.pagination import PageQuery, entity_ordinal, paginate
 from transcript.stream.store import SessionStore, Transcript
@@ -143,7 +143,7 @@ def test_pages_count_turns_and_bring_their_markers(query, page, has_more):
 
 
 def test_the_registry_ignores_case_for_tools_only_and_the_last_registration_wins():
-    views = ViewRegistry()
+    views = RendererRegistry()
     views.tools.register("Bash")("first")
     views.tools.register("bash")("second")
     views.markers.register("undo")("marker")

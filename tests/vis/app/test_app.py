@@ -10,7 +10,7 @@ from textual.events import Key, MouseScrollUp
 
 from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
 from vis.app.app import MAX_COPIED_BYTES, KimiVis
-from vis.app.navigator import Spot
+from vis.app.navigator import Position
 from vis.app.pager import pager_command
 from vis.demo.builder.session import numbered
 from vis.features.turns import panel as turns
@@ -206,7 +206,7 @@ async def test_rows_fill_the_width_after_a_change_of_layout(story):
 async def test_a_filter_that_moves_the_cursor_moves_the_shared_line_and_escape_clears_it(story):
     async with drive(story.directory) as app:
         await app.press("k", "F", "j", "enter")
-        assert app.screen.navigator.spot.line in (None, app.screen.main.row.line)
+        assert app.screen.navigator.position.line in (None, app.screen.main.row.line)
         await app.press("escape")
         assert "delegate" in app.text
         await app.press("a", "j", "enter", "escape")
@@ -255,7 +255,7 @@ async def test_raw_copy_and_the_command_for_this_place(story):
         assert '"type": "tool.call"' in detail_text(app)
         await app.press("Y")
         row, (_, _, option, line) = app.cursor_line, shlex.split(app.app.clipboard)
-    async with drive(story.directory, spot=Spot("main", line=int(line))) as app:
+    async with drive(story.directory, position=Position("main", line=int(line))) as app:
         assert (option, app.cursor_line) == ("--line", row)
 
 

@@ -9,7 +9,7 @@ from vis.app import picker
 from vis.app.session_screen import SessionScreen
 from vis.demo.builder.session import SessionBuilder
 from vis.disk import home_index as shelves
-from vis.disk.home_index import Shelf
+from vis.disk.home_index import HomeIndex
 
 MINUTE = 60_000
 
@@ -89,7 +89,7 @@ async def test_an_empty_home_offers_the_demo(home):
 
 def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
     monkeypatch.setattr(shelves, "FIRST_SCAN", 2)
-    shelf = Shelf(home, home, lambda: DEMO_NOW)
+    shelf = HomeIndex(home, home, lambda: DEMO_NOW)
     shelf.scan()
     assert [card.entry.id[-1] for card in shelf.arranged("", "newest")] == ["a", "b"]
     assert shelf.total == 3
@@ -99,7 +99,7 @@ def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
 
 
 def test_rows_in_sight_are_read_first(home, three):
-    shelf = Shelf(home, home, lambda: DEMO_NOW)
+    shelf = HomeIndex(home, home, lambda: DEMO_NOW)
     shelf.scan()
     shelf.read(shelf.arranged("", "newest")[2:], 0)
     assert [card.summary is not None for card in shelf.arranged("", "newest")] == [False, False, True]

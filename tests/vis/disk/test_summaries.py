@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from vis.disk import home_index as shelf
+from vis.disk import home_index
 from vis.disk.errors import SessionError
 from vis.disk.locate import locate
 from vis.disk.summaries import Health, SessionSummary, list_sessions, newest_in
@@ -150,11 +150,11 @@ def test_a_title_from_the_first_prompt_has_only_what_was_typed(tmp_path: Path) -
 
 @pytest.mark.parametrize("copied", [False, True])
 def test_the_first_screen_has_the_newest_by_their_records(tmp_path: Path, monkeypatch, copied: bool) -> None:
-    monkeypatch.setattr(shelf, "FIRST_SCAN", 2)
+    monkeypatch.setattr(home_index, "FIRST_SCAN", 2)
     for age in range(6):
         last = f'{{"type":"turn.ended","time":{NOW - age}}}\n'
         write(tmp_path, f"s{age}", HEADER, last, at=NOW + age if copied else NOW - age)
-    picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+    picked = home_index.HomeIndex(tmp_path, tmp_path, lambda: NOW)
     picked.scan()
     dated = [(card.entry.id, card.entry.updated_at) for card in picked.arranged("", "newest")]
     assert dated == [(f"s{age}", NOW - age) for age in range(6 if copied else 2)]
@@ -188,7 +188,7 @@ def test_an_unreadable_folder_is_not_an_empty_one(tmp_path: Path, monkeypatch) -
     write(tmp_path, "s", HEADER)
     with monkeypatch.context() as patch:
         deny(patch, "scandir", "wd_a")
-        picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+        picked = home_index.HomeIndex(tmp_path, tmp_path, lambda: NOW)
         for attempt in (partial(list_sessions, tmp_path), partial(locate, "s", tmp_path), picked.scan):
             with pytest.raises(SessionError, match=r"cannot read .*wd_a: Permission denied"):
                 attempt()
@@ -200,7 +200,7 @@ def test_an_unreadable_folder_is_not_an_empty_one(tmp_path: Path, monkeypatch) -
 
 def test_a_session_that_cannot_be_read_is_said_to_be_and_is_tried_again(tmp_path: Path, monkeypatch) -> None:
     write(tmp_path, "locked", HEADER, ENDED | {"time": 5})
-    picked = shelf.Shelf(tmp_path, tmp_path, lambda: NOW)
+    picked = home_index.HomeIndex(tmp_path, tmp_path, lambda: NOW)
 
     def summary() -> SessionSummary:
         picked.scan()

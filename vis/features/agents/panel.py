@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import input_blocks, usage_facts
 from vis.entries.status import brief_status, status_spans, task_of
-from vis.kit.panel import Listing
+from vis.kit.panel import Panel
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Words
 from vis.render.row import BAD, Row, Span, muted
@@ -21,7 +21,7 @@ class AgentRow(NamedTuple):
     depth: int
 
 
-class Agents(Listing[AgentRow]):
+class Agents(Panel[AgentRow]):
     def version(self, scene: Scene) -> object:
         session = scene.session
         return session.state if scene.is_present else (scene, session.loaded_count)

@@ -1,4 +1,4 @@
-"""The Branches view: every turn of every branch as a graph, and any two branches compared."""
+"""The Branches panel: every turn of every branch as a graph, and any two branches compared."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from vis.features.branches.comparison_blocks import comparison
 from vis.features.branches.graph import GraphRow, Reach, graph_rows, graph_version, reach_of
 from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
 from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
-from vis.kit.panel import Key, Listing, Place, Reaction, Select
+from vis.kit.panel import Key, Panel, Place, Reaction, Select
 from vis.render.blocks import Block, Detail, Heading
 from vis.render.row import WARN, Row
 from vis.session.scene import Scene
@@ -34,7 +34,7 @@ def _index_at(rows: Sequence[GraphRow], line: int) -> int:
     return max(bisect_right(rows, line, key=lambda row: row.line) - 1, 0)
 
 
-class Branches(Listing[GraphRow]):
+class Branches(Panel[GraphRow]):
     slow = True
     follows = True
     detail_position = "below"

@@ -7,7 +7,7 @@ import click
 from transcript.context.model_context import ContextFold, ModelContext
 from transcript.history.positions import line_before_reply
 from transcript.values import Json
-from vis.features.context.shares import Moment, shares
+from vis.features.context.shares import ContextTarget, shares
 from vis.kit import options
 from vis.kit.opening import open_scene
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
@@ -40,23 +40,25 @@ def _as_json(context: ModelContext) -> Json:
     return {
         "system_prompt": context.system_prompt.text,
         "tools": [tool.name for tool in context.tools.declared],
-        "messages": [said.message for said in context.messages],
-        "lines": [int(said.line) for said in context.messages],
+        "messages": [stored.message for stored in context.messages],
+        "lines": [int(stored.line) for stored in context.messages],
         "positions": context.positions,
         "approximate": context.approximate,
         "estimated_tokens": {
             "total": context.tokens,
             "system_prompt": context.system_prompt.tokens,
             "tools": context.tools.tokens,
-            "messages": [said.tokens for said in context.messages],
+            "messages": [stored.tokens for stored in context.messages],
             "results_by_tool": {share.tool: share.tokens for share in shares(context) if share.tool},
         },
     }
 
 
-def _moment(scene: Scene) -> Moment:
+def _target(scene: Scene) -> ContextTarget:
     step = None if scene.is_present else scene.tree.step_at(scene.view.at)
-    return Moment(scene.view, step if step and scene.view.at == line_before_reply(scene.tree, step) else None)
+    return ContextTarget(
+        scene.view, step if step and scene.view.at == line_before_reply(scene.tree, step) else None
+    )
 
 
 def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
@@ -64,10 +66,10 @@ def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
     from vis.features.context.message_rows import numbered_parts, part_detail, part_row
     from vis.render.row import Row, fit
 
-    moment, width = _moment(scene), terminal_width() or _PIPED_WIDTH
+    target, width = _target(scene), terminal_width() or _PIPED_WIDTH
     # The size of a request is measured only after its reply.
-    now = scene.session.present(scene.agent_id) if moment.step else scene
-    heading = ContextHeading(now, moment, context)
+    now = scene.session.present(scene.agent_id) if target.step else scene
+    heading = ContextHeading(now, target, context)
     print_rows([*heading.rows(width), Row([])])
     for part, position in numbered_parts(context):
         print_lines([fit(part_row(scene, part, heading.total, position), width)])

@@ -5,7 +5,7 @@ from textwrap import wrap
 from transcript.context.model_context import ModelContext
 from transcript.values import as_int
 from vis.features.context.bar import bands, bar, largest_tools, legend
-from vis.features.context.shares import Moment, shares
+from vis.features.context.shares import ContextTarget, shares
 from vis.render import figures
 from vis.render.row import BRANCH, NAME, WARN, Row, Span, muted
 from vis.session.scene import Scene
@@ -32,16 +32,16 @@ class Gauge:
 
 
 class ContextHeading:
-    def __init__(self, scene: Scene, moment: Moment, context: ModelContext) -> None:
+    def __init__(self, scene: Scene, target: ContextTarget, context: ModelContext) -> None:
         self._title = Row(
-            [*_moment_spans(scene, moment), *_branch_spans(scene, moment)],
+            [*_moment_spans(scene, target), *_branch_spans(scene, target)],
             [muted(figures.count(len(context.messages), "message"))],
         )
         self._approximate = context.approximate
-        usage = scene.view.step_usage(moment.step) if moment.step else None
-        measured = (usage and usage.input) if moment.step else scene.tree.context_tokens.at(moment.view.at)
+        usage = scene.view.step_usage(target.step) if target.step else None
+        measured = (usage and usage.input) if target.step else scene.tree.context_tokens.at(target.view.at)
         self._gauge = Gauge(context, measured or None)
-        self._source = "measured" if moment.step else "recorded"
+        self._source = "measured" if target.step else "recorded"
         self.total = self._gauge.estimated
 
     def rows(self, width: int) -> list[Row]:
@@ -51,10 +51,12 @@ class ContextHeading:
 
 
 class CompactionHeading:
-    def __init__(self, scene: Scene, moment: Moment, before: ModelContext, after: ModelContext) -> None:
-        record = scene.bodies.record(moment.compaction_line)
+    def __init__(
+        self, scene: Scene, target: ContextTarget, before: ModelContext, after: ModelContext
+    ) -> None:
+        record = scene.bodies.record(target.compaction_line)
         self._title = Row(
-            [("Compaction", "bold"), *_position_spans(scene, moment), *_branch_spans(scene, moment)],
+            [("Compaction", "bold"), *_position_spans(scene, target), *_branch_spans(scene, target)],
             [muted(f"{len(before.messages):,} → {figures.count(len(after.messages), 'message')}")],
         )
         self._approximate = after.approximate
@@ -75,17 +77,17 @@ class CompactionHeading:
         ]
 
 
-def _moment_spans(scene: Scene, moment: Moment) -> list[Span]:
-    if step := moment.step:
+def _moment_spans(scene: Scene, target: ContextTarget) -> list[Span]:
+    if step := target.step:
         name = scene.view.step_name(step)
         return [("What the model saw at ", "bold"), (name, f"bold {NAME}"), muted(", before its reply")]
-    if scene.is_present and moment.view is scene.view:
+    if scene.is_present and target.view is scene.view:
         return [("What the model sees now", "bold")]
-    return [("The context", "bold"), *_position_spans(scene, moment)]
+    return [("The context", "bold"), *_position_spans(scene, target)]
 
 
-def _position_spans(scene: Scene, moment: Moment) -> list[Span]:
-    view = moment.view
+def _position_spans(scene: Scene, target: ContextTarget) -> list[Span]:
+    view = target.view
     spans: list[Span] = [f" at line {view.at}"]
     if turn := view.last_turn:
         when = "in" if view.turn_state(turn) == "running" else "after"
@@ -93,9 +95,9 @@ def _position_spans(scene: Scene, moment: Moment) -> list[Span]:
     return spans
 
 
-def _branch_spans(scene: Scene, moment: Moment) -> list[Span]:
+def _branch_spans(scene: Scene, target: ContextTarget) -> list[Span]:
     """A line that the scene's branch shares with earlier ones is named after the scene's."""
-    branch = scene.view.branch if moment.view.at in scene.view.chain else moment.view.branch
+    branch = scene.view.branch if target.view.at in scene.view.chain else target.view.branch
     return (
         [muted(" · "), (branch.name, BRANCH)]
         if len(scene.view.branches) > 1 or scene.view.between_turns

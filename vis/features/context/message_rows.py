@@ -1,6 +1,6 @@
 """The row and the detail of each part of a model context."""
 
-from transcript.context.conversation import Said
+from transcript.context.conversation import StoredMessage
 from transcript.context.model_context import ModelContext
 from transcript.context.preamble import SystemPrompt, Tools
 from transcript.context.retention import CUT, TRIMMED
@@ -17,7 +17,7 @@ from transcript.wire.messages import (
     without_tags,
 )
 from vis.entries.media import media_blocks
-from vis.entries.renderers import input_view
+from vis.entries.renderers import input_renderer
 from vis.features.context.bar import KIND_STYLES
 from vis.features.context.shares import RESULTS, kind_of, position_labels, tool_of
 from vis.render import figures
@@ -25,7 +25,7 @@ from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passa
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
 from vis.session.scene import Scene
 
-Part = SystemPrompt | Tools | Said
+Part = SystemPrompt | Tools | StoredMessage
 
 _NAMES = {"prompts": "prompt", "replies": "reply", "reminders": "reminder", RESULTS: "result"}
 _NAME_WIDTH = 9
@@ -46,7 +46,7 @@ def numbered_parts(context: ModelContext) -> list[tuple[Part, str]]:
 
 def part_row(scene: Scene, part: Part, total: int, position: str | None = None) -> Row:
     """Its share is of `total` tokens."""
-    if isinstance(part, Said):
+    if isinstance(part, StoredMessage):
         row = message_row(scene, part)
     elif isinstance(part, SystemPrompt):
         text = part.text[:LABEL_LENGTH].lstrip() or muted("not recorded")
@@ -67,15 +67,15 @@ def part_row(scene: Scene, part: Part, total: int, position: str | None = None) 
     return Row([muted(f"{number}{_step_name(scene, part):<7} "), *row.left], [*row.right, sized])
 
 
-def message_row(scene: Scene, said: Said) -> Row:
-    kind = kind_of(said)
-    left = [_name(_name_of(said), KIND_STYLES.get(kind, "")), *_words(scene, said, kind)]
-    left += [muted(f" [{media}]") for media, _ in media_of(said.message.get("content"))]
-    return Row(left, [(said.remark, WARN)] if said.remark else [])
+def message_row(scene: Scene, stored: StoredMessage) -> Row:
+    kind = kind_of(stored)
+    left = [_name(_name_of(stored), KIND_STYLES.get(kind, "")), *_words(scene, stored, kind)]
+    left += [muted(f" [{media}]") for media, _ in media_of(stored.message.get("content"))]
+    return Row(left, [(stored.remark, WARN)] if stored.remark else [])
 
 
 def part_detail(scene: Scene, part: Part) -> Detail:
-    if isinstance(part, Said):
+    if isinstance(part, StoredMessage):
         title, blocks = f"{_name_of(part)} {_source_of(part)}".rstrip(), message_blocks(scene, part)
     elif isinstance(part, SystemPrompt):
         title, blocks = "system prompt", [Passage("output", part.text)]
@@ -86,10 +86,10 @@ def part_detail(scene: Scene, part: Part) -> Detail:
     return Detail(title, blocks, " · ".join(filter(None, where)))
 
 
-def message_blocks(scene: Scene, said: Said) -> list[Block]:
+def message_blocks(scene: Scene, stored: StoredMessage) -> list[Block]:
     """The text as the model got it, not as the other views present it."""
-    message, content = said.message, parts_of(said.message.get("content"))
-    blocks: list[Block] = [note(_REMARKS[said.remark], WARN)] if said.remark else []
+    message, content = stored.message, parts_of(stored.message.get("content"))
+    blocks: list[Block] = [note(_REMARKS[stored.remark], WARN)] if stored.remark else []
     if thinking := _thinking(content):
         blocks += [Heading("thinking"), Passage("output", thinking)]
     if text := "\n".join(filter(None, (text_of([part]) for part in content))):
@@ -111,44 +111,44 @@ def _name(name: str, style: str) -> Span:
     return f"{name:<{_NAME_WIDTH - 1}} ", style
 
 
-def _name_of(said: Said) -> str:
-    if (kind := kind_of(said)) != "other":
+def _name_of(stored: StoredMessage) -> str:
+    if (kind := kind_of(stored)) != "other":
         return _NAMES.get(kind, kind)
-    origin = said.origin["kind"]
-    return input_view(origin).tag or str(origin).partition("_")[0].replace("system", "engine")
+    origin = stored.origin["kind"]
+    return input_renderer(origin).tag or str(origin).partition("_")[0].replace("system", "engine")
 
 
-def _source_of(said: Said) -> str:
-    if said.role == "tool":
-        return tool_of(said)
-    return as_text(said.origin.get("variant") or said.origin.get("name") or said.origin.get("event"))
+def _source_of(stored: StoredMessage) -> str:
+    if stored.role == "tool":
+        return tool_of(stored)
+    return as_text(stored.origin.get("variant") or stored.origin.get("name") or stored.origin.get("event"))
 
 
 def _step_name(scene: Scene, part: Part) -> str:
-    if not isinstance(part, Said) or not (turn := scene.tree.turn_at(part.line)):
+    if not isinstance(part, StoredMessage) or not (turn := scene.tree.turn_at(part.line)):
         return ""
     step = scene.tree.step_at(part.line) if kind_of(part) in ("replies", RESULTS) else None
     return scene.view.name(turn, step)
 
 
-def _words(scene: Scene, said: Said, kind: str) -> list[Span]:
-    message, content = said.message, parts_of(said.message.get("content"))
+def _words(scene: Scene, stored: StoredMessage, kind: str) -> list[Span]:
+    message, content = stored.message, parts_of(stored.message.get("content"))
     text = text_of(content)[: 2 * LABEL_LENGTH].lstrip()
     if kind == RESULTS:
-        subject = subject_of(as_dict(parse_arguments(said.call.get("arguments"))))[:LABEL_LENGTH]
+        subject = subject_of(as_dict(parse_arguments(stored.call.get("arguments"))))[:LABEL_LENGTH]
         failed = ("✗ " if message.get("isError") else "", BAD)
-        return [failed, (f"{tool_of(said)} ", "bold"), scene.session.shorten_path(subject) or muted(text)]
+        return [failed, (f"{tool_of(stored)} ", "bold"), scene.session.shorten_path(subject) or muted(text)]
     if kind == "replies":
         calls = ", ".join(as_text(call.get("name")) for call in as_dicts(message.get("toolCalls")))
         thinking = muted(_thinking(content)[:LABEL_LENGTH] or ("" if calls else "empty"))
         return [muted(calls and f"→ {calls}  "), text or thinking]
     if kind == "summary":
-        return [scene.bodies.compaction_summary(said.line)[:LABEL_LENGTH] or text]
+        return [scene.bodies.compaction_summary(stored.line)[:LABEL_LENGTH] or text]
     if kind == "prompts":
-        return [(input_label(content, said.origin), "bold")]
+        return [(input_label(content, stored.origin), "bold")]
     declared = " ".join(as_text(tool.get("name")) for tool in as_dicts(message.get("tools")))
-    label = without_tags(text) if kind == "reminders" else input_label(content, said.origin)
-    return [f"{source}  " if (source := _source_of(said)) else "", muted(label or declared)]
+    label = without_tags(text) if kind == "reminders" else input_label(content, stored.origin)
+    return [f"{source}  " if (source := _source_of(stored)) else "", muted(label or declared)]
 
 
 def _thinking(content: list[Json]) -> str:

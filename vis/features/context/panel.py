@@ -1,17 +1,17 @@
-"""The Context view: what the model saw at the selected step, and what a compaction did to it."""
+"""The Context panel: what the model saw at the selected step, and what a compaction did to it."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from transcript.context.conversation import Said
+from transcript.context.conversation import StoredMessage
 from transcript.context.model_context import COMPACTION, ContextFold
 from transcript.context.restorable import last_on_chain
 from transcript.history.positions import line_after
 from transcript.history.view import View
 from vis.features.context.heading import CompactionHeading, ContextHeading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
-from vis.features.context.shares import Moment, moment_of, outcome, view_at
-from vis.kit.panel import Key, Listing, Place, Reaction, Select
+from vis.features.context.shares import ContextTarget, moment_of, outcome, view_at
+from vis.kit.panel import Key, Panel, Place, Reaction, Select
 from vis.render import figures
 from vis.render.blocks import Detail, note
 from vis.render.row import BAD, BRANCH, GOOD, Row, muted
@@ -54,7 +54,7 @@ class Sheet(list[ContextRow]):
         self.heading = heading
 
 
-class Context(Listing[ContextRow]):
+class Context(Panel[ContextRow]):
     keys = (Key("L", "largest first", "toggle_order"), Key("c", "compaction", "toggle_compaction"))
     slow = True
     follows = True
@@ -74,11 +74,11 @@ class Context(Listing[ContextRow]):
     def rows(self, scene: Scene) -> Sequence[ContextRow]:
         if self._fold is None or self._fold.bodies is not scene.bodies:
             self._fold = ContextFold(scene.bodies)
-        moment = self._moment(scene)
-        if line := self._compared_line(moment):
+        target = self._target(scene)
+        if line := self._compared_line(target):
             return self._comparison(scene, self._fold, line)
-        context = self._fold.at(moment.view)
-        heading = ContextHeading(scene, moment, context)
+        context = self._fold.at(target.view)
+        heading = ContextHeading(scene, target, context)
         rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
         return Sheet(self._ordered(rows), heading)
 
@@ -104,13 +104,17 @@ class Context(Listing[ContextRow]):
         return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, Sheet) else ()
 
     def place(self, scene: Scene, row: ContextRow) -> Place | None:
-        return Place(scene.agent_id, row.part.line) if isinstance(row.part, Said) else None
+        return Place(scene.agent_id, row.part.line) if isinstance(row.part, StoredMessage) else None
 
     def raw_lines(self, scene: Scene, row: ContextRow) -> Sequence[int]:
         part = row.part
         if isinstance(part, Section) or not part.line:
             return []
-        step = scene.tree.step_at(part.line) if isinstance(part, Said) and part.role == "assistant" else None
+        step = (
+            scene.tree.step_at(part.line)
+            if isinstance(part, StoredMessage) and part.role == "assistant"
+            else None
+        )
         frames = scene.view.frames(step) if step and step.line == part.line else []
         return sorted({part.line, *(frame.line for frame in frames if frame.line > part.line)})
 
@@ -129,30 +133,30 @@ class Context(Listing[ContextRow]):
         return _AFRESH
 
     def toggle_compaction(self, scene: Scene, row: ContextRow | None) -> Reaction:
-        if not _last_compaction(self._moment(scene).view):
+        if not _last_compaction(self._target(scene).view):
             return "This context has not been compacted."
         self._toggled = not self._toggled
         return _AFRESH
 
-    def _moment(self, scene: Scene) -> Moment:
+    def _target(self, scene: Scene) -> ContextTarget:
         """With nothing selected it is now, unless time has been wound back to a step."""
         view, line = scene.view, self.line
         if line is None and not scene.is_present and not view.between_turns:
             step = scene.tree.step_at(view.at)
             line = step.line if step and view.at <= line_after(scene.tree, step) else None
-        return Moment(view) if line is None else moment_of(view, line)
+        return ContextTarget(view) if line is None else moment_of(view, line)
 
-    def _compared_line(self, moment: Moment) -> int:
-        return _last_compaction(moment.view) if bool(moment.compaction_line) != self._toggled else 0
+    def _compared_line(self, target: ContextTarget) -> int:
+        return _last_compaction(target.view) if bool(target.compaction_line) != self._toggled else 0
 
     def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> Sheet:
-        moment = Moment(view_at(scene.view, line), compaction_line=line)
-        before, after = fold.at(view_at(scene.view, line - 1)), fold.at(moment.view)
-        heading, rows = CompactionHeading(scene, moment, before, after), []
+        target = ContextTarget(view_at(scene.view, line), compaction_line=line)
+        before, after = fold.at(view_at(scene.view, line - 1)), fold.at(target.view)
+        heading, rows = CompactionHeading(scene, target, before, after), []
         for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
-            section = Section(len(messages), sum(said.tokens for said in messages))
+            section = Section(len(messages), sum(stored.tokens for stored in messages))
             rows.append(ContextRow(section, heading.total, fate))
-            rows += self._ordered([ContextRow(said, heading.total, fate) for said in messages])
+            rows += self._ordered([ContextRow(stored, heading.total, fate) for stored in messages])
         return Sheet(rows, heading)
 
     def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from transcript.context.conversation import Said
+from transcript.context.conversation import StoredMessage
 from transcript.context.replay import Event, Replay
 from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.messages import LABEL_LENGTH
@@ -14,7 +14,7 @@ from vis.session.scene import Scene
 
 def replay_rows(scene: Scene, history: Replay) -> Iterator[Row]:
     for entry in history.entries:
-        row = message_row(scene, entry) if isinstance(entry, Said) else _event_row(entry)
+        row = message_row(scene, entry) if isinstance(entry, StoredMessage) else _event_row(entry)
         yield row._replace(left=[muted(f"{figures.clock(entry.time):<8} "), *row.left])
     if not history.entries:
         yield Row([muted("nothing to replay")])

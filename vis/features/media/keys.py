@@ -23,9 +23,9 @@ def _selected_media(pane: "ListPane") -> list[tuple[str, Media]]:
     scene, row = pane.scene, pane.row
     if scene is None or row is None:
         return []
-    place = pane.listing.place(scene, row)
+    place = pane.panel.place(scene, row)
     owner = (scene.peer(place.agent_id) if place else None) or scene
-    lines = pane.listing.raw_lines(scene, row)
+    lines = pane.panel.raw_lines(scene, row)
     contents = (owner.bodies.input(line).content or owner.bodies.result(line).content for line in lines)
     # A prompt is recorded twice, and one copy may still hold what the other has lost.
     copies = (media_in(owner, content) for content in contents)

@@ -1,4 +1,4 @@
-"""The Plans view: each plan with its revisions, on every branch."""
+"""The Plans panel: each plan with its revisions, on every branch."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,15 @@ from typing import NamedTuple
 from transcript.history.outline import record_lines
 from transcript.history.tree import Tree
 from vis.features.plans.model import Plan, Revision, plans_of
-from vis.features.plans.plan_rows import Gist, gist_of, plan_detail, plan_row, revision_detail, revision_row
-from vis.kit.panel import Listing, Place
+from vis.features.plans.plan_rows import (
+    RevisionSummary,
+    gist_of,
+    plan_detail,
+    plan_row,
+    revision_detail,
+    revision_row,
+)
+from vis.kit.panel import Panel, Place
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -17,7 +24,7 @@ class PlanRow(NamedTuple):
     plan: Plan
     position: int | None
     """Among the plan's revisions; None for its heading."""
-    gist: Gist | None
+    summary: RevisionSummary | None
 
     @property
     def revision(self) -> Revision | None:
@@ -28,13 +35,13 @@ class PlanRow(NamedTuple):
         return (self.revision or self.plan).line
 
 
-class Plans(Listing[PlanRow]):
+class Plans(Panel[PlanRow]):
     slow = True
     large_detail = True
 
     def __init__(self) -> None:
         super().__init__()
-        self._gists: dict[tuple[Tree, int], Gist] = {}
+        self._gists: dict[tuple[Tree, int], RevisionSummary] = {}
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)
@@ -44,18 +51,19 @@ class Plans(Listing[PlanRow]):
         rows: list[PlanRow] = []
         for plan in plans_of(scene.view, scene.bodies):
             own = [
-                PlanRow(plan, index, self._gist(scene, plan, index)) for index in range(len(plan.revisions))
+                PlanRow(plan, index, self._summary(scene, plan, index))
+                for index in range(len(plan.revisions))
             ]
-            rows += [PlanRow(plan, None, own[-1].gist if own else None), *own]
+            rows += [PlanRow(plan, None, own[-1].summary if own else None), *own]
         return rows
 
     def empty(self, scene: Scene) -> str:
         return f"{scene.agent_id} {'has' if scene.is_present else 'had'} made no plan."
 
     def draw(self, scene: Scene, row: PlanRow, width: int) -> Row:
-        if row.revision and row.gist:
-            return revision_row(scene, row.revision, row.gist)
-        return plan_row(scene, row.plan, row.gist)
+        if row.revision and row.summary:
+            return revision_row(scene, row.revision, row.summary)
+        return plan_row(scene, row.plan, row.summary)
 
     def detail(self, scene: Scene, row: PlanRow) -> Detail:
         if row.position is None:
@@ -80,9 +88,9 @@ class Plans(Listing[PlanRow]):
         same = (i for i, each in enumerate(rows) if (each.line, each.position) == (row.line, row.position))
         return next(same, index)
 
-    def _gist(self, scene: Scene, plan: Plan, index: int) -> Gist:
+    def _summary(self, scene: Scene, plan: Plan, index: int) -> RevisionSummary:
         """A file that is wrong or missing is looked at again, since it may still be on its way."""
         key = scene.tree, plan.revisions[index].line
-        if (gist := self._gists.get(key)) is None or gist.has_problem:
-            gist = self._gists[key] = gist_of(scene, plan, index)
-        return gist
+        if (summary := self._gists.get(key)) is None or summary.has_problem:
+            summary = self._gists[key] = gist_of(scene, plan, index)
+        return summary

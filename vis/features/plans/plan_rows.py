@@ -18,7 +18,7 @@ _MARKED_AS = {"approved": "done", "rejected": "failed"}
 _UNDONE = ("↶ undone", BRANCH)
 
 
-class Gist(NamedTuple):
+class RevisionSummary(NamedTuple):
     """What the rows need of a revision's text."""
 
     title: str
@@ -27,25 +27,25 @@ class Gist(NamedTuple):
     has_problem: bool
 
 
-def gist_of(scene: Scene, plan: Plan, index: int) -> Gist:
+def gist_of(scene: Scene, plan: Plan, index: int) -> RevisionSummary:
     text, problem = read_revision(scene, plan.revisions[index])
     _, lines = _changes(scene, plan, index, text)
     title = text.lstrip()[:_TITLE_LENGTH].partition("\n")[0].lstrip("# ")
-    return Gist(title, diff_counts(lines) if lines else None, bool(problem))
+    return RevisionSummary(title, diff_counts(lines) if lines else None, bool(problem))
 
 
-def plan_row(scene: Scene, plan: Plan, latest: Gist | None) -> Row:
+def plan_row(scene: Scene, plan: Plan, latest: RevisionSummary | None) -> Row:
     title = (latest and latest.title) or plan.id or "plan"
     size = figures.count(len(plan.revisions), "revision") if plan.revisions else "never put up for review"
     undone = [] if plan.line in scene.view.chain else [_UNDONE]
     return Row([("◆ ", BRANCH), (title, "bold")], [*undone, muted(size)])
 
 
-def revision_row(scene: Scene, revision: Revision, gist: Gist) -> Row:
+def revision_row(scene: Scene, revision: Revision, summary: RevisionSummary) -> Row:
     state, words = _decision(scene, revision)
     right: list[Span] = [] if revision.line in scene.view.chain else [_UNDONE]
-    right += [("⚠ file", WARN)] if gist.has_problem else []
-    right += [muted("+{} -{}".format(*gist.change))] if gist.change else []
+    right += [("⚠ file", WARN)] if summary.has_problem else []
+    right += [muted("+{} -{}".format(*summary.change))] if summary.change else []
     return Row([state_mark(_MARKED_AS.get(state, state)), (f" v{revision.version} ", NAME), words], right, 2)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from vis.disk.locate import MAIN
-from vis.features.catalogue import VIEWS
+from vis.features.catalogue import PANELS
 from vis.features.problems.finder import is_undone
 from vis.features.problems.model import Problem
 from vis.features.problems.panel import Problems, place_of
@@ -74,11 +74,11 @@ class ProblemKeys:
 
     def _land(self, stops: list[list[Problem]]) -> None:
         screen, steps, self._owed = self._screen, self._owed, 0
-        scene, line = screen.navigator.scene, screen.navigator.spot.line
+        scene, line = screen.navigator.scene, screen.navigator.position.line
         if not steps or scene is None:
             return
         if not stops:
-            elsewhere = f"No problem has a row to go to. {VIEWS.index(_VIEW) + 1} lists them."
+            elsewhere = f"No problem has a row to go to. {PANELS.index(_VIEW) + 1} lists them."
             screen.app.tell(elsewhere if self._count else "No problems.")
             return
         line = scene.view.at + 2 if line is None else line

@@ -1,4 +1,4 @@
-"""The Problems view: what went wrong in any agent, worst first, with repeats folded into one row."""
+"""The Problems panel: what went wrong in any agent, worst first, with repeats folded into one row."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from vis.entries.raw import raw_blocks
 from vis.features.problems.finder import Group, SessionProblems, grouped, is_undone
 from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, tally
-from vis.kit.panel import Focus, Key, Listing, Open, Place, Reaction, session_version
+from vis.kit.panel import Focus, Key, Open, Panel, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
@@ -34,7 +34,7 @@ def place_of(problem: Problem) -> Place:
     return Place(problem.agent_id, problem.line or None)
 
 
-class Problems(Listing[ProblemRow]):
+class Problems(Panel[ProblemRow]):
     slow = True
     detail_position = "below"
     keys = (

@@ -1,4 +1,4 @@
-"""The Logs view: the session log with its rotated parts, joined to the journal by time."""
+"""The Logs panel: the session log with its rotated parts, joined to the journal by time."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from operator import attrgetter
 from transcript.history.positions import line_at_time
 from vis.disk.log import GLOBAL_LOG, SESSION_LOG, LogEntry, LogReader
 from vis.features.records.record_rows import record_spans
-from vis.kit.panel import Ask, Choose, Key, Listing, Place, Reaction
+from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction
 from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words
@@ -50,7 +50,7 @@ class _Log:
         return self._kept
 
 
-class Logs(Listing[LogEntry]):
+class Logs(Panel[LogEntry]):
     slow = True
     follows = True
     detail_position = "below"

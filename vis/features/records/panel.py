@@ -1,4 +1,4 @@
-"""The Records view: every physical line of the journal, and the session's own JSON files."""
+"""The Records panel: every physical line of the journal, and the session's own JSON files."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from vis.disk.state import STATE_FILES
 from vis.entries.raw import raw_detail
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
 from vis.features.records.record_rows import flaws_on, is_off_branch, record_number, record_row
-from vis.kit.panel import Ask, Choose, Key, Listing, Place, Reaction, Select
+from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select
 from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
@@ -79,7 +79,7 @@ class _Matches:
                 yield line
 
 
-class Records(Listing[RecordRow]):
+class Records(Panel[RecordRow]):
     follows = True
     keys = (
         Key("F", "type", "choose_type"),

@@ -22,14 +22,14 @@ class Repair:
     @property
     def obstacle(self) -> str:
         """Why nothing may be written, if that is so."""
-        location, liveness = self._session.location, self._session.liveness
-        if location.archived:
+        source, liveness = self._session.source, self._session.liveness
+        if source.archived:
             return "a zip cannot be repaired; unpack it and repair the folder"
         if self._names_backup():
             return "a backup is never changed; copy it over wire.jsonl and repair that"
         if liveness.running and not liveness.guessed:
             return "the session is open in a running process; close it first"
-        if not self._force and read_presence(location) is Presence.UNCHECKABLE:
+        if not self._force and read_presence(source) is Presence.UNCHECKABLE:
             return (
                 "the session may be running, as a presence or lock file names another host or a process "
                 "that cannot be checked; add --force if it is not"
@@ -45,7 +45,7 @@ class Repair:
     def refusal(self) -> str:
         """Why Kimi Code would refuse the session whatever is done to its journals, if it would."""
         session = self._session
-        if session.state.readable or session.location.loose:
+        if session.state.readable or session.source.loose:
             return ""
         return "state.json " + ("cannot be read" if session.files.stat("state.json") else "is missing")
 
@@ -93,12 +93,12 @@ class Repair:
             raise OSError("it changed meanwhile")
 
     def _version(self, agent_id: str) -> tuple[int, ...] | None:
-        status = self._session.files.stat(self._session.location.journal(agent_id))
+        status = self._session.files.stat(self._session.source.journal(agent_id))
         return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else None
 
     def _names_backup(self) -> bool:
-        location = self._session.location
-        if not location.loose:
-            return bool(location.journals)
-        name = location.journal(MAIN)
+        source = self._session.source
+        if not source.loose:
+            return bool(source.journals)
+        name = source.journal(MAIN)
         return name.endswith(".bak") or ".jsonl." in name

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from transcript.wire.texts import RECORD, REMINDER, SYSTEM_PROMPT, TOOLS
 from vis.disk.errors import SessionError
-from vis.features.search.panel import Hits, Position
+from vis.features.search.panel import HitOrder, Hits
 from vis.features.search.query import Highlighter, Query
 from vis.features.search.run import Hit, search
 from vis.kit.pacing import rest_after
@@ -42,9 +42,9 @@ class SearchKeys:
         self._background = screen.background()
         self._stop = threading.Event()
         self._typed = ""
-        self._wanted: Position | None = None
+        self._wanted: HitOrder | None = None
         """The first hit from here on is to be shown as soon as it is known."""
-        self._asked_at = screen.navigator.spot
+        self._asked_at = screen.navigator.position
         self._searched_revision = 0
         self._rest_until = 0.0
         self._timer = screen.set_interval(_TICK_SECONDS, self._tick, pause=True)
@@ -59,7 +59,7 @@ class SearchKeys:
             return
         here = self._here()
         index = hits.index_from(here)
-        if direction < 0 or (index < total and hits.position_of(hits.found[index]) == here):
+        if direction < 0 or (index < total and hits.order_of(hits.found[index]) == here):
             index += direction
         if hits.is_searching and not 0 <= index < total:
             self._screen.app.tell("Still searching…")
@@ -79,9 +79,9 @@ class SearchKeys:
         if hits.query is None:
             return ""
         total = len(hits.found)
-        current = self._screen.main.row if self._screen.main.listing is hits else hits.current
+        current = self._screen.main.row if self._screen.main.panel is hits else hits.current
         if current and total:
-            counted = f"{min(hits.index_from(hits.position_of(current)) + 1, total):,} of {total:,}"
+            counted = f"{min(hits.index_from(hits.order_of(current)) + 1, total):,} of {total:,}"
         else:
             counted = figures.count(total, "hit") if total else "no hits"
         if hits.is_searching:
@@ -97,9 +97,9 @@ class SearchKeys:
             return str(error)
         self._begin(query)
         if query:
-            spot = self._asked_at = self._screen.navigator.spot
+            position = self._asked_at = self._screen.navigator.position
             # From the newest row, the next hit is the agent's first.
-            self._wanted = self._hits.position(spot.agent_id, spot.line or 0)
+            self._wanted = self._hits.order(position.agent_id, position.line or 0)
             self._run(query, self._hits.found)
         return None
 
@@ -157,7 +157,7 @@ class SearchKeys:
         screen, hits = self._screen, self._hits
         if screen.view is hits:
             screen.remake_rows()
-        if screen.navigator.spot != self._asked_at:
+        if screen.navigator.position != self._asked_at:
             self._wanted = None  # the user has moved on
         if self._wanted and (first := self._first_from(self._wanted)):
             self._show(first)
@@ -165,22 +165,22 @@ class SearchKeys:
             self._wanted = None
         screen.show_header()
 
-    def _first_from(self, position: Position) -> Hit | None:
+    def _first_from(self, order: HitOrder) -> Hit | None:
         """One that Turns can show, if there is any. Only a finished search wraps around."""
         hits = self._hits
-        later = hits.found[hits.index_from(position) :]
+        later = hits.found[hits.index_from(order) :]
         if hits.is_searching:
             return next(filter(_has_row, later), None)
         return next(chain(filter(_has_row, chain(later, hits.found)), later, hits.found), None)
 
-    def _here(self) -> Position:
+    def _here(self) -> HitOrder:
         screen, hits = self._screen, self._hits
-        spot, current = screen.navigator.spot, hits.current
-        if screen.main.listing is hits and screen.main.row:
-            return hits.position_of(screen.main.row)
-        if current and (current.agent_id, current.line) == (spot.agent_id, spot.line):
-            return hits.position_of(current)
-        return hits.position(spot.agent_id, spot.line)
+        position, current = screen.navigator.position, hits.current
+        if screen.main.panel is hits and screen.main.row:
+            return hits.order_of(screen.main.row)
+        if current and (current.agent_id, current.line) == (position.agent_id, position.line):
+            return hits.order_of(current)
+        return hits.order(position.agent_id, position.line)
 
     def _show(self, hit: Hit) -> None:
         screen, hits = self._screen, self._hits

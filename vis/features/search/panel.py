@@ -1,4 +1,4 @@
-"""The Hits view: what the last search found, in every agent and branch."""
+"""The Hits panel: what the last search found, in every agent and branch."""
 
 import sys
 from bisect import bisect_left
@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from vis.features.search.hit_rows import hit_row, more_lines
 from vis.features.search.query import Query
 from vis.features.search.run import Hit, texts_of_hit
-from vis.kit.panel import Listing, Place, Reaction
+from vis.kit.panel import Panel, Place, Reaction
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.row import Row
 from vis.session.scene import Scene
 from vis.session.session import Session
 
-Position = tuple[int, int, str]
+HitOrder = tuple[int, int, str]
 
 
-class Hits(Listing[Hit]):
+class Hits(Panel[Hit]):
     detail_position = "below"
 
     def __init__(self) -> None:
@@ -38,15 +38,15 @@ class Hits(Listing[Hit]):
     def take_roster(self, session: Session) -> None:
         self._ranks = {agent_id: rank for rank, agent_id in enumerate(session.agents)}
 
-    def position(self, agent_id: str, line: int | None, path: str = "") -> Position:
+    def order(self, agent_id: str, line: int | None, path: str = "") -> HitOrder:
         return self._ranks.get(agent_id, sys.maxsize), sys.maxsize if line is None else line, path
 
-    def position_of(self, hit: Hit) -> Position:
-        return self.position(hit.agent_id, hit.line, "" if hit.line else hit.path)
+    def order_of(self, hit: Hit) -> HitOrder:
+        return self.order(hit.agent_id, hit.line, "" if hit.line else hit.path)
 
-    def index_from(self, position: Position) -> int:
+    def index_from(self, order: HitOrder) -> int:
         """Of the first hit at or after a position; the number of hits if there is none."""
-        return bisect_left(self.found, position, key=self.position_of)
+        return bisect_left(self.found, order, key=self.order_of)
 
     def version(self, scene: Scene) -> object:
         return self.query, id(self.found), len(self.found), self.is_searching
@@ -88,8 +88,8 @@ class Hits(Listing[Hit]):
 
     def locate(self, scene: Scene, rows: Sequence[Hit]) -> int:
         if self.current and (self.current.agent_id, self.current.line) == (scene.agent_id, self.line):
-            return self.index_from(self.position_of(self.current))
-        return self.index_from(self.position(scene.agent_id, self.line or 0))
+            return self.index_from(self.order_of(self.current))
+        return self.index_from(self.order(scene.agent_id, self.line or 0))
 
     def find_again(self, scene: Scene, rows: Sequence[Hit], row: Hit, index: int) -> int:
-        return bisect_left(rows, self.position_of(row), key=self.position_of)
+        return bisect_left(rows, self.order_of(row), key=self.order_of)

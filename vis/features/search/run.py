@@ -133,7 +133,7 @@ class _AgentSearch:
                     self._unplaced[path] = matches
             except OSError as error:
                 self._on_trouble(f"cannot read {path}: {error.strerror}")
-        journal = self._session.location.journal(self._agent_id)
+        journal = self._session.source.journal(self._agent_id)
         try:
             for line, record in with_whole_replies(
                 self._scanner.records(journal, CLUES if self._unplaced else ())

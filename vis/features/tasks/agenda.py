@@ -4,7 +4,7 @@ from transcript.values import Json, as_dict, as_int, as_text
 from vis.entries.entry_rows import turn_row
 from vis.entries.tools import checklist
 from vis.features.tasks.cron import Job, firings
-from vis.features.tasks.goals import Pursuit
+from vis.features.tasks.goals import GoalRun
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
 from vis.render.row import BAD, BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
@@ -14,13 +14,13 @@ MAX_FIRINGS = 20
 _GOAL_STYLES = {"active": LIVE, "complete": GOOD, "blocked": BAD, "cleared": MUTED, "replaced": MUTED}
 
 
-def goal_row(pursuit: Pursuit) -> Row:
-    return Row([("◎ ", BRANCH), pursuit.goal.objective], [_goal_status(pursuit.status)])
+def goal_row(goal_run: GoalRun) -> Row:
+    return Row([("◎ ", BRANCH), goal_run.goal.objective], [_goal_status(goal_run.status)])
 
 
-def goal_detail(scene: Scene, pursuit: Pursuit) -> Detail:
-    goal, line = pursuit.goal, pursuit.line
-    updates = scene.tree.lines_between("goal.update", line, pursuit.last)
+def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
+    goal, line = goal_run.goal, goal_run.line
+    updates = scene.tree.lines_between("goal.update", line, goal_run.last)
     latest: Json = {}
     budget: Json = {}
     changes: list[Block] = []
@@ -34,7 +34,7 @@ def goal_detail(scene: Scene, pursuit: Pursuit) -> Detail:
     facts: list[tuple[str, Span]] = [
         ("objective", goal.objective),
         ("done when", goal.completion_criterion),
-        ("status", _goal_status(pursuit.status)),
+        ("status", _goal_status(goal_run.status)),
         ("set", figures.clock(scene.bodies.time_at(line), date=True)),
     ]
     for name, used, limit, show in (

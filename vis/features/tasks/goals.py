@@ -7,7 +7,7 @@ from transcript.history.tree import Goal
 from transcript.history.view import View
 
 
-class Pursuit(NamedTuple):
+class GoalRun(NamedTuple):
     goal: Goal
     """As it last stood."""
     line: int
@@ -16,13 +16,13 @@ class Pursuit(NamedTuple):
     status: str
 
 
-def pursuits(view: View) -> Iterator[Pursuit]:
+def pursuits(view: View) -> Iterator[GoalRun]:
     tree = view.tree
     lines = tree.lines_until("goal.create", view.at)
     for line, stop in zip(lines, [*lines[1:], view.at + 1], strict=False):
         states = tree.goal.between(line - 1, stop - 1)
         if goal := next(filter(None, reversed(states)), None):
             end = "cleared" if states[-1] is None else "replaced" if stop <= view.at else ""
-            yield Pursuit(
+            yield GoalRun(
                 goal, line, stop - 1, goal.status if goal.status == "complete" else end or goal.status
             )

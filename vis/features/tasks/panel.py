@@ -1,4 +1,4 @@
-"""The Tasks view: the goal, the todo list, and the cron jobs and tasks of every agent."""
+"""The Tasks panel: the goal, the todo list, and the cron jobs and tasks of every agent."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,9 @@ from transcript.history.nodes import Task
 from vis.features.tasks import agenda
 from vis.features.tasks.cron import Job, cron_jobs
 from vis.features.tasks.cron_files import filed_jobs
-from vis.features.tasks.goals import Pursuit, pursuits
+from vis.features.tasks.goals import GoalRun, pursuits
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
-from vis.kit.panel import Key, Listing, Place, Reaction, Select, session_version
+from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.row import Row, Span, muted, state_mark
 from vis.session.scene import Scene
@@ -31,7 +31,7 @@ class TaskRow(NamedTuple):
     owner: Scene
     """Of the agent that it belongs to."""
     section: Section
-    subject: Task | Job | Todo | Pursuit | None
+    subject: Task | Job | Todo | GoalRun | None
     """None for the heading of the section."""
     line: int = 0
 
@@ -40,7 +40,7 @@ class TaskRow(NamedTuple):
         """What stays the same while its state changes."""
         subject = self.subject
         name = subject.id if isinstance(subject, Task | Job) else None
-        if isinstance(subject, Todo | Pursuit):
+        if isinstance(subject, Todo | GoalRun):
             name = subject.title if isinstance(subject, Todo) else str(subject.line)
         return self.section.title, name
 
@@ -79,7 +79,7 @@ def _is_running(row: TaskRow) -> bool:
     return isinstance(row.subject, Task) and row.owner.view.task_info(row.subject).state == "running"
 
 
-class Tasks(Listing[TaskRow]):
+class Tasks(Panel[TaskRow]):
     slow = True
     keys = (
         Key("l", "open subagent", "open_subagent"),
@@ -134,7 +134,7 @@ class Tasks(Listing[TaskRow]):
             return listed_task_detail(row.owner, row.subject)
         if isinstance(row.subject, Job):
             return agenda.job_detail(row.owner, row.subject)
-        if isinstance(row.subject, Pursuit):
+        if isinstance(row.subject, GoalRun):
             return agenda.goal_detail(row.owner, row.subject)
         return agenda.todos_detail(row.owner) if row.subject else None
 

@@ -29,7 +29,7 @@ def command(spec: str, home: Path, as_json: bool = False) -> None:
     """Print tokens, time and tools, over every agent and branch."""
     session = open_session(spec, home)
     scenes = session.load_all()
-    scene = session.present(session.location.agent, readable=True)
+    scene = session.present(session.source.agent, readable=True)
     for each in scenes:
         warn_of_flaws(each)
         if trouble := session.agents[each.agent_id].trouble:

@@ -1,4 +1,4 @@
-"""The Timeline view: a waterfall that zooms from the whole session to one turn, and tables."""
+"""The Timeline panel: a waterfall that zooms from the whole session to one turn, and tables."""
 
 from collections.abc import Hashable, Sequence
 
@@ -7,7 +7,7 @@ from vis.features.timeline.overview import Meter, Overview, open_until
 from vis.features.timeline.parts import PARTS, TABLES, WATERFALL
 from vis.features.timeline.summary import summary_lines
 from vis.features.timeline.waterfall import Waterfall
-from vis.kit.panel import Key, Listing, Place, Reaction, Select, session_version
+from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -15,7 +15,7 @@ from vis.session.scene import Scene
 _FIRST = Line("first")
 
 
-class Timeline(Listing[Line]):
+class Timeline(Panel[Line]):
     slow = True
     detail_position = "below"
     keys = (

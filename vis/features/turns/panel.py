@@ -1,4 +1,4 @@
-"""The Turns view: the turn tree as a flat list of the rows that are unfolded."""
+"""The Turns panel: the turn tree as a flat list of the rows that are unfolded."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ from transcript.history.view import View
 from vis.entries.entry_details import entry_detail
 from vis.entries.entry_rows import entry_row
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
-from vis.kit.panel import Choose, Focus, Key, Listing, Place, Reaction, Select
+from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
 from vis.render.blocks import Detail
 from vis.render.row import BRANCH, Row, Span, muted
 from vis.session.scene import Scene
@@ -55,7 +55,7 @@ def _changed_outcomes(old: View, new: View) -> list[int]:
     return ended + [each.line for each in revised if isinstance(each, Step)]
 
 
-class Turns(Listing[Entry]):
+class Turns(Panel[Entry]):
     follows = True
     keys = (
         Key("space", "fold", "toggle"),

@@ -63,7 +63,7 @@ def _since(fields: Mapping[str, Any], ended: int) -> int:
     return int(fields.get("resumed") or fields.get("ended", ended))
 
 
-class Surveyor:
+class SurroundingsReader:
     """Gives equal surroundings for as long as nothing has changed."""
 
     def __init__(self, agent: "Agent") -> None:
@@ -74,7 +74,7 @@ class Surveyor:
         self._task_files = TaskFiles(agent.session.files, agent.id)
         self._unrecorded: dict[str, Task] = {}
 
-    def survey(self, *, running: bool) -> Surroundings:
+    def read(self, *, running: bool) -> Surroundings:
         tree, files, agent_id = self._tree, self._session.files, self._agent.id
         filed = self._task_files.read() if tree.has_task_files else {}
         recorded = {task.id: task for task in tree.tasks.values} if filed else {}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import demo_directory, drive
-from vis.app.navigator import Spot
+from vis.app.navigator import Position
 from vis.features.search import keys as search_keys
 from vis.features.search import query as search_query
 
@@ -34,7 +34,7 @@ async def test_hits_are_stepped_through_across_branches_and_agents(walruses):
         assert "3 of 4" in app.text
         assert "a folded walrus" in app.text
         await app.press("n")
-        assert app.screen.navigator.spot.agent_id == "agent-0"
+        assert app.screen.navigator.position.agent_id == "agent-0"
         await app.press("n", "N")
         assert "4 of 4" in app.text
         await app.press("escape")
@@ -44,7 +44,7 @@ async def test_hits_are_stepped_through_across_branches_and_agents(walruses):
 async def test_it_starts_at_the_current_place_and_marks_matches(walruses):
     journal = (walruses / "agents/main/wire.jsonl").read_text().split("\n")
     line = next(number for number, text in enumerate(journal, 1) if '"look"' in text)
-    async with drive(walruses, spot=Spot("main", line=line + 1)) as app:
+    async with drive(walruses, position=Position("main", line=line + 1)) as app:
         await look_for(app, "re:wal+rus")
         assert "3 of 4" in app.text
         strips = app.screen._compositor.render_strips()
@@ -61,7 +61,7 @@ async def test_the_list_of_hits_leads_back_to_turns(walruses):
         assert "dropped walrus" in app.cursor_line
         assert "undone" in app.cursor_line
         await app.press("G", "enter")
-        assert app.screen.navigator.spot.view == "Turns"
+        assert app.screen.navigator.position.view == "Turns"
         assert "a helpful walrus" in app.cursor_line
         assert "4 of 4" in app.text
 

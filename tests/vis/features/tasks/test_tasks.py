@@ -173,10 +173,10 @@ async def test_keys_lead_to_sections_turns_and_subagents(built):
         await app.press("K")
         assert "[ ] Look" in app.cursor_line
         await app.press("J", "enter")
-        assert app.screen.navigator.spot.view == "Turns"
+        assert app.screen.navigator.position.view == "Turns"
         assert "look around" in app.cursor_line
         await app.press("5", "l")
-        assert app.screen.navigator.spot.agent_id == "agent-0"
+        assert app.screen.navigator.position.agent_id == "agent-0"
 
 
 @pytest.mark.parametrize("size", [(140, 40), (80, 24)])

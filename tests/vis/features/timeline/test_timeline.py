@@ -132,7 +132,7 @@ async def test_a_turn_shows_start_offsets_and_enter_leads_to_turns_and_back(busy
         await app.press("4", "z", "j", "j")
         assert re.search(r"Bash deploy +\?+▒+ +\+1[01]s +50s", app.cursor_line)
         await app.press("enter")
-        assert app.screen.navigator.spot.view == "Turns"
+        assert app.screen.navigator.position.view == "Turns"
         assert "Bash deploy" in app.cursor_line
         await app.press("escape")
         assert "▒" in app.cursor_line
@@ -145,7 +145,7 @@ async def test_the_turn_selected_in_turns_is_marked_and_one_key_away(busy):
         await app.press("z")
         assert "t0 Delegate" in app.cursor_line
         await app.press("j", "j", "j", "enter")
-        assert app.screen.navigator.spot.agent_id == "agent-0"
+        assert app.screen.navigator.position.agent_id == "agent-0"
 
 
 async def test_tables_lead_to_the_longest_call_and_the_slowest_step(busy):

@@ -54,15 +54,15 @@ class Backup:
 
     @staticmethod
     def _finding(scene: Scene, path: str, line: int, what: str) -> Finding:
-        location = scene.session.location
-        opens = "" if location.archived else str(location.files.root / path)
+        source = scene.session.source
+        opens = "" if source.archived else str(source.files.root / path)
         how = f"open it with {shlex.join(['kimi-vis', opens])}" if opens else "unzip the export to open it"
         reason = f"{path.rpartition('/')[2]} {what}; {how}"
         return Finding(min(line, scene.view.at), 0, reason=reason, opens=opens)
 
     def _compare(self, scene: Scene) -> tuple[str, int, int]:
         """The backup's path, the line at which it parts from the journal, and how many records it adds."""
-        path = f"{scene.session.location.journal(scene.agent_id)}.bak"
+        path = f"{scene.session.source.journal(scene.agent_id)}.bak"
         if not (status := scene.session.files.stat(path)):
             return path, 0, 0
         if self._compared[0] != (stamp := (status.st_size, status.st_mtime_ns)):

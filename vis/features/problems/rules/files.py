@@ -47,7 +47,7 @@ def missing_journal(scene: Scene, view: View) -> Findings:
     session = scene.session
     expected = session.state.last_prompt if scene.agent_id == MAIN else not session.liveness.running
     if expected and not view.at and not session.agents[scene.agent_id].trouble:
-        path = session.location.journal(scene.agent_id)
+        path = session.source.journal(scene.agent_id)
         yield Finding(0, 0, path, "it holds no record" if session.files.stat(path) else "")
 
 
@@ -63,7 +63,7 @@ def missing_state(scene: Scene, view: View) -> Findings:
 
 def _lacks_state(scene: Scene) -> bool:
     session = scene.session
-    return scene.agent_id == MAIN and not session.state.readable and not session.location.loose
+    return scene.agent_id == MAIN and not session.state.readable and not session.source.loose
 
 
 def missing_media(scheme: str, scene: Scene, line: int) -> Findings:

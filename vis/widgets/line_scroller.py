@@ -25,7 +25,7 @@ class Highlight(Protocol):
     def finditer(self, text: str, /) -> Iterator[Any]: ...
 
 
-class LineView(ScrollView, can_focus=True):
+class LineScroller(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", priority=True),
         Binding("up,k", "move(-1)", priority=True),
