@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
+from transcript.history.view import View
+from transcript.stream import entities
+from transcript.stream.changes import changes
 from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
 from transcript.stream.model import Snapshot
 from transcript.stream.ops import Op
@@ -23,6 +26,36 @@ class Stream:
         self.subscriptions: list[Subscription] = []
         self.sequencers: dict[str, Sequencer] = {}
         self.sources: dict[str, TakeSnapshot] = {}
+        self.views: dict[str, View] = {}
+        """Each agent's present."""
+        self._counted: dict[str, View] = {}
+        """The view that each agent's batches lead to. It lags behind while nobody reads them."""
+
+    def advance(self, agent_id: str, view: View) -> None:
+        """Take an agent's first or next present. No op is worked out unless somebody follows the agent."""
+        old, self.views[agent_id] = self.views.get(agent_id), view
+        if old is None:
+            self._counted[agent_id] = view
+            self.add_agent(agent_id, lambda tail_turns: entities.snapshot(self.views[agent_id], tail_turns))
+        elif old.tree is not view.tree or any(each.follows(agent_id) for each in self.subscriptions):
+            self.flush(agent_id)
+
+    def flush(self, agent_id: str) -> None:
+        """Make one batch of all that has changed since the last, or a reset if no ops express it."""
+        if agent_id not in self.views:
+            return
+        old, new = self._counted[agent_id], self.views[agent_id]
+        self._counted[agent_id] = new
+        ops = [] if old is new else changes(old, new) if old.tree is new.tree else None
+        if ops is None:
+            self.publish_reset(agent_id)
+        else:
+            self.publish(agent_id, ops)
+
+    def seq(self, agent_id: str) -> int:
+        """The number of the batch that leads to the agent's present."""
+        self.flush(agent_id)
+        return self.sequencers[agent_id].seq
 
     def add_agent(self, agent_id: str, take_snapshot: TakeSnapshot) -> None:
         self.sources[agent_id] = take_snapshot
@@ -68,6 +101,9 @@ class Subscription:
 
     def set_grades(self, grades: Mapping[str, Grade], *, since: Mapping[str, int] | None = None) -> None:
         """A raised grade brings a reset, or the missed batches if `since` reaches back to all of them."""
+        for agent_id in list(self._stream.sources):
+            if grade_of(grades, agent_id) != "off":
+                self._stream.flush(agent_id)
         old, self.grades = self.grades, dict(grades)
         others = [each for each in self._stream.subscriptions if each is not self]
         wanted = any(grade != "off" for grade in grades.values())
@@ -75,6 +111,9 @@ class Subscription:
         for agent_id in list(self._stream.sources):
             if is_raised(grade_of(old, agent_id), grade_of(grades, agent_id)):
                 self._bring_up_to_date(agent_id, since or {})
+
+    def follows(self, agent_id: str) -> bool:
+        return grade_of(self.grades, agent_id) != "off"
 
     def detach(self, agent_id: str) -> None:
         grades = {name: grade for name, grade in self.grades.items() if name != agent_id}
