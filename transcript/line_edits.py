@@ -11,7 +11,7 @@ MAX_CELLS = 400_000_000
 
 
 class LineEdit(NamedTuple):
-    """`old[old_start:old_stop]` became `new[new_start:new_stop]`. One side of a change may be empty."""
+    """A stretch of the old lines and the stretch that it became. One side of a change may be empty."""
 
     kind: Literal["equal", "changed"]
     old_start: int
@@ -34,7 +34,7 @@ def line_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[LineEdi
 
 
 def _shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[list[int]]:
-    """Each as its start in both, and its length. A line that only one side has cannot be in any."""
+    """The runs of lines that both have, each as its start in both and its length."""
     codes = {line: code for code, line in enumerate(dict.fromkeys(old))}
     in_new = set(new)
     old_places = [place for place, line in enumerate(old) if line in in_new]

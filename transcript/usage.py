@@ -34,7 +34,7 @@ class Usage(NamedTuple):
 
     @property
     def is_estimate(self) -> bool:
-        """Wholly or in part."""
+        """Whether it is an estimate, wholly or in part."""
         return bool(self.estimated_input or self.estimated_output)
 
     @property

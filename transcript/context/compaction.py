@@ -106,7 +106,7 @@ def _prompts(messages: list[StoredMessage]) -> list[StoredMessage]:
 
 
 def _has_unsized_media(stored: StoredMessage) -> bool:
-    """Kimi Code measures the bytes of inline media. For a mere link it uses a fixed size, as we do."""
+    """Whether it has inline media, whose bytes Kimi Code measures. A mere link has a fixed size."""
     return any(
         "media" in part or as_text(media.get("url")).startswith(("data:", "blobref:"))
         for part in parts_of(stored.message.get("content"))

@@ -111,6 +111,8 @@ def _is_blank(part: Json) -> bool:
 
 
 class Conversation:
+    """The messages that a run of records adds up to: those that are settled, and the open reply."""
+
     def __init__(self, tree: Tree, generation: int, *, for_replay: bool = False) -> None:
         """A replay keeps blank replies, and how each call is to be displayed."""
         self.generation = generation
@@ -187,7 +189,7 @@ class Conversation:
             self.reply = None
 
     def messages(self, view: View) -> list[StoredMessage]:
-        """As things stand at the end of the view: calls of a turn that still runs stay unanswered."""
+        """The messages at the end of the view. Calls of a turn that still runs stay unanswered."""
         reply, turn = self.reply, view.last_turn
         if reply and turn and turn.line <= reply.line and view.turn_state(turn) == "running":
             return self.settled + self._listed(reply, keep_blank=self._for_replay)
@@ -196,7 +198,7 @@ class Conversation:
         return ended.settled
 
     def _reply_of(self, event: Json, line: int, time: int) -> OpenReply | None:
-        """If damage took the `step.begin`, the tree has begun the step at this very event."""
+        """The reply that an event belongs to. If damage took its `step.begin`, the event begins it."""
         uuid, reply = event.get("stepUuid"), self.reply
         if reply and (uuid == reply.uuid or type(uuid) is not str or type(reply.uuid) is not str):
             return reply

@@ -70,7 +70,7 @@ def message_tokens(message: Json, generation: int) -> int:
 
 
 def image_tokens(part: Json) -> int:
-    """For generation 4. It is 0 for a part that is no image, or does not record its size."""
+    """Generation 4's estimate for an image; 0 for any other part, or one that records no size."""
     sides = (as_int(as_dict(part.get("media")).get(side)) or 0 for side in ("width", "height"))
     across, down = (ceil(max(pixels, 0) / _G4_PATCH_PIXELS) for pixels in sides)
     return across * down + 2 if across and down and part["type"] == "image_url" else 0

@@ -58,7 +58,7 @@ class _Habits(NamedTuple):
 
 
 class ContextFold:
-    """Remembers its way through one journal, so that a nearby position costs little. For one thread."""
+    """Rebuilds one journal's contexts, with waypoints so that nearby ones cost little. For one thread."""
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies

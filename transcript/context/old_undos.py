@@ -16,7 +16,7 @@ _BOUNDARIES = ("context.clear", "context.apply_compaction")
 
 
 def branch_as_replayed(view: View, bodies: Bodies) -> Branch:
-    """It counts `turn.prompt` and `turn.steer` records, where they counted messages, blocked ones too."""
+    """The branch as generation 4 sees it. It counts prompt and steer records, where others count messages."""
     tree = view.tree
     trunk = tree.branch.at(0)
     edges = [branch for branch in view.branches if branch is not trunk and not branch.legacy]

@@ -48,7 +48,7 @@ def last_request_line(view: View, bodies: Bodies) -> int:
 
 
 def system_prompt(view: View, bodies: Bodies, request_line: int) -> SystemPrompt:
-    """A request holds the prompt only when it is not the profile's."""
+    """The system prompt in force. A request holds it only when it is not the profile's."""
     line = view.tree.settings.at(view.at).system_prompt_line
     if request_line > line and as_text(bodies.record(request_line).get("systemPrompt")):
         line = request_line

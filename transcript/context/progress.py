@@ -18,7 +18,7 @@ _REREADS = ("agent.switched", "forked")
 
 
 class Progress:
-    """No later undo changes it, so it holds on every chain with its line.
+    """The messages as far as one line. No later undo changes them, so they hold on every chain with it.
 
     A reply that a kill left open is finished in the memory of the process that resumes, but not in the
     journal. Once a compaction has kept it, generation 4 loses it whenever it reads the journal again,

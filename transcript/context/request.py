@@ -10,7 +10,7 @@ def _call_ids(stored: StoredMessage) -> list[str]:
 
 
 def in_call_order(messages: list[StoredMessage]) -> list[StoredMessage]:
-    """Each result behind its reply and in the order of the calls, whichever finished first."""
+    """The messages with each result behind its reply, in the order of the calls and not of their ends."""
     awaited: dict[str, tuple[int, int]] = {}
     places: dict[StoredMessage, tuple[int, int]] = {}
     for index, stored in enumerate(messages):

@@ -21,7 +21,7 @@ def last_on_chain(view: View, record_type: str) -> int:
 
 
 class Restorable:
-    """A release reads the whole journal by its own rules, so those of the view's generation apply."""
+    """The records that a resume would read, by the rules of the view's generation."""
 
     def __init__(self, view: View, bodies: Bodies, surviving_types: Collection[str]) -> None:
         self._view = view
@@ -29,7 +29,7 @@ class Restorable:
         self._surviving_types = surviving_types
 
     def records(self, after: int = 0) -> Records:
-        """In file order, from a line of the chain on."""
+        """The records in file order, from a line of the chain on."""
         flaws = self._view.tree.flaws.between(after, self._view.at)
         foreign = {flaw.line for flaw in flaws if flaw.code == "foreign_record"}
         for span in self._view.chain.spans:
@@ -42,7 +42,7 @@ class Restorable:
             after = span.last
 
     def _survivors(self, after: int, span: Span) -> Iterator[int]:
-        """Of the undone lines between `after` and the span."""
+        """The undone lines between `after` and the span that outlive their undo."""
         tree, generation = self._view.tree, self._view.generation
         for record_type in self._surviving_types:
             yield from tree.lines_between(record_type, after, span.after)

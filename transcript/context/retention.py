@@ -37,7 +37,7 @@ class Prompts(NamedTuple):
 
 
 def _weight(stored: StoredMessage) -> int:
-    """Generation 4 counts no thinking unless it is encrypted, and nothing for a message without more."""
+    """A message's tokens in a budget. Generation 4 counts only encrypted thinking, and no empty message."""
     if stored.generation < 4:
         return stored.tokens
     parts = parts_of(stored.message.get("content"))
@@ -56,7 +56,7 @@ def _total(messages: Iterable[StoredMessage]) -> int:
 
 
 def _oldest(messages: list[StoredMessage], budget: float) -> list[StoredMessage]:
-    """As many of the first messages as fit whole."""
+    """The first messages, as many as fit whole."""
     return messages[: bisect_right(list(accumulate(map(_weight, messages))), budget)]
 
 
@@ -71,7 +71,7 @@ def _fixed_parts(prompt: StoredMessage) -> list[Json]:
 
 
 def cut_prompts(prompts: list[StoredMessage]) -> Prompts:
-    """Up to generation 3: the prompt on each side of the gap is cut, and may be one and the same."""
+    """The prompts kept up to generation 3. Those beside the gap are cut, and may be one and the same."""
     if _total(prompts) <= _PROMPT_BUDGET:
         return Prompts([], prompts, has_gap=False)
 
@@ -101,7 +101,7 @@ def head_and_tail(
     unsummarised: int,
     budget: float,
 ) -> tuple[Prompts, list[StoredMessage]]:
-    """Generation 4: whole prompts from before the summary, and what stays of the messages after it."""
+    """What generation 4 keeps: whole prompts from before the summary, and some messages after it."""
     room = max(budget - _weight(summary), 0)
     prompts = [each for each in compacted if each.is_prompt]
     if unsummarised or room < _PROMPT_BUDGET + _total(rest):
@@ -122,12 +122,12 @@ def head_and_tail(
 
 
 def _sure_room(prompts: list[StoredMessage]) -> int:
-    """A short first prompt is kept whatever the budget."""
+    """The room that a short first prompt gets whatever the budget."""
     return size if (size := _total(prompts[:1])) <= _HEAD_BUDGET else 0
 
 
 def _squeezed(rest: list[StoredMessage], room: float, line: int) -> list[StoredMessage]:
-    """The prompt that awaits its answer has the first claim, then each exchange from the newest back."""
+    """The messages that fit: first the prompt that awaits its answer, then exchanges, newest first."""
     if _total(rest) <= room:
         return rest
     exchanges: list[list[StoredMessage]] = []

@@ -25,7 +25,7 @@ Handler = Callable[[Json, int, int], None]
 
 
 class Fold:
-    """Feed it bytes in pieces of any size, and `pause` whenever there are no more for now."""
+    """Turns a journal's bytes into its tree. `feed` it pieces of any size, and `pause` when they run out."""
 
     def __init__(self, agent_id: str = "main") -> None:
         tree = self.tree = Tree()

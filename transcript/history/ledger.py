@@ -42,11 +42,11 @@ class Ledger(Stamped[Spend]):
                 self._renamed.add(line, each)
 
     def real_name(self, alias: str, at: int) -> str:
-        """The alias itself, where no record has told what it stands for."""
+        """The model that an alias stands for; the alias itself where no record has told."""
         return name.at(at) if (name := self._names.get(alias)) else alias
 
     def by_model(self, at: int, *, named_at: int = 0) -> dict[str, Usage]:
-        """`named_at` is a later line, whose knowledge of the names applies."""
+        """The usage of each model up to a line, named as was known at the later line `named_at`."""
         totals, left = self._by_first_name(at), set()
         for spend in self._renamed.until(named_at or at):
             if spend.line <= at:

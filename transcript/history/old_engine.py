@@ -5,6 +5,6 @@ from transcript.history.view import View
 
 
 def old_engine_calls(view: View, *names: str) -> list[Call]:
-    """Their calls of these tools, on any branch."""
+    """The old engine's calls of these tools, on any branch."""
     turns = (turn for turn in view.tree.turns.until(view.at) if turn.infers_end)
     return [call for call in calls_of(turns) if call.name in names and view.has(call.call_line)]

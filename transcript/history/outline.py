@@ -38,7 +38,7 @@ def is_top_level(view: View, item: Item) -> bool:
 
 
 def inside(view: View, turn: Turn) -> list[Entry]:
-    """Its steps, their frames and retries, and the markers and tasks from while it ran."""
+    """A turn's steps, their frames and retries, and the markers and tasks from while it ran."""
     entries: list[Entry] = [aside for aside in view.asides(turn) if _has_row(view, aside)]
     for step in view.steps(turn):
         entries += [step, *(Attempt(step, retry) for retry in view.retries(step))]

@@ -13,7 +13,7 @@ from transcript.history.view import View
 
 
 def whole_frames(frames: list[Frame]) -> list[Frame]:
-    """With each reply's first part standing for all of it."""
+    """The frames, with each reply's first part standing for all of it."""
     kept: list[Frame] = []
     begun: set[bool] = set()
     for frame in frames:

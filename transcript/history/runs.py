@@ -12,7 +12,7 @@ class Run(NamedTuple):
 
 
 def runs_by_agent(view: View) -> dict[str, list[Run]]:
-    """On every branch, oldest first."""
+    """The runs of each subagent, on every branch, oldest first."""
     runs: dict[str, set[Run]] = {}
     for call in view.tree.delegations.until(view.at):
         for agent_id in view.call_agents(call):

@@ -55,7 +55,7 @@ class Surroundings(NamedTuple):
 
 
 class View:
-    """One line fixes both the branch and the moment, since every line belongs to one branch."""
+    """The tree at one line, which fixes branch and moment alike: every line belongs to one branch."""
 
     def __init__(
         self,
@@ -208,7 +208,7 @@ class View:
         return cause.text if cause else ""
 
     def turn_end_time(self, turn: Turn) -> int:
-        """0 while it runs; for a turn with no recorded end, the last time that it has."""
+        """When a turn ended: 0 while it runs, and its last time if no end is recorded."""
         if ending := self.happened(turn.ending):
             return ending.time
         if self.turn_state(turn) == "running":
@@ -253,7 +253,7 @@ class View:
         return usages[0] if len(usages) == 1 else total_usage(usages)
 
     def retries(self, step: Step) -> tuple[Retry, ...]:
-        """Those of the journal, with their causes from the log, and those that only the log has."""
+        """A step's retries: the journal's, with causes from the log, and those that only the log has."""
         logged = self.surroundings.retries.get(step.line, ())
         if not step.retries:
             return tuple(each for each in logged if not each.line)
@@ -281,7 +281,7 @@ class View:
 
     @property
     def interactions(self) -> list[Interaction]:
-        """Those of the branch. One that is about no call stays whatever is undone."""
+        """The branch's approvals and questions. One that is about no call stays whatever is undone."""
         every = self.tree.interactions.until(self.at)
         return [each for each in every if not each.call or each.line in self.chain]
 
@@ -304,7 +304,7 @@ class View:
 
     @property
     def tasks(self) -> list[Task]:
-        """Those of every branch: an undo does not stop a task."""
+        """The tasks of every branch: an undo does not stop a task."""
         recorded, unrecorded = self.tree.tasks.until(self.at), self.surroundings.unrecorded_tasks
         if not unrecorded:
             return recorded
@@ -325,7 +325,7 @@ class View:
         return info if self.running and not abandoned else info._replace(state="lost")
 
     def _failed_for_good(self, turn: Turn) -> bool:
-        """Generation 4 retries within a step, so a step that ends in an error takes its turn with it."""
+        """Whether an error ended the last step, and so the turn: generation 4 retries within a step."""
         step = self.last_step(turn)
         if step is None or step.finish != "error" or not self.has(step.end_line):
             return False

@@ -123,7 +123,7 @@ def marker(bodies: Bodies, node: Marker, sequel_line: int) -> Json:
 
 
 def task(bodies: Bodies, task_id: str, info: TaskInfo) -> Json:
-    """For a task that is over. The output of a running one is in the entity, where `append` can reach."""
+    """The output of a task that is over. A running one's is in the entity, where `append` can reach."""
     output = bodies.read_output(task_id) or as_text(bodies.record(info.info_line).get("outputTail"))
     answer = bodies.subagent_answer(info) if info.summary_line else ""
     return present(outputTail=output, resultSummary=answer or None)

@@ -70,7 +70,7 @@ def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
 
 
 def turn(view: View, node: Turn) -> Entity:
-    """Without its steps."""
+    """A turn's entity, without its steps."""
     usage = view.turn_usage(node)
     tokens = {
         "inputTokens": usage.input_other + usage.cache_creation,
@@ -120,7 +120,7 @@ def _estimate_mark(usage: Usage) -> Json:
 
 
 def frame_nodes(view: View, node: Step) -> list[Frame]:
-    """A call known only from its request is a frame while it waits; if it never came, it never ran."""
+    """A step's frames. A call known only from its request is one while it waits, and not if it never ran."""
     return [
         each
         for each in view.frames(node)
@@ -215,7 +215,7 @@ def attachment(node: Attachment) -> Entity:
 
 
 def todos(view: View) -> list[Entity]:
-    """No op removes the todo, so once there has been one an undo leaves it, emptied."""
+    """The todo list. No op removes it, so once there has been one an undo leaves it, emptied."""
     if view.tree.todos.count(view.at) == 1:
         return []
     now = view.tree.todos.at(view.at)

@@ -39,7 +39,7 @@ def upsert(name: str, entity: Entity) -> Op:
 
 
 def append_to_task(task_id: str, offset: int, text: str) -> Op:
-    """Offsets count code points."""
+    """The op that extends a task's output. Offsets count code points."""
     return {"op": "append", "target": {"type": "task", "taskId": task_id}, "offset": offset, "text": text}
 
 

@@ -20,7 +20,7 @@ TakeSnapshot = Callable[[int | None], Snapshot]
 
 
 class Stream:
-    """Not thread-safe: whoever publishes and subscribes from several threads holds one lock."""
+    """The batches and subscribers of a session. Threads that share it hold one lock."""
 
     def __init__(self) -> None:
         self.subscriptions: list[Subscription] = []
@@ -70,7 +70,7 @@ class Stream:
                 subscription.deliver(agent_id, batch)
 
     def publish_reset(self, agent_id: str) -> None:
-        """For a change that no op expresses. Each subscriber gets only the snapshot that it needs."""
+        """Publish a change that no op expresses. Each subscriber gets only the snapshot that it needs."""
         self.sequencers[agent_id].skip()
         for subscription in list(self.subscriptions):
             subscription.refresh(agent_id)
@@ -86,7 +86,7 @@ class Stream:
         since: Mapping[str, int] | None = None,
         tail_turns: int | None = 0,
     ) -> "Subscription":
-        """`tail_turns` is how many turns a reset brings; None is all. The rest can be paged in."""
+        """Add a listener. A reset brings `tail_turns` turns, or all for None; the rest can be paged in."""
         subscription = Subscription(self, listener, tail_turns)
         subscription.set_grades(grades, since=since)
         return subscription

@@ -61,7 +61,7 @@ class Cursors:
         return self.origin + seq
 
     def honoured(self, since: Mapping[str, int]) -> dict[str, int]:
-        """As counts. An agent that is left out needs a reset."""
+        """The cursors that are of this opening, as counts. An agent that is left out needs a reset."""
         counts = {}
         for agent_id, first in self._first_shown.items():
             cursor = since.get(agent_id, since.get(EVERY_AGENT, -1))

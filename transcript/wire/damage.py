@@ -153,7 +153,7 @@ class _OneLine(str):
 
 
 def _whole_records(text: str) -> Iterator[tuple[int, int, Json]]:
-    """Each with its start and its end. When the thorough search has spent its share, a narrow one goes on."""
+    """Each record with its start and end. Once the thorough search has spent its share, a narrow one runs."""
     text = _OneLine(text)
     position, first_unused = 0, _skip_filler(text, 0)
     for opening in (_OBJECT_START, _RECORD_START):
@@ -181,7 +181,7 @@ def _skip_filler(text: str, position: int) -> int:
 
 
 def _is_record(value: Json, nothing_before: bool, ends_there: bool) -> bool:
-    """Parts and events inside a cut record have a `type` too, so it takes two signs out of three."""
+    """Whether an object is a record, by two signs out of three: parts and events have a `type` too."""
     if not _has_type(value):
         return False
     looks_right = is_known(value["type"]) or type(value.get("time")) is int

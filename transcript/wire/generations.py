@@ -20,7 +20,7 @@ def header_of_generation(generation: int, created_at: int) -> Json:
 
 
 def leaves_presence_files(header: Json, newest_first: Iterable[Json]) -> bool:
-    """`Tree.leaves_presence_files`, from the two ends of a journal."""
+    """Whether the release leaves presence files, as `Tree` tells it, from the two ends of a journal."""
     for record in newest_first:
         if record["type"] == "turn.prompt":
             return "trigger" in record

@@ -32,7 +32,7 @@ class Matches(NamedTuple):
 
 
 def count_matches(arguments: Json, output: str) -> Matches | None:
-    """None for an output of which only a preview was recorded."""
+    """What a search found; None for an output of which only a preview was recorded."""
     if output.startswith("Tool output exceeded"):
         return None
     lines: list[str] = []

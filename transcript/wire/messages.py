@@ -35,7 +35,7 @@ def is_anchor(origin: Json) -> bool:
 
 
 def parts_of(content: object) -> list[Json]:
-    """Message content or tool output, which is a list of parts or a plain string."""
+    """The parts of a message's content or a tool's output, which may be stored as a plain string."""
     return [{"type": "text", "text": content}] if type(content) is str else as_dicts(content)
 
 

@@ -40,13 +40,13 @@ def displayed(tool: str, name: str, display: Json) -> object:
 
 
 class Rewrites:
-    """Tells them for the fold. Where a difference can have another cause, there is no rewrite."""
+    """Finds rewritten arguments for the fold. A difference that can have another cause is none."""
 
     def __init__(self) -> None:
         self._cwd = ""
 
     def located(self, record: Json, line: int, time: int) -> None:
-        """After a fork, or a move that names no directory, the working directory is not known."""
+        """Note the working directory. After a fork, or a move that names none, it is not known."""
         self._cwd = as_text((as_dict(record.get("environmentDisclosure")) or record).get("cwd"))
 
     def bound(self, record: Json, line: int, time: int) -> None:

@@ -39,7 +39,7 @@ class UndoReach(NamedTuple):
     generation: int
 
     def anchors(self) -> Iterator[Anchor]:
-        """Newest first: undoing `n` turns cuts at the `n`th."""
+        """The inputs within reach, newest first: undoing `n` turns cuts at the `n`th."""
         anchor = self.newest
         while isinstance(anchor, Anchor):
             if self.generation in anchor.generations:

@@ -42,7 +42,7 @@ class Unpacked:
 
 
 def _unpack(archive: Path, folder: Path) -> list[str]:
-    """Returns the relative paths of the files."""
+    """Unpack into a folder, and return the relative paths of the files."""
     try:
         _refuse_too_many(archive, _declared_entry_count(archive))
         with zipfile.ZipFile(archive) as packed:

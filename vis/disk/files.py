@@ -40,7 +40,7 @@ class SessionFiles:
         return Path(self.directory)
 
     def open(self, relative: str) -> BinaryIO:
-        """Raises OSError for anything but a regular file inside the session."""
+        """Open a file for reading. Raises OSError for anything but a regular file inside the session."""
         return open(self._open_descriptor(relative)[0], "rb")
 
     def stat(self, relative: str) -> os.stat_result | None:
@@ -74,7 +74,7 @@ class SessionFiles:
         return found
 
     def read_found(self, relative: str, start: int, limit: int) -> bytes:
-        """From a file that `stat_in_each` has just found, without checking its path again. Raises OSError."""
+        """Bytes of a file that `stat_in_each` has just found, with no second check. Raises OSError."""
         descriptor = os.open(f"{self.directory}/{relative}", _OPEN_FLAGS)
         try:
             os.lseek(descriptor, start, os.SEEK_SET)

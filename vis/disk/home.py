@@ -48,7 +48,7 @@ def bucket_entries(home: Path, troubles: list[str] | None = None) -> Iterator[os
 
 
 def session_directories(home: Path, troubles: list[str] | None = None) -> Iterator[os.DirEntry[str]]:
-    """In no order, and with those of the retired kimi-cli: telling them apart costs a look inside."""
+    """A home's sessions in no order, with the retired kimi-cli's: telling those costs a look inside."""
     return filter(is_directory, bucket_entries(home, troubles))
 
 

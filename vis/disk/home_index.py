@@ -46,7 +46,7 @@ def _was_unreadable(card: Card) -> bool:
 
 
 class HomeIndex:
-    """One thread scans and reads; `arranged` may be called from another meanwhile."""
+    """A card for each session. One thread scans and reads; another may call `arranged` meanwhile."""
 
     def __init__(self, home: Path, cwd: Path, clock: Callable[[], int]) -> None:
         self._home = home
@@ -109,7 +109,7 @@ class HomeIndex:
             self._summarise(self._unread.pop())
 
     def arranged(self, wanted: str, order: str) -> list[Card]:
-        """Those that have every word of the filter."""
+        """The cards that have every word of the filter."""
         cards = list(self._cards.values())
         for word in wanted.casefold().split():
             cards = [card for card in cards if word in card.words]

@@ -55,7 +55,7 @@ def is_agent_id(name: str) -> bool:
 
 
 def locate(spec: str, home: Path) -> SessionSource:
-    """Raises SessionError if `spec` names no session, or more than one."""
+    """The session that `spec` names. Raises SessionError if that is none, or more than one."""
     if not spec or "\0" in spec:
         raise SessionError("SESSION must be a session id, the start of one, or a path")
     path = Path(os.path.expanduser(spec))

@@ -92,7 +92,7 @@ class LogReader:
 
 
 def parse_log(text: str, time: int = 0, level: str = "") -> list[LogEntry]:
-    """`time` and `level` are those of the entry before `text`, which its first lines may continue."""
+    """The entries of a text. Its first lines may continue an entry of this `time` and `level`."""
     groups: list[tuple[int, str, str, list[str]]] = []
     for line in text.replace("\r\n", "\n").split("\n"):
         if (head := _HEAD.match(line)) and (stamp := epoch_ms(head[1])):

@@ -30,7 +30,7 @@ class Media(NamedTuple):
 
 
 def find_media(files: SessionFiles, agent_id: str, url: str, name: str = "") -> Media:
-    """Reads none of the media itself. A malformed reference is `missing`, and any other scheme `remote`."""
+    """Where media lies, without reading it. A malformed URL is `missing`, and another scheme `remote`."""
     if inline := _DATA.match(url):
         size = len(url) - inline.end()
         if _is_base64(inline[0]):
@@ -47,7 +47,7 @@ def find_media(files: SessionFiles, agent_id: str, url: str, name: str = "") -> 
 
 
 def read_media(files: SessionFiles, media: Media) -> bytes:
-    """Raises OSError or ValueError, with the reason in words."""
+    """The bytes of media. Raises OSError or ValueError, with the reason in words."""
     if media.state == "inline":
         head, _, payload = media.url.partition(",")
         try:

@@ -16,7 +16,7 @@ _CLOSING_BYTES = 32
 
 
 def last_active(session: str, journal_sizes: Mapping[str, int]) -> int:
-    """Epoch ms: the last record of any agent, else `state.json`, else the header, else a file's time."""
+    """The epoch ms of any agent's last record, else of `state.json`, else the header, else a file."""
     files = SessionFiles(session)
     times = [_last_time(files, f"agents/{name}/{JOURNAL}", size) for name, size in journal_sizes.items()]
     if recorded := max(times, default=0):
@@ -36,7 +36,7 @@ def modified_at(path: str) -> int:
 
 
 def _last_time(files: SessionFiles, path: str, size: int) -> int:
-    """Most records end with their time, so few have to be parsed."""
+    """The time of the last record. Most records end with their time, so few have to be parsed."""
     with suppress(OSError):
         closing = files.read_found(path, max(0, size - _CLOSING_BYTES), _CLOSING_BYTES)
         if (found := _CLOSING_TIME.search(closing)) and (time := as_time(int(found[1]))):

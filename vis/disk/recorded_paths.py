@@ -6,7 +6,7 @@ _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def shortened_path(path: str, cwd: str | None, session_id: str) -> str:
-    """Relative to the working directory or the session, where it lies in one of them."""
+    """A path relative to the working directory or the session, where it lies in one of them."""
     if _ON_WINDOWS.match(path):
         slashed, inside = path.replace("\\", "/"), (cwd or "").replace("\\", "/").rstrip("/") + "/"
         is_inside = slashed[: len(inside)].lower() == inside.lower()

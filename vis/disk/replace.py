@@ -25,7 +25,7 @@ def read_span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
 def replace_with_backup(
     path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
 ) -> Path:
-    """Returns the backup. `check` is called at the last moment, and raises to call the replacement off."""
+    """Replace a file, and return its backup. `check` runs at the last moment, and raises to call it off."""
     _remove_abandoned_drafts(path)
     with ExitStack() as cleanup:
         draft = _write_draft(path, content, cleanup)
@@ -68,7 +68,7 @@ def _write_draft(beside: Path, content: Iterable[bytes], cleanup: ExitStack) -> 
 
 
 def _claim_backup_name(path: Path) -> Path:
-    """Never `.bak`: while that exists, Kimi Code cuts a journal without making a copy."""
+    """A free name, but never `.bak`: while that exists, Kimi Code cuts a journal without a copy."""
     numbers = count(1)
     while True:
         backup = path.with_name(f"{path.name}.before-repair-{next(numbers)}")
@@ -88,7 +88,7 @@ def _sync_folder(folder: Path) -> None:
 
 
 def _remove_abandoned_drafts(path: Path) -> None:
-    """Those of repairs that were killed outright."""
+    """Remove the drafts of repairs that were killed outright."""
     pattern = re.compile(rf"{re.escape(path.name + _DRAFT)}([0-9]{{1,9}})\.\w+")
     for each in path.parent.iterdir():
         if (found := pattern.fullmatch(each.name)) and not psutil.pid_exists(int(found[1])):

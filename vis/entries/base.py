@@ -32,7 +32,7 @@ class ToolRenderer:
 
     @cached_property
     def arguments(self) -> Json:
-        """Those that ran."""
+        """The arguments that ran."""
         ran = {name: displayed(self.call.name, name, self.request.display) for name in self.rewritten}
         return as_dict(self.request.arguments) | ran
 
@@ -41,7 +41,7 @@ class ToolRenderer:
         return self.scene.bodies.result(self.call.result_line if self.answered else 0)
 
     def argument(self, name: str, display_name: str = "") -> str:
-        """A call that awaits approval has no arguments yet, only its `display`."""
+        """One argument's text. A call that awaits approval has no arguments yet, only its `display`."""
         return as_text(self.arguments.get(name, self.request.display.get(display_name or name)))
 
     def subject(self) -> str:

@@ -18,7 +18,7 @@ _URL_SHOWN = 500
 
 
 def media_in(scene: Scene, content: list[Json]) -> list[tuple[str, Media]]:
-    """Each with its kind: `image`, `audio` or `video`."""
+    """The media of some content, each with its kind: `image`, `audio` or `video`."""
     files, agent_id = scene.session.files, scene.agent_id
     return [
         (kind, find_media(files, agent_id, as_text(part.get("url")), as_text(part.get("name"))))

@@ -7,7 +7,7 @@ from vis.session.scene import Scene
 
 
 def raw_blocks(scene: Scene, line: int) -> list[Block]:
-    """As stored, and as migrated where that differs."""
+    """A line as stored, and as migrated where that differs."""
     stored = scene.bodies.stored(line)
     if not stored:
         text = scene.bodies.raw(line).decode(errors="replace")

@@ -9,7 +9,7 @@ from vis.session.scene import Scene
 
 
 def status_spans(scene: Scene, now: int) -> list[Span]:
-    """With a clock that runs from `now`. A guess about the process is never put as fact."""
+    """What the agent is doing, with a clock that runs from `now`. A guess is never put as fact."""
     activity, session = activity_of(scene.view), scene.session
     if activity.kind == "idle":
         return _idle_spans(scene)

@@ -56,6 +56,8 @@ Block = Passage | Words | Heading | Facts | Row | Drawing
 
 
 class Detail(NamedTuple):
+    """What the detail pane shows of one row."""
+
     title: str
     blocks: Sequence[Block]
     where: str = ""

@@ -28,7 +28,7 @@ def chart_row(
 
 
 def table_row(label: Sequence[Span], values: Sequence[Span], widths: Sequence[int], width: int) -> Row:
-    """Where room is short, the last columns are dropped."""
+    """A label and its values in columns. Where room is short, the last columns are dropped."""
     while widths and width - sum(widths) < _SHORTEST_LABEL:
         widths = widths[:-1]
     return Row([*_padded(label, max(width - sum(widths), 1)), *map(_right, values, widths)])

@@ -16,7 +16,7 @@ _RULE = Segment(" │ ", Style.parse(MUTED))
 
 
 def side_by_side(left: Sequence[Block], right: Sequence[Block], names: tuple[str, str]) -> Drawing:
-    """As plain text one follows the other, each line led by the name of its side."""
+    """Two columns of blocks. As plain text one follows the other, each line led by its side's name."""
     sides = zip(names, (left, right), strict=True)
     lines = (f"{name} | {line}" for name, blocks in sides for line in blocks_text(blocks).splitlines())
     return Drawing(partial(_Columns, left, right), "\n".join(lines))

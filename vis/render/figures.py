@@ -20,7 +20,7 @@ def tokens(number: int) -> str:
 
 
 def spent(usage: Usage) -> str:
-    """With `~` if any of it is an estimate."""
+    """A usage's tokens, with `~` if any of it is an estimate."""
     return f"{'~' * usage.is_estimate}{tokens(usage.total)}"
 
 
@@ -43,7 +43,7 @@ def duration(ms: float) -> str:
 
 
 def elapsed(ms: float) -> str:
-    """In whole seconds at the finest, for a running clock."""
+    """A duration in whole seconds at the finest, for a running clock."""
     minutes, seconds = divmod(max(int(ms // 1000), 0), 60)
     hours, minutes = divmod(minutes, 60)
     if hours >= 48:
@@ -58,7 +58,7 @@ def share(fraction: float) -> str:
 
 
 def clock(time: int, *, date: bool = False) -> str:
-    """In the local time zone."""
+    """A time in the local time zone."""
     if not time:
         return ""
     moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=time)

@@ -27,7 +27,7 @@ class Picture(NamedTuple):
 
 
 def decode_picture(data: bytes) -> Picture:
-    """Raises ValueError, with the reason in words."""
+    """The picture in some bytes. Raises ValueError, with the reason in words."""
     # Pillow's warnings would be printed over the screen.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     try:

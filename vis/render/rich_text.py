@@ -57,7 +57,7 @@ class _CodeBlock(CodeBlock):
 
 @cache
 def _parser() -> MarkdownIt:
-    """Tags stay text, where Rich would drop them; so do images, and single line breaks are kept."""
+    """The Markdown parser. Tags and images stay text, where Rich would drop them."""
     return MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
 
 

@@ -41,6 +41,8 @@ _LEFT_SHARE = 0.45
 
 
 class Row(NamedTuple):
+    """One line of a list, before it is fitted to a width."""
+
     left: Sequence[Span]
     right: Sequence[Span] = ()
     """Set apart by two spaces each. Where room is short, the last are dropped first."""
@@ -61,7 +63,7 @@ def muted(text: str) -> tuple[str, str]:
 
 
 def fit(row: Row, width: int | None) -> list[Segment]:
-    """Sanitised, and exactly this wide; with no width, as wide as it is."""
+    """A row's segments, sanitised, and exactly this wide; with no width, as wide as it is."""
     left = [Segment(" " * row.indent), *map(_segment, row.left)]
     figures = [segment for segment in map(_segment, row.right) if segment.text]
     if width is None:

@@ -31,7 +31,7 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def plain(text: str) -> str:
-    """Without colour. Line feeds and tabs are the only control characters left."""
+    """A text without colour. Line feeds and tabs are the only control characters left."""
     if text.isprintable():
         return text
     return _CONTROLS.sub(_picture, _LINE_BREAK.sub("\n", _ESCAPES.sub("", text)))

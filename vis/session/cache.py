@@ -47,7 +47,7 @@ class Drop(NamedTuple):
 
 
 def missed(before: Usage, now: Usage) -> bool:
-    """Little came from the cache of what the two requests could have shared."""
+    """Whether little came from the cache of what the two requests could have shared."""
     cacheable = min(now.reported_input, before.input)
     return cacheable >= CACHE_SMALLEST_INPUT and now.cache_read * 100 < cacheable * CACHE_MISSED_PERCENT
 
@@ -61,7 +61,7 @@ def outlasts_cache(pause_ms: int) -> bool:
 
 
 def reports_cache(bodies: Bodies, spend: Spend) -> bool:
-    """A provider that gives no count of cached tokens would otherwise seem to miss."""
+    """Whether the provider counted cached tokens. One that does not would otherwise seem to miss."""
     return "inputCacheRead" in as_dict(bodies.record(spend.line).get("usage"))
 
 

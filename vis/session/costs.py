@@ -31,7 +31,7 @@ def shares_of(view: View, undone_lines: Iterable[tuple[int, int]]) -> Shares:
 
 
 def usage_by_model(view: View) -> dict[str, Usage]:
-    """Adds up to `Shares.usage`."""
+    """The agent's own usage by model, which adds up to `Shares.usage`."""
     ledger = view.tree.ledger
     inherited = ledger.by_model(view.tree.forked_line.at(view.at), named_at=view.at)
     own = (

@@ -23,7 +23,7 @@ class PlanText(NamedTuple):
 
 
 def task_folders(agent_id: str) -> list[str]:
-    """Very old sessions keep the main agent's tasks at the top."""
+    """The folders of an agent's tasks. Very old sessions keep the main agent's tasks at the top."""
     return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]
 
 
@@ -49,7 +49,7 @@ def read_output_tail(files: SessionFiles, agent_id: str, task_id: str) -> str | 
 
 
 def read_task_output(scene: Scene, task: Task) -> str:
-    """Nothing for a task that was still running at a past position: the file does not say how far it was."""
+    """A task's output; none if it was running at a past position, as the file does not say how far it was."""
     info, files = scene.view.task_info(task), scene.session.files
     if info.state == "running" and not scene.is_present:
         return ""

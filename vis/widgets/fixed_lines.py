@@ -28,7 +28,7 @@ class Lines(Widget):
         self._strips: list[Strip] = []
 
     def show(self, make: Callable[[int], Sequence[Row]]) -> None:
-        """`make` gives the rows for a width. Nothing is painted if they are as before."""
+        """Show the rows that `make` gives for a width. Nothing is painted if they are as before."""
         self._make = make
         width = max((self.size.width or self.app.size.width) - 2, 1)
         strips = [Strip(fit(row._replace(indent=row.indent + 1), width + 1)) for row in make(width)]

@@ -41,7 +41,7 @@ class LineScroller(ScrollView, can_focus=True):
 
     @property
     def width(self) -> int:
-        """Without the scrollbar's column, which is always kept free so that lines never reflow for it."""
+        """The width less the scrollbar's column, which is always kept free so that lines never reflow."""
         return max(self.size.width - 1, 1)
 
     @property
@@ -63,7 +63,7 @@ class LineScroller(ScrollView, can_focus=True):
         self.refresh()
 
     def set_height(self, lines: int) -> None:
-        """Assigning `virtual_size` would lay out and repaint the whole screen for one scrollbar."""
+        """Set the number of lines. Assigning `virtual_size` would lay out and repaint the whole screen."""
         self.set_reactive(ScrollView.virtual_size, Size(1, lines))
         if self.is_mounted:
             self.vertical_scrollbar.window_virtual_size = lines
@@ -83,7 +83,7 @@ class LineScroller(ScrollView, can_focus=True):
 
 
 def border_text(text: str) -> Text | None:
-    """Textual would read a plain string as markup."""
+    """Text for a border, where Textual would read a plain string as markup."""
     return Text(one_line(text[:_MAX_BORDER_TEXT])) if text else None
 
 

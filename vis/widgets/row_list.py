@@ -58,7 +58,7 @@ class RowList(LineScroller):
         pin: Pin | None = None,
         reveal: bool = True,
     ) -> None:
-        """Without `reveal`, the cursor's row keeps its place on the screen."""
+        """Show new rows. Without `reveal`, the cursor's row keeps its place on the screen."""
         top, old_cursor, old_empty = self.top, self.cursor, self._empty if not self.count else ""
         self.count, self._draw, self._pin, self._empty = count, draw, pin or (lambda index: None), empty
         self.cursor = max(min(cursor, count - 1), 0)

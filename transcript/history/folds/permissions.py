@@ -45,7 +45,7 @@ def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApprov
 
 
 def _line_about(view: View, bodies: Bodies, call: Call, record_type: str) -> int:
-    """Providers reuse ids, so only the stretch since the last call with this id counts."""
+    """The line of such a record about a call. Ids get reused, so the search starts after their last use."""
     step = call.step
     last = min(call.result_line or step.end_line or call.call_line or view.at, view.at)
     if not (lines := view.tree.lines_between(record_type, step.line, last)):

@@ -60,7 +60,7 @@ class UndoFold:
         self._tree.mark(line, time, "clear")
 
     def _recorded_fork_line(self, record: Json, base_number: int, line: int) -> int | None:
-        """None where the record's numbers do not fit this file; its count of turns still does."""
+        """The last line that the undo kept; None where its numbers do not fit this file."""
         undo_number = as_int(record.get("legacyUndoLine"))
         if undo_number is not None:
             miscount = self._numbering.confirm(line, undo_number - 1, getattr(line, "records_after", 0))

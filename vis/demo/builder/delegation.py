@@ -42,7 +42,7 @@ class Delegation(Turns):
         self.file(f"tasks/{task.id}/output.log", text, append=True)
 
     def end_task(self, task: Task, status: str = "completed", **info: Any) -> int:
-        """`info` overrides fields of the task, such as `exitCode`."""
+        """Ends a task. `info` overrides fields of the task, such as `exitCode`."""
         if task.info["kind"] == "process":
             info.setdefault("exitCode", {"completed": 0, "failed": 1}.get(status))
         task.info = {**task.info, "status": status, "endedAt": self.now, **info}

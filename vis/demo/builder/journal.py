@@ -141,7 +141,7 @@ class Journal(Delegation):
     def ask_question(
         self, text: str, options: Sequence[str] | dict[str, str] = ("Yes", "No"), header: str = "Choice"
     ) -> Question:
-        """`options` are labels, or descriptions by label."""
+        """Asks the user. `options` are labels, or descriptions by label."""
         described = options if isinstance(options, dict) else dict.fromkeys(options, "")
         choices = [{"label": label, "description": description} for label, description in described.items()]
         questions = [{"question": text, "header": header, "options": choices}]
@@ -155,7 +155,7 @@ class Journal(Delegation):
         return Question(question_id, call, text, self.line)
 
     def answer(self, question: Question, label: str | None) -> int:
-        """None dismisses the question."""
+        """Answers the question, or with None dismisses it."""
         answers = {"answers": {} if label is None else {question.text: label}}
         if self.generation > 1:
             self.add("interaction.resolved", id=question.id, response=None if label is None else answers)
@@ -178,7 +178,7 @@ class Journal(Delegation):
         return self.add("plan_mode.enter", id=self.plan_id)
 
     def plan_revision(self, text: str) -> int:
-        """Generation 1 keeps only the working copy."""
+        """Stores a revision of a plan. Generation 1 keeps only the working copy."""
         self._plan_text = text
         self._plan_version += 1
         self.file(f"plans/{self.plan_id}.md", text)

@@ -106,7 +106,7 @@ class Recorder:
         self.unsaved_log.append((self.now, f"{level:<5} {message}  {pairs}".rstrip()))
 
     def _add_unowned(self, type: str, /, **fields: Any) -> int:
-        """Some types never name their agent."""
+        """Writes a record of a type that never names its agent."""
         return self.raw({"type": type, **fields, "time": self.clock.now})
 
     def _hex(self, length: int) -> str:

@@ -15,7 +15,7 @@ __all__ = ["START", "Journal", "SessionBuilder", "numbered", "usage"]
 
 
 class SessionBuilder:
-    """Nothing reaches the disk before `save`, which may be called again and again to play a live session."""
+    """A made-up session. Only `save` writes it, and may be called again and again to play it live."""
 
     def __init__(
         self,

@@ -106,7 +106,7 @@ class Steps(Recorder):
     def result(
         self, call: Call, output: Output = "", error: bool = False, *, note: str = "", moved: bool = False
     ) -> int:
-        """With `moved`, the output goes to a file and the record holds a preview, as for oversized ones."""
+        """Answers a call. With `moved`, the output goes to a file and the record holds a preview."""
         if moved and isinstance(output, str):
             path = self.file(f"tool-results/{call.name}-{call.id}-{self._uuid()}.txt", output)
             output = (
@@ -123,7 +123,7 @@ class Steps(Recorder):
         return self.add("context.append_loop_event", event=event)
 
     def end_step(self, finish: str | None = None) -> int:
-        """`finish` defaults to `tool_use` or `end_turn`, by whether the step made calls."""
+        """Ends the step. `finish` defaults to `tool_use` or `end_turn`, by whether the step made calls."""
         if finish in ("error", "interrupted"):
             return self._break_step(finish)
         step = self._reply(0)
@@ -203,7 +203,7 @@ class Steps(Recorder):
         return line
 
     def reply(self, text: str = "", *, think: str = "", calls_size: int = 0) -> int:
-        """Thinking and text at once, so that the step's output tokens count both."""
+        """Writes thinking and text at once, so that the step's output tokens count both."""
         self._leave_finished_step()
         self._reply(len(think) + len(text) + calls_size)
         if think:

@@ -61,7 +61,7 @@ class Turns(Steps):
         return self.line
 
     def end_turn(self, reason: str | None = None, error: str | Json | None = None) -> int:
-        """`reason` defaults to `completed`, or to `failed` when there is an error."""
+        """Ends the turn. `reason` defaults to `completed`, or to `failed` when there is an error."""
         if isinstance(error, str):
             error = {
                 "code": "provider.api_error",
@@ -144,7 +144,7 @@ class Turns(Steps):
         return line
 
     def undo(self, turns: int = 1) -> int:
-        """Returns the line of its first record. Raises ValueError where Kimi Code would refuse."""
+        """Writes an undo, and returns its first line. Raises ValueError where Kimi Code would refuse."""
         point, kept_line = self._undo_points.take(turns, self.generation)
         line = self.line + 1
         if self.generation > 2:

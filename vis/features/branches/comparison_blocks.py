@@ -76,7 +76,7 @@ def _turn_blocks(side: _Side, index: int) -> list[Block]:
 
 
 def _account(scene: Scene, turn: Turn, after: int) -> list[Block]:
-    """Its prompt, its calls and how it came out."""
+    """A turn's prompt, its calls and how it came out."""
     view, head = scene.view, turn_row(scene.view, turn)
     frames = frames_after(view, turn, after)
     if turn.shown_line <= after:

@@ -49,7 +49,7 @@ def reach_of(view: View) -> Reach:
 
 
 def graph_version(view: View) -> object:
-    """Equal for views with the same graph and reach, which most records leave as they are."""
+    """A value that is equal for views with the same graph and reach, which most records leave alone."""
     tree = view.tree
     shaping = (tree.turns, tree.branch, tree.newest_anchor, tree.generation, tree.forked_line)
     return tree, [each.count(view.at) for each in shaping]

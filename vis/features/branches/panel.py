@@ -25,7 +25,7 @@ class _Graph(NamedTuple):
 
 
 def _whole(scene: Scene) -> Scene:
-    """Opening a branch hides none of the others; only going back in time does."""
+    """The scene to draw. Opening a branch hides none of the others; only going back in time does."""
     now = scene.session.agents[scene.agent_id].scene
     return now if now and now.tree is scene.tree and scene.view.between_turns else scene
 

@@ -37,7 +37,7 @@ def largest_tools(shares: Sequence[Share]) -> list[str]:
 
 
 def bands(shares: Sequence[Share], tools: list[str]) -> list[Band]:
-    """The results of these tools get a band each, and the others share one."""
+    """A band for each share. The results of these tools get one each, and the other results share one."""
     found, rest, style = [], 0, KIND_STYLES[RESULTS]
     for kind, tool, tokens in shares:
         if kind != RESULTS:
@@ -50,7 +50,7 @@ def bands(shares: Sequence[Share], tools: list[str]) -> list[Band]:
 
 
 def bar(shown: Sequence[Band], width: int, scale: int) -> list[Span]:
-    """`scale` tokens fill the width."""
+    """The bands side by side, where `scale` tokens fill the width."""
     totals = accumulate((band.tokens for band in shown), initial=0)
     edges = pairwise(round(total * width / max(scale, 1)) for total in totals)
     return [

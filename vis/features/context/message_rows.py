@@ -45,7 +45,7 @@ def numbered_parts(context: ModelContext) -> list[tuple[Part, str]]:
 
 
 def part_row(scene: Scene, part: Part, total: int, position: str | None = None) -> Row:
-    """Its share is of `total` tokens."""
+    """The row of a part, with its share of `total` tokens."""
     if isinstance(part, StoredMessage):
         row = message_row(scene, part)
     elif isinstance(part, SystemPrompt):

@@ -139,7 +139,7 @@ class Context(Panel[ContextRow]):
         return _AFRESH
 
     def _target(self, scene: Scene) -> ContextTarget:
-        """With nothing selected it is now, unless time has been wound back to a step."""
+        """The context to show. With nothing selected it is now, unless time has been wound back to a step."""
         view, line = scene.view, self.line
         if line is None and not scene.is_present and not view.between_turns:
             step = scene.tree.step_at(view.at)

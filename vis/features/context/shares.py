@@ -65,7 +65,7 @@ def tool_of(stored: StoredMessage) -> str:
 
 
 def shares(context: ModelContext) -> list[Share]:
-    """In a fixed order, with the results last and the largest of them first."""
+    """What fills a context, in a fixed order, with the results last and the largest of them first."""
     kinds = dict.fromkeys(("prompts", "summary", "replies", "reminders", "other"), 0)
     results: Counter[str] = Counter()
     for stored in context.messages:

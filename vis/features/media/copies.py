@@ -35,7 +35,7 @@ _MAX_STEM = 50
 
 
 def extension_of(data: bytes) -> str:
-    """Empty for anything but a known kind of image, sound or video."""
+    """The extension that fits the content; empty for anything but a known kind of image, sound or video."""
     return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), "")
 
 
@@ -46,7 +46,7 @@ def file_name(recorded_name: str, data: bytes) -> str:
 
 
 def save_copy(files: SessionFiles, data: bytes, typed_path: str, name: str) -> Path:
-    """To a new file, which is called `name` if the path is a directory."""
+    """Save to a new file, which is called `name` if the path is a directory."""
     try:
         target = Path(os.path.realpath(os.path.expanduser(typed_path)))
         if target.is_dir():
@@ -63,7 +63,7 @@ def save_copy(files: SessionFiles, data: bytes, typed_path: str, name: str) -> P
 
 
 def open_copy(data: bytes) -> None:
-    """The copy is private, and is removed when the program ends."""
+    """Hand the system's viewer a private copy, which is removed when the program ends."""
     if not (extension := extension_of(data)):
         raise SessionError("it is not a known kind of image, audio or video")
     try:

@@ -76,12 +76,12 @@ class Problem(NamedTuple):
 
     @property
     def moment(self) -> tuple[int, str, int]:
-        """Orders the problems of all agents."""
+        """The key that orders the problems of all agents."""
         return self.finding.time, self.agent_id, self.finding.line
 
     @property
     def kind(self) -> tuple[str, ...]:
-        """Equal for repeats. Counts and durations in the reason differ from one run to the next."""
+        """A key that is equal for repeats, whatever the counts and durations in their reasons."""
         return self.severity, self.code, self.finding.subject, _without_numbers(self.finding.reason)
 
     @property

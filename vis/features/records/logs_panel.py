@@ -118,7 +118,7 @@ class Logs(Panel[LogEntry]):
         return Detail(f"{row.level} {row.message[:_SHOWN_LENGTH]}".strip(), blocks, when, row.text)
 
     def place(self, scene: Scene, row: LogEntry) -> Place | None:
-        """In the agent that the entry names, else in the one on screen."""
+        """The line at an entry's time, in the agent that the entry names, else in the one on screen."""
         owner = scene.peer(row.fields.get("agentId", "")) or scene
         line = min(line_at_time(owner.tree, row.time), owner.view.at)
         return Place(owner.agent_id, line) if line else None

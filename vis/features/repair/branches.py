@@ -22,7 +22,7 @@ class Edge(NamedTuple):
 
 
 def edges_of(records: Mapping[int, Json]) -> list[Edge]:
-    """In order, without the malformed ones, which Kimi Code passes over."""
+    """The edges in order, without the malformed ones, which Kimi Code passes over."""
     edges = []
     for number, record in sorted(records.items()):
         name, base = record.get("branch"), as_dict(record.get("base"))
@@ -76,7 +76,7 @@ def stand_ins(edges: list[Edge], free: Iterable[int], agent_id: str) -> dict[int
 
 
 def _lost_branches(edges: list[Edge], most: int) -> list[tuple[str, int]]:
-    """Each with the last number that its undo can have had, in the order in which they were opened."""
+    """The branches whose undo is gone, oldest first, each with the last number that it can have had."""
     latest: dict[str, int] = {}
     counted = 0
     for edge in edges:

@@ -9,7 +9,7 @@ from transcript.wire.migrations import parse_version
 
 
 def header(fold: Fold, created_at: int | None) -> Json:
-    """Without one, Kimi Code adds its own, which shifts every number."""
+    """A sound header. Without one, Kimi Code adds its own, which shifts every number."""
     tree, protocol = fold.tree, fold.protocol
     made = header_of_generation(tree.first_generation, created_at or tree.last_time)
     if not protocol or not protocol.header:
@@ -20,7 +20,7 @@ def header(fold: Fold, created_at: int | None) -> Json:
 
 
 def refused_header_fields(fold: Fold) -> list[str]:
-    """Those for which Kimi Code refuses the journal."""
+    """The header's fields for which Kimi Code refuses the journal."""
     if not (protocol := fold.protocol) or not (found := protocol.header):
         return []
     sound = {

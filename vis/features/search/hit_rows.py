@@ -9,7 +9,7 @@ _FOUND = f"bold underline {WARN}"
 
 
 def match_spans(match: Match, lead: int | None = None) -> list[Span]:
-    """With at most `lead` characters before the match, so that a narrow row does not cut it off."""
+    """An excerpt, with at most `lead` characters before the match so that a narrow row keeps it."""
     text, start, stop = match.excerpt, match.start, match.stop
     before = text[:start] if lead is None or start <= lead else "…" + text[start - lead + 1 : start]
     return [before, (text[start:stop], _FOUND), text[stop:]]
@@ -22,7 +22,7 @@ def more_lines(hit: Hit) -> str:
 
 
 def hit_row(hit: Hit, width: int | None, agent_width: int) -> Row:
-    """An `agent_width` of 0 leaves the agent out."""
+    """The row of a hit. An `agent_width` of 0 leaves the agent out."""
     agent = f"{hit.agent_id:<{agent_width}} " if agent_width else ""
     place = f"{hit.turn_id or '':<4} {hit.kind:<13} "
     lead = None if width is None else max((width - len(agent) - len(place)) // 3, 6)

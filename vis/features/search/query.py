@@ -35,7 +35,7 @@ class Match(NamedTuple):
 
 
 class Query:
-    """Case matters only if the text has a capital. Raises SessionError for one that cannot be used."""
+    """A text or regex. Case matters only if it has a capital. Raises SessionError if it cannot be used."""
 
     def __init__(self, text: str, *, is_regex: bool = False) -> None:
         if not text:
@@ -112,7 +112,7 @@ def _literal_start(expression: str) -> str:
 
 
 def _compile_regex(text: str, flags: int) -> Any:
-    """Unlike `re`, this library can be stopped, and lets other threads run meanwhile."""
+    """A pattern of the `regex` library, which unlike `re` can be stopped and lets other threads run."""
     import regex
 
     # It writes counted repeats out in full, so `a{999999999}` would take all memory.

@@ -21,7 +21,7 @@ def heading_row(width: int) -> Row:
 
 
 def session_row(summary: SessionSummary, now: int, width: int, *, is_here: bool = False) -> Row:
-    """The remarks are kept where room is short, and the title gives way."""
+    """A session's row. The remarks are kept where room is short, and the title gives way."""
     folder = "(here)" if is_here else re.split(r"[/\\]", (summary.cwd or "").rstrip("/\\"))[-1]
     columns = _columns(width, folder, *_figures(summary, now), short_id(summary.id))
     remarks = _remarks(summary)
@@ -38,7 +38,7 @@ def unread_row(entry: SessionEntry, now: int, width: int) -> Row:
 
 
 def piped_row(summary: SessionSummary, now: int) -> Row:
-    """Nothing is cut, and the id comes first."""
+    """A session's row for a pipe: nothing is cut, and the id comes first."""
     agents, size, age = _figures(summary, now)
     figured = f"{age:>4} {size:>7} {agents:>3}  {summary.cwd or '-'}  "
     return Row([f"{summary.id} ", _mark(summary), figured, _title(summary), *_remarks(summary)])

@@ -24,7 +24,7 @@ class Job(NamedTuple):
 
 
 def read_job(stored: Json, line: int = 0) -> Job:
-    """From a `cron.add` record's `task`, or the old engine's file."""
+    """A job, from a `cron.add` record's `task`, or the old engine's file."""
     return Job(
         as_text(stored.get("id")),
         as_text(stored.get("cron")),
@@ -37,7 +37,7 @@ def read_job(stored: Json, line: int = 0) -> Job:
 
 
 def cron_jobs(view: View, bodies: Bodies, filed: Iterable[Job] = ()) -> list[Job]:
-    """Of every branch, since an undo cancels none."""
+    """The jobs of every branch, since an undo cancels none."""
     jobs = {job.id: job for job in filed}
     deletions: list[tuple[int, object]] = []
     for call in old_engine_calls(view, "CronCreate", "CronDelete"):

@@ -7,7 +7,7 @@ from vis.session.scene import Scene
 
 
 def filed_jobs(scene: Scene) -> Iterator[Job]:
-    """At a past position, only what was so by then."""
+    """The jobs that have a file; at a past position, only what was so by then."""
     files, folder = scene.session.files, f"agents/{scene.agent_id}/cron"
     for name in files.names(folder):
         stored = files.read_json(f"{folder}/{name}") if name.endswith(".json") else None

@@ -147,7 +147,7 @@ class Tasks(Panel[TaskRow]):
         return [line for line in sorted(set(lines)) if row.owner.view.has(line)]
 
     def locate(self, scene: Scene, rows: Sequence[TaskRow]) -> int:
-        """In the present a task that is running; else the agent's last task up to the shared line."""
+        """The row of a running task in the present; else of the agent's last task up to the shared line."""
         running = (index for index, row in enumerate(rows) if self.line is None and _is_running(row))
         earlier = [
             index

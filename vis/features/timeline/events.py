@@ -48,7 +48,7 @@ def context_cuts(overview: Overview) -> list[Line]:
 
 
 def setting_changes(overview: Overview) -> list[Line]:
-    """All of the main agent's, and those between the first and the last step of any other."""
+    """The main agent's changes of settings, and any other's between its first step and its last."""
     table = Table("changes of model and permission", [])
     lines = []
     for agent in overview.agents.values():

@@ -14,7 +14,7 @@ from vis.session.undone import Stretch, undone_stretches
 
 
 class Measured:
-    """One agent."""
+    """The tokens and the time of one agent."""
 
     def __init__(self, scene: Scene, track: Track, now: int, undone: list[Stretch]) -> None:
         self.scene = scene
@@ -71,7 +71,7 @@ class Overview:
 
     @cached_property
     def models(self) -> dict[str, Usage]:
-        """The most used first."""
+        """The usage of each model, the most used first."""
         usages: dict[str, list[Usage]] = {}
         for agent in self.agents.values():
             for name, usage in agent.models.items():
@@ -87,7 +87,7 @@ class Overview:
 
     @cached_property
     def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
-        """The most used first, each with the agent that made its longest call."""
+        """The tools, the most used first, each with the agent that made its longest call."""
         tools: dict[str, tuple[ToolUse, Measured]] = {}
         for agent in self.agents.values():
             for name, use in agent.track.tools.items():
@@ -98,7 +98,7 @@ class Overview:
 
 
 class Meter:
-    """Measures again only the agents that have moved on. For one thread at a time."""
+    """Makes overviews, measuring again only the agents that have moved on. For one thread at a time."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[Tree, Tracker, Measured]] = {}

@@ -44,7 +44,7 @@ class _Bucket(NamedTuple):
 
 class Plot:
     def __init__(self, agent: Measured, first: int, last: int, selected: int | None) -> None:
-        """Of the steps from one line to another."""
+        """Plot the steps from one line to another."""
         track, tree = agent.track, agent.scene.tree
         start = bisect_left(track.metered, first, key=_line_of)
         stop = bisect_right(track.metered, last, key=_line_of)
@@ -114,7 +114,7 @@ class Plot:
         return [self._buckets[a : max(b, a + 1)] for a, b in bounds] + [[]] * (cells - used)
 
     def _context_cell(self, row: int, buckets: list[_Bucket]) -> Cell:
-        """Solid up to the mean of the column's steps, and shaded from there up to the largest."""
+        """A cell of the context plot: solid up to the mean of its steps, and shaded up to the largest."""
         mean = sum(each.tokens for each in buckets) / sum(each.steps for each in buckets)
         solid, shaded = (
             column_glyph(size / max(self._peak, 1), row, _HEIGHT)

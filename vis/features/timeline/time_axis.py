@@ -15,7 +15,7 @@ _OTHER_GAPS_SHARE = 0.1
 
 
 def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
-    """Gaps shorter than `bridged` are closed."""
+    """The time that the stretches cover. Gaps shorter than `bridged` are closed."""
     merged = Coverage()
     ends = merged.ends
     for start, end in sorted(stretches):

@@ -77,7 +77,7 @@ def _open_at(claims: Iterable[Claim], time: int) -> list[Claim]:
 
 
 def _take_first_requests(requests: list[Request], claims: list[Claim]) -> list[Request]:
-    """Those that are left."""
+    """Give out the first requests, and return those that are left."""
     left = requests[:]
     for claim in claims:
         index = bisect_left(left, claim.step.time, key=_TIME)
@@ -127,7 +127,7 @@ def _give_repeats(repeats: list[Request], claims: list[Claim]) -> None:
 
 
 def _give(retry: Retry, able: list[Claim]) -> None:
-    """It happened once, so it is listed once: with the step that has waited longest, naming the others."""
+    """Give a failure to one step only, that which has waited longest, naming the others."""
     owner = min(able, key=lambda claim: claim.sent_before(retry.time + 1))
     others = sorted({claim.agent_id for claim in able} - {owner.agent_id})
     owner.retries.append(retry._replace(or_agents=tuple(others)))

@@ -158,7 +158,7 @@ def _compactions(tree: Tree) -> Iterator[Step]:
 
 
 def _is_final(claim: Claim) -> bool:
-    """After a failed step, only what follows shows whether it was retried."""
+    """Whether its share is settled. After a failed step, only what follows shows whether it was retried."""
     step, turn = claim.step, claim.step.turn
     may_go_on = (
         step.finish == "error" and step is turn.steps[-1] and not (turn.ending or turn.superseded_line)

@@ -16,7 +16,7 @@ _CHUNK = 1 << 20
 
 
 class ResumeCut:
-    """From 0.43 on, Kimi Code keeps only what comes before the first line that it cannot parse."""
+    """What a resume drops: from 0.43 on, all from the first line that Kimi Code cannot parse."""
 
     def __init__(self) -> None:
         self._line = self._records = self._seen = 0

@@ -17,7 +17,7 @@ from vis.session.side_files import moved_result_path, read_plan
 
 
 def file_rules() -> tuple[Rule, ...]:
-    """For one tree, since some remember what they have read."""
+    """The rules for one tree, since some remember what they have read."""
     cut, backup = ResumeCut(), Backup()
     rule = partial(Rule, undoable=False)
     return (

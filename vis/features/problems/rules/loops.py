@@ -18,7 +18,7 @@ _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
 
 
 def loop(evidence: Evidence, step: Step) -> Findings:
-    """Found at the last step of a loop, so that each loop is walked and reported once."""
+    """A loop that ends at this step. Looking only from the last step walks and reports each once."""
     steps, at = step.turn.steps, evidence.view.at
     last = bisect_left(steps, step.ordinal, key=lambda each: each.ordinal)
     if last < LOOP_ROUNDS - 1 or not (asked := _asked(step, at)):
@@ -69,7 +69,7 @@ def _waits(call: Call) -> bool:
 
 
 def _outcome(evidence: Evidence, call: Call) -> str | bool:
-    """Failures count as alike. So do results that differ only in a remark that the engine added."""
+    """A result to compare. Failures are alike, and so are results that differ only in an engine's remark."""
     if not evidence.view.has(call.result_line):
         return False
     return bool(call.failure) or evidence.bodies.result(call.result_line).text.partition("<system")[0].strip()

@@ -30,7 +30,7 @@ def failed_compaction(evidence: Evidence, line: int) -> Findings:
 
 
 def logged_compaction_failure(evidence: Evidence, view: View) -> Findings:
-    """Older releases cancel a compaction that failed without recording why."""
+    """A failure that only the log explains: older releases cancel a compaction without recording why."""
     for begun, cause in _of_compactions(view, view.surroundings.failures):
         for line in view.tree.lines_between("full_compaction.cancel", begun, view.at)[:1]:
             is_own = view.tree.latest_line(line, "full_compaction.begin") == begun

@@ -26,7 +26,7 @@ def context_overflow(evidence: Evidence, step: Step) -> Findings:
 
 
 def step_error(evidence: Evidence, step: Step) -> Findings:
-    """Unless a retry, an overflow or the failure of its turn says more."""
+    """A failed request, unless a retry, an overflow or the failure of its turn says more."""
     view = evidence.view
     if step.finish != "error" or not view.has(step.end_line) or _overflow(evidence, step):
         return
@@ -89,7 +89,7 @@ def max_tokens(evidence: Evidence, step: Step) -> Findings:
 
 
 def unfinished_step(evidence: Evidence, step: Step) -> Findings:
-    """Unless an unanswered call, or the way its turn ended, says more."""
+    """A step with no end, unless an unanswered call, or the way its turn ended, says more."""
     view = evidence.view
     if view.has(step.end_line) or view.happened(step.interruption) or view.step_state(step) == "running":
         return
