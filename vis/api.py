@@ -79,7 +79,7 @@ class OpenSession:
         now = session.present(agent or session.source.agent, readable=True)
         scene = resolve(now, branch, None if at is None else str(at))
         with collector_paused():
-            page = lazy_page(scene, PageQuery(page_size, before_turn, after_turn), grade)
+            page = lazy_page(session, scene, PageQuery(page_size, before_turn, after_turn), grade)
             return page | {
                 "items": list(page["items"]),
                 "seq": self._cursors.show(scene.agent_id, page["seq"]),

@@ -62,18 +62,19 @@ class Bodies:
         self.session_id = session_id
         self.agent_path = agent_path
         """The agent's directory as Kimi Code names it, from its home."""
+        self.reader = fold.reader
+        self.read_range = read
         self._fold = fold
         self._ends = fold.reader.ends
-        self._read = read
         self._small = lru_cache(512)(self._migrated)
         self._large = lru_cache(4)(self._migrated)
 
     def raw(self, line: int) -> bytes:
-        if line in self._fold.reader.oversized:
-            return self._fold.reader.oversized[line]
+        if line in self.reader.oversized:
+            return self.reader.oversized[line]
         if line == len(self._ends):
-            return self._fold.reader.tail
-        return self._read(self._ends[line - 1], self._ends[line]) if 0 < line < len(self._ends) else b""
+            return self.reader.tail
+        return self.read_range(self._ends[line - 1], self._ends[line]) if 0 < line < len(self._ends) else b""
 
     def size(self, line: int) -> int:
         return self._ends[line] - self._ends[line - 1] if 0 < line < len(self._ends) else 0
@@ -97,7 +98,7 @@ class Bodies:
         while protocol and after < last:
             stop = min(last, bisect_right(ends, ends[after] + _BULK_READ) - 1)
             if stop > after:
-                raws = self._read(ends[after], ends[stop]).split(b"\n")[: stop - after]
+                raws = self.read_range(ends[after], ends[stop]).split(b"\n")[: stop - after]
             else:
                 stop, raws = after + 1, [self.raw(after + 1)]
             for line, raw in enumerate(raws, after + 1):

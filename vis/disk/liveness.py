@@ -35,6 +35,17 @@ class Liveness(NamedTuple):
         return self.guessed and not self.running
 
 
+class Pulse(NamedTuple):
+    """A judgement of liveness, with the time of the newest record in any agent (0 if none says)."""
+
+    liveness: Liveness = Liveness(running=False, guessed=True)
+    last_time: int = 0
+
+    def is_in_doubt(self, now: int) -> bool:
+        """`Liveness.is_unknown` at any moment, for a clock that runs between judgements."""
+        return self.liveness.guessed and not _is_fresh(self.last_time, now)
+
+
 def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
@@ -56,10 +67,10 @@ def judge_liveness(
         return Liveness(running=presence is Presence.RUNNING, guessed=False)
     if presence is Presence.NO_MARKER and writes_markers() and not turn_open():
         return Liveness(running=False, guessed=False)
-    return Liveness(running=any(is_fresh(each, now) for each in record_times), guessed=True)
+    return Liveness(running=any(_is_fresh(each, now) for each in record_times), guessed=True)
 
 
-def is_fresh(record_time: int | None, now: int) -> bool:
+def _is_fresh(record_time: int | None, now: int) -> bool:
     return -CLOCK_SKEW_MS <= now - record_time <= FRESH_MS if record_time else False
 
 

@@ -22,16 +22,13 @@ def open_session(spec: str, home: Path, *, assume_running: bool = False) -> Sess
 
 
 def open_scene(
-    spec: str,
-    home: Path,
+    session: Session,
     agent: str | None,
     branch: str | None = None,
     at: str | None = None,
     *,
     before_reply: bool = False,
-    assume_running: bool = False,
 ) -> Scene:
-    session = open_session(spec, home, assume_running=assume_running)
     now = session.present(agent or session.source.agent, readable=True)
     warn_of_flaws(now)
     return resolve(now, branch, at, before_reply=before_reply)

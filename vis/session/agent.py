@@ -2,21 +2,18 @@
 
 import gc
 from functools import partial
-from typing import TYPE_CHECKING
 
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
 from vis.session.journal import JournalFile, Replaced
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 from vis.session.side_files import read_output_tail
+from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import SurroundingsReader, surroundings_at
-
-if TYPE_CHECKING:
-    from vis.session.session import Session
 
 
 class Agent:
-    def __init__(self, session: "Session", agent_id: str) -> None:
+    def __init__(self, session: SessionFacts, agent_id: str, logged_retries: LoggedRetries) -> None:
         self.session = session
         self.id = agent_id
         self.scene: Scene | None = None
@@ -27,6 +24,7 @@ class Agent:
         """Why the journal cannot be read now. What was read before is kept."""
         self.replaced = ""
         """Why the journal has been read afresh, until the session has passed that on."""
+        self._logged_retries = logged_retries
         self._start_afresh()
 
     @property
@@ -59,7 +57,7 @@ class Agent:
     def look(self, *, running: bool) -> Scene:
         """The present as it is now: the same scene as before, unless something has changed."""
         tree, old = self.journal.fold.tree, self.scene
-        surroundings = self._surroundings_reader.read(running=running)
+        surroundings = self._surroundings_reader.read(running=running, is_busy=self.is_busy)
         now = (tree, tree.line, running, surroundings)
         if old and (old.tree, old.view.at, old.view.running, old.view.surroundings) == now:
             return old
@@ -77,12 +75,15 @@ class Agent:
 
     def _start_afresh(self) -> None:
         source, files = self.session.source, self.session.files
+        bucket = "export" if source.archived else files.root.parent.name
         self.journal = JournalFile(files, source.journal(self.id), self.id)
         self.bodies = Bodies(
             self.journal.fold,
             self.journal.read_range,
             read_output=partial(read_output_tail, files, self.id),
             session_id=source.session_id,
-            agent_path=f"sessions/{self.session.bucket}/{source.session_id}/agents/{self.id}",
+            agent_path=f"sessions/{bucket}/{source.session_id}/agents/{self.id}",
         )
-        self._surroundings_reader = SurroundingsReader(self)
+        self._surroundings_reader = SurroundingsReader(
+            self.session, self.id, self.journal.fold, self.bodies, self._logged_retries
+        )

@@ -16,7 +16,7 @@ def descriptors(session: Session) -> list[Entity]:
     ]
 
 
-def lazy_page(scene: Scene, query: PageQuery, grade: Grade) -> Json:
+def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
     """Its `items` are an iterator, which reads each only when it is reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
@@ -27,7 +27,7 @@ def lazy_page(scene: Scene, query: PageQuery, grade: Grade) -> Json:
         "items": items,
         "has_more": has_more,
         **serialise(tables, bodies),
-        "agents": descriptors(scene.session),
+        "agents": descriptors(session),
         "pending_interactions": pending_interactions(tables),
-        "seq": scene.session.stream.sequencers[scene.agent_id].seq,
+        "seq": session.stream.sequencers[scene.agent_id].seq,
     }

@@ -1,26 +1,81 @@
 """What every view and command is given: one agent of a session, at one position."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, cast
 
 from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
 from transcript.history.runs import Run, runs_by_agent
 from transcript.history.view import View
 from transcript.usage import Usage
+from vis.disk.files import SessionFiles
+from vis.disk.liveness import Liveness, Pulse
+from vis.disk.locate import SessionSource
+from vis.disk.state import SessionState
+from vis.session.journal import JournalFile
 
 if TYPE_CHECKING:
     from vis.session.session import Session
+
+
+class AgentFacts(Protocol):
+    """What a scene may read of an `Agent`."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def scene(self) -> "Scene | None": ...
+    @property
+    def trouble(self) -> str: ...
+    @property
+    def is_busy(self) -> bool: ...
+    @property
+    def journal(self) -> JournalFile: ...
+    def scene_at(self, line: int, *, between_turns: bool = False) -> "Scene": ...
+
+
+class SessionFacts(Protocol):
+    """What a scene may read of its `Session`. Code that loads, follows or subscribes is given the session."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def source(self) -> SessionSource: ...
+    @property
+    def files(self) -> SessionFiles: ...
+    @property
+    def state(self) -> SessionState: ...
+    @property
+    def agents(self) -> Mapping[str, AgentFacts]: ...
+    @property
+    def loaded_count(self) -> int: ...
+    @property
+    def revision(self) -> int: ...
+    @property
+    def deleted(self) -> bool: ...
+    @property
+    def liveness(self) -> Liveness: ...
+    @property
+    def pulse(self) -> Pulse: ...
+    @property
+    def busy_agents(self) -> Sequence[str]: ...
+    def clock(self) -> int: ...
+    def parent(self, agent_id: str) -> AgentFacts | None: ...
+    def children(self, agent_id: str) -> Sequence[AgentFacts]: ...
+    def bodies_of(self, agent_id: str) -> Bodies: ...
+    def shorten_path(self, path: str) -> str: ...
 
 
 class Scene:
     """Never changes, and may be read from any thread. When the agent moves on there is a new one."""
 
     def __init__(
-        self, session: "Session", agent_id: str, view: View, bodies: Bodies, *, is_present: bool
+        self, session: SessionFacts, agent_id: str, view: View, bodies: Bodies, *, is_present: bool
     ) -> None:
-        self.session = session
+        self.session = cast("Session", session)
         self.agent_id = agent_id
         self.view = view
         self.tree = view.tree

@@ -12,12 +12,11 @@ from transcript.stream.changes import changes
 from transcript.stream.model import Snapshot
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
-from vis.disk.liveness import Liveness, wall_clock
+from vis.disk.liveness import FRESH_MS, Liveness, Presence, Pulse, judge_liveness, read_presence, wall_clock
 from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
 from vis.session.agent import Agent
-from vis.session.pulse import Pulse
 from vis.session.scene import Scene
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
@@ -43,15 +42,14 @@ class Session:
         self.source = source
         self.id = source.session_id
         self.files = source.files
-        self.bucket = "export" if source.archived else source.files.root.parent.name
         self.clock = clock
         self.state = read_state(source)
-        self.agents = {agent_id: Agent(self, agent_id) for agent_id in self.state.agents}
-        self.pulse = Pulse(self)
+        self._log = LoggedRetries(self.files)
+        self.agents = {name: Agent(self, name, self._log) for name in self.state.agents}
+        self.pulse = Pulse()
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
         self.deleted = False
-        self.logged_retries = LoggedRetries(self.files)
         self.stream = Stream()
         self.lock = threading.RLock()
         """Held while scenes change and events are delivered. Hold it to subscribe."""
@@ -59,6 +57,8 @@ class Session:
         """For whoever follows the session to take."""
         self._assume_running = assume_running
         self._reading = threading.RLock()
+        self._presence = read_presence(source)
+        self._busy: set[Agent] = set()
 
     @property
     def title(self) -> str:
@@ -72,7 +72,7 @@ class Session:
 
     @property
     def busy_agents(self) -> list[str]:
-        return [agent.id for agent in self.pulse.busy.copy()]
+        return [agent.id for agent in self._busy.copy()]
 
     @property
     def liveness(self) -> Liveness:
@@ -127,12 +127,12 @@ class Session:
         tree = agent.journal.fold.tree
         related = self.children(agent_id) if unlinked_calls(tree) or any(undescribed_subagents(tree)) else []
         if agent.is_busy:
-            related += self.pulse.witnesses()
+            related += self._witnesses()
         if agent.is_busy and (parent := self.parent(agent_id)):
             related.append(parent)
         with self._reading:
             retried = self._read_log()
-            if self.logged_retries.concerns(agent_id, tree):
+            if self._log.concerns(agent_id, tree):
                 related = list(self.agents.values())
         if self.liveness.running or self.liveness.guessed:
             related += filter(
@@ -156,14 +156,14 @@ class Session:
         """
         deadline = None if seconds is None else time.monotonic() + seconds
         with self._reading:
-            self.pulse.look_for_process()
+            self._presence = read_presence(self.source)
             retried = self._read_log()
             # A request in the log must not be judged before its agent's journal has been read.
             asked = self.agents.values() if agent_ids is None or retried else map(self.agents.get, agent_ids)
             agents = [agent for agent in asked if agent and agent.scene]
             grown = [agent for agent in agents if self._read_on(agent, deadline)]
             parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
-            self._update_scenes([*grown, *parents, *filter(self.pulse.busy.__contains__, agents), *retried])
+            self._update_scenes([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
         return all(agent.is_read for agent in agents)
 
     def refresh_roster(self) -> None:
@@ -178,7 +178,7 @@ class Session:
             if not state.readable and self.state.readable:
                 state = self.state._replace(agents=state.agents | known)
             infos = state.agents | {name: info for name, info in known.items() if name not in state.agents}
-            self.agents = {name: self.agents.get(name) or Agent(self, name) for name in infos}
+            self.agents = {name: self.agents.get(name) or Agent(self, name, self._log) for name in infos}
             self.state = state._replace(agents=infos)
 
     def close(self) -> None:
@@ -194,24 +194,54 @@ class Session:
 
     def _read_log(self) -> list[Agent]:
         """The agents that it may concern."""
-        return [agent for agent in self.agents.values() if agent.scene] if self.logged_retries.read() else []
+        return [agent for agent in self.agents.values() if agent.scene] if self._log.read() else []
 
     def _update_scenes(self, agents: Iterable[Agent]) -> None:
         changed = dict.fromkeys(agents)
-        if self.pulse.take_in(changed):
-            changed |= dict.fromkeys(agent for agent in self.pulse.busy if agent.scene)
+        if self._take_pulse(changed):
+            changed |= dict.fromkeys(agent for agent in self._busy if agent.scene)
         changed |= dict.fromkeys(self._settle_log())
         for agent in changed:
             if agent.is_read:
                 self._publish(agent, agent.look(running=self._is_running(agent)))
 
+    def _take_pulse(self, agents: Iterable[Agent]) -> bool:
+        """Judge again, after these agents have been read. Whether the judgement has changed."""
+        before, last_time = self.pulse
+        for agent in agents:
+            last_time = max(last_time, agent.journal.fold.tree.last_time)
+            (self._busy.add if agent.is_busy else self._busy.discard)(agent)
+        journals = (agent.journal for agent in self.agents.values())
+        liveness = judge_liveness(
+            self._presence,
+            writes_markers=lambda: next(
+                (e.fold.tree.leaves_presence_files for e in journals if e.size), False
+            ),
+            turn_open=lambda: any(agent.journal.fold.tree.open_turn() for agent in self._busy),
+            record_times=[last_time],
+            now=self.clock(),
+        )
+        self.pulse = Pulse(liveness, last_time)
+        return liveness != before
+
+    def _witnesses(self) -> list[Agent]:
+        """The agents whose journals could change the judgement."""
+        if not self.liveness.guessed and self._presence is not Presence.NO_MARKER:
+            return []
+        found = ((agent, self.files.stat(agent.journal.relative)) for agent in self.agents.values())
+        return [
+            agent
+            for agent, status in found
+            if status and self.clock() - status.st_mtime * 1000 < 2 * FRESH_MS
+        ]
+
     def _settle_log(self) -> list[Agent]:
         """The agents whose share of the log has changed."""
         agents = self.agents
-        if not self.logged_retries.has_trouble or not all(agent.is_read for agent in agents.values()):
+        if not self._log.has_trouble or not all(agent.is_read for agent in agents.values()):
             return []
         trees = {name: agent.journal.fold.tree for name, agent in agents.items()}
-        return [agents[name] for name in self.logged_retries.settle(trees) if agents[name].scene]
+        return [agents[name] for name in self._log.settle(trees) if agents[name].scene]
 
     def _is_running(self, agent: Agent) -> bool:
         if not (self.liveness.running or (self.liveness.guessed and self._assume_running)):

@@ -54,9 +54,8 @@ class Client:
         self.session.refresh()
         self.session.load_all()
         for agent_id in self.session.agents:
-            cold = lazy_page(
-                open_session(self.directory, **self.options).present(agent_id), PageQuery(), "block"
-            )
+            fresh = open_session(self.directory, **self.options)
+            cold = lazy_page(fresh, fresh.present(agent_id), PageQuery(), "block")
             cold["items"] = list(cold["items"])
             assert self.snapshot(agent_id) == {key: cold[key] for key in self.snapshot(agent_id)}
 

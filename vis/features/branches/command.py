@@ -11,7 +11,7 @@ from transcript.values import Json
 from transcript.wire.branches import Branch
 from vis.features.branches.graph import graph_rows, ordinals_by_branch, reach_of
 from vis.kit import options
-from vis.kit.opening import open_scene
+from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_rows, stream_json
 from vis.session.scene import Scene
 
@@ -24,7 +24,7 @@ from vis.session.scene import Scene
 @options.home
 def command(spec: str, home: Path, agent: str | None, at: str | None, as_json: bool) -> None:
     """Print every turn of one agent as a graph, with what each undo removed and left changed."""
-    scene = open_scene(spec, home, agent, at=at)
+    scene = open_scene(open_session(spec, home), agent, at=at)
     if as_json:
         stream_json(_tree_json(scene.view))
     else:

@@ -9,7 +9,7 @@ from transcript.history.positions import line_before_reply
 from transcript.values import Json
 from vis.features.context.shares import ContextTarget, shares
 from vis.kit import options
-from vis.kit.opening import open_scene
+from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
 from vis.session.scene import Scene
 
@@ -28,7 +28,7 @@ def command(
     spec: str, home: Path, agent: str | None, branch: str | None, at: str | None, full: bool, as_json: bool
 ) -> None:
     """Print the system prompt, tools and messages of one agent. At a step: before that step's reply."""
-    scene = open_scene(spec, home, agent, branch, at, before_reply=True)
+    scene = open_scene(open_session(spec, home), agent, branch, at, before_reply=True)
     context = ContextFold(scene.bodies).at(scene.view)
     if as_json:
         print_json(_as_json(context))
@@ -68,7 +68,7 @@ def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
 
     target, width = _target(scene), terminal_width() or _PIPED_WIDTH
     # The size of a request is measured only after its reply.
-    now = scene.session.present(scene.agent_id) if target.step else scene
+    now = (target.step and scene.session.agents[scene.agent_id].scene) or scene
     heading = ContextHeading(now, target, context)
     print_rows([*heading.rows(width), Row([])])
     for part, position in numbered_parts(context):

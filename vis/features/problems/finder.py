@@ -7,21 +7,20 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from transcript.history.bodies import Bodies
 from vis.features.problems.model import SEVERITIES, Problem
 from vis.features.problems.rules.files import file_rules
 from vis.features.problems.rules.table import RULES
 from vis.features.problems.scan import Scan
 from vis.session import undone
-from vis.session.journal import JournalFile
-from vis.session.scene import Scene
-from vis.session.session import Session
+from vis.session.scene import Scene, SessionFacts
 
 _SIFTED_AT_ONCE = 1 << 20
 
 
 class _Scanned:
-    def __init__(self, scene: Scene, journal: JournalFile) -> None:
-        self.scan = Scan(scene.agent_id, (*RULES, *file_rules()), partial(_sift, journal))
+    def __init__(self, scene: Scene) -> None:
+        self.scan = Scan(scene.agent_id, (*RULES, *file_rules()), partial(_sift, scene.bodies))
         self.tree = scene.tree
         self.version: object = None
 
@@ -29,7 +28,7 @@ class _Scanned:
 class SessionProblems:
     """May be asked from any thread. The first answer reads every loaded agent; later ones what is new."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SessionFacts) -> None:
         self._session = session
         self._agents: dict[str, _Scanned] = {}
         self._lock = threading.Lock()
@@ -64,15 +63,15 @@ class SessionProblems:
     def _catch_up(self) -> None:
         session = self._session
         for agent in session.agents.values():
-            scene, journal, scanned = agent.scene, agent.journal, self._agents.get(agent.id)
-            if scene is None or journal.fold.tree is not scene.tree:
+            scene, scanned = agent.scene, self._agents.get(agent.id)
+            if scene is None:
                 continue
             version = (scene, agent.trouble, session.state.readable, session.liveness.running)
             if scanned and scanned.version == version:
                 continue
             revision = scanned.scan.revision if scanned and scanned.tree is scene.tree else None
             if not scanned or revision is None:
-                scanned = self._agents[agent.id] = _Scanned(scene, journal)
+                scanned = self._agents[agent.id] = _Scanned(scene)
             scanned.scan.advance(scene)
             scanned.version = version
             if scanned.scan.revision != revision:
@@ -123,18 +122,14 @@ def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:
     return Counter(kind[0] for kind in set(kinds))
 
 
-def _sift(
-    journal: JournalFile, needles: Collection[bytes], after: int, last: int
-) -> Iterator[tuple[bytes, int]]:
+def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:
     """Searching the bytes is many times faster than parsing each record."""
-    reader = journal.fold.reader
+    reader = bodies.reader
     ends = reader.ends
     while after < last:
         stop = max(min(last, bisect_right(ends, ends[after] + _SIFTED_AT_ONCE) - 1), after + 1)
         start = ends[after]
-        data = (
-            b"" if stop == after + 1 and stop in reader.oversized else journal.read_range(start, ends[stop])
-        )
+        data = b"" if stop == after + 1 and stop in reader.oversized else bodies.read_range(start, ends[stop])
         for needle in needles:
             position = 0
             while (position := data.find(needle, position)) >= 0:

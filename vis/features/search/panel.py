@@ -10,8 +10,7 @@ from vis.features.search.run import Hit, texts_of_hit
 from vis.kit.panel import Panel, Place, Reaction
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.row import Row
-from vis.session.scene import Scene
-from vis.session.session import Session
+from vis.session.scene import Scene, SessionFacts
 
 HitOrder = tuple[int, int, str]
 
@@ -30,12 +29,12 @@ class Hits(Panel[Hit]):
         self.is_cut_short = False
         self._ranks: dict[str, int] = {}
 
-    def begin(self, session: Session, query: Query | None) -> None:
+    def begin(self, session: SessionFacts, query: Query | None) -> None:
         self.query, self.found, self.current, self.is_searching = query, [], None, query is not None
         self.is_cut_short = False
         self.take_roster(session)
 
-    def take_roster(self, session: Session) -> None:
+    def take_roster(self, session: SessionFacts) -> None:
         self._ranks = {agent_id: rank for rank, agent_id in enumerate(session.agents)}
 
     def order(self, agent_id: str, line: int | None, path: str = "") -> HitOrder:
@@ -67,8 +66,7 @@ class Hits(Panel[Hit]):
         return "Searching…" if self.is_searching else "Nothing was found."
 
     def draw(self, scene: Scene, row: Hit, width: int) -> Row:
-        agents = scene.session.agents
-        return hit_row(row, width, len(next(reversed(agents))) if len(agents) > 1 else 0)
+        return hit_row(row, width, len(next(reversed(self._ranks))) if len(self._ranks) > 1 else 0)
 
     def detail(self, scene: Scene, row: Hit) -> Detail | None:
         if (query := self.query) is None:

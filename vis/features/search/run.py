@@ -21,7 +21,7 @@ from vis.features.search.copies import Copies, Find
 from vis.features.search.files import CLUES, kind_of_file, mentions
 from vis.features.search.query import Match, Query
 from vis.features.search.scan import Scanner, Stopped
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 from vis.session.session import Session
 from vis.session.side_files import MAX_SHOWN_OUTPUT
 from vis.session.undone import is_undone, load_ancestors
@@ -65,7 +65,7 @@ def search(
         return
 
 
-def texts_of_hit(session: Session, query: Query, hit: Hit) -> list[Text]:
+def texts_of_hit(session: SessionFacts, query: Query, hit: Hit) -> list[Text]:
     """The whole of each text in which it lies."""
     if hit.path:
         return [Text(hit.kind, session.files.read_text(hit.path, limit=MAX_SHOWN_OUTPUT) or "")]

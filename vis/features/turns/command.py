@@ -8,7 +8,7 @@ import click
 from transcript.stream.grades import Grade
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
 from vis.kit import options
-from vis.kit.opening import open_scene
+from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_rows, stream_json, write
 from vis.session.pages import lazy_page
 from vis.session.scene import Scene
@@ -56,10 +56,11 @@ def command(
         raise click.UsageError("give --before-turn or --after-turn, not both")
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both")
-    scene = open_scene(spec, home, agent, branch, at, assume_running=not as_json)
+    session = open_session(spec, home, assume_running=not as_json)
+    scene = open_scene(session, agent, branch, at)
     query = PageQuery(page_size, before_turn, after_turn)
     if as_json:
-        stream_json(lazy_page(scene, query, grade))
+        stream_json(lazy_page(session, scene, query, grade))
     else:
         _print_text(scene, query, grade, full=full, markdown=markdown)
 

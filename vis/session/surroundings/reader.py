@@ -1,20 +1,20 @@
 """Gathering what other files of the session add to one agent's journal."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from transcript.history.bodies import Bodies
+from transcript.history.fold import Fold
 from transcript.history.nodes import Call, Marker, Task, TaskInfo
 from transcript.history.tree import Tree
 from transcript.history.view import Surroundings, View
 from transcript.values import as_dict, as_list, as_text
 from transcript.wire.messages import text_of
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 from vis.session.side_files import read_output_tail
+from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.resumed import resumed_at
 from vis.session.surroundings.task_files import TaskFields, TaskFiles
-
-if TYPE_CHECKING:
-    from vis.session.agent import Agent
 
 TORN_TAIL = "the journal ends in the middle of a record"
 
@@ -66,16 +66,17 @@ def _since(fields: Mapping[str, Any], ended: int) -> int:
 class SurroundingsReader:
     """Gives equal surroundings for as long as nothing has changed."""
 
-    def __init__(self, agent: "Agent") -> None:
-        self._agent = agent
-        self._session = agent.session
-        self._tree = agent.journal.fold.tree
+    def __init__(
+        self, session: SessionFacts, agent_id: str, fold: Fold, bodies: Bodies, log: LoggedRetries
+    ) -> None:
+        self._session, self._agent_id, self._log = session, agent_id, log
+        self._tree, self._reader, self._bodies = fold.tree, fold.reader, bodies
         self._torn: Marker | None = None
-        self._task_files = TaskFiles(agent.session.files, agent.id)
+        self._task_files = TaskFiles(session.files, agent_id)
         self._unrecorded: dict[str, Task] = {}
 
-    def read(self, *, running: bool) -> Surroundings:
-        tree, files, agent_id = self._tree, self._session.files, self._agent.id
+    def read(self, *, running: bool, is_busy: bool) -> Surroundings:
+        tree, files, agent_id = self._tree, self._session.files, self._agent_id
         filed = self._task_files.read() if tree.has_task_files else {}
         recorded = {task.id: task for task in tree.tasks.values} if filed else {}
         fields = {name: each for name, each in filed.items() if not self._has_info(recorded.get(name))}
@@ -84,7 +85,7 @@ class SurroundingsReader:
         fields |= self._resumed_fields(fields) if running else {}
         unrecorded = tuple(self._unrecorded.setdefault(n, Task(0, n)) for n in filed if n not in recorded)
         unfinished = (*tree.unfinished.now, *unrecorded) if running else ()
-        logged, liveness = self._session.logged_retries.of(agent_id, tree), self._session.liveness
+        logged, liveness = self._log.of(agent_id, tree), self._session.liveness
         return Surroundings(
             torn_tail=self._torn_tail(),
             task_fields=fields,
@@ -92,7 +93,7 @@ class SurroundingsReader:
             outputs={task.id: read_output_tail(files, agent_id, task.id) or "" for task in unfinished},
             retries=logged.retries,
             failures=logged.failures,
-            process_unknown=liveness.is_unknown and self._agent.is_busy,
+            process_unknown=liveness.is_unknown and is_busy,
             children=self._children(),
         )
 
@@ -101,7 +102,7 @@ class SurroundingsReader:
         return task is not None and bool(task.info.now.info_line)
 
     def _torn_tail(self) -> Marker | None:
-        if self._session.liveness.running or not self._agent.journal.fold.reader.torn:
+        if self._session.liveness.running or not self._reader.torn:
             return None
         if self._torn is None or self._torn.line != self._tree.line + 1:
             self._torn = Marker(self._tree.line + 1, 0, "m-torn", "damage", TORN_TAIL, "error")
@@ -124,7 +125,7 @@ class SurroundingsReader:
         fields: TaskFields = {}
         for agent_id, task in self._tree.task_of_agent.items():
             child = self._session.agents.get(agent_id)
-            if child and child.scene and (time := resumed_at(view, agent_id, child.journal.fold.tree)):
+            if child and child.scene and (time := resumed_at(view, agent_id, child.scene.tree)):
                 at_work = {"state": "running", "ended": 0, "error": "", "resumed": time}
                 fields[task.id] = known.get(task.id, {}) | at_work
         return fields
@@ -135,7 +136,7 @@ class SurroundingsReader:
         linked = {link.agent_id for call in self._tree.delegations.values for link in call.links}
         free = [
             each.scene
-            for each in self._session.children(self._agent.id)
+            for each in self._session.children(self._agent_id)
             if each.scene and each.id not in linked
         ]
         children = {}
@@ -150,7 +151,7 @@ class SurroundingsReader:
         turns = child.tree.turns.values
         if not turns or turns[0].time < call.time:
             return False
-        arguments = as_dict(self._agent.bodies.request(call, call.call_line).arguments)
+        arguments = as_dict(self._bodies.request(call, call.call_line).arguments)
         template = as_text(arguments.get("prompt_template"))
         prompts = [template.replace("{{item}}", as_text(item)) for item in as_list(arguments.get("items"))]
         given = text_of(child.bodies.input(turns[0].input_line).content)
