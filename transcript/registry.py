@@ -9,7 +9,7 @@ InputRenderer = TypeVar("InputRenderer")
 MarkerRenderer = TypeVar("MarkerRenderer")
 
 
-class Table(Generic[Renderer]):
+class RendererTable(Generic[Renderer]):
     def __init__(self, normalise: Callable[[str], str] = str) -> None:
         self.fallback: Renderer | None = None
         self._normalise = normalise
@@ -28,8 +28,8 @@ class Table(Generic[Renderer]):
 
 class RendererRegistry(Generic[ToolRenderer, InputRenderer, MarkerRenderer]):
     def __init__(self) -> None:
-        self.tools: Table[ToolRenderer] = Table(str.lower)
+        self.tools: RendererTable[ToolRenderer] = RendererTable(str.lower)
         """By a frame's `view`, else its `name`, in any case."""
-        self.inputs: Table[InputRenderer] = Table()
+        self.inputs: RendererTable[InputRenderer] = RendererTable()
         """By `origin.kind`."""
-        self.markers: Table[MarkerRenderer] = Table()
+        self.markers: RendererTable[MarkerRenderer] = RendererTable()

@@ -5,7 +5,7 @@ from math import inf
 from transcript.context import unstored
 from transcript.context.conversation import StoredMessage, text_message
 from transcript.context.estimates import image_tokens
-from transcript.context.retention import Prompts, cut_prompts, head_and_tail
+from transcript.context.retention import KeptPrompts, cut_prompts, head_and_tail
 from transcript.values import Json, as_dicts, as_int, as_text
 from transcript.wire.messages import media_of, parts_of, summary_text
 
@@ -47,7 +47,7 @@ class Compaction:
 
     def _within_budget(
         self, messages: list[StoredMessage], summary: StoredMessage
-    ) -> tuple[Prompts, list[StoredMessage]]:
+    ) -> tuple[KeptPrompts, list[StoredMessage]]:
         record, count = self._record, self._count
         protected = len(messages) if self._length is None else max(self._length, count)
         compacted, rest = messages[:count], messages[count:protected]
@@ -64,7 +64,7 @@ class Compaction:
             self.doubt = f"kept {recorded} of the reminders, but its rules give {found}"
         return self._checked(kept, compacted), kept_rest
 
-    def _checked(self, kept: Prompts, messages: list[StoredMessage]) -> Prompts:
+    def _checked(self, kept: KeptPrompts, messages: list[StoredMessage]) -> KeptPrompts:
         """Where the record's counts disagree with the estimates, the counts are right."""
         found, recorded = len(kept.head) + len(kept.tail), self._kept_count
         head_count, prompts = as_int(self._record.get("keptHeadUserMessageCount")), _prompts(messages)
@@ -72,7 +72,7 @@ class Compaction:
             return kept
         if head_count is not None and 0 <= head_count <= recorded < len(prompts):
             self.doubt = "kept other prompts than its rules say, so they were picked by its counts"
-            return Prompts(
+            return KeptPrompts(
                 prompts[:head_count], prompts[len(prompts) - recorded + head_count :], has_gap=True
             )
         self.doubt = f"kept {recorded} of the prompts, but its rules give {found}"

@@ -1,6 +1,7 @@
 """Assembling messages from the records of a journal, for the context fold and the replay fold."""
 
 from copy import copy
+from dataclasses import dataclass, field
 
 from transcript.context.estimates import message_tokens
 from transcript.history.tree import Tree
@@ -11,30 +12,19 @@ from transcript.wire.messages import INTERRUPTED_RESULT, is_anchor, origin_of, p
 UNSENT = "unsent"
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class StoredMessage:
     """A whole message and where it came from. It never changes, so lists of them can share it."""
 
-    __slots__ = ("_tokens", "call", "generation", "line", "message", "remark", "time")
-
-    def __init__(
-        self,
-        line: int,
-        time: int,
-        message: Json,
-        generation: int,
-        call: Json | None = None,
-        remark: str = "",
-        tokens: int | None = None,
-    ) -> None:
-        self.line = line
-        self.time = time
-        self.message = message
-        self.generation = generation
-        self.call = call or {}
-        """The call that a result answers."""
-        self.remark = remark
-        """How it differs from what the journal stores, in a word or two."""
-        self._tokens = tokens
+    line: int
+    time: int
+    message: Json
+    generation: int
+    call: Json = field(default_factory=dict)
+    """The call that a result answers."""
+    remark: str = ""
+    """How it differs from what the journal stores, in a word or two."""
+    known_tokens: int | None = None
 
     @property
     def role(self) -> str:
@@ -50,9 +40,9 @@ class StoredMessage:
 
     @property
     def tokens(self) -> int:
-        if self._tokens is None:
-            self._tokens = message_tokens(self.message, self.generation)
-        return self._tokens
+        if self.known_tokens is None:
+            self.known_tokens = message_tokens(self.message, self.generation)
+        return self.known_tokens
 
     @property
     def is_empty(self) -> bool:
@@ -193,6 +183,9 @@ class Conversation:
         reply, turn = self.reply, view.last_turn
         if reply and turn and turn.line <= reply.line and view.turn_state(turn) == "running":
             return self.settled + self._listed(reply, keep_blank=self._for_replay)
+        return self.if_settled()
+
+    def if_settled(self) -> list[StoredMessage]:
         ended = self.copy()
         ended.settle()
         return ended.settled

@@ -83,16 +83,16 @@ class Progress:
         reply, generation = live.reply, live.generation
         compaction = Compaction(record, line, generation)
         begin_line = self._tree.latest_line(line, "full_compaction.begin")
-        if restarted and not compaction.began_with(_settled(live), begin_line):
+        if restarted and not compaction.began_with(live.if_settled(), begin_line):
             live, restarted = restarted, None
         if not restarted:
             self._parted_line = line
         reread = (restarted or live).copy()
         if generation == 4 and reply and not reply.holds_back:
             reread.abandon()
-        before = _settled(live)
+        before = live.if_settled()
         live.settled, live.reply = compaction.apply(before), None
-        reread.settled, reread.reply = Compaction(record, line, generation).apply(_settled(reread)), None
+        reread.settled, reread.reply = Compaction(record, line, generation).apply(reread.if_settled()), None
         if reply and reply.is_blank:
             for each in (live, reread):
                 each.begin(reply.line, reply.time, reply.uuid)
@@ -113,12 +113,6 @@ class Progress:
         """A doubt ends with a compaction whose count vouches for all the old prompts, if it keeps no more."""
         old = [stored for stored in self.conversation.settled if stored.line <= self._doubt_line]
         return old != [stored for stored in before if stored.line <= self._doubt_line and stored.is_prompt]
-
-
-def _settled(conversation: Conversation) -> list[StoredMessage]:
-    ended = conversation.copy()
-    ended.settle()
-    return ended.settled
 
 
 def _outline(conversation: Conversation) -> list[tuple[int, str]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
-from transcript.wire.branches import Span
+from transcript.wire.branches import ChainSpan
 from transcript.wire.lines import Records
 from transcript.wire.undo_reach import Anchor
 
@@ -41,7 +41,7 @@ class Restorable:
             yield from (each for each in records if each[0] not in foreign) if foreign else records
             after = span.last
 
-    def _survivors(self, after: int, span: Span) -> Iterator[int]:
+    def _survivors(self, after: int, span: ChainSpan) -> Iterator[int]:
         """The undone lines between `after` and the span that outlive their undo."""
         tree, generation = self._view.tree, self._view.generation
         for record_type in self._surviving_types:

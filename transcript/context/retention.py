@@ -28,7 +28,7 @@ _NOT_WORTH_TRIMMING = 256
 _NEVER_CUT = (HOOK_SOURCE, "skill activation")
 
 
-class Prompts(NamedTuple):
+class KeptPrompts(NamedTuple):
     """The oldest and the newest of the prompts."""
 
     head: list[StoredMessage]
@@ -70,10 +70,10 @@ def _fixed_parts(prompt: StoredMessage) -> list[Json]:
     return [part for part in parts if prompt.generation == 4 and part_source(part) in _NEVER_CUT]
 
 
-def cut_prompts(prompts: list[StoredMessage]) -> Prompts:
+def cut_prompts(prompts: list[StoredMessage]) -> KeptPrompts:
     """The prompts kept up to generation 3. Those beside the gap are cut, and may be one and the same."""
     if _total(prompts) <= _PROMPT_BUDGET:
-        return Prompts([], prompts, has_gap=False)
+        return KeptPrompts([], prompts, has_gap=False)
 
     def cut(prompt: StoredMessage, text: str) -> StoredMessage:
         return prompt.with_content([*_fixed_parts(prompt), *parts_of(text)], CUT)
@@ -90,7 +90,7 @@ def cut_prompts(prompts: list[StoredMessage]) -> Prompts:
     if (spare := _HEAD_BUDGET - _total(head)) and len(head) < len(older):
         boundary = older[len(head)]
         head.append(cut(boundary, start_within(text_of(boundary.message.get("content")), spare, generation)))
-    return Prompts(head, tail, has_gap=True)
+    return KeptPrompts(head, tail, has_gap=True)
 
 
 def head_and_tail(
@@ -100,7 +100,7 @@ def head_and_tail(
     *,
     unsummarised: int,
     budget: float,
-) -> tuple[Prompts, list[StoredMessage]]:
+) -> tuple[KeptPrompts, list[StoredMessage]]:
     """What generation 4 keeps: whole prompts from before the summary, and some messages after it."""
     room = max(budget - _weight(summary), 0)
     prompts = [each for each in compacted if each.is_prompt]
@@ -118,7 +118,7 @@ def head_and_tail(
         tail = _newest(prompts[len(head) :], _PROMPT_BUDGET - _total(early))
     else:
         head, tail = [], prompts
-    return Prompts(head, tail, has_gap=len(head) + len(tail) < len(prompts)), rest
+    return KeptPrompts(head, tail, has_gap=len(head) + len(tail) < len(prompts)), rest
 
 
 def _sure_room(prompts: list[StoredMessage]) -> int:

@@ -45,4 +45,4 @@ def reminder(variant: str, line: int, generation: int, size: str = "") -> Stored
     size = _CONTINUATION_SIZE if variant == CONTINUATION else size
     message = text_message("user", note(_MEANINGS[variant]), origin={"kind": "injection", "variant": variant})
     tokens = message_tokens(text_message("user", size), generation) if size else None
-    return StoredMessage(line, 0, message, generation, remark=NOT_STORED, tokens=tokens)
+    return StoredMessage(line, 0, message, generation, remark=NOT_STORED, known_tokens=tokens)

@@ -1,28 +1,27 @@
 """The branch tree. Each undo ends one branch and opens the next, which starts from an earlier line."""
 
 from bisect import bisect_left
+from dataclasses import dataclass
 from typing import NamedTuple
 
 TRUNK = "main"
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Branch:
-    __slots__ = ("base", "base_line", "legacy", "line", "name")
+    """The lines from one undo up to the next, and the earlier line that they go on from."""
 
-    def __init__(
-        self, name: str, line: int = 0, base: "Branch | None" = None, base_line: int = 0, legacy: bool = False
-    ) -> None:
-        self.name = name
-        self.line = line
-        """The undo that opened it. The branch owns the lines from here up to the next undo."""
-        self.base = base
-        self.base_line = base_line
-        """The last line that the undo kept."""
-        self.legacy = legacy
-        """Opened by a bare `context.undo`, not by `agent.switched`."""
+    name: str
+    line: int = 0
+    """The undo that opened it."""
+    base: "Branch | None" = None
+    base_line: int = 0
+    """The last line that the undo kept."""
+    legacy: bool = False
+    """Opened by a bare `context.undo`, not by `agent.switched`."""
 
 
-class Span(NamedTuple):
+class ChainSpan(NamedTuple):
     """The lines of one branch that lie on a chain: those above `after`, up to and including `last`."""
 
     after: int
@@ -34,10 +33,10 @@ class Chain:
     """The lines that make up the conversation of a branch, as far as one of its lines."""
 
     def __init__(self, branch: Branch, last: int) -> None:
-        self.spans: list[Span] = []
+        self.spans: list[ChainSpan] = []
         current: Branch | None = branch
         while current is not None:
-            self.spans.append(Span(max(current.line - 1, 0), last, current))
+            self.spans.append(ChainSpan(max(current.line - 1, 0), last, current))
             last, current = current.base_line, current.base
         self.spans.reverse()
         self._lasts = [span.last for span in self.spans]
@@ -46,7 +45,7 @@ class Chain:
         span = self.span_from(line)
         return span.after < line <= span.last
 
-    def span_from(self, line: int) -> Span:
+    def span_from(self, line: int) -> ChainSpan:
         """The span that holds the line, else the first one after it, else the last."""
         return self.spans[min(bisect_left(self._lasts, line), len(self.spans) - 1)]
 

@@ -22,7 +22,7 @@ _LINE_NUMBER = re.compile(r"(?:^|:)\d+(:)|(?:^|-)\d+-")
 _CONTEXT_OPTIONS = ("-A", "-B", "-C")
 
 
-class Matches(NamedTuple):
+class MatchCount(NamedTuple):
     shown: int
     total: int
     """How many there are, or at least are if it is not `complete`."""
@@ -31,7 +31,7 @@ class Matches(NamedTuple):
     """Matches cannot be told from the lines around them, so it counts both."""
 
 
-def count_matches(arguments: Json, output: str) -> Matches | None:
+def count_matches(arguments: Json, output: str) -> MatchCount | None:
     """What a search found; None for an output of which only a preview was recorded."""
     if output.startswith("Tool output exceeded"):
         return None
@@ -47,12 +47,12 @@ def count_matches(arguments: Json, output: str) -> Matches | None:
     if mode == "count_matches":
         summary = _OCCURRENCES.search(notices)
         total = int(summary[1]) if summary else sum(int(n[1]) for n in map(_COUNT.search, lines) if n)
-        return Matches(total, total, complete and bool(summary or not paged))
+        return MatchCount(total, total, complete and bool(summary or not paged))
     has_context = mode == "content" and any(arguments.get(name) for name in _CONTEXT_OPTIONS)
     if has_context and arguments.get("-n") is not False:
         shown = sum(_is_match(line) for line in lines)
-        return Matches(shown, shown, complete and not paged)
-    return Matches(len(lines), int(paged[1]) if paged else len(lines), complete, has_context)
+        return MatchCount(shown, shown, complete and not paged)
+    return MatchCount(len(lines), int(paged[1]) if paged else len(lines), complete, has_context)
 
 
 def _is_match(line: str) -> bool:

@@ -109,16 +109,12 @@ class Protocol:
         self.migrated_types = frozenset(name for step in self._steps for name in step.types)
 
     @property
-    def is_newer(self) -> bool:
-        return (self.version or ()) > CURRENT
-
-    @property
     def warning(self) -> tuple[str, str] | None:
         """A code and a message, where the header is not one that Kimi Code 2.11 writes or migrates."""
         name = as_text(self.header.get("protocol_version"))[:20]
         if not self.header:
             return "no_header", "the journal has no header, so it is read as protocol 1.4"
-        if self.is_newer:
+        if (self.version or ()) > CURRENT:
             return "newer_protocol", f"protocol {name} is newer than 1.5; its records are read as they are"
         if self.version not in _MIGRATABLE:
             return "unknown_protocol", f"no migration starts at protocol {name!r}; later ones were applied"

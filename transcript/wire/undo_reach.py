@@ -1,6 +1,7 @@
 """Fork lines: where `/undo` would cut the conversation, and when it is refused."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -8,28 +9,18 @@ Refusal = Literal["compaction_boundary", "empty", "insufficient"]
 Boundary = Literal["start", "clear", "compaction"]
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Anchor:
     """Input from the user, which is one step for `/undo`. Anchors link back to the last boundary."""
 
-    __slots__ = ("earlier", "fork_line", "generations", "label", "line", "message_id")
-
-    def __init__(
-        self,
-        line: int,
-        fork_line: int,
-        label: str,
-        message_id: str,
-        generations: range,
-        earlier: "Anchor | Boundary",
-    ) -> None:
-        self.line = line
-        self.fork_line = fork_line
-        """The last line that is kept when this input is undone."""
-        self.label = label
-        self.message_id = message_id
-        self.generations = generations
-        """The generations of Kimi Code that count it; they disagree on steers and blocked prompts."""
-        self.earlier = earlier
+    line: int
+    fork_line: int
+    """The last line that is kept when this input is undone."""
+    label: str
+    message_id: str
+    generations: range
+    """The generations of Kimi Code that count it; they disagree on steers and blocked prompts."""
+    earlier: "Anchor | Boundary"
 
 
 class UndoReach(NamedTuple):

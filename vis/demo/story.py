@@ -17,7 +17,7 @@ from vis.demo.beats import (
     work_once_approved,
     write,
 )
-from vis.demo.builder.delegation import Subagent, Task
+from vis.demo.builder.delegation import OpenTask, Subagent
 from vis.demo.builder.journal import Journal
 from vis.demo.builder.session import SessionBuilder
 from vis.demo.picture import tide_chart
@@ -247,7 +247,7 @@ def _rebuild_the_tables(main: Journal) -> Script:
     yield from conclude(main, "All seven harbours are rebuilt, two years each.")
 
 
-def _print_progress(agent: Journal, task: Task, items: tuple[str, ...], ms_each: int) -> Script:
+def _print_progress(agent: Journal, task: OpenTask, items: tuple[str, ...], ms_each: int) -> Script:
     for done, item in enumerate(items, 1):
         yield ms_each
         agent.task_output(task, tidepool.progress(done, len(items), item))

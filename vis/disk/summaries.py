@@ -100,7 +100,7 @@ class HomeScan:
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
         source = session_at(entry.path)
         state = self._state(entry, source.files)
-        main = _glimpse(source, entry, MAIN)
+        main = _ends_of(source, entry, MAIN)
         torn, last_time = main.ending()
         liveness = _liveness(source, entry, main, last_time, wall_clock() if now is None else now)
         return SessionSummary(
@@ -138,7 +138,7 @@ class WorkDirectory:
 
 
 def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
-    main = _glimpse(session_at(entry.path), entry, MAIN)
+    main = _ends_of(session_at(entry.path), entry, MAIN)
     return main.first_prompt() or "", main.last_reply()
 
 
@@ -210,7 +210,7 @@ def _journal_files(session: str) -> dict[str, JournalStat]:
     }
 
 
-def _glimpse(source: SessionSource, entry: SessionEntry, agent_id: str) -> JournalEnds:
+def _ends_of(source: SessionSource, entry: SessionEntry, agent_id: str) -> JournalEnds:
     journal = entry.journals.get(agent_id)
     return JournalEnds(source.files, source.journal(agent_id), journal.size if journal else 0)
 
@@ -221,7 +221,7 @@ def _liveness(
     presence = read_presence(source)
     # A record is no newer than its file, so older subagent journals cannot keep the session running.
     recent = [
-        _glimpse(source, entry, agent_id)
+        _ends_of(source, entry, agent_id)
         for agent_id, journal in entry.journals.items()
         if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
     ]

@@ -7,7 +7,7 @@ from vis.render.blocks import Block, Heading, Passage
 
 
 @renderers.inputs.register("user")
-class Typed(InputRenderer):
+class TypedInput(InputRenderer):
     def blocks(self, given: Input) -> list[Block]:
         typed, whole = typed_text(given.content, given.origin), text_of(given.content)
         added: list[Block] = (
@@ -17,20 +17,20 @@ class Typed(InputRenderer):
 
 
 @renderers.inputs.register(*SKILL_ORIGINS)
-class Skill(InputRenderer):
+class SkillInput(InputRenderer):
     tag = "skill"
 
 
 @renderers.inputs.register(*TASK_ORIGINS)
-class Notification(InputRenderer):
+class NotificationInput(InputRenderer):
     tag = "notified"
 
 
 @renderers.inputs.register(*CRON_ORIGINS)
-class Scheduled(InputRenderer):
+class ScheduledInput(InputRenderer):
     tag = "cron"
 
 
 @renderers.inputs.register("retry")
-class Rerun(InputRenderer):
+class RerunInput(InputRenderer):
     tag = "retry"

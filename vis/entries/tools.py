@@ -31,29 +31,29 @@ def _line_count(text: str) -> int:
 
 class _Builtin(ToolRenderer):
     shown: tuple[str, ...] = ()
-    """The arguments that `input_blocks` sets out in its own way; the others are listed."""
+    """The arguments that a subclass sets out in its own way; the others are listed."""
 
-    def other_arguments(self) -> Facts:
+    def input_blocks(self) -> list[Block]:
         others = ((name, value) for name, value in self.arguments.items() if name not in self.shown)
-        return Facts([(name, str(value)) for name, value in others])
+        return [Facts([(name, str(value)) for name, value in others])]
 
 
 @renderers.tools.register("Bash")
-class Shell(_Builtin):
+class ShellTool(_Builtin):
     shown = ("command",)
 
     def figures(self) -> list[Span]:
         return [muted("in background")] if self.arguments.get("run_in_background") else []
 
     def input_blocks(self) -> list[Block]:
-        return [Passage("code", self.argument("command"), "bash"), self.other_arguments()]
+        return [Passage("code", self.argument("command"), "bash"), *super().input_blocks()]
 
     def output_blocks(self, output: str) -> list[Block]:
         return [Heading("output"), Passage("output", output) if output else note("no output")]
 
 
 @renderers.tools.register("Grep", "Glob")
-class Search(_Builtin):
+class SearchTool(_Builtin):
     def subject(self) -> str:
         path = self.scene.session.shorten_path(as_text(self.arguments.get("path")))
         return f"{self.call.label} in {path}" if path else self.call.label
@@ -70,17 +70,11 @@ class Search(_Builtin):
         page = f"{found.shown:,} of " if found.shown < found.total else ""
         return [muted(f"{page}{found.total:,}{'' if found.complete else '+'} {noun}")]
 
-    def input_blocks(self) -> list[Block]:
-        return [self.other_arguments()]
-
 
 @renderers.tools.register("Read")
-class Read(_Builtin):
+class ReadTool(_Builtin):
     def figures(self) -> list[Span]:
         return [muted(figures.count(_line_count(self.result.text), "line"))] if self.answered else []
-
-    def input_blocks(self) -> list[Block]:
-        return [self.other_arguments()]
 
     def output_blocks(self, output: str) -> list[Block]:
         first = _LINE_NUMBER.match(output)
@@ -94,7 +88,7 @@ class Read(_Builtin):
 
 
 @renderers.tools.register("Write")
-class Write(_Builtin):
+class WriteTool(_Builtin):
     shown = ("content",)
 
     def figures(self) -> list[Span]:
@@ -102,11 +96,11 @@ class Write(_Builtin):
 
     def input_blocks(self) -> list[Block]:
         content = Passage("code", self.argument("content"), self.argument("path"), 1)
-        return [self.other_arguments(), Heading("content"), content]
+        return [*super().input_blocks(), Heading("content"), content]
 
 
 @renderers.tools.register("Edit")
-class Edit(_Builtin):
+class EditTool(_Builtin):
     shown = ("old_string", "new_string")
 
     @cached_property
@@ -118,11 +112,11 @@ class Edit(_Builtin):
         return [(f"+{added} -{removed}", GOOD if added >= removed else BAD)]
 
     def input_blocks(self) -> list[Block]:
-        return [self.other_arguments(), Heading("change"), Passage("diff", "\n".join(self.diff))]
+        return [*super().input_blocks(), Heading("change"), Passage("diff", "\n".join(self.diff))]
 
 
 @renderers.tools.register("TodoList")
-class Todos(ToolRenderer):
+class TodosTool(ToolRenderer):
     @cached_property
     def items(self) -> list[tuple[str, str]]:
         todos = as_dicts(self.arguments.get("todos"))
@@ -140,11 +134,11 @@ class Todos(ToolRenderer):
 
 
 @renderers.tools.register("Agent")
-class Subagent(_Builtin):
+class SubagentTool(_Builtin):
     shown = ("prompt",)
 
     def input_blocks(self) -> list[Block]:
-        return [self.other_arguments(), Heading("prompt"), Passage("markdown", self.argument("prompt"))]
+        return [*super().input_blocks(), Heading("prompt"), Passage("markdown", self.argument("prompt"))]
 
     def output_blocks(self, output: str) -> list[Block]:
         if not (answer := answer_of(output, "")):
@@ -154,7 +148,7 @@ class Subagent(_Builtin):
 
 
 @renderers.tools.register("AgentSwarm")
-class Swarm(ToolRenderer):
+class SwarmTool(ToolRenderer):
     def figures(self) -> list[Span]:
         agents = self.scene.view.call_agents(self.call) or as_list(self.arguments.get("items"))
         return [(f"→ {figures.count(len(agents), 'agent')}", LIVE)]
@@ -168,7 +162,7 @@ class Swarm(ToolRenderer):
 
 
 @renderers.tools.register("AskUserQuestion")
-class Question(ToolRenderer):
+class QuestionTool(ToolRenderer):
     def subject(self) -> str:
         return questions_text(self.arguments)
 
@@ -183,7 +177,7 @@ class Question(ToolRenderer):
 
 
 @renderers.tools.register("ExitPlanMode")
-class PlanReview(ToolRenderer):
+class PlanReviewTool(ToolRenderer):
     def subject(self) -> str:
         return plan_title(self.argument("plan"))[:200]
 

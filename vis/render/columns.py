@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from vis.render.blocks import Block, Drawing, blocks_text
-from vis.render.layout import Line, chunks_of, lines_of
+from vis.render.layout import DrawnLine, chunks_of, lines_of
 from vis.render.row import MUTED
 
 _RULE = Segment(" │ ", Style.parse(MUTED))
@@ -32,6 +32,6 @@ class _Columns:
             yield from Segment.adjust_line_length(left or [], self._half)
             yield from (_RULE, *(right or []), Segment.line())
 
-    def _lines(self, blocks: Sequence[Block], console: Console) -> list[Line]:
+    def _lines(self, blocks: Sequence[Block], console: Console) -> list[DrawnLine]:
         chunks = chunks_of(blocks, self._half)
         return [line for chunk in chunks for line in lines_of(chunk, console, self._half)]

@@ -12,7 +12,7 @@ from vis.render.blocks import Block, Drawing, Facts, Heading, Passage, Words, sp
 from vis.render.row import BAD, GOOD, LIVE, MUTED, Row, Span, fit
 from vis.render.sanitise import coloured, one_line, plain
 
-Line = list[Segment]
+DrawnLine = list[Segment]
 
 CHUNK_LENGTH = 4000
 MAX_STYLED_LENGTH = 60_000
@@ -42,7 +42,7 @@ def preload(blocks: Sequence[Block]) -> None:
             _piece(passage._replace(kind="code"), 0, 0, None)
 
 
-def lines_of(chunk: Chunk, console: Console, width: int) -> list[Line]:
+def lines_of(chunk: Chunk, console: Console, width: int) -> list[DrawnLine]:
     options = console.options.update(width=width, height=None, markup=False, highlight=False)
     lines = console.render_lines(chunk.draw(), options, pad=False)
     # Markdown can spell a control character as an entity, so its output passes the gate again.

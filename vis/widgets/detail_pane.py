@@ -8,7 +8,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from vis.render.blocks import Detail
-from vis.render.layout import Chunk, Line, chunks_of, lines_of
+from vis.render.layout import Chunk, DrawnLine, chunks_of, lines_of
 from vis.widgets.line_scroller import LineScroller, border_text
 
 _KEPT_CHUNKS = 40
@@ -23,7 +23,7 @@ class DetailPane(LineScroller):
         self._chunks: list[Chunk] = []
         self._heights: list[int] = []
         self._starts = [0]
-        self._lines: dict[int, list[Line]] = {}
+        self._lines: dict[int, list[DrawnLine]] = {}
         self._laid_out_for = 0
 
     def show(self, detail: Detail | None, *, keep_place: bool = False) -> None:
@@ -76,7 +76,7 @@ class DetailPane(LineScroller):
         self._starts = [0, *accumulate(self._heights)]
         self.set_height(self._starts[-1])
 
-    def _chunk_lines(self, index: int) -> list[Line]:
+    def _chunk_lines(self, index: int) -> list[DrawnLine]:
         if index not in self._lines:
             if len(self._lines) > _KEPT_CHUNKS + self.size.height:
                 self._lines = {}

@@ -89,20 +89,20 @@ async def test_an_empty_home_offers_the_demo(home):
 
 def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
     monkeypatch.setattr(shelves, "FIRST_SCAN", 2)
-    shelf = HomeIndex(home, home, lambda: DEMO_NOW)
-    shelf.scan()
-    assert [card.entry.id[-1] for card in shelf.arranged("", "newest")] == ["a", "b"]
-    assert shelf.total == 3
-    while shelf.unread:
-        shelf.read([], 1)
-    assert [card.summary.title[:3] for card in shelf.arranged("", "newest")] == ["Fix", "Gif", "[b]"]
+    index = HomeIndex(home, home, lambda: DEMO_NOW)
+    index.scan()
+    assert [card.entry.id[-1] for card in index.arranged("", "newest")] == ["a", "b"]
+    assert index.total == 3
+    while index.unread:
+        index.read([], 1)
+    assert [card.summary.title[:3] for card in index.arranged("", "newest")] == ["Fix", "Gif", "[b]"]
 
 
 def test_rows_in_sight_are_read_first(home, three):
-    shelf = HomeIndex(home, home, lambda: DEMO_NOW)
-    shelf.scan()
-    shelf.read(shelf.arranged("", "newest")[2:], 0)
-    assert [card.summary is not None for card in shelf.arranged("", "newest")] == [False, False, True]
+    index = HomeIndex(home, home, lambda: DEMO_NOW)
+    index.scan()
+    index.read(index.arranged("", "newest")[2:], 0)
+    assert [card.summary is not None for card in index.arranged("", "newest")] == [False, False, True]
 
 
 @pytest.mark.parametrize("size", [(140, 40), (80, 24)])

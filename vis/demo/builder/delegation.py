@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from vis.demo.builder.recorder import Json, given
-from vis.demo.builder.steps import Call, parts_of
-from vis.demo.builder.turns import Turns
+from vis.demo.builder.steps import OpenCall, parts_of
+from vis.demo.builder.turns import TurnWriter
 
 
 @dataclass(slots=True)
-class Task:
+class OpenTask:
     id: str
     info: Json
 
@@ -19,15 +19,15 @@ class Task:
 class Subagent:
     id: str
     profile: str
-    call: Call
+    call: OpenCall
     item: str | None = None
-    task: Task | None = None
+    task: OpenTask | None = None
     outcome: str = "running"
     answer: str = ""
 
 
-class Delegation(Turns):
-    def start_task(self, command: str, description: str = "", *, pid: int = 4242) -> Task:
+class Delegation(TurnWriter):
+    def start_task(self, command: str, description: str = "", *, pid: int = 4242) -> OpenTask:
         """A background `Bash` call with its immediate result. The step stays open."""
         description = description or command
         call = self.call("Bash", {"command": command, "description": description, "run_in_background": True})
@@ -38,10 +38,10 @@ class Delegation(Turns):
         self.result(call, f"task_id: {task.id}\npid: {pid}\ndescription: {description}\nstatus: running")
         return task
 
-    def task_output(self, task: Task, text: str) -> None:
+    def task_output(self, task: OpenTask, text: str) -> None:
         self.file(f"tasks/{task.id}/output.log", text, append=True)
 
-    def end_task(self, task: Task, status: str = "completed", **info: Any) -> int:
+    def end_task(self, task: OpenTask, status: str = "completed", **info: Any) -> int:
         """Ends a task. `info` overrides fields of the task, such as `exitCode`."""
         if task.info["kind"] == "process":
             info.setdefault("exitCode", {"completed": 0, "failed": 1}.get(status))
@@ -49,7 +49,7 @@ class Delegation(Turns):
         self._running_tasks.discard(task.id)
         return self._record_task("task.terminated", task)
 
-    def notify(self, task: Task) -> int:
+    def notify(self, task: OpenTask) -> int:
         """Opens the turn in which the idle agent learns that a task has ended, and returns its id."""
         status = task.info["status"]
         notification_id = f"task:{task.id}:{status}"
@@ -169,16 +169,16 @@ class Delegation(Turns):
             )
             self._add_unowned("subagent.started", subagentId=child.id)
 
-    def _begin_task(self, task_id: str, description: str, call: Call, **fields: Any) -> Task:
+    def _begin_task(self, task_id: str, description: str, call: OpenCall, **fields: Any) -> OpenTask:
         info = {"taskId": task_id, "description": description, "status": "running", "detached": True}
-        task = Task(task_id, {**info, "startedAt": self.now, "endedAt": None, **fields})
+        task = OpenTask(task_id, {**info, "startedAt": self.now, "endedAt": None, **fields})
         if self.generation > 1:
             task.info["parentToolCallId"] = call.id
         self._running_tasks.add(task_id)
         self._record_task("task.started", task)
         return task
 
-    def _record_task(self, type: str, task: Task) -> int:
+    def _record_task(self, type: str, task: OpenTask) -> int:
         if self.generation < 4:
             self.file(f"tasks/{task.id}.json", json.dumps(task.info))
         return self.add(type, info=task.info) if self.generation > 1 else self.line

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from vis.demo.builder.delegation import Delegation
 from vis.demo.builder.recorder import START, Clock, Json, Setting, digest, given
-from vis.demo.builder.steps import Call, Output
+from vis.demo.builder.steps import OpenCall, Output
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, TOOL_NAMES, action_of, display_of
 
 ToolUse = tuple[str, Any, Output] | tuple[str, Any, Output, bool]
@@ -24,7 +24,7 @@ class Approval(NamedTuple):
 
 class Question(NamedTuple):
     id: str
-    call: Call
+    call: OpenCall
     text: str
     line: int
 
@@ -63,7 +63,7 @@ class Journal(Delegation):
         ms: int = 0,
         usage: Json | None = None,
         moved: bool = False,
-    ) -> Call:
+    ) -> OpenCall:
         """A whole step with one call, which takes `ms`."""
         self.step(usage)
         self.reply(say, think=think, calls_size=len(str(args)))
@@ -119,7 +119,7 @@ class Journal(Delegation):
         feedback: str | None = None,
         *,
         scope: str | None = None,
-    ) -> Call:
+    ) -> OpenCall:
         """Writes the decision and the call. A call that was not approved gets its error result too."""
         response = given(decision=decision, scope=scope, feedback=feedback)
         if self.generation > 1:

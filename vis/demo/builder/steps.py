@@ -24,7 +24,7 @@ _PROVIDER_REASONS = {
 
 
 @dataclass(slots=True)
-class Call:
+class OpenCall:
     id: str
     name: str
     args: Any
@@ -43,11 +43,11 @@ class OpenStep:
     stream_ms: int = 0
     parts: list[Json] = field(default_factory=list)
     calls: list[Json] = field(default_factory=list)
-    unanswered: list[Call] = field(default_factory=list)
+    unanswered: list[OpenCall] = field(default_factory=list)
     results: list[Json] = field(default_factory=list)
 
 
-class Steps(Recorder):
+class StepWriter(Recorder):
     def __init__(self, generation: int, agent_id: str, clock: Clock, setting: Setting) -> None:
         super().__init__(generation, agent_id, clock, setting)
         self.turn_id = -1
@@ -85,7 +85,7 @@ class Steps(Recorder):
 
     def call(
         self, name: str, args: Any = None, id: str | None = None, *, display: Json | None = None
-    ) -> Call:
+    ) -> OpenCall:
         args = {} if args is None else args
         arguments = args if isinstance(args, str) else json.dumps(args, ensure_ascii=False)
         step = self._reply(len(arguments))
@@ -98,13 +98,13 @@ class Steps(Recorder):
         if self.generation != 2 and (display := display or display_of(name, args, self.setting.cwd)):
             fields["display"] = display
         uuid, started_at = call_id if self.generation == 1 else self._uuid(), self.now
-        call = Call(call_id, name, args, uuid, self._event("tool.call", uuid, **fields), started_at)
+        call = OpenCall(call_id, name, args, uuid, self._event("tool.call", uuid, **fields), started_at)
         step.calls.append({"type": "function", "id": call_id, "name": name, "arguments": arguments})
         step.unanswered.append(call)
         return call
 
     def result(
-        self, call: Call, output: Output = "", error: bool = False, *, note: str = "", moved: bool = False
+        self, call: OpenCall, output: Output = "", error: bool = False, *, note: str = "", moved: bool = False
     ) -> int:
         """Answers a call. With `moved`, the output goes to a file and the record holds a preview."""
         if moved and isinstance(output, str):

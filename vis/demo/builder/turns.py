@@ -7,14 +7,14 @@ from typing import Any
 
 from vis.demo.builder.context_size import PREAMBLE_TOKENS, ContextSize, tokens_in
 from vis.demo.builder.recorder import Clock, Json, Setting, given, iso
-from vis.demo.builder.steps import Output, Steps, parts_of
+from vis.demo.builder.steps import Output, StepWriter, parts_of
 from vis.demo.builder.undo_points import UndoPoint, UndoPoints
 
 _MIRROR_OUTCOMES = {"completed": "done", "cancelled": "aborted"}
 _TOKENS_PER_KEPT_PROMPT = 40
 
 
-class Turns(Steps):
+class TurnWriter(StepWriter):
     def __init__(self, generation: int, agent_id: str, clock: Clock, setting: Setting) -> None:
         super().__init__(generation, agent_id, clock, setting)
         self.prompt_id: str | None = None

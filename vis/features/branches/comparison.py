@@ -9,7 +9,7 @@ from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 
 
-class Stretch(NamedTuple):
+class BranchTail(NamedTuple):
     """What a branch holds after one of its lines."""
 
     after: int
@@ -25,7 +25,7 @@ def frames_after(view: View, turn: Turn, after: int) -> list[Frame]:
     return [frame for step in view.steps(turn) if step.line > after for frame in view.frames(step)]
 
 
-def stretch_after(view: View, after: int) -> Stretch:
+def stretch_after(view: View, after: int) -> BranchTail:
     start = bisect_right(view.turns, after, key=lambda turn: turn.shown_line)
     if start and frames_after(view, view.turns[start - 1], after):
         start -= 1
@@ -35,6 +35,6 @@ def stretch_after(view: View, after: int) -> Stretch:
         each for step in steps for each in step.frames if isinstance(each, Call) and each.line <= view.at
     ]
     usage = total_usage(filter(None, map(view.step_usage, steps)))
-    return Stretch(
+    return BranchTail(
         after, turns, calls, usage, files_changed_by(calls, view.at), agents_started_by(calls, view.at)
     )

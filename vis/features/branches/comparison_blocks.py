@@ -7,7 +7,7 @@ from transcript.history.nodes import Call, Reply, Steer, Turn
 from transcript.history.replies import whole_frames
 from transcript.wire.branches import Branch
 from vis.entries.entry_rows import entry_row, turn_row
-from vis.features.branches.comparison import Stretch, frames_after, stretch_after
+from vis.features.branches.comparison import BranchTail, frames_after, stretch_after
 from vis.features.branches.graph_rows import branch_label
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Words, note, span_text
@@ -23,16 +23,16 @@ MAX_NAMED = 8
 
 class _Side(NamedTuple):
     scene: Scene
-    stretch: Stretch
+    tail: BranchTail
 
 
 def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
     scenes = scene_of_branch(scene, one), scene_of_branch(scene, other)
     fork = scenes[0].view.chain.last_shared_line(scenes[1].view.chain)
     left, right = (_Side(each, stretch_after(each.view, fork)) for each in scenes)
-    shared = set(left.stretch.files) & set(right.stretch.files)
+    shared = set(left.tail.files) & set(right.tail.files)
     pairs = [(_summary(left, shared, scene), _summary(right, shared, scene))]
-    for index in range(min(max(len(left.stretch.turns), len(right.stretch.turns)), MAX_TURNS + 1)):
+    for index in range(min(max(len(left.tail.turns), len(right.tail.turns)), MAX_TURNS + 1)):
         pairs.append((_turn_blocks(left, index), _turn_blocks(right, index)))
     turn = scene.tree.last_turn.at(fork)
     since = f"their fork after {scene.view.name(turn)}" if turn else "the start"
@@ -46,33 +46,33 @@ def listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:
 
 
 def _summary(side: _Side, shared_files: set[str], now: Scene) -> list[Block]:
-    view, stretch = side.scene.view, side.stretch
+    view, tail = side.scene.view, side.tail
     label = branch_label(view.branch.name, active=view.branch is now.view.branch)
-    if not stretch.turns:
+    if not tail.turns:
         return [Words([label, muted(" nothing since the fork")])]
-    failed = sum(view.call_state(call) == "error" for call in stretch.calls)
+    failed = sum(view.call_state(call) == "error" for call in tail.calls)
     totals: list[Span] = [
         label,
-        f" {figures.count(len(stretch.turns), 'turn')}, {figures.count(len(stretch.calls), 'call')}",
+        f" {figures.count(len(tail.turns), 'turn')}, {figures.count(len(tail.calls), 'call')}",
         (f" ({failed:,} failed)" if failed else "", BAD),
-        f", {figures.spent(stretch.usage)} tokens",
+        f", {figures.spent(tail.usage)} tokens",
     ]
     blocks: list[Block] = [Words(totals)]
-    for mark, paths in (("± both: ", shared_files), ("± ", set(stretch.files) - shared_files)):
+    for mark, paths in (("± both: ", shared_files), ("± ", set(tail.files) - shared_files)):
         if paths:
             blocks.append(Words([(mark, WARN), listed(sorted(map(now.session.shorten_path, paths)))]))
-    if stretch.agents:
-        blocks.append(Words([("→ ", LIVE), listed(stretch.agents)]))
+    if tail.agents:
+        blocks.append(Words([("→ ", LIVE), listed(tail.agents)]))
     return blocks
 
 
 def _turn_blocks(side: _Side, index: int) -> list[Block]:
-    turns = side.stretch.turns
+    turns = side.tail.turns
     if index >= len(turns):
         return []
     if index == MAX_TURNS:
         return [Row([]), note(f"… and {figures.count(len(turns) - index, 'more turn')}")]
-    return [Row([]), *_account(side.scene, turns[index], side.stretch.after)]
+    return [Row([]), *_account(side.scene, turns[index], side.tail.after)]
 
 
 def _account(scene: Scene, turn: Turn, after: int) -> list[Block]:

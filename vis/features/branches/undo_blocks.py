@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from transcript.history.undos import changed_files
 from transcript.wire.branches import Branch
-from vis.features.branches.comparison import Stretch, stretch_after
+from vis.features.branches.comparison import BranchTail, stretch_after
 from vis.features.branches.comparison_blocks import listed
 from vis.features.branches.graph import Reach
 from vis.features.branches.graph_rows import turn_names
@@ -33,8 +33,8 @@ def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
     if (steps := reach.steps_to_remove(line)) is None:
         compacted = reach.refusal == "compaction_boundary"
         return [note(f"Out of reach of /undo{', which cannot cross a compaction' if compacted else ''}.")]
-    stretch = stretch_after(scene.view, reach.anchors[-steps].fork_line)
-    return [_removal(scene, stretch, f"/undo {steps} removes", "and leaves changed")]
+    tail = stretch_after(scene.view, reach.anchors[-steps].fork_line)
+    return [_removal(scene, tail, f"/undo {steps} removes", "and leaves changed")]
 
 
 def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
@@ -56,16 +56,16 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
     return [*blocks, Words([(f"/undo {most + 1}  is refused:", WARN), muted(why)])]
 
 
-def _removal(scene: Scene, stretch: Stretch, removed: str, changed: str) -> Facts:
-    view, turns = scene.view, stretch.turns
-    cut = [turn for turn in turns[:1] if turn.shown_line <= stretch.after]
+def _removal(scene: Scene, tail: BranchTail, removed: str, changed: str) -> Facts:
+    view, turns = scene.view, tail.turns
+    cut = [turn for turn in turns[:1] if turn.shown_line <= tail.after]
     parts = [f"the end of {turn_names(view, cut)}" if cut else "", turn_names(view, turns[len(cut) :])]
-    spent = f"{figures.count(len(stretch.calls), 'call')}, {figures.spent(stretch.usage)} tokens"
-    files = [*map(scene.session.shorten_path, stretch.files)]
+    spent = f"{figures.count(len(tail.calls), 'call')}, {figures.spent(tail.usage)} tokens"
+    files = [*map(scene.session.shorten_path, tail.files)]
     return Facts(
         [
             (removed, f"{', '.join(filter(None, parts)) or 'no turn'} ({spent})"),
             (changed, (listed(files, _MAX_LEFT_BEHIND), WARN)),
-            ("subagents started", (listed(stretch.agents, _MAX_LEFT_BEHIND), LIVE)),
+            ("subagents started", (listed(tail.agents, _MAX_LEFT_BEHIND), LIVE)),
         ]
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from vis.features.context.shares import RESULTS, Share
+from vis.features.context.shares import RESULTS, ContextShare
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
 
@@ -32,11 +32,11 @@ class Band(NamedTuple):
     tokens: int
 
 
-def largest_tools(shares: Sequence[Share]) -> list[str]:
+def largest_tools(shares: Sequence[ContextShare]) -> list[str]:
     return [share.tool for share in shares if share.kind == RESULTS][: len(_RESULT_PATTERNS)]
 
 
-def bands(shares: Sequence[Share], tools: list[str]) -> list[Band]:
+def bands(shares: Sequence[ContextShare], tools: list[str]) -> list[Band]:
     """A band for each share. The results of these tools get one each, and the other results share one."""
     found, rest, style = [], 0, KIND_STYLES[RESULTS]
     for kind, tool, tokens in shares:

@@ -23,7 +23,7 @@ class ContextTarget(NamedTuple):
     compaction_line: int = 0
 
 
-class Share(NamedTuple):
+class ContextShare(NamedTuple):
     kind: str
     tool: str
     """For results."""
@@ -64,7 +64,7 @@ def tool_of(stored: StoredMessage) -> str:
     return as_text(stored.call.get("name")) or "unknown"
 
 
-def shares(context: ModelContext) -> list[Share]:
+def shares(context: ModelContext) -> list[ContextShare]:
     """What fills a context, in a fixed order, with the results last and the largest of them first."""
     kinds = dict.fromkeys(("prompts", "summary", "replies", "reminders", "other"), 0)
     results: Counter[str] = Counter()
@@ -74,8 +74,8 @@ def shares(context: ModelContext) -> list[Share]:
         else:
             kinds[kind] += stored.tokens
     kinds = {"system": context.system_prompt.tokens, "tools": context.tools.tokens, **kinds}
-    found = [Share(kind, "", tokens) for kind, tokens in kinds.items() if tokens]
-    return found + [Share(RESULTS, tool, tokens) for tool, tokens in results.most_common()]
+    found = [ContextShare(kind, "", tokens) for kind, tokens in kinds.items() if tokens]
+    return found + [ContextShare(RESULTS, tool, tokens) for tool, tokens in results.most_common()]
 
 
 def position_labels(context: ModelContext) -> dict[StoredMessage, str]:

@@ -41,11 +41,11 @@ class Plans(Panel[PlanRow]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._gists: dict[tuple[Tree, int], RevisionSummary] = {}
+        self._summaries: dict[tuple[Tree, int], RevisionSummary] = {}
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)
-        self._gists = {}
+        self._summaries = {}
 
     def rows(self, scene: Scene) -> Sequence[PlanRow]:
         rows: list[PlanRow] = []
@@ -91,6 +91,6 @@ class Plans(Panel[PlanRow]):
     def _summary(self, scene: Scene, plan: Plan, index: int) -> RevisionSummary:
         """A file that is wrong or missing is looked at again, since it may still be on its way."""
         key = scene.tree, plan.revisions[index].line
-        if (summary := self._gists.get(key)) is None or summary.has_problem:
-            summary = self._gists[key] = gist_of(scene, plan, index)
+        if (summary := self._summaries.get(key)) is None or summary.has_problem:
+            summary = self._summaries[key] = gist_of(scene, plan, index)
         return summary

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from transcript.history.nodes import Call, Cause, Retry, Step, stated_attempt
-from vis.session.surroundings.request_log import Exchanges, Request, Resend, Response
+from vis.session.surroundings.request_log import Exchanges, LoggedRequest, LoggedResponse, Resend
 
 STILL_OPEN = 2**62
 _TIME = attrgetter("time")
@@ -76,7 +76,7 @@ def _open_at(claims: Iterable[Claim], time: int) -> list[Claim]:
     return [claim for claim in claims if claim.step.time <= time <= claim.closed + _ROUNDING_MS]
 
 
-def _take_first_requests(requests: list[Request], claims: list[Claim]) -> list[Request]:
+def _take_first_requests(requests: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
     """Give out the first requests, and return those that are left."""
     left = requests[:]
     for claim in claims:
@@ -86,7 +86,7 @@ def _take_first_requests(requests: list[Request], claims: list[Claim]) -> list[R
     return [each for each in left if not each.is_first]
 
 
-def _time_answers(responses: list[Response], claims: list[Claim]) -> None:
+def _time_answers(responses: list[LoggedResponse], claims: list[Claim]) -> None:
     left = responses[:]
     answered = (claim for claim in claims if claim.answered)
     # A step has no timing until its tools are done, so those steps choose last.
@@ -103,7 +103,7 @@ def _time_answers(responses: list[Response], claims: list[Claim]) -> None:
             del left[left.index(during[0], start)]
 
 
-def _take_last_requests(repeats: list[Request], claims: list[Claim]) -> list[Request]:
+def _take_last_requests(repeats: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
     """A step whose answer was asked for well after its first request made the repeat of that moment."""
     left = repeats[:]
     for claim in claims:
@@ -118,7 +118,7 @@ def _take_last_requests(repeats: list[Request], claims: list[Claim]) -> list[Req
     return left
 
 
-def _give_repeats(repeats: list[Request], claims: list[Claim]) -> None:
+def _give_repeats(repeats: list[LoggedRequest], claims: list[Claim]) -> None:
     for request in repeats:
         time = request.time
         able = [claim for claim in claims if claim.first_sent <= time <= claim.latest_sent + _ROUNDING_MS]
@@ -133,7 +133,7 @@ def _give(retry: Retry, able: list[Claim]) -> None:
     owner.retries.append(retry._replace(or_agents=tuple(others)))
 
 
-def _retry(request: Request) -> Retry:
+def _retry(request: LoggedRequest) -> Retry:
     return Retry(0, request.time, *stated_attempt(request.attempt))
 
 

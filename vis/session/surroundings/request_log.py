@@ -29,7 +29,7 @@ class StepKey(NamedTuple):
         return self.step == _COMPACTION
 
 
-class Request(NamedTuple):
+class LoggedRequest(NamedTuple):
     time: int
     attempt: str
     """Such as `2/10`, where the release counts them."""
@@ -37,7 +37,7 @@ class Request(NamedTuple):
     """Known to be no retry: an agent logs `llm config` when it starts or changes, not between attempts."""
 
 
-class Response(NamedTuple):
+class LoggedResponse(NamedTuple):
     time: int
     first_token_ms: int
     stream_ms: int
@@ -60,8 +60,8 @@ class Exchanges:
     __slots__ = ("configured", "failures", "last_time", "requests", "resends", "responses")
 
     def __init__(self) -> None:
-        self.requests: list[Request] = []
-        self.responses: list[Response] = []
+        self.requests: list[LoggedRequest] = []
+        self.responses: list[LoggedResponse] = []
         self.resends: list[Resend] = []
         self.failures: list[Cause] = []
         self.configured = False
@@ -77,11 +77,11 @@ class Exchanges:
         if message == "llm config":
             self.configured = True
         elif message == "llm request":
-            self.requests.append(Request(entry.time, fields.get("attempt", ""), self.configured))
+            self.requests.append(LoggedRequest(entry.time, fields.get("attempt", ""), self.configured))
             self.configured = False
         elif message == "llm response":
             took = (as_int(fields.get(name)) or 0 for name in ("ttftMs", "streamDurationMs"))
-            self.responses.append(Response(entry.time, *took))
+            self.responses.append(LoggedResponse(entry.time, *took))
             self.configured |= "requestKind" in fields  # a compaction can go on after an answer
         elif message in ("llm request failed", "compaction failed"):
             self.failures.append(_cause(entry))
