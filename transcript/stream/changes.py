@@ -1,21 +1,19 @@
 """The ops that lead from one view of a tree to a later one.
 
 Both are projections of the same tree, so a live client ends where a cold rebuild does. Only what
-can have changed is projected, which keeps the cost of an update apart from the length of history.
+their delta names is projected.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 from transcript.differences import differing_keys, shared_start
-from transcript.history.nodes import Call, Interaction, Item, Marker, Prompt, Step, Task, Turn
+from transcript.history.delta import Delta
+from transcript.history.nodes import Call, Interaction, Item, Marker, Step, Turn
 from transcript.history.view import View
 from transcript.stream import entities, ops
 from transcript.stream.meta import meta_of
 from transcript.stream.model import Entity
 from transcript.stream.ops import Op
-
-T = TypeVar("T")
 
 
 class _Inexpressible(Exception):
@@ -25,7 +23,7 @@ class _Inexpressible(Exception):
 def changes(old: View, new: View) -> list[Op] | None:
     """None if only a reset can say what changed."""
     try:
-        return list(_Changes(old, new).ops())
+        return list(_Changes(Delta(old, new)).ops()) if old.tree is new.tree else None
     except _Inexpressible:
         return None
 
@@ -35,11 +33,9 @@ def _header(step: Entity) -> Entity:
 
 
 class _Changes:
-    def __init__(self, old: View, new: View) -> None:
-        self._old = old
-        self._new = new
-        self._tree = new.tree
-        self._revised = list(dict.fromkeys(new.tree.revised.between(old.at, new.at)))
+    def __init__(self, delta: Delta) -> None:
+        self._delta = delta
+        self._old, self._new = delta.old, delta.new
         self._removed_calls: set[str] = set()
 
     def ops(self) -> Iterator[Op]:
@@ -47,7 +43,7 @@ class _Changes:
         yield from self._tasks()
         yield from self._interactions()
         yield from self._prompts()
-        for attachment in self._tree.attachments.between(self._old.at, self._new.at):
+        for attachment in self._new.tree.attachments.between(self._old.at, self._new.at):
             yield ops.upsert("attachment", entities.attachment(attachment))
         if (todos := entities.todos(self._new)) != entities.todos(self._old):
             yield ops.upsert("todo", todos[0])
@@ -56,10 +52,12 @@ class _Changes:
     def _items(self) -> Iterator[Op]:
         old, new = self._old, self._new
         updates: dict[Item, list[Op] | None] = {
-            turn: self._turn_update(turn, steps) for turn, steps in self._suspect_steps().items()
+            turn: self._turn_update(turn, steps)
+            for turn, steps in self._delta.turns.items()
+            if self._on_both(turn.shown_line)
         }
-        for marker in self._revised:
-            if isinstance(marker, Marker) and marker.line <= old.at and marker.line in new.chain:
+        for marker in self._delta.revised(Marker):
+            if marker.line <= old.at and marker.line in new.chain:
                 updates[marker] = [ops.upsert_aside(entities.item(new, marker))]
         reshaped = [item for item, update in updates.items() if update is None]
         removed, added = self._replaced_items(reshaped)
@@ -83,28 +81,9 @@ class _Changes:
         old, new = self._old, self._new
         torn = old.surroundings.torn_tail or new.surroundings.torn_tail
         if old.branch is new.branch and not reshaped and not torn:
-            return [], self._tree.items.between(old.at, new.at)
+            return [], self._delta.added
         kept = min([shared_start(old.items, new.items), *map(old.items.index, reshaped)])
         return old.items[kept:], new.items[kept:]
-
-    def _suspect_steps(self) -> dict[Turn, list[Step]]:
-        """The turns of the old view that may have changed, each with those of its earlier steps."""
-        old, new = self._old, self._new
-        lines = differing_keys(old.surroundings.retries, new.surroundings.retries)
-        lines += (failed := differing_keys(old.surroundings.failures, new.surroundings.failures))
-        lines += differing_keys(old.surroundings.children, new.surroundings.children)
-        steps = [each for each in [*self._revised, *map(self._tree.step_at, lines)] if isinstance(each, Step)]
-        cut = [new.chain.last_line_until(old.at)] if old.branch is not new.branch else []
-        turns = [old.last_turn, *map(self._tree.last_turn.at, cut), *self._revised_of(Turn)]
-        turns += map(self._tree.turn_at, failed)
-        suspects: dict[Turn, list[Step]] = {turn: [] for turn in turns if turn}
-        for step in steps:
-            suspects.setdefault(step.turn, []).append(step)
-        return {
-            turn: steps
-            for turn, steps in suspects.items()
-            if turn.shown_line <= old.at and self._on_both(turn.shown_line)
-        }
 
     def _on_both(self, line: int) -> bool:
         old, new = self._old, self._new
@@ -138,17 +117,11 @@ class _Changes:
     def _tasks(self) -> Iterator[Op]:
         old, new = self._old, self._new
         before, after = old.surroundings, new.surroundings
-        suspects = [*self._tree.unfinished.at(old.at), *self._revised_of(Task)]
         if before.task_fields != after.task_fields or before.unrecorded_tasks or after.unrecorded_tasks:
             ids = [task.id for task in old.tasks]
             if shared_start(ids, [task.id for task in new.tasks]) < len(ids):
                 raise _Inexpressible
-            changed = {
-                *differing_keys(before.task_fields, after.task_fields),
-                *(task.id for task in suspects),
-            }
-            suspects = [task for task in new.tasks if task.id in changed or task in after.unrecorded_tasks]
-        for task in dict.fromkeys(suspects):
+        for task in self._delta.tasks:
             was = entities.task(old, task) if old.has(task.line) or task in before.unrecorded_tasks else None
             yield from self._task_ops(was, entities.task(new, task))
 
@@ -165,7 +138,6 @@ class _Changes:
 
     def _interactions(self) -> Iterator[Op]:
         old, new = self._old, self._new
-        suspects = [*self._tree.unanswered.at(old.at), *self._revised_of(Interaction)]
         lost: list[Interaction] = []
         if self._removed_calls or old.branch is not new.branch:
             left = [
@@ -176,7 +148,7 @@ class _Changes:
             lost = new.interactions[len(left) :]
             if any(each.call and not new.has(each.call.call_line) for each in lost[1:]):
                 raise _Inexpressible  # it has no frame to go with, so a second removal would reorder them
-        for each in sorted(dict.fromkeys([*suspects, *lost]), key=lambda each: each.line):
+        for each in sorted(dict.fromkeys([*self._delta.interactions, *lost]), key=lambda each: each.line):
             if each.call and each.line < new.branch.line and each.line not in new.chain:
                 continue
             entity = entities.interaction(new, each)
@@ -185,9 +157,7 @@ class _Changes:
 
     def _prompts(self) -> Iterator[Op]:
         old, new = self._old, self._new
-        turns = [old.last_turn, *self._tree.turns.between(old.at, new.at)]
-        suspects = [*self._revised_of(Prompt), *(turn.prompt for turn in turns if turn and turn.prompt)]
-        for prompt in sorted(dict.fromkeys(suspects), key=lambda each: each.line):
+        for prompt in sorted(dict.fromkeys(self._delta.prompts), key=lambda each: each.line):
             entity = entities.prompt(new, prompt)
             if prompt.line > old.at or entity != entities.prompt(old, prompt):
                 yield ops.upsert("prompt", entity)
@@ -202,6 +172,3 @@ class _Changes:
             change[nested] = {key: after.get(key) for key in differing_keys(before, after)}
         if change:
             yield ops.merge_meta(change)
-
-    def _revised_of(self, kind: type[T]) -> Iterable[T]:
-        return (each for each in self._revised if isinstance(each, kind))

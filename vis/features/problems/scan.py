@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from transcript.differences import differing_keys
-from transcript.history.nodes import Call, Marker, Step, Task, Turn
+from transcript.history.delta import Delta
+from transcript.history.nodes import Call, Marker, Step, Turn
+from transcript.history.outline import place_line
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
 from vis.features.problems.model import UNKNOWN_TYPES, Evidence, Finding, Problem, Rule
@@ -39,14 +40,18 @@ class Scan:
         """To a later view of the same tree."""
         view, tree = evidence.view, evidence.view.tree
         old = self._view or View(tree, 0, running=False)
-        for step in _changed_steps(old, view):
+        delta = Delta(old, view)
+        turns = delta.turns
+        turns.update((turn, []) for turn in delta.added if isinstance(turn, Turn))
+        for step in _unsettled_steps(delta, turns):
             problems = self._apply(evidence, Step, step)
             for frame in step.frames:
                 if isinstance(frame, Call) and frame.line <= view.at:
                     problems += self._apply(evidence, Call, frame)
             self._keep(step, problems)
-        markers = (item for item in tree.items.between(old.at, view.at) if isinstance(item, Marker))
-        for node in (*_changed_turns(old, view), *_changed_tasks(old, view), *markers):
+        for task in set(old.surroundings.unrecorded_tasks).difference(view.surroundings.unrecorded_tasks):
+            self._keep(task, [])
+        for node in (*turns, *delta.tasks, *(item for item in delta.added if isinstance(item, Marker))):
             self._keep(node, self._apply(evidence, type(node), node))
         for on, line in self._new_lines(old.at, view):
             self._keep((on, line, getattr(line, "index", 0)), self._apply(evidence, on, line))
@@ -86,30 +91,7 @@ class Scan:
                 del self.kinds[kind]
 
 
-def _changed_turns(old: View, new: View) -> list[Turn]:
-    turns = new.tree.turns
-    revised = [each for each in new.tree.revised.between(old.at, new.at) if isinstance(each, Turn)]
-    newest = turns.values[max(turns.count(old.at) - 1, 0) : turns.count(new.at)]
-    failed = filter(None, map(new.tree.turn_at, _newly_failed(old, new)))
-    return list(dict.fromkeys([*revised, *failed, *newest]))
-
-
-def _newly_failed(old: View, new: View) -> list[int]:
-    return differing_keys(old.surroundings.failures, new.surroundings.failures)
-
-
-def _changed_steps(old: View, new: View) -> Iterable[Step]:
-    steps = [each for each in new.tree.revised.between(old.at, new.at) if isinstance(each, Step)]
-    for turn in _changed_turns(old, new):
-        seen, last = (bisect_right(turn.steps, view.at, key=lambda step: step.line) for view in (old, new))
-        steps += turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]
-    retried = differing_keys(old.surroundings.retries, new.surroundings.retries)
-    steps += filter(None, map(new.tree.step_at, [*retried, *_newly_failed(old, new)]))
-    return dict.fromkeys(steps)
-
-
-def _changed_tasks(old: View, new: View) -> Iterable[Task]:
-    if old.surroundings.task_fields != new.surroundings.task_fields:
-        return new.tasks
-    revised = [each for each in new.tree.revised.between(old.at, new.at) if isinstance(each, Task)]
-    return dict.fromkeys([*revised, *new.tree.unfinished.at(new.at), *new.surroundings.unrecorded_tasks])
+def _unsettled_steps(delta: Delta, turns: dict[Turn, list[Step]]) -> Iterator[Step]:
+    for turn, revised in turns.items():
+        seen, last = (bisect_right(turn.steps, view.at, key=place_line) for view in (delta.old, delta.new))
+        yield from dict.fromkeys([*revised, *turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]])

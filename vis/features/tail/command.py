@@ -46,10 +46,19 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
         elif agent.scene:
             warn_of_flaws(agent.scene)
     stop = _stop_on_signals()
-    _subscribe(session, dict.fromkeys(agents or [EVERY_AGENT], grade), as_json)
+    grades = dict.fromkeys(agents or [EVERY_AGENT], grade)
+    if as_json:
+        session.stream.subscribe(partial(_print_event, session), grades, tail_turns=None)
+    else:
+        from vis.features.tail.feed import Feed
+
+        feed = Feed(session, grades)
+        print_rows(feed.opening())
     gc.freeze()
     gc.enable()
     for _ in follow(session, stop):
+        if not as_json:
+            print_rows(feed.news())
         while session.notices:
             notice = session.notices.pop(0)
             if not notice.is_waiting:
@@ -78,20 +87,10 @@ def _stop_on_signals() -> threading.Event:
     return stop
 
 
-def _subscribe(session: Session, grades: dict[str, Grade], as_json: bool) -> None:
-    def print_event(event: Event) -> None:
-        fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
-        if snapshot := event.get("snapshot"):
-            rest = fill(snapshot | {"items": []})
-            stream_json(event | {"snapshot": rest | {"items": map(fill, snapshot["items"])}})
-        else:
-            stream_json(fill(event))
-
-    if as_json:
-        session.stream.subscribe(print_event, grades, tail_turns=None)
-        return
-    from vis.features.tail.feed import Feed
-
-    feed = Feed(session, grades)
-    print_rows(feed.opening())
-    session.stream.subscribe(lambda event: print_rows(feed.rows(event)), grades)
+def _print_event(session: Session, event: Event) -> None:
+    fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
+    if snapshot := event.get("snapshot"):
+        rest = fill(snapshot | {"items": []})
+        stream_json(event | {"snapshot": rest | {"items": map(fill, snapshot["items"])}})
+    else:
+        stream_json(fill(event))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from transcript.history.delta import Delta
 from transcript.history.nodes import Call, Reply, Step, Turn
-from transcript.history.outline import Attempt, Entry, inside, is_top_level
+from transcript.history.outline import Attempt, Entry, inside, is_top_level, place_line
 from transcript.history.replies import reply_parts
 from transcript.history.view import View
 from transcript.stream.grades import Grade, grade_of
-from transcript.stream.publisher import Event
 from vis.disk.locate import MAIN
 from vis.entries.entry_rows import entry_row, task_row
 from vis.entries.status import heading_rows, status_spans
@@ -43,9 +43,17 @@ class Feed:
                 for entry in self._entries(scene, turn):
                     yield self._line(scene, entry_row(scene, entry), scene.bodies.time_at(entry.line))
 
-    def rows(self, event: Event) -> Iterator[Row]:
-        scene = self._session.agents[event["agent_id"]].scene
-        assert scene
+    def news(self) -> Iterator[Row]:
+        """What has happened since the last call."""
+        for name, agent in self._session.agents.items():
+            if (
+                agent.scene
+                and agent.scene is not self._seen.get(name)
+                and grade_of(self._grades, name) != "off"
+            ):
+                yield from self._rows(agent.scene)
+
+    def _rows(self, scene: Scene) -> Iterator[Row]:
         seen, self._seen[scene.agent_id] = self._seen.get(scene.agent_id), scene
         if seen and seen.tree is not scene.tree:
             yield self._line(scene, Row([("the journal was replaced; following the new one", WARN)]))
@@ -60,10 +68,9 @@ class Feed:
         return [turn, *([] if grade_of(self._grades, scene.agent_id) == "turn" else inside(scene.view, turn))]
 
     def _entry_rows(self, old: View, scene: Scene) -> Iterator[Row]:
-        view = scene.view
-        items = [*filter(None, [old.last_turn]), *scene.tree.items.between(old.at, view.at)]
-        for item in (each for each in items if is_top_level(view, each)):
-            is_old_turn = item is old.last_turn
+        view, delta = scene.view, Delta(old, scene.view)
+        for item in (each for each in [*delta.turns, *delta.added] if is_top_level(view, each)):
+            is_old_turn = place_line(item) <= old.at
             entries = self._entries(scene, item) if isinstance(item, Turn) else [item]
             for entry in [*entries[1:], item] if is_old_turn else entries:
                 if isinstance(entry, Attempt):
@@ -71,12 +78,10 @@ class Feed:
                 else:
                     is_new = entry.line > old.at or (entry is item and not is_old_turn)
                     is_news = is_new or _state(old, entry) != _state(view, entry)
-                if is_news:
-                    row = entry_row(scene, entry)
-                    yield self._line(
-                        scene,
-                        Row([muted(f"step {entry.ordinal}")], (), 2) if isinstance(entry, Step) else row,
-                    )
+                if is_news and isinstance(entry, Step):
+                    yield self._line(scene, Row([muted(f"step {entry.ordinal}")], indent=2))
+                elif is_news:
+                    yield self._line(scene, entry_row(scene, entry))
 
     def _task_rows(self, old: View, scene: Scene) -> Iterator[Row]:
         view = scene.view

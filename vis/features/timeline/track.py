@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 from operator import sub
 
+from transcript.history.delta import Delta
 from transcript.history.nodes import DELEGATING_TOOLS, Call, Item, Marker, Step, Turn
 from transcript.history.phases import (
     KINDS,
@@ -202,19 +203,18 @@ class Tracker:
 
     def __init__(self) -> None:
         self._settled, self._settled_line = Track(), 0
-        self._at = 0
+        self._view: View | None = None
 
     def track(self, view: View, now: int, line_size: Callable[[int], int]) -> Track:
         """What is still going on lasts until `now`."""
-        tree = view.tree
-        revised = tree.revised.between(self._at, view.at)
-        stale = any(type(each) is Step and each.turn.shown_line <= self._settled_line for each in revised)
-        if stale or view.at < self._at:
+        tree, old = view.tree, self._view or view
+        grew = old.tree is tree and old.at <= view.at
+        if not grew or any(turn.shown_line <= self._settled_line for turn in Delta(old, view).revised_turns):
             self._settled, self._settled_line = Track(), 0
         newest = tree.turns.latest(view.at)
         settled_line = max(newest.shown_line - 1 if newest else 0, self._settled_line)
         self._settled.add(view, tree.items.between(self._settled_line, settled_line), now, line_size)
-        self._settled_line, self._at = settled_line, view.at
+        self._settled_line, self._view = settled_line, view
         track = self._settled.copy()
         track.add(view, tree.items.between(settled_line, view.at), now, line_size)
         return track

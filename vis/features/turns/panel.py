@@ -1,12 +1,13 @@
 """The Turns panel: the turn tree as a flat list of the rows that are unfolded."""
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from transcript.differences import differing_keys
-from transcript.history.nodes import Call, Item, Marker, Step, Task, TaskRef, Turn, calls_of
+from transcript.history.delta import Delta
+from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn, calls_of
 from transcript.history.outline import (
     Entry,
     entry_at,
@@ -45,14 +46,16 @@ def _subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
     return Place(agent_id, turn.shown_line if turn and turn is not turns[-1] else None)
 
 
-def _changed_outcomes(old: View, new: View) -> list[int]:
-    """The lines of the tasks and steps that may pass a filter differently now, whichever turn they are in."""
-    revised = new.tree.revised.between(old.at, new.at)
-    tasks = [*new.tree.unfinished.at(old.at), *(each for each in revised if isinstance(each, Task))]
-    if ids := set(differing_keys(old.surroundings.task_fields, new.surroundings.task_fields)):
-        tasks += [task for task in old.tasks if task.id in ids]
-    ended = [task.line for task in tasks if old.task_info(task).state != new.task_info(task).state]
-    return ended + [each.line for each in revised if isinstance(each, Step)]
+def _item_line(entry: Entry) -> int:
+    """The line of the top-level item that an entry stands under. Rows are in this order."""
+    return place_line(turn_of(entry) or entry)
+
+
+def _changed_lines(delta: Delta) -> set[int]:
+    """The lines of the top-level items whose rows may differ, in what is folded or filtered away too."""
+    old, new = delta.old, delta.new
+    lines = [task.line for task in delta.tasks if old.task_info(task) != new.task_info(task)]
+    return {*lines, *map(place_line, [*delta.turns, *filter(None, map(new.tree.turn_at, lines))])}
 
 
 class Turns(Panel[Entry]):
@@ -79,8 +82,14 @@ class Turns(Panel[Entry]):
         view = scene.view
         if view.last_turn:
             self._open[scene.agent_id].setdefault(_key(view.last_turn), True)
-        kept, items = self._still_good(view)
-        rows = kept + [entry for item in items for entry in self._entries(scene, item)]
+        old, rows = self._made or (view, [])
+        first = 0
+        if rows and old.tree is view.tree:
+            newest = view.tree.last_turn.at(view.chain.last_shared_line(old.chain))
+            first = newest.shown_line if newest else 0
+        rows = self._remade(scene, rows, first, sys.maxsize)
+        for line in _changed_lines(Delta(old, view)) if first else ():
+            rows = self._remade(scene, rows, line, line) if line < first else rows
         self._made = view, rows
         return rows
 
@@ -206,26 +215,17 @@ class Turns(Panel[Entry]):
         self._open[scene.agent_id][_key(node)] = is_open
         if self._made:
             view, rows = self._made
-            turn = node if isinstance(node, Turn) else node.turn
-            start = stop = self.find_again(scene, rows, turn, 0)
-            while stop < len(rows) and turn_of(rows[stop]) is turn:
-                stop += 1
-            self._made = view, [*rows[:start], *self._entries(scene, turn), *rows[stop:]]
+            self._made = view, self._remade(scene, rows, _item_line(node), _item_line(node))
         return Select(node)
 
-    def _still_good(self, view: View) -> tuple[list[Entry], list[Item]]:
-        """The rows that need not be made again, and the items whose rows must be."""
-        old, rows = self._made or (view, [])
-        went_back = old.branch is not view.branch or old.at > view.at
-        if not rows or old.tree is not view.tree or (self._filter and went_back):
-            return [], view.items
-        differing = differing_keys(old.surroundings.retries, view.surroundings.retries)
-        differing += _changed_outcomes(old, view) if self._filter else []
-        changed = [line for line in differing if line in view.chain]
-        turn = view.tree.last_turn.at(min([view.chain.last_shared_line(old.chain), *changed]))
-        first = turn.shown_line if turn else 0
-        start, stop = (bisect_left(each, first, key=place_line) for each in (view.items, rows))
-        return rows[:stop], view.items[start:]
+    def _remade(self, scene: Scene, rows: list[Entry], first: int, last: int) -> list[Entry]:
+        """The rows, with those of the items from one line up to another made again."""
+        items = scene.view.items
+        items = items[bisect_left(items, first, key=place_line) : bisect_right(items, last, key=place_line)]
+        start, stop = bisect_left(rows, first, key=_item_line), bisect_right(rows, last, key=_item_line)
+        rows = rows.copy()
+        rows[start:stop] = (entry for item in items for entry in self._entries(scene, item))
+        return rows
 
     def _entries(self, scene: Scene, item: Item) -> Iterator[Entry]:
         view = scene.view

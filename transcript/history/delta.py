@@ -1,0 +1,71 @@
+"""What may differ between two views of one tree. Ops, rows, problems, the feed and the track start here."""
+
+from functools import cached_property
+from typing import TypeVar
+
+from transcript.differences import differing_keys
+from transcript.history.nodes import Interaction, Item, Prompt, Step, Task, Turn
+from transcript.history.view import View
+
+T = TypeVar("T")
+
+
+class Delta:
+    """Names every node that differs, and a few that may not, at a cost apart from the length of history.
+
+    It covers all branches. `new` may also be the earlier view; nothing has been added then.
+    """
+
+    def __init__(self, old: View, new: View) -> None:
+        self.old = old
+        self.new = new
+        self._tree = new.tree
+        self._earlier, later = sorted((old.at, new.at))
+        self._revised = dict.fromkeys(new.tree.revised.between(self._earlier, later))
+
+    @property
+    def added(self) -> list[Item]:
+        return self._tree.items.between(self.old.at, self.new.at)
+
+    def revised(self, kind: type[T]) -> list[T]:
+        """The nodes of one kind that a record between the views went back to."""
+        return [each for each in self._revised if isinstance(each, kind)]
+
+    @cached_property
+    def revised_turns(self) -> dict[Turn, list[Step]]:
+        """The turns of both views that a late record or another file changed, each with such steps."""
+        before, after = self.old.surroundings, self.new.surroundings
+        failed = differing_keys(before.failures, after.failures)
+        lines = differing_keys(before.retries, after.retries) + failed
+        lines += differing_keys(before.children, after.children)
+        turns = [*self.revised(Turn), *filter(None, map(self._tree.turn_at, failed))]
+        found: dict[Turn, list[Step]] = {turn: [] for turn in turns}
+        for step in [*self.revised(Step), *filter(None, map(self._tree.step_at, lines))]:
+            found.setdefault(step.turn, []).append(step)
+        return {turn: steps for turn, steps in found.items() if turn.shown_line <= self._earlier}
+
+    @property
+    def turns(self) -> dict[Turn, list[Step]]:
+        """The revised turns, and those whose end may differ: the newest, and one that an undo cut."""
+        ends = [self._earlier]
+        if self.old.branch is not self.new.branch:
+            ends.append(self.new.chain.last_shared_line(self.old.chain))
+        return {turn: [] for turn in map(self._tree.last_turn.at, ends) if turn} | self.revised_turns
+
+    @property
+    def tasks(self) -> list[Task]:
+        """New ones included, as for interactions and prompts."""
+        before, after = self.old.surroundings, self.new.surroundings
+        tasks = dict.fromkeys([*self._tree.unfinished.at(self._earlier), *self.revised(Task)])
+        ids = {*differing_keys(before.task_fields, after.task_fields)}
+        ids.update(task.id for task in after.unrecorded_tasks)
+        return [task for task in self.new.tasks if task in tasks or task.id in ids] if ids else list(tasks)
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        return [*self._tree.unanswered.at(self._earlier), *self.revised(Interaction)]
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        turns = [*self.turns, *(item for item in self.added if isinstance(item, Turn))]
+        return [*self.revised(Prompt), *(turn.prompt for turn in turns if turn.prompt)]
