@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 
 class _Unread(Exception):
-    """Raised past the cache, since the next attempt may succeed."""
+    """A line that could not be read. It is raised past the cache, as the next attempt may succeed."""
 
 
 def _pick(values: list[Json], index: int) -> Json:
@@ -46,7 +46,7 @@ def _pick(values: list[Json], index: int) -> Json:
 
 
 class Bodies:
-    """Keeps a bounded number of records. What cannot be read any more comes back empty."""
+    """Reads records back through a bounded cache. What cannot be read any more comes back empty."""
 
     def __init__(
         self,

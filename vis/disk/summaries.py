@@ -23,7 +23,7 @@ MAX_TITLE_FROM_PROMPT = 200
 
 
 class Health(Enum):
-    """The first that applies. Damage between a journal's first and last lines is left to `check`."""
+    """A session's first fault. Damage between a journal's first and last lines is left to `check`."""
 
     UNREADABLE = "unreadable"
     BROKEN_STATE = "broken state"
@@ -71,7 +71,7 @@ class SessionSummary(NamedTuple):
 
     @property
     def remarks(self) -> list[str]:
-        """Its health if that is not good, and where it came from."""
+        """The session's health if that is not good, and where it came from."""
         return [
             *([] if self.health is Health.OK else [self.health.value]),
             *([f"fork of {short_id(self.forked_from)}"] if self.forked_from else []),
@@ -94,7 +94,7 @@ class HomeScan:
         self._index = cache(lambda: indexed_work_directories(home))
 
     def cwd(self, entry: SessionEntry) -> str | None:
-        """Cheaper than a summary, for grouping by directory."""
+        """A session's working directory, at less cost than its summary."""
         return self._state(entry, SessionFiles(entry.path)).cwd
 
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
@@ -145,7 +145,7 @@ def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
 def list_sessions(
     home: Path, now: int | None = None, on_trouble: Callable[[str], None] = lambda trouble: None
 ) -> list[SessionSummary]:
-    """Newest first."""
+    """A home's sessions, newest first."""
     listing = HomeScan(home)
     for trouble in listing.troubles:
         on_trouble(trouble)
@@ -170,7 +170,7 @@ def _comparable(directory: str) -> str:
 def scan(
     directories: Iterable[os.DirEntry[str]], known: Mapping[str, SessionEntry] | None = None
 ) -> Iterator[SessionEntry]:
-    """Those of `known`, by path, whose journals have not changed are not read again."""
+    """An entry for each session. One in `known`, by path, is not read again unless a journal changed."""
     for directory in directories:
         journals = _journal_files(directory.path)
         if known and journals and (before := known.get(directory.path)) and before.journals == journals:
@@ -183,7 +183,7 @@ def scan(
 def scan_newest(
     directories: Sequence[os.DirEntry[str]], count: int, comes_later: Callable[[str], bool]
 ) -> list[SessionEntry]:
-    """At least the `count` newest, for a first screen. Those whose path `comes_later` follow all others.
+    """At least the `count` newest sessions, for a first screen. One whose path `comes_later` ranks last.
 
     A record is no newer than its file, so the search can end early, except in a home that was copied.
     """

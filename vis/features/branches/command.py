@@ -32,7 +32,7 @@ def command(spec: str, home: Path, agent: str | None, at: str | None, as_json: b
 
 
 def _tree_json(view: View) -> Json:
-    """Lazily: each branch lists its whole chain, so together they can be far larger than the journal."""
+    """The branch tree, made lazily: each branch lists its whole chain, so it can outgrow the journal."""
     reach, branches = view.undo_reach, view.branches
     undos = [*branches[1:], None]
     return {

@@ -26,7 +26,7 @@ class _Scanned:
 
 
 class SessionProblems:
-    """May be asked from any thread. The first answer reads every loaded agent; later ones what is new."""
+    """The problems of all loaded agents, for any thread. After the first answer it reads only what is new."""
 
     def __init__(self, session: SessionFacts) -> None:
         self._session = session
@@ -36,7 +36,7 @@ class SessionProblems:
         self._counted: Counter[str] | None = None
 
     def at(self, scene: Scene) -> list[Problem]:
-        """In time order, those that were known at the scene's position. The same list until they change."""
+        """The problems known at the scene's position, in time order. The same list until they change."""
         with self._lock:
             self._catch_up()
             if self._listed is None:
@@ -49,7 +49,7 @@ class SessionProblems:
         return [each for each in listed if each.was_known(reached.get(each.agent_id, -1))]
 
     def counts(self, scene: Scene) -> Counter[str]:
-        """By severity, with repeats counted once."""
+        """The number of problems by severity, with repeats counted once."""
         if not scene.is_present:
             return _by_severity(problem.kind for problem in self.at(scene))
         with self._lock:
@@ -96,7 +96,7 @@ class Group(NamedTuple):
 
 
 def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
-    """The worst first, and otherwise in the order in which they first happened."""
+    """The problems with their repeats, the worst first and otherwise as they first happened."""
     by_kind: dict[object, list[Problem]] = {}
     for problem in problems:
         by_kind.setdefault(problem.kind, []).append(problem)
@@ -109,7 +109,7 @@ def is_undone(scene: Scene, problem: Problem) -> bool:
 
 
 def step_name(scene: Scene, problem: Problem) -> str:
-    """Such as `t4.2`; nothing for a line outside any turn."""
+    """The step of a problem, such as `t4.2`; nothing for a line outside any turn."""
     owner, line = scene.session.agents[problem.agent_id].scene, problem.line
     turn = owner.tree.turn_at(line) if owner else None
     if owner is None or turn is None or (turn.ending and turn.ending.line < line):
@@ -123,7 +123,7 @@ def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:
 
 
 def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:
-    """Searching the bytes is many times faster than parsing each record."""
+    """The lines that hold each needle. Searching the bytes is many times faster than parsing each record."""
     reader = bodies.reader
     ends = reader.ends
     while after < last:

@@ -37,7 +37,7 @@ class Scan:
         return (problem for problems in self._found.values() for problem in problems)
 
     def advance(self, evidence: Evidence) -> None:
-        """To a later view of the same tree."""
+        """Move on to a later view of the same tree."""
         view, tree = evidence.view, evidence.view.tree
         old = self._view or View(tree, 0, running=False)
         delta = Delta(old, view)

@@ -27,7 +27,7 @@ class Mend(NamedTuple):
 
 
 class RepairPlan:
-    """Made once the whole journal has been read, so that its undos have overruled the guessed numbers."""
+    """The mends of one journal. It is read whole first, so that its undos overrule the guessed numbers."""
 
     def __init__(self, agent: Agent, *, prefix: bool) -> None:
         self.agent_id = agent.id
@@ -73,11 +73,11 @@ class RepairPlan:
         """What will still be wrong afterwards."""
 
     def rebuilt(self, mend: Mend) -> list[Json]:
-        """Those of the destroyed records that can be made again. The others get placeholders."""
+        """The destroyed records that can be made again. The others get placeholders."""
         return [self._rebuilt[number] for number in mend.lost if number in self._rebuilt]
 
     def lines_for(self, mend: Mend) -> Iterator[bytes]:
-        """Raises OSError if the journal no longer has the records that were planned for."""
+        """The lines of a mend. Raises OSError if the journal has lost the records that were planned for."""
         texts, intact = self._records_on(mend.line) if mend.records else ([], 0)
         if len(texts) != mend.records:
             raise OSError("it changed meanwhile")
@@ -90,7 +90,7 @@ class RepairPlan:
         return self._fold.reader.numbering.last_number(line) - getattr(line, "records_after", 0)
 
     def _mend_header(self, *, prefix: bool) -> str:
-        """Returns what stays wrong with it."""
+        """Plan the header's mend, and return what stays wrong with it."""
         if not (fields := refused_header_fields(self._fold)):
             return ""
         message = f"the header has no valid {' or '.join(fields)}"

@@ -56,7 +56,7 @@ class Repair:
         return RepairPlan(agent, prefix=self._prefix)
 
     def write(self, plan: RepairPlan) -> Path:
-        """Returns the backup. After a SessionError the journal is as it was."""
+        """Carry out a plan, and return the backup. After a SessionError the journal is as it was."""
         path = self._session.files.root.resolve() / plan.relative
         try:
             if plan.refusal:

@@ -44,7 +44,7 @@ class Hits(Panel[Hit]):
         return self.order(hit.agent_id, hit.line, "" if hit.line else hit.path)
 
     def index_from(self, order: HitOrder) -> int:
-        """Of the first hit at or after a position; the number of hits if there is none."""
+        """The index of the first hit at or after a position; the number of hits if there is none."""
         return bisect_left(self.found, order, key=self.order_of)
 
     def version(self, scene: Scene) -> object:

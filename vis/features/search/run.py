@@ -53,7 +53,7 @@ def search(
     on_trouble: Callable[[str], object],
     is_stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Hit]:
-    """By agent, then by line. `on_trouble` hears of each file that cannot be read.
+    """The hits, by agent, then by line. `on_trouble` hears of each file that cannot be read.
 
     Raises SessionError if a regex takes too long.
     """
@@ -113,7 +113,7 @@ class _AgentSearch:
 
     @cached_property
     def _scene(self) -> Scene:
-        """Asked for only once there is something to place."""
+        """The agent's present, loaded only once there is something to place."""
         scene = self._session.load(self._agent_id)
         assert scene
         load_ancestors(self._session, self._agent_id)
@@ -121,7 +121,7 @@ class _AgentSearch:
 
     @cached_property
     def _first_own_line(self) -> int:
-        """Before it, a forked agent has a copy of its source's context."""
+        """The line before which a forked agent has a copy of its source's context."""
         if not self._session.state.agents[self._agent_id].forked_from:
             return 0
         return next(iter(self._scene.tree.lines_of.get("turn.prompt", ())), 0)
@@ -164,7 +164,7 @@ class _AgentSearch:
         return finds
 
     def _call_of(self, line: int, record: Json) -> str:
-        """For the records that are about a call without naming it."""
+        """The id of the call that a record is about without naming it."""
         if record["type"] == "interaction.resolved":
             return self._calls_by_answer.get(line, "")
         task = self._scene.tree.task_of_agent.get(as_text(record.get("subagentId")))

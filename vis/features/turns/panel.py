@@ -32,7 +32,7 @@ _SHOWN_WHEN_FOLDED = ("compaction", "damage")
 
 
 def _key(node: Turn | Step) -> int:
-    """By line, so that folds outlive a journal's replacement. A turn may share its line with its step."""
+    """A fold's key: the line, to outlive a replaced journal; negated for a step, as its turn may share it."""
     return node.line if isinstance(node, Turn) else -node.line
 
 

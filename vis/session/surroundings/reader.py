@@ -20,12 +20,12 @@ TORN_TAIL = "the journal ends in the middle of a record"
 
 
 def unlinked_calls(tree: Tree) -> list[Call]:
-    """Before 2.1 only its result names the subagent of a call, so an unanswered one names none."""
+    """The unanswered calls that name no subagent: before 2.1 only a call's result does."""
     return [call for call in tree.delegations.values if not call.result_line and not call.links]
 
 
 def undescribed_subagents(tree: Tree) -> Iterator[tuple[Task, TaskInfo]]:
-    """Before 2.1 only a subagent's own journal has its usage."""
+    """The subagents whose usage only their own journal has, as before 2.1."""
     infos = ((task, task.info.now) for task in tree.tasks.values)
     return ((task, info) for task, info in infos if info.agent_id and info.ended and info.usage is None)
 
@@ -64,7 +64,7 @@ def _since(fields: Mapping[str, Any], ended: int) -> int:
 
 
 class SurroundingsReader:
-    """Gives equal surroundings for as long as nothing has changed."""
+    """Reads an agent's surroundings, which stay equal for as long as nothing has changed."""
 
     def __init__(
         self, session: SessionFacts, agent_id: str, fold: Fold, bodies: Bodies, log: LoggedRetries
