@@ -17,11 +17,11 @@ from transcript.stream.ops import Op
 
 
 class _Inexpressible(Exception):
-    """No op makes this change."""
+    """A change that no op makes."""
 
 
 def changes(old: View, new: View) -> list[Op] | None:
-    """None if only a reset can say what changed."""
+    """The ops from one view to a later one; None if only a reset can say what changed."""
     try:
         return list(_Changes(Delta(old, new)).ops()) if old.tree is new.tree else None
     except _Inexpressible:
@@ -90,7 +90,7 @@ class _Changes:
         return new.branch.line <= line <= old.at or (line in old.chain and line in new.chain)
 
     def _turn_update(self, turn: Turn, suspects: list[Step]) -> list[Op] | None:
-        """None if the turn lost something or changed its id, which no upsert can say."""
+        """A turn's ops; None if it lost something or changed its id, which no upsert can say."""
         old, new = self._old, self._new
         old_steps, new_steps = old.steps(turn), new.steps(turn)
         if old.ordinal(turn) != new.ordinal(turn) or new_steps[: len(old_steps)] != old_steps:

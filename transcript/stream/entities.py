@@ -21,7 +21,7 @@ from transcript.history.nodes import (
 from transcript.history.view import View
 from transcript.stream import body_fields
 from transcript.stream.meta import meta_of
-from transcript.stream.model import TODO_ID, Body, Entity, Snapshot, turn_id
+from transcript.stream.model import TODO_ID, Body, Entity, Snapshot
 from transcript.stream.pagination import PageQuery, paginate
 from transcript.usage import Usage
 from transcript.values import Json, iso_time, present
@@ -55,7 +55,7 @@ def tables(view: View) -> Json:
 
 def item_id(view: View, node: Item) -> str:
     if isinstance(node, Turn):
-        return turn_id(view.ordinal(node))
+        return view.name(node)
     return node.id if isinstance(node, Marker) else f"ref-{node.task.id}"
 
 

@@ -31,10 +31,6 @@ class Body(NamedTuple):
     where: tuple[Any, ...]
 
 
-def turn_id(ordinal: int) -> str:
-    return f"t{ordinal}"
-
-
 def turn_ordinal(turn: str) -> int:
     """An id that cannot be parsed counts as 0."""
     return as_int(turn.removeprefix("t")) or 0

@@ -70,7 +70,7 @@ class SessionFacts(Protocol):
 
 
 class Scene:
-    """Never changes, and may be read from any thread. When the agent moves on there is a new one."""
+    """An agent at a position. It never changes, and may be read from any thread."""
 
     def __init__(
         self, session: SessionFacts, agent_id: str, view: View, bodies: Bodies, *, is_present: bool
