@@ -20,7 +20,6 @@ from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.home import find_home
 from vis.disk.locate import locate
-from vis.session.journal import collector_paused
 from vis.session.pages import descriptors, lazy_page
 from vis.session.resolve import resolve
 from vis.session.session import Session
@@ -78,12 +77,8 @@ class OpenSession:
         session.refresh()
         now = session.present(agent or session.source.agent, readable=True)
         scene = resolve(now, branch, None if at is None else str(at))
-        with collector_paused():
-            page = lazy_page(session, scene, PageQuery(page_size, before_turn, after_turn), grade)
-            return page | {
-                "items": list(page["items"]),
-                "seq": self._cursors.show(scene.agent_id, page["seq"]),
-            }
+        page = lazy_page(session, scene, PageQuery(page_size, before_turn, after_turn), grade)
+        return page | {"items": list(page["items"]), "seq": self._cursors.show(scene.agent_id, page["seq"])}
 
     def subscribe(
         self,
@@ -125,7 +120,7 @@ class OpenSession:
 
         session.refresh()
         session.load_all()
-        with session.lock, collector_paused():
+        with session.lock:
             subscription = session.stream.subscribe(receive, grades, since=since, tail_turns=tail_turns)
         try:
             for _ in follow(session, stop):

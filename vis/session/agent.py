@@ -1,6 +1,5 @@
 """One agent of an open session: its journal, and its present."""
 
-import gc
 from functools import partial
 
 from transcript.history.bodies import Bodies
@@ -46,7 +45,6 @@ class Agent:
             self.is_read = self.journal.read(deadline)
         except Replaced as cause:
             self.replaced = str(cause)
-            gc.unfreeze()  # the app and `tail` freeze what they have loaded, which is garbage now
             self._start_afresh()
             self.read(deadline)
         except FileNotFoundError:

@@ -3,11 +3,8 @@
 The file is never held open between reads, since on Windows that would block Kimi Code's replace.
 """
 
-import gc
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import BinaryIO
 from zlib import crc32
 
@@ -21,18 +18,6 @@ _SAMPLE = 256
 
 class Replaced(Exception):
     """The bytes that were read are no longer those of the file. The text says how."""
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Folding makes many objects and no garbage, so collecting meanwhile only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _signature(status: os.stat_result) -> tuple[int, int, int]:
@@ -66,7 +51,7 @@ class JournalFile:
         status = self._files.stat(self.relative)
         if status and _signature(status) == self._read_to_end_of and not self.missed_a_read:
             return True
-        with self._files.open(self.relative) as file, collector_paused():
+        with self._files.open(self.relative) as file:
             status = os.fstat(file.fileno())
             self._verify(file, status)
             if self.missed_a_read:

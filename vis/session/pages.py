@@ -22,6 +22,8 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
     nodes, has_more = entities.page_items(view, query)
     items = (serialise(entities.item(view, node, with_steps=grade != "turn"), bodies) for node in nodes)
     tables = entities.tables(view)
+    with session.lock:
+        seq = session.stream.seq(scene.agent_id)
     return {
         "agent_id": scene.agent_id,
         "items": items,
@@ -29,5 +31,5 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
         **serialise(tables, bodies),
         "agents": descriptors(session),
         "pending_interactions": pending_interactions(tables),
-        "seq": session.stream.sequencers[scene.agent_id].seq,
+        "seq": seq,
     }

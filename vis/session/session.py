@@ -3,13 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
 from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
-from transcript.stream import entities
-from transcript.stream.changes import changes
-from transcript.stream.model import Snapshot
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
 from vis.disk.liveness import FRESH_MS, Liveness, Presence, Pulse, judge_liveness, read_presence, wall_clock
@@ -49,6 +45,8 @@ class Session:
         self.pulse = Pulse()
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
+        self.reread_count = 0
+        """How often a journal has been read afresh, leaving its old tree behind."""
         self.deleted = False
         self.stream = Stream()
         self.lock = threading.RLock()
@@ -68,7 +66,7 @@ class Session:
 
     @property
     def loaded_count(self) -> int:
-        return len(self.stream.sources)
+        return len(self.stream.views)
 
     @property
     def busy_agents(self) -> list[str]:
@@ -258,29 +256,18 @@ class Session:
         with self.lock:
             agent.scene = scene
             self.revision += 1
-            if old is None:
-                agent.replaced = ""
-                self.stream.add_agent(agent.id, partial(self._snapshot, agent))
-                return
-            ops = changes(old.view, scene.view) if old.tree is scene.tree else None
-            if ops is None:
-                self.stream.publish_reset(agent.id)
-            else:
-                self.stream.publish(agent.id, ops)
-        self._notify(agent, old, scene)
+            self.stream.advance(agent.id, scene.view)
+        if old:
+            self._notify(agent, old, scene)
+        agent.replaced = ""
 
     def _notify(self, agent: Agent, old: Scene, new: Scene) -> None:
         if old.tree is not new.tree:
             lines = f"{old.view.at:,} lines before, {new.view.at:,} now"
             self.notices.append(Notice(agent.id, f"the journal was read afresh: {agent.replaced} ({lines})"))
-            agent.replaced = ""
+            self.reread_count += 1
             return
         for asked in new.view.pending:
             if asked.line > old.view.at:
                 text = f"waiting for {asked.wanted}: {asked.subject}"
                 self.notices.append(Notice(agent.id, text, is_waiting=True))
-
-    @staticmethod
-    def _snapshot(agent: Agent, tail_turns: int | None) -> Snapshot:
-        assert agent.scene
-        return entities.snapshot(agent.scene.view, tail_turns)

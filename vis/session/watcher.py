@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
 
@@ -25,95 +26,109 @@ def follow(session: Session, stop: threading.Event) -> Iterator[None]:
 
     Yields after each bounded slice of work, which is when to look at scenes and notices.
     """
-    follower = _Follower(session)
+    follower = Follower(session)
     yield
-    yield from follower.load_new(stop)
-    for changed in _changes(session, stop):
-        pending = follower.wake(changed)
-        while not stop.is_set() and not session.refresh(pending, _SLICE_SECONDS):
+    for paths in changes([session], stop):
+        follower.notice(paths)
+        while not stop.is_set() and follower.step():
             yield
-        yield from follower.load_new(stop)
-        yield
 
 
-def _changes(session: Session, stop: threading.Event) -> Iterator[set[str]]:
-    """The paths that have changed, or none when it is only time to look again."""
+def changes(sessions: Sequence[Session], stop: threading.Event) -> Iterator[set[str]]:
+    """The paths that have changed in any of the sessions, or none when it is only time to look again."""
     yield set()
-    yield from _file_events(session, stop)
+    with suppress(OSError, RuntimeError):  # as when the system has run out of watches
+        yield from _file_events([each for each in sessions if each.files.root.is_dir()], stop)
     while not stop.wait(SWEEP_SECONDS):
         yield set()
 
 
-def _file_events(session: Session, stop: threading.Event) -> Iterator[set[str]]:
-    """Ends early where watching fails, as when the system has run out of watches."""
+def _file_events(sessions: Sequence[Session], stop: threading.Event) -> Iterator[set[str]]:
     from watchfiles import watch
 
-    # The folder of a lone journal may be anything, so only a session's own is watched in depth.
-    batches = watch(
-        os.path.realpath(session.files.root),
+    # The folder of a lone journal may be anything, so it is never watched in depth.
+    whole = [each for each in sessions if not each.source.loose]
+    for batch in watch(
+        *(os.path.realpath(each.files.root) for each in whole or sessions),
         watch_filter=None,
         debounce=_EVENT_CEILING_MS,
         step=_EVENT_STEP_MS,
         stop_event=stop,
         rust_timeout=int(SWEEP_SECONDS * 1000),
         yield_on_timeout=True,
-        recursive=not session.source.loose,
+        recursive=bool(whole),
         ignore_permission_denied=True,
-    )
-    try:
-        for batch in batches:
-            yield {path for _, path in batch}
-    except (OSError, RuntimeError):
-        return
+    ):
+        yield {path for _, path in batch}
 
 
-class _Follower:
+class Follower:
+    """The work of loading one session and keeping it up to date, in bounded slices."""
+
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self.session = session
+        self._root = os.path.realpath(session.files.root)  # macOS names changed files without links
+        self._touched: set[str] = set()
+        self._work: Iterator[bool] | None = self._load_new()
         self._next_sweep = 0.0
         self._swept = 0
         self._roster_stamp: object = None
 
-    def load_new(self, stop: threading.Event) -> Iterator[None]:
-        session = self._session
+    def notice(self, paths: Iterable[str]) -> None:
+        """Take note of changed files, which may be those of other sessions."""
+        for path in paths:
+            if (path + os.sep).startswith(os.path.join(self._root, "")):
+                parts = PurePath(path).relative_to(self._root).parts
+                self._touched.add(parts[1] if len(parts) > 1 and parts[0] == "agents" else MAIN)
+
+    def step(self) -> bool:
+        """Do one slice, if there is any to do. After an error it starts again at the next event or sweep."""
+        work, self._work = self._work, None
+        if work is None and not self._touched and time.monotonic() < self._next_sweep:
+            return False
+        work = work or self._catch_up()
+        if next(work, False):
+            self._work = work
+        return True
+
+    def _catch_up(self) -> Iterator[bool]:
+        agents, self._touched = self._touched, set()
+        if sweeps := time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        if (stamp := self._stamp()) != self._roster_stamp:
+            self._roster_stamp = stamp
+            self.session.refresh_roster()
+        if sweeps:
+            agents |= {*self.session.busy_agents, *self._next_turn_of_sweep()}
+        while not self.session.refresh(agents, _SLICE_SECONDS):
+            yield True
+        yield from self._load_new()
+
+    def _load_new(self) -> Iterator[bool]:
+        session = self.session
         new = [agent for agent in session.agents.values() if agent.scene is None]
         shown_at = time.monotonic()
         for agent in new:
-            while not stop.is_set() and not session.load(agent.id, _SLICE_SECONDS):
-                yield
-            if stop.is_set():
-                return
+            while not session.load(agent.id, _SLICE_SECONDS):
+                yield True
             if time.monotonic() - shown_at > 3 * _SLICE_SECONDS:
                 # A running agent must not wait for hundreds of finished ones.
                 session.refresh(session.busy_agents, _SLICE_SECONDS)
                 shown_at = time.monotonic()
-                yield
+                yield True
         if new:
             session.look_again({parent.id for agent in new if (parent := session.parent(agent.id))})
-            yield
-
-    def wake(self, paths: set[str]) -> set[str]:
-        """The agents to look at."""
-        session = self._session
-        if (stamp := self._stamp()) != self._roster_stamp:
-            self._roster_stamp = stamp
-            session.refresh_roster()
-        agents = {_agent_of(path, session) for path in paths}
-        if not paths or time.monotonic() >= self._next_sweep:
-            self._next_sweep = time.monotonic() + SWEEP_SECONDS
-            agents |= {*session.busy_agents, *self._next_turn_of_sweep()}
-        return agents
 
     def _stamp(self) -> object:
-        found = map(self._session.files.stat, ("state.json", "agents", "."))
+        found = map(self.session.files.stat, ("state.json", "agents", "."))
         return [status and (status.st_mtime_ns, status.st_size, status.st_nlink) for status in found]
 
     def _next_turn_of_sweep(self) -> list[str]:
         """Main, whoever a parent is waiting for, and the rest in turns: the same cost at any size."""
-        agents = self._session.agents
+        agents = self.session.agents
         start = self._swept if self._swept < len(agents) else 0
         self._swept = start + _SWEPT_AT_ONCE
-        views = (scene.view for name in self._session.busy_agents if (scene := agents[name].scene))
+        views = (scene.view for name in self.session.busy_agents if (scene := agents[name].scene))
         awaited = [name for view in views for name in _awaited_agents(view)]
         return [MAIN, *awaited, *islice(agents, start, self._swept)]
 
@@ -121,9 +136,3 @@ class _Follower:
 def _awaited_agents(view: View) -> Iterator[str]:
     yield from (view.task_info(task).agent_id for task in view.running_tasks)
     yield from (name for call in activity_of(view).calls for name in view.call_agents(call))
-
-
-def _agent_of(path: str, session: Session) -> str:
-    """macOS names the changed file without links, however the folder was named to it."""
-    parts = PurePath(os.path.relpath(path, os.path.realpath(session.files.root))).parts
-    return parts[1] if len(parts) > 1 and parts[0] == "agents" else MAIN

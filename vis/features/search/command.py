@@ -1,6 +1,5 @@
 """`kimi-vis search`: text in one session, or in all of them."""
 
-import gc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from vis.features.search.run import Hit, search
 from vis.kit import options
 from vis.kit.opening import open_session
 from vis.kit.output import json_bytes, print_rows, terminal_width, warn, write
+from vis.session import collector
 from vis.session.session import Session
 
 
@@ -54,7 +54,7 @@ def command(
 def _all_sessions(home: Path) -> Iterator[Session]:
     from vis.disk.summaries import HomeScan
 
-    gc.enable()  # each session's tree is garbage once it has been searched
+    collector.resume()  # each session's tree is garbage once it has been searched
     listing = HomeScan(home)
     entries = listing.entries
     for trouble in listing.troubles:

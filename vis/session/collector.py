@@ -1,0 +1,41 @@
+"""When the garbage collector runs. It is the whole process's, so the library API never comes here.
+
+Start-up and folding make many long-lived objects and no garbage: a search among them only costs time.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def stop() -> None:
+    """Collect nothing from here on. A command that runs for long calls `resume` once it has started."""
+    gc.disable()
+
+
+def resume() -> None:
+    """Collect again, but only among what is made from here on."""
+    keep_all()
+    gc.set_threshold(10_000, 5, 50)  # by default, drawing brings a full pass of 0.1 s every few keys
+    gc.enable()
+
+
+def keep_all() -> None:
+    """Leave all that exists out of later passes, the one at exit included."""
+    gc.freeze()
+
+
+def release_kept() -> None:
+    """Undo `keep_all`, because a tree has become garbage."""
+    gc.unfreeze()
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

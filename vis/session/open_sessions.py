@@ -1,0 +1,122 @@
+"""The owner of the app's sessions: it opens them, follows all on one thread, and closes them."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from vis.disk.liveness import wall_clock
+from vis.disk.locate import SessionSource, locate
+from vis.session import collector
+from vis.session.session import Session
+from vis.session.watcher import Follower, changes
+
+_PROGRESS_SECONDS = 0.2
+
+
+class Hold:
+    """One user's claim on a session, which stays open, and once followed up to date, while it has any."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.follower = follower
+        self.session = follower.session
+        self.wake: Callable[[], object] | None = None
+        self._woken_at = 0.0
+        self._is_armed = True
+
+    def rearm(self) -> None:
+        """Ask for the next wake. Call it before reading the session: so no backlog of wakes can form."""
+        self._is_armed = True
+
+    def ring(self, pause: float) -> None:
+        if self.wake and self._is_armed and time.monotonic() >= self._woken_at + pause:
+            self._is_armed, self._woken_at = False, time.monotonic()
+            self.wake()
+
+
+class OpenSessions:
+    """Call it from one thread. `on_error` and each `wake` are called on the thread that follows."""
+
+    def __init__(
+        self, on_error: Callable[[Exception], object], clock: Callable[[], int] = wall_clock
+    ) -> None:
+        self._on_error = on_error
+        self._clock = clock
+        self._holds: tuple[Hold, ...] = ()
+        self._thread: threading.Thread | None = None
+        self._stop = threading.Event()
+
+    def open(self, spec: str, home: Path) -> Hold:
+        """Hold a session, reading no journal yet. One that is open already is shared. Raises SessionError."""
+        source = locate(spec, home)
+        same = (hold.session for hold in self._holds if _identity(hold.session.source) == _identity(source))
+        return self.hold(next(same, None) or Session(source, assume_running=True, clock=self._clock))
+
+    def hold(self, session: Session) -> Hold:
+        """Hold an open session once more, or take over one that was opened elsewhere."""
+        followers = (hold.follower for hold in self._holds if hold.session is session)
+        hold = Hold(next(followers, None) or Follower(session))
+        self._holds += (hold,)
+        return hold
+
+    def follow(self, hold: Hold, wake: Callable[[], object] = lambda: None) -> None:
+        """Load the session and keep it up to date. `wake` says that it may have changed, or time passed."""
+        hold.wake = wake
+        self._restart()
+
+    def release(self, *holds: Hold) -> None:
+        """Give up these holds, and close the sessions that are left with none."""
+        self._holds = tuple(hold for hold in self._holds if hold not in holds)
+        self._restart()
+        for session in {hold.session for hold in holds} - {hold.session for hold in self._holds}:
+            session.close()
+            collector.release_kept()
+
+    def close(self) -> None:
+        """Waits briefly: a watcher that is still inside its native code at exit would abort the process."""
+        self.release(*self._holds)
+        if self._thread:
+            self._thread.join(timeout=1)
+
+    def _restart(self) -> None:
+        """A watch cannot be given more folders, so a new thread takes over where the last one stops."""
+        self._stop.set()
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(self._thread, self._stop), daemon=True)
+        self._thread.start()
+
+    def _run(self, previous: threading.Thread | None, stop: threading.Event) -> None:
+        if previous:
+            previous.join()
+        followers = list(dict.fromkeys(hold.follower for hold in self._holds if hold.wake))
+        if stop.is_set() or not followers:
+            return
+        for paths in changes([each.session for each in followers], stop):
+            for each in followers:
+                each.notice(paths)
+            while not stop.is_set() and sum(map(self._step, followers)):
+                pass  # a slice for each in turn, so that a long load holds up no other session
+
+    def _step(self, follower: Follower) -> bool:
+        session = follower.session
+        loaded, reread = session.loaded_count, session.reread_count
+        try:
+            with collector.paused():
+                if not follower.step():
+                    return False
+                is_loading = session.loaded_count < len(session.agents)
+                if session.reread_count != reread:
+                    collector.release_kept()
+                elif is_loading or session.loaded_count != loaded:
+                    collector.keep_all()  # a pass over the trees would stall keys
+            for hold in self._holds:
+                if hold.follower is follower:
+                    hold.ring(_PROGRESS_SECONDS if is_loading else 0)
+        except Exception as error:
+            self._on_error(error)
+        return True
+
+
+def _identity(source: SessionSource) -> tuple[str, str]:
+    return os.path.realpath(source.files.root), source.journal(source.agent)
