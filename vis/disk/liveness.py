@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -35,6 +35,15 @@ class Liveness(NamedTuple):
         return self.guessed and not self.running
 
 
+class Signs(NamedTuple):
+    """What one journal tells of liveness, folded or only peeked at. The questions are asked if needed."""
+
+    last_time: int
+    turn_open: Callable[[], bool]
+    writes_markers: Callable[[], bool]
+    """Whether its release leaves presence files, as 2.11 does."""
+
+
 class Pulse(NamedTuple):
     """A judgement of liveness, with the time of the newest record in any agent (0 if none says)."""
 
@@ -50,27 +59,23 @@ def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
-def judge_liveness(
-    presence: Presence,
-    *,
-    writes_markers: Callable[[], bool],
-    turn_open: Callable[[], bool],
-    record_times: Iterable[int | None],
-    now: int,
-) -> Liveness:
-    """The one judgement, for lists and open sessions alike. It asks only for what it needs.
-
-    `writes_markers` says whether the release leaves presence files (2.11 does). `record_times` are those of
-    the agents' last records, in epoch ms.
-    """
+def take_pulse(presence: Presence, journals: Sequence[Signs], now: int) -> Pulse:
+    """The one judgement, for lists and open sessions alike. The first journal tells the release."""
+    last_time = max((each.last_time for each in journals), default=0)
     if presence in (Presence.RUNNING, Presence.STOPPED):
-        return Liveness(running=presence is Presence.RUNNING, guessed=False)
-    if presence is Presence.NO_MARKER and writes_markers() and not turn_open():
-        return Liveness(running=False, guessed=False)
-    return Liveness(running=any(_is_fresh(each, now) for each in record_times), guessed=True)
+        return Pulse(Liveness(running=presence is Presence.RUNNING, guessed=False), last_time)
+    lacks_its_marker = presence is Presence.NO_MARKER and journals and journals[0].writes_markers()
+    if lacks_its_marker and not any(each.turn_open() for each in journals):
+        return Pulse(Liveness(running=False, guessed=False), last_time)
+    return Pulse(Liveness(running=_is_fresh(last_time, now), guessed=True), last_time)
 
 
-def _is_fresh(record_time: int | None, now: int) -> bool:
+def is_witness(modified_at: float, now: int) -> bool:
+    """Whether a journal was written lately enough to bear on the pulse, even if its disk's clock lags."""
+    return now - modified_at < 2 * FRESH_MS
+
+
+def _is_fresh(record_time: int, now: int) -> bool:
     return -CLOCK_SKEW_MS <= now - record_time <= FRESH_MS if record_time else False
 
 

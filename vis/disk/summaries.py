@@ -13,7 +13,7 @@ from transcript.values import Json, as_dict
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
-from vis.disk.liveness import FRESH_MS, Liveness, judge_liveness, read_presence, wall_clock
+from vis.disk.liveness import Signs, is_witness, read_presence, take_pulse, wall_clock
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
 from vis.disk.peek import JournalEnds
 from vis.disk.recency import last_active, modified_at
@@ -102,7 +102,12 @@ class HomeScan:
         state = self._state(entry, source.files)
         main = _ends_of(source, entry, MAIN)
         torn, last_time = main.ending()
-        liveness = _liveness(source, entry, main, last_time, wall_clock() if now is None else now)
+        now = wall_clock() if now is None else now
+        signs = [
+            Signs(last_time or 0, main.turn_open, main.writes_markers),
+            *_subagent_signs(source, entry, now),
+        ]
+        liveness = take_pulse(read_presence(source), signs, now).liveness
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -215,23 +220,11 @@ def _ends_of(source: SessionSource, entry: SessionEntry, agent_id: str) -> Journ
     return JournalEnds(source.files, source.journal(agent_id), journal.size if journal else 0)
 
 
-def _liveness(
-    source: SessionSource, entry: SessionEntry, main: JournalEnds, main_time: int | None, now: int
-) -> Liveness:
-    presence = read_presence(source)
-    # A record is no newer than its file, so older subagent journals cannot keep the session running.
-    recent = [
-        _ends_of(source, entry, agent_id)
-        for agent_id, journal in entry.journals.items()
-        if agent_id != MAIN and now - journal.modified_at <= FRESH_MS
-    ]
-    return judge_liveness(
-        presence,
-        writes_markers=main.writes_markers,
-        turn_open=lambda: any(journal.turn_open() for journal in (main, *recent)),
-        record_times=[main_time, *(journal.ending()[1] for journal in recent)],
-        now=now,
-    )
+def _subagent_signs(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[Signs]:
+    for agent_id, journal in entry.journals.items():
+        if agent_id != MAIN and is_witness(journal.modified_at, now):
+            ends = _ends_of(source, entry, agent_id)
+            yield Signs(ends.ending()[1] or 0, ends.turn_open, ends.writes_markers)
 
 
 def _health(

@@ -10,6 +10,7 @@ from zlib import crc32
 
 from transcript.history.fold import Fold
 from vis.disk.files import SessionFiles
+from vis.disk.liveness import Signs
 
 _CHUNK = 1 << 19
 _BLOCK = 1 << 16
@@ -42,6 +43,11 @@ class JournalFile:
     @property
     def size(self) -> int:
         return self._end[0]
+
+    @property
+    def signs(self) -> Signs:
+        tree = self.fold.tree
+        return Signs(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
 
     def read(self, deadline: float | None = None) -> bool:
         """Fold what is new. False if the deadline (`time.monotonic`) came first.

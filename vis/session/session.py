@@ -8,7 +8,7 @@ from typing import NamedTuple
 from transcript.history.bodies import Bodies
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
-from vis.disk.liveness import FRESH_MS, Liveness, Presence, Pulse, judge_liveness, read_presence, wall_clock
+from vis.disk.liveness import Liveness, Presence, Pulse, is_witness, read_presence, take_pulse, wall_clock
 from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
@@ -57,6 +57,7 @@ class Session:
         self._reading = threading.RLock()
         self._presence = read_presence(source)
         self._busy: set[Agent] = set()
+        self._newest = self.agents[MAIN]
 
     @property
     def title(self) -> str:
@@ -203,35 +204,24 @@ class Session:
             if agent.is_read:
                 self._publish(agent, agent.look(running=self._is_running(agent)))
 
-    def _take_pulse(self, agents: Iterable[Agent]) -> bool:
+    def _take_pulse(self, agents: Collection[Agent]) -> bool:
         """Judge again, after these agents have been read. Whether the judgement has changed."""
-        before, last_time = self.pulse
         for agent in agents:
-            last_time = max(last_time, agent.journal.fold.tree.last_time)
             (self._busy.add if agent.is_busy else self._busy.discard)(agent)
-        journals = (agent.journal for agent in self.agents.values())
-        liveness = judge_liveness(
-            self._presence,
-            writes_markers=lambda: next(
-                (e.fold.tree.leaves_presence_files for e in journals if e.size), False
-            ),
-            turn_open=lambda: any(agent.journal.fold.tree.open_turn() for agent in self._busy),
-            record_times=[last_time],
-            now=self.clock(),
-        )
-        self.pulse = Pulse(liveness, last_time)
-        return liveness != before
+        rivals = self.agents.values() if self._newest.replaced else agents
+        self._newest = max([self._newest, *rivals], key=lambda agent: agent.journal.fold.tree.last_time)
+        first = next((agent for agent in self.agents.values() if agent.journal.size), self._newest)
+        signs = [agent.journal.signs for agent in (first, self._newest, *self._busy)]
+        before, self.pulse = self.liveness, take_pulse(self._presence, signs, self.clock())
+        return self.liveness != before
 
     def _witnesses(self) -> list[Agent]:
         """The agents whose journals could change the judgement."""
         if not self.liveness.guessed and self._presence is not Presence.NO_MARKER:
             return []
+        now = self.clock()
         found = ((agent, self.files.stat(agent.journal.relative)) for agent in self.agents.values())
-        return [
-            agent
-            for agent, status in found
-            if status and self.clock() - status.st_mtime * 1000 < 2 * FRESH_MS
-        ]
+        return [agent for agent, status in found if status and is_witness(status.st_mtime * 1000, now)]
 
     def _settle_log(self) -> list[Agent]:
         """The agents whose share of the log has changed."""

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import open_session
 from vis.demo.builder.session import SessionBuilder
-from vis.disk.liveness import Presence, judge_liveness, read_presence
+from vis.disk.liveness import Presence, Signs, read_presence, take_pulse
 from vis.disk.locate import session_at
 from vis.disk.summaries import list_sessions
 
@@ -70,14 +70,8 @@ def test_a_zombie_is_stopped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
 def test_the_rule(
     presence: Presence, writes_markers: bool, turn_open: bool, last: int | None, expected: tuple[bool, bool]
 ) -> None:
-    judged = judge_liveness(
-        presence,
-        writes_markers=lambda: writes_markers,
-        turn_open=lambda: turn_open,
-        record_times=[last],
-        now=NOW,
-    )
-    assert judged == expected
+    signs = Signs(last or 0, lambda: turn_open, lambda: writes_markers)
+    assert take_pulse(presence, [signs], NOW).liveness == expected
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])

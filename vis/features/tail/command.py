@@ -1,7 +1,6 @@
 """`kimi-vis tail`: what happens in a session, as it happens."""
 
 import atexit
-import gc
 import signal
 import sys
 import threading
@@ -17,6 +16,7 @@ from vis.disk.locate import is_agent_id
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
 from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
+from vis.session import collector
 from vis.session.session import Session
 from vis.session.watcher import follow
 
@@ -54,8 +54,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
 
         feed = Feed(session, grades)
         print_rows(feed.opening())
-    gc.freeze()
-    gc.enable()
+    collector.resume()
     for _ in follow(session, stop):
         if not as_json:
             print_rows(feed.news())
@@ -63,6 +62,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
             notice = session.notices.pop(0)
             if not notice.is_waiting:
                 warn(f"{notice.agent_id}: {notice.text}")
+                collector.release_kept()  # a journal that is read afresh leaves its old tree behind
         if reader_has_gone():
             return
 
