@@ -7,7 +7,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from transcript.stream.grades import EVERY_AGENT, GRADES, Grade
@@ -29,6 +28,8 @@ __all__ = ["OpenSession", "Replica", "SessionError", "open_session"]
 
 
 class OpenSession:
+    """A session that is open, for use from one thread at a time."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._cursors = Cursors()
@@ -37,9 +38,7 @@ class OpenSession:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -139,7 +138,7 @@ class OpenSession:
 def open_session(
     session: str | os.PathLike[str], *, home: str | os.PathLike[str] | None = None
 ) -> OpenSession:
-    """`session` is anything that the command takes as SESSION. Raises SessionError."""
+    """Open anything that the command takes as SESSION. Raises SessionError."""
     if not isinstance(session, str | os.PathLike):
         raise TypeError(f"session must be a session id or a path, not {type(session).__name__}")
     _check_type("home", home, (str, os.PathLike), "a path")

@@ -17,7 +17,7 @@ def descriptors(session: Session) -> list[Entity]:
 
 
 def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
-    """Its `items` are an iterator, which reads each only when it is reached."""
+    """A page whose `items` are an iterator, which reads each only when it is reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
     items = (serialise(entities.item(view, node, with_steps=grade != "turn"), bodies) for node in nodes)

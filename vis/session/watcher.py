@@ -124,7 +124,7 @@ class Follower:
         return [status and (status.st_mtime_ns, status.st_size, status.st_nlink) for status in found]
 
     def _next_turn_of_sweep(self) -> list[str]:
-        """Main, whoever a parent is waiting for, and the rest in turns: the same cost at any size."""
+        """The agents to sweep: main, those being waited for, and the rest in turns, at a fixed cost."""
         agents = self.session.agents
         start = self._swept if self._swept < len(agents) else 0
         self._swept = start + _SWEPT_AT_ONCE

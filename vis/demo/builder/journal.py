@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from transcript.wire.generations import header_of_generation
 from vis.demo.builder.delegation import Delegation
 from vis.demo.builder.recorder import START, Clock, Json, Setting, digest, given
 from vis.demo.builder.steps import OpenCall, Output
@@ -227,14 +228,7 @@ class Journal(Delegation):
         return self.add("swarm_mode.exit")
 
     def _begin_file(self, profile: str, permission: str) -> None:
-        self.raw(
-            given(
-                type="metadata",
-                protocol_version="1.4" if self.generation == 1 else "1.5",
-                created_at=self.now,
-                min_protocol_version="1.5" if self.generation == 4 else None,
-            )
-        )
+        self.raw(header_of_generation(self.generation, self.now))
         if self.generation == 1:
             self.add("config.update", profileName=profile, systemPrompt=SYSTEM_PROMPT)
             self.add("tools.set_active_tools", names=list(TOOL_NAMES))
