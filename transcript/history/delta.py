@@ -33,12 +33,13 @@ class Delta:
 
     @cached_property
     def revised_turns(self) -> dict[Turn, list[Step]]:
-        """The turns of both views that a late record or another file changed, each with such steps."""
+        """The turns of both views that a late record, an undo or another file changed, with such steps."""
         before, after = self.old.surroundings, self.new.surroundings
         failed = differing_keys(before.failures, after.failures)
         lines = differing_keys(before.retries, after.retries) + failed
         lines += differing_keys(before.children, after.children)
         turns = [*self.revised(Turn), *filter(None, map(self._tree.turn_at, failed))]
+        turns += (turn for turn in self._parting_turns() if turn.steers)  # only a steer's undo cuts a turn
         found: dict[Turn, list[Step]] = {turn: [] for turn in turns}
         for step in [*self.revised(Step), *filter(None, map(self._tree.step_at, lines))]:
             found.setdefault(step.turn, []).append(step)
@@ -46,11 +47,9 @@ class Delta:
 
     @property
     def turns(self) -> dict[Turn, list[Step]]:
-        """The revised turns, and those whose end may differ: the newest, and one that an undo cut."""
-        ends = [self._earlier]
-        if self.old.branch is not self.new.branch:
-            ends.append(self.new.chain.last_shared_line(self.old.chain))
-        return {turn: [] for turn in map(self._tree.last_turn.at, ends) if turn} | self.revised_turns
+        """The revised turns, and those that were the newest or have become it again."""
+        newest = [self._tree.last_turn.at(self._earlier), *self._parting_turns()]
+        return {turn: [] for turn in newest if turn} | self.revised_turns
 
     @property
     def tasks(self) -> list[Task]:
@@ -69,3 +68,11 @@ class Delta:
     def prompts(self) -> list[Prompt]:
         turns = [*self.turns, *(item for item in self.added if isinstance(item, Turn))]
         return [*self.revised(Prompt), *(turn.prompt for turn in turns if turn.prompt)]
+
+    def _parting_turns(self) -> list[Turn]:
+        """The turn in which the two branches part, and those in which the old one was undone after that."""
+        if self.old.branch is self.new.branch:
+            return []
+        shared = self.new.chain.last_shared_line(self.old.chain)
+        ends = [shared, *(span.last for span in self.old.chain.spans if shared < span.last <= self._earlier)]
+        return [turn for turn in map(self._tree.last_turn.at, ends) if turn]
