@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.values import Json, as_dict, as_dicts, as_text
-from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, is_known
+from transcript.wire.catalogue import APPROVAL, ERROR, LOOP_EVENT, MESSAGE, record_type
+from transcript.wire.catalogue import RECORD as RECORD
+from transcript.wire.catalogue import REMINDER as REMINDER
+from transcript.wire.catalogue import SYSTEM_PROMPT as SYSTEM_PROMPT
+from transcript.wire.catalogue import TOOLS as TOOLS
 from transcript.wire.messages import (
     TASK_ORIGINS,
     origin_of,
@@ -16,10 +20,6 @@ from transcript.wire.messages import (
     text_of,
 )
 
-REMINDER = "reminder"
-SYSTEM_PROMPT = "system prompt"
-TOOLS = "tool list"
-RECORD = "record"
 RESULT = "result"
 TASK_OUTPUT = "task output"
 PLAN = "plan"
@@ -27,8 +27,6 @@ CALL = "call"
 CALL_ID = "call id"
 REPLY = "reply"
 THINKING = "thinking"
-APPROVAL = "approval"
-ERROR = "error"
 
 
 class Text(NamedTuple):
@@ -53,46 +51,20 @@ _QUOTES_A_FILE = re.compile(
     r"\n(?:(## Approved Plan:)|\[(?:new_)?output\b.*|<output-preview.*|foreground_output:)\n"
 )
 
-# By record type: what its texts are, whether they are copies, and the fields that hold them.
-_FIELDS = {
-    "turn.ended": (ERROR, False, "error"),
-    "turn.step.retrying": ("retry", False, "errorName errorMessage"),
-    "turn.step.interrupted": (ERROR, True, "message"),
-    "agent.turn.ended": (ERROR, True, "errorMessage"),
-    "full_compaction.begin": ("compaction", False, "instruction"),
-    "full_compaction.cancel": ("compaction", False, "error"),
-    "profile.bind": (SYSTEM_PROMPT, True, "systemPrompt"),
-    "config.update": (SYSTEM_PROMPT, True, "systemPrompt"),
-    "plugin.session_start": (REMINDER, True, "content"),
-    "tools.settled": (TOOLS, True, "tools"),
-    "llm.tools_snapshot": (TOOLS, True, "tools"),
-    "mcp.tools_discovered": (TOOLS, True, "tools"),
-    "tools.register_user_tool": (TOOLS, True, "name description"),
-    "mcp.server_failed": (RECORD, False, "serverName error"),
-    "tools.update_store": ("todo", True, "value"),
-    "goal.create": ("goal", True, "objective completionCriterion"),
-    "goal.update": ("goal", True, "objective reason"),
-    "cron.add": ("cron job", True, "task"),
-    "subagent.spawned": ("subagent", True, "description"),
-    "subagent.completed": ("subagent", True, "resultSummary"),
-    "subagent.failed": ("subagent", True, "error"),
-    "auto_review.decision": (APPROVAL, True, "reason"),
-    "permission.record_approval_result": (APPROVAL, True, "action result"),
-    "interaction.resolved": (APPROVAL, True, "response"),
-}
-
 
 def texts_of(record: Json) -> Iterator[Text]:
     """Originals first. Bookkeeping, such as usage and the bounds of steps, has none."""
-    record_type = record["type"]
-    if read := _READERS.get(record_type):
+    if read := _READERS.get(record["type"]):
         yield from read(record)
-    elif record_type in _FIELDS:
-        kind, is_copy, fields = _FIELDS[record_type]
-        text = _joined([record.get(name) for name in fields.split()])
-        yield Text(kind, text, is_copy, ERROR if kind == ERROR else call_named_by(record))
-    elif not is_known(record_type):
-        yield Text(RECORD, _joined(record))
+        return
+    held = record_type(record["type"])
+    if held.text_fields is None:
+        yield Text(held.text_kind, _joined(record), held.is_copy)
+    elif held.text_fields:
+        text = _joined([record.get(name) for name in held.text_fields.split()])
+        yield Text(
+            held.text_kind, text, held.is_copy, ERROR if held.text_kind == ERROR else call_named_by(record)
+        )
 
 
 def with_whole_replies(records: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Json]]:
@@ -269,6 +241,7 @@ def _task(record: Json) -> Iterator[Text]:
     yield Text(TASK_OUTPUT, as_text(record.get("outputTail")), True)
 
 
+# The types whose texts take more than the catalogue's list of fields.
 _READERS: dict[str, Callable[[Json], Iterator[Text]]] = {
     LOOP_EVENT: _loop_event,
     MESSAGE: lambda record: _message(as_dict(record.get("message"))),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from transcript.history.folds.calls import subject_of
 from transcript.usage import read_usage
 from transcript.values import Json, as_dict, as_dicts, as_int, as_list, as_text, dump_json
-from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, PLACEHOLDER, is_known
+from transcript.wire.catalogue import LOOP_EVENT, MESSAGE, is_known, record_type
 from transcript.wire.failures import read_failure
 from transcript.wire.messages import input_label, media_of, origin_of, questions_text, text_of
 from vis.render import figures
@@ -29,11 +29,10 @@ def headline(record: Json) -> str:
     """A type that has no wording of its own shows its fields."""
     name = type_of(record)
     fields = as_dict(record.get("event")) if name.startswith(LOOP_EVENT) or name in LOOP_EVENTS else record
-    wording = _WORDINGS.get(name)
-    if wording is None:
-        return _fields(fields)
-    words = _fill(wording, fields) if isinstance(wording, str) else wording(fields)
-    return words[:_LENGTH]
+    if word := _WORDINGS.get(name):
+        return word(fields)[:_LENGTH]
+    phrases = record_type(name).headline
+    return _fill(phrases, fields)[:_LENGTH] if phrases else _fields(fields)
 
 
 def _brief(value: object) -> str:
@@ -54,7 +53,7 @@ def _fields(record: Json) -> str:
 
 
 def _fill(wording: str, record: Json) -> str:
-    """Phrases are set apart by `|`, and one whose `{field.path}` is absent is left out."""
+    """Phrases as in `RecordType.headline`, with the record's values."""
     phrases = []
     for phrase in wording.split("|"):
         before, _, rest = phrase.partition("{")
@@ -137,103 +136,19 @@ def _stored(record: Json) -> str:
     return f"todo: {states.count('done')} of {len(states)} done"
 
 
-_SETTINGS = "{modelAlias}|{profileName}|thinking {thinkingEffort}|thinking {thinkingLevel}|in {cwd}|"
-_SETTINGS += "system prompt of {#systemPrompt} characters"
-_TASK = "{info.status}|exit {info.exitCode}|{info.taskId}:|{info.description}"
-_TOKENS = "{tokens} tokens|in {length} messages"
-_GOAL = "{status}|{objective}|({reason})|{turnsUsed} turns|{tokensUsed} tokens"
-_TOOLS = "({#tools})|{tools}"
-
-_WORDINGS: dict[str, str | Callable[[Json], str]] = {
+# The types whose headline takes more than the catalogue's phrases.
+_WORDINGS: dict[str, Callable[[Json], str]] = {
     MESSAGE: _message,
-    PLACEHOLDER: "a record was lost here before a repair",
     "agent.message.appended": _message,
-    "agent.switched": "undo {turns}:|branch {branch}|from {base.branch}|record {base.line}",
-    "agent.turn.ended": "t{turnId}|{outcome}|{errorMessage}",
-    "agent.turn.started": "t{turnId}",
-    "auto_review.ancestry_recorded": "{#callDecisions} decisions passed on",
-    "auto_review.decision": "{decision}|{toolName}|({risk} risk)|{reason}",
-    "changeNotifier.snapshot": "hashes of instructions and skills",
-    "config.update": _SETTINGS,
     "content.part": _part,
-    "context.apply_compaction": "{compactedCount} messages,|{tokensBefore} →|{tokensAfter} tokens:|{summary}",
-    "context.clear": "the context is emptied",
-    "context.undo": "undo {count}",
-    "context.undone": "undid {turns}|from t{fromTurnId}",
-    "context.update_token_count": "{tokenCount} tokens",
-    "cron.add": "{task.cron}|{task.prompt}",
-    "cron.cursor": "{id} fired",
-    "cron.delete": "{ids}",
-    "environment.set_binding": "{environmentId}|in {cwd}",
-    "file_history.checkpoint": "t{turnId}|{phase}|files: {#entries}",
-    "file_history.tracked": "t{turnId}|{path}",
-    "forked": "what is above is inherited",
-    "full_compaction.begin": "{source}|{instruction}",
-    "full_compaction.cancel": "cancelled|{error}",
-    "full_compaction.complete": "done",
-    "goal.account_usage": _GOAL,
-    "goal.clear": "the goal is cleared",
-    "goal.continuation": _GOAL,
-    "goal.create": _GOAL,
-    "goal.update": _GOAL,
     "interaction.request": _asked,
-    "interaction.resolved": "{response.decision}|{response.feedback}|{response.answers}",
-    "interruptionReminder.recorded": "t{turnId}",
-    "interruptionReminder.requested": "t{turnId}",
-    "llm.request": "t{turnStep}|{kind}|{model}|with {messageCount} messages|attempt {attempt}|{projection}",
-    "llm.tools_snapshot": _TOOLS,
-    "mcp.server_failed": "{serverName}:|{error}",
-    "mcp.server_failure_resolved": "{serverName}:|{resolution}",
-    "mcp.tools_discovered": f"{{serverName}}|{_TOOLS}",
-    "metadata": "protocol {protocol_version}|written by {app_version}",
-    "micro_compaction.apply": "clears results before message {cutoff}",
-    "permission.record_approval_result": "{result.decision}|{toolName}:|{action}|({result.feedback})",
-    "permission.set_mode": "{mode}",
-    "plan.revision": "v{version}|{key}|({bytes} bytes)",
-    "plan_mode.cancel": "plan mode is given up",
-    "plan_mode.enter": "{id}",
-    "plan_mode.exit": "plan mode is over",
     "plugin.session_start": lambda record: _brief(record.get("content")) or "nothing from plugins",
-    "profile.bind": _SETTINGS,
-    "prompt.aborted": "{promptId}",
-    "prompt.accepted": "{promptId}",
-    "prompt.completed": "{reason}|{promptId}",
-    "prompt.steered": "{content}",
-    "runtime.set_binding": "{runtimeId}|{workspaceId}",
-    "staleGuard.recorded": "{path}",
-    "staleGuard.cleared": "the times of files read are forgotten",
     "step.begin": _step,
     "step.end": _step,
-    "subagent.cancelled": "{subagentId}",
-    "subagent.completed": "{subagentId}:|{resultSummary}",
-    "subagent.failed": "{subagentId}:|{error}",
-    "subagent.spawned": "{subagentId}|({subagentName})|{description}",
-    "subagent.started": "{subagentId}",
-    "swarm_mode.enter": "{trigger}",
-    "swarm_mode.exit": "swarm mode is over",
-    "task.started": _TASK,
-    "task.terminated": _TASK,
-    "task.waitDelivered": "{keys}",
-    "token_counting.measured": _TOKENS,
-    "token_counting.rebased": _TOKENS,
-    "token_counting.truncated": _TOKENS,
-    "token_counting.turn_recorded": _TOKENS,
     "tool.call": _call,
     "tool.result": _result,
-    "tool_select.initialized": _TOOLS,
-    "tool_select.tools_changed": "added {added}|removed {removed}",
-    "tools.register_user_tool": "{name}:|{description}",
-    "tools.reset_active_tools": "back to the profile's tools",
-    "tools.set_active_tools": "({#names})|{names}",
-    "tools.settled": _TOOLS,
-    "tools.unregister_user_tool": "{name}",
     "tools.update_store": _stored,
-    "tower_mode.exit": "tower mode is over",
-    "turn.cancel": "t{turnId}|{target}|{reason}",
-    "turn.ended": "t{turnId}|{reason}|({stopReason})|{error}",
     "turn.prompt": _input,
     "turn.steer": _input,
-    "turn.step.interrupted": "t{turnId}|step {step}|{reason}|{message}",
-    "turn.step.retrying": "attempt {failedAttempt}|of {maxAttempts}|failed: {errorMessage}",
     "usage.record": _usage,
 }

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from transcript.wire.texts import APPROVAL, CALL, ERROR
+from transcript.wire.catalogue import APPROVAL, ERROR
+from transcript.wire.texts import CALL
 from vis.features.search.query import Match
 
 _MAX_REMEMBERED = 500_000
