@@ -2,7 +2,7 @@
 
 from array import array
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import accumulate, islice
 
@@ -47,6 +47,41 @@ def decode_line(raw: bytes) -> list[Json]:
     return salvage(raw.removesuffix(b"\n")).records
 
 
+class _OpenLine:
+    """A line whose line feed has not come. NULs are squeezed, and a line that is too long is let go."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+        self.too_long: LongLine | None = None
+
+    def extend(self, piece: bytes) -> None:
+        if self.too_long:
+            self.too_long.extend(piece)
+            return
+        self.held += squeeze_nuls(piece)
+        if len(self.held) > MAX_LINE_BYTES:
+            self.too_long, self.held = LongLine(self.held), bytearray()
+
+
+def _cut(chunk: bytes) -> tuple[bytes, bytes | None, bytes]:
+    """What goes on with the open line, the whole lines after it (None if it stays open), and the rest."""
+    first, last = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
+    return (chunk[:first], chunk[first + 1 : last], chunk[last:]) if last else (chunk, None, b"")
+
+
+def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same lines as `LineReader` sees, many at a time and not decoded. One that is too long is empty."""
+    line = _OpenLine()
+    for ending, whole, rest in map(_cut, chunks):
+        line.extend(ending)
+        if whole is not None:
+            yield b"".join((line.held, b"\n", whole))
+            line = _OpenLine()
+            line.extend(rest)
+    if line.held:
+        yield bytes(line.held)
+
+
 class LineReader:
     """Yields each record with its physical line, and remembers where every line lies in the file."""
 
@@ -60,8 +95,7 @@ class LineReader:
         self.misread = False
         """A last line that was taken as whole has gone on, so the journal must be read afresh."""
         self._on_damage = on_damage
-        self._tail = bytearray()
-        self._long_tail: LongLine | None = None
+        self._tail = _OpenLine()
         self._tail_taken = False
 
     @property
@@ -70,22 +104,21 @@ class LineReader:
 
     @property
     def tail(self) -> bytes:
-        return bytes(self._tail)
+        return bytes(self._tail.held)
 
     @property
     def torn(self) -> bool:
         """Whether the bytes end in the middle of a record."""
-        return bool(self._long_tail or self._tail.removeprefix(BOM_UTF8).strip())
+        return bool(self._tail.too_long or self._tail.held.removeprefix(BOM_UTF8).strip())
 
     def feed(self, chunk: bytes) -> Records:
-        first_end, last_end = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
-        if not first_end:
-            self._extend_tail(chunk)
+        ending, lines, rest = _cut(chunk)
+        self._extend_tail(ending)
+        if lines is None:
             return
-        self._extend_tail(chunk[: first_end - 1])
         self.size += 1
         yield from self._end_tail()
-        whole = BytesIO(chunk[first_end:last_end]).readlines()  # three times as fast as `split`
+        whole = BytesIO(lines).readlines()  # three times as fast as `split`
         first_line = len(self.ends)
         self.ends.extend(islice(accumulate(map(len, whole), initial=self.size), 1, None))
         self.size = self.ends[-1]
@@ -99,7 +132,7 @@ class LineReader:
                 yield line, record
             else:
                 yield from self._accept(line, salvage(raw[:-1]))
-        self._extend_tail(chunk[last_end:])
+        self._extend_tail(rest)
 
     def pause(self) -> Records:
         """At the end of the bytes so far: a last line without a line feed counts unless it is torn."""
@@ -110,21 +143,16 @@ class LineReader:
 
     def salvage_tail(self) -> Salvage:
         """What the bytes after the last line would hold if they ended here."""
-        if self._long_tail:
-            return self._long_tail.salvage()
-        return salvage(self._tail, starts_file=not self.line_count)
+        if self._tail.too_long:
+            return self._tail.too_long.salvage()
+        return salvage(self._tail.held, starts_file=not self.line_count)
 
     def _extend_tail(self, piece: bytes) -> None:
         self.size += len(piece)
         if self._tail_taken:
             self.misread |= bool(piece.strip(JSON_SPACE))
-        elif self._long_tail:
-            self._long_tail.extend(piece)
         else:
-            self._tail += squeeze_nuls(piece)
-            if len(self._tail) > MAX_LINE_BYTES:
-                self._long_tail = LongLine(self._tail)
-                self._tail.clear()
+            self._tail.extend(piece)
 
     def _end_tail(self) -> Records:
         if self._tail_taken:
@@ -135,11 +163,10 @@ class LineReader:
 
     def _take_tail(self, found: Salvage) -> Records:
         line = len(self.ends)
-        if self.size - self.ends[-1] > len(self._tail) + 1:
+        if self.size - self.ends[-1] > len(self._tail.held) + 1:
             self.oversized[line] = self.tail
         self.ends.append(self.size)
-        self._tail.clear()
-        self._long_tail = None
+        self._tail = _OpenLine()
         return self._accept(line, found)
 
     def _accept(self, line: int, found: Salvage) -> Records:

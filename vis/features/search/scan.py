@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from stat import S_ISREG
 
 from transcript.values import Json
-from transcript.wire.damage import MAX_LINE_BYTES, squeeze_nuls
-from transcript.wire.lines import decode_line
+from transcript.wire.lines import blocks_of_lines, decode_line
 from vis.disk.files import SessionFiles
 from vis.features.search.query import MAX_LINES, Match, Query
 from vis.session.side_files import task_folders
@@ -32,7 +31,7 @@ class Scanner:
     def records(self, path: str, also: Sequence[bytes]) -> Iterator[tuple[int, Json]]:
         """The records that may match, and those whose line has one of `also`. Raises OSError."""
         line = 1
-        for block in self._blocks(path):
+        for block in blocks_of_lines(self._chunks(path)):
             counted = 0
             for start, stop in self._candidates(block, also):
                 line += block.count(b"\n", counted, start)
@@ -46,7 +45,7 @@ class Scanner:
     def file_matches(self, path: str) -> list[Match]:
         """Raises OSError."""
         found: list[Match] = []
-        for block in self._blocks(path):
+        for block in blocks_of_lines(self._chunks(path)):
             found += self._query.matches(block.decode("utf-8-sig", errors="replace"))
             if len(found) >= MAX_LINES:
                 break
@@ -70,23 +69,12 @@ class Scanner:
         lines = {line for clue in (*self._clues, *also) for line in _lines_with(searched, clue)}
         return sorted(lines.union(_lines_of_pieces(block)))
 
-    def _blocks(self, path: str) -> Iterator[bytes]:
-        """Whole lines. As in the fold, NULs are squeezed and a line that is too long reads as empty."""
-        tail: bytearray | None = bytearray()
+    def _chunks(self, path: str) -> Iterator[bytes]:
         with self._files.open(path) as file:
             while chunk := file.read(_CHUNK):
                 if self._is_stopped():
                     raise Stopped
-                chunk = squeeze_nuls(chunk) if 0 in chunk else chunk
-                if cut := chunk.rfind(b"\n") + 1:
-                    start = chunk.find(b"\n") if tail is None else 0
-                    yield b"".join((tail or b"", memoryview(chunk)[start:cut]))
-                    tail = bytearray()
-                if tail is not None:
-                    tail += chunk[cut:]
-                    tail = tail if len(tail) <= MAX_LINE_BYTES else None
-        if tail:
-            yield bytes(tail)
+                yield chunk
 
 
 def _clues(query: Query) -> list[bytes]:

@@ -4,6 +4,8 @@ import random
 import pytest
 
 from tests.support import open_session, run, run_process
+from transcript.wire import lines as wire_lines
+from transcript.wire.catalogue import RECORD_TYPES, RecordType
 from vis.demo.builder.session import SESSION_ID, SessionBuilder
 from vis.disk.errors import SessionError
 from vis.features.search import query as search_query
@@ -191,7 +193,7 @@ def test_a_regex_is_not_sifted_by_an_optional_part(built, pattern):
 
 def test_damaged_lines_keep_their_numbers(built, monkeypatch):
     monkeypatch.setattr(search_scan, "_CHUNK", 512)
-    monkeypatch.setattr(search_scan, "MAX_LINE_BYTES", 4096)
+    monkeypatch.setattr(wire_lines, "MAX_LINE_BYTES", 4096)
     before = built.save().joinpath("agents/main/wire.jsonl").read_bytes().count(b"\n")
     damaged = b"junk\n\n" + b"x" * 9000 + b"\n" + b"\0" * 9000
     append(built, damaged + message("walrus") + message("walrus").rstrip() + b"\0" * 9000)
@@ -258,3 +260,12 @@ def test_all_sessions_and_an_unreadable_one(home):
     ]
     assert "warning: session_c: cannot read agents/main/wire.jsonl" in result.stderr
     assert isinstance(run("search", "walrus", built.directory).exception, SessionError)
+
+
+def test_a_type_stays_searchable_once_the_catalogue_names_it(built, monkeypatch):
+    built.main.turn("hello")
+    built.main.add("spine.open", title="Open", note={"text": "feed the walrus"})
+    assert kinds(built, "walrus") == ["record"]
+    monkeypatch.setitem(RECORD_TYPES, "spine.open", RecordType("{title}"))
+    assert kinds(built, "walrus") == ["record"]
+    assert "unknown record" not in run("check", built.directory).stdout
