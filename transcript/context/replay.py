@@ -7,8 +7,9 @@ from typing import NamedTuple
 from transcript.context.conversation import Conversation, StoredMessage, text_message
 from transcript.context.restorable import Restorable
 from transcript.history.bodies import Bodies
+from transcript.history.tree import Goal
 from transcript.history.view import View
-from transcript.values import Json, as_dict, as_int, as_text, as_time, present
+from transcript.values import Json, as_dict, as_text, as_time, present
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
 
 _PLAN_MODE = ("plan_mode.enter", "plan_mode.exit", "plan_mode.cancel")
@@ -16,7 +17,6 @@ _NEVER_UNDONE = (
     "forked",
     "full_compaction.begin",
     "full_compaction.cancel",
-    "goal.clear",
     "goal.create",
     "goal.update",
     "permission.record_approval_result",
@@ -30,7 +30,6 @@ _COMPACTION_RESULT = (
     "keptHeadUserMessageCount",
     "droppedCount",
 )
-_GOAL_STATS = ("turnsUsed", "tokensUsed", "wallClockMs")
 _GOAL_FORKED = (
     "<system-reminder>\nThe goal of the session that this was forked from is cleared.\n</system-reminder>"
 )
@@ -83,7 +82,7 @@ class _ReplayFold:
         self.events: list[Event] = []
         self.tool_store: Json = {}
         self._bodies = bodies
-        self._goal: Json | None = None
+        self._goal = view.tree.goal
 
     def take(self, record: Json, line: int, time: int) -> None:
         kind = record["type"]
@@ -101,15 +100,13 @@ class _ReplayFold:
             self._end_compaction("cancelled")
         elif kind == "tools.update_store" and (key := as_text(record.get("key"))):
             self.tool_store[key] = record.get("value")
-        elif kind in ("goal.clear", "forked"):
-            if self._goal and kind == "forked":
-                origin = {"kind": "system_trigger", "name": "goal_fork_cleared"}
-                self.conversation.append(text_message("user", _GOAL_FORKED, origin=origin), line, time)
-            self._goal = None
-        elif event := self._event(kind, record):
+        elif kind == "forked" and self._goal.at(line - 1):
+            origin = {"kind": "system_trigger", "name": "goal_fork_cleared"}
+            self.conversation.append(text_message("user", _GOAL_FORKED, origin=origin), line, time)
+        elif event := self._event(kind, record, line):
             self.events.append(Event(event[0], line, time, event[1]))
 
-    def _event(self, kind: str, record: Json) -> tuple[str, Json] | None:
+    def _event(self, kind: str, record: Json, line: int) -> tuple[str, Json] | None:
         if kind in _PLAN_MODE:
             return "plan_updated", {"enabled": kind == "plan_mode.enter"}
         match kind:
@@ -125,8 +122,8 @@ class _ReplayFold:
                 fields = {key: each for key, each in record.items() if key not in ("type", "time", "agentId")}
                 return "approval_result", {"record": fields}
             case "goal.create" | "goal.update":
-                change = self._create_goal(record) if kind == "goal.create" else self._update_goal(record)
-                return ("goal_updated", {"snapshot": self._goal, "change": change}) if change else None
+                if (goal := self._goal.at(line)) and (change := _goal_change(goal, record)):
+                    return "goal_updated", {"snapshot": _goal_snapshot(goal), "change": change}
         return None
 
     def _end_compaction(self, result: Json | str) -> None:
@@ -134,28 +131,24 @@ class _ReplayFold:
         if last and last.type == "compaction" and self.conversation.newest_line <= last.line:
             last.fields.setdefault("result", result)
 
-    def _create_goal(self, record: Json) -> Json:
-        self._goal = {
-            **_picked(record, "goalId", "objective", "completionCriterion"),
-            "status": "active",
-            **dict.fromkeys(_GOAL_STATS, 0),
-            "budget": as_dict(record.get("budgetLimits")),
-        }
-        return {"kind": "created"}
 
-    def _update_goal(self, record: Json) -> Json | None:
-        if self._goal is None:
-            return None
-        stats = {name: value for name in _GOAL_STATS if (value := as_int(record.get(name))) is not None}
-        budget = self._goal["budget"] | as_dict(record.get("budgetLimits"))
-        goal = self._goal = self._goal | stats | _picked(record, "objective") | {"budget": budget}
-        if not (status := as_text(record.get("status"))):
-            return None
-        goal["status"] = status
-        goal.pop("terminalReason", None)
-        if status != "active" and (reason := as_text(record.get("reason"))):
-            goal["terminalReason"] = reason
-        change = _picked(record, "status", "reason", "actor")
-        if status == "complete":
-            return {"kind": "completion", **change, "stats": _picked(goal, *_GOAL_STATS)}
-        return {"kind": "lifecycle", **change}
+def _goal_snapshot(goal: Goal) -> Json:
+    named = present(
+        goalId=goal.id or None,
+        objective=goal.objective,
+        completionCriterion=goal.completion_criterion or None,
+    )
+    return named | present(
+        status=goal.status, **goal.used, budget=goal.budget, terminalReason=goal.reason or None
+    )
+
+
+def _goal_change(goal: Goal, record: Json) -> Json | None:
+    if record["type"] == "goal.create":
+        return {"kind": "created"}
+    if not as_text(record.get("status")):
+        return None
+    change = _picked(record, "status", "reason", "actor")
+    if goal.status == "complete":
+        return {"kind": "completion", **change, "stats": goal.used}
+    return {"kind": "lifecycle", **change}

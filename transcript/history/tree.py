@@ -17,6 +17,7 @@ from transcript.history.nodes import (
     Turn,
 )
 from transcript.stamped import Fact, Stamped
+from transcript.values import Json
 from transcript.wire.branches import TRUNK, Branch
 from transcript.wire.undo_reach import Anchor, Boundary
 
@@ -39,11 +40,16 @@ class Settings(NamedTuple):
 
 
 class Goal(NamedTuple):
+    id: str
     objective: str
-    completion_criterion: str = ""
+    completion_criterion: str
+    used: dict[str, int]
+    """`turnsUsed`, `tokensUsed` and `wallClockMs`."""
+    budget: Json
+    """`turnBudget`, `tokenBudget` and `wallClockBudgetMs`, as far as they are set."""
     status: str = "active"
-    tokens_used: int = 0
-    token_budget: int | None = None
+    reason: str = ""
+    """Why it is not active."""
 
 
 class PlanMode(NamedTuple):

@@ -5,7 +5,7 @@ from transcript.history.view import View
 from transcript.stream import body_fields
 from transcript.stream.model import Body
 from transcript.usage import total_usage
-from transcript.values import Json, present
+from transcript.values import Json, as_int, present
 
 _INTERNAL_ALIAS = "__"
 """How the aliases begin that Kimi Code makes up, which tell a user nothing."""
@@ -38,8 +38,8 @@ def _goal(view: View) -> Json | None:
         objective=goal.objective,
         status=goal.status,
         completionCriterion=goal.completion_criterion or None,
-        budgetUsed=goal.tokens_used,
-        budgetLimit=goal.token_budget,
+        budgetUsed=goal.used["tokensUsed"],
+        budgetLimit=as_int(goal.budget.get("tokenBudget")),
     )
 
 

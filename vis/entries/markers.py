@@ -176,7 +176,7 @@ class Goal(MarkerRenderer):
             ("done when", goal.completion_criterion),
             ("status", goal.status),
             ("reason", as_text(self.record.get("reason"))),
-            ("tokens used", f"{goal.tokens_used:,}"),
+            ("tokens used", f"{goal.used['tokensUsed']:,}"),
         ]
         return [Facts([*pairs, *((name, str(limit)) for name, limit in budget.items())])]
 

@@ -5,10 +5,7 @@ from transcript.values import Json, as_dict, as_dicts, as_int, as_text
 from transcript.wire.messages import LABEL_LENGTH
 
 _TODO_STATES = ("pending", "in_progress", "done")
-
-
-def _token_budget(record: Json) -> int | None:
-    return as_int(as_dict(record.get("budgetLimits")).get("tokenBudget"))
+_GOAL_USE = ("turnsUsed", "tokensUsed", "wallClockMs")
 
 
 class FactFold:
@@ -40,18 +37,20 @@ class FactFold:
     def goal_created(self, record: Json, line: int, time: int) -> None:
         objective = as_text(record.get("objective"))
         criterion = as_text(record.get("completionCriterion"))
-        self._tree.goal.add(line, Goal(objective, criterion, token_budget=_token_budget(record)))
+        used, budget = dict.fromkeys(_GOAL_USE, 0), as_dict(record.get("budgetLimits"))
+        self._tree.goal.add(line, Goal(as_text(record.get("goalId")), objective, criterion, used, budget))
         self._tree.mark(line, time, "goal", objective[:LABEL_LENGTH])
 
     def goal_updated(self, record: Json, line: int, time: int) -> None:
         status, reason = as_text(record.get("status")), as_text(record.get("reason"))
         if goal := self._tree.goal.now:
-            updated = Goal(
-                as_text(record.get("objective")) or goal.objective,
-                goal.completion_criterion,
-                status or goal.status,
-                as_int(record.get("tokensUsed")) or goal.tokens_used,
-                _token_budget(record) or goal.token_budget,
+            used = {name: count for name in _GOAL_USE if (count := as_int(record.get(name))) is not None}
+            updated = goal._replace(
+                objective=as_text(record.get("objective")) or goal.objective,
+                used=goal.used | used,
+                budget=goal.budget | as_dict(record.get("budgetLimits")),
+                status=status or goal.status,
+                reason="" if status == "active" else reason if status else goal.reason,
             )
             self._tree.goal.set(line, updated)
         label = f"{status}: {reason}" if reason else status

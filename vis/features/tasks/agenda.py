@@ -1,6 +1,6 @@
 """What an agent is meant to do: its goal, its todo list and its cron jobs."""
 
-from transcript.values import Json, as_dict, as_int, as_text
+from transcript.values import as_int, as_text
 from vis.entries.entry_rows import turn_row
 from vis.entries.tools import checklist
 from vis.features.tasks.cron import Job, firings
@@ -21,13 +21,9 @@ def goal_row(goal_run: GoalRun) -> Row:
 def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
     goal, line = goal_run.goal, goal_run.line
     updates = scene.tree.lines_between("goal.update", line, goal_run.last)
-    latest: Json = {}
-    budget: Json = {}
     changes: list[Block] = []
     for each in [line, *updates]:
         record = scene.bodies.record(each)
-        latest |= record
-        budget |= as_dict(record.get("budgetLimits"))
         if status := as_text(record.get("status")):
             when, why = figures.clock(scene.bodies.time_at(each)), as_text(record.get("reason"))
             changes.append(Words([muted(f"{when}  "), _goal_status(status), f"  {why}"]))
@@ -42,7 +38,7 @@ def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
         ("tokens", "tokensUsed", "tokenBudget", figures.tokens),
         ("time", "wallClockMs", "wallClockBudgetMs", figures.duration),
     ):
-        spent, allowed = as_int(latest.get(used)) or 0, as_int(budget.get(limit))
+        spent, allowed = goal.used[used], as_int(goal.budget.get(limit))
         facts.append((name, f"{show(spent)} of {show(allowed)}" if allowed else show(spent) if spent else ""))
     history = [Heading("changes"), *changes] if changes else []
     return Detail("goal", [Facts(facts), *history], f"line {line}", goal.objective)
