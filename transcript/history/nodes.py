@@ -354,7 +354,7 @@ class Attachment(NamedTuple):
 class Marker:
     """Something that happened beside the conversation. `turn` is the turn that was running."""
 
-    __slots__ = ("branch", "id", "label", "level", "line", "name", "sequel_line", "time", "turn")
+    __slots__ = ("branch", "id", "label", "level", "line", "name", "refusal", "sequel_line", "time", "turn")
 
     def __init__(self, line: int, time: int, marker_id: str, name: str, label: str, level: str) -> None:
         self.line = line
@@ -369,6 +369,8 @@ class Marker:
         """The output of a `!` command, or the prompt that a hook blocked."""
         self.branch: Branch | None = None
         """The branch that an undo opened."""
+        self.refusal: str | None = None
+        """Why a prompt was stopped before it became a turn."""
 
 
 class TaskRef:

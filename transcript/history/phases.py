@@ -1,9 +1,8 @@
 """What an agent was waiting for at each moment of a step."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from transcript.history.nodes import DELEGATING_TOOLS, Call, Step, Turn
 from transcript.history.view import View
@@ -13,11 +12,8 @@ KINDS: tuple[Kind, ...] = ("model", "tool", "approval", "subagents")
 """`approval` is any wait for the user within a turn, so questions too. `model` includes compaction."""
 _PRECEDENCE: tuple[Kind, ...] = ("approval", "tool", "subagents", "model")
 
-
-class Phase(NamedTuple):
-    start: int
-    end: int
-    kind: Kind
+Phase = tuple[int, int, Kind]
+"""Start, end and kind. A plain tuple, as `stats` makes several for every step."""
 
 
 def turn_end(view: View, turn: Turn, now: int) -> int:
@@ -31,7 +27,7 @@ def turn_end(view: View, turn: Turn, now: int) -> int:
 
 def step_end(view: View, step: Step, now: int) -> int:
     """A step that failed, or has no recorded end, lasts until the next one or as long as its turn."""
-    if view.has(step.end_line) and step.finish != "error":
+    if 0 < step.end_line <= view.at and step.finish != "error":
         return step.end_time
     later = (each.time for each in step.turn.steps if step.line < each.line <= view.at)
     return max(next(later, 0) or turn_end(view, step.turn, now), step.time)
@@ -43,33 +39,62 @@ def calls_in(view: View, step: Step) -> list[Call]:
 
 def call_phases(view: View, call: Call, step_end: int) -> list[Phase]:
     """Its waits for the user, and last its run."""
-    end = call.result_time if view.has(call.result_line) else step_end
-    start, phases = call.time, []
-    for asked in view.call_interactions(call):
+    end = call.result_time if 0 < call.result_line <= view.at else step_end
+    start = call.time
+    phases: list[Phase] = []
+    for asked in view.call_interactions(call) if call.interactions else ():
         answer = view.happened(asked.answer)
         start = min(answer.time, end) if answer else end
         since = _unrecorded_request_time(call) if answer and answer.line == asked.line else asked.time
-        phases.append(Phase(min(since, start), start, "approval"))
-    return [*phases, Phase(start, max(start, end), "subagents" if call.name in DELEGATING_TOOLS else "tool")]
+        phases.append((min(since, start), start, "approval"))
+    kind: Kind = "subagents" if call.name in DELEGATING_TOOLS else "tool"
+    return [*phases, (start, end if end > start else start, kind)]
+
+
+def run_time(view: View, call: Call) -> int | None:
+    """How long a call took, apart from its waits for the user. None without a result, or without times."""
+    if not 0 < call.result_line <= view.at:
+        return None
+    start = call_phases(view, call, 0)[-1][0] if call.interactions else call.time
+    return call.result_time - start if 0 < start <= call.result_time else None
 
 
 def step_phases(view: View, step: Step, end: int) -> list[Phase]:
     calls = calls_in(view, step)
-    phases = [phase for call in calls for phase in call_phases(view, call, end)]
-    return one_at_a_time([Phase(step.time, calls[0].time if calls else end, "model"), *phases])
+    phases: list[Phase] = [(step.time, calls[0].time if calls else end, "model")]
+    for call in calls:
+        phases += call_phases(view, call, end)
+    return one_at_a_time(phases)
 
 
-def one_at_a_time(phases: Iterable[Phase]) -> list[Phase]:
+def one_at_a_time(phases: list[Phase]) -> list[Phase]:
     """In order and without overlap. Where several go on at once, what most holds the agent up counts."""
+    flat: list[Phase] = []
+    reached = 0
+    for phase in phases:  # those of most steps need no sorting
+        start, end, kind = phase
+        if not 0 < start < end:
+            continue
+        if start >= reached:
+            flat.append(phase)
+            reached = end
+        elif kind != flat[-1][2] or start < flat[-1][0]:
+            return _by_precedence(phases)
+        elif end > reached:
+            flat[-1], reached = (flat[-1][0], end, kind), end
+    return flat
+
+
+def _by_precedence(phases: list[Phase]) -> list[Phase]:
     edges = sorted(
         edge for start, end, kind in phases if 0 < start < end for edge in ((start, 1, kind), (end, -1, kind))
     )
     going: Counter[Kind] = Counter()
-    flat = []
+    flat: list[Phase] = []
     for (time, change, kind), (until, _, _) in pairwise(edges):
         going[kind] += change
         if time < until and (first := next((each for each in _PRECEDENCE if going[each]), None)):
-            flat.append(Phase(time, until, first))
+            flat.append((time, until, first))
     return flat
 
 

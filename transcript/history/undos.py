@@ -3,10 +3,26 @@
 from collections.abc import Iterable
 
 from transcript.history.nodes import Call, Turn, calls_of
+from transcript.history.positions import branch_after
 from transcript.history.tree import Tree
+from transcript.history.view import View
 from transcript.wire.branches import Branch, Chain
 
 EDITING_TOOLS = ("Write", "Edit")
+
+
+def is_left_behind(view: View, line: int) -> bool:
+    """Whether the agent's own undos had removed a line by then. Nothing removes an undo itself."""
+    placed = min(view.tree.placed_line(line), view.at)
+    return view.has(line) and placed not in view.chain and view.tree.branch.at(line).line != line
+
+
+def is_to_be_undone(view: View, line: int) -> bool:
+    """In the view from just before an undo: whether that undo leaves the line behind."""
+    undo = branch_after(view.tree, view.branch) if view.between_turns else None
+    return bool(
+        undo and view.tree.placed_line(line) > undo.base_line and view.tree.branch.at(line).line != line
+    )
 
 
 def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
@@ -36,18 +52,10 @@ def undone_calls(tree: Tree, branch: Branch) -> list[Call]:
     return [call for call in calls_of([cut]) if call.line > branch.base_line and call.line in chain] + calls
 
 
-def changed_files(turns: Iterable[Turn], until: int) -> list[str]:
-    return files_changed_by(calls_of(turns), until)
-
-
 def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:
     """The paths of the successful Write and Edit calls. An undo does not take those back."""
     edits = (call for call in calls if call.name in EDITING_TOOLS and call.label)
     return sorted({call.label for call in edits if 0 < call.result_line <= until and not call.failure})
-
-
-def started_agents(turns: Iterable[Turn], until: int) -> list[str]:
-    return agents_started_by(calls_of(turns), until)
 
 
 def agents_started_by(calls: Iterable[Call], until: int) -> list[str]:

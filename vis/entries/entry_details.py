@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from transcript.history.folds.permissions import review_of, session_approval_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
+from transcript.history.phases import run_time
 from transcript.history.replies import reply_text
-from transcript.history.undos import changed_files
+from transcript.history.undos import files_changed_by
 from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
-from vis.entries.entry_rows import call_duration
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
@@ -109,7 +109,7 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     view = scene.view
     ending, duration, calls = view.happened(turn.ending), view.turn_duration(turn), view.calls(turn)
     failed = sum(view.call_state(call) == "error" for call in calls)
-    files = changed_files([turn], until=view.last_line_of(turn))
+    files = files_changed_by(calls, until=view.last_line_of(turn))
     facts: list[tuple[str, Span]] = [
         ("state", state_span(view.turn_state(turn))),
         ("error", (error, BAD) if (error := view.turn_error(turn)) else ""),
@@ -166,7 +166,7 @@ def _rest_of(view: View, step: Step) -> str:
 
 def _call_detail(scene: Scene, call: Call) -> Detail:
     view, tool = scene.view, tool_renderer(scene, call)
-    state, duration = view.call_state(call), call_duration(view, call)
+    state, duration = view.call_state(call), run_time(view, call)
     status = [
         state_span("interrupted" if state == "error" and not tool.answered else state),
         muted("" if duration is None else f"  {figures.duration(duration)}"),

@@ -1,10 +1,12 @@
 """The row of each entry of the turn tree. A row says what happened without being opened."""
 
 import re
+from typing import NamedTuple
 
 from transcript.history.folds.permissions import review_of, session_approval_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.outline import Attempt, Entry
+from transcript.history.phases import run_time
 from transcript.history.replies import reply_label
 from transcript.history.view import View
 from vis.entries.interactions import answer_span, review_span
@@ -40,27 +42,48 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
     return row._replace(indent=FRAME_INDENT if entry.turn else 0)
 
 
+class TurnCells(NamedTuple):
+    """What a turn's row is made of, for lists that arrange it otherwise."""
+
+    mark: Span
+    name: Span
+    tag: Span
+    label: Span
+    troubles: list[Span]
+    steps: Span
+    took: Span
+    tokens: Span
+
+
 def turn_row(view: View, turn: Turn) -> Row:
+    cells = turn_cells(view, turn)
+    left = [cells.mark, cells.name, cells.tag, cells.label]
+    return Row(left, [*cells.troubles, cells.steps, cells.took, cells.tokens])
+
+
+def turn_cells(view: View, turn: Turn) -> TurnCells:
     state, steps, error = view.turn_state(turn), view.steps(turn), view.turn_error(turn)
     tag = input_renderer(turn.origin).tag or (
         "steer" if turn.continues and turn.origin == "user" and turn.label else ""
     )
-    left: list[Span] = [state_mark(state), (f" {view.name(turn)} ", NAME), muted(tag and f"{tag} ")]
-    left.append((turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"))
-    right: list[Span] = []
+    troubles: list[Span] = []
     if state not in ("completed", "running"):
-        right.append((f"{state}: {error}" if error else state, state_mark(state)[1]))
+        troubles.append((f"{state}: {error}" if error else state, state_mark(state)[1]))
     elif state == "running" and view.surroundings.process_unknown:
-        right.append(("no end recorded, process unknown", WARN))
+        troubles.append(("no end recorded, process unknown", WARN))
     if failed := sum(view.call_state(call) == "error" for call in view.calls(turn)):
-        right.append((f"{failed}✗", BAD))
+        troubles.append((f"{failed}✗", BAD))
     duration, spent = view.turn_duration(turn), view.turn_usage(turn)
-    right += [
+    return TurnCells(
+        state_mark(state),
+        (f" {view.name(turn)} ", NAME),
+        muted(tag and f"{tag} "),
+        (turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"),
+        troubles,
         muted(f"{len(steps):>2} step{' ' if len(steps) == 1 else 's'}"),
         muted(f"{'' if duration is None else figures.duration(duration):>5}"),
         muted(f"{figures.spent(spent) if spent.total else '':>4}"),
-    ]
-    return Row(left, right)
+    )
 
 
 def _step_row(view: View, step: Step) -> Row:
@@ -77,14 +100,6 @@ def _step_row(view: View, step: Step) -> Row:
     return Row(left, [muted(cached), muted(f"{took:>5}"), muted(f"{spent:>4}")], STEP_INDENT)
 
 
-def call_duration(view: View, call: Call) -> int | None:
-    """From the last approval on, so that the user's thinking time is not the tool's."""
-    if not view.has(call.result_line) or not call.time:
-        return None
-    approvals = (view.happened(each.answer) for each in call.interactions if each.kind == "approval")
-    return call.result_time - max([call.time, *(each.time for each in approvals if each)])
-
-
 def call_row(scene: Scene, call: Call) -> Row:
     view, tool = scene.view, tool_renderer(scene, call)
     state, asked = view.call_state(call), view.call_interactions(call)
@@ -97,7 +112,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     review = review_of(view, scene.bodies, call)
     for_session = session_approval_of(view, scene.bodies, call) is not None
     if answer and answer != "approved":
-        right.append(answer_span(view, asked[-1]))
+        right.append(answer_span(view, asked[-1], with_wait=asked[-1].kind == "question"))
     elif review and review.decision == "deny" and not answer:
         right.append((f"{review_span(review)[0]}: {review.reason}".removesuffix(": "), BAD))
     elif tool.answered and call.failure:
@@ -112,17 +127,18 @@ def call_row(scene: Scene, call: Call) -> Row:
             right.append(review_span(review))
     if tool.rewritten:
         right.insert(0, ("rewritten by a hook", WARN))
-    if (duration := call_duration(view, call)) is not None:
+    if (duration := run_time(view, call)) is not None:
         right.append(muted(f"{figures.duration(duration):>5}"))
     return Row(left, right, FRAME_INDENT)
 
 
-def task_row(view: View, task: Task) -> Row:
+def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None) -> Row:
+    """A list may word the task's `kind` and `outcome` in its own way."""
     info = view.task_info(task)
-    mark = state_mark(info.state)
-    left: list[Span] = [mark, (" agent " if info.agent_id else " task ", NAME), info.description or task.id]
-    right: list[Span] = []
-    if info.state != "completed":
+    mark, kind = state_mark(info.state), kind or ("agent" if info.agent_id else "task")
+    left: list[Span] = [mark, (f" {kind} ", NAME), info.description or task.id]
+    right = [outcome] if outcome else []
+    if not outcome and info.state != "completed":
         why = f"exit {info.exit_code}" if info.exit_code else info.error
         right.append((f"{info.state}: {why}" if why else info.state, mark[1]))
     if info.agent_id:

@@ -15,6 +15,13 @@ def review_span(review: Review) -> tuple[str, str]:
     return f"auto review {verdict}", style
 
 
+def after_wait(view: View, interaction: Interaction) -> str:
+    """Such as ` after 3s`, if the journal has the times of both request and answer."""
+    answer = view.happened(interaction.answer)
+    waited = answer.time - interaction.time if answer and interaction.time else 0
+    return f" after {figures.duration(waited)}" if waited > 0 else ""
+
+
 def answer_span(
     view: View, interaction: Interaction, *, with_wait: bool = False, for_session: bool = False
 ) -> tuple[str, str]:
@@ -24,8 +31,8 @@ def answer_span(
         text = (
             f"waiting for {interaction.wanted}" if state == "pending" else f"never got {interaction.wanted}"
         )
-    elif with_wait and answer.time > interaction.time > 0:
-        text += f" after {figures.duration(answer.time - interaction.time)}"
+    elif with_wait:
+        text += after_wait(view, interaction)
     if answer and answer.message:
         text += f': "{answer.message}"'
     return text, _STYLES.get(state, WARN)

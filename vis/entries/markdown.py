@@ -9,7 +9,7 @@ from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row
 from vis.entries.status import heading_rows
 from vis.render.blocks import Block, Heading, Passage, block_text
-from vis.render.row import Row, row_text
+from vis.render.row import Row, row_text, state_mark
 from vis.render.sanitise import plain
 from vis.session.scene import Scene
 
@@ -35,7 +35,8 @@ def markdown_document(scene: Scene, entries: Iterable[Entry], *, full: bool) -> 
         row = entry_row(scene, entry)
         said = isinstance(entry, Turn | Steer) or (isinstance(entry, Reply) and not entry.thinking)
         if isinstance(entry, Turn):
-            yield f"## Turn {scene.view.ordinal(entry)}\n\n{_inline(row._replace(left=row.left[:1]))}\n\n"
+            outcome = Row([state_mark(scene.view.turn_state(entry))], row.right)
+            yield f"## Turn {scene.view.ordinal(entry)}\n\n{_inline(outcome)}\n\n"
         elif isinstance(entry, Step):
             yield f"### {_inline(row)}\n\n"
         elif not (said and isinstance(entry, Reply)):

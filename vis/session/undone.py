@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from itertools import pairwise
 
+from transcript.history.undos import is_left_behind
 from vis.session.scene import Scene
 from vis.session.session import Session
 
@@ -14,9 +15,9 @@ def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
     """Whether a line of any agent is undone at the scene's position. Its ancestors must be loaded."""
     agent = scene.peer(agent_id)
     for _ in scene.session.agents:  # damaged state can make an agent its own ancestor
-        if agent is None or not 0 < line <= agent.view.at:
+        if agent is None or not agent.view.has(line):
             return False
-        if min(agent.tree.placed_line(line), agent.view.at) not in agent.view.chain:
+        if is_left_behind(agent.view, line):
             return True
         owner = scene.session.parent(agent.agent_id)
         if owner is None or (parent := scene.peer(owner.id)) is None:
@@ -25,11 +26,19 @@ def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
     return False
 
 
+def how_undone(scene: Scene, line: int) -> str:
+    """For details: where an undone line of the scene's agent went. Empty if it stands."""
+    if is_left_behind(scene.view, line):
+        return f"it is on branch {scene.tree.branch.at(line).name}"
+    return "with the turn that asked for it" if is_undone(scene, scene.agent_id, line) else ""
+
+
 def undone_stretches(scene: Scene, agent_id: str) -> list[Stretch]:
     """All the lines of an agent for which `is_undone` holds, in order."""
     if (agent := scene.peer(agent_id)) is None:
         return []
     edges = {edge for span in agent.view.chain.spans for edge in (span.after, span.last)}
+    edges.update(edge for undo in agent.view.branches[1:] for edge in (undo.line - 1, undo.line))
     if scene.session.parent(agent_id):
         edges.update(turn.line - 1 for turn in agent.tree.turns.until(agent.view.at))
     return [(after, last) for after, last in pairwise(sorted(edges)) if is_undone(scene, agent_id, after + 1)]

@@ -23,6 +23,16 @@ def row(built, text):
     return next(line for line in shown(built).splitlines() if text in line)
 
 
+def test_a_question_takes_as_long_in_show_as_in_stats_and_its_wait_stands_apart(built):
+    built.main.prompt("go")
+    question = built.main.ask_question("Which?")
+    built.main.wait(90_000)
+    built.main.answer(question, "Yes")
+    built.main.end_turn()
+    ran = re.search(r'answered after 1m30s: "Yes" +(\d+)ms$', row(built, "Which?"))
+    assert int(ran[1]) == run_json("stats", built.directory)["tools"]["AskUserQuestion"]["total_ms"]
+
+
 def one_call(built, name, args, display, cwd=CWD):
     main = built.main
     main.add("environment.set_binding", environmentId="local", cwd=cwd)

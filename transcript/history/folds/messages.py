@@ -134,7 +134,7 @@ class MessageFold:
         if parts_of(content):
             turn.input_line = line
         turn.label = turn.label or input_label(content, origin)
-        if turn.label.startswith("<system>") and _IMPORT_TAG in text_of(content):
+        if _IMPORT_TAG in (text := text_of(content)) and text.lstrip().startswith("<system>"):
             turn.label = "(a conversation imported from another tool)"
             turn.ending = Ending(line, time, "completed")  # it is history; nothing runs
         self._attachments(content, origin, line)
@@ -202,7 +202,7 @@ class MessageFold:
             self._tree.mark(line, time, "hook", label)
             return
         marker = self._tree.mark(line, time, "hook", f"prompt blocked: {label}", "warning")
-        self._awaiting_sequel = marker
+        marker.refusal, self._awaiting_sequel = label, marker
 
     def _shell(self, message: Json, origin: Json, awaiting: Marker | None, line: int, time: int) -> None:
         if origin.get("phase") == "output" and awaiting and awaiting.name == "shell":

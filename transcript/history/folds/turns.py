@@ -96,7 +96,7 @@ class TurnFold:
                 self._tree.report_field(line, "turn.ended", "reason")
         elif rejected:
             name = "hook" if reason == "blocked" else "notice"
-            self._tree.mark(line, time, name, f"prompt {reason}: {error}", "warning")
+            self._tree.mark(line, time, name, f"prompt {reason}: {error}", "warning").refusal = error
 
     def cancel(self, record: Json, line: int, time: int) -> None:
         engine_id, target = as_int(record.get("turnId")), record.get("target")

@@ -9,7 +9,7 @@ from transcript.history.undos import (
     without_turns,
 )
 from transcript.history.view import View
-from vis.entries.entry_rows import entry_row, turn_row
+from vis.entries.entry_rows import entry_row, turn_cells
 from vis.features.branches.graph import GraphRow, Reach
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
@@ -72,14 +72,11 @@ def _lanes(row: GraphRow) -> list[Span]:
 
 
 def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
-    drawn = turn_row(scene.view, turn)
-    mark, *words = drawn.left
-    left = words if scene.view.turn_state(turn) == "completed" else [" ", mark, *words]
-    *troubles, _steps, _duration, tokens = drawn.right
-    if row.undo:
-        left[-1] = turn.label or left[-1]
+    cells = turn_cells(scene.view, turn)
+    mark = [] if scene.view.turn_state(turn) == "completed" else [" ", cells.mark]
+    left = [*mark, cells.name, cells.tag, turn.label if row.undo and turn.label else cells.label]
     undo_steps = None if row.undo else reach.steps_to_remove(row.line)
-    return Row(left, [*troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), tokens])
+    return Row(left, [*cells.troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), cells.tokens])
 
 
 def _undone_tip(scene: Scene, row: GraphRow) -> Row:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 
-from transcript.history.undos import changed_files
+from transcript.history.nodes import calls_of
+from transcript.history.undos import files_changed_by
 from transcript.wire.branches import Branch
 from vis.features.branches.comparison import BranchTail, stretch_after
 from vis.features.branches.comparison_blocks import listed
@@ -45,7 +46,7 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
     for steps, anchor in enumerate(reversed(reach.anchors[-MAX_STEPS:]), 1):
         start = bisect_right(view.turns, anchor.fork_line, key=lambda turn: turn.shown_line)
         turns, stop = view.turns[start:stop], start
-        files = [*map(scene.session.shorten_path, changed_files(turns, view.at))]
+        files = [*map(scene.session.shorten_path, files_changed_by(calls_of(turns), view.at))]
         left: list[Span] = [(f"/undo {steps:<{len(str(min(most, MAX_STEPS)))}}", NAME), muted("  removes ")]
         left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), anchor.label]
         changed = files[0] if len(files) == 1 else figures.count(len(files), "file")

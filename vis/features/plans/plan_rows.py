@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from transcript.history.undos import is_left_behind
 from transcript.values import as_dict, as_text
-from vis.entries.interactions import answer_span
+from vis.entries.interactions import after_wait, answer_span
 from vis.features.plans.files import read_draft, read_revision
 from vis.features.plans.model import Plan, Revision, previous_revision
 from vis.render import figures
@@ -11,11 +12,11 @@ from vis.render.blocks import Block, Detail, Facts, Heading, Passage, note
 from vis.render.diffs import diff_counts, diff_lines
 from vis.render.row import BAD, BRANCH, GOOD, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
+from vis.session.undone import how_undone, is_undone
 
 CONTEXT_LINES = 2
 _TITLE_LENGTH = 200
 _MARKED_AS = {"approved": "done", "rejected": "failed"}
-_UNDONE = ("↶ undone", BRANCH)
 
 
 class RevisionSummary(NamedTuple):
@@ -37,13 +38,16 @@ def gist_of(scene: Scene, plan: Plan, index: int) -> RevisionSummary:
 def plan_row(scene: Scene, plan: Plan, latest: RevisionSummary | None) -> Row:
     title = (latest and latest.title) or plan.id or "plan"
     size = figures.count(len(plan.revisions), "revision") if plan.revisions else "never put up for review"
-    undone = [] if plan.line in scene.view.chain else [_UNDONE]
-    return Row([("◆ ", BRANCH), (title, "bold")], [*undone, muted(size)])
+    return Row([("◆ ", BRANCH), (title, "bold")], [_undone(scene, plan.line), muted(size)])
+
+
+def _undone(scene: Scene, line: int) -> Span:
+    return "↶ undone" if is_undone(scene, scene.agent_id, line) else "", BRANCH
 
 
 def revision_row(scene: Scene, revision: Revision, summary: RevisionSummary) -> Row:
     state, words = _decision(scene, revision)
-    right: list[Span] = [] if revision.line in scene.view.chain else [_UNDONE]
+    right: list[Span] = [_undone(scene, revision.line)]
     right += [("⚠ file", WARN)] if summary.has_problem else []
     right += [muted("+{} -{}".format(*summary.change))] if summary.change else []
     return Row([state_mark(_MARKED_AS.get(state, state)), (f" v{revision.version} ", NAME), words], right, 2)
@@ -51,7 +55,8 @@ def revision_row(scene: Scene, revision: Revision, summary: RevisionSummary) -> 
 
 def plan_detail(scene: Scene, plan: Plan) -> Detail:
     """Its text as it last stood on this branch."""
-    standing = [each for each in plan.revisions if each.line in scene.view.chain] or plan.revisions
+    kept = [each for each in plan.revisions if not is_left_behind(scene.view, each.line)]
+    standing = kept or plan.revisions
     where = f"line {plan.line}"
     if not standing:
         draft = read_draft(scene, plan)
@@ -110,14 +115,11 @@ def _review_facts(scene: Scene, revision: Revision) -> list[tuple[str, Span]]:
     facts: list[tuple[str, Span]] = [("decision", _decision(scene, revision)[1])]
     asked = view.call_interactions(revision.review) if revision.review else []
     if asked and (answer := view.happened(asked[-1].answer)):
-        record, waited = scene.bodies.record(answer.line), answer.time - asked[-1].time
+        record = scene.bodies.record(answer.line)
         response = as_dict(record.get("response") or record.get("result"))
-        words = answer.reason + (f" after {figures.duration(waited)}" if waited > 0 else "")
         facts = [
-            ("decision", (words, answer_span(view, asked[-1])[1])),
+            ("decision", (answer.reason + after_wait(view, asked[-1]), answer_span(view, asked[-1])[1])),
             ("chose", as_text(response.get("selectedLabel"))),
             ("feedback", (as_text(response.get("feedback")), "bold")),
         ]
-    if revision.line not in view.chain:
-        facts.append(("undone", (f"it is on branch {scene.tree.branch.at(revision.line).name}", BRANCH)))
-    return facts
+    return [*facts, ("undone", (how_undone(scene, revision.line), BRANCH))]

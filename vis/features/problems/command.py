@@ -57,10 +57,10 @@ def _print_text(scene: Scene, problems: list[Problem]) -> None:
 
     groups, width = grouped(scene, problems), terminal_width()
     for group in groups:
-        row, first = group_row(scene, group, width), group.first
+        first = group.first
         # Advice about files must be read whole, so it is wrapped rather than cut.
         is_advice = width and not first.undoable and len(first.message) > width - 20
-        print_rows([row._replace(left=row.left[:-1]) if is_advice else row])
+        print_rows([group_row(scene, group, width, with_reason=not is_advice)])
         if is_advice:
             print_blocks([Words([first.finding.reason])], 4)
     print_lines([[Segment(one_line(f"{tally(groups) or 'No problems'}. {_verdict(problems)}"))]])

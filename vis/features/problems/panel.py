@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from transcript.history.outline import entry_at
+from transcript.history.undos import is_left_behind
 from vis.entries.entry_details import entry_detail
 from vis.entries.raw import raw_blocks
 from vis.features.problems.finder import Group, SessionProblems, grouped, is_undone
 from vis.features.problems.model import Problem
-from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, tally
+from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
 from vis.kit.panel import Focus, Key, Open, Panel, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
@@ -83,7 +84,7 @@ class Problems(Panel[ProblemRow]):
         drawn = group_row(scene, row.group, width)
         if row.is_repeat:
             when = muted(figures.clock(row.first.finding.time, date=True))
-            return Row([when, drawn.left[-1]], drawn.right, indent=4)
+            return Row([when, reason_span(row.first)], drawn.right, indent=4)
         fold = "  " if len(row.group.problems) == 1 else "▾ " if row.first.kind in self._unfolded else "▸ "
         return drawn._replace(left=[muted(fold), *drawn.left])
 
@@ -147,7 +148,7 @@ def _evidence(scene: Scene, problem: Problem) -> Sequence[Block]:
         return []
     if not problem.undoable:
         return raw_blocks(owner, line)
-    if line not in owner.view.chain:
+    if is_left_behind(owner.view, line):
         owner = scene_of_branch(owner, owner.tree.branch.at(line))
     if (entry := entry_at(owner.view, line)) is None:
         return []

@@ -17,7 +17,7 @@ _FIXED_WIDTH = 40
 """About what the title and the place take."""
 
 
-def group_row(scene: Scene, group: Group, width: int | None) -> Row:
+def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: bool = True) -> Row:
     """The subject is cut so that the reason stays in sight."""
     first, count = group.first, len(group.problems)
     glyph, style = SEVERITY_MARKS[first.severity]
@@ -25,11 +25,15 @@ def group_row(scene: Scene, group: Group, width: int | None) -> Row:
     room = max(width * 2 // 5, width - _FIXED_WIDTH - len(reason)) if width and reason else len(subject)
     left: list[Span] = [(f"{glyph} {first.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]
     left.append((subject and f"  {subject if len(subject) <= room else subject[: room - 1] + '…'}", "bold"))
-    left.append(reason and f"  {reason}")
+    left.append(reason_span(first) if with_reason else "")
     undone = "" if not group.undone else "undone" if group.undone == count else f"{group.undone:,} undone"
     where = place_words(scene, first) if group.agents == 1 else f"{group.agents:,} agents"
     shows_line = first.line and not (where and width and width < _ROOM_FOR_LINE and first.undoable)
     return Row(left, [(undone, BRANCH), (where, NAME), muted(f"line {first.line}" if shows_line else "")])
+
+
+def reason_span(problem: Problem) -> Span:
+    return problem.finding.reason and f"  {one_line(problem.finding.reason)}"
 
 
 def place_words(scene: Scene, problem: Problem) -> str:

@@ -6,19 +6,21 @@ from functools import partial
 from typing import NamedTuple
 
 from transcript.history.outline import call_name, call_on_line
+from transcript.history.phases import run_time
 from transcript.history.tree import Tree
 from transcript.values import Json, dump_json
 from vis.disk.files import parse_object
 from vis.disk.state import STATE_FILES
 from vis.entries.raw import raw_detail
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
-from vis.features.records.record_rows import flaws_on, is_off_branch, record_number, record_row
+from vis.features.records.record_rows import flaws_on, record_number, record_row
 from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select
 from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
 from vis.render.row import BAD, BRANCH, NAME, Row, Span, level_style, muted
 from vis.session.scene import Scene
+from vis.session.undone import how_undone
 
 RecordRow = int | str
 """A line of the journal, or the path of a file."""
@@ -199,12 +201,12 @@ def _line_detail(scene: Scene, line: int) -> Detail:
         *(("flaw", (flaw.message, level_style(flaw.severity))) for flaw in flaws_on(scene, line)),
         ("time", figures.clock(scene.bodies.time_at(line), date=True) if "time" in record else ""),
         ("record", f"{number:,} by Kimi Code's count" if number else ""),
-        ("undone", (f"on {scene.tree.branch.at(line).name}", BRANCH) if is_off_branch(scene, line) else ""),
+        ("undone", (how_undone(scene, line), BRANCH)),
     ]
     if call and line == call.result_line:
         facts.append(("answers", f"line {call.call_line} (p): {call_name(call)}"))
     elif call and scene.view.has(call.result_line):
-        after = f", after {figures.duration(call.result_time - call.time)}" if call.time else ""
+        after = "" if (ran := run_time(scene.view, call)) is None else f", ran for {figures.duration(ran)}"
         facts.append(("result", f"line {call.result_line} (p){after}"))
     where = f"line {line} · {figures.size(scene.bodies.size(line) or len(scene.bodies.raw(line)))}"
     return Detail(type_of(record) if record else "no record", [Facts(facts), *raw.blocks], where, raw.copy)

@@ -8,6 +8,7 @@ from vis.features.records.headlines import headline, is_known_type, type_of
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, LIVE, MUTED, NAME, WARN, Row, Span, level_style, muted
 from vis.session.scene import Scene
+from vis.session.undone import is_undone
 
 _TYPE_WIDTH = 22
 _ROOM_FOR_TIME = 90
@@ -34,11 +35,6 @@ def flaws_on(scene: Scene, line: int) -> list[Flaw]:
     return scene.tree.flaws.between(line - 1, line)
 
 
-def is_off_branch(scene: Scene, line: int) -> bool:
-    """An undo itself is on no later branch, but is not undone either."""
-    return line <= scene.view.at and line not in scene.view.chain and scene.tree.branch.at(line).line != line
-
-
 def record_number(scene: Scene, line: int) -> int | None:
     """Kimi Code's number for the record, by which branch points name it, where that is not its line."""
     numbering = scene.session.agents[scene.agent_id].journal.fold.reader.numbering
@@ -47,7 +43,8 @@ def record_number(scene: Scene, line: int) -> int | None:
 
 
 def record_row(scene: Scene, line: int, width: int) -> Row:
-    record, off, number = scene.bodies.record(line), is_off_branch(scene, line), record_number(scene, line)
+    record, number = scene.bodies.record(line), record_number(scene, line)
+    off = is_undone(scene, scene.agent_id, line)
     left: list[Span] = [muted(f"{line:>{len(str(scene.view.at + 1))}}"), ("┊" if off else " ", BRANCH)]
     if width >= _ROOM_FOR_TIME:
         left.append(muted(f"{figures.clock(as_time(record.get('time'))):<8} "))

@@ -7,7 +7,7 @@ from vis.entries.entry_rows import task_row
 from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
-from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, muted
+from vis.render.row import BRANCH, LIVE, WARN, Row, Span, muted
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
@@ -17,18 +17,17 @@ _KINDS = {"subagent": "agent", "other": "task"}
 
 
 def listed_task_row(scene: Scene, task: Task) -> Row:
-    info, plain_row = scene.view.task_info(task), task_row(scene.view, task)
-    mark, _, description = plain_row.left
-    left: list[Span] = [mark, (f" {_KINDS.get(info.kind, info.kind):<5} ", NAME), description]
-    right = [*plain_row.right]
+    info = scene.view.task_info(task)
+    outcome, latest = None, ""
     if info.state == "running":
         running = (f"running {_running_for(scene, info)}".rstrip(), LIVE)
-        right[0] = ("running? process unknown", WARN) if _is_in_doubt(scene) else running
-        if latest := _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1):
-            left.append(muted(f"  {latest}"))
+        outcome = ("running? process unknown", WARN) if _is_in_doubt(scene) else running
+        latest = _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1)
     elif info.state == "completed" and info.exit_code is not None:
-        right.insert(0, muted(f"exit {info.exit_code}"))
-    return Row(left, [("↶ undone", BRANCH), *right] if _was_undone(scene, task) else right)
+        outcome = muted(f"exit {info.exit_code}")
+    row = task_row(scene.view, task, f"{_KINDS.get(info.kind, info.kind):<5}", outcome)
+    undone = ("↶ undone" if is_undone(scene, scene.agent_id, task.line) else "", BRANCH)
+    return Row([*row.left, muted(latest and f"  {latest}")], [undone, *row.right])
 
 
 def listed_task_detail(scene: Scene, task: Task) -> Detail:
@@ -46,7 +45,7 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
         "pid": str(as_int(recorded.get("pid")) or ""),
     }
     blocks: list[Block] = [Facts([*(dict(facts.pairs) | more).items()])]
-    if _was_undone(scene, task):
+    if is_undone(scene, scene.agent_id, task.line):
         blocks.append(note("The turn that started it was undone, which does not stop a task.", BRANCH))
     asked = scene.view.call_interactions(info.call) if info.call and info.kind == "question" else []
     for each in asked:
@@ -59,10 +58,6 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
         )
     where = f"{scene.agent_id} · line {task.line}" if task.line else scene.agent_id
     return detail._replace(blocks=[*blocks, *output], where=where)
-
-
-def _was_undone(scene: Scene, task: Task) -> bool:
-    return is_undone(scene, scene.agent_id, task.line)
 
 
 def _is_in_doubt(scene: Scene) -> bool:

@@ -8,17 +8,8 @@ from itertools import accumulate
 from operator import sub
 
 from transcript.history.delta import Delta
-from transcript.history.nodes import DELEGATING_TOOLS, Call, Item, Marker, Step, Turn
-from transcript.history.phases import (
-    KINDS,
-    Kind,
-    Phase,
-    call_phases,
-    calls_in,
-    step_end,
-    step_phases,
-    turn_end,
-)
+from transcript.history.nodes import Call, Item, Marker, Step, Turn
+from transcript.history.phases import KINDS, Kind, Phase, calls_in, run_time, step_end, step_phases, turn_end
 from transcript.history.view import View
 from transcript.usage import Usage
 
@@ -115,86 +106,61 @@ class Track:
             elif type(item) is Marker and item.name in ("compaction", "clear", "undo"):
                 self.cuts.append(item)
                 if item.turn is None and (phase := _compaction(view, item)):
-                    self._add_active(phase.start, phase.end, [])
+                    self._add_active(phase[0], phase[1], [])
                     self._add_phases([phase])
 
     def _add_turn(self, view: View, turn: Turn, now: int, line_size: Callable[[int], int]) -> None:
-        """This runs for every step of a session, so plain steps do without `step_phases`."""
-        at, model, tool = view.at, self.lane["model"], self.lane["tool"]
+        at = view.at
         compactions = [phase for aside in turn.asides if (phase := _compaction(view, aside))]
-        pauses: list[Phase] = []
+        phases: list[Phase] = []
         self.turns.append(turn)
         for step in turn.steps:
             if step.line > at:
                 break
-            start = step.time
-            ended = 0 < step.end_line <= at and step.finish != "error"
-            end = step.end_time if ended else step_end(view, step, now)
+            start, end = step.time, step_end(view, step, now)
             self.steps.append(step)
             self.step_ms.append(end - start if 0 < start < end else 0)
-            spend = step.spend
-            usage = spend.usage if spend and spend.line <= at and not spend.earlier else view.step_usage(step)
-            if usage and any(usage):
+            if (usage := view.step_usage(step)) and any(usage):
                 self.metered.append(step)
                 self.usages.append(usage)
-            while compactions and compactions[0].start < start:
-                self._add_phases([compactions.pop(0)])
-            calls = calls_in(view, step)
-            if calls and not self._count(view, calls, end, line_size):
-                phases = step_phases(view, step, end)
-                self._add_phases(phases)
-                pauses += filter(_is_pause, phases)
-            elif start:
-                self._add(model, start, calls[0].time if calls else end)
-                for call in calls:
-                    self._add(tool, call.time, call.result_time)
-        self._add_phases(compactions)
+            while compactions and compactions[0][0] < start:
+                phases.append(compactions.pop(0))
+            self._count(view, calls_in(view, step), line_size)
+            phases += step_phases(view, step, end)
+        self._add_phases(phases + compactions)
         if turn.time:
-            self._add_active(turn.time, turn_end(view, turn, now), pauses)
+            self._add_active(turn.time, turn_end(view, turn, now), phases)
 
-    def _count(self, view: View, calls: list[Call], step_end: int, line_size: Callable[[int], int]) -> bool:
-        """Whether all are plain: answered, and with no wait for the user or a subagent."""
-        plain = True
+    def _count(self, view: View, calls: list[Call], line_size: Callable[[int], int]) -> None:
         for call in calls:
             use = self.tools.get(call.name) or self.tools.setdefault(call.name, ToolUse(call))
             use.calls += 1
-            if not 0 < call.result_line <= view.at:
-                plain = False
-                continue
-            start = call.time
-            if call.interactions or call.name in DELEGATING_TOOLS:
-                plain, start = False, call_phases(view, call, step_end)[-1].start
-            use.errors += call.failure is not None
-            use.result_bytes += line_size(call.result_line)
-            if start and (ms := call.result_time - start) >= 0:
+            if 0 < call.result_line <= view.at:
+                use.errors += call.failure is not None
+                use.result_bytes += line_size(call.result_line)
+            if (ms := run_time(view, call)) is not None:
                 use.timed += 1
                 use.ms += ms
                 if ms > use.longest_ms:
                     use.longest, use.longest_ms = call, ms
-        return plain
-
-    def _add(self, coverage: Coverage, start: int, end: int) -> None:
-        if start < self._reached:
-            start = self._reached
-        if start < end:
-            coverage.starts.append(start)
-            coverage.ends.append(end)
-            self._reached = end
 
     def _add_phases(self, phases: list[Phase]) -> None:
         for start, end, kind in phases:
-            self._add(self.lane[kind], start, end)
+            if start < end and self._reached < end:
+                self.lane[kind].add(start if start > self._reached else self._reached, end)
+                self._reached = end
 
-    def _add_active(self, start: int, end: int, pauses: list[Phase]) -> None:
+    def _add_active(self, start: int, end: int, phases: list[Phase]) -> None:
         if self.active.ends:
             start = max(start, self.active.ends[-1])
         if start > end:
             return
         self.active.add(start, end)
-        for pause in pauses:
-            if start <= pause.start and pause.end <= end:
-                self.working.append((start, pause.start))
-                start = pause.end
+        for since, until, kind in phases:
+            is_pause = kind == "subagents" or (kind == "approval" and until - since >= LONG_WAIT_MS)
+            if is_pause and start <= since and until <= end:
+                self.working.append((start, since))
+                start = until
         self.working.append((start, end))
 
 
@@ -224,8 +190,4 @@ def _compaction(view: View, aside: Item) -> Phase | None:
     if type(aside) is not Marker or aside.name != "compaction" or aside.line > view.at:
         return None
     since = view.tree.compacting_since.at(aside.line)
-    return Phase(since, aside.time, "model") if since else None
-
-
-def _is_pause(phase: Phase) -> bool:
-    return phase.kind == "subagents" or (phase.kind == "approval" and phase.end - phase.start >= LONG_WAIT_MS)
+    return (since, aside.time, "model") if since else None

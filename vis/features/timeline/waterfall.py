@@ -9,7 +9,7 @@ from transcript.history.nodes import Call, Step, Turn
 from transcript.history.phases import call_phases, calls_in, one_at_a_time, step_end, turn_end
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
-from vis.entries.entry_rows import call_row, turn_row
+from vis.entries.entry_rows import call_row, turn_cells
 from vis.features.timeline.line import NEWEST, Line, Zoom, entry_line, standing, words_line
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import Plot
@@ -89,12 +89,12 @@ class Waterfall:
     def _call_row(self, call: Call, step_end: int, width: int) -> Row:
         phases = call_phases(self._view, call, step_end)
         label = ["    ", *call_row(self._agent.scene, call).left]
-        return self._bar(label, lane_of(one_at_a_time(phases)), phases[0].start, phases[-1].end, width)
+        return self._bar(label, lane_of(one_at_a_time(phases)), phases[0][0], phases[-1][1], width)
 
     def _turn(self, turn: Turn) -> Line:
         def label() -> list[Span]:
-            mark, name, *rest = turn_row(self._view, turn).left
-            return [mark, name, standing(self._agent, turn), *rest]
+            cells = turn_cells(self._view, turn)
+            return [cells.mark, cells.name, standing(self._agent, turn), cells.tag, cells.label]
 
         line = entry_line(self._agent, turn, partial(self._turns_row, label, [turn]), self.header)
         return line._replace(zoom=Zoom(self._agent.id, turn.shown_line, turn.shown_line))

@@ -18,14 +18,14 @@ from transcript.history.outline import (
     step_of,
     turn_of,
 )
-from transcript.history.positions import branch_after
+from transcript.history.undos import is_to_be_undone
 from transcript.history.view import View
 from vis.entries.entry_details import entry_detail
 from vis.entries.entry_rows import entry_row
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
 from vis.render.blocks import Detail
-from vis.render.row import BRANCH, Row, Span, muted
+from vis.render.row import BRANCH, Row, muted
 from vis.session.scene import Scene
 
 _SHOWN_WHEN_FOLDED = ("compaction", "damage")
@@ -117,12 +117,11 @@ class Turns(Panel[Entry]):
 
     def draw(self, scene: Scene, row: Entry, width: int) -> Row:
         drawn = entry_row(scene, row)
-        left: list[Span] = [*drawn.left]
+        left, indent = drawn.left, drawn.indent + 2
         if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
-            left.insert(0, muted("▾ " if self._is_open(scene, row) or self._filter else "▸ "))
-        indent = drawn.indent + 2 * (len(left) == len(drawn.left))
-        undo = branch_after(scene.tree, scene.view.branch) if scene.view.between_turns else None
-        if undo and place_line(row) > undo.base_line and not (isinstance(row, Marker) and row.branch):
+            fold = muted("▾ " if self._is_open(scene, row) or self._filter else "▸ ")
+            left, indent = [fold, *left], drawn.indent
+        if is_to_be_undone(scene.view, place_line(row)):
             right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
             return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])
         return Row(left, drawn.right, indent)

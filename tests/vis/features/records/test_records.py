@@ -4,10 +4,10 @@ import random
 import pytest
 
 from tests.support import demo_directory, drive, open_session
-from transcript.wire.catalogue import LOOP_EVENT, PLACEHOLDER
+from transcript.wire.catalogue import LOOP_EVENT, RECORD_TYPES
 from vis.features.records.headlines import _WORDINGS, LOOP_EVENTS, headline, is_known_type
 from vis.features.records.panel import Records
-from vis.render.row import row_text
+from vis.render.row import BRANCH, row_text
 
 READ = ("Read", {"path": "notes.txt"}, 'She said "Grüße"')
 
@@ -59,6 +59,20 @@ def test_headlines_tell_what_happened_and_undone_lines_are_marked(built):
     assert len(undone) == 8
 
 
+def test_a_subagents_records_are_undone_with_the_turn_that_asked_for_them(built):
+    built.main.prompt("delegate")
+    child = built.main.spawn("agent-0", "look")
+    built.agent("agent-0").turn("look")
+    built.main.end_subagent(child)
+    built.main.end_turn()
+    built.main.undo()
+    session, panel = open_session(built.save()), Records()
+    session.load_all()
+    scene = session.present("agent-0")
+    assert all(row_text(panel.draw(scene, row, 80)).endswith("undone") for row in panel.rows(scene))
+    assert ("undone", ("with the turn that asked for it", BRANCH)) in panel.detail(scene, 2).blocks[0][0]
+
+
 def test_no_field_of_any_type_breaks_a_headline():
     randomness = random.Random(1)
     names = ["message", "event", "part", "result", "request", "info", "usage", "input", "content", "origin"]
@@ -71,11 +85,11 @@ def test_no_field_of_any_type_breaks_a_headline():
             return inner if randomness.random() < 0.7 else list(inner.values())
         return randomness.choice([None, True, 7, 1e300, "", "todo", "text", [], {}])
 
-    for name in [*_WORDINGS, "unknown"] * 5:
+    for name in [*RECORD_TYPES, *LOOP_EVENTS, "unknown"] * 5:
         fields = {each: value(2) for each in names} | {"type": name}
         record = {"type": LOOP_EVENT, "event": fields} if name in LOOP_EVENTS else fields
         assert len(headline(record)) < 2000
-    assert all(map(is_known_type, {*_WORDINGS} - {PLACEHOLDER}))
+    assert all(map(is_known_type, _WORDINGS))
 
 
 async def test_filters_and_the_jump_between_call_and_result(built):

@@ -65,8 +65,8 @@ def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
 
 def refused_prompt(evidence: Evidence, marker: Marker) -> Findings:
     """One that a hook or an error stopped before it became a turn."""
-    if marker.level == "warning" and marker.label.startswith("prompt "):
-        yield Finding(marker.line, marker.time, reason=marker.label.partition(": ")[2])
+    if marker.refusal is not None:
+        yield Finding(marker.line, marker.time, reason=marker.refusal)
 
 
 def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, Task], Findings]:
