@@ -1,8 +1,8 @@
 """The bulky fields of each entity. A `Body` names one of these functions and where to read."""
 
 from transcript.history.bodies import Bodies
-from transcript.history.folds.permissions import review_of
 from transcript.history.nodes import Call, Interaction, Marker, Reply, TaskInfo
+from transcript.history.permissions import review_of
 from transcript.history.tree import Tree
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_dicts, as_text, iso_time, present

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from transcript.history.folds.permissions import review_of, session_approval_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
+from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.phases import run_time
 from transcript.history.replies import reply_text
 from transcript.history.undos import files_changed_by

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from transcript.history.folds.permissions import review_of, session_approval_of
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.outline import Attempt, Entry
+from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.phases import run_time
 from transcript.history.replies import reply_label
 from transcript.history.view import View

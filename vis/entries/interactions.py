@@ -1,7 +1,7 @@
 """How approvals and questions read."""
 
-from transcript.history.folds.permissions import Review
 from transcript.history.nodes import Interaction
+from transcript.history.permissions import Review
 from transcript.history.view import View
 from vis.render import figures
 from vis.render.row import BAD, GOOD, WARN

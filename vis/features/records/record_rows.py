@@ -37,7 +37,7 @@ def flaws_on(scene: Scene, line: int) -> list[Flaw]:
 
 def record_number(scene: Scene, line: int) -> int | None:
     """Kimi Code's number for the record, by which branch points name it, where that is not its line."""
-    numbering = scene.session.agents[scene.agent_id].journal.fold.reader.numbering
+    numbering = scene.bodies.reader.numbering
     number = numbering.last_number(line)
     return number if line <= scene.view.at and number not in (line, numbering.last_number(line - 1)) else None
 
