@@ -15,7 +15,7 @@ _LABELS = {
     **dict.fromkeys("jk", "`j` `k` move"),
     **dict.fromkeys("gG", "`g` `G` to the ends"),
     " ": "Space folds",
-    **{str(number): f"`{number}` {name}" for number, name in enumerate(PANELS, 1)},
+    **{tab.key: f"`{tab.key}` {name}" for name, tab in PANELS.items() if tab.has_tab},
     **dict.fromkeys("[]", "`[` `]` undo points"),
     **dict.fromkeys(",.", "`,` `.` time"),
 }

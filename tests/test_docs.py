@@ -11,9 +11,10 @@ import pytest
 
 from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
-from vis.app.keys import COMMANDS, MOVING, shown
+from vis.app.header import shown
+from vis.app.keys import MOVING, SHORTCUTS
 from vis.cli import cli
-from vis.features.catalogue import PANELS, make_panel
+from vis.features.catalogue import PANELS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,9 +31,9 @@ def command_sections():
 
 
 def test_the_keys_page_has_every_key_and_no_other():
-    keys = [*MOVING, *((shown(each.key), each.description) for group in COMMANDS.values() for each in group)]
+    keys = [*MOVING, *((shown(each.key), each.description) for each in SHORTCUTS.values())]
     assert re.findall(r"^\| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == keys
-    own = [(name, shown(key.keys), key.label) for name in PANELS for key in make_panel(name).keys]
+    own = [(name, shown(key.keys), key.label) for name in PANELS for key in PANELS[name].load()().keys]
     assert re.findall(r"^\| (\w+) \| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == own
 
 

@@ -16,17 +16,6 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 _APP = "open"
-_OPTIONS_WITH_A_VALUE = (
-    "--home",
-    "--agent",
-    "--branch",
-    "--at",
-    "--line",
-    "--grade",
-    "--page-size",
-    "--before-turn",
-    "--after-turn",
-)
 
 
 class _Commands(click.Group):
@@ -45,12 +34,21 @@ class _Commands(click.Group):
         """Options may stand before the subcommand, and with none the app is meant."""
         if args in (["--help"], ["-h"], ["--version"]) or (ctx.resilient_parsing and not args):
             return super().parse_args(ctx, args)
-        index = 0
-        while index < len(args) and args[index].startswith("-") and args[index] != "--":
-            index += 2 if args[index] in _OPTIONS_WITH_A_VALUE else 1
-        if index < len(args) and args[index] in self.list_commands(ctx):
-            return super().parse_args(ctx, [args[index], *args[:index], *args[index + 1 :]])
+        for index, word in enumerate(args):
+            if word in self.list_commands(ctx) and self._are_options(ctx, args[:index], word):
+                return super().parse_args(ctx, [word, *args[:index], *args[index + 1 :]])
         return super().parse_args(ctx, [_APP, *args])
+
+    def _are_options(self, ctx: click.Context, words: list[str], name: str) -> bool:
+        """Whether the words are options, each with its value. What this command lacks may be the app's."""
+        index = 0
+        while index < len(words) and words[index].startswith("-") and words[index] != "--":
+            commands = filter(None, (self.get_command(ctx, each) for each in (name, _APP)))
+            option = next(
+                (each for one in commands for each in one.params if words[index] in each.opts), None
+            )
+            index += 2 if isinstance(option, click.Option) and not option.is_flag else 1
+        return index == len(words)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         from click.shell_completion import CompletionItem

@@ -102,7 +102,7 @@ def _run_app(
 
     from vis.app import terminal
     from vis.app.app import KimiVis
-    from vis.app.navigator import Position
+    from vis.kit.panel import Position
 
     position = None
     if agent:

@@ -4,9 +4,8 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.console import RenderableType
 from textual import events
@@ -17,18 +16,15 @@ from textual.screen import Screen
 
 from vis.app import themes
 from vis.app.crash import describe_error
-from vis.app.keys import COMMANDS, shown
-from vis.app.navigator import Position
 from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import locate
+from vis.kit.panel import Position
 from vis.render.sanitise import one_line
 from vis.session.session import Session
-
-T = TypeVar("T")
 
 _MAX_NOTICE = 300
 MAX_COPIED_BYTES = 74_994
@@ -54,7 +50,7 @@ class KimiVis(App[None]):
         self.home = home
         self.clock = clock
         self.errors: list[Exception] = []
-        """The first of each kind that was raised, in a view or fatally."""
+        """The first of each kind that was raised, in a panel or fatally."""
         self._reported: set[str] = set()
         self._first = (session, position)
         self.typeahead = Typeahead(self, self._deliver)
@@ -70,9 +66,9 @@ class KimiVis(App[None]):
         session, position = self._first
         self._first = (None, None)
         if session:
-            await self.push_screen(SessionScreen(session, position or Position(session.source.agent)))
+            await self.push_screen(SessionScreen(self, session, position))
         else:
-            self.action_pick()
+            self.pick_session()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, ORDERED) and not event.is_forwarded:
@@ -82,26 +78,23 @@ class KimiVis(App[None]):
 
     async def _deliver(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
+            self.app_focus = True
             self.clear_notifications()
-            if isinstance(self.screen, SessionScreen) and self.screen.take_view_key(event.key):
+            if isinstance(self.screen, SessionScreen) and self.screen.take_key(event.key):
                 return
         await super().on_event(event)
 
-    def show_screen(self, screen: Screen[T], then: Callable[[T | None], None] | None = None) -> None:
-        self.push_screen(screen, then)
-
-    def open(self, spec: str) -> bool:
+    def open(self, spec: str, position: Position | None = None) -> None:
         """Show another session in place of the picker and of the one that is open."""
         try:
             session = Session(locate(spec, self.home), assume_running=True, clock=self.clock)
         except SessionError as error:
             self.tell(str(error), "error")
-            return False
+            return
         gc.unfreeze()  # lets go of the session that was open
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        self.show_screen(SessionScreen(session, Position(session.source.agent)))
-        return True
+        self.push_screen(SessionScreen(self, session, position))
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
@@ -137,34 +130,20 @@ class KimiVis(App[None]):
             self.tell(message, "error")
         return message
 
-    async def run_action(self, *arguments: Any, **options: Any) -> bool:
-        try:
-            return await super().run_action(*arguments, **options)
-        except Exception as error:
-            self.report_error(error)
-            return True
-
-    def action_pick(self) -> None:
+    def pick_session(self) -> None:
         from vis.app.picker import Picker
 
-        self.show_screen(Picker())
+        self.push_screen(Picker(self, self.home, self.clock))
 
     def action_suspend_process(self) -> None:
         if sys.platform == "win32" or self.lend_terminal(stop_until_foreground):
             self.tell("The app cannot be suspended here.")
 
-    def action_toggle_dark(self) -> None:
+    def switch_theme(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if not isinstance(screen, SessionScreen):
-            return
-        for key in screen.view.keys:
-            yield SystemCommand(
-                key.label.capitalize(), shown(key.keys), partial(screen.press_view_key, key.method)
-            )
-        for key_name, action, description in (each for group in COMMANDS.values() for each in group):
-            yield SystemCommand(description, shown(key_name), partial(self.run_action, action, screen))
+        return screen.palette() if isinstance(screen, SessionScreen) else ()
 
     def panic(self, *renderables: RenderableType) -> None:
         """Ends the app without Textual's report, which may quote the session. `errors` has the cause."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import Any
 
 from rich.cells import cell_len
 
 from transcript.history.activity import activity_of
 from transcript.usage import Usage
-from vis.app.keys import ALWAYS_IN_FOOTER, FOOTER, shown
 from vis.disk.locate import MAIN
 from vis.entries.status import position_words, status_spans
 from vis.features.catalogue import PANELS
@@ -15,14 +15,42 @@ from vis.kit.panel import Key
 from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened
-from vis.session.scene import Scene
-from vis.session.session import Session
+from vis.session.scene import Scene, SessionFacts
 
 _ROOMY = 120
 _STATUS_ROOM = 96
+_SHOWN_AS = {
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "comma": ",",
+    "full_stop": ".",
+    "ampersand": "&",
+    "equals_sign": "=",
+    "colon": ":",
+    "slash": "/",
+    "question_mark": "?",
+    "escape": "Esc",
+    "space": "Space",
+    "left": "←",
+    "right": "→",
+    "tab": "Tab",
+}
+_FOOTER = (
+    ("/", "search"),
+    ("e", "problem"),
+    ("[ ]", "undo points"),
+    (", .", "time"),
+    ("f", "follow"),
+    ("r", "raw"),
+)
+_ALWAYS_IN_FOOTER = (("?", "help"), ("q", "quit"))
 
 
-def title_spans(session: Session, width: int, *, is_calm: bool) -> list[Span]:
+def shown(keys: str) -> str:
+    return " ".join(_SHOWN_AS.get(key, key) for key in keys.split(","))
+
+
+def title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
     """The title gives way to a status that has something to say."""
     title = shortened(
         session.title[:200], min(width // 3, width if is_calm else max(width - _STATUS_ROOM, 10))
@@ -31,7 +59,7 @@ def title_spans(session: Session, width: int, *, is_calm: bool) -> list[Span]:
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
 
 
-def status_row(scene: Scene, width: int, tokens: Usage, problems: Span) -> Row:
+def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) -> Row:
     session, view = scene.session, scene.view
     left = title_spans(session, width, is_calm=scene.is_present and activity_of(view).kind == "idle")
     if session.deleted:
@@ -42,7 +70,7 @@ def status_row(scene: Scene, width: int, tokens: Usage, problems: Span) -> Row:
         left += status_spans(scene, session.clock())
     else:
         left.append((f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"))
-    right = [problems, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
+    right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
     right.append(muted(f"{figures.spent(tokens)} tokens"))
     # What the agent is doing comes before the figures, and they before its particulars.
     room = width - sum(cell_len(span_text(span)) for span in (left[:-1] if scene.is_present else left))
@@ -68,19 +96,36 @@ def _badges(scene: Scene) -> list[Span]:
 
 
 def tabs_row(current: str, width: int, remark: str) -> Row:
-    gap = " " if width >= 96 else ""
-    left: list[Span] = []
-    for number, name in enumerate(PANELS, 1):
-        style = f"bold underline {NAME}" if name == current else ""
-        left += [muted(f"{number}{gap}"), (name, style), f" {gap}"]
-    return Row(left[:-1], [(remark, LIVE)])
+    """Where room is short the gaps go, and then the ends of the names of the other panels."""
+    tabs = {name: entry.key for name, entry in PANELS.items() if entry.has_tab}
+    for gap, longest in [(" ", width), *(("", longest) for longest in range(max(map(len, tabs)), 0, -1))]:
+        left: list[Span] = []
+        for name, key in tabs.items():
+            label = shortened(name, longest) if longest > 1 else ""
+            left += [
+                muted(key + gap),
+                (name, f"bold underline {NAME}") if name == current else label,
+                f" {gap}",
+            ]
+        if (room := width - sum(cell_len(span_text(span)) for span in left[:-1])) >= 0:
+            break
+    return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
 
 
-def footer_row(view_keys: Sequence[Key], width: int) -> Row:
-    hints = [*((shown(key.keys), key.label) for key in view_keys if key.in_footer), *FOOTER]
-    while hints and sum(len(key) + len(label) + 3 for key, label in (*hints, *ALWAYS_IN_FOOTER)) > width + 2:
+def tab_at(word: str) -> str | None:
+    """The panel whose key or name, perhaps shortened, was clicked."""
+    if start := word.strip(" …"):
+        return next(
+            (name for name, tab in PANELS.items() if tab.key == start or name.startswith(start)), None
+        )
+    return None
+
+
+def footer_row(panel_keys: Sequence[Key[Any]], width: int) -> Row:
+    hints = [*((shown(key.keys), key.label) for key in panel_keys if key.in_footer), *_FOOTER]
+    while hints and sum(len(key) + len(label) + 3 for key, label in (*hints, *_ALWAYS_IN_FOOTER)) > width + 2:
         hints.pop()
-    return hints_row([*hints, *ALWAYS_IN_FOOTER])
+    return hints_row([*hints, *_ALWAYS_IN_FOOTER])
 
 
 def hints_row(hints: Sequence[tuple[str, str]]) -> Row:

@@ -1,69 +1,72 @@
-"""Every key of the session screen. Bindings, footer, help, palette and docs all follow this table."""
+"""Every key of the session screen, the features' included. Help, palette and docs all follow this table."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from vis.features.catalogue import PANELS
-from vis.kit.panel import Key
+from vis.app.controller import Controller
+from vis.app.header import shown
+from vis.app.navigator import Navigator
+from vis.features import catalogue
+from vis.features.catalogue import PANELS, Shortcut
+from vis.kit.panel import Copy, Show
 from vis.render.blocks import Block, Detail, Facts, Heading
 
-_SHOWN_AS = {
-    "left_square_bracket": "[",
-    "right_square_bracket": "]",
-    "comma": ",",
-    "full_stop": ".",
-    "ampersand": "&",
-    "slash": "/",
-    "question_mark": "?",
-    "escape": "Esc",
-    "space": "Space",
-    "left": "←",
-    "right": "→",
-    "tab": "Tab",
+
+def _help(host: Controller) -> Show:
+    own = [(shown(key.keys), key.label[0].upper() + key.label[1:]) for key in host.panel.keys]
+    sections = {"Moving": list(MOVING), f"In {host.position.panel}": own}
+    for title, group in GROUPS.items():
+        sections[title] = [(shown(each.key), each.description) for each in group]
+    blocks: list[Block] = []
+    for title, pairs in sections.items():
+        blocks += [Heading(title), Facts([(f"{key:<13}", text) for key, text in pairs])] if pairs else []
+    return Show(Detail("Keys", blocks, "Esc closes"))
+
+
+def _copy_command(host: Controller) -> Copy:
+    return Copy(command := host.navigator.command(), f"Copied: {command}")
+
+
+def _moving(move: Callable[[Navigator], str | None]) -> Callable[[Controller], None]:
+    return partial(Controller.move, move=move)
+
+
+_OWN: dict[str, Sequence[Shortcut[Controller]]] = {
+    "Branches and time": [
+        Shortcut("left_square_bracket", "Previous undo point", _moving(lambda to: to.step_undo(-1))),
+        Shortcut("right_square_bracket", "Next undo point", _moving(lambda to: to.step_undo(1))),
+        Shortcut("comma", "One step back in time", _moving(lambda to: to.step_time(-1))),
+        Shortcut("full_stop", "One step forward in time", _moving(lambda to: to.step_time(1))),
+        Shortcut("t", "Go back in time to the selected step", _moving(Navigator.travel_to_selection)),
+        Shortcut("f", "Back to the present, and follow", _moving(Navigator.follow)),
+    ],
+    "Find": [],
+    "Panels": [
+        *(
+            Shortcut(entry.key, f"{name} panel", partial(Controller.show_panel, name=name))
+            for name, entry in PANELS.items()
+        ),
+        Shortcut("a", "Go to the agent tree", Controller.visit_agents),
+        Shortcut("escape", "Back; then clear the filter; then up to the parent agent", Controller.back),
+    ],
+    "The selected row": [
+        Shortcut("r", "Show its raw records", lambda host: host.panes.toggle_raw()),
+        Shortcut("o", "Open it in $PAGER", Controller.page_detail),
+        Shortcut("y", "Copy its text", Controller.copy_detail),
+        Shortcut("Y", "Copy the command that opens this place", _copy_command),
+    ],
+    "App": [
+        Shortcut("s", "Sessions", lambda host: host.services.pick_session()),
+        Shortcut("T", "Light or dark theme", lambda host: host.services.switch_theme()),
+        Shortcut("question_mark", "Help", _help),
+        Shortcut("q", "Quit", lambda host: host.app.exit()),
+    ],
 }
-
-
-class Command(NamedTuple):
-    key: str
-    action: str
-    description: str
-
-
-COMMANDS = {
-    "Branches and time": (
-        Command("left_square_bracket", "undo_point(-1)", "Previous undo point"),
-        Command("right_square_bracket", "undo_point(1)", "Next undo point"),
-        Command("comma", "step(-1)", "One step back in time"),
-        Command("full_stop", "step(1)", "One step forward in time"),
-        Command("t", "travel", "Go back in time to the selected step"),
-        Command("f", "follow", "Back to the present, and follow"),
-    ),
-    "Find": (
-        Command("slash", "search", "Search the whole session"),
-        Command("n", "hit(1)", "Next hit"),
-        Command("N", "hit(-1)", "Previous hit"),
-        Command("0", "view('Hits')", "List the hits"),
-        Command("e", "problem(1)", "Next problem"),
-        Command("E", "problem(-1)", "Previous problem"),
-    ),
-    "Views": (
-        *(Command(str(number), f"view('{name}')", f"{name} view") for number, name in enumerate(PANELS, 1)),
-        Command("a", "agents", "Go to the agent tree"),
-        Command("escape", "back", "Back; then clear the filter; then up to the parent agent"),
-    ),
-    "The selected row": (
-        Command("r", "raw", "Show its raw records"),
-        Command("o", "pager", "Open it in $PAGER"),
-        Command("y", "copy", "Copy its text"),
-        Command("Y", "copy_command", "Copy the command that opens this place"),
-        Command("i", "media", "Open or save its image"),
-    ),
-    "App": (
-        Command("s", "app.pick", "Sessions"),
-        Command("T", "app.toggle_dark", "Light or dark theme"),
-        Command("question_mark", "help", "Help"),
-        Command("q", "app.quit", "Quit"),
-    ),
+GROUPS: dict[str, Sequence[Shortcut[Controller]]] = {
+    title: [*_OWN.get(title, ()), *catalogue.SHORTCUTS.get(title, ())]
+    for title in (*_OWN, *catalogue.SHORTCUTS)
 }
+SHORTCUTS = {each.key: each for group in GROUPS.values() for each in group}
 MOVING = (
     ("↑ ↓ j k", "Move"),
     ("PgUp PgDn g G", "Move by a page; to the start, to the end"),
@@ -72,37 +75,9 @@ MOVING = (
     ("Ctrl+P", "Command palette"),
     ("Ctrl+Z", "Suspend; fg in the shell comes back"),
 )
-NEED_THE_DETAIL = {each.key for each in COMMANDS["The selected row"] if each.action in ("pager", "copy")}
+NEED_THE_DETAIL = {"o", "y"}
 NEED_NO_ROWS = {
-    *(each.key for group in ("Views", "App") for each in COMMANDS[group]),
+    *(each.key for group in ("Panels", "App") for each in _OWN[group]),
     *("ctrl+c", "ctrl+p", "ctrl+q", "ctrl+z"),
 }
 """These act while the agent on screen is still being read. All others wait for it."""
-FOOTER = (
-    ("/", "search"),
-    ("e", "problem"),
-    ("[ ]", "undo points"),
-    (", .", "time"),
-    ("f", "follow"),
-    ("r", "raw"),
-)
-ALWAYS_IN_FOOTER = (("?", "help"), ("q", "quit"))
-
-
-def shown(keys: str) -> str:
-    return " ".join(_SHOWN_AS.get(key, key) for key in keys.split(","))
-
-
-def help_detail(view: str, view_keys: tuple[Key, ...]) -> Detail:
-    sections = {
-        "Moving": list(MOVING),
-        f"In {view}": [(shown(key.keys), key.label[0].upper() + key.label[1:]) for key in view_keys],
-        **{
-            title: [(shown(each.key), each.description) for each in group]
-            for title, group in COMMANDS.items()
-        },
-    }
-    blocks: list[Block] = []
-    for title, pairs in sections.items():
-        blocks += [Heading(title), Facts([(f"{key:<13}", text) for key, text in pairs])] if pairs else []
-    return Detail("Keys", blocks, "Esc closes")

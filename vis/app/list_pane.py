@@ -1,4 +1,4 @@
-"""Keeps a `RowList` showing a view's rows, at the right cursor, whatever changes under it."""
+"""Keeps a `RowList` showing a panel's rows, at the right cursor, whatever changes under it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -43,7 +43,7 @@ class ListPane:
         self.widget.show(0, self._draw, 0, empty=message)
 
     def arrive(self, panel: Panel[Any], scene: Scene, line: int | None) -> None:
-        """Show a view afresh, with the cursor at the shared line."""
+        """Show a panel afresh, with the cursor at the shared line."""
         self._background.cancel()
         if panel is not self.panel or (self.scene and self.scene.agent_id != scene.agent_id):
             self.clear("Working…" if panel.slow else "")
@@ -76,7 +76,7 @@ class ListPane:
             self._show(scene, make(), to_end)
 
     def guarded(self, work: Callable[[], T], otherwise: T) -> T:
-        """An error inside a view must not end the app."""
+        """An error inside a panel must not end the app."""
         try:
             return work()
         except Exception as error:

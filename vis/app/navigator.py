@@ -1,7 +1,6 @@
-"""The one position that all views share, and the ways of moving it."""
+"""The one position that all panels share, and the ways of moving it."""
 
 import shlex
-from typing import NamedTuple
 
 from transcript.history.positions import (
     branch_after,
@@ -16,22 +15,10 @@ from transcript.history.undos import undone_by
 from transcript.wire.branches import Branch
 from vis.disk.home import find_home, home_of
 from vis.disk.locate import MAIN
-from vis.features.catalogue import TURNS
-from vis.kit.panel import Place
+from vis.kit.panel import TURNS, Place, Position
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 from vis.session.session import Session
-
-
-class Position(NamedTuple):
-    agent_id: str
-    branch: str | None = None
-    """None for the active one, whichever that becomes."""
-    at: int | None = None
-    """A past line; None for the end of the branch."""
-    line: int | None = None
-    """The selected line; None follows the newest."""
-    view: str = TURNS
 
 
 class Navigator:
@@ -79,21 +66,18 @@ class Navigator:
     def select(self, line: int | None) -> None:
         self.position = self.position._replace(line=line)
 
-    def show_view(self, view: str) -> None:
-        self.position = self.position._replace(view=view)
-
     def follow(self) -> None:
-        self.position = Position(self.position.agent_id, view=self.position.view)
+        self.position = Position(self.position.agent_id, panel=self.position.panel)
 
     def show_agent(self, agent_id: str) -> None:
         """In the past, at the same moment; in the present, where the user left it."""
-        scene, view = self.scene, self.position.view
+        scene, panel = self.scene, self.position.panel
         self._left_at[self.position.agent_id] = self.position
         other = self.session.agents[agent_id].scene
         if scene and other and self.position.at is not None:
-            self.position = Position(agent_id, at=max(line_at_time(other.tree, scene.time), 1), view=view)
+            self.position = Position(agent_id, at=max(line_at_time(other.tree, scene.time), 1), panel=panel)
         else:
-            self.position = self._left_at.get(agent_id, Position(agent_id))._replace(at=None, view=view)
+            self.position = self._left_at.get(agent_id, Position(agent_id))._replace(at=None, panel=panel)
 
     def go(self, place: Place, *, remember: bool = True) -> None:
         """To a place in Turns, changing branch and time only if the place is not there otherwise."""
@@ -102,7 +86,7 @@ class Navigator:
         if place.agent_id != self.position.agent_id:
             self.show_agent(place.agent_id)
         now, scene, line = self.present, self.scene, place.line
-        self.position = self.position._replace(line=line, view=TURNS)
+        self.position = self.position._replace(line=line, panel=TURNS)
         if now is None or scene is None:
             return
         if place.branch and (branch := find_branch(now.tree, place.branch)):

@@ -4,12 +4,9 @@ import os
 import shlex
 import shutil
 import subprocess
-from typing import TYPE_CHECKING
 
+from vis.app.services import Services
 from vis.app.terminal import handling
-
-if TYPE_CHECKING:
-    from vis.app.app import KimiVis
 
 
 def pager_command(setting: str, *, on_windows: bool) -> list[str]:
@@ -23,7 +20,7 @@ def pager_command(setting: str, *, on_windows: bool) -> list[str]:
     return [shutil.which(program) or program, *options]
 
 
-def page(app: "KimiVis", text: str) -> None:
+def page(app: Services, text: str) -> None:
     """The text goes to its standard input."""
 
     def run() -> None:

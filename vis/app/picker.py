@@ -3,11 +3,12 @@
 import os
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -18,6 +19,7 @@ from textual.widgets import Input
 
 from vis.app.background import Background
 from vis.app.header import hints_row
+from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.disk.home_index import ORDERS, Card, HomeIndex
 from vis.disk.summaries import first_prompt_and_last_reply
@@ -31,9 +33,6 @@ from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
-
-if TYPE_CHECKING:
-    from vis.app.app import KimiVis
 
 REFRESH_SECONDS = 2.0
 _FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25
@@ -65,16 +64,16 @@ class Picker(Screen[None]):
         Binding("ctrl+y", "copy_id"),
         Binding("escape", "leave"),
     ]
-    app: "KimiVis"
 
-    def __init__(self) -> None:
+    def __init__(self, services: Services, home: Path, clock: Callable[[], int]) -> None:
         super().__init__()
-        self._home_index = HomeIndex(self.app.home, _current_directory(), self.app.clock)
-        self._reading, self._previews = (Background(self, self.app.report_error) for _ in range(2))
+        self._services, self._home, self._clock = services, home, clock
+        self._home_index = HomeIndex(self._home, _current_directory(), self._clock)
+        self._reading, self._previews = (Background(self, services.report_error) for _ in range(2))
         self.backgrounds = [self._reading, self._previews]
         self._filter = Input(placeholder="Type to filter by title, folder, prompt or id")
         self._list = RowList(id="sessions", on_choose=self._open, on_move=self._moved)
-        self._preview = DetailPane(self.app.report_error, id="preview")
+        self._preview = DetailPane(services.report_error, id="preview")
         self._list.can_focus = self._preview.can_focus = False
         self._heading, self._footer = Lines(id="columns"), Lines(id="footer")
         self._box = Container(self._heading, self._list, id="shelf")
@@ -117,7 +116,7 @@ class Picker(Screen[None]):
     @on(Input.Submitted)
     def _open(self) -> None:
         if card := self._card:
-            self.app.open(card.entry.path)
+            self._services.open(card.entry.path)
         elif self._offers_demo:
             self._open_demo()
 
@@ -137,7 +136,7 @@ class Picker(Screen[None]):
 
     def action_copy_id(self) -> None:
         if card := self._card:
-            self.app.copy(one_line(card.entry.id), f"Copied: {card.entry.id}")
+            self._services.copy(one_line(card.entry.id), f"Copied: {card.entry.id}")
 
     def action_leave(self) -> None:
         if self._filter.value:
@@ -220,7 +219,7 @@ class Picker(Screen[None]):
         if index >= len(self._cards):
             return _DEMO_ROW
         entry, summary, is_here, _ = self._cards[index]
-        now = self.app.clock()
+        now = self._clock()
         return session_row(summary, now, width, is_here=is_here) if summary else unread_row(entry, now, width)
 
     def _show_preview(self) -> None:
@@ -228,7 +227,7 @@ class Picker(Screen[None]):
         self._previewed = card
         if card is None or (summary := card.summary) is None:
             self._previews.cancel()
-            self._preview.show(_where_it_looked(self.app.home) if self._offers_demo else None)
+            self._preview.show(_where_it_looked(self._home) if self._offers_demo else None)
         elif card != before:
             same = before is not None and before.entry.path == card.entry.path
             self._previews.submit(
@@ -240,9 +239,9 @@ class Picker(Screen[None]):
         from vis.demo.stage import staged_demo
 
         stage = ExitStack()
-        directory = stage.enter_context(staged_demo(self.app.clock(), live=True))
+        directory = stage.enter_context(staged_demo(self._clock(), live=True))
         weakref.finalize(self.app, stage.close)  # at the latest when the process ends
-        self.app.open(str(directory))
+        self._services.open(str(directory))
 
 
 def _current_directory() -> Path:

@@ -1,186 +1,127 @@
-"""What the keys of the session screen do."""
+"""The screen of one session: hands Textual's events and keys to the panes and the controller."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
-from textual.binding import Binding, BindingType
+from textual import events, on
+from textual.app import ComposeResult, SystemCommand
+from textual.screen import Screen
 
-from vis.app.keys import COMMANDS, help_detail
+from vis.app.controller import Controller
+from vis.app.follower import Follower
+from vis.app.header import shown, tab_at
+from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
+from vis.app.navigator import Navigator
 from vis.app.panes import Panes
-from vis.features.catalogue import TURNS
-from vis.kit.panel import Ask, Choose, Focus, Open, Place, Reaction
-from vis.render import figures
-from vis.render.blocks import blocks_text
-from vis.render.row import Span
-from vis.render.sanitise import plain
-from vis.widgets.dialogs import Choice, Prompt, Reading
+from vis.app.services import Services
+from vis.features.catalogue import ALWAYS_ON
+from vis.kit.panel import Position, Reaction
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.widgets.fixed_lines import Lines
 
-if TYPE_CHECKING:
-    from vis.features.problems.keys import ProblemKeys
-    from vis.features.search.keys import SearchKeys
+_BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
+_TICK_SECONDS = 0.2
 
 
-class SessionScreen(Panes):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "cycle(1)", priority=True),
-        Binding("shift+tab", "cycle(-1)", priority=True),
-        *(
-            Binding(key, action, text, priority=True)
-            for group in COMMANDS.values()
-            for key, action, text in group
-        ),
-    ]
+class SessionScreen(Screen[None]):
+    AUTO_FOCUS = "#rows"
+    HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
 
-    @cached_property
-    def search(self) -> "SearchKeys":
-        from vis.features.search.keys import SearchKeys
+    def __init__(self, services: Services, session: Session, position: Position | None) -> None:
+        super().__init__()
+        self.session = session
+        self.navigator = Navigator(session, position or Position(session.source.agent))
+        self.panes = Panes(self, self.navigator, services.report_error, self._enter)
+        self.host = Controller(self.app, services, self.panes)
+        self.main, self.backgrounds = self.panes.main, self.panes.backgrounds
+        self._follower = Follower(session, partial(self.call_later, self._catch_up), services.report_error)
 
-        return SearchKeys(self)
+    def compose(self) -> ComposeResult:
+        return self.panes.compose()
 
-    @cached_property
-    def problems(self) -> "ProblemKeys":
-        from vis.features.problems.keys import ProblemKeys
+    def on_mount(self) -> None:
+        self.panes.arrive()
+        self.call_after_refresh(self._first_paint_done)
 
-        return ProblemKeys(self)
+    def on_unmount(self) -> None:
+        for extension in self.panes.extensions.values():
+            extension.close()
+        self._follower.stop()
+        self.session.close()
 
-    def problem_count(self) -> Span:
-        is_loaded = self.session.loaded_count == len(self.session.agents)
-        return self.problems.count() if "problems" in vars(self) or (self.is_painted and is_loaded) else ""
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self.panes.make_room_for(event.widget)
+        if event.widget is not self.panes.detail_pane:
+            self.panes.show_detail()
 
-    def list_remark(self) -> str:
-        return self.search.remark() if "search" in vars(self) else ""
+    @on(Lines.Clicked, "#header")
+    def _tab_clicked(self, message: Lines.Clicked) -> None:
+        if name := tab_at(message.word):
+            self.host.show_panel(name)
 
-    def go(self, place: Place, *, remember: bool = True) -> None:
-        self.navigator.go(place, remember=remember)
-        self.arrive()
-        self.focus_pane(self.main.widget)
+    @property
+    def is_painted(self) -> bool:
+        return self.panes.is_painted
 
-    def react(self, reaction: Reaction) -> None:
-        if isinstance(reaction, Place):
-            self.go(reaction)
-        elif isinstance(reaction, Choose):
-            options = reaction.options
-            choice = Choice(reaction.title, [label for label, _ in options])
-            self.app.show_screen(
-                choice, lambda index: None if index is None else self.react(options[index][1]())
-            )
-        elif isinstance(reaction, Ask):
-            prompt = Prompt(reaction.title, reaction.text)
-            self.app.show_screen(
-                prompt, lambda text: None if text is None else self.react(reaction.then(text))
-            )
-        elif isinstance(reaction, Open):
-            self.app.open(reaction.spec)
-        elif reaction is Focus.DETAIL:
-            self.focus_pane(self.detail_pane)
-        elif isinstance(reaction, str):
-            self.app.tell(reaction)
-        else:
-            self.remake_rows(reaction)
-
-    def take_view_key(self, pressed: str) -> bool:
-        """Whether it was one of the view's own keys, which come before the screen's."""
-        key = next((each for each in self.main.panel.keys if pressed in each.keys.split(",")), None)
-        if key is None or not (self.focused is self.main.widget or key.in_footer):
+    def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
+        panes = self.panes
+        if not self.is_painted:
             return False
-        self.press_view_key(key.method)
+        if panes.was_loading and key not in NEED_NO_ROWS and not panes.has_focus(panes.agents):
+            return False
+        if key in NEED_THE_DETAIL:
+            return not any(each.is_awaited for each in (self.backgrounds if in_burst else [panes.details]))
+        if not in_burst or key == "q":
+            return True
+        in_detail = self.focused is panes.detail_pane
+        return not any(each.is_awaited for each in self.backgrounds if in_detail or each is not panes.details)
+
+    def take_key(self, pressed: str) -> bool:
+        """Whether it was a key of the panel or, after those, of the screen."""
+        key = next((each for each in self.main.panel.keys if pressed in each.keys.split(",")), None)
+        if key and (key.in_footer or self.panes.has_focus(self.main)):
+            self._act_on_row(key.act)
+        elif pressed in SHORTCUTS:
+            self.host.perform(partial(SHORTCUTS[pressed].act, self.host), remake=False)
+        elif pressed in ("tab", "shift+tab"):
+            self.panes.cycle_focus(1 if pressed == "tab" else -1)
+        else:
+            return False
         return True
 
-    def press_view_key(self, method: str) -> None:
+    def palette(self) -> Iterator[SystemCommand]:
+        for key in self.panes.panel.keys:
+            yield SystemCommand(key.label.capitalize(), shown(key.keys), partial(self._act_on_row, key.act))
+        for each in SHORTCUTS.values():
+            run = partial(self.host.perform, partial(each.act, self.host), remake=False)
+            yield SystemCommand(each.description, shown(each.key), run)
+
+    def _act_on_row(self, act: Callable[[Scene, Any], Reaction]) -> None:
         if scene := self.main.scene:
-            act = getattr(self.main.panel, method)
-            self.main.guarded(lambda: self.react(act(scene, self.main.row)), None)
+            self.host.perform(partial(act, scene, self.main.row))
 
-    def row_chosen(self) -> None:
-        self.press_view_key("enter")
+    def _enter(self) -> None:
+        self._act_on_row(self.main.panel.enter)
 
-    def action_view(self, name: str) -> None:
-        self.navigator.show_view(name)
-        self.arrive()
-        self.focus_pane(self.main.widget)
+    def _first_paint_done(self) -> None:
+        """What is not needed for the first screen starts only now."""
+        self.panes.is_painted = True
+        self._follower.start()
+        self.panes.show_detail()
+        self.set_interval(_TICK_SECONDS, self._tick)
 
-    def action_cycle(self, direction: int) -> None:
-        panes = [
-            self.main.widget,
-            self.detail_pane,
-            *([self.agents.widget] if len(self.session.agents) > 1 else []),
-        ]
-        index = next((index for index, pane in enumerate(panes) if pane is self.focused), 0)
-        self.focus_pane(panes[(index + direction) % len(panes)])
+    def _catch_up(self) -> None:
+        changed, session = self._follower.take_changes(), self.session
+        while session.notices:
+            notice = session.notices.pop(0)
+            self.host.warn(f"{notice.agent_id}: {notice.text}")
+        if session.loaded_count == len(session.agents):
+            for load in ALWAYS_ON:
+                self.host.extension(load())
+        self.panes.catch_up(changed=bool(changed))
 
-    def action_agents(self) -> None:
-        if len(self.session.agents) == 1:
-            self.app.tell("This session has no subagents.")
-        else:
-            self.focus_pane(self.main.widget if self.focused is self.agents.widget else self.agents.widget)
-
-    def action_back(self) -> None:
-        if self.focused is not self.main.widget:
-            self.focus_pane(self.main.widget)
-        elif "search" in vars(self) and self.search.cancel():
-            self.show_header()
-        elif self.navigator.back():
-            self.arrive()
-        elif self.navigator.position.view != TURNS:
-            self.action_view(TURNS)
-        elif self.view.clear_filter():
-            self.remake_rows()
-        elif parent := self.session.parent(self.navigator.position.agent_id):
-            self.navigator.show_agent(parent.id)
-            self.arrive()
-
-    def action_undo_point(self, direction: int) -> None:
-        self._moved(self.navigator.step_undo(direction))
-
-    def action_step(self, direction: int) -> None:
-        self._moved(self.navigator.step_time(direction))
-
-    def action_travel(self) -> None:
-        self.navigator.travel_to_selection()
-        self.arrive()
-
-    def action_follow(self) -> None:
-        self.navigator.follow()
-        self.arrive()
-
-    def action_search(self) -> None:
-        self.search.ask()
-
-    def action_hit(self, direction: int) -> None:
-        self.search.step(direction)
-
-    def action_problem(self, direction: int) -> None:
-        self.problems.step(direction)
-
-    def action_raw(self) -> None:
-        self.shows_raw = not self.shows_raw
-        self.show_detail()
-
-    def action_pager(self) -> None:
-        from vis.app.pager import page
-
-        if detail := self.detail_pane.detail:
-            page(self.app, blocks_text(detail.blocks))
-
-    def action_copy(self) -> None:
-        if detail := self.detail_pane.detail:
-            text = blocks_text(detail.blocks) if detail.copy is None else plain(detail.copy)
-            self.app.copy(text, f"Copied {figures.count(len(text), 'character')}.")
-
-    def action_copy_command(self) -> None:
-        command = plain(self.navigator.command())
-        self.app.copy(command, f"Copied: {command}")
-
-    def action_media(self) -> None:
-        from vis.features.media.keys import offer_media
-
-        offer_media(self)
-
-    def action_help(self) -> None:
-        self.app.show_screen(Reading(help_detail(self.navigator.position.view, self.view.keys)))
-
-    def _moved(self, refusal: str | None) -> None:
-        if refusal:
-            self.app.tell(refusal)
-        else:
-            self.arrive()
+    def _tick(self) -> None:
+        for extension in list(self.panes.extensions.values()):
+            extension.tick()

@@ -1,14 +1,92 @@
-"""The panels, in the order of their number keys, and the commands. Each is imported on first use."""
+"""The panels, screen-wide keys and commands that features bring. Each is imported on first use."""
 
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-if TYPE_CHECKING:
-    from vis.kit.panel import Panel
+H = TypeVar("H")
 
-TURNS = "Turns"
-PANELS = (TURNS, "Branches", "Context", "Timeline", "Tasks", "Plans", "Records", "Problems", "Logs")
-_PANEL_MODULES = {"Hits": "search.panel", "Logs": "records.logs_panel"}
+
+class _LazyPackage:
+    """Stands for a package, and imports a module of it when that is named."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, child: str) -> object:
+        module = import_module(f"{self._name}.{child}")
+        return _LazyPackage(module.__name__) if hasattr(module, "__path__") else module
+
+
+if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is imported until it is used
+    import vis.features.branches.panel
+    import vis.features.context.panel
+    import vis.features.media.keys
+    import vis.features.plans.panel
+    import vis.features.problems.keys
+    import vis.features.problems.panel
+    import vis.features.records.logs_panel
+    import vis.features.records.panel
+    import vis.features.search.keys
+    import vis.features.search.panel
+    import vis.features.tasks.panel
+    import vis.features.timeline.panel
+    import vis.features.turns.panel
+    from vis.kit.host import Extension, Host
+    from vis.kit.panel import Panel, Reaction
+else:
+    vis = _LazyPackage("vis")
+
+
+class PanelEntry(NamedTuple):
+    key: str
+    load: Callable[[], "type[Panel[Any]]"]
+    has_tab: bool = True
+
+
+class Shortcut(NamedTuple, Generic[H]):
+    """A key that works in every panel, by Textual's name for it."""
+
+    key: str
+    description: str
+    act: Callable[[H], "Reaction"]
+
+
+def _search(host: "Host") -> "vis.features.search.keys.SearchKeys":
+    return host.extension(vis.features.search.keys.SearchKeys)
+
+
+def _problems(host: "Host") -> "vis.features.problems.keys.ProblemKeys":
+    return host.extension(vis.features.problems.keys.ProblemKeys)
+
+
+PANELS = {
+    "Turns": PanelEntry("1", lambda: vis.features.turns.panel.Turns),
+    "Branches": PanelEntry("2", lambda: vis.features.branches.panel.Branches),
+    "Context": PanelEntry("3", lambda: vis.features.context.panel.Context),
+    "Timeline": PanelEntry("4", lambda: vis.features.timeline.panel.Timeline),
+    "Tasks": PanelEntry("5", lambda: vis.features.tasks.panel.Tasks),
+    "Plans": PanelEntry("6", lambda: vis.features.plans.panel.Plans),
+    "Records": PanelEntry("7", lambda: vis.features.records.panel.Records),
+    "Problems": PanelEntry("8", lambda: vis.features.problems.panel.Problems),
+    "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
+    "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
+}
+SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
+    "Find": [
+        Shortcut("slash", "Search the whole session", lambda host: _search(host).ask()),
+        Shortcut("n", "Next hit", lambda host: _search(host).step(1)),
+        Shortcut("N", "Previous hit", lambda host: _search(host).step(-1)),
+        Shortcut("e", "Next problem", lambda host: _problems(host).step(1)),
+        Shortcut("E", "Previous problem", lambda host: _problems(host).step(-1)),
+    ],
+    "The selected row": [
+        Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
+    ],
+}
+"""By their heading in the help."""
+ALWAYS_ON: "list[Callable[[], type[Extension]]]" = [lambda: vis.features.problems.keys.ProblemKeys]
+"""Extensions that start without a key, once every agent has been read."""
 COMMANDS = {
     "list": "sessions.command",
     "show": "turns.command",
@@ -21,9 +99,3 @@ COMMANDS = {
     "search": "search.command",
     "repair": "repair.command",
 }
-
-
-def make_panel(name: str) -> "Panel[Any]":
-    module = import_module(f"vis.features.{_PANEL_MODULES.get(name, f'{name.lower()}.panel')}")
-    view: Panel[Any] = getattr(module, name)()
-    return view

@@ -1,4 +1,4 @@
-"""What the app asks of a view. A view is a list of rows of any type, and says how each is shown."""
+"""What the app asks of a panel. A panel is a list of rows of any type, and says how each is shown."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -9,6 +9,20 @@ from vis.render.row import Row
 from vis.session.scene import Scene
 
 R = TypeVar("R")
+TURNS = "Turns"
+
+
+class Position(NamedTuple):
+    """Where the user is. All panels share it."""
+
+    agent_id: str
+    branch: str | None = None
+    """None for the active one, whichever that becomes."""
+    at: int | None = None
+    """A past line; None for the end of the branch."""
+    line: int | None = None
+    """The selected line; None follows the newest."""
+    panel: str = TURNS
 
 
 class Place(NamedTuple):
@@ -46,35 +60,57 @@ class Open(NamedTuple):
     """Show another session or journal in place of this one."""
 
     spec: str
+    position: Position | None = None
+
+
+class Show(NamedTuple):
+    """Put a text over the screen. With `confirm`, Enter goes on to that and Esc does not."""
+
+    detail: Detail
+    confirm: Callable[[], "Reaction"] | None = None
+
+
+class Copy(NamedTuple):
+    """Put text on the clipboard. The notice says by default how much it was."""
+
+    text: str
+    notice: str = ""
+
+
+class Work(NamedTuple):
+    """Run this off the UI thread, and then react to what it returns."""
+
+    run: Callable[[], "Reaction"]
 
 
 class Focus(Enum):
     DETAIL = "detail"
 
 
-Reaction = Place | Choose | Ask | Select | Open | Focus | str | None
-"""What a key leads to. A string is shown as a notice. The rows are made again in any case."""
+Reaction = Place | Position | Choose | Ask | Show | Copy | Work | Select | Open | Focus | str | None
+"""What a key leads to. A string is shown as a notice, as is a `SessionError` that is raised."""
 
 
-class Key(NamedTuple):
+class Key(NamedTuple, Generic[R]):
+    """A key of one panel."""
+
     keys: str
     """Textual's names, separated by commas."""
     label: str
-    method: str
-    """Of the view. It takes the scene and the row under the cursor, or None, and returns a `Reaction`."""
+    act: Callable[[Scene, R | None], Reaction]
+    """Takes the row under the cursor. If it returns None, the rows are made again."""
     in_footer: bool = True
 
 
 class Panel(Generic[R]):
-    """One instance serves a view for as long as the session is open, across agents and positions."""
+    """One instance serves a panel for as long as the session is open, across agents and positions."""
 
-    keys: ClassVar[tuple[Key, ...]] = ()
     slow: bool = False
     """`rows` runs on another thread, while the rows made before stay on screen and are still drawn."""
     follows: ClassVar[bool] = False
     """The rows are in time order, and the cursor keeps to the last one until it is moved away."""
     shares_cursor: ClassVar[bool] = True
-    """Moving the cursor moves the line that all views share."""
+    """Moving the cursor moves the line that all panels share."""
     large_detail: ClassVar[bool] = False
     """The detail gets more room than the list."""
     detail_position: ClassVar[Literal["beside", "below"]] = "beside"
@@ -83,8 +119,12 @@ class Panel(Generic[R]):
         self.line: int | None = None
         """The shared line, as of the last `arrive`. None is the newest."""
 
+    @property
+    def keys(self) -> Sequence[Key[R]]:
+        return ()
+
     def arrive(self, scene: Scene, line: int | None) -> None:
-        """The user has come to this view or to another position. `rows` and `locate` follow."""
+        """The user has come to this panel or to another position. `rows` and `locate` follow."""
         self.line = line
 
     def clear_filter(self) -> bool:
@@ -147,5 +187,5 @@ class Panel(Generic[R]):
 
 
 def session_version(scene: Scene) -> object:
-    """The `version` of a view of all agents."""
+    """The `version` of a panel of all agents."""
     return scene, scene.session.revision if scene.is_present else scene.session.loaded_count

@@ -3,8 +3,8 @@
 Styles use the terminal's named colours only, which the app maps for its light and dark themes.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -38,6 +38,13 @@ _STATE_MARKS = {
 }
 _LEVEL_STYLES = {"error": BAD, "warning": WARN}
 _LEFT_SHARE = 0.45
+
+
+class Highlight(Protocol):
+    """The part of a compiled pattern that highlighting needs."""
+
+    def search(self, text: str, start: int = ..., stop: int = ..., /) -> object: ...
+    def finditer(self, text: str, /) -> Iterator[Any]: ...
 
 
 class Row(NamedTuple):

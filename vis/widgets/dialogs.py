@@ -55,8 +55,11 @@ class Prompt(_Dialog[str]):
         self.dismiss(message.value)
 
 
-class Reading(_Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark", "dismiss", show=False)]
+class Reading(_Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "dismiss", show=False),
+        Binding("enter", "dismiss(True)", show=False),
+    ]
 
     def __init__(self, detail: Detail) -> None:
         super().__init__()

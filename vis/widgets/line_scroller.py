@@ -1,7 +1,6 @@
 """The scrolling view under every long list and text. It draws only the lines that are visible."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -12,17 +11,11 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from vis.render.row import Highlight
 from vis.render.sanitise import one_line
 
 _MAX_BORDER_TEXT = 200
 _FOUND = Style(color="black", bgcolor="yellow", underline=True)
-
-
-class Highlight(Protocol):
-    """The part of a compiled pattern that highlighting needs."""
-
-    def search(self, text: str, start: int = ..., stop: int = ..., /) -> object: ...
-    def finditer(self, text: str, /) -> Iterator[Any]: ...
 
 
 class LineScroller(ScrollView, can_focus=True):

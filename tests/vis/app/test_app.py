@@ -10,10 +10,10 @@ from textual.events import Key, MouseScrollUp
 
 from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
 from vis.app.app import MAX_COPIED_BYTES, KimiVis
-from vis.app.navigator import Position
 from vis.app.pager import pager_command
 from vis.demo.builder.session import numbered
 from vis.features.turns import panel as turns
+from vis.kit.panel import Position
 from vis.session.session import Session
 
 FAR = 10**13
@@ -21,7 +21,7 @@ MARKUP = "[/dim][red]x[/] \x1b]0;title\x07\x1b[2J\x9b"
 
 
 def detail_text(app):
-    pane = app.screen.detail_pane
+    pane = app.screen.panes.detail_pane
     return "\n".join(pane.render_line(y).text.rstrip() for y in range(pane.size.height))
 
 

@@ -168,8 +168,8 @@ def failing(target, error="KeyError"):
     ("target", "error", "keys", "frame"),
     [
         ("vis.features.turns.panel:entry_row", "KeyError", "yq", "vis/features/turns/panel.py"),
-        ("vis.app.follower:Follower.start", "KeyError", "", "vis/app/panes.py"),
-        ("vis.app.follower:Follower.start", "Pretty", "", "vis/app/panes.py"),
+        ("vis.app.follower:Follower.start", "KeyError", "", "vis/app/session_screen.py"),
+        ("vis.app.follower:Follower.start", "Pretty", "", "vis/app/session_screen.py"),
     ],
     ids=["a failing view", "a crash", "a crash that draws itself"],
 )

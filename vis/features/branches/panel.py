@@ -39,17 +39,20 @@ class Branches(Panel[GraphRow]):
     follows = True
     detail_position = "below"
     large_detail = True
-    keys = (
-        Key("c", "compare with this", "compare_with"),
-        Key("J", "next branch", "next_branch"),
-        Key("K", "previous branch", "previous_branch", in_footer=False),
-    )
 
     def __init__(self) -> None:
         super().__init__()
         self._graph = _Graph(None, [], Reach((), None))
         self._marked: dict[str, str] = {}
         """By agent, the name of the branch that others are compared with in place of the active one."""
+
+    @property
+    def keys(self) -> Sequence[Key[GraphRow]]:
+        return (
+            Key("c", "compare with this", self.compare_with),
+            Key("J", "next branch", self.next_branch),
+            Key("K", "previous branch", self.previous_branch, in_footer=False),
+        )
 
     def version(self, scene: Scene) -> object:
         return scene, _whole(scene)

@@ -55,7 +55,6 @@ class Sheet(list[ContextRow]):
 
 
 class Context(Panel[ContextRow]):
-    keys = (Key("L", "largest first", "toggle_order"), Key("c", "compaction", "toggle_compaction"))
     slow = True
     follows = True
     shares_cursor = False
@@ -66,6 +65,10 @@ class Context(Panel[ContextRow]):
         self._largest_first = False
         self._toggled = False
         """Shows the last compaction instead of the context, or at a compaction the context after it."""
+
+    @property
+    def keys(self) -> Sequence[Key[ContextRow]]:
+        return (Key("L", "largest first", self.toggle_order), Key("c", "compaction", self.toggle_compaction))
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)

@@ -1,31 +1,27 @@
 """Saving or opening the media of the selected row."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.media import Media, read_media
 from vis.entries.media import media_in, media_words
 from vis.features.media.copies import file_name, open_copy, save_copy
+from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Reaction
 
-if TYPE_CHECKING:
-    from vis.app.list_pane import ListPane
-    from vis.app.session_screen import SessionScreen
+
+def offer_media(host: Host) -> Reaction:
+    return _choose_media(host.session.files, _selected_media(host))
 
 
-def offer_media(screen: "SessionScreen") -> None:
-    screen.react(_choose_media(screen.session.files, _selected_media(screen.main)))
-
-
-def _selected_media(pane: "ListPane") -> list[tuple[str, Media]]:
-    scene, row = pane.scene, pane.row
+def _selected_media(host: Host) -> list[tuple[str, Media]]:
+    scene, row = host.scene, host.row
     if scene is None or row is None:
         return []
-    place = pane.panel.place(scene, row)
+    place = host.panel.place(scene, row)
     owner = (scene.peer(place.agent_id) if place else None) or scene
-    lines = pane.panel.raw_lines(scene, row)
+    lines = host.panel.raw_lines(scene, row)
     contents = (owner.bodies.input(line).content or owner.bodies.result(line).content for line in lines)
     # A prompt is recorded twice, and one copy may still hold what the other has lost.
     copies = (media_in(owner, content) for content in contents)

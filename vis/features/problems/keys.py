@@ -3,48 +3,40 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import partial
-from typing import TYPE_CHECKING
 
 from vis.disk.locate import MAIN
-from vis.features.catalogue import PANELS
 from vis.features.problems.finder import is_undone
 from vis.features.problems.model import Problem
 from vis.features.problems.panel import Problems, place_of
 from vis.features.problems.problem_rows import SEVERITY_MARKS
+from vis.kit.host import Extension, Host
 from vis.render import figures
 from vis.render.row import Span
 from vis.session.scene import Scene
 
-if TYPE_CHECKING:
-    from vis.app.session_screen import SessionScreen
 
-_VIEW = "Problems"
-
-
-class ProblemKeys:
-    def __init__(self, screen: "SessionScreen") -> None:
-        view = screen.view_named(_VIEW)
-        assert isinstance(view, Problems)
-        self._screen = screen
-        self._view = view
-        self._source = view.source(screen.session)
-        self._counting, self._stepping = screen.background(), screen.background()
+class ProblemKeys(Extension):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._panel = host.panel_of(Problems)
+        self._source = self._panel.source(host.session)
+        self._counting, self._stepping = host.background(), host.background()
         self._counted: object = None
         self._count: Span = ""
         self._stops: tuple[object, list[list[Problem]]] = (None, [])
         self._owed = 0
         """Steps that have been asked for and not yet taken."""
 
-    def count(self) -> Span:
+    def badge(self) -> Span:
         """As last counted. A change to the session starts a new count, which redraws the header."""
-        scene = self._screen.navigator.scene
-        if scene and self._counted != (version := self._view.version(scene)):
+        scene = self.host.scene
+        if scene and self._counted != (version := self._panel.version(scene)):
             self._counted = version
             self._counting.submit(partial(self._source.counts, scene), self._show_count, asked=False)
         return self._count
 
     def step(self, direction: int) -> None:
-        if scene := self._screen.navigator.scene:
+        if scene := self.host.scene:
             self._owed += direction
             self._stepping.submit(partial(self._find_stops, scene), self._land)
 
@@ -53,7 +45,7 @@ class ProblemKeys:
         text = " ".join(f"{SEVERITY_MARKS[severity][0]} {counts[severity]:,}" for severity in shown)
         before, self._count = self._count, (text, f"bold {SEVERITY_MARKS[shown[0]][1]}") if shown else ""
         if self._count != before:
-            self._screen.show_header()
+            self.host.show_header()
 
     def _find_stops(self, scene: Scene) -> list[list[Problem]]:
         """A stop is the problems of one line, or a run of repeats within a turn."""
@@ -73,13 +65,13 @@ class ProblemKeys:
         return self._stops[1]
 
     def _land(self, stops: list[list[Problem]]) -> None:
-        screen, steps, self._owed = self._screen, self._owed, 0
-        scene, line = screen.navigator.scene, screen.navigator.position.line
+        host, steps, self._owed = self.host, self._owed, 0
+        scene, line = host.scene, host.position.line
         if not steps or scene is None:
             return
         if not stops:
-            elsewhere = f"No problem has a row to go to. {PANELS.index(_VIEW) + 1} lists them."
-            screen.app.tell(elsewhere if self._count else "No problems.")
+            elsewhere = "No problem has a row to go to. The Problems panel lists them."
+            host.react(elsewhere if self._count else "No problems.")
             return
         line = scene.view.at + 2 if line is None else line
         own = (
@@ -90,10 +82,9 @@ class ProblemKeys:
             find = bisect_right if steps > 0 else bisect_left
             current = find(stops, here, key=lambda stop: stop[0].moment) - (steps > 0)
         index = (current + steps) % len(stops)
-        screen.go(place_of(stops[index][0]))
-        screen.app.clear_notifications()
-        now = screen.navigator.present or scene
-        screen.app.tell(f"{index + 1:,} of {len(stops):,} · {_describe(now, stops[index])}", "warning")
+        host.go(place_of(stops[index][0]))
+        now = host.session.agents[host.position.agent_id].scene or scene
+        host.warn(f"{index + 1:,} of {len(stops):,} · {_describe(now, stops[index])}")
 
 
 def _belong_together(scene: Scene, earlier: Problem, later: Problem) -> bool:

@@ -54,11 +54,6 @@ class Logs(Panel[LogEntry]):
     slow = True
     follows = True
     detail_position = "below"
-    keys = (
-        Key("F", "level", "choose_level"),
-        Key("ampersand", "text", "ask_text"),
-        Key("L", "session log or an export's global log", "switch_log", in_footer=False),
-    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,6 +61,14 @@ class Logs(Panel[LogEntry]):
         self._rank, self._text = 0, TextFilter()
         self._logs: dict[str, _Log] = {}
         self._has_global = False
+
+    @property
+    def keys(self) -> Sequence[Key[LogEntry]]:
+        return (
+            Key("F", "level", self.choose_level),
+            Key("ampersand", "text", self.ask_text),
+            Key("L", "session log or an export's global log", self.switch_log, in_footer=False),
+        )
 
     def version(self, scene: Scene) -> object:
         status = scene.session.files.stat(self._path)

@@ -81,17 +81,20 @@ def _is_running(row: TaskRow) -> bool:
 
 class Tasks(Panel[TaskRow]):
     slow = True
-    keys = (
-        Key("l", "open subagent", "open_subagent"),
-        Key("J", "next section", "next_section", in_footer=False),
-        Key("K", "previous section", "previous_section", in_footer=False),
-    )
 
     def __init__(self) -> None:
         super().__init__()
         self._rows: list[TaskRow] = []
         self._by_owner: dict[Scene, list[TaskRow]] = {}
         self._has_clocks = False
+
+    @property
+    def keys(self) -> Sequence[Key[TaskRow]]:
+        return (
+            Key("l", "open subagent", self.open_subagent),
+            Key("J", "next section", self.next_section, in_footer=False),
+            Key("K", "previous section", self.previous_section, in_footer=False),
+        )
 
     def version(self, scene: Scene) -> object:
         return session_version(scene), self._has_clocks and scene.session.clock() // 1000

@@ -18,13 +18,6 @@ _FIRST = Line("first")
 class Timeline(Panel[Line]):
     slow = True
     detail_position = "below"
-    keys = (
-        Key("l,right", "next part", "next_part"),
-        Key("h,left", "previous part", "previous_part", in_footer=False),
-        Key("space", "zoom in", "zoom_in"),
-        Key("u", "zoom out", "zoom_out"),
-        Key("z", "zoom to the turn that was selected in another view", "zoom_to_selected", in_footer=False),
-    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,6 +27,21 @@ class Timeline(Panel[Line]):
         """Each with the key of the line that it was reached from."""
         self._left_from: tuple[str, Hashable] | None = None
         self._agent_id = ""
+
+    @property
+    def keys(self) -> Sequence[Key[Line]]:
+        return (
+            Key("l,right", "next part", self.next_part),
+            Key("h,left", "previous part", self.previous_part, in_footer=False),
+            Key("space", "zoom in", self.zoom_in),
+            Key("u", "zoom out", self.zoom_out),
+            Key(
+                "z",
+                "zoom to the turn selected in another panel",
+                self.zoom_to_selected,
+                in_footer=False,
+            ),
+        )
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)

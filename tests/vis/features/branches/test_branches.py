@@ -253,7 +253,7 @@ async def test_enter_opens_a_branch_and_the_graph_stays_whole(story):
     async with drive(story) as app:
         await app.press("2", "K", "K", "enter")
         position = app.screen.navigator.position
-        assert (position.view, position.branch) == ("Turns", "b1")
+        assert (position.panel, position.branch) == ("Turns", "b1")
         assert "to be undone" in app.text
         await app.press("2")
         assert "use a list" in app.cursor_line

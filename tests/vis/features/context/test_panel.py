@@ -6,10 +6,10 @@ import pytest
 from tests.stories import random_journal
 from tests.support import demo_directory, drive, open_session, run, run_json
 from transcript.wire.messages import text_of
-from vis.app.navigator import Position
 from vis.demo.builder.session import usage
 from vis.demo.builder.toolbox import SYSTEM_PROMPT
 from vis.features.context.panel import Context
+from vis.kit.panel import Position
 from vis.render.row import fit
 
 
@@ -63,7 +63,7 @@ async def test_shows_the_selected_step_and_leads_back_to_turns(story):
         await app.press("g", "L")
         assert "result   Read big.log" in app.cursor_line
         await app.press("enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "Read big.log" in app.cursor_line
 
 
@@ -82,7 +82,7 @@ async def test_steps_through_time_and_branches(story):
 
 async def test_a_compaction_shows_what_was_added_kept_and_dropped(story):
     async with drive(
-        story.directory, position=Position("main", line=story.compaction, view="Context")
+        story.directory, position=Position("main", line=story.compaction, panel="Context")
     ) as app:
         assert "5 → 3 messages" in app.text
         assert "summary  The log is long." in app.cursor_line
@@ -96,7 +96,7 @@ async def test_a_compaction_shows_what_was_added_kept_and_dropped(story):
 
 
 async def test_follows_a_live_session(story):
-    async with drive(story.directory, position=Position("main", view="Context")) as app:
+    async with drive(story.directory, position=Position("main", panel="Context")) as app:
         story.main.turn("One more", "A new reply.")
         story.save()
         await app.until(lambda: "A new reply." in app.cursor_line)

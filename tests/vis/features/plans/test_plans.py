@@ -110,7 +110,7 @@ async def test_revisions_arrive_live_and_lead_to_turns(built):
         built.save()
         await app.until('v1 rejected: "No."')
         await app.press("enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "◆ plan v1" in app.cursor_line
 
 

@@ -58,7 +58,7 @@ async def test_the_view_unfolds_repeats_and_leads_to_turns(troubled):
         await app.press("space", "j", "j")
         assert "t3.2" in app.cursor_line
         await app.press("enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "t3.2 · line" in app.text
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support import demo_directory, drive
-from vis.app.navigator import Position
 from vis.features.search import keys as search_keys
 from vis.features.search import query as search_query
+from vis.kit.panel import Position
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ async def test_the_list_of_hits_leads_back_to_turns(walruses):
         assert "dropped walrus" in app.cursor_line
         assert "undone" in app.cursor_line
         await app.press("G", "enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "a helpful walrus" in app.cursor_line
         assert "4 of 4" in app.text
 

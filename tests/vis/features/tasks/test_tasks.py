@@ -173,7 +173,7 @@ async def test_keys_lead_to_sections_turns_and_subagents(built):
         await app.press("K")
         assert "[ ] Look" in app.cursor_line
         await app.press("J", "enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "look around" in app.cursor_line
         await app.press("5", "l")
         assert app.screen.navigator.position.agent_id == "agent-0"

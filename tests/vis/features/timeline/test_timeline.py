@@ -132,7 +132,7 @@ async def test_a_turn_shows_start_offsets_and_enter_leads_to_turns_and_back(busy
         await app.press("4", "z", "j", "j")
         assert re.search(r"Bash deploy +\?+▒+ +\+1[01]s +50s", app.cursor_line)
         await app.press("enter")
-        assert app.screen.navigator.position.view == "Turns"
+        assert app.screen.navigator.position.panel == "Turns"
         assert "Bash deploy" in app.cursor_line
         await app.press("escape")
         assert "▒" in app.cursor_line

@@ -1,0 +1,152 @@
+"""Carries out what keys ask for on the session screen. It is the `Host` that features see."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from textual.app import App
+from textual.screen import Screen
+
+from vis.app.navigator import Navigator
+from vis.app.panes import Panes
+from vis.app.services import Services
+from vis.disk.errors import SessionError
+from vis.kit.host import E, T
+from vis.kit.panel import TURNS, Ask, Choose, Copy, Focus, Open, Panel, Place, Position, Reaction, Show, Work
+from vis.render import figures
+from vis.render.blocks import blocks_text
+from vis.render.row import Highlight
+from vis.render.sanitise import plain
+from vis.session.scene import Scene
+from vis.widgets.dialogs import Choice, Prompt, Reading
+
+
+class Controller:
+    def __init__(self, app: App[Any], services: Services, panes: Panes) -> None:
+        self.app, self.services, self.panes = app, services, panes
+        self.navigator, self.session = panes.navigator, panes.session
+        self.panel_of, self.background, self.show_header = panes.panel_of, panes.background, panes.show_header
+
+    @property
+    def position(self) -> Position:
+        return self.navigator.position
+
+    @property
+    def scene(self) -> Scene | None:
+        return self.navigator.scene
+
+    @property
+    def panel(self) -> Panel[Any]:
+        return self.panes.panel
+
+    @property
+    def row(self) -> Any | None:
+        return self.panes.main.row
+
+    def extension(self, kind: type[E]) -> E:
+        if kind not in self.panes.extensions:
+            self.panes.extensions[kind] = kind(self)
+        return cast(E, self.panes.extensions[kind])
+
+    def perform(self, act: Callable[[], Reaction], *, remake: bool = True) -> None:
+        """React to what `act` returns. An error in it must not end the app."""
+
+        def work() -> None:
+            if (reaction := _attempt(act)) is not None or remake:
+                self.react(reaction)
+
+        self.panes.main.guarded(work, None)
+
+    def react(self, reaction: Reaction) -> None:
+        match reaction:
+            case Place():
+                self.go(reaction)
+            case Position():
+                self.navigator.position = reaction
+                self.panes.arrive()
+                self.panes.focus(self.panes.main.widget)
+            case Choose(title, options):
+                self._ask(Choice(title, [label for label, _ in options]), lambda index: options[index][1]())
+            case Ask(title, then, text):
+                self._ask(Prompt(title, text), then)
+            case Show(detail, confirm):
+                self._ask(Reading(detail), lambda _: confirm() if confirm else None)
+            case Copy(text, notice):
+                text = plain(text)
+                self.services.copy(text, notice or f"Copied {figures.count(len(text), 'character')}.")
+            case Work(run):
+                self.background().submit(lambda: _attempt(run), self.react)
+            case Open(spec, position):
+                self.services.open(spec, position)
+            case Focus.DETAIL:
+                self.panes.focus(self.panes.detail_pane)
+            case str():
+                self.services.tell(reaction)
+            case _:
+                self.panes.remake_rows(reaction)
+
+    def _ask(self, dialog: Screen[T | None], then: Callable[[T], Reaction]) -> None:
+        self.app.push_screen(
+            dialog, lambda answer: None if answer is None else self.perform(lambda: then(answer))
+        )
+
+    def go(self, place: Place, *, remember: bool = True) -> None:
+        self.app.clear_notifications()
+        self.navigator.go(place, remember=remember)
+        self.react(self.position)
+
+    def warn(self, text: str) -> None:
+        self.services.tell(text, "warning")
+
+    def highlight(self, pattern: Highlight | None) -> None:
+        for pane in (self.panes.main.widget, self.panes.detail_pane):
+            pane.highlight(pattern)
+
+    def move(self, move: Callable[[Navigator], str | None]) -> None:
+        """`move` returns why not, if it cannot."""
+        if refusal := move(self.navigator):
+            self.services.tell(refusal)
+        else:
+            self.panes.arrive()
+
+    def show_panel(self, name: str) -> None:
+        self.react(self.position._replace(panel=name))
+
+    def visit_agents(self) -> None:
+        panes = self.panes
+        if len(self.session.agents) == 1:
+            self.services.tell("This session has no subagents.")
+        else:
+            panes.focus((panes.main if panes.has_focus(panes.agents) else panes.agents).widget)
+
+    def back(self) -> None:
+        panes = self.panes
+        if not panes.has_focus(panes.main):
+            panes.focus(panes.main.widget)
+        elif any(each.cancel() for each in panes.extensions.values()):
+            panes.show_header()
+        elif self.navigator.back():
+            panes.arrive()
+        elif self.position.panel != TURNS:
+            self.show_panel(TURNS)
+        elif self.panel.clear_filter():
+            panes.remake_rows()
+        elif parent := self.session.parent(self.position.agent_id):
+            self.navigator.show_agent(parent.id)
+            panes.arrive()
+
+    def page_detail(self) -> None:
+        from vis.app.pager import page
+
+        if detail := self.panes.detail_pane.detail:
+            page(self.services, blocks_text(detail.blocks))
+
+    def copy_detail(self) -> None:
+        if detail := self.panes.detail_pane.detail:
+            self.react(Copy(blocks_text(detail.blocks) if detail.copy is None else detail.copy))
+
+
+def _attempt(act: Callable[[], Reaction]) -> Reaction:
+    try:
+        return act()
+    except SessionError as error:
+        return str(error)

@@ -1,0 +1,70 @@
+"""What a feature may ask of the session screen, for keys that work in every panel."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from vis.kit.panel import Panel, Place, Position, Reaction
+from vis.render.row import Highlight, Span
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+T = TypeVar("T")
+P = TypeVar("P", bound=Panel[Any])
+E = TypeVar("E", bound="Extension")
+
+
+class Worker(Protocol):
+    """Work off the UI thread, of which only the latest request matters."""
+
+    @property
+    def is_busy(self) -> bool: ...
+    def submit(self, work: Callable[[], T], done: Callable[[T], None], *, asked: bool = True) -> None: ...
+    def cancel(self) -> None: ...
+
+
+class Host(Protocol):
+    """The session screen. `scene` is None while its agent is being read; `row` is under the cursor."""
+
+    @property
+    def session(self) -> Session: ...
+    @property
+    def position(self) -> Position: ...
+    @property
+    def scene(self) -> Scene | None: ...
+    @property
+    def panel(self) -> Panel[Any]: ...
+    @property
+    def row(self) -> Any | None: ...
+    def panel_of(self, kind: type[P]) -> P: ...
+    def extension(self, kind: type[E]) -> E: ...
+    def react(self, reaction: Reaction) -> None: ...
+    def go(self, place: Place, *, remember: bool = True) -> None: ...
+    def warn(self, text: str) -> None: ...
+    def highlight(self, pattern: Highlight | None) -> None: ...
+    def show_header(self) -> None: ...
+    def background(self) -> Worker: ...
+
+
+class Extension:
+    """A feature's state on one session screen. `Host.extension` makes it on first use."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    def badge(self) -> Span:
+        """Its piece of the header."""
+        return ""
+
+    def remark(self) -> str:
+        """Its piece of the list's lower border."""
+        return ""
+
+    def tick(self) -> None:
+        """Called five times a second."""
+
+    def cancel(self) -> bool:
+        """For Esc. Whether there was something to end."""
+        return False
+
+    def close(self) -> None:
+        """The screen has gone."""
