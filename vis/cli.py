@@ -1,6 +1,5 @@
 """The `kimi-vis` command: finds the subcommand, loads only that, and turns errors into one line."""
 
-import gc
 import signal
 import sys
 from importlib import import_module
@@ -11,6 +10,7 @@ import click
 from vis.disk.errors import SessionError
 from vis.features.catalogue import COMMANDS
 from vis.render.sanitise import one_line
+from vis.session import collector
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -79,7 +79,7 @@ def cli() -> None:
 
 def main() -> NoReturn:
     # Start-up and folding make long-lived objects only. What runs for long turns the collector back on.
-    gc.disable()
+    collector.stop()
     for name in ("SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda number, frame: sys.exit(128 + number))  # so that cleanup runs
@@ -93,7 +93,7 @@ def main() -> NoReturn:
         status = _fail(error.format_message())
     except (SessionError, OSError) as error:
         status = _fail(str(error))
-    gc.freeze()  # spares the interpreter a last collection of the whole tree
+    collector.keep_all()  # spares the interpreter a last collection of the whole tree
     sys.exit(status or 0)
 
 

@@ -1,6 +1,5 @@
 """`kimi-vis [SESSION]`: starts the app, or prints when the output is not a terminal."""
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from vis.disk.home import home_of
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import locate
 from vis.kit import options
+from vis.session import collector
 from vis.session.resolve import resolve
 from vis.session.session import Session
 
@@ -112,15 +112,11 @@ def _run_app(
     sys.setswitchinterval(0.0005)
     terminal.attach()
     app = KimiVis(home, session, position)
-    app.call_after_refresh(_resume_collecting)
+    app.call_after_refresh(collector.resume)
     try:
         app.run()
     except Exception as error:
         app.errors.append(error)
+    finally:
+        app.sessions.close()
     return app.errors
-
-
-def _resume_collecting() -> None:
-    gc.freeze()
-    gc.set_threshold(10_000, 5, 50)  # by default, drawing brings a full pass of 0.1 s every few keys
-    gc.enable()

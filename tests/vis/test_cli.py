@@ -227,3 +227,12 @@ def test_show_ends_quietly_when_the_pipe_closes(home):
     done = subprocess.run(command_line("show", demo_directory(home)), stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_an_option_before_the_command_may_have_a_command_for_its_value(home):
+    session = demo_directory(home)
+    assert "list" in str(run("--agent", "list", "show", session).exception)
+    assert "list" in str(run("--agent", "list", session).exception)
+    assert (
+        run("--page-size", 1, "show", session).stdout == run("show", session, "--page-size", 1).stdout != ""
+    )

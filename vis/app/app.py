@@ -1,6 +1,5 @@
 """The app: opens sessions, and owns what is the same on every screen."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -21,9 +20,9 @@ from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
-from vis.disk.locate import locate
 from vis.kit.panel import Position
 from vis.render.sanitise import one_line
+from vis.session.open_sessions import OpenSessions
 from vis.session.session import Session
 
 _MAX_NOTICE = 300
@@ -52,6 +51,7 @@ class KimiVis(App[None]):
         self.errors: list[Exception] = []
         """The first of each kind that was raised, in a panel or fatally."""
         self._reported: set[str] = set()
+        self.sessions = OpenSessions(self.report_error, clock)
         self._first = (session, position)
         self.typeahead = Typeahead(self, self._deliver)
         # Without their watchers, which would each have every stylesheet parsed again.
@@ -66,9 +66,12 @@ class KimiVis(App[None]):
         session, position = self._first
         self._first = (None, None)
         if session:
-            await self.push_screen(SessionScreen(self, session, position))
+            await self.push_screen(SessionScreen(self, self.sessions.hold(session), position))
         else:
             self.pick_session()
+
+    def on_unmount(self) -> None:
+        self.sessions.close()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, ORDERED) and not event.is_forwarded:
@@ -87,14 +90,13 @@ class KimiVis(App[None]):
     def open(self, spec: str, position: Position | None = None) -> None:
         """Show another session in place of the picker and of the one that is open."""
         try:
-            session = Session(locate(spec, self.home), assume_running=True, clock=self.clock)
+            hold = self.sessions.open(spec, self.home)
         except SessionError as error:
             self.tell(str(error), "error")
             return
-        gc.unfreeze()  # lets go of the session that was open
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        self.push_screen(SessionScreen(self, session, position))
+        self.push_screen(SessionScreen(self, hold, position))
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
@@ -133,7 +135,7 @@ class KimiVis(App[None]):
     def pick_session(self) -> None:
         from vis.app.picker import Picker
 
-        self.push_screen(Picker(self, self.home, self.clock))
+        self.push_screen(Picker(self))
 
     def action_suspend_process(self) -> None:
         if sys.platform == "win32" or self.lend_terminal(stop_until_foreground):

@@ -1,28 +1,33 @@
 """Carries out what keys ask for on the session screen. It is the `Host` that features see."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
-from textual.app import App
 from textual.screen import Screen
 
 from vis.app.navigator import Navigator
 from vis.app.panes import Panes
 from vis.app.services import Services
 from vis.disk.errors import SessionError
+from vis.features.catalogue import ALWAYS_ON
 from vis.kit.host import E, T
 from vis.kit.panel import TURNS, Ask, Choose, Copy, Focus, Open, Panel, Place, Position, Reaction, Show, Work
 from vis.render import figures
 from vis.render.blocks import blocks_text
 from vis.render.row import Highlight
 from vis.render.sanitise import plain
+from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
+from vis.session.session import Session
 from vis.widgets.dialogs import Choice, Prompt, Reading
 
 
 class Controller:
-    def __init__(self, app: App[Any], services: Services, panes: Panes) -> None:
-        self.app, self.services, self.panes = app, services, panes
+    def __init__(self, screen: Screen[None], services: Services, panes: Panes, hold: Hold) -> None:
+        self.app, self.services, self.panes = screen.app, services, panes
+        self._wake = partial(screen.call_later, self._catch_up)
+        self._holds = [hold]
         self.navigator, self.session = panes.navigator, panes.session
         self.panel_of, self.background, self.show_header = panes.panel_of, panes.background, panes.show_header
 
@@ -46,6 +51,33 @@ class Controller:
         if kind not in self.panes.extensions:
             self.panes.extensions[kind] = kind(self)
         return cast(E, self.panes.extensions[kind])
+
+    def follow(self) -> None:
+        self.services.sessions.follow(self._holds[-1], self._wake)
+
+    def open_beside(self, spec: str) -> Session:
+        self._holds.append(self.services.sessions.open(spec, self.services.home))
+        self.follow()
+        return self._holds[-1].session
+
+    def close(self) -> None:
+        for extension in self.panes.extensions.values():
+            extension.close()
+        self.services.sessions.release(*self._holds)
+
+    def _catch_up(self) -> None:
+        session = self.session
+        for hold in self._holds:
+            hold.rearm()
+        while session.notices:
+            notice = session.notices.pop(0)
+            self.warn(f"{notice.agent_id}: {notice.text}")
+        if session.loaded_count == len(session.agents):
+            for load in ALWAYS_ON:
+                self.extension(load())
+        self.panes.catch_up()
+        if self._holds[1:]:
+            self.show_header()
 
     def perform(self, act: Callable[[], Reaction], *, remake: bool = True) -> None:
         """React to what `act` returns. An error in it must not end the app."""

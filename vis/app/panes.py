@@ -103,7 +103,7 @@ class Panes:
         if scene is None or panel.slow:
             self._rows_shown()  # the header must not wait for the rows
 
-    def catch_up(self, *, changed: bool) -> None:
+    def catch_up(self) -> None:
         """Show whatever has happened in the session. Also the tick of the clocks."""
         scene = self.navigator.scene
         if scene is None or self.main.panel is not self.panel or self.was_loading:
@@ -112,8 +112,9 @@ class Panes:
         self.main.update(scene, to_end=self.panel.follows and self.navigator.position.line is None)
         session = self.session
         second = session.clock() // 1000 if session.busy_agents else 0
-        stamp = (second, session.revision, session.state, session.liveness, session.deleted)
-        if changed or stamp != self._stamp:
+        counts = session.revision, session.loaded_count
+        stamp = (second, counts, session.state, session.liveness, session.deleted)
+        if stamp != self._stamp:
             self._stamp = stamp
             self._show_agents(scene, redraw=True)
             self.show_header()

@@ -3,7 +3,6 @@
 import os
 import time
 import weakref
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
@@ -65,10 +64,10 @@ class Picker(Screen[None]):
         Binding("escape", "leave"),
     ]
 
-    def __init__(self, services: Services, home: Path, clock: Callable[[], int]) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._services, self._home, self._clock = services, home, clock
-        self._home_index = HomeIndex(self._home, _current_directory(), self._clock)
+        self._services = services
+        self._home_index = HomeIndex(services.home, _current_directory(), services.clock)
         self._reading, self._previews = (Background(self, services.report_error) for _ in range(2))
         self.backgrounds = [self._reading, self._previews]
         self._filter = Input(placeholder="Type to filter by title, folder, prompt or id")
@@ -219,7 +218,7 @@ class Picker(Screen[None]):
         if index >= len(self._cards):
             return _DEMO_ROW
         entry, summary, is_here, _ = self._cards[index]
-        now = self._clock()
+        now = self._services.clock()
         return session_row(summary, now, width, is_here=is_here) if summary else unread_row(entry, now, width)
 
     def _show_preview(self) -> None:
@@ -227,7 +226,7 @@ class Picker(Screen[None]):
         self._previewed = card
         if card is None or (summary := card.summary) is None:
             self._previews.cancel()
-            self._preview.show(_where_it_looked(self._home) if self._offers_demo else None)
+            self._preview.show(_where_it_looked(self._services.home) if self._offers_demo else None)
         elif card != before:
             same = before is not None and before.entry.path == card.entry.path
             self._previews.submit(
@@ -239,7 +238,7 @@ class Picker(Screen[None]):
         from vis.demo.stage import staged_demo
 
         stage = ExitStack()
-        directory = stage.enter_context(staged_demo(self._clock(), live=True))
+        directory = stage.enter_context(staged_demo(self._services.clock(), live=True))
         weakref.finalize(self.app, stage.close)  # at the latest when the process ends
         self._services.open(str(directory))
 

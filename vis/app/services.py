@@ -1,14 +1,20 @@
 """What a screen may ask of the app."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol
 
 from textual.notifications import SeverityLevel
 
 from vis.kit.panel import Position
+from vis.session.open_sessions import OpenSessions
 
 
 class Services(Protocol):
+    home: Path
+    clock: Callable[[], int]
+    sessions: OpenSessions
+
     def open(self, spec: str, position: Position | None = None) -> None: ...
     def pick_session(self) -> None: ...
     def tell(self, text: str, severity: SeverityLevel = "information") -> None: ...

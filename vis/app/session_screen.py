@@ -9,16 +9,14 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.follower import Follower
 from vis.app.header import shown, tab_at
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
 from vis.app.navigator import Navigator
 from vis.app.panes import Panes
 from vis.app.services import Services
-from vis.features.catalogue import ALWAYS_ON
 from vis.kit.panel import Position, Reaction
+from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
-from vis.session.session import Session
 from vis.widgets.fixed_lines import Lines
 
 _BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
@@ -29,14 +27,13 @@ class SessionScreen(Screen[None]):
     AUTO_FOCUS = "#rows"
     HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
 
-    def __init__(self, services: Services, session: Session, position: Position | None) -> None:
+    def __init__(self, services: Services, hold: Hold, position: Position | None) -> None:
         super().__init__()
-        self.session = session
+        self.session = session = hold.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
         self.panes = Panes(self, self.navigator, services.report_error, self._enter)
-        self.host = Controller(self.app, services, self.panes)
+        self.host = Controller(self, services, self.panes, hold)
         self.main, self.backgrounds = self.panes.main, self.panes.backgrounds
-        self._follower = Follower(session, partial(self.call_later, self._catch_up), services.report_error)
 
     def compose(self) -> ComposeResult:
         return self.panes.compose()
@@ -46,10 +43,7 @@ class SessionScreen(Screen[None]):
         self.call_after_refresh(self._first_paint_done)
 
     def on_unmount(self) -> None:
-        for extension in self.panes.extensions.values():
-            extension.close()
-        self._follower.stop()
-        self.session.close()
+        self.host.close()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         self.panes.make_room_for(event.widget)
@@ -108,19 +102,9 @@ class SessionScreen(Screen[None]):
     def _first_paint_done(self) -> None:
         """What is not needed for the first screen starts only now."""
         self.panes.is_painted = True
-        self._follower.start()
+        self.host.follow()
         self.panes.show_detail()
         self.set_interval(_TICK_SECONDS, self._tick)
-
-    def _catch_up(self) -> None:
-        changed, session = self._follower.take_changes(), self.session
-        while session.notices:
-            notice = session.notices.pop(0)
-            self.host.warn(f"{notice.agent_id}: {notice.text}")
-        if session.loaded_count == len(session.agents):
-            for load in ALWAYS_ON:
-                self.host.extension(load())
-        self.panes.catch_up(changed=bool(changed))
 
     def _tick(self) -> None:
         for extension in list(self.panes.extensions.values()):

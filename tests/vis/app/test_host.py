@@ -1,0 +1,97 @@
+"""What a feature can do with nothing but an entry in the catalogue."""
+
+import threading
+
+import pytest
+from rich.cells import cell_len
+
+from tests.support import demo_directory, drive
+from vis.app import header, keys
+from vis.demo.builder.session import SessionBuilder
+from vis.disk.errors import SessionError
+from vis.features.catalogue import PANELS, Shortcut
+from vis.kit.host import Extension
+from vis.kit.panel import Copy, Open, Position, Show, Work
+from vis.render.blocks import Detail, note, span_text
+
+
+@pytest.fixture
+def bind(monkeypatch):
+    return lambda act: monkeypatch.setitem(keys.SHORTCUTS, "f5", Shortcut("f5", "Try it", act))
+
+
+@pytest.fixture
+def other(tmp_path):
+    built = SessionBuilder(tmp_path / "elsewhere")
+    built.main.prompt("Somewhere else")
+    built.main.reply("Indeed")
+    built.main.end_turn()
+    return str(built.save())
+
+
+def test_no_key_is_taken_twice():
+    assert len(keys.SHORTCUTS) == sum(map(len, keys.GROUPS.values()))
+
+
+async def test_confirmed_work_runs_off_the_ui_thread_and_later_keys_wait_for_it(home, bind):
+    threads = []
+
+    def work():
+        threads.append(threading.current_thread())
+        return Copy("done")
+
+    bind(lambda host: Show(Detail("Sure?", [note("It takes a while.")]), lambda: Work(work)))
+    async with drive(demo_directory(home)) as app:
+        await app.press("f5")
+        assert "It takes a while." in app.text
+        await app.press("escape")
+        assert threads == []
+        await app.burst("f5", "enter")
+        assert app.app.clipboard == "done"
+        await app.burst("f5", "enter", "Y")
+        assert app.app.clipboard.startswith("kimi-vis ")
+    assert len(threads) == 2
+    assert threading.main_thread() not in threads
+
+
+async def test_a_refusal_is_a_notice_and_no_bug(home, bind):
+    def refuse():
+        raise SessionError("there is no room")
+
+    bind(lambda host: Work(refuse))
+    async with drive(demo_directory(home)) as app:
+        await app.press("f5")
+        assert [each.message for each in app.app._notifications] == ["there is no room"]
+
+
+async def test_a_key_opens_another_session_at_a_position(home, bind, other):
+    bind(lambda host: Open(other, Position("main", line=2, panel="Records")))
+    async with drive(demo_directory(home)) as app:
+        await app.press("f5")
+        await app.until(lambda: app.screen.main.row is not None)
+        assert app.screen.main.row == 2
+
+
+async def test_an_extension_follows_a_second_session_in_the_header(home, bind, other):
+    class Beside(Extension):
+        def __init__(self, host):
+            super().__init__(host)
+            self.other = host.open_beside(other)
+
+        def badge(self):
+            return f"{self.other.loaded_count} read"
+
+    bind(lambda host: host.extension(Beside) and None)
+    async with drive(demo_directory(home)) as app:
+        await app.press("f5")
+        await app.until("1 read")
+
+
+@pytest.mark.parametrize("width", [44, 60, 78, 140])
+def test_every_tab_stays_in_reach_when_there_are_too_many(monkeypatch, width):
+    for key, name in [("d", "Files"), ("w", "Weather")]:
+        monkeypatch.setitem(PANELS, name, PANELS["Logs"]._replace(key=key))
+    words = [span_text(span) for span in header.tabs_row("Problems", width, "").left]
+    assert cell_len("".join(words)) <= width
+    assert "Problems" in words
+    assert set(map(header.tab_at, words)) - {None} == {name for name in PANELS if PANELS[name].has_tab}
