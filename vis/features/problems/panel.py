@@ -38,11 +38,6 @@ def place_of(problem: Problem) -> Place:
 class Problems(Panel[ProblemRow]):
     slow = True
     detail_position = "below"
-    keys = (
-        Key("space", "repeats", "toggle"),
-        Key("l,right", "unfold the repeats", "unfold", in_footer=False),
-        Key("h,left", "fold the repeats", "fold", in_footer=False),
-    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,6 +45,14 @@ class Problems(Panel[ProblemRow]):
         self._unfolded: set[object] = set()
         self._grouped: tuple[object, object, list[Group]] = (None, None, [])
         self._tally = ""
+
+    @property
+    def keys(self) -> Sequence[Key[ProblemRow]]:
+        return (
+            Key("space", "repeats", self.toggle),
+            Key("l,right", "unfold the repeats", self.unfold, in_footer=False),
+            Key("h,left", "fold the repeats", self.fold, in_footer=False),
+        )
 
     def source(self, session: Session) -> SessionProblems:
         """Shared with the header and with `e`, so that the session is read once."""

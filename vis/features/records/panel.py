@@ -83,12 +83,6 @@ class _Matches:
 
 class Records(Panel[RecordRow]):
     follows = True
-    keys = (
-        Key("F", "type", "choose_type"),
-        Key("ampersand", "text", "ask_text"),
-        Key("p", "call ↔ result", "jump_to_partner"),
-        Key("S", "state.json", "toggle_files"),
-    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -96,6 +90,15 @@ class Records(Panel[RecordRow]):
         self._matches: _Matches | None = None
         self._shows_files = False
         self._left_at: int | None = None
+
+    @property
+    def keys(self) -> Sequence[Key[RecordRow]]:
+        return (
+            Key("F", "type", self.choose_type),
+            Key("ampersand", "text", self.ask_text),
+            Key("p", "call ↔ result", self.jump_to_partner),
+            Key("S", "state.json", self.toggle_files),
+        )
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)

@@ -60,15 +60,6 @@ def _changed_lines(delta: Delta) -> set[int]:
 
 class Turns(Panel[Entry]):
     follows = True
-    keys = (
-        Key("space", "fold", "toggle"),
-        Key("h,left", "fold, or go up a level", "fold", in_footer=False),
-        Key("l,right", "unfold", "unfold", in_footer=False),
-        Key("J", "next turn", "next_turn", in_footer=False),
-        Key("K", "previous turn", "previous_turn", in_footer=False),
-        Key("z", "fold or unfold all turns", "toggle_all", in_footer=False),
-        Key("F", "filter", "choose_filter"),
-    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,6 +68,18 @@ class Turns(Panel[Entry]):
         self._open: defaultdict[str, dict[int, bool]] = defaultdict(dict)
         """By agent, the turns and steps that have been folded or unfolded."""
         self._made: tuple[View, list[Entry]] | None = None
+
+    @property
+    def keys(self) -> Sequence[Key[Entry]]:
+        return (
+            Key("space", "fold", self.toggle),
+            Key("h,left", "fold, or go up a level", self.fold, in_footer=False),
+            Key("l,right", "unfold", self.unfold, in_footer=False),
+            Key("J", "next turn", self.next_turn, in_footer=False),
+            Key("K", "previous turn", self.previous_turn, in_footer=False),
+            Key("z", "fold or unfold all turns", self.toggle_all, in_footer=False),
+            Key("F", "filter", self.choose_filter),
+        )
 
     def rows(self, scene: Scene) -> Sequence[Entry]:
         view = scene.view
