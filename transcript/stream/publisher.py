@@ -6,8 +6,6 @@ from transcript.history.view import View
 from transcript.stream import entities
 from transcript.stream.changes import changes
 from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
-from transcript.stream.model import Snapshot
-from transcript.stream.ops import Op
 from transcript.stream.sequencing import Batch, CatchUp, Sequencer
 from transcript.values import Json
 
@@ -15,8 +13,6 @@ Event = Json
 """`{type: "transcript.reset", agent_id, seq, snapshot, has_more_older}` or
 `{type: "transcript.ops", agent_id, seq, ops}`."""
 Listener = Callable[[Event], None]
-TakeSnapshot = Callable[[int | None], Snapshot]
-"""Gives an agent's present with that many of its last turns, or all for None."""
 
 
 class Stream:
@@ -25,7 +21,6 @@ class Stream:
     def __init__(self) -> None:
         self.subscriptions: list[Subscription] = []
         self.sequencers: dict[str, Sequencer] = {}
-        self.sources: dict[str, TakeSnapshot] = {}
         self.views: dict[str, View] = {}
         """Each agent's present."""
         self._counted: dict[str, View] = {}
@@ -35,47 +30,27 @@ class Stream:
         """Take an agent's first or next present. No op is worked out unless somebody follows the agent."""
         old, self.views[agent_id] = self.views.get(agent_id), view
         if old is None:
-            self._counted[agent_id] = view
-            self.add_agent(agent_id, lambda tail_turns: entities.snapshot(self.views[agent_id], tail_turns))
+            self._counted[agent_id], self.sequencers[agent_id] = view, Sequencer()
+            self._reset(agent_id)
         elif old.tree is not view.tree or any(each.follows(agent_id) for each in self.subscriptions):
-            self.flush(agent_id)
-
-    def flush(self, agent_id: str) -> None:
-        """Make one batch of all that has changed since the last, or a reset if no ops express it."""
-        if agent_id not in self.views:
-            return
-        old, new = self._counted[agent_id], self.views[agent_id]
-        self._counted[agent_id] = new
-        ops = [] if old is new else changes(old, new) if old.tree is new.tree else None
-        if ops is None:
-            self.publish_reset(agent_id)
-        else:
-            self.publish(agent_id, ops)
+            self.seq(agent_id)
 
     def seq(self, agent_id: str) -> int:
-        """The number of the batch that leads to the agent's present."""
-        self.flush(agent_id)
-        return self.sequencers[agent_id].seq
-
-    def add_agent(self, agent_id: str, take_snapshot: TakeSnapshot) -> None:
-        self.sources[agent_id] = take_snapshot
-        self.sequencers[agent_id] = Sequencer()
-        for subscription in list(self.subscriptions):
-            subscription.refresh(agent_id)
-
-    def publish(self, agent_id: str, ops: list[Op]) -> None:
-        if ops:
-            batch = self.sequencers[agent_id].add(ops)
+        """The number of the batch that leads to the agent's present, which is made and sent if it is due."""
+        old, new, sequencer = self._counted[agent_id], self.views[agent_id], self.sequencers[agent_id]
+        self._counted[agent_id] = new
+        ops = [] if old is new else changes(old, new)
+        if ops is None:
+            sequencer.skip()
+            self._reset(agent_id)
+        elif ops:
+            batch = sequencer.add(ops)
             for subscription in list(self.subscriptions):
                 subscription.deliver(agent_id, batch)
-
-    def publish_reset(self, agent_id: str) -> None:
-        """Publish a change that no op expresses. Each subscriber gets only the snapshot that it needs."""
-        self.sequencers[agent_id].skip()
-        for subscription in list(self.subscriptions):
-            subscription.refresh(agent_id)
+        return sequencer.seq
 
     def catch_up(self, agent_id: str, since: int) -> CatchUp:
+        self.seq(agent_id)
         return self.sequencers[agent_id].since(since)
 
     def subscribe(
@@ -91,6 +66,10 @@ class Stream:
         subscription.set_grades(grades, since=since)
         return subscription
 
+    def _reset(self, agent_id: str) -> None:
+        for subscription in list(self.subscriptions):
+            subscription.refresh(agent_id)
+
 
 class Subscription:
     def __init__(self, stream: Stream, listener: Listener, tail_turns: int | None) -> None:
@@ -101,16 +80,16 @@ class Subscription:
 
     def set_grades(self, grades: Mapping[str, Grade], *, since: Mapping[str, int] | None = None) -> None:
         """A raised grade brings a reset, or the missed batches if `since` reaches back to all of them."""
-        for agent_id in list(self._stream.sources):
-            if grade_of(grades, agent_id) != "off":
-                self._stream.flush(agent_id)
-        old, self.grades = self.grades, dict(grades)
+        old, agent_ids = self.grades, list(self._stream.views)
+        raised = [each for each in agent_ids if is_raised(grade_of(old, each), grade_of(grades, each))]
+        for agent_id in raised:
+            self._stream.seq(agent_id)  # a batch that is due must not reach it before its reset
+        self.grades = dict(grades)
         others = [each for each in self._stream.subscriptions if each is not self]
         wanted = any(grade != "off" for grade in grades.values())
         self._stream.subscriptions = [*others, self] if wanted else others
-        for agent_id in list(self._stream.sources):
-            if is_raised(grade_of(old, agent_id), grade_of(grades, agent_id)):
-                self._bring_up_to_date(agent_id, since or {})
+        for agent_id in raised:
+            self._bring_up_to_date(agent_id, since or {})
 
     def follows(self, agent_id: str) -> bool:
         return grade_of(self.grades, agent_id) != "off"
@@ -124,8 +103,8 @@ class Subscription:
 
     def refresh(self, agent_id: str) -> None:
         if (grade := grade_of(self.grades, agent_id)) != "off":
-            snapshot = redact(self._stream.sources[agent_id](self._tail_turns), grade)
-            seq, more = self._stream.sequencers[agent_id].seq, bool(snapshot.get("hasMoreOlder"))
+            snapshot = redact(entities.snapshot(self._stream.views[agent_id], self._tail_turns), grade)
+            seq, more = self._stream.seq(agent_id), bool(snapshot.get("hasMoreOlder"))
             event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}
             self._listener({"type": "transcript.reset", **event})
 

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 from transcript.history.phases import KINDS, Kind
-from transcript.history.tree import Tree
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import ToolUse, Track, Tracker
@@ -101,7 +100,7 @@ class Meter:
     """Makes overviews, measuring again only the agents that have moved on. For one thread at a time."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[Tree, Tracker, Measured]] = {}
+        self._known: dict[str, tuple[Tracker, Measured]] = {}
 
     def read(self, scene: Scene) -> Overview:
         now = open_until(scene)
@@ -111,14 +110,12 @@ class Meter:
 
     def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
         view = scene.view
-        tree, tracker, old = self._known.get(scene.agent_id, (None, None, None))
+        tracker, old = self._known.get(scene.agent_id) or (Tracker(), None)
         is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
         if old and old.scene is scene and old.undone == undone and (old.now == now or not is_open):
             return old
-        if tracker is None or tree is not scene.tree:
-            tracker = Tracker()
         measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now, undone)
-        self._known[scene.agent_id] = scene.tree, tracker, measured
+        self._known[scene.agent_id] = tracker, measured
         return measured
 
 
