@@ -35,7 +35,7 @@ _GOAL_FORKED = (
 )
 
 
-class Event(NamedTuple):
+class ReplayEvent(NamedTuple):
     """An entry that is not a message."""
 
     type: str
@@ -45,7 +45,7 @@ class Event(NamedTuple):
 
 
 class Replay(NamedTuple):
-    entries: list[StoredMessage | Event]
+    entries: list[StoredMessage | ReplayEvent]
     tool_store: Json
 
 
@@ -59,11 +59,11 @@ def replay(view: View, bodies: Bodies) -> Replay:
     for line, record in Restorable(view, bodies, surviving).records():
         time = as_time(record.get("time", record.get("created_at"))) or time
         fold.take(record, line, time)
-    kinds: tuple[Iterable[StoredMessage | Event], ...] = fold.conversation.messages(view), fold.events
+    kinds: tuple[Iterable[StoredMessage | ReplayEvent], ...] = fold.conversation.messages(view), fold.events
     return Replay(list(merge(*kinds, key=lambda entry: entry.line)), fold.tool_store)
 
 
-def entry_json(entry: StoredMessage | Event) -> Json:
+def entry_json(entry: StoredMessage | ReplayEvent) -> Json:
     kind, fields = (
         ("message", {"message": entry.message})
         if isinstance(entry, StoredMessage)
@@ -79,7 +79,7 @@ def _picked(record: Json, *names: str) -> Json:
 class _ReplayFold:
     def __init__(self, view: View, bodies: Bodies) -> None:
         self.conversation = Conversation(view.tree, view.generation, for_replay=True)
-        self.events: list[Event] = []
+        self.events: list[ReplayEvent] = []
         self.tool_store: Json = {}
         self._bodies = bodies
         self._goal = view.tree.goal
@@ -104,7 +104,7 @@ class _ReplayFold:
             origin = {"kind": "system_trigger", "name": "goal_fork_cleared"}
             self.conversation.append(text_message("user", _GOAL_FORKED, origin=origin), line, time)
         elif event := self._event(kind, record, line):
-            self.events.append(Event(event[0], line, time, event[1]))
+            self.events.append(ReplayEvent(event[0], line, time, event[1]))
 
     def _event(self, kind: str, record: Json, line: int) -> tuple[str, Json] | None:
         if kind in _PLAN_MODE:

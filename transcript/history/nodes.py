@@ -5,6 +5,7 @@ that a `View` can tell how things stood at any line. Ask the view for states, no
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from transcript.stamped import Fact
@@ -24,6 +25,8 @@ IN_EVENT = -1
 
 
 class Ending(NamedTuple):
+    """How something ended: a turn, a step, or the wait for an answer."""
+
     line: int
     time: int
     reason: str
@@ -67,9 +70,6 @@ class Retry(NamedTuple):
         others = " or ".join(self.or_agents[:3]) + (" or another" if self.or_agents[3:] else "")
         return f"{words}; the agent cannot be told: this one or {others}" if others else words
 
-    def because(self, cause: Cause) -> "Retry":
-        return self._replace(cause=cause)
-
 
 def stated_attempt(text: str) -> tuple[int, int | None]:
     """From `2/10`, the attempt that had failed and the limit. The first is 0 if nothing is stated."""
@@ -77,95 +77,66 @@ def stated_attempt(text: str) -> tuple[int, int | None]:
     return max((as_int(number) or 0) - 1, 0), as_int(limit)
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Turn:
-    __slots__ = (
-        "asides",
-        "cancel",
-        "continues",
-        "ending",
-        "engine_id",
-        "first_ordinal",
-        "infers_end",
-        "input_line",
-        "label",
-        "line",
-        "ordinal",
-        "origin",
-        "prompt",
-        "renumbered_line",
-        "shown_line",
-        "steers",
-        "steps",
-        "superseded_line",
-        "time",
-    )
+    """One input, and all that the agent did about it until it stopped."""
 
-    def __init__(self, line: int, time: int, origin: str, label: str, engine_id: int | None) -> None:
-        self.line = line
-        self.time = time
-        self.origin = origin
-        self.label = label
-        self.engine_id = engine_id
-        self.input_line = line
-        """The record that has its input; 0 if it has none."""
-        self.shown_line = 0
-        """A `turn.prompt` alone is no turn: this is the message, step or end that made it one."""
-        self.ordinal = self.first_ordinal = 0
-        self.renumbered_line = 0
-        """Old releases give the number only with the first step, which can correct our count."""
-        self.infers_end = False
-        """Written by a release that records no `turn.ended`."""
-        self.continues = False
-        """A steer or notification that 2.11 ran as a turn of its own, straight after the last."""
-        self.ending: Ending | None = None
-        self.cancel: Ending | None = None
-        self.superseded_line = 0
-        self.steps: list[Step] = []
-        self.steers: list[Steer] = []
-        self.asides: list[Aside] = []
-        self.prompt: Prompt | None = None
+    line: int
+    time: int
+    origin: str
+    label: str
+    engine_id: int | None
+    input_line: int = field(init=False)
+    """The record that has its input; 0 if it has none."""
+    shown_line: int = 0
+    """A `turn.prompt` alone is no turn: this is the message, step or end that made it one."""
+    ordinal: int = 0
+    first_ordinal: int = 0
+    renumbered_line: int = 0
+    """Old releases give the number only with the first step, which can correct our count."""
+    infers_end: bool = False
+    """Written by a release that records no `turn.ended`."""
+    continues: bool = False
+    """A steer or notification that 2.11 ran as a turn of its own, straight after the last."""
+    ending: Ending | None = None
+    cancel: Ending | None = None
+    superseded_line: int = 0
+    steps: "list[Step]" = field(default_factory=list)
+    steers: "list[Steer]" = field(default_factory=list)
+    asides: "list[Aside]" = field(default_factory=list)
+    prompt: "Prompt | None" = None
+
+    def __post_init__(self) -> None:
+        self.input_line = self.line
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Step:
-    __slots__ = (
-        "end_line",
-        "end_time",
-        "engine_id",
-        "finish",
-        "first_token_ms",
-        "frames",
-        "interruption",
-        "line",
-        "ordinal",
-        "reported",
-        "request_line",
-        "retries",
-        "spend",
-        "stream_ms",
-        "time",
-        "turn",
-    )
+    """One request to the model, with its reply and the calls in it."""
 
-    def __init__(self, turn: Turn, line: int, time: int, ordinal: int) -> None:
-        self.turn = turn
-        self.line = line
-        self.time = time
-        self.ordinal = ordinal
-        self.frames: list[Frame] = []
-        self.end_line = self.end_time = 0
-        self.finish = ""
-        self.first_token_ms: int | None = None
-        self.stream_ms: int | None = None
-        self.spend: Spend | None = None
-        self.reported: Usage | None = None
-        """The usage on its `step.end`, kept for as long as no `usage.record` has come."""
-        self.engine_id = ordinal
-        """The engine's own number for it, which the log uses."""
-        self.request_line = 0
-        """Its first `llm.request`, in releases that record them."""
-        self.retries: tuple[Retry, ...] = ()
-        """Those that the journal shows."""
-        self.interruption: Ending | None = None
+    turn: Turn
+    line: int
+    time: int
+    ordinal: int
+    frames: "list[Frame]" = field(default_factory=list)
+    end_line: int = 0
+    end_time: int = 0
+    finish: str = ""
+    first_token_ms: int | None = None
+    stream_ms: int | None = None
+    spend: "Spend | None" = None
+    reported: Usage | None = None
+    """The usage on its `step.end`, kept for as long as no `usage.record` has come."""
+    engine_id: int = field(init=False)
+    """The engine's own number for it, which the log uses."""
+    request_line: int = 0
+    """Its first `llm.request`, in releases that record them."""
+    retries: tuple[Retry, ...] = ()
+    """Those that the journal shows."""
+    interruption: Ending | None = None
+
+    def __post_init__(self) -> None:
+        self.engine_id = self.ordinal
 
 
 class Spend:
@@ -187,30 +158,26 @@ class Spend:
         return self.first_model if self.renamed_line > at else self.model
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Reply:
     """Text or thinking from the model."""
 
-    __slots__ = ("index", "label", "line", "step", "thinking")
-
-    def __init__(self, step: Step, line: int, index: int, thinking: bool, label: str) -> None:
-        self.step = step
-        self.line = line
-        self.index = index
-        self.thinking = thinking
-        self.label = label
+    step: Step
+    line: int
+    index: int
+    thinking: bool
+    label: str
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Steer:
     """Input that arrived during a turn. It waits in `turn.steers` for the next step to take it."""
 
-    __slots__ = ("label", "line", "origin", "taken_line", "turn")
-
-    def __init__(self, turn: Turn, line: int, origin: str, label: str) -> None:
-        self.turn = turn
-        self.line = line
-        self.origin = origin
-        self.label = label
-        self.taken_line = 0
+    turn: Turn
+    line: int
+    origin: str
+    label: str
+    taken_line: int = 0
 
 
 class Link(NamedTuple):
@@ -221,59 +188,41 @@ class Link(NamedTuple):
     task: "Task | None"
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Call:
     """A tool call. One that needs approval begins with the request, before its `tool.call`."""
 
-    __slots__ = (
-        "call_line",
-        "failure",
-        "id",
-        "index",
-        "interactions",
-        "label",
-        "line",
-        "links",
-        "name",
-        "result_line",
-        "result_time",
-        "rewritten",
-        "signature",
-        "step",
-        "time",
-    )
-
-    def __init__(self, step: Step, line: int, time: int, call_id: str, name: str) -> None:
-        self.step = step
-        self.line = line
-        self.time = time
-        self.id = call_id
-        self.name = name
-        self.index = IN_EVENT
-        self.label = ""
-        """Its main argument: the command, path, pattern or description."""
-        self.rewritten: tuple[str, ...] = ()
-        """The arguments that a hook changed before it ran."""
-        self.signature = 0
-        """Equal for calls with equal arguments, within one process."""
-        self.call_line = self.result_line = self.result_time = 0
-        self.failure: Failure | None = None
-        self.interactions: tuple[Interaction, ...] = ()
-        self.links: tuple[Link, ...] = ()
+    step: Step
+    line: int
+    time: int
+    id: str
+    name: str
+    index: int = IN_EVENT
+    label: str = ""
+    """Its main argument: the command, path, pattern or description."""
+    rewritten: tuple[str, ...] = ()
+    """The arguments that a hook changed before it ran."""
+    signature: int = 0
+    """Equal for calls with equal arguments, within one process."""
+    call_line: int = 0
+    result_line: int = 0
+    result_time: int = 0
+    failure: Failure | None = None
+    interactions: "tuple[Interaction, ...]" = ()
+    links: tuple[Link, ...] = ()
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Interaction:
     """An approval or a question. `answer.reason` is its final state, `answer.message` what was said."""
 
-    __slots__ = ("answer", "call", "id", "kind", "label", "line", "time")
-
-    def __init__(self, line: int, time: int, interaction_id: str, kind: str, label: str) -> None:
-        self.line = line
-        self.time = time
-        self.id = interaction_id
-        self.kind = kind
-        self.label = label
-        self.call: Call | None = None
-        self.answer: Ending | None = None
+    line: int
+    time: int
+    id: str
+    kind: str
+    label: str
+    call: Call | None = None
+    answer: Ending | None = None
 
     @property
     def subject(self) -> str:
@@ -314,13 +263,13 @@ class TaskInfo(NamedTuple):
         return self.ended - self.started if self.ended >= self.started > 0 else None
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Task:
-    __slots__ = ("id", "info", "line")
+    """A shell command, subagent or question that runs beside the conversation."""
 
-    def __init__(self, line: int, task_id: str) -> None:
-        self.line = line
-        self.id = task_id
-        self.info = Fact(TaskInfo())
+    line: int
+    id: str
+    info: Fact[TaskInfo] = field(default_factory=lambda: Fact(TaskInfo()))
 
 
 class PromptInfo(NamedTuple):
@@ -332,14 +281,12 @@ class PromptInfo(NamedTuple):
     turn: Turn | None = None
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Prompt:
-    __slots__ = ("id", "info", "line", "time")
-
-    def __init__(self, line: int, time: int, prompt_id: str) -> None:
-        self.line = line
-        self.time = time
-        self.id = prompt_id
-        self.info = Fact(PromptInfo())
+    line: int
+    time: int
+    id: str
+    info: Fact[PromptInfo] = field(default_factory=lambda: Fact(PromptInfo()))
 
 
 class Attachment(NamedTuple):
@@ -351,36 +298,32 @@ class Attachment(NamedTuple):
     file_id: str
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Marker:
     """Something that happened beside the conversation. `turn` is the turn that was running."""
 
-    __slots__ = ("branch", "id", "label", "level", "line", "name", "refusal", "sequel_line", "time", "turn")
-
-    def __init__(self, line: int, time: int, marker_id: str, name: str, label: str, level: str) -> None:
-        self.line = line
-        self.time = time
-        self.id = marker_id
-        self.name = name
-        self.label = label
-        self.level = level
-        """`info`, `warning`, `error`, or `quiet` for bookkeeping that needs no row."""
-        self.turn: Turn | None = None
-        self.sequel_line = 0
-        """The output of a `!` command, or the prompt that a hook blocked."""
-        self.branch: Branch | None = None
-        """The branch that an undo opened."""
-        self.refusal: str | None = None
-        """Why a prompt was stopped before it became a turn."""
+    line: int
+    time: int
+    id: str
+    name: str
+    label: str
+    level: str
+    """`info`, `warning`, `error`, or `quiet` for bookkeeping that needs no row."""
+    turn: Turn | None = None
+    sequel_line: int = 0
+    """The output of a `!` command, or the prompt that a hook blocked."""
+    branch: Branch | None = None
+    """The branch that an undo opened."""
+    refusal: str | None = None
+    """Why a prompt was stopped before it became a turn."""
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class TaskRef:
-    __slots__ = ("line", "task", "time", "turn")
-
-    def __init__(self, line: int, time: int, task: Task) -> None:
-        self.line = line
-        self.time = time
-        self.task = task
-        self.turn: Turn | None = None
+    line: int
+    time: int
+    task: Task
+    turn: Turn | None = None
 
 
 Frame = Reply | Steer | Call

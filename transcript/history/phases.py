@@ -38,7 +38,7 @@ def calls_in(view: View, step: Step) -> list[Call]:
 
 
 def call_phases(view: View, call: Call, step_end: int) -> list[Phase]:
-    """Its waits for the user, and last its run."""
+    """A call's waits for the user, and last its run."""
     end = call.result_time if 0 < call.result_line <= view.at else step_end
     start = call.time
     phases: list[Phase] = []
@@ -68,7 +68,7 @@ def step_phases(view: View, step: Step, end: int) -> list[Phase]:
 
 
 def one_at_a_time(phases: list[Phase]) -> list[Phase]:
-    """In order and without overlap. Where several go on at once, what most holds the agent up counts."""
+    """The phases in order, without overlap. Of several at once, what most holds the agent up counts."""
     flat: list[Phase] = []
     reached = 0
     for phase in phases:  # those of most steps need no sorting

@@ -66,6 +66,8 @@ class Todos(NamedTuple):
 
 
 class Tree:
+    """The nodes and facts of one journal, on all its branches. Folds write it, and a `View` reads it."""
+
     def __init__(self) -> None:
         self.line = 0
         """The last line that has been folded whole. Readers on other threads stay at or below it."""
@@ -137,7 +139,7 @@ class Tree:
         return lines[bisect_right(lines, after) : bisect_right(lines, at)]
 
     def latest_line(self, at: int, *record_types: str) -> int:
-        """Of the newest record of any of these types, on any branch; 0 if there is none."""
+        """The line of the newest record of any of these types, on any branch; 0 if there is none."""
         each_type = (self.lines_of.get(name, []) for name in record_types)
         return max((lines[count - 1] for lines in each_type if (count := bisect_right(lines, at))), default=0)
 
@@ -162,7 +164,7 @@ class Tree:
         return steps[index - 1] if index else None
 
     def open_turn(self) -> Turn | None:
-        """For the folds: the turn that is still going at the end of the journal."""
+        """The turn that is still going at the end of the journal, for the folds."""
         turn = self.last_turn.now
         if turn is None or turn.ending or turn.superseded_line:
             return None
@@ -170,7 +172,7 @@ class Tree:
         return None if turn.infers_end and finished else turn
 
     def supersede(self, line: int) -> None:
-        """Nothing more can happen in the newest turn, whether or not its end was recorded."""
+        """Note that nothing more can happen in the newest turn, whether or not its end was recorded."""
         if (turn := self.last_turn.now) and not turn.superseded_line:
             turn.superseded_line = line
 

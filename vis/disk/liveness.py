@@ -31,7 +31,7 @@ class Liveness(NamedTuple):
 
     @property
     def is_unknown(self) -> bool:
-        """No process can be checked and no record is fresh: it may be waiting, or long dead."""
+        """Whether no process can be checked and no record is fresh: it may be waiting, or long dead."""
         return self.guessed and not self.running
 
 

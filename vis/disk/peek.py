@@ -56,7 +56,7 @@ class JournalEnds:
         return ""
 
     def turn_open(self) -> bool:
-        """Only meaningful for the releases that write `turn.ended`."""
+        """Whether the last turn has no end, which means something only where releases write `turn.ended`."""
         telling = ("turn.ended", "context.undo", *_IN_A_TURN)
         records = (record for record in _records(self._last_lines()) if record["type"] in telling)
         last = next(records, {"type": ""})
@@ -76,7 +76,7 @@ class JournalEnds:
 
     @cached_property
     def _smallest_windows(self) -> dict[tuple[int, int], bytes]:
-        """Both at one opening, which is most of what a window costs."""
+        """The first and the last window, read at one opening, which is most of what a window costs."""
         window, last_start = _WINDOWS[0], max(0, self._size - _WINDOWS[0])
         try:
             with self._files.open(self._path) as file:
@@ -107,7 +107,7 @@ class JournalEnds:
             start += len(data) - len(cut)
 
     def _last_lines(self) -> Iterator[bytes]:
-        """Last first."""
+        """The lines of the journal's end, last first."""
         end = self._size
         for window in _WINDOWS:
             start = max(0, self._size - window)

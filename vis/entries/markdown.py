@@ -28,7 +28,7 @@ _LOADS_SOMETHING = re.compile(
 
 
 def markdown_document(scene: Scene, entries: Iterable[Entry], *, full: bool) -> Iterator[str]:
-    """Prompts and replies are whole. Calls are one line each, unless `full`."""
+    """The document in pieces. Prompts and replies are whole. Calls are one line each, unless `full`."""
     title, *rest = heading_rows(scene)
     yield f"# {_inline(title)}\n\n" + "".join(f"{_inline(row)}\n\n" for row in rest)
     for entry in entries:
@@ -68,7 +68,7 @@ def _block(block: Block) -> str:
 
 
 def _quoted(markdown: str) -> str:
-    """A quote ends any fence that a reply left open. Tags and images are escaped: they would load things."""
+    """A reply as a quote, which ends any open fence. Tags and images are escaped: they would load things."""
     from vis.render.rich_text import code_lines
 
     in_code = code_lines(markdown) if "<" in markdown or "![" in markdown else set()

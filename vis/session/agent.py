@@ -12,6 +12,8 @@ from vis.session.surroundings.reader import SurroundingsReader, surroundings_at
 
 
 class Agent:
+    """One journal of an open session, as far as it has been read."""
+
     def __init__(self, session: SessionFacts, agent_id: str, logged_retries: LoggedRetries) -> None:
         self.session = session
         self.id = agent_id

@@ -122,7 +122,7 @@ class JournalFile:
             raise Replaced("it was rewritten")
 
     def _verify_every_byte(self, file: BinaryIO) -> None:
-        """For a file that was written to and has not grown."""
+        """Compare the checksum, for a file that was written to and has not grown."""
         file.seek(0)
         checksum = 0
         for offset in range(0, self.size, _CHUNK):

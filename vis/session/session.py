@@ -29,7 +29,7 @@ class Notice(NamedTuple):
 
 
 class Session:
-    """One thread at a time loads and refreshes. Scenes can be read from any."""
+    """The agents of one session. One thread at a time loads and refreshes; scenes can be read from any."""
 
     def __init__(
         self, source: SessionSource, *, assume_running: bool = False, clock: Callable[[], int] = wall_clock
@@ -78,7 +78,7 @@ class Session:
         return self.pulse.liveness
 
     def shorten_path(self, path: str) -> str:
-        """Relative to the working directory or the session, where it lies in one of them."""
+        """A path relative to the working directory or the session, where it lies in one of them."""
         return shortened_path(path, self.state.cwd, self.id)
 
     def agent(self, agent_id: str) -> Agent:
@@ -88,7 +88,7 @@ class Session:
         return self.agents[agent_id]
 
     def bodies_of(self, agent_id: str) -> Bodies:
-        """Those that the agent's latest events point into."""
+        """The bodies that the agent's latest events point into."""
         agent = self.agents[agent_id]
         return agent.scene.bodies if agent.scene else agent.bodies
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from transcript.context.conversation import StoredMessage
-from transcript.context.replay import Event, Replay
+from transcript.context.replay import Replay, ReplayEvent
 from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.messages import LABEL_LENGTH
 from vis.features.context.message_rows import message_row
@@ -22,7 +22,7 @@ def replay_rows(scene: Scene, history: Replay) -> Iterator[Row]:
         yield Row([(f"tool store {key} ", BRANCH), dump_json(value).decode()])
 
 
-def _event_row(event: Event) -> Row:
+def _event_row(event: ReplayEvent) -> Row:
     name = event.type.partition("_")[0]
     return Row([(f"{name:<8} ", BRANCH), _words(name, event.fields)[:LABEL_LENGTH]])
 

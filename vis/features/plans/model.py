@@ -10,6 +10,8 @@ from transcript.history.outline import review_of
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.branches import Chain
+from vis.session.scene import Scene
+from vis.session.side_files import MAX_SHOWN_OUTPUT, PlanText, read_plan
 
 
 class Revision(NamedTuple):
@@ -27,7 +29,7 @@ class Plan(NamedTuple):
 
 
 def plans_of(view: View, bodies: Bodies) -> list[Plan]:
-    """Those of every branch, in the order in which they were begun."""
+    """The plans of every branch, in the order in which they were begun."""
     plans: dict[str, Plan] = {}
     entered = [(line, None) for line in view.tree.lines_until("plan_mode.enter", view.at)]
     plan_id = ""
@@ -41,7 +43,7 @@ def plans_of(view: View, bodies: Bodies) -> list[Plan]:
 
 
 def previous_revision(view: View, plan: Plan, index: int) -> Revision | None:
-    """The one that it was made from, which is not the one before it if that had been undone."""
+    """The revision that this one was made from: not the one before it, if that had been undone."""
     line = plan.revisions[index].line
     branch = view.tree.branch.at(line)
     if index and plan.revisions[index - 1].line >= branch.line:
@@ -67,3 +69,15 @@ def _revisions(view: View, bodies: Bodies) -> Iterator[tuple[int, Revision | Non
     for call in old_engine_calls(view, "ExitPlanMode"):
         if reviewed_text(view, bodies, call):
             yield call.line, Revision(call.line, 0, None, call)
+
+
+def read_revision(scene: Scene, revision: Revision) -> PlanText:
+    if revision.marker:
+        return read_plan(scene, revision.marker, revision.review)
+    return PlanText(reviewed_text(scene.view, scene.bodies, revision.review) if revision.review else "")
+
+
+def read_draft(scene: Scene, plan: Plan) -> str:
+    """A plan's working copy. It is edited in place, so it says nothing of the past."""
+    path = f"agents/{scene.agent_id}/plans/{plan.id}.md"
+    return (scene.session.files.read_text(path, limit=MAX_SHOWN_OUTPUT) or "") if scene.is_present else ""

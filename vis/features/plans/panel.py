@@ -8,11 +8,11 @@ from transcript.history.tree import Tree
 from vis.features.plans.model import Plan, Revision, plans_of
 from vis.features.plans.plan_rows import (
     RevisionSummary,
-    gist_of,
     plan_detail,
     plan_row,
     revision_detail,
     revision_row,
+    revision_summary,
 )
 from vis.kit.panel import Panel, Place
 from vis.render.blocks import Detail
@@ -92,5 +92,5 @@ class Plans(Panel[PlanRow]):
         """A file that is wrong or missing is looked at again, since it may still be on its way."""
         key = scene.tree, plan.revisions[index].line
         if (summary := self._summaries.get(key)) is None or summary.has_problem:
-            summary = self._summaries[key] = gist_of(scene, plan, index)
+            summary = self._summaries[key] = revision_summary(scene, plan, index)
         return summary

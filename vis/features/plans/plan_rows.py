@@ -5,8 +5,7 @@ from typing import NamedTuple
 from transcript.history.undos import is_left_behind
 from transcript.values import as_dict, as_text
 from vis.entries.interactions import after_wait, answer_span
-from vis.features.plans.files import read_draft, read_revision
-from vis.features.plans.model import Plan, Revision, previous_revision
+from vis.features.plans.model import Plan, Revision, previous_revision, read_draft, read_revision
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, note
 from vis.render.diffs import diff_counts, diff_lines
@@ -28,7 +27,7 @@ class RevisionSummary(NamedTuple):
     has_problem: bool
 
 
-def gist_of(scene: Scene, plan: Plan, index: int) -> RevisionSummary:
+def revision_summary(scene: Scene, plan: Plan, index: int) -> RevisionSummary:
     text, problem = read_revision(scene, plan.revisions[index])
     _, lines = _changes(scene, plan, index, text)
     title = text.lstrip()[:_TITLE_LENGTH].partition("\n")[0].lstrip("# ")
@@ -54,7 +53,7 @@ def revision_row(scene: Scene, revision: Revision, summary: RevisionSummary) -> 
 
 
 def plan_detail(scene: Scene, plan: Plan) -> Detail:
-    """Its text as it last stood on this branch."""
+    """A plan's text as it last stood on this branch."""
     kept = [each for each in plan.revisions if not is_left_behind(scene.view, each.line)]
     standing = kept or plan.revisions
     where = f"line {plan.line}"
@@ -82,7 +81,7 @@ def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
 
 
 def _changes(scene: Scene, plan: Plan, index: int, text: str) -> tuple[Revision | None, list[str]]:
-    """No lines where either text has been lost."""
+    """The revision before, and the diff from it: no lines where either text has been lost."""
     previous = previous_revision(scene.view, plan, index)
     before = read_revision(scene, previous).text if previous else ""
     return previous, diff_lines(before, text) if before and text else []

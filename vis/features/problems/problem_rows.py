@@ -18,7 +18,7 @@ _FIXED_WIDTH = 40
 
 
 def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: bool = True) -> Row:
-    """The subject is cut so that the reason stays in sight."""
+    """The row of a problem. The subject is cut so that the reason stays in sight."""
     first, count = group.first, len(group.problems)
     glyph, style = SEVERITY_MARKS[first.severity]
     subject, reason = one_line(first.finding.subject), one_line(first.finding.reason)
@@ -41,7 +41,7 @@ def place_words(scene: Scene, problem: Problem) -> str:
 
 
 def tally(groups: Sequence[Group]) -> str:
-    """Such as `1 error, 3 warnings`."""
+    """The counts in words, such as `1 error, 3 warnings`."""
     severities = [group.first.severity for group in groups]
     counts = ((severities.count(severity), noun) for severity, noun in _NOUNS.items())
     return ", ".join(figures.count(number, noun) for number, noun in counts if number)

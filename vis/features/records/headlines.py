@@ -53,7 +53,7 @@ def _fields(record: Json) -> str:
 
 
 def _fill(wording: str, record: Json) -> str:
-    """Phrases as in `RecordType.headline`, with the record's values."""
+    """A wording filled in. `|` sets its phrases apart; one whose `{field.path}` is absent is left out."""
     phrases = []
     for phrase in wording.split("|"):
         before, _, rest = phrase.partition("{")

@@ -26,7 +26,7 @@ class Find(NamedTuple):
 
 
 class Copies:
-    """One serves a whole session: a forked agent repeats its source, and every agent its system prompt."""
+    """The texts seen in a whole session: a forked agent repeats its source, and each its system prompt."""
 
     def __init__(self) -> None:
         self._seen: set[int] = set()

@@ -43,7 +43,7 @@ class Scanner:
             line += block.count(b"\n", counted)
 
     def file_matches(self, path: str) -> list[Match]:
-        """Raises OSError."""
+        """The matches in a side file. Raises OSError."""
         found: list[Match] = []
         for block in blocks_of_lines(self._chunks(path)):
             found += self._query.matches(block.decode("utf-8-sig", errors="replace"))

@@ -69,7 +69,7 @@ def share_out(log: Exchanges, claims: list[Claim]) -> None:
         ]
         if cause := claim.failure:
             unexplained = (each for each in claim.step.retries if each.ends_step and not each.cause)
-            claim.retries += [each.because(cause) for each in unexplained]
+            claim.retries += [each._replace(cause=cause) for each in unexplained]
 
 
 def _open_at(claims: Iterable[Claim], time: int) -> list[Claim]:
@@ -145,7 +145,7 @@ def _give_failure(failure: Cause, claims: list[Claim]) -> None:
         return
     index = bisect_left(owner.retries, failure.time, key=_TIME)
     if index < len(owner.retries):
-        owner.retries[index] = owner.retries[index].because(failure)
+        owner.retries[index] = owner.retries[index]._replace(cause=failure)
     else:
         owner.failure = failure
 

@@ -64,7 +64,7 @@ def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
 
 
 def refused_prompt(evidence: Evidence, marker: Marker) -> Findings:
-    """One that a hook or an error stopped before it became a turn."""
+    """A prompt that a hook or an error stopped before it became a turn."""
     if marker.refusal is not None:
         yield Finding(marker.line, marker.time, reason=marker.refusal)
 
