@@ -10,7 +10,7 @@ from vis.disk.liveness import wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.session import collector
 from vis.session.session import Session
-from vis.session.watcher import Follower, changes
+from vis.session.watcher import Follower, changed_paths
 
 _PROGRESS_SECONDS = 0.2
 
@@ -92,7 +92,7 @@ class OpenSessions:
         followers = list(dict.fromkeys(hold.follower for hold in self._holds if hold.wake))
         if stop.is_set() or not followers:
             return
-        for paths in changes([each.session for each in followers], stop):
+        for paths in changed_paths([each.session for each in followers], stop):
             for each in followers:
                 each.notice(paths)
             while not stop.is_set() and sum(map(self._step, followers)):

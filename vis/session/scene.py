@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import Protocol
 
 from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
@@ -13,10 +13,6 @@ from vis.disk.files import SessionFiles
 from vis.disk.liveness import Liveness, Pulse
 from vis.disk.locate import SessionSource
 from vis.disk.state import SessionState
-from vis.session.journal import JournalFile
-
-if TYPE_CHECKING:
-    from vis.session.session import Session
 
 
 class AgentFacts(Protocol):
@@ -30,8 +26,6 @@ class AgentFacts(Protocol):
     def trouble(self) -> str: ...
     @property
     def is_busy(self) -> bool: ...
-    @property
-    def journal(self) -> JournalFile: ...
     def scene_at(self, line: int, *, between_turns: bool = False) -> "Scene": ...
 
 
@@ -75,7 +69,7 @@ class Scene:
     def __init__(
         self, session: SessionFacts, agent_id: str, view: View, bodies: Bodies, *, is_present: bool
     ) -> None:
-        self.session = cast("Session", session)
+        self.session = session
         self.agent_id = agent_id
         self.view = view
         self.tree = view.tree

@@ -28,13 +28,13 @@ def follow(session: Session, stop: threading.Event) -> Iterator[None]:
     """
     follower = Follower(session)
     yield
-    for paths in changes([session], stop):
+    for paths in changed_paths([session], stop):
         follower.notice(paths)
         while not stop.is_set() and follower.step():
             yield
 
 
-def changes(sessions: Sequence[Session], stop: threading.Event) -> Iterator[set[str]]:
+def changed_paths(sessions: Sequence[Session], stop: threading.Event) -> Iterator[set[str]]:
     """The paths that have changed in any of the sessions, or none when it is only time to look again."""
     yield set()
     with suppress(OSError, RuntimeError):  # as when the system has run out of watches

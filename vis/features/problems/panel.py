@@ -17,8 +17,7 @@ from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.session.resolve import scene_of_branch
-from vis.session.scene import Scene
-from vis.session.session import Session
+from vis.session.scene import Scene, SessionFacts
 
 
 class ProblemRow(NamedTuple):
@@ -54,7 +53,7 @@ class Problems(Panel[ProblemRow]):
             Key("h,left", "fold the repeats", self.fold, in_footer=False),
         )
 
-    def source(self, session: Session) -> SessionProblems:
+    def source(self, session: SessionFacts) -> SessionProblems:
         """Shared with the header and with `e`, so that the session is read once."""
         self._source = self._source or SessionProblems(session)
         return self._source
