@@ -43,7 +43,6 @@ class Producer:
 
     def work(self, agent_id):
         self.agents[agent_id].journal.tool("Read", {"path": "a"}, "1\ta")
-        self.agents[agent_id].journal.end_step()
         self.print(agent_id)
 
     def subscribe(self, grades, **options):
