@@ -103,10 +103,7 @@ class Bodies:
                 stop, raws = after + 1, [self.raw(after + 1)]
             for line, raw in enumerate(raws, after + 1):
                 for index, record in enumerate(decode_line(raw)):
-                    migrated = (
-                        protocol.migrate(record) if record["type"] in protocol.migrated_types else record
-                    )
-                    yield SharedLine.of(line, index) if index else line, migrated
+                    yield SharedLine.of(line, index) if index else line, protocol.migrate(record)
             after = stop
 
     def time_at(self, line: int) -> int:

@@ -1,6 +1,7 @@
 """What an undo removed, and what it left behind."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from transcript.history.nodes import Call, Turn, calls_of
 from transcript.history.positions import branch_after
@@ -20,9 +21,8 @@ def is_left_behind(view: View, line: int) -> bool:
 def is_to_be_undone(view: View, line: int) -> bool:
     """In the view from just before an undo: whether that undo leaves the line behind."""
     undo = branch_after(view.tree, view.branch) if view.between_turns else None
-    return bool(
-        undo and view.tree.placed_line(line) > undo.base_line and view.tree.branch.at(line).line != line
-    )
+    is_later = undo is not None and view.tree.placed_line(line) > undo.base_line
+    return is_later and view.tree.branch.at(line).line != line
 
 
 def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
@@ -42,14 +42,23 @@ def without_turns(undo: Branch | None) -> str:
     return "nothing (a stand-in for a lost undo)" if is_stand_in else "the end of a turn"
 
 
-def undone_calls(tree: Tree, branch: Branch) -> list[Call]:
-    """Those of the undone turns, and of the part of a turn that went with an undone steer."""
-    cut = tree.last_turn.at(branch.base_line)
-    calls = list(calls_of(undone_by(tree, branch)))
-    if not cut or not cut.steers:
-        return calls
-    chain = Chain(tree.branch.at(branch.line - 1), branch.line - 1)
-    return [call for call in calls_of([cut]) if call.line > branch.base_line and call.line in chain] + calls
+class Removal(NamedTuple):
+    """The whole turns that an undo removed, and what outlasts them and the end of a turn that it cut."""
+
+    turns: list[Turn]
+    files: list[str]
+    agents: list[str]
+
+
+def removal_by(tree: Tree, undo: Branch | None, until: int) -> Removal:
+    if undo is None:
+        return Removal([], [], [])
+    turns, cut = undone_by(tree, undo), tree.last_turn.at(undo.base_line)
+    calls = list(calls_of(turns))
+    if cut and cut.steers:
+        chain = Chain(tree.branch.at(undo.line - 1), undo.line - 1)
+        calls[:0] = (call for call in calls_of([cut]) if call.line > undo.base_line and call.line in chain)
+    return Removal(turns, files_changed_by(calls, until), agents_started_by(calls, until))
 
 
 def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:

@@ -2,16 +2,10 @@
 
 from functools import cached_property
 
-from transcript.history.nodes import Call, Turn
 from transcript.history.outline import review_of
-from transcript.history.undos import (
-    agents_started_by,
-    files_changed_by,
-    undone_by,
-    undone_calls,
-    without_turns,
-)
-from transcript.values import as_dict, as_int, as_text
+from transcript.history.tree import Goal
+from transcript.history.undos import Removal, removal_by, without_turns
+from transcript.values import as_int
 from transcript.wire.messages import shell_text, text_of
 from vis.entries.base import MarkerRenderer, renderers
 from vis.entries.interactions import answer_span
@@ -28,42 +22,28 @@ class Undo(MarkerRenderer):
     glyph, style = "↶", BRANCH
 
     @cached_property
-    def undone(self) -> list[Turn]:
-        return undone_by(self.scene.tree, self.marker.branch) if self.marker.branch else []
-
-    @cached_property
-    def calls(self) -> list[Call]:
-        return undone_calls(self.scene.tree, self.marker.branch) if self.marker.branch else []
+    def removal(self) -> Removal:
+        return removal_by(self.scene.tree, self.marker.branch, self.marker.line)
 
     def words(self) -> list[Span]:
-        what = figures.count(len(self.undone), "turn") if self.undone else without_turns(self.marker.branch)
-        first = f'  "{self.undone[0].label}"' if self.undone else ""
+        turns = self.removal.turns
+        what = figures.count(len(turns), "turn") if turns else without_turns(self.marker.branch)
+        first = f'  "{turns[0].label}"' if turns else ""
         return [(f"{what} → {self.marker.label}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:
-        files = files_changed_by(self.calls, self.marker.line)
+        files = self.removal.files
         return [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
 
     def blocks(self) -> list[Block]:
+        name, (turns, files, agents) = (self.marker.label, BRANCH), self.removal
         blocks: list[Block] = [
-            Words(
-                [
-                    "This undo opened branch ",
-                    (self.marker.label, BRANCH),
-                    ". Enter shows what came before it.",
-                ]
-            )
+            Words(["This undo opened branch ", name, ". Enter shows what came before it."])
         ]
         sections: list[tuple[str, list[Block]]] = [
-            ("removed", [Words([(f"t{turn.ordinal} ", NAME), turn.label]) for turn in self.undone]),
-            (
-                "files left changed",
-                [note(path, "") for path in files_changed_by(self.calls, self.marker.line)],
-            ),
-            (
-                "subagents started",
-                [note(agent_id, "") for agent_id in agents_started_by(self.calls, self.marker.line)],
-            ),
+            ("removed", [Words([(f"t{turn.ordinal} ", NAME), turn.label]) for turn in turns]),
+            ("files left changed", [note(path, "") for path in files]),
+            ("subagents started", [note(agent_id, "") for agent_id in agents]),
         ]
         for title, section in sections:
             blocks += [Heading(title), *section] if section else []
@@ -163,22 +143,24 @@ class Interruption(MarkerRenderer):
 
 
 @renderers.markers.register("goal")
-class Goal(MarkerRenderer):
+class GoalChange(MarkerRenderer):
     glyph, style = "◎", BRANCH
 
     def blocks(self) -> list[Block]:
         goal = self.scene.tree.goal.at(self.marker.line)
-        if goal is None:
-            return super().blocks()
-        budget = as_dict(self.record.get("budgetLimits"))
-        pairs: list[tuple[str, Span]] = [
-            ("objective", goal.objective),
-            ("done when", goal.completion_criterion),
-            ("status", goal.status),
-            ("reason", as_text(self.record.get("reason"))),
-            ("tokens used", f"{goal.used['tokensUsed']:,}"),
-        ]
-        return [Facts([*pairs, *((name, str(limit)) for name, limit in budget.items())])]
+        return [Facts(goal_facts(goal, goal.status))] if goal else super().blocks()
+
+
+def goal_facts(goal: Goal, status: Span) -> list[tuple[str, Span]]:
+    facts = [("objective", goal.objective), ("done when", goal.completion_criterion), ("status", status)]
+    for name, used, limit, show in (
+        ("turns", "turnsUsed", "turnBudget", str),
+        ("tokens", "tokensUsed", "tokenBudget", figures.tokens),
+        ("time", "wallClockMs", "wallClockBudgetMs", figures.duration),
+    ):
+        spent, allowed = goal.used[used], as_int(goal.budget.get(limit))
+        facts.append((name, f"{show(spent)} of {show(allowed)}" if allowed else show(spent) if spent else ""))
+    return [*facts, ("reason", goal.reason)]
 
 
 @renderers.markers.register("damage")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from transcript.history.undos import agents_started_by, files_changed_by, undone_by, undone_calls
+from transcript.history.undos import removal_by
 from transcript.history.view import View
 from transcript.values import Json
 from transcript.wire.branches import Branch
@@ -43,15 +43,15 @@ def _tree_json(view: View) -> Json:
 
 
 def _branch_json(view: View, branch: Branch, undo: Branch | None, turns: list[int]) -> Json:
-    undone, calls = (undone_by(view.tree, undo), undone_calls(view.tree, undo)) if undo else ([], [])
+    undone, files, agents = removal_by(view.tree, undo, view.at)
     kept = view.tree.last_turn.at(branch.base_line)
     return {
         "name": branch.name,
         "base": branch.base and {"branch": branch.base.name, "after_turn": kept and view.ordinal(kept)},
         "turns": turns,
         "undone": [view.ordinal(turn) for turn in undone],
-        "files": files_changed_by(calls, view.at),
-        "agents": agents_started_by(calls, view.at),
+        "files": files,
+        "agents": agents,
         "line": int(branch.line) or None,
     }
 

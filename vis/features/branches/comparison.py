@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Frame, Turn
+from transcript.history.phases import calls_in
 from transcript.history.undos import agents_started_by, files_changed_by
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
@@ -31,9 +32,7 @@ def stretch_after(view: View, after: int) -> BranchTail:
         start -= 1
     turns = view.turns[start:]
     steps = [step for turn in turns for step in view.steps(turn) if step.line > after]
-    calls = [
-        each for step in steps for each in step.frames if isinstance(each, Call) and each.line <= view.at
-    ]
+    calls = [call for step in steps for call in calls_in(view, step)]
     usage = total_usage(filter(None, map(view.step_usage, steps)))
     return BranchTail(
         after, turns, calls, usage, files_changed_by(calls, view.at), agents_started_by(calls, view.at)

@@ -1,13 +1,7 @@
 """The rows of the branch graph, for the Branches view and the `branches` command."""
 
 from transcript.history.nodes import Marker, Turn
-from transcript.history.undos import (
-    agents_started_by,
-    files_changed_by,
-    undone_by,
-    undone_calls,
-    without_turns,
-)
+from transcript.history.undos import removal_by, without_turns
 from transcript.history.view import View
 from vis.entries.entry_rows import entry_row, turn_cells
 from vis.features.branches.graph import GraphRow, Reach
@@ -81,10 +75,8 @@ def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
 
 def _undone_tip(scene: Scene, row: GraphRow) -> Row:
     assert row.undo
-    turns = undone_by(scene.tree, row.undo)
+    turns, files, agents = removal_by(scene.tree, row.undo, scene.view.at)
     what = turn_names(scene.view, turns) or without_turns(row.undo)
-    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
-    files, agents = files_changed_by(calls, at), agents_started_by(calls, at)
     right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
     right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
     name = branch_label(row.branch.name, active=False)
@@ -95,12 +87,9 @@ def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
     """For print, which has no detail pane: the files and subagents that a tip only counts."""
     if row.node or not row.undo:
         return []
-    calls, at = undone_calls(scene.tree, row.undo), scene.view.at
+    _, files, agents = removal_by(scene.tree, row.undo, scene.view.at)
     margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
     return [
-        *(
-            Row([*margin, ("± ", WARN), scene.session.shorten_path(path)])
-            for path in files_changed_by(calls, at)
-        ),
-        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents_started_by(calls, at)),
+        *(Row([*margin, ("± ", WARN), scene.session.shorten_path(path)]) for path in files),
+        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents),
     ]

@@ -1,7 +1,8 @@
 """What an agent is meant to do: its goal, its todo list and its cron jobs."""
 
-from transcript.values import as_int, as_text
+from transcript.values import as_text
 from vis.entries.entry_rows import turn_row
+from vis.entries.markers import goal_facts
 from vis.entries.tools import checklist
 from vis.features.tasks.cron import Job, firings
 from vis.features.tasks.goals import GoalRun
@@ -27,19 +28,8 @@ def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
         if status := as_text(record.get("status")):
             when, why = figures.clock(scene.bodies.time_at(each)), as_text(record.get("reason"))
             changes.append(Words([muted(f"{when}  "), _goal_status(status), f"  {why}"]))
-    facts: list[tuple[str, Span]] = [
-        ("objective", goal.objective),
-        ("done when", goal.completion_criterion),
-        ("status", _goal_status(goal_run.status)),
-        ("set", figures.clock(scene.bodies.time_at(line), date=True)),
-    ]
-    for name, used, limit, show in (
-        ("turns", "turnsUsed", "turnBudget", str),
-        ("tokens", "tokensUsed", "tokenBudget", figures.tokens),
-        ("time", "wallClockMs", "wallClockBudgetMs", figures.duration),
-    ):
-        spent, allowed = goal.used[used], as_int(goal.budget.get(limit))
-        facts.append((name, f"{show(spent)} of {show(allowed)}" if allowed else show(spent) if spent else ""))
+    facts = goal_facts(goal, _goal_status(goal_run.status))
+    facts.append(("set", figures.clock(scene.bodies.time_at(line), date=True)))
     history = [Heading("changes"), *changes] if changes else []
     return Detail("goal", [Facts(facts), *history], f"line {line}", goal.objective)
 
