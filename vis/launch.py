@@ -58,7 +58,7 @@ def command(
 
         spec = newest_in(home, Path.cwd()).path
     elif demo:
-        from vis.demo.stage import staged_demo
+        from vis.demo.play import staged_demo
 
         spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
     elif interactive and spec and os.path.isdir(spec):
@@ -90,7 +90,7 @@ def command(
 def _run_app(
     home: Path, spec: str | None, agent: str | None, branch: str | None, at: str | None, line: int | None
 ) -> list[Exception]:
-    """Returns the bugs that it ran into."""
+    """Run the app, and return the bugs that it ran into."""
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
     if session:

@@ -18,8 +18,6 @@ from transcript.history.view import View
 from transcript.values import as_int, as_text
 from transcript.wire.branches import Branch, Chain
 
-__all__ = ["COMPACTION", "ContextFold", "ModelContext"]
-
 _LOSSES = ("malformed_record", "repaired_line", "result_without_call")
 _WAYPOINT_LINES = 1000
 _WAYPOINTS = 16

@@ -72,7 +72,7 @@ class Retry(NamedTuple):
 
 
 def stated_attempt(text: str) -> tuple[int, int | None]:
-    """From `2/10`, the attempt that had failed and the limit. The first is 0 if nothing is stated."""
+    """The attempt that had failed (0 if nothing is stated) and the limit, from a text like `2/10`."""
     number, _, limit = text.partition("/")
     return max((as_int(number) or 0) - 1, 0), as_int(limit)
 
@@ -127,16 +127,13 @@ class Step:
     spend: "Spend | None" = None
     reported: Usage | None = None
     """The usage on its `step.end`, kept for as long as no `usage.record` has come."""
-    engine_id: int = field(init=False)
+    engine_id: int = 0
     """The engine's own number for it, which the log uses."""
     request_line: int = 0
     """Its first `llm.request`, in releases that record them."""
     retries: tuple[Retry, ...] = ()
     """Those that the journal shows."""
     interruption: Ending | None = None
-
-    def __post_init__(self) -> None:
-        self.engine_id = self.ordinal
 
 
 class Spend:

@@ -124,7 +124,7 @@ class KimiVis(App[None]):
         return failure
 
     def report_error(self, error: Exception) -> str:
-        """From any thread. Returns what to show in place of what failed."""
+        """Note a bug, from any thread. Returns what to show in place of what failed."""
         message = describe_error(error)
         if message not in self._reported:
             self._reported.add(message)

@@ -12,7 +12,7 @@ Job = tuple[Callable[[], Any], Callable[[Any], None]]
 
 
 class Background:
-    """Textual's thread workers would be waited for on exit; a daemon thread lets `q` quit at once."""
+    """A daemon thread for work. Textual's workers would be waited for on exit, and hold up `q`."""
 
     def __init__(self, owner: MessagePump, on_error: Callable[[Exception], object]) -> None:
         self._owner = owner

@@ -20,7 +20,7 @@ from vis.render.sanitise import plain
 from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
 from vis.session.session import Session
-from vis.widgets.dialogs import Choice, Prompt, Reading
+from vis.widgets.dialogs import Choice, Reading, TextEntry
 
 
 class Controller:
@@ -99,7 +99,7 @@ class Controller:
             case Choose(title, options):
                 self._ask(Choice(title, [label for label, _ in options]), lambda index: options[index][1]())
             case Ask(title, then, text):
-                self._ask(Prompt(title, text), then)
+                self._ask(TextEntry(title, text), then)
             case Show(detail, confirm):
                 self._ask(Reading(detail), lambda _: confirm() if confirm else None)
             case Copy(text, notice):

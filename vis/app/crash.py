@@ -13,7 +13,7 @@ _MAX_FRAMES = 30
 
 
 def describe_error(error: BaseException) -> str:
-    """Its kind and place, in one line."""
+    """An error's kind and place, in one line."""
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return f"kimi-vis could not show this ({type(error).__name__}{place})"

@@ -32,7 +32,7 @@ class Navigator:
 
     @property
     def present(self) -> Scene | None:
-        """None until the agent has been loaded."""
+        """The agent's present; None until it has been loaded."""
         return self.session.agents[self.position.agent_id].scene
 
     @property
@@ -70,7 +70,7 @@ class Navigator:
         self.position = Position(self.position.agent_id, panel=self.position.panel)
 
     def show_agent(self, agent_id: str) -> None:
-        """In the past, at the same moment; in the present, where the user left it."""
+        """Go to an agent: in the past, at the same moment; in the present, where the user left it."""
         scene, panel = self.scene, self.position.panel
         self._left_at[self.position.agent_id] = self.position
         other = self.session.agents[agent_id].scene
@@ -80,7 +80,7 @@ class Navigator:
             self.position = self._left_at.get(agent_id, Position(agent_id))._replace(at=None, panel=panel)
 
     def go(self, place: Place, *, remember: bool = True) -> None:
-        """To a place in Turns, changing branch and time only if the place is not there otherwise."""
+        """Go to a place in Turns, changing branch and time only if the place is not there otherwise."""
         if remember:
             self._trail.append(self.position)
         if place.agent_id != self.position.agent_id:
@@ -102,7 +102,7 @@ class Navigator:
         return True
 
     def step_undo(self, direction: int) -> str | None:
-        """To the previous or next undo point. Returns why not, if there is none."""
+        """Go to the previous or next undo point. Returns why not, if there is none."""
         if not (now := self.present) or not (scene := self.scene):
             return None
         branches = now.view.branches
@@ -161,7 +161,7 @@ class Navigator:
         return branch
 
     def _open_branch(self, now: Scene, branch: Branch, line: int | None) -> None:
-        """With no line, a branch that was left opens on the first turn that is about to go."""
+        """Open a branch. With no line, a branch that was left opens on the first turn that is about to go."""
         undo = branch_after(now.tree, branch)
         if line is None and undo:
             line = next((turn.shown_line for turn in undone_by(now.tree, undo)), undo.base_line + 1)

@@ -235,7 +235,7 @@ class Picker(Screen[None]):
             )
 
     def _open_demo(self) -> None:
-        from vis.demo.stage import staged_demo
+        from vis.demo.play import staged_demo
 
         stage = ExitStack()
         directory = stage.enter_context(staged_demo(self._services.clock(), live=True))

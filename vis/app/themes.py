@@ -9,7 +9,7 @@ _LIGHT = "fcfcfa 24292f 24292f c02634 1a7334 8a5d00 1558c0 7d3ac1 0a6f7a 57606a 
 
 
 def _terminal_theme(colours: str) -> TerminalTheme:
-    """Background, foreground, the eight plain colours, and the grey that is `bright_black`."""
+    """A theme from background, foreground, eight plain colours, and the grey that is `bright_black`."""
     background, foreground, *plain, grey = (ColorTriplet(*bytes.fromhex(each)) for each in colours.split())
     return TerminalTheme(background, foreground, [*plain], [grey, *plain[1:]])
 

@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.005
 @runtime_checkable
 class WorkingScreen(Protocol):
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
-        """False while work is under way that would change what the key does."""
+        """Whether a key can be taken: not while work is under way that would change what it does."""
 
 
 class Typeahead:

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from transcript.values import Json
 from vis.demo.builder.journal import Journal
-from vis.demo.builder.recorder import Json
 from vis.demo.builder.toolbox import numbered
 
 Script = Iterator[int]

@@ -1,7 +1,10 @@
 """Writes the demo session, at once or with its last turns in real time."""
 
+import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -49,3 +52,18 @@ def _perform(home: Path, start: int, live: bool) -> SessionBuilder:
 
 def _monotonic_ms() -> int:
     return time.monotonic_ns() // 1_000_000
+
+
+@contextmanager
+def staged_demo(now: int, *, live: bool) -> Iterator[Path]:
+    """The demo in a temporary folder, while it is wanted. A live demo plays its last turns meanwhile."""
+    stop = threading.Event()
+    with tempfile.TemporaryDirectory(prefix="kimi-vis-demo-") as home:
+        demo = write_demo(Path(home), now, live=live)
+        player = threading.Thread(target=demo.play if live else None, args=(stop,), daemon=True)
+        player.start()
+        try:
+            yield demo.directory
+        finally:
+            stop.set()
+            player.join()

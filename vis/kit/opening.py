@@ -15,7 +15,7 @@ _PASSED_OVER = ("repaired_line", "result_without_call")
 
 
 def open_session(spec: str, home: Path, *, assume_running: bool = False) -> Session:
-    """It is closed when the command ends."""
+    """Open a session, which is closed when the command ends."""
     session = Session(locate(spec, home), assume_running=assume_running)
     click.get_current_context().call_on_close(session.close)
     return session

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
 
 class ReaderGone(click.exceptions.Exit):
-    """Ends the command as done, unless it has a status of its own to give."""
+    """The pipe has closed. The command ends as done, unless it has a status of its own to give."""
 
 
 def write(pieces: Iterable[bytes]) -> None:
-    """Flushes at the end. Raises ReaderGone."""
+    """Write to standard output, and flush. Raises ReaderGone."""
     stream = sys.stdout.buffer
     try:
         stream.writelines(pieces)
@@ -64,12 +64,12 @@ def warn(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """On one line, or indented on a terminal."""
+    """Print JSON on one line, or indented on a terminal."""
     write([json_bytes(value, indent=sys.stdout.isatty()), b"\n"])
 
 
 def json_bytes(value: Any, *, indent: bool = False) -> bytes:
-    """JSON may leave DEL and the C1 controls raw, and some terminals obey them."""
+    """JSON that is safe on a terminal, some of which obey the DEL and C1 controls that it may leave raw."""
     data = dump_json(value, indent=indent)
     if not sys.stdout.isatty():
         return data
@@ -77,7 +77,7 @@ def json_bytes(value: Any, *, indent: bool = False) -> bytes:
 
 
 def stream_json(value: dict[str, Any]) -> None:
-    """On one line. An iterator in it is written as a list, item by item, and is never in memory whole."""
+    """Print JSON on one line. An iterator in it is written as a list, and is never in memory whole."""
     write(chain(_json_pieces(value), [b"\n"]))
 
 
@@ -96,7 +96,7 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
 
 
 def print_rows(rows: Iterable["Row"]) -> None:
-    """Cut to the terminal's width; whole when piped."""
+    """Print rows, cut to the terminal's width; whole when piped."""
     from vis.render.row import fit
 
     width = terminal_width()
@@ -104,7 +104,7 @@ def print_rows(rows: Iterable["Row"]) -> None:
 
 
 def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
-    """Laid out as in the app on a terminal; as plain text, never wrapped, when piped."""
+    """Print blocks laid out as in the app on a terminal; as plain text, never wrapped, when piped."""
     from rich.segment import Segment
 
     from vis.render.blocks import blocks_text

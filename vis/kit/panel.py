@@ -128,7 +128,7 @@ class Panel(Generic[R]):
         self.line = line
 
     def clear_filter(self) -> bool:
-        """For Esc. Whether there was one."""
+        """Clear the filter, for Esc. Whether there was one."""
         return False
 
     def version(self, scene: Scene) -> object:
@@ -139,15 +139,15 @@ class Panel(Generic[R]):
         raise NotImplementedError
 
     def draw(self, scene: Scene, row: R, width: int) -> Row:
-        """Called only for visible rows."""
+        """A row as it is shown. Called only for visible rows."""
         raise NotImplementedError
 
     def detail(self, scene: Scene, row: R) -> Detail | None:
-        """Runs on another thread."""
+        """What the detail pane shows of a row. Runs on another thread."""
         return None
 
     def title(self, scene: Scene) -> str:
-        """For the border, such as the filter that is on."""
+        """The words on the border, such as the filter that is on."""
         return ""
 
     def banner(self, scene: Scene, rows: Sequence[R], width: int) -> Sequence[Row]:

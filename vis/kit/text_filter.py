@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class TextFilter(NamedTuple):
-    """As in search, case matters only if the text has a capital. No text keeps everything."""
+    """A text to look for. As in search, case matters only if it has a capital. No text keeps everything."""
 
     text: str = ""
 

@@ -39,7 +39,7 @@ class Choice(_Dialog[int]):
         self.set_focus(self._rows)
 
 
-class Prompt(_Dialog[str]):
+class TextEntry(_Dialog[str]):
     def __init__(self, title: str, text: str = "") -> None:
         super().__init__(classes="prompt")
         self._input = Input(one_line(text))

@@ -1,4 +1,4 @@
-"""The scrolling view under every long list and text. It draws only the lines that are visible."""
+"""The scrolling widget under every long list and text. It draws only the lines that are visible."""
 
 from typing import ClassVar
 
@@ -42,7 +42,7 @@ class LineScroller(ScrollView, can_focus=True):
         return int(self.scroll_y)
 
     def line_at(self, y: int) -> Strip:
-        """The line that is `y` below the top of the view."""
+        """The line that is `y` below the top of the widget."""
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vis.demo.builder.recorder import Json
+from transcript.values import Json
 
 PREAMBLE_TOKENS = 12_000
 _CACHE_BLOCK = 256

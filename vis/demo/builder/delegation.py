@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from vis.demo.builder.recorder import Json, given
+from transcript.values import Json, present
 from vis.demo.builder.steps import OpenCall, parts_of
 from vis.demo.builder.turns import TurnWriter
 
@@ -78,7 +78,7 @@ class Delegation(TurnWriter):
     ) -> Subagent:
         """An `Agent` call. A foreground one is answered by `end_subagent`, a background one at once."""
         description = description or prompt[:40]
-        args = given(
+        args = present(
             prompt=prompt,
             description=description,
             subagent_type=profile,

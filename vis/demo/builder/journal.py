@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from transcript.values import Json, present
 from transcript.wire.generations import header_of_generation
 from vis.demo.builder.delegation import Delegation
-from vis.demo.builder.recorder import START, Clock, Json, Setting, digest, given
+from vis.demo.builder.recorder import START, Clock, Setting, digest
 from vis.demo.builder.steps import OpenCall, Output
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, TOOL_NAMES, action_of, display_of
 
@@ -98,7 +99,7 @@ class Journal(Delegation):
         approval_id, call_id = f"approval_{self._uuid()}", self._call_id()
         display = display or display_of(name, args, self.setting.cwd)
         if self.generation > 1:
-            request = given(
+            request = present(
                 id=approval_id,
                 sessionId=self.setting.session_id,
                 agentId=self.agent_id,
@@ -122,7 +123,7 @@ class Journal(Delegation):
         scope: str | None = None,
     ) -> OpenCall:
         """Writes the decision and the call. A call that was not approved gets its error result too."""
-        response = given(decision=decision, scope=scope, feedback=feedback)
+        response = present(decision=decision, scope=scope, feedback=feedback)
         if self.generation > 1:
             self.add("interaction.resolved", id=approval.id, response=response)
         self.add(
@@ -131,7 +132,7 @@ class Journal(Delegation):
             toolCallId=approval.call_id,
             toolName=approval.name,
             action=action_of(approval.name, approval.args),
-            **given(sessionApprovalRule=approval.name if scope == "session" else None),
+            **present(sessionApprovalRule=approval.name if scope == "session" else None),
             result=response,
         )
         call = self.call(approval.name, approval.args, approval.call_id, display=approval.display)

@@ -2,13 +2,12 @@
 
 import builtins
 import json
-import time
 from hashlib import blake2b, sha256
 from typing import Any, NamedTuple
 
 import orjson
 
-Json = dict[str, Any]
+from transcript.values import Json
 
 START = 1_790_000_000_000
 CWD = "/home/sam/tidepool"
@@ -121,17 +120,8 @@ class Recorder:
         return f"msg_01{self._hex(24).upper()}"
 
 
-def iso(ms: int) -> str:
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(ms // 1000))}.{ms % 1000:03}Z"
-
-
 def digest(text: str) -> str:
     return sha256(text.encode(errors="surrogatepass")).hexdigest()
-
-
-def given(**fields: Any) -> Json:
-    """The fields that are not None."""
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _encode(record: Json) -> bytes:

@@ -6,9 +6,10 @@ import time
 from hashlib import sha256
 from pathlib import Path
 
+from transcript.values import Json, iso_time, present
 from vis.demo.builder.context_size import usage
 from vis.demo.builder.journal import Journal
-from vis.demo.builder.recorder import CWD, SESSION_ID, START, Clock, Json, Setting, SideFile, given, iso
+from vis.demo.builder.recorder import CWD, SESSION_ID, START, Clock, Setting, SideFile
 from vis.demo.builder.toolbox import numbered
 
 __all__ = ["START", "Journal", "SessionBuilder", "numbered", "usage"]
@@ -54,11 +55,11 @@ class SessionBuilder:
             )
             entry: Json = {"homedir": self.setting.agent_home(id), "type": "sub"}
             if generation == 1:
-                entry.update(given(parentAgentId=parent, swarmItem=swarm_item))
+                entry.update(present(parentAgentId=parent, swarmItem=swarm_item))
             else:
                 # The new engine names main here however deep the agent is.
                 entry["parentAgentId"] = "main"
-                entry["labels"] = given(parentAgentId=parent, swarmItem=swarm_item, profileName=profile)
+                entry["labels"] = present(parentAgentId=parent, swarmItem=swarm_item, profileName=profile)
             self._entries[id] = entry
         return self.journals[id]
 
@@ -115,7 +116,9 @@ class SessionBuilder:
             entries += journal.unsaved_log
             journal.unsaved_log.clear()
         if entries:
-            text = "".join(f"{iso(at)} {line}\n" for at, line in sorted(entries, key=lambda entry: entry[0]))
+            text = "".join(
+                f"{iso_time(at)} {line}\n" for at, line in sorted(entries, key=lambda entry: entry[0])
+            )
             self._write(SideFile("logs/kimi-code.log", text.encode(), append=bool(self._saved_lines)))
 
     def _write(self, side_file: SideFile) -> None:
@@ -131,18 +134,20 @@ class SessionBuilder:
 
     def _state(self) -> Json:
         created_at, updated_at = self._created_at, self.clock.now
-        shared = given(
+        shared = present(
             title=self.title,
             isCustomTitle=True,
             lastPrompt=self.main.last_prompt or None,
             agents=self._entries,
         )
         if self.main.generation == 1:
-            own = given(
-                createdAt=iso(created_at), updatedAt=iso(updated_at), custom={"cwd": self.setting.cwd}
+            own = present(
+                createdAt=iso_time(created_at),
+                updatedAt=iso_time(updated_at),
+                custom={"cwd": self.setting.cwd},
             )
         else:
-            own = given(
+            own = present(
                 id=self.session_id,
                 version=2,
                 cwd=self.setting.cwd,

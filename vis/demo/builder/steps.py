@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from transcript.values import Json, present
 from vis.demo.builder.context_size import ContextSize, tokens_in
-from vis.demo.builder.recorder import Clock, Json, Recorder, Setting, digest, given
+from vis.demo.builder.recorder import Clock, Recorder, Setting, digest
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, action_of, display_of, tool_definitions
 
 Output = str | list[Json]
@@ -114,7 +115,7 @@ class StepWriter(Recorder):
                 f"output_size_chars: {len(output)}\noutput_path: {path}\n\n{output[:_PREVIEW_LENGTH]}"
             )
         duration = self.now - call.started_at if self.generation == 4 else None
-        result = given(output=output, isError=error or None, note=note or None, durationMs=duration)
+        result = present(output=output, isError=error or None, note=note or None, durationMs=duration)
         self.context.add_message(len(output))
         if self._step and call in self._step.unanswered:
             self._step.unanswered.remove(call)

@@ -3,7 +3,7 @@
 import posixpath
 from typing import Any
 
-from vis.demo.builder.recorder import Json, given
+from transcript.values import Json, present
 
 SYSTEM_PROMPT = """\
 You are a made-up coding agent. No model ever received this text.
@@ -45,7 +45,7 @@ def display_of(name: str, args: Any, cwd: str) -> Json | None:
     get = args.get
     match name:
         case "Bash":
-            return given(
+            return present(
                 kind="command",
                 command=get("command"),
                 cwd=cwd,
@@ -53,7 +53,7 @@ def display_of(name: str, args: Any, cwd: str) -> Json | None:
                 language="bash",
             )
         case "Read" | "Write" | "Edit" | "Grep" | "Glob":
-            return given(
+            return present(
                 kind="file_io",
                 operation=name.lower(),
                 path=posixpath.join(cwd, str(get("path", ""))).rstrip("/"),
@@ -64,10 +64,10 @@ def display_of(name: str, args: Any, cwd: str) -> Json | None:
         case "TodoList" if "todos" in args:
             return {"kind": "todo_list", "items": args["todos"]}
         case "Agent":
-            return given(kind="agent_call", agent_name=get("subagent_type", "coder"), prompt=get("prompt"))
+            return present(kind="agent_call", agent_name=get("subagent_type", "coder"), prompt=get("prompt"))
         case "AgentSwarm":
             members = f"swarm ({len(get('items', ()))} subagents)"
-            return given(kind="agent_call", agent_name=members, prompt=get("description"))
+            return present(kind="agent_call", agent_name=members, prompt=get("description"))
     return None
 
 

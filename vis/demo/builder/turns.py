@@ -5,8 +5,9 @@ from dataclasses import replace
 from html import escape
 from typing import Any
 
+from transcript.values import Json, iso_time, present
 from vis.demo.builder.context_size import PREAMBLE_TOKENS, ContextSize, tokens_in
-from vis.demo.builder.recorder import Clock, Json, Setting, given, iso
+from vis.demo.builder.recorder import Clock, Setting
 from vis.demo.builder.steps import Output, StepWriter, parts_of
 from vis.demo.builder.undo_points import UndoPoint, UndoPoints
 
@@ -56,7 +57,7 @@ class TurnWriter(StepWriter):
                 promptIds=[message_id],
                 messageId=message_id,
                 content=parts_of(text),
-                steeredAt=iso(self.now),
+                steeredAt=iso_time(self.now),
             )
         return self.line
 
@@ -92,14 +93,14 @@ class TurnWriter(StepWriter):
     ) -> int:
         parts = parts_of(content)
         self.context.add_message(sum(len(part.get("text", "")) or 4000 for part in parts))
-        message = given(role=role, content=parts, toolCalls=[], origin=origin, **fields)
+        message = present(role=role, content=parts, toolCalls=[], origin=origin, **fields)
         return self.add("context.append_message", message=message)
 
     def reminder(self, text: str, owned: bool = False, *, variant: str = "reminder") -> int:
         """An injection. One that is `owned` is undone with its prompt; any other survives."""
         owner = self.prompt_id if owned else None
         self.context.unowned_reminders += owner is None
-        origin = given(kind="injection", variant=variant, ownerPromptId=owner)
+        origin = present(kind="injection", variant=variant, ownerPromptId=owner)
         return self.message(f"<system-reminder>\n{text}\n</system-reminder>", origin)
 
     def shell(self, command: str, stdout: str = "", stderr: str = "", *, error: bool = False) -> int:
@@ -111,7 +112,7 @@ class TurnWriter(StepWriter):
         self.message(
             f"<bash-stdout>{escape(stdout, False)}</bash-stdout>"
             f"<bash-stderr>{escape(stderr, False)}</bash-stderr>",
-            given(kind="shell_command", phase="output", isError=error or None),
+            present(kind="shell_command", phase="output", isError=error or None),
         )
         return line
 
@@ -140,7 +141,7 @@ class TurnWriter(StepWriter):
             self._mark_typed_input(None, self.line)
             self.message(text, {"kind": "user"}, id=prompt_id)
         if self.generation > 2:
-            self.add("prompt.completed", promptId=prompt_id, finishedAt=iso(self.now), reason="blocked")
+            self.add("prompt.completed", promptId=prompt_id, finishedAt=iso_time(self.now), reason="blocked")
         return line
 
     def undo(self, turns: int = 1) -> int:
@@ -183,7 +184,7 @@ class TurnWriter(StepWriter):
     ) -> int:
         """Summarises the whole context, taking `ms`. Returns the line of `context.apply_compaction`."""
         before, summary_tokens = self.context, tokens_in(len(summary))
-        self.add("full_compaction.begin", **given(source=source, instruction=instruction))
+        self.add("full_compaction.begin", **present(source=source, instruction=instruction))
         self._request("compaction")
         self.wait(ms)
         self.add(
@@ -237,7 +238,7 @@ class TurnWriter(StepWriter):
         )
         if self.generation == 2 and known_id:
             self.add("prompt.accepted", promptId=known_id)
-        fields = given(promptId=known_id, turnId=self.turn_id) if self.generation > 2 else {}
+        fields = present(promptId=known_id, turnId=self.turn_id) if self.generation > 2 else {}
         if self.generation == 4:
             fields["trigger"] = "notify" if woken else "normal"
         opener = "turn.steer" if woken and self.generation == 1 else "turn.prompt"
@@ -247,11 +248,11 @@ class TurnWriter(StepWriter):
         if preface:
             self.reminder(preface, owned=True)
         self.message(content, origin, id=known_id)
-        meta = given(source="input", promptId=known_id, origin=origin)
+        meta = present(source="input", promptId=known_id, origin=origin)
         self._mirror(
             "message.appended", message={"message": {"role": "user", "content": content}, "meta": meta}
         )
-        self._mirror("turn.started", **given(turnId=self.turn_id, queueItemId=known_id))
+        self._mirror("turn.started", **present(turnId=self.turn_id, queueItemId=known_id))
         return self.turn_id
 
     def _mark_typed_input(self, before_prompt: int | None, before_message: int | None) -> None:
@@ -292,7 +293,7 @@ class TurnWriter(StepWriter):
             )
         self._break_step("interrupted" if cancelled else "error")
         if self.generation == 3:
-            why = given(reason="aborted" if cancelled else "error", message=message)
+            why = present(reason="aborted" if cancelled else "error", message=message)
             self.add("turn.step.interrupted", turnId=self.turn_id, step=self.step_number, **why)
 
     def _close_turn(self, reason: str, error: Json | None, continuation: str) -> int:
@@ -304,7 +305,7 @@ class TurnWriter(StepWriter):
             self._mirror("message.appended", message=message)
         self._unmirrored.clear()
         self._mirror("turn.ended", turnId=self.turn_id, outcome=_MIRROR_OUTCOMES.get(reason, "failed"))
-        fields = given(turnId=self.turn_id, reason=reason, error=error, durationMs=duration)
+        fields = present(turnId=self.turn_id, reason=reason, error=error, durationMs=duration)
         if self.generation == 4:
             steps = [{**self._served_by, "step": n + 1, "role": "step"} for n in range(self.step_number)]
             fields.update(replyModel=self._served_by, modelSteps=steps, continuation=continuation)
@@ -312,9 +313,11 @@ class TurnWriter(StepWriter):
         self._count_tokens("turn_recorded", turnId=self.turn_id)
         if self.generation > 2 and self.prompt_id:
             if reason == "cancelled":
-                self.add("prompt.aborted", promptId=self.prompt_id, abortedAt=iso(self.now))
+                self.add("prompt.aborted", promptId=self.prompt_id, abortedAt=iso_time(self.now))
             else:
-                self.add("prompt.completed", promptId=self.prompt_id, finishedAt=iso(self.now), reason=reason)
+                self.add(
+                    "prompt.completed", promptId=self.prompt_id, finishedAt=iso_time(self.now), reason=reason
+                )
         return line
 
     def _mirror(self, event: str, **fields: Any) -> None:

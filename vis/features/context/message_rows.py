@@ -87,7 +87,7 @@ def part_detail(scene: Scene, part: Part) -> Detail:
 
 
 def message_blocks(scene: Scene, stored: StoredMessage) -> list[Block]:
-    """The text as the model got it, not as the other views present it."""
+    """The text as the model got it, not as the other panels present it."""
     message, content = stored.message, parts_of(stored.message.get("content"))
     blocks: list[Block] = [note(_REMARKS[stored.remark], WARN)] if stored.remark else []
     if thinking := _thinking(content):

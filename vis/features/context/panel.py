@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from transcript.context.conversation import StoredMessage
-from transcript.context.model_context import COMPACTION, ContextFold
+from transcript.context.model_context import ContextFold
+from transcript.context.progress import COMPACTION
 from transcript.context.restorable import last_on_chain
 from transcript.history.positions import line_after
 from transcript.history.view import View
 from vis.features.context.heading import CompactionHeading, ContextHeading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
-from vis.features.context.shares import ContextTarget, moment_of, outcome, view_at
+from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
 from vis.kit.panel import Key, Panel, Place, Reaction, Select
 from vis.render import figures
 from vis.render.blocks import Detail, note
@@ -33,13 +34,13 @@ _FATES = (
 _AFRESH = Select("wherever the cursor would start")
 
 
-class Section(NamedTuple):
+class FateTotal(NamedTuple):
     messages: int
     tokens: int
 
 
 class ContextRow(NamedTuple):
-    part: Part | Section
+    part: Part | FateTotal
     total: int
     """The tokens that its share is of."""
     fate: Fate | None = None
@@ -87,7 +88,7 @@ class Context(Panel[ContextRow]):
 
     def draw(self, scene: Scene, row: ContextRow, width: int) -> Row:
         part, fate = row.part, row.fate
-        if isinstance(part, Section):
+        if isinstance(part, FateTotal):
             assert fate
             size = f"  {figures.count(part.messages, 'message')}, {figures.tokens(part.tokens)} tokens"
             return Row([(fate.name, f"bold {fate.style}"), muted(size)])
@@ -95,7 +96,7 @@ class Context(Panel[ContextRow]):
         return drawn._replace(left=[(f"{fate.glyph} ", fate.style), *drawn.left]) if fate else drawn
 
     def detail(self, scene: Scene, row: ContextRow) -> Detail | None:
-        if not isinstance(row.part, Section):
+        if not isinstance(row.part, FateTotal):
             return part_detail(scene, row.part)
         assert row.fate
         return Detail(row.fate.name, [note(row.fate.meaning, "")])
@@ -111,7 +112,7 @@ class Context(Panel[ContextRow]):
 
     def raw_lines(self, scene: Scene, row: ContextRow) -> Sequence[int]:
         part = row.part
-        if isinstance(part, Section) or not part.line:
+        if isinstance(part, FateTotal) or not part.line:
             return []
         step = (
             scene.tree.step_at(part.line)
@@ -147,7 +148,7 @@ class Context(Panel[ContextRow]):
         if line is None and not scene.is_present and not view.between_turns:
             step = scene.tree.step_at(view.at)
             line = step.line if step and view.at <= line_after(scene.tree, step) else None
-        return ContextTarget(view) if line is None else moment_of(view, line)
+        return ContextTarget(view) if line is None else target_at(view, line)
 
     def _compared_line(self, target: ContextTarget) -> int:
         return _last_compaction(target.view) if bool(target.compaction_line) != self._toggled else 0
@@ -157,7 +158,7 @@ class Context(Panel[ContextRow]):
         before, after = fold.at(view_at(scene.view, line - 1)), fold.at(target.view)
         heading, rows = CompactionHeading(scene, target, before, after), []
         for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
-            section = Section(len(messages), sum(stored.tokens for stored in messages))
+            section = FateTotal(len(messages), sum(stored.tokens for stored in messages))
             rows.append(ContextRow(section, heading.total, fate))
             rows += self._ordered([ContextRow(stored, heading.total, fate) for stored in messages])
         return Sheet(rows, heading)

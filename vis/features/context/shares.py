@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from transcript.context.conversation import StoredMessage
-from transcript.context.model_context import COMPACTION, ModelContext
+from transcript.context.model_context import ModelContext
+from transcript.context.progress import COMPACTION
 from transcript.history.nodes import Step
 from transcript.history.positions import line_after, line_before_reply
 from transcript.history.view import View
@@ -41,7 +42,7 @@ def view_at(view: View, line: int) -> View:
     return view if line >= view.at else View(view.tree, line, running=True)
 
 
-def moment_of(view: View, line: int) -> ContextTarget:
+def target_at(view: View, line: int) -> ContextTarget:
     """The request of the step that holds a line, or else of the step that is the first to see it."""
     tree = view.tree
     line = min(line, view.at)

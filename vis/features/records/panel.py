@@ -67,7 +67,7 @@ class _Matches:
         return [*self._lines[: bisect_right(self._lines, at)], *self._kept_flaws(scene, torn)]
 
     def _keeps(self, record: Json) -> bool:
-        """Text matches as it is read or as JSON, so both `say "hi"` and `"turnId":3` find something."""
+        """Whether a record passes. Text matches as read or as JSON: both `say "hi"` and `"turnId":3` work."""
         if not self._kind.keeps(type_of(record)):
             return False
         if not self._text.text:

@@ -159,7 +159,7 @@ class SearchKeys(Extension):
         host.show_header()
 
     def _first_from(self, order: HitOrder) -> Hit | None:
-        """One that Turns can show, if there is any. Only a finished search wraps around."""
+        """The next hit, preferring one that Turns can show. Only a finished search wraps around."""
         hits = self._hits
         later = hits.found[hits.index_from(order) :]
         if hits.is_searching:

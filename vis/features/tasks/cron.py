@@ -1,6 +1,6 @@
 """Cron jobs, the deleted ones included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
@@ -9,6 +9,7 @@ from transcript.history.old_engine import old_engine_calls
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_list, as_text, as_time
 from transcript.wire.subagent_results import result_fields
+from vis.session.scene import Scene
 
 
 class Job(NamedTuple):
@@ -68,3 +69,17 @@ def firings(view: View, bodies: Bodies, job: Job) -> list[Turn]:
     """The turns that a job started."""
     scheduled = (turn for turn in view.tree.turns.until(view.at) if turn.origin == "cron_job")
     return [turn for turn in scheduled if bodies.input(turn.input_line).origin.get("jobId") == job.id]
+
+
+def filed_jobs(scene: Scene) -> Iterator[Job]:
+    """The old engine's jobs, each a file until it is deleted. In the past, only what was so by then."""
+    files, folder = scene.session.files, f"agents/{scene.agent_id}/cron"
+    for name in files.names(folder):
+        stored = files.read_json(f"{folder}/{name}") if name.endswith(".json") else None
+        if not stored:
+            continue
+        job = read_job({"id": name.removesuffix(".json")} | stored)
+        if scene.is_present:
+            yield job
+        elif job.created <= scene.time:
+            yield job._replace(last_fired=job.last_fired if job.last_fired <= scene.time else 0)

@@ -16,7 +16,7 @@ class GoalRun(NamedTuple):
     status: str
 
 
-def pursuits(view: View) -> Iterator[GoalRun]:
+def goal_runs(view: View) -> Iterator[GoalRun]:
     tree = view.tree
     lines = tree.lines_until("goal.create", view.at)
     for line, stop in zip(lines, [*lines[1:], view.at + 1], strict=False):

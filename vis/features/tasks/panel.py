@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Task
 from vis.features.tasks import agenda
-from vis.features.tasks.cron import Job, cron_jobs
-from vis.features.tasks.cron_files import filed_jobs
-from vis.features.tasks.goals import GoalRun, pursuits
+from vis.features.tasks.cron import Job, cron_jobs, filed_jobs
+from vis.features.tasks.goals import GoalRun, goal_runs
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
 from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
@@ -46,7 +45,7 @@ class TaskRow(NamedTuple):
 
 
 def _agenda_rows(scene: Scene) -> Iterator[TaskRow]:
-    if goals := [*pursuits(scene.view)]:
+    if goals := [*goal_runs(scene.view)]:
         section = Section("Goals", [])
         yield TaskRow(scene, section, None)
         yield from (TaskRow(scene, section, each, each.line) for each in goals)

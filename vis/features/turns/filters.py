@@ -1,4 +1,4 @@
-"""The row filters of the Turns view."""
+"""The row filters of the Turns panel."""
 
 from collections.abc import Callable
 from typing import NamedTuple

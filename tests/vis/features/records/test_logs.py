@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import demo_directory, drive
-from vis.demo.builder.recorder import iso
+from transcript.values import iso_time
 from vis.demo.builder.session import START
 
 
@@ -19,11 +19,11 @@ async def test_snapshot(home, snapshot, size):
 async def test_rotated_parts_are_joined_filtered_and_followed(built):
     built.main.turn("hello")
     logs = built.save() / "logs"
-    (logs / "kimi-code.log.1").write_text(f"{iso(START)} INFO  oldest\n")
+    (logs / "kimi-code.log.1").write_text(f"{iso_time(START)} INFO  oldest\n")
     log = logs / "kimi-code.log"
     log.write_text(
-        f'{iso(START + 1)} WARN  failed  errorMessage="The engine is [b]overloaded"\n'
-        f"{iso(START + 2)} ERROR crashed\n    at main.js:1\n"
+        f'{iso_time(START + 1)} WARN  failed  errorMessage="The engine is [b]overloaded"\n'
+        f"{iso_time(START + 2)} ERROR crashed\n    at main.js:1\n"
     )
     async with drive(built.directory) as app:
         await app.press("9")
@@ -33,7 +33,7 @@ async def test_rotated_parts_are_joined_filtered_and_followed(built):
         await app.press("F", "j", "j", "enter")
         assert shown(app) == ["failed", "crashed"]
         with log.open("a") as file:
-            file.write(f"{iso(START + 3)} INFO  quiet\n{iso(START + 4)} FATAL newest\n")
+            file.write(f"{iso_time(START + 3)} INFO  quiet\n{iso_time(START + 4)} FATAL newest\n")
         await app.until(lambda: "newest" in app.cursor_line)
         assert shown(app) == ["failed", "crashed", "newest"]
         await app.press("ampersand", *"engine", "enter")
@@ -55,7 +55,7 @@ async def test_the_log_and_the_journal_lead_to_each_other_by_time(built):
 
 async def test_an_exports_global_log_and_a_session_without_a_log(built):
     built.main.add("permission.set_mode", mode="yolo")
-    built.file("logs/global/kimi-code.log", f"{iso(START)} INFO  started\n")
+    built.file("logs/global/kimi-code.log", f"{iso_time(START)} INFO  started\n")
     async with drive(built.save()) as app:
         await app.press("9")
         assert "This session has no log." in app.text
