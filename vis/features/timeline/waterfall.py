@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from transcript.history.nodes import Call, Step, Turn
-from transcript.history.phases import call_phases, calls_in, one_at_a_time, step_end, turn_end
+from transcript.history.phases import call_phases, calls_in, one_at_a_time, run_time, step_end, turn_end
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
 from vis.entries.entry_rows import call_row, turn_cells
@@ -89,7 +89,8 @@ class Waterfall:
     def _call_row(self, call: Call, step_end: int, width: int) -> Row:
         phases = call_phases(self._view, call, step_end)
         label = ["    ", *call_row(self._agent.scene, call).left]
-        return self._bar(label, lane_of(one_at_a_time(phases)), phases[0][0], phases[-1][1], width)
+        lane, took = lane_of(one_at_a_time(phases)), run_time(self._view, call)
+        return self._bar(label, lane, phases[0][0], phases[-1][1], width, took=took)
 
     def _turn(self, turn: Turn) -> Line:
         def label() -> list[Span]:
@@ -137,9 +138,11 @@ class Waterfall:
         end: int,
         width: int,
         spent: tuple[float, Usage] = (0, Usage()),
+        took: int | None = None,
     ) -> Row:
         if self._is_one_turn:
-            numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(end - start)]
+            took = end - start if took is None else took
+            numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(took)]
         else:
             numbers = [figures.duration(spent[0]), figures.spent(spent[1])]
         if not start:

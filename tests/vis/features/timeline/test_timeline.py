@@ -130,7 +130,7 @@ async def test_zooming_from_many_turns_to_one_and_back(built):
 async def test_a_turn_shows_start_offsets_and_enter_leads_to_turns_and_back(busy):
     async with drive(busy.save()) as app:
         await app.press("4", "z", "j", "j")
-        assert re.search(r"Bash deploy +\?+▒+ +\+1[01]s +50s", app.cursor_line)
+        assert re.search(r"Bash deploy +\?+▒+ +\+1[01]s +40s", app.cursor_line)
         await app.press("enter")
         assert app.screen.navigator.position.panel == "Turns"
         assert "Bash deploy" in app.cursor_line
