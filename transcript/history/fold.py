@@ -24,6 +24,14 @@ Handler = Callable[[Json, int, int], None]
 """Takes a record or loop event, its line and its time."""
 
 
+def _both(first: Handler, second: Handler) -> Handler:
+    def both(record: Json, line: int, time: int) -> None:
+        first(record, line, time)
+        second(record, line, time)
+
+    return both
+
+
 class Fold:
     """Turns a journal's bytes into its tree. `feed` it pieces of any size, and `pause` when they run out."""
 
@@ -59,8 +67,8 @@ class Fold:
             "context.clear": undos.cleared,
             "context.undo": undos.undo,
             "context.update_token_count": facts.counted,
-            "environment.set_binding": self._written_by(4),
-            "forked": facts.forked,
+            "environment.set_binding": _both(self._written_by(4), calls.rewrites.located),
+            "forked": _both(facts.forked, calls.rewrites.located),
             "full_compaction.begin": facts.compaction_begun,
             "full_compaction.cancel": facts.compaction_cancelled,
             "full_compaction.complete": facts.compaction_completed,
@@ -76,7 +84,7 @@ class Fold:
             "plan_mode.cancel": facts.plan_left,
             "plan_mode.enter": facts.plan_entered,
             "plan_mode.exit": facts.plan_left,
-            "profile.bind": facts.configured,
+            "profile.bind": _both(facts.configured, calls.rewrites.bound),
             "prompt.aborted": prompts.aborted,
             "prompt.accepted": self._written_by(2),
             "prompt.completed": prompts.completed,
@@ -102,9 +110,6 @@ class Fold:
             "turn.step.retrying": steps.retrying,
             "usage.record": steps.usage,
         }
-        self._also("profile.bind", calls.rewrites.bound)
-        self._also("environment.set_binding", calls.rewrites.located)
-        self._also("forked", calls.rewrites.located)
 
     def feed(self, chunk: bytes) -> None:
         self._fold(self.reader.feed(chunk))
@@ -169,15 +174,6 @@ class Fold:
             self.tree.lines_of.setdefault(f"{LOOP_EVENT}/{name}", []).append(line)
         else:
             self.tree.report_field(line, LOOP_EVENT, "event")
-
-    def _also(self, record_type: str, second: Handler) -> None:
-        first = self._handlers[record_type]
-
-        def both(record: Json, line: int, time: int) -> None:
-            first(record, line, time)
-            second(record, line, time)
-
-        self._handlers[record_type] = both
 
     def _written_by(self, generation: int) -> Handler:
         def note(record: Json, line: int, time: int) -> None:
