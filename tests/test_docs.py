@@ -82,3 +82,9 @@ def test_links_lead_somewhere(path):
 
 def test_the_guide_shows_every_picture():
     assert set(re.findall(r"screenshots/(\w+)\.svg", page("guide.md"))) == set(PICTURES)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_source_paths_exist(path):
+    named = re.findall(r"`((?:vis|transcript|tests|benchmarks)/[\w/.]+)`", path.read_text(encoding="utf-8"))
+    assert [each for each in named if not (ROOT / each).exists()] == []

@@ -97,7 +97,7 @@ def entry_at(view: View, line: int) -> Entry | None:
     return next((each for each in owners if line in record_lines(view, each)), entries[-1])
 
 
-def review_of(view: View, revision: Marker) -> Call | None:
+def plan_review_of(view: View, revision: Marker) -> Call | None:
     """The `ExitPlanMode` call that put this revision to the user: one of the step that froze it."""
     step = view.tree.step_at(revision.line)
     frames = view.frames(step) if step else []

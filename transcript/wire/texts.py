@@ -53,7 +53,7 @@ _QUOTES_A_FILE = re.compile(
 
 
 def texts_of(record: Json) -> Iterator[Text]:
-    """Originals first. Bookkeeping, such as usage and the bounds of steps, has none."""
+    """A record's texts, originals first. Bookkeeping, such as usage and the bounds of steps, has none."""
     if read := _READERS.get(record["type"]):
         yield from read(record)
         return

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from transcript.history.outline import review_of
+from transcript.history.outline import plan_review_of
 from transcript.history.tree import Goal
 from transcript.history.undos import Removal, removal_by, without_turns
 from transcript.values import as_int
@@ -18,7 +18,7 @@ _RAW_SHOWN = 100_000
 
 
 @renderers.markers.register("undo")
-class Undo(MarkerRenderer):
+class UndoMarker(MarkerRenderer):
     glyph, style = "↶", BRANCH
 
     @cached_property
@@ -51,7 +51,7 @@ class Undo(MarkerRenderer):
 
 
 @renderers.markers.register("compaction")
-class Compaction(MarkerRenderer):
+class CompactionMarker(MarkerRenderer):
     glyph, style = "≡", NAME
 
     def words(self) -> list[Span]:
@@ -72,11 +72,11 @@ class Compaction(MarkerRenderer):
 
 
 @renderers.markers.register("plan.revision")
-class PlanRevision(MarkerRenderer):
+class PlanRevisionMarker(MarkerRenderer):
     glyph, title, style = "◆", "plan", BRANCH
 
     def words(self) -> list[Span]:
-        review = review_of(self.scene.view, self.marker)
+        review = plan_review_of(self.scene.view, self.marker)
         asked = self.scene.view.call_interactions(review) if review else []
         return [
             (self.marker.label, BRANCH),
@@ -85,13 +85,13 @@ class PlanRevision(MarkerRenderer):
         ]
 
     def blocks(self) -> list[Block]:
-        plan = read_plan(self.scene, self.marker, review_of(self.scene.view, self.marker))
+        plan = read_plan(self.scene, self.marker, plan_review_of(self.scene.view, self.marker))
         problem = [note(plan.problem, WARN)] if plan.problem else []
         return [Words(self.words()), *problem, Heading("text"), Passage("markdown", plan.text)]
 
 
 @renderers.markers.register("plan.enter", "plan.exit", "swarm.enter", "swarm.exit")
-class Mode(MarkerRenderer):
+class ModeMarker(MarkerRenderer):
     style = MUTED
 
     @property
@@ -101,7 +101,7 @@ class Mode(MarkerRenderer):
 
 
 @renderers.markers.register("clear")
-class Clear(MarkerRenderer):
+class ClearMarker(MarkerRenderer):
     glyph, title, style = "∅", "context cleared", NAME
 
     def blocks(self) -> list[Block]:
@@ -109,7 +109,7 @@ class Clear(MarkerRenderer):
 
 
 @renderers.markers.register("shell")
-class ShellCommand(MarkerRenderer):
+class ShellMarker(MarkerRenderer):
     glyph, style = "!", NAME
 
     @property
@@ -126,7 +126,7 @@ class ShellCommand(MarkerRenderer):
 
 
 @renderers.markers.register("hook")
-class Hook(MarkerRenderer):
+class HookMarker(MarkerRenderer):
     def blocks(self) -> list[Block]:
         if not self.scene.view.has(self.marker.sequel_line):
             return super().blocks()
@@ -135,7 +135,7 @@ class Hook(MarkerRenderer):
 
 
 @renderers.markers.register("interruption")
-class Interruption(MarkerRenderer):
+class InterruptionMarker(MarkerRenderer):
     glyph, title = "⊘", "interrupted by the user"
 
     def words(self) -> list[Span]:
@@ -164,7 +164,7 @@ def goal_facts(goal: Goal, status: Span) -> list[tuple[str, Span]]:
 
 
 @renderers.markers.register("damage")
-class Damage(MarkerRenderer):
+class DamageMarker(MarkerRenderer):
     glyph = "⚠"
 
     @property

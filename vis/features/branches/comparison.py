@@ -26,7 +26,7 @@ def frames_after(view: View, turn: Turn, after: int) -> list[Frame]:
     return [frame for step in view.steps(turn) if step.line > after for frame in view.frames(step)]
 
 
-def stretch_after(view: View, after: int) -> BranchTail:
+def tail_after(view: View, after: int) -> BranchTail:
     start = bisect_right(view.turns, after, key=lambda turn: turn.shown_line)
     if start and frames_after(view, view.turns[start - 1], after):
         start -= 1

@@ -7,7 +7,7 @@ from transcript.history.nodes import Call, Reply, Steer, Turn
 from transcript.history.replies import whole_frames
 from transcript.wire.branches import Branch
 from vis.entries.entry_rows import entry_row, turn_row
-from vis.features.branches.comparison import BranchTail, frames_after, stretch_after
+from vis.features.branches.comparison import BranchTail, frames_after, tail_after
 from vis.features.branches.graph_rows import branch_label
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Words, note, span_text
@@ -29,7 +29,7 @@ class _Side(NamedTuple):
 def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
     scenes = scene_of_branch(scene, one), scene_of_branch(scene, other)
     fork = scenes[0].view.chain.last_shared_line(scenes[1].view.chain)
-    left, right = (_Side(each, stretch_after(each.view, fork)) for each in scenes)
+    left, right = (_Side(each, tail_after(each.view, fork)) for each in scenes)
     shared = set(left.tail.files) & set(right.tail.files)
     pairs = [(_summary(left, shared, scene), _summary(right, shared, scene))]
     for index in range(min(max(len(left.tail.turns), len(right.tail.turns)), MAX_TURNS + 1)):

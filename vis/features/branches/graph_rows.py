@@ -1,4 +1,4 @@
-"""The rows of the branch graph, for the Branches view and the `branches` command."""
+"""The rows of the branch graph, for the Branches panel and the `branches` command."""
 
 from transcript.history.nodes import Marker, Turn
 from transcript.history.undos import removal_by, without_turns
@@ -84,7 +84,7 @@ def _undone_tip(scene: Scene, row: GraphRow) -> Row:
 
 
 def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
-    """For print, which has no detail pane: the files and subagents that a tip only counts."""
+    """The files and subagents that a tip only counts, for print, which has no detail pane."""
     if row.node or not row.undo:
         return []
     _, files, agents = removal_by(scene.tree, row.undo, scene.view.at)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from transcript.history.nodes import calls_of
 from transcript.history.undos import files_changed_by
 from transcript.wire.branches import Branch
-from vis.features.branches.comparison import BranchTail, stretch_after
+from vis.features.branches.comparison import BranchTail, tail_after
 from vis.features.branches.comparison_blocks import listed
 from vis.features.branches.graph import Reach
 from vis.features.branches.graph_rows import turn_names
@@ -26,7 +26,7 @@ _REFUSALS = {
 
 def undone_facts(scene: Scene, left: Branch, undo: Branch) -> Facts:
     before = scene_of_branch(scene, left)
-    return _removal(before, stretch_after(before.view, undo.base_line), "undone", "left changed")
+    return _removal(before, tail_after(before.view, undo.base_line), "undone", "left changed")
 
 
 def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
@@ -34,7 +34,7 @@ def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
     if (steps := reach.steps_to_remove(line)) is None:
         compacted = reach.refusal == "compaction_boundary"
         return [note(f"Out of reach of /undo{', which cannot cross a compaction' if compacted else ''}.")]
-    tail = stretch_after(scene.view, reach.anchors[-steps].fork_line)
+    tail = tail_after(scene.view, reach.anchors[-steps].fork_line)
     return [_removal(scene, tail, f"/undo {steps} removes", "and leaves changed")]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Marker
 from transcript.history.old_engine import old_engine_calls
-from transcript.history.outline import review_of
+from transcript.history.outline import plan_review_of
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.branches import Chain
@@ -65,7 +65,7 @@ def _revisions(view: View, bodies: Bodies) -> Iterator[tuple[int, Revision | Non
         for item in view.tree.items.between(line - 1, line):
             if isinstance(item, Marker) and item.name == "plan.revision":
                 version = as_int(bodies.record(line).get("version")) or 0
-                yield line, Revision(line, version, item, review_of(view, item))
+                yield line, Revision(line, version, item, plan_review_of(view, item))
     for call in old_engine_calls(view, "ExitPlanMode"):
         if reviewed_text(view, bodies, call):
             yield call.line, Revision(call.line, 0, None, call)

@@ -54,7 +54,7 @@ class Problems(Panel[ProblemRow]):
         )
 
     def source(self, session: SessionFacts) -> SessionProblems:
-        """Shared with the header and with `e`, so that the session is read once."""
+        """The finder, shared with the header and with `e`, so that the session is read once."""
         self._source = self._source or SessionProblems(session)
         return self._source
 

@@ -76,7 +76,7 @@ def when(time: int) -> Span:
 
 
 def standing(agent: Measured, node: Turn | Step) -> Span:
-    """Says so if the node is not this session's own work on the current branch."""
+    """A remark if the node is not this session's own work on the current branch."""
     view, line = agent.scene.view, place_line(node)
     if any(after < line <= last for after, last in agent.undone):
         return "(undone) ", BRANCH

@@ -5,7 +5,7 @@ import pytest
 from tests.support import demo_directory, drive, fold, open_session, run, run_json
 from transcript.history.view import View
 from vis.demo.builder.session import Journal, SessionBuilder, usage
-from vis.features.branches.comparison import stretch_after
+from vis.features.branches.comparison import tail_after
 from vis.features.branches.graph import graph_rows, ordinals_by_branch, reach_of
 from vis.features.branches.panel import Branches
 from vis.render.blocks import blocks_text
@@ -165,7 +165,7 @@ def test_the_graph_agrees_with_a_list_of_turns(seed):
         (View(tree, end, running=False), chain) for end, chain in zip(ends, [*chains, turns], strict=True)
     ]
     for (one, mine), (other, theirs) in (choose.sample(sides, 2) for _ in range(8)):
-        own = stretch_after(one, one.chain.last_shared_line(other.chain)).turns
+        own = tail_after(one, one.chain.last_shared_line(other.chain)).turns
         assert [turn.ordinal for turn in own] == [number for number in mine if number not in theirs]
 
 
