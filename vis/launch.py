@@ -112,6 +112,7 @@ def _run_app(
     sys.setswitchinterval(0.0005)
     terminal.attach()
     app = KimiVis(home, session, position)
+    del session, now, past  # so that it can be freed once the app has closed it
     app.call_after_refresh(collector.resume)
     try:
         app.run()

@@ -25,9 +25,10 @@ def keep_all() -> None:
     gc.freeze()
 
 
-def release_kept() -> None:
-    """Undo `keep_all`, because a tree has become garbage."""
+def free_dropped() -> None:
+    """Make one pass over all, kept or not, because a tree has become garbage."""
     gc.unfreeze()
+    gc.collect()
 
 
 @contextmanager

@@ -46,6 +46,7 @@ class OpenSessions:
         self._holds: tuple[Hold, ...] = ()
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
+        self._has_garbage = False
 
     def open(self, spec: str, home: Path) -> Hold:
         """Hold a session, reading no journal yet. One that is open already is shared. Raises SessionError."""
@@ -68,10 +69,10 @@ class OpenSessions:
     def release(self, *holds: Hold) -> None:
         """Give up these holds, and close the sessions that are left with none."""
         self._holds = tuple(hold for hold in self._holds if hold not in holds)
-        self._restart()
         for session in {hold.session for hold in holds} - {hold.session for hold in self._holds}:
             session.close()
-            collector.release_kept()
+            self._has_garbage = True
+        self._restart()
 
     def close(self) -> None:
         """Waits briefly: a watcher that is still inside its native code at exit would abort the process."""
@@ -92,6 +93,9 @@ class OpenSessions:
         followers = list(dict.fromkeys(hold.follower for hold in self._holds if hold.wake))
         if stop.is_set() or not followers:
             return
+        if self._has_garbage:  # before a load would keep it for good
+            self._has_garbage = False
+            collector.free_dropped()
         for paths in changed_paths([each.session for each in followers], stop):
             for each in followers:
                 each.notice(paths)
@@ -107,8 +111,8 @@ class OpenSessions:
                     return False
                 is_loading = session.loaded_count < len(session.agents)
                 if session.reread_count != reread:
-                    collector.release_kept()
-                elif is_loading or session.loaded_count != loaded:
+                    collector.free_dropped()
+                if is_loading or session.loaded_count != loaded:
                     collector.keep_all()  # a pass over the trees would stall keys
             for hold in self._holds:
                 if hold.follower is follower:

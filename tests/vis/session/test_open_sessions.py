@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import weakref
 
 import pytest
 
@@ -85,6 +86,16 @@ def test_a_zip_is_removed_with_its_last_hold(sessions, home, tmp_path):
     assert root.is_dir()
     sessions.release(second)
     assert not root.is_dir()
+
+
+def test_a_closed_session_is_freed(sessions, home):
+    first = Watch(sessions, saved(home, 1), home)
+    first.wait_for_turns(1)
+    session = weakref.ref(first.hold.session)
+    sessions.release(first.hold)
+    del first
+    Watch(sessions, saved(home, 2), home).wait_for_turns(1)
+    assert session() is None
 
 
 def test_a_bug_in_one_session_is_reported_and_holds_up_no_other(sessions, errors, home, monkeypatch):

@@ -62,7 +62,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
             notice = session.notices.pop(0)
             if not notice.is_waiting:
                 warn(f"{notice.agent_id}: {notice.text}")
-                collector.release_kept()  # a journal that is read afresh leaves its old tree behind
+                collector.free_dropped()  # a journal that is read afresh leaves its old tree behind
         if reader_has_gone():
             return
 
