@@ -29,10 +29,11 @@ class Stream:
     def advance(self, agent_id: str, view: View) -> None:
         """Take an agent's first or next present. No op is worked out unless somebody follows the agent."""
         old, self.views[agent_id] = self.views.get(agent_id), view
+        followed = any(grade_of(each.grades, agent_id) != "off" for each in self.subscriptions)
         if old is None:
             self._counted[agent_id], self.sequencers[agent_id] = view, Sequencer()
             self._reset(agent_id)
-        elif old.tree is not view.tree or any(each.follows(agent_id) for each in self.subscriptions):
+        elif followed or old.tree is not view.tree:  # a replaced tree is let go of at once
             self.seq(agent_id)
 
     def seq(self, agent_id: str) -> int:
@@ -90,9 +91,6 @@ class Subscription:
         self._stream.subscriptions = [*others, self] if wanted else others
         for agent_id in raised:
             self._bring_up_to_date(agent_id, since or {})
-
-    def follows(self, agent_id: str) -> bool:
-        return grade_of(self.grades, agent_id) != "off"
 
     def detach(self, agent_id: str) -> None:
         grades = {name: grade for name, grade in self.grades.items() if name != agent_id}

@@ -1,28 +1,14 @@
 """The problems of every agent of a session, kept up to date as it grows."""
 
 import threading
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from transcript.history.bodies import Bodies
 from vis.features.problems.model import SEVERITIES, Problem
-from vis.features.problems.rules.files import file_rules
-from vis.features.problems.rules.table import RULES
 from vis.features.problems.scan import Scan
 from vis.session import undone
 from vis.session.scene import Scene, SessionFacts
-
-_SIFTED_AT_ONCE = 1 << 20
-
-
-class _Scanned:
-    def __init__(self, scene: Scene) -> None:
-        self.scan = Scan(scene.agent_id, (*RULES, *file_rules()), partial(_sift, scene.bodies))
-        self.tree = scene.tree
-        self.version: object = None
 
 
 class SessionProblems:
@@ -30,7 +16,7 @@ class SessionProblems:
 
     def __init__(self, session: SessionFacts) -> None:
         self._session = session
-        self._agents: dict[str, _Scanned] = {}
+        self._agents: dict[str, Scan] = {}
         self._lock = threading.Lock()
         self._listed: list[Problem] | None = None
         self._counted: Counter[str] | None = None
@@ -40,7 +26,7 @@ class SessionProblems:
         with self._lock:
             self._catch_up()
             if self._listed is None:
-                every = (problem for each in self._agents.values() for problem in each.scan)
+                every = (problem for each in self._agents.values() for problem in each)
                 self._listed = sorted(every, key=lambda problem: problem.moment)
             listed = self._listed
         if scene.is_present:
@@ -55,26 +41,16 @@ class SessionProblems:
         with self._lock:
             self._catch_up()
             if self._counted is None:
-                self._counted = _by_severity(
-                    kind for each in self._agents.values() for kind in each.scan.kinds
-                )
+                self._counted = _by_severity(kind for each in self._agents.values() for kind in +each.kinds)
             return self._counted
 
     def _catch_up(self) -> None:
-        session = self._session
-        for agent in session.agents.values():
-            scene, scanned = agent.scene, self._agents.get(agent.id)
-            if scene is None:
+        for name, agent in self._session.agents.items():
+            if (scene := agent.scene) is None:
                 continue
-            version = (scene, agent.trouble, session.state.readable, session.liveness.running)
-            if scanned and scanned.version == version:
-                continue
-            revision = scanned.scan.revision if scanned and scanned.tree is scene.tree else None
-            if not scanned or revision is None:
-                scanned = self._agents[agent.id] = _Scanned(scene)
-            scanned.scan.advance(scene)
-            scanned.version = version
-            if scanned.scan.revision != revision:
+            if name not in self._agents or self._agents[name].view.tree is not scene.tree:
+                self._agents[name] = Scan(scene)
+            if self._agents[name].advance(scene):
                 self._listed = self._counted = None
 
 
@@ -120,20 +96,3 @@ def step_name(scene: Scene, problem: Problem) -> str:
 
 def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:
     return Counter(kind[0] for kind in set(kinds))
-
-
-def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:
-    """The lines that hold each needle. Searching the bytes is many times faster than parsing each record."""
-    reader = bodies.reader
-    ends = reader.ends
-    while after < last:
-        stop = max(min(last, bisect_right(ends, ends[after] + _SIFTED_AT_ONCE) - 1), after + 1)
-        start = ends[after]
-        data = b"" if stop == after + 1 and stop in reader.oversized else bodies.read_range(start, ends[stop])
-        for needle in needles:
-            position = 0
-            while (position := data.find(needle, position)) >= 0:
-                line = bisect_left(ends, start + position + 1)
-                position = ends[line] - start
-                yield needle, line
-        after = stop

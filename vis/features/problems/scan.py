@@ -1,19 +1,21 @@
 """Applying rules to a journal as it grows. Only what is new or may have changed is looked at again."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
+from transcript.history.bodies import Bodies
 from transcript.history.delta import Delta
 from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outline import place_line
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
 from vis.features.problems.model import UNKNOWN_TYPES, Evidence, Finding, Problem, Rule
+from vis.features.problems.rules.files import file_rules
+from vis.features.problems.rules.table import RULES
+from vis.session.scene import Scene
 
-Sieve = Callable[[Collection[bytes], int, int], Iterable[tuple[bytes, int]]]
-"""Gives each needle with each line that holds it, above one line and up to another."""
-
+_SIFTED_AT_ONCE = 1 << 20
 _UNSETTLED_STEPS = 2
 """The newest step can still change, and with it whether the one before it ended a loop."""
 
@@ -21,26 +23,30 @@ _UNSETTLED_STEPS = 2
 class Scan:
     """The problems of one tree, on all its branches."""
 
-    def __init__(self, agent_id: str, rules: Iterable[Rule], sieve: Sieve) -> None:
-        self.revision = 0
-        """Grows whenever the problems change."""
+    def __init__(self, scene: Scene) -> None:
+        self.view = View(scene.tree, 0, running=False)
         self.kinds: Counter[tuple[str, ...]] = Counter()
-        self._agent_id = agent_id
-        self._sieve = sieve
+        self._agent_id = scene.agent_id
+        self._version: object = None
+        self._changed = True
         self._rules: defaultdict[object, list[Rule]] = defaultdict(list)
-        for rule in rules:
+        for rule in (*RULES, *file_rules()):
             self._rules[rule.on].append(rule)
         self._found: dict[object, list[Problem]] = {}
-        self._view: View | None = None
 
     def __iter__(self) -> Iterator[Problem]:
         return (problem for problems in self._found.values() for problem in problems)
 
-    def advance(self, evidence: Evidence) -> None:
-        """Move on to a later view of the same tree."""
-        view, tree = evidence.view, evidence.view.tree
-        old = self._view or View(tree, 0, running=False)
-        delta = Delta(old, view)
+    def advance(self, scene: Scene) -> bool:
+        """Move on to the same or a later view of the tree, and say whether the problems have changed."""
+        session, trouble = scene.session, scene.session.agents[scene.agent_id].trouble
+        if (version := (scene, trouble, session.state.readable, session.liveness.running)) != self._version:
+            self._scan(scene, Delta(self.view, scene.view))
+        changed, self._changed, self._version, self.view = self._changed, False, version, scene.view
+        return changed
+
+    def _scan(self, evidence: Evidence, delta: Delta) -> None:
+        old, view = delta.old, delta.new
         turns = delta.turns
         turns.update((turn, []) for turn in delta.added if isinstance(turn, Turn))
         for step in _unsettled_steps(delta, turns):
@@ -53,20 +59,20 @@ class Scan:
             self._keep(task, [])
         for node in (*turns, *delta.tasks, *(item for item in delta.added if isinstance(item, Marker))):
             self._keep(node, self._apply(evidence, type(node), node))
-        for on, line in self._new_lines(old.at, view):
+        for on, line in self._new_lines(evidence, old.at):
             self._keep((on, line, getattr(line, "index", 0)), self._apply(evidence, on, line))
-        for line, code, message, severity, _ in tree.flaws.between(old.at, view.at):
+        for line, code, message, severity, _ in view.tree.flaws.between(old.at, view.at):
             found = Finding(line, evidence.bodies.time_at(line), reason=message)
             title = "damage" if severity == "error" else "odd journal"
             self._keep((line, message), [Problem(self._agent_id, code, severity, title, False, found)])
         self._keep(View, self._apply(evidence, View, view))
-        self._view = view
 
-    def _new_lines(self, after: int, view: View) -> Iterator[tuple[str | bytes, int]]:
+    def _new_lines(self, evidence: Evidence, after: int) -> Iterator[tuple[str | bytes, int]]:
+        view = evidence.view
         for name in view.tree.lines_of.copy():
             if (on := name if is_known(name) else UNKNOWN_TYPES) in self._rules:
                 yield from ((on, line) for line in view.tree.lines_between(name, after, view.at))
-        yield from self._sieve([on for on in self._rules if isinstance(on, bytes)], after, view.at)
+        yield from _sift(evidence.bodies, [on for on in self._rules if isinstance(on, bytes)], after, view.at)
 
     def _apply(self, evidence: Evidence, on: object, subject: object) -> list[Problem]:
         problems = []
@@ -80,18 +86,30 @@ class Scan:
 
     def _keep(self, key: object, problems: list[Problem]) -> None:
         before = self._found.get(key, [])
-        if problems == before:
-            return
-        self._found[key] = problems
-        self.revision += 1
-        self.kinds.update(each.kind for each in problems)
-        for kind in (each.kind for each in before):
-            self.kinds[kind] -= 1
-            if not self.kinds[kind]:
-                del self.kinds[kind]
+        if problems != before:
+            self._found[key], self._changed = problems, True
+            self.kinds.update(each.kind for each in problems)
+            self.kinds.subtract(each.kind for each in before)
 
 
 def _unsettled_steps(delta: Delta, turns: dict[Turn, list[Step]]) -> Iterator[Step]:
     for turn, revised in turns.items():
         seen, last = (bisect_right(turn.steps, view.at, key=place_line) for view in (delta.old, delta.new))
         yield from dict.fromkeys([*revised, *turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]])
+
+
+def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:
+    """The lines that hold each needle. Searching the bytes is many times faster than parsing each record."""
+    reader = bodies.reader
+    ends = reader.ends
+    while after < last:
+        stop = max(min(last, bisect_right(ends, ends[after] + _SIFTED_AT_ONCE) - 1), after + 1)
+        start = ends[after]
+        data = b"" if stop == after + 1 and stop in reader.oversized else bodies.read_range(start, ends[stop])
+        for needle in needles:
+            position = 0
+            while (position := data.find(needle, position)) >= 0:
+                line = bisect_left(ends, start + position + 1)
+                position = ends[line] - start
+                yield needle, line
+        after = stop
