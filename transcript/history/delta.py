@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Delta:
-    """Names every node that differs, and a few that may not, at a cost apart from the length of history.
+    """Every node that differs, and a few that may not, found at a cost apart from the length of history.
 
     It covers all branches. `new` may also be the earlier view; nothing has been added then.
     """
@@ -53,7 +53,7 @@ class Delta:
 
     @property
     def tasks(self) -> list[Task]:
-        """New ones included, as for interactions and prompts."""
+        """The tasks that may differ, new ones included, as for interactions and prompts."""
         before, after = self.old.surroundings, self.new.surroundings
         tasks = dict.fromkeys([*self._tree.unfinished.at(self._earlier), *self.revised(Task)])
         ids = {*differing_keys(before.task_fields, after.task_fields)}

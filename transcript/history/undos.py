@@ -19,7 +19,7 @@ def is_left_behind(view: View, line: int) -> bool:
 
 
 def is_to_be_undone(view: View, line: int) -> bool:
-    """In the view from just before an undo: whether that undo leaves the line behind."""
+    """Whether the undo that comes just after this view leaves the line behind."""
     undo = branch_after(view.tree, view.branch) if view.between_turns else None
     is_later = undo is not None and view.tree.placed_line(line) > undo.base_line
     return is_later and view.tree.branch.at(line).line != line

@@ -135,7 +135,7 @@ class LineReader:
         self._extend_tail(rest)
 
     def pause(self) -> Records:
-        """At the end of the bytes so far: a last line without a line feed counts unless it is torn."""
+        """Take a last line that has no line feed, unless it is torn: the bytes have run out for now."""
         found = self.salvage_tail()
         if found.records or (found.damage and not found.damage.unparsable):
             yield from self._take_tail(found)

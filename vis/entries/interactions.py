@@ -16,7 +16,7 @@ def review_span(review: Review) -> tuple[str, str]:
 
 
 def after_wait(view: View, interaction: Interaction) -> str:
-    """Such as ` after 3s`, if the journal has the times of both request and answer."""
+    """The wait, such as ` after 3s`, if the journal has the times of both request and answer."""
     answer = view.happened(interaction.answer)
     waited = answer.time - interaction.time if answer and interaction.time else 0
     return f" after {figures.duration(waited)}" if waited > 0 else ""

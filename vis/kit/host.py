@@ -54,18 +54,18 @@ class Extension:
         self.host = host
 
     def badge(self) -> Span:
-        """Its piece of the header."""
+        """The extension's piece of the header."""
         return ""
 
     def remark(self) -> str:
-        """Its piece of the list's lower border."""
+        """The extension's piece of the list's lower border."""
         return ""
 
     def tick(self) -> None:
         """Called five times a second."""
 
     def cancel(self) -> bool:
-        """For Esc. Whether there was something to end."""
+        """End what is under way, for Esc. Whether there was anything."""
         return False
 
     def close(self) -> None:

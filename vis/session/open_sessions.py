@@ -36,7 +36,7 @@ class Hold:
 
 
 class OpenSessions:
-    """Call it from one thread. `on_error` and each `wake` are called on the thread that follows."""
+    """The app's sessions, for one thread. `on_error` and each `wake` are called on the one that follows."""
 
     def __init__(
         self, on_error: Callable[[Exception], object], clock: Callable[[], int] = wall_clock
@@ -75,7 +75,7 @@ class OpenSessions:
         self._restart()
 
     def close(self) -> None:
-        """Waits briefly: a watcher that is still inside its native code at exit would abort the process."""
+        """Close all, and wait briefly: a watcher still in its native code at exit would abort the process."""
         self.release(*self._holds)
         if self._thread:
             self._thread.join(timeout=1)

@@ -27,7 +27,7 @@ def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
 
 
 def how_undone(scene: Scene, line: int) -> str:
-    """For details: where an undone line of the scene's agent went. Empty if it stands."""
+    """Where an undone line of the scene's agent went, in words for a detail. Empty if it stands."""
     if is_left_behind(scene.view, line):
         return f"it is on branch {scene.tree.branch.at(line).name}"
     return "with the turn that asked for it" if is_undone(scene, scene.agent_id, line) else ""

@@ -146,7 +146,7 @@ class LoggedRetries:
 
 
 def _compactions(tree: Tree) -> Iterator[Step]:
-    """Each as a step on the line of its `full_compaction.begin`, since it shares the log in the same way."""
+    """Each compaction as a step on the line of its begin, since it shares the log in the same way."""
     lines, times = tree.compacting_since.lines, tree.compacting_since.values
     for line, time, end in zip_longest(lines, times, lines[1:]):
         if time:
