@@ -28,7 +28,7 @@ class ProblemKeys(Extension):
         """Steps that have been asked for and not yet taken."""
 
     def badge(self) -> Span:
-        """The problems as last counted. A change to the session starts a new count, which redraws the header."""
+        """The problems as last counted. Any change starts a new count, which redraws the header."""
         scene = self.host.scene
         if scene and self._counted != (version := self._panel.version(scene)):
             self._counted = version
