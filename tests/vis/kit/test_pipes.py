@@ -70,7 +70,7 @@ def test_on_windows_a_search_text_is_no_file_pattern(built, monkeypatch, tmp_pat
     (tmp_path / "other.py").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
-    monkeypatch.setattr("vis.cli.gc", SimpleNamespace(disable=lambda: None, freeze=lambda: None))
+    monkeypatch.setattr("vis.cli.collector", SimpleNamespace(stop=lambda: None, keep_all=lambda: None))
     monkeypatch.setattr(signal, "signal", lambda number, handler: None)
     monkeypatch.setattr(sys, "argv", ["kimi-vis", "search", "*.py", str(built.directory)])
     with pytest.raises(SystemExit) as ended:
