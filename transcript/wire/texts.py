@@ -5,11 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.values import Json, as_dict, as_dicts, as_text
-from transcript.wire.catalogue import APPROVAL, ERROR, LOOP_EVENT, MESSAGE, record_type
-from transcript.wire.catalogue import RECORD as RECORD
-from transcript.wire.catalogue import REMINDER as REMINDER
-from transcript.wire.catalogue import SYSTEM_PROMPT as SYSTEM_PROMPT
-from transcript.wire.catalogue import TOOLS as TOOLS
+from transcript.wire.catalogue import APPROVAL, ERROR, LOOP_EVENT, MESSAGE, RECORD, REMINDER, record_type
 from transcript.wire.messages import (
     TASK_ORIGINS,
     origin_of,

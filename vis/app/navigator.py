@@ -11,7 +11,7 @@ from transcript.history.positions import (
     line_after,
     line_at_time,
 )
-from transcript.history.undos import undone_by
+from transcript.history.undos import is_left_behind, undone_by
 from transcript.wire.branches import Branch
 from vis.disk.home import find_home, home_of
 from vis.disk.locate import MAIN
@@ -169,7 +169,4 @@ class Navigator:
 
 
 def _shows(scene: Scene, line: int) -> bool:
-    undo = scene.tree.undos.latest(line)
-    if line > scene.view.at:
-        return scene.is_present
-    return scene.tree.placed_line(line) in scene.view.chain or bool(undo and undo.line == line)
+    return scene.is_present if line > scene.view.at else not is_left_behind(scene.view, line)

@@ -14,7 +14,7 @@ from vis.features.plans.plan_rows import (
     revision_row,
     revision_summary,
 )
-from vis.kit.panel import Panel, Place
+from vis.kit.panel import Panel, Place, session_version
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -46,6 +46,9 @@ class Plans(Panel[PlanRow]):
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)
         self._summaries = {}
+
+    def version(self, scene: Scene) -> object:
+        return session_version(scene)  # a parent's undo marks the rows too
 
     def rows(self, scene: Scene) -> Sequence[PlanRow]:
         rows: list[PlanRow] = []

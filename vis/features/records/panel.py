@@ -14,7 +14,7 @@ from vis.disk.state import STATE_FILES
 from vis.entries.raw import raw_detail
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
 from vis.features.records.record_rows import flaws_on, record_number, record_row
-from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select
+from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select, session_version
 from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
@@ -105,7 +105,7 @@ class Records(Panel[RecordRow]):
         self._show_files(False)
 
     def version(self, scene: Scene) -> object:
-        return (scene, scene.session.state) if self._shows_files else scene
+        return (scene, scene.session.state) if self._shows_files else session_version(scene)
 
     def rows(self, scene: Scene) -> Sequence[RecordRow]:
         if self._shows_files:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from transcript.wire.texts import RECORD, REMINDER, SYSTEM_PROMPT, TOOLS
+from transcript.wire.catalogue import RECORD, REMINDER, SYSTEM_PROMPT, TOOLS
 from vis.disk.errors import SessionError
 from vis.features.search.panel import HitOrder, Hits
 from vis.features.search.query import Highlighter, Query

@@ -7,7 +7,8 @@ from tests.support import demo_directory, drive, open_session
 from transcript.wire.catalogue import LOOP_EVENT, RECORD_TYPES
 from vis.features.records.headlines import _WORDINGS, LOOP_EVENTS, headline, is_known_type
 from vis.features.records.panel import Records
-from vis.render.row import BRANCH, row_text
+from vis.kit.panel import Position
+from vis.render.row import row_text
 
 READ = ("Read", {"path": "notes.txt"}, 'She said "Grüße"')
 
@@ -59,18 +60,19 @@ def test_headlines_tell_what_happened_and_undone_lines_are_marked(built):
     assert len(undone) == 8
 
 
-def test_a_subagents_records_are_undone_with_the_turn_that_asked_for_them(built):
+async def test_a_subagents_records_are_undone_with_the_turn_that_asked_for_them(built):
     built.main.prompt("delegate")
     child = built.main.spawn("agent-0", "look")
     built.agent("agent-0").turn("look")
     built.main.end_subagent(child)
     built.main.end_turn()
-    built.main.undo()
-    session, panel = open_session(built.save()), Records()
-    session.load_all()
-    scene = session.present("agent-0")
-    assert all(row_text(panel.draw(scene, row, 80)).endswith("undone") for row in panel.rows(scene))
-    assert ("undone", ("with the turn that asked for it", BRANCH)) in panel.detail(scene, 2).blocks[0][0]
+    async with drive(built.save(), position=Position("agent-0")) as app:
+        await app.press("7")
+        assert "undone" not in app.text
+        built.main.undo()
+        built.save()
+        await app.until(lambda: "undone" in app.cursor_line)
+        await app.until(lambda: "with the turn that asked for it" in app.text)
 
 
 def test_no_field_of_any_type_breaks_a_headline():
