@@ -117,7 +117,10 @@ class LineReader:
         if lines is None:
             return
         self.size += 1
-        yield from self._end_tail()
+        if self._tail_taken:
+            self._tail_taken, self.ends[-1] = False, self.size
+        else:
+            yield from self._take_tail(self.salvage_tail())
         whole = BytesIO(lines).readlines()  # three times as fast as `split`
         first_line = len(self.ends)
         self.ends.extend(islice(accumulate(map(len, whole), initial=self.size), 1, None))
@@ -153,13 +156,6 @@ class LineReader:
             self.misread |= bool(piece.strip(JSON_SPACE))
         else:
             self._tail.extend(piece)
-
-    def _end_tail(self) -> Records:
-        if self._tail_taken:
-            self._tail_taken = False
-            self.ends[-1] = self.size
-        else:
-            yield from self._take_tail(self.salvage_tail())
 
     def _take_tail(self, found: Salvage) -> Records:
         line = len(self.ends)

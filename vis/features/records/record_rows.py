@@ -14,17 +14,12 @@ _TYPE_WIDTH = 22
 _ROOM_FOR_TIME = 90
 _SHOWN_BYTES = 300
 _STYLES = {
-    "turn.prompt": f"bold {NAME}",
-    "turn.steer": f"bold {NAME}",
-    "turn.ended": NAME,
-    "context.append_message": NAME,
+    **dict.fromkeys(("turn.prompt", "turn.steer"), f"bold {NAME}"),
+    **dict.fromkeys(("turn.ended", "context.append_message"), NAME),
     "content.part": "",
-    "tool.call": LIVE,
-    "tool.result": LIVE,
+    **dict.fromkeys(("tool.call", "tool.result"), LIVE),
     "agent.switched": f"bold {BRANCH}",
-    "context.undo": BRANCH,
-    "context.clear": BRANCH,
-    "context.apply_compaction": BRANCH,
+    **dict.fromkeys(("context.undo", "context.clear", "context.apply_compaction"), BRANCH),
 }
 
 

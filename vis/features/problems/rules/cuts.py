@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_text, as_time
@@ -89,13 +90,8 @@ def _lost_records(scene: Scene, path: str) -> tuple[int, int]:
 
 
 def _migrated(reader: LineReader, chunks: Iterable[bytes]) -> Iterator[tuple[int, Json]]:
-    def stored() -> Iterator[tuple[int, Json]]:
-        for chunk in chunks:
-            yield from reader.feed(chunk)
-        yield from reader.pause()
-
     protocol = None
-    for line, record in stored():
+    for line, record in chain(chain.from_iterable(map(reader.feed, chunks)), reader.pause()):
         protocol = protocol or Protocol(record)
         yield line, protocol.migrate(record)
 
