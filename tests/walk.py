@@ -39,14 +39,14 @@ def _contained():
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),
         patch.dict(os.environ, HOME=folder),
-        patch.object(KimiVis, "exit"),
+        patch.object(KimiVis, "exit", return_value=None),
         patch("vis.features.media.keys.open_copy"),
     ):
         yield
 
 
 async def walk(directory, seed, steps):
-    """Raises if any view or action did."""
+    """Raises if any panel or action did."""
     rng, typed = random.Random(seed), []
     with _contained():
         async with drive(directory, size=SIZES[seed % len(SIZES)]) as app:

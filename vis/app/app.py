@@ -132,6 +132,13 @@ class KimiVis(App[None]):
             self.tell(message, "error")
         return message
 
+    async def run_action(self, *arguments: Any, **options: Any) -> bool:
+        try:
+            return await super().run_action(*arguments, **options)
+        except Exception as error:
+            self.report_error(error)
+            return True
+
     def pick_session(self) -> None:
         from vis.app.picker import Picker
 

@@ -1,6 +1,7 @@
 """The app's hold on its terminal: reading keys, lending it out, and ending when it goes away."""
 
 import io
+import logging
 import os
 import re
 import signal
@@ -65,6 +66,7 @@ def attach() -> None:
     def end(number: int, frame: FrameType | None) -> None:
         endings.append(number)
         if len(endings) == 1:  # a second would cut the cleanup short
+            logging.getLogger("asyncio").disabled = True  # it would report the task that this interrupts
             sys.exit(128 + number)
 
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -78,9 +80,8 @@ def _watch(terminal: int, endings: list[int]) -> None:
     if not endings:
         os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(_SECONDS_TO_END)
-    os._exit(
-        128 + (endings[0] if endings else signal.SIGTERM)
-    )  # a terminal that reads nothing blocks cleanup
+    # A terminal that reads nothing blocks cleanup.
+    os._exit(128 + (endings[0] if endings else signal.SIGTERM))
 
 
 @contextmanager

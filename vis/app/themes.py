@@ -18,16 +18,14 @@ ANSI_DARK, ANSI_LIGHT = _terminal_theme(_DARK), _terminal_theme(_LIGHT)
 
 
 def _theme(name: str, ansi: TerminalTheme, *, dark: bool) -> Theme:
-    _, red, green, yellow, blue, magenta = (ansi.ansi_colors[index] for index in range(6))
-    colours = {"primary": blue, "accent": magenta, "error": red, "success": green, "warning": yellow}
-    hexes = {role: ColorTriplet(*colour).hex for role, colour in colours.items()}
+    _, red, green, yellow, blue, magenta = (ColorTriplet(*ansi.ansi_colors[index]).hex for index in range(6))
     return Theme(
         name,
-        primary=hexes["primary"],
-        accent=hexes["accent"],
-        error=hexes["error"],
-        success=hexes["success"],
-        warning=hexes["warning"],
+        primary=blue,
+        accent=magenta,
+        error=red,
+        success=green,
+        warning=yellow,
         foreground=ansi.foreground_color.hex,
         background=ansi.background_color.hex,
         surface=ansi.background_color.hex,
