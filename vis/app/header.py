@@ -114,11 +114,9 @@ def tabs_row(current: str, width: int, remark: str) -> Row:
 
 def tab_at(word: str) -> str | None:
     """The panel whose key or name, perhaps shortened, was clicked."""
-    if start := word.strip(" …"):
-        return next(
-            (name for name, tab in PANELS.items() if tab.key == start or name.startswith(start)), None
-        )
-    return None
+    start = word.strip(" …")
+    named = (name for name, tab in PANELS.items() if tab.key == start or name.startswith(start))
+    return next(named, None) if start else None
 
 
 def footer_row(panel_keys: Sequence[Key[Any]], width: int) -> Row:

@@ -42,13 +42,10 @@ class Navigator:
             return now
         key = (now.tree, position.branch, position.at)
         if self._past is None or self._past[0] != key:
-            agent = self.session.agents[position.agent_id]
-            scene = (
-                scene_of_branch(now, self._branch(now))
-                if position.at is None
-                else agent.scene_at(position.at)
-            )
-            self._past = key, scene
+            if position.at is None:
+                self._past = key, scene_of_branch(now, self._branch(now))
+            else:
+                self._past = key, self.session.agents[position.agent_id].scene_at(position.at)
         return now if self._past[1].is_present else self._past[1]
 
     @property

@@ -51,7 +51,7 @@ class Panes:
         self.agents = ListPane(agents, self.background(), report, lambda: None)
         self.agents.panel = Agents()
         self.detail_pane = DetailPane(report, id="detail")
-        self._header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
+        self.header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
         self._list_box = Container(self._banner, self.main.widget, id="list")
         self.details = self.background()
         self._shows_raw = False
@@ -69,7 +69,7 @@ class Panes:
         return self.backgrounds[-1]
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield self.header
         yield Container(
             self.agents.widget, Container(self._list_box, self.detail_pane, id="work"), id="panes"
         )
@@ -151,7 +151,7 @@ class Panes:
             title = header.status_row(scene, width, tokens, badges) if scene else Row([session.title])
             return [title, header.tabs_row(navigator.position.panel, width, remark)]
 
-        self._header.show(rows)
+        self.header.show(rows)
         self._footer.show(lambda width: [header.footer_row(self.panel.keys, width)])
         waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
         own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""

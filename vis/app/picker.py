@@ -199,9 +199,8 @@ class Picker(Screen[None]):
         self._box.border_title = border_text(
             f"{counted} · {self._order} first" if home_index.total else "sessions"
         )
-        unreadable = f"⚠ {figures.count(len(home_index.troubles), 'folder')} cannot be read" * bool(
-            home_index.troubles
-        )
+        troubles = len(home_index.troubles)
+        unreadable = f"⚠ {figures.count(troubles, 'folder')} cannot be read" if troubles else ""
         progress = f"reading, {home_index.unread:,} to go" if home_index.unread else ""
         self._box.border_subtitle = border_text(progress or unreadable)
         leave = "clear" if wanted else "back" if self._covers_a_session else "quit"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from textual import events, on
+from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
@@ -17,7 +17,6 @@ from vis.app.services import Services
 from vis.kit.panel import Position, Reaction
 from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
-from vis.widgets.fixed_lines import Lines
 
 _BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
 _TICK_SECONDS = 0.2
@@ -33,6 +32,7 @@ class SessionScreen(Screen[None]):
         self.navigator = Navigator(session, position or Position(session.source.agent))
         self.panes = Panes(self, self.navigator, services.report_error, self._enter)
         self.host = Controller(self, services, self.panes, hold)
+        self.panes.header.clicked = self._tab_clicked
         self.main, self.backgrounds = self.panes.main, self.panes.backgrounds
 
     def compose(self) -> ComposeResult:
@@ -50,9 +50,8 @@ class SessionScreen(Screen[None]):
         if event.widget is not self.panes.detail_pane:
             self.panes.show_detail()
 
-    @on(Lines.Clicked, "#header")
-    def _tab_clicked(self, message: Lines.Clicked) -> None:
-        if name := tab_at(message.word):
+    def _tab_clicked(self, word: str) -> None:
+        if name := tab_at(word):
             self.host.show_panel(name)
 
     @property

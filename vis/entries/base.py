@@ -72,8 +72,9 @@ class ToolRenderer:
 class InputRenderer:
     """What started a turn or steered it."""
 
-    tag = ""
-    """A word before its text, for input that the user did not type."""
+    def __init__(self, tag: str = "") -> None:
+        self.tag = tag
+        """A word before its text, for input that the user did not type."""
 
     def blocks(self, given: Input) -> list[Block]:
         return [Passage("output", text_of(given.content))]
@@ -110,6 +111,4 @@ class MarkerRenderer:
         return [note(self.marker.label, ""), *readable(self.record)]
 
 
-renderers: RendererRegistry[type[ToolRenderer], type[InputRenderer], type[MarkerRenderer]] = (
-    RendererRegistry()
-)
+renderers: RendererRegistry[type[ToolRenderer], InputRenderer, type[MarkerRenderer]] = RendererRegistry()

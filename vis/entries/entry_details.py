@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, TaskInfo, Turn
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.phases import run_time
@@ -17,7 +17,7 @@ from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
-from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
@@ -69,12 +69,6 @@ def where(scene: Scene, entry: Entry) -> str:
     turn, step = turn_of(entry), step_of(entry)
     name = f"{scene.view.name(turn, step)} · " if turn else ""
     return f"{name}line {entry.line}"
-
-
-def _task_model(scene: Scene, info: TaskInfo) -> str:
-    """A task records an alias, and the subagent's own journal what that stands for."""
-    runner = scene.peer(info.agent_id) or scene
-    return runner.tree.ledger.real_name(info.model, runner.view.at)
 
 
 def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
@@ -191,10 +185,8 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
         blocks += [*tool.output_blocks(copied), *media_blocks(scene, tool.result.content)]
         blocks += [note(each) for each in (remark, tool.result.note) if each]
     elif state == "error":
-        blocks += [
-            Heading("result"),
-            note(INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran.", WARN),
-        ]
+        outcome = INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran."
+        blocks += [Heading("result"), note(outcome, WARN)]
     return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
 
 
@@ -230,6 +222,7 @@ def _attempt_detail(attempt: Attempt) -> Detail:
 
 def task_detail(scene: Scene, task: Task) -> Detail:
     info = scene.view.task_info(task)
+    runner = scene.peer(info.agent_id) or scene  # its own journal says what the task's model alias stands for
     facts: list[tuple[str, Span]] = [
         ("state", state_span(info.state)),
         ("exit code", "" if info.exit_code is None else str(info.exit_code)),
@@ -237,16 +230,12 @@ def task_detail(scene: Scene, task: Task) -> Detail:
         ("task", f"{task.id} ({info.kind}, {'background' if info.detached else 'foreground'})"),
         ("command", info.command),
         ("agent", f"{info.agent_id} {info.profile}".strip()),
-        ("model", _task_model(scene, info)),
+        ("model", runner.tree.ledger.real_name(info.model, runner.view.at)),
         ("started", figures.clock(info.started, date=True)),
         ("took", "" if info.duration is None else figures.duration(info.duration)),
     ]
     blocks: list[Block] = [Facts([*facts, *usage_facts(info.usage)])]
     answer = scene.bodies.subagent_answer(info) if info.summary_line else ""
     output = answer or read_task_output(scene, task)
-    if output:
-        blocks += [
-            Heading("answer" if answer else "output"),
-            Passage("markdown" if answer else "output", output),
-        ]
+    blocks += titled("answer", answer, "markdown") or titled("output", output)
     return Detail(info.description or task.id, blocks, copy=output or None)

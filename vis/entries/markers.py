@@ -64,11 +64,8 @@ class CompactionMarker(MarkerRenderer):
 
     def blocks(self) -> list[Block]:
         summary = self.scene.bodies.compaction_summary(self.marker.line)
-        return [
-            Words([*self.words(), "  ", *self.figures()]),
-            Heading("summary"),
-            Passage("markdown", summary),
-        ]
+        sizes = Words([*self.words(), "  ", *self.figures()])
+        return [sizes, Heading("summary"), Passage("markdown", summary)]
 
 
 @renderers.markers.register("plan.revision")
@@ -78,11 +75,8 @@ class PlanRevisionMarker(MarkerRenderer):
     def words(self) -> list[Span]:
         review = plan_review_of(self.scene.view, self.marker)
         asked = self.scene.view.call_interactions(review) if review else []
-        return [
-            (self.marker.label, BRANCH),
-            "  ",
-            *(answer_span(self.scene.view, each) for each in asked[-1:]),
-        ]
+        answers = (answer_span(self.scene.view, each) for each in asked[-1:])
+        return [(self.marker.label, BRANCH), "  ", *answers]
 
     def blocks(self) -> list[Block]:
         plan = read_plan(self.scene, self.marker, plan_review_of(self.scene.view, self.marker))

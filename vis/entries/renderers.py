@@ -11,7 +11,7 @@ def tool_renderer(scene: Scene, call: Call) -> ToolRenderer:
 
 
 def input_renderer(origin_kind: str) -> InputRenderer:
-    return (renderers.inputs.find(origin_kind) or InputRenderer)()
+    return renderers.inputs.find(origin_kind) or InputRenderer()
 
 
 def marker_renderer(scene: Scene, marker: Marker) -> MarkerRenderer:

@@ -15,20 +15,12 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
         return _idle_spans(scene)
     what, particulars = activity.words
     if activity.stopped:
-        return [
-            ("■ stopped mid-turn", WARN),
-            muted(_guess(scene)),
-            muted(f", was {what}"),
-            muted(f" {particulars}"),
-        ]
+        return [("■ stopped mid-turn", WARN), muted(f"{_guess(scene)}, was {what}"), muted(f" {particulars}")]
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
     if session.pulse.is_in_doubt(now):
-        silence = (
-            f"no record for {figures.elapsed(now - session.pulse.last_time)}, "
-            if session.pulse.last_time
-            else ""
-        )
+        last = session.pulse.last_time
+        silence = f"no record for {figures.elapsed(now - last)}, " if last else ""
         since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
         was = muted(f"; was {what} {particulars}".rstrip() + since)
         return [(f"◌ {silence}process unknown", WARN), was]

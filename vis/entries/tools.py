@@ -18,11 +18,12 @@ _LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
 _TODO_MARKS = {"done": ("[x] ", GOOD), "in_progress": ("[>] ", LIVE)}
 
 
+def todo_spans(title: str, status: str) -> list[Span]:
+    return [_TODO_MARKS.get(status, ("[ ] ", MUTED)), (title, MUTED if status == "done" else "")]
+
+
 def checklist(items: Iterable[tuple[str, str]]) -> list[Block]:
-    return [
-        Words([_TODO_MARKS.get(status, ("[ ] ", MUTED)), (title, MUTED if status == "done" else "")])
-        for title, status in items
-    ]
+    return [Words(todo_spans(*item)) for item in items]
 
 
 def _line_count(text: str) -> int:
@@ -182,7 +183,5 @@ class PlanReviewTool(ToolRenderer):
         return plan_title(self.argument("plan"))[:200]
 
     def input_blocks(self) -> list[Block]:
-        return [
-            Passage("markdown", self.argument("plan")),
-            *(super().input_blocks() if self.arguments else []),
-        ]
+        arguments = super().input_blocks() if self.arguments else []
+        return [Passage("markdown", self.argument("plan")), *arguments]

@@ -74,6 +74,11 @@ def note(text: str, style: str = MUTED) -> Words:
     return Words([(text, style)])
 
 
+def titled(title: str, text: str, kind: Literal["output", "markdown"] = "output") -> list[Block]:
+    """A text under a heading; nothing if it is empty."""
+    return [Heading(title), Passage(kind, text)] if text else []
+
+
 def json_passage(value: Any) -> Passage:
     return Passage("code", dump_json(value, indent=True).decode(), "json")
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from textual import events
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -11,19 +10,10 @@ from vis.render.row import Row, fit
 
 
 class Lines(Widget):
-    class Clicked(Message):
-        def __init__(self, lines: "Lines", word: str) -> None:
-            super().__init__()
-            self.lines = lines
-            self.word = word
-            """The text of the span under the pointer."""
-
-        @property
-        def control(self) -> "Lines":
-            return self.lines
-
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
+        self.clicked: Callable[[str], object] = lambda word: None
+        """Is given the text of the span under the pointer."""
         self._make: Callable[[int], Sequence[Row]] = lambda width: ()
         self._strips: list[Strip] = []
 
@@ -51,5 +41,5 @@ class Lines(Widget):
         x = 0
         for segment in self._strips[event.y] if event.y < len(self._strips) else []:
             if event.x < (x := x + segment.cell_length):
-                self.post_message(self.Clicked(self, segment.text))
+                self.clicked(segment.text)
                 return

@@ -28,9 +28,7 @@ class LineScroller(ScrollView, can_focus=True):
         Binding("end,G", "edge(1)", priority=True),
     ]
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._pattern: Highlight | None = None
+    _pattern: Highlight | None = None
 
     @property
     def width(self) -> int:

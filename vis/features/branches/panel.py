@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from transcript.history.outline import record_lines
@@ -50,8 +51,8 @@ class Branches(Panel[GraphRow]):
     def keys(self) -> Sequence[Key[GraphRow]]:
         return (
             Key("c", "compare with this", self.compare_with),
-            Key("J", "next branch", self.next_branch),
-            Key("K", "previous branch", self.previous_branch, in_footer=False),
+            Key("J", "next branch", partial(self.to_branch, 1)),
+            Key("K", "previous branch", partial(self.to_branch, -1), in_footer=False),
         )
 
     def version(self, scene: Scene) -> object:
@@ -120,13 +121,9 @@ class Branches(Panel[GraphRow]):
             return "Branches are compared with the active one already. Move to an undone turn."
         return None
 
-    def next_branch(self, scene: Scene, row: GraphRow | None) -> Reaction:
-        tips = (each for each in self._graph.rows if row and each.node is None and each.line > row.line)
-        return next(map(Select, tips), None)
-
-    def previous_branch(self, scene: Scene, row: GraphRow | None) -> Reaction:
-        earlier = (each for each in reversed(self._graph.rows) if row and each.line < row.line)
-        return next((Select(each) for each in earlier if each.node is None), None)
+    def to_branch(self, direction: int, scene: Scene, row: GraphRow | None) -> Reaction:
+        tips = (each for each in self._graph.rows[::direction] if each.node is None)
+        return next((Select(tip) for tip in tips if row and (tip.line - row.line) * direction > 0), None)
 
     def _other_side(self, scene: Scene, row: GraphRow) -> Branch:
         name = self._marked.get(scene.agent_id)

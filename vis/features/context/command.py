@@ -62,14 +62,14 @@ def _target(scene: Scene) -> ContextTarget:
 
 
 def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
-    from vis.features.context.heading import ContextHeading
+    from vis.features.context.heading import context_heading
     from vis.features.context.message_rows import numbered_parts, part_detail, part_row
     from vis.render.row import Row, fit
 
     target, width = _target(scene), terminal_width() or _PIPED_WIDTH
     # The size of a request is measured only after its reply.
     now = (target.step and scene.session.agents[scene.agent_id].scene) or scene
-    heading = ContextHeading(now, target, context)
+    heading = context_heading(now, target, context)
     print_rows([*heading.rows(width), Row([])])
     for part, position in numbered_parts(context):
         print_lines([fit(part_row(scene, part, heading.total, position), width)])

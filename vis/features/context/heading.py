@@ -1,6 +1,7 @@
 """What stands above a context: which moment it is, how large, and what it is made of."""
 
 from textwrap import wrap
+from typing import NamedTuple
 
 from transcript.context.model_context import ModelContext
 from transcript.values import as_int
@@ -24,57 +25,48 @@ class Gauge:
         self.estimated = sum(band.tokens for band in self.bands)
         self.measured = measured
 
-    def row(self, width: int, scale: int, label: str = "", source: str = "measured") -> Row:
+    def row(self, width: int, scale: int, label: str, source: str) -> Row:
         named = f"{label:<{_LABEL_WIDTH}}" if label else ""
         sizes: list[Span] = [f"{figures.tokens(self.estimated):>4} estimated"]
         sizes += [(f"{figures.tokens(self.measured):>4} {source}", "bold")] if self.measured else []
         return Row([named, *bar(self.bands, max(width - _SIZES_WIDTH - len(named), 0), scale)], sizes)
 
 
-class ContextHeading:
-    def __init__(self, scene: Scene, target: ContextTarget, context: ModelContext) -> None:
-        self._title = Row(
-            [*_moment_spans(scene, target), *_branch_spans(scene, target)],
-            [muted(figures.count(len(context.messages), "message"))],
-        )
-        self._approximate = context.approximate
-        usage = scene.view.step_usage(target.step) if target.step else None
-        measured = (usage and usage.input) if target.step else scene.tree.context_tokens.at(target.view.at)
-        self._gauge = Gauge(context, measured or None)
-        self._source = "measured" if target.step else "recorded"
-        self.total = self._gauge.estimated
+class ContextHeading(NamedTuple):
+    title: Row
+    gauges: dict[str, Gauge]
+    """By label. The legend has the sizes from the first, and from a later one those of what is new."""
+    source: str
+    approximate: list[str]
+    total: int
 
     def rows(self, width: int) -> list[Row]:
-        gauge = self._gauge
-        bar_row = gauge.row(width, self.total, source=self._source)
-        return [self._title, bar_row, *legend(gauge.bands, width), *_doubts(self._approximate, width)]
+        first, *later = (gauge.bands for gauge in self.gauges.values())
+        known = {band.name for band in first}
+        shown = [*first, *(band for each in later for band in each if band.name not in known)]
+        bars = (gauge.row(width, self.total, label, self.source) for label, gauge in self.gauges.items())
+        return [self.title, *bars, *legend(shown, width), *_doubts(self.approximate, width)]
 
 
-class CompactionHeading:
-    def __init__(
-        self, scene: Scene, target: ContextTarget, before: ModelContext, after: ModelContext
-    ) -> None:
-        record = scene.bodies.record(target.compaction_line)
-        self._title = Row(
-            [("Compaction", "bold"), *_position_spans(scene, target), *_branch_spans(scene, target)],
-            [muted(f"{len(before.messages):,} → {figures.count(len(after.messages), 'message')}")],
-        )
-        self._approximate = after.approximate
-        self._before = Gauge(before, as_int(record.get("tokensBefore")))
-        self._after = Gauge(after, as_int(record.get("tokensAfter")), self._before.tools)
-        self.total = max(self._before.estimated, self._after.estimated)
+def context_heading(scene: Scene, target: ContextTarget, context: ModelContext) -> ContextHeading:
+    size = muted(figures.count(len(context.messages), "message"))
+    title = Row([*_moment_spans(scene, target), *_branch_spans(scene, target)], [size])
+    usage = scene.view.step_usage(target.step) if target.step else None
+    measured = (usage and usage.input) if target.step else scene.tree.context_tokens.at(target.view.at)
+    gauge, source = Gauge(context, measured or None), "measured" if target.step else "recorded"
+    return ContextHeading(title, {"": gauge}, source, context.approximate, gauge.estimated)
 
-    def rows(self, width: int) -> list[Row]:
-        """The legend has the sizes from before, and those of what is new."""
-        known = {band.name for band in self._before.bands}
-        shown = [*self._before.bands, *(band for band in self._after.bands if band.name not in known)]
-        return [
-            self._title,
-            self._before.row(width, self.total, "before", "recorded"),
-            self._after.row(width, self.total, "after", "recorded"),
-            *legend(shown, width),
-            *_doubts(self._approximate, width),
-        ]
+
+def compaction_heading(
+    scene: Scene, target: ContextTarget, before: ModelContext, after: ModelContext
+) -> ContextHeading:
+    record = scene.bodies.record(target.compaction_line)
+    size = muted(f"{len(before.messages):,} → {figures.count(len(after.messages), 'message')}")
+    spans = [("Compaction", "bold"), *_position_spans(scene, target), *_branch_spans(scene, target)]
+    old = Gauge(before, as_int(record.get("tokensBefore")))
+    new = Gauge(after, as_int(record.get("tokensAfter")), old.tools)
+    gauges, total = {"before": old, "after": new}, max(old.estimated, new.estimated)
+    return ContextHeading(Row(spans, [size]), gauges, "recorded", after.approximate, total)
 
 
 def _moment_spans(scene: Scene, target: ContextTarget) -> list[Span]:
@@ -98,11 +90,8 @@ def _position_spans(scene: Scene, target: ContextTarget) -> list[Span]:
 def _branch_spans(scene: Scene, target: ContextTarget) -> list[Span]:
     """A line that the scene's branch shares with earlier ones is named after the scene's."""
     branch = scene.view.branch if target.view.at in scene.view.chain else target.view.branch
-    return (
-        [muted(" · "), (branch.name, BRANCH)]
-        if len(scene.view.branches) > 1 or scene.view.between_turns
-        else []
-    )
+    has_others = len(scene.view.branches) > 1 or scene.view.between_turns
+    return [muted(" · "), (branch.name, BRANCH)] if has_others else []
 
 
 def _doubts(reasons: list[str], width: int) -> list[Row]:

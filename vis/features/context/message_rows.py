@@ -21,7 +21,7 @@ from vis.entries.renderers import input_renderer
 from vis.features.context.bar import KIND_STYLES
 from vis.features.context.shares import RESULTS, kind_of, position_labels, tool_of
 from vis.render import figures
-from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passage, note, readable
+from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passage, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
 from vis.session.scene import Scene
 
@@ -53,13 +53,8 @@ def part_row(scene: Scene, part: Part, total: int, position: str | None = None) 
         row = Row([_name("system", MUTED), text])
     else:
         names = " ".join(tool.name for tool in part.declared)
-        row = Row(
-            [
-                _name("tools", MUTED),
-                f"{len(part.declared)}  " if names else "",
-                muted(names or "none recorded"),
-            ]
-        )
+        count = f"{len(part.declared)}  " if names else ""
+        row = Row([_name("tools", MUTED), count, muted(names or "none recorded")])
     size, share = part.tokens, part.tokens / max(total, 1)
     percent = figures.share(share) if share >= 0.005 else ""
     sized = (f"{figures.tokens(size) if size else '':>4} {percent:>4}", "bold" if share >= 0.1 else MUTED)
@@ -90,18 +85,13 @@ def message_blocks(scene: Scene, stored: StoredMessage) -> list[Block]:
     """The text as the model got it, not as the other panels present it."""
     message, content = stored.message, parts_of(stored.message.get("content"))
     blocks: list[Block] = [note(_REMARKS[stored.remark], WARN)] if stored.remark else []
-    if thinking := _thinking(content):
-        blocks += [Heading("thinking"), Passage("output", thinking)]
+    blocks += titled("thinking", thinking := _thinking(content))
     if text := "\n".join(filter(None, (text_of([part]) for part in content))):
-        blocks += [*([Heading("text")] if thinking else []), Passage("output", text)]
-    blocks += media_blocks(scene, content)
-    if remark := as_text(message.get("note")):
-        blocks += [Heading("note"), Passage("output", remark)]
+        blocks += titled("text", text) if thinking else [Passage("output", text)]
+    blocks += [*media_blocks(scene, content), *titled("note", as_text(message.get("note")))]
     for call in as_dicts(message.get("toolCalls")):
-        blocks += [
-            Heading(f"calls {as_text(call.get('name'))}"),
-            *readable(parse_arguments(call.get("arguments"))),
-        ]
+        arguments = parse_arguments(call.get("arguments"))
+        blocks += [Heading(f"calls {as_text(call.get('name'))}"), *readable(arguments)]
     for tool in as_dicts(message.get("tools")):
         blocks += _declaration(tool)
     return blocks or [note("empty")]

@@ -9,7 +9,7 @@ from transcript.context.progress import COMPACTION
 from transcript.context.restorable import last_on_chain
 from transcript.history.positions import line_after
 from transcript.history.view import View
-from vis.features.context.heading import CompactionHeading, ContextHeading
+from vis.features.context.heading import ContextHeading, compaction_heading, context_heading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
 from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
 from vis.kit.panel import Key, Panel, Place, Reaction, Select
@@ -50,7 +50,7 @@ class ContextRow(NamedTuple):
 class Sheet(list[ContextRow]):
     """The rows with the heading that was made with them."""
 
-    def __init__(self, rows: Iterable[ContextRow], heading: ContextHeading | CompactionHeading) -> None:
+    def __init__(self, rows: Iterable[ContextRow], heading: ContextHeading) -> None:
         super().__init__(rows)
         self.heading = heading
 
@@ -60,12 +60,10 @@ class Context(Panel[ContextRow]):
     follows = True
     shares_cursor = False
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._fold: ContextFold | None = None
-        self._largest_first = False
-        self._toggled = False
-        """Shows the last compaction instead of the context, or at a compaction the context after it."""
+    _fold: ContextFold | None = None
+    _largest_first = False
+    _toggled = False
+    """Shows the last compaction instead of the context, or at a compaction the context after it."""
 
     @property
     def keys(self) -> Sequence[Key[ContextRow]]:
@@ -79,10 +77,10 @@ class Context(Panel[ContextRow]):
         if self._fold is None or self._fold.bodies is not scene.bodies:
             self._fold = ContextFold(scene.bodies)
         target = self._target(scene)
-        if line := self._compared_line(target):
+        if bool(target.compaction_line) != self._toggled and (line := _last_compaction(target.view)):
             return self._comparison(scene, self._fold, line)
         context = self._fold.at(target.view)
-        heading = ContextHeading(scene, target, context)
+        heading = context_heading(scene, target, context)
         rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
         return Sheet(self._ordered(rows), heading)
 
@@ -114,11 +112,8 @@ class Context(Panel[ContextRow]):
         part = row.part
         if isinstance(part, FateTotal) or not part.line:
             return []
-        step = (
-            scene.tree.step_at(part.line)
-            if isinstance(part, StoredMessage) and part.role == "assistant"
-            else None
-        )
+        is_reply = isinstance(part, StoredMessage) and part.role == "assistant"
+        step = scene.tree.step_at(part.line) if is_reply else None
         frames = scene.view.frames(step) if step and step.line == part.line else []
         return sorted({part.line, *(frame.line for frame in frames if frame.line > part.line)})
 
@@ -150,13 +145,10 @@ class Context(Panel[ContextRow]):
             line = step.line if step and view.at <= line_after(scene.tree, step) else None
         return ContextTarget(view) if line is None else target_at(view, line)
 
-    def _compared_line(self, target: ContextTarget) -> int:
-        return _last_compaction(target.view) if bool(target.compaction_line) != self._toggled else 0
-
     def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> Sheet:
         target = ContextTarget(view_at(scene.view, line), compaction_line=line)
         before, after = fold.at(view_at(scene.view, line - 1)), fold.at(target.view)
-        heading, rows = CompactionHeading(scene, target, before, after), []
+        heading, rows = compaction_heading(scene, target, before, after), []
         for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
             section = FateTotal(len(messages), sum(stored.tokens for stored in messages))
             rows.append(ContextRow(section, heading.total, fate))

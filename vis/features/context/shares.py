@@ -31,12 +31,6 @@ class ContextShare(NamedTuple):
     tokens: int
 
 
-class Outcome(NamedTuple):
-    added: list[StoredMessage]
-    kept: list[StoredMessage]
-    dropped: list[StoredMessage]
-
-
 def view_at(view: View, line: int) -> View:
     """An earlier line, or the view itself."""
     return view if line >= view.at else View(view.tree, line, running=True)
@@ -91,12 +85,10 @@ def position_labels(context: ModelContext) -> dict[StoredMessage, str]:
     return labels
 
 
-def outcome(before: ModelContext, after: ModelContext, compaction_line: int) -> Outcome:
+def outcome(before: ModelContext, after: ModelContext, compaction_line: int) -> list[list[StoredMessage]]:
+    """The messages that a compaction added, kept and dropped."""
     kept = [stored for stored in after.messages if stored.line != compaction_line]
     kept_lines = {stored.line for stored in kept}
     added = (stored for stored in after.messages if stored.line == compaction_line)
-    return Outcome(
-        sorted(added, key=lambda stored: kind_of(stored) != "summary"),
-        kept,
-        [stored for stored in before.messages if stored.line not in kept_lines],
-    )
+    dropped = [stored for stored in before.messages if stored.line not in kept_lines]
+    return [sorted(added, key=lambda stored: kind_of(stored) != "summary"), kept, dropped]

@@ -12,7 +12,13 @@ from vis.kit.panel import Ask, Choose, Reaction
 
 
 def offer_media(host: Host) -> Reaction:
-    return _choose_media(host.session.files, _selected_media(host))
+    options = [
+        (f"{number}. {kind} {media_words(media)}", partial(_choose_action, host.session.files, media))
+        for number, (kind, media) in enumerate(_selected_media(host), 1)
+    ]
+    if not options:
+        return "This row has no image, audio or video."
+    return Choose("media", options) if options[1:] else options[0][1]()
 
 
 def _selected_media(host: Host) -> list[tuple[str, Media]]:
@@ -26,16 +32,6 @@ def _selected_media(host: Host) -> list[tuple[str, Media]]:
     # A prompt is recorded twice, and one copy may still hold what the other has lost.
     copies = (media_in(owner, content) for content in contents)
     return max(copies, key=lambda found: (sum(each.is_at_hand for _, each in found), len(found)), default=[])
-
-
-def _choose_media(files: SessionFiles, found: list[tuple[str, Media]]) -> Reaction:
-    options = [
-        (f"{number}. {kind} {media_words(media)}", partial(_choose_action, files, media))
-        for number, (kind, media) in enumerate(found, 1)
-    ]
-    if not options:
-        return "This row has no image, audio or video."
-    return Choose("media", options) if options[1:] else options[0][1]()
 
 
 def _choose_action(files: SessionFiles, media: Media) -> Reaction:

@@ -4,10 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, Protocol
-
-from transcript.history.bodies import Bodies
-from transcript.history.view import View
+from typing import Any, Literal, NamedTuple
 
 SEVERITIES = ("error", "warning", "info")
 ONLY_NOW = sys.maxsize
@@ -21,14 +18,6 @@ _NUMBER = re.compile(r"\d+")
 @lru_cache(1024)
 def _without_numbers(text: str) -> str:
     return _NUMBER.sub("0", text)
-
-
-class Evidence(Protocol):
-    @property
-    def view(self) -> View: ...
-
-    @property
-    def bodies(self) -> Bodies: ...
 
 
 class Finding(NamedTuple):
@@ -52,7 +41,7 @@ class Rule(NamedTuple):
     severity: Literal["error", "warning", "info"]
     title: str
     on: type | str | bytes
-    """What `check` is given after the evidence.
+    """What `check` is given after the scene.
 
     For a class of node, each such node; for `View`, the view; for a record type, the line of each such
     record; for bytes, each line that holds them.

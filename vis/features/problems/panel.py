@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from transcript.history.outline import entry_at
@@ -11,7 +12,7 @@ from vis.entries.raw import raw_blocks
 from vis.features.problems.finder import Group, SessionProblems, grouped, is_undone
 from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
-from vis.kit.panel import Focus, Key, Open, Panel, Place, Reaction, session_version
+from vis.kit.panel import Key, Open, Panel, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
@@ -48,9 +49,9 @@ class Problems(Panel[ProblemRow]):
     @property
     def keys(self) -> Sequence[Key[ProblemRow]]:
         return (
-            Key("space", "repeats", self.toggle),
-            Key("l,right", "unfold the repeats", self.unfold, in_footer=False),
-            Key("h,left", "fold the repeats", self.fold, in_footer=False),
+            Key("space", "repeats", partial(self.unfold, None)),
+            Key("l,right", "unfold the repeats", partial(self.unfold, True), in_footer=False),
+            Key("h,left", "fold the repeats", partial(self.unfold, False), in_footer=False),
         )
 
     def source(self, session: SessionFacts) -> SessionProblems:
@@ -109,9 +110,7 @@ class Problems(Panel[ProblemRow]):
         return place_of(row.first) if row.first.line else None
 
     def enter(self, scene: Scene, row: ProblemRow) -> Reaction:
-        if row.first.finding.opens:
-            return Open(row.first.finding.opens)
-        return self.place(scene, row) or Focus.DETAIL
+        return Open(backup) if (backup := row.first.finding.opens) else super().enter(scene, row)
 
     def locate(self, scene: Scene, rows: Sequence[ProblemRow]) -> int:
         """The problem on the shared line, else the worst."""
@@ -131,16 +130,10 @@ class Problems(Panel[ProblemRow]):
             return alike[min(found, len(alike) - 1)]
         return alike[0] if alike else index
 
-    def toggle(self, scene: Scene, row: ProblemRow | None) -> None:
-        (self.fold if row and row.first.kind in self._unfolded else self.unfold)(scene, row)
-
-    def unfold(self, scene: Scene, row: ProblemRow | None) -> None:
-        if row:
-            self._unfolded.add(row.first.kind)
-
-    def fold(self, scene: Scene, row: ProblemRow | None) -> None:
-        if row:
-            self._unfolded.discard(row.first.kind)
+    def unfold(self, wanted: bool | None, scene: Scene, row: ProblemRow | None) -> None:
+        """Unfold or fold the repeats of a row. None does whichever changes them."""
+        if row and wanted != (row.first.kind in self._unfolded):
+            self._unfolded ^= {row.first.kind}
 
 
 def _evidence(scene: Scene, problem: Problem) -> Sequence[Block]:

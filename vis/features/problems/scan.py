@@ -10,7 +10,7 @@ from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outline import place_line
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
-from vis.features.problems.model import UNKNOWN_TYPES, Evidence, Finding, Problem, Rule
+from vis.features.problems.model import UNKNOWN_TYPES, Finding, Problem, Rule
 from vis.features.problems.rules.files import file_rules
 from vis.features.problems.rules.table import RULES
 from vis.session.scene import Scene
@@ -26,7 +26,6 @@ class Scan:
     def __init__(self, scene: Scene) -> None:
         self.view = View(scene.tree, 0, running=False)
         self.kinds: Counter[tuple[str, ...]] = Counter()
-        self._agent_id = scene.agent_id
         self._version: object = None
         self._changed = True
         self._rules: defaultdict[object, list[Rule]] = defaultdict(list)
@@ -45,42 +44,42 @@ class Scan:
         changed, self._changed, self._version, self.view = self._changed, False, version, scene.view
         return changed
 
-    def _scan(self, evidence: Evidence, delta: Delta) -> None:
+    def _scan(self, scene: Scene, delta: Delta) -> None:
         old, view = delta.old, delta.new
         turns = delta.turns
         turns.update((turn, []) for turn in delta.added if isinstance(turn, Turn))
         for step in _unsettled_steps(delta, turns):
-            problems = self._apply(evidence, Step, step)
+            problems = self._apply(scene, Step, step)
             for frame in step.frames:
                 if isinstance(frame, Call) and frame.line <= view.at:
-                    problems += self._apply(evidence, Call, frame)
+                    problems += self._apply(scene, Call, frame)
             self._keep(step, problems)
         for task in set(old.surroundings.unrecorded_tasks).difference(view.surroundings.unrecorded_tasks):
             self._keep(task, [])
         for node in (*turns, *delta.tasks, *(item for item in delta.added if isinstance(item, Marker))):
-            self._keep(node, self._apply(evidence, type(node), node))
-        for on, line in self._new_lines(evidence, old.at):
-            self._keep((on, line, getattr(line, "index", 0)), self._apply(evidence, on, line))
+            self._keep(node, self._apply(scene, type(node), node))
+        for on, line in self._new_lines(scene, old.at):
+            self._keep((on, line, getattr(line, "index", 0)), self._apply(scene, on, line))
         for line, code, message, severity, _ in view.tree.flaws.between(old.at, view.at):
-            found = Finding(line, evidence.bodies.time_at(line), reason=message)
+            found = Finding(line, scene.bodies.time_at(line), reason=message)
             title = "damage" if severity == "error" else "odd journal"
-            self._keep((line, message), [Problem(self._agent_id, code, severity, title, False, found)])
-        self._keep(View, self._apply(evidence, View, view))
+            self._keep((line, message), [Problem(scene.agent_id, code, severity, title, False, found)])
+        self._keep(View, self._apply(scene, View, view))
 
-    def _new_lines(self, evidence: Evidence, after: int) -> Iterator[tuple[str | bytes, int]]:
-        view = evidence.view
+    def _new_lines(self, scene: Scene, after: int) -> Iterator[tuple[str | bytes, int]]:
+        view = scene.view
         for name in view.tree.lines_of.copy():
             if (on := name if is_known(name) else UNKNOWN_TYPES) in self._rules:
                 yield from ((on, line) for line in view.tree.lines_between(name, after, view.at))
-        yield from _sift(evidence.bodies, [on for on in self._rules if isinstance(on, bytes)], after, view.at)
+        yield from _sift(scene.bodies, [on for on in self._rules if isinstance(on, bytes)], after, view.at)
 
-    def _apply(self, evidence: Evidence, on: object, subject: object) -> list[Problem]:
+    def _apply(self, scene: Scene, on: object, subject: object) -> list[Problem]:
         problems = []
         for rule in self._rules[on]:
-            for found in rule.check(evidence, subject):
-                timed = found if found.time else found._replace(time=evidence.bodies.time_at(found.line))
+            for found in rule.check(scene, subject):
+                timed = found if found.time else found._replace(time=scene.bodies.time_at(found.line))
                 problems.append(
-                    Problem(self._agent_id, rule.code, rule.severity, rule.title, rule.undoable, timed)
+                    Problem(scene.agent_id, rule.code, rule.severity, rule.title, rule.undoable, timed)
                 )
         return problems
 

@@ -41,11 +41,8 @@ class _Log:
         self.entries += self.reader.read(finished=finished)
         if self._filter != (rank, text):
             self._filter, self._kept, self._sifted = (rank, text), [], 0
-        for entry in self.entries[self._sifted :]:
-            if _rank(entry) >= rank and (
-                text.keeps(entry.text) or any(map(text.keeps, entry.fields.values()))
-            ):
-                self._kept.append(entry)
+        ranked = (entry for entry in self.entries[self._sifted :] if _rank(entry) >= rank)
+        self._kept += (each for each in ranked if any(map(text.keeps, (each.text, *each.fields.values()))))
         self._sifted = len(self.entries)
         return self._kept
 

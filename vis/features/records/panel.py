@@ -84,12 +84,10 @@ class _Matches:
 class Records(Panel[RecordRow]):
     follows = True
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._kind, self._text = _EVERY, TextFilter()
-        self._matches: _Matches | None = None
-        self._shows_files = False
-        self._left_at: int | None = None
+    _kind, _text = _EVERY, TextFilter()
+    _matches: _Matches | None = None
+    _shows_files = False
+    _left_at: int | None = None
 
     @property
     def keys(self) -> Sequence[Key[RecordRow]]:
@@ -155,17 +153,14 @@ class Records(Panel[RecordRow]):
         counts = {
             name: bisect_right(each, scene.view.at) for name, each in scene.tree.lines_of.copy().items()
         }
+        text = self._text.text
         named = [("every type", _EVERY), *((each.name, each) for each in _KINDS)]
         named += [(name, _Kind(name, name.__eq__)) for name in LOOP_EVENTS]
         named += [(f"{name} ({n:,})", _Kind(name, name.__eq__)) for name, n in sorted(counts.items()) if n]
-        return Choose("show", [(label, partial(self._filter, kind, self._text)) for label, kind in named])
+        return Choose("show", [(label, partial(self._filter, kind, text)) for label, kind in named])
 
     def ask_text(self, scene: Scene, row: RecordRow | None) -> Reaction:
-        return Ask(
-            "show records that contain",
-            lambda text: self._filter(self._kind, TextFilter(text)),
-            self._text.text,
-        )
+        return Ask("show records that contain", partial(self._filter, self._kind), self._text.text)
 
     def jump_to_partner(self, scene: Scene, row: RecordRow | None) -> Reaction:
         if not isinstance(row, int) or not (call := call_on_line(scene.view, row)):
@@ -174,7 +169,7 @@ class Records(Panel[RecordRow]):
         if not scene.view.has(partner):
             return "This call has no result." if row == call.call_line else "This result has no call."
         if self._is_filtered and not (self._matches and partner in self._matches):
-            self._filter(_EVERY, TextFilter())
+            self._filter(_EVERY, "")
         return Select(partner)
 
     def toggle_files(self, scene: Scene, row: RecordRow | None) -> Reaction:
@@ -188,8 +183,8 @@ class Records(Panel[RecordRow]):
     def _is_filtered(self) -> bool:
         return self._kind is not _EVERY or bool(self._text.text)
 
-    def _filter(self, kind: _Kind, text: TextFilter) -> None:
-        self._kind, self._text = kind, text
+    def _filter(self, kind: _Kind, text: str) -> None:
+        self._kind, self._text = kind, TextFilter(text)
         self._show_files(False)
 
     def _show_files(self, shown: bool) -> None:

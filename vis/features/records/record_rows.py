@@ -52,11 +52,8 @@ def record_spans(scene: Scene, line: int) -> list[Span]:
     said: list[Span] = [(f"⚠ {flaw.message}  ", level_style(flaw.severity)) for flaw in flaws]
     if not record:
         start = scene.bodies.raw(line)[:_SHOWN_BYTES].decode(errors="replace").strip()
-        return [
-            (f"{'damaged' if flaws else 'empty line':<{_TYPE_WIDTH}} ", BAD if flaws else MUTED),
-            *said,
-            start,
-        ]
+        name, style = ("damaged", BAD) if flaws else ("empty line", MUTED)
+        return [(f"{name:<{_TYPE_WIDTH}} ", style), *said, start]
     name = type_of(record)
     style = _STYLES.get(name, MUTED)
     if not is_known_type(name):

@@ -51,7 +51,7 @@ class SearchKeys(Extension):
     def step(self, direction: int) -> None:
         hits = self._hits
         if not (total := len(hits.found)):
-            self.host.react(hits.empty_text)
+            self.host.react(hits.empty())
             return
         here = self._here()
         index = hits.index_from(here)

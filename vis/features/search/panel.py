@@ -56,11 +56,7 @@ class Hits(Panel[Hit]):
     def title(self, scene: Scene) -> str:
         return f"hits for {'regex ' * self.query.is_regex}“{self.query.text}”" if self.query else "hits"
 
-    def empty(self, scene: Scene) -> str:
-        return self.empty_text
-
-    @property
-    def empty_text(self) -> str:
+    def empty(self, scene: Scene | None = None) -> str:
         if self.query is None:
             return "No search yet. / starts one."
         return "Searching…" if self.is_searching else "Nothing was found."

@@ -1,6 +1,7 @@
 """Searching a session: every agent and branch, and the files beside the journals."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, takewhile
 from typing import NamedTuple
@@ -89,22 +90,15 @@ def _matching(query: Query, record: Json) -> list[tuple[Text, list[Match]]]:
     return [each for each in found if each[0].kind != CALL_ID] or found
 
 
+@dataclass
 class _AgentSearch:
-    def __init__(
-        self,
-        session: Session,
-        agent_id: str,
-        query: Query,
-        scanner: Scanner,
-        on_trouble: Callable[[str], object],
-    ) -> None:
-        self._session = session
-        self._agent_id = agent_id
-        self._query = query
-        self._scanner = scanner
-        self._on_trouble = on_trouble
-        self._unplaced: dict[str, list[Match]] = {}
-        """The side files that match, until a record has claimed them."""
+    _session: Session
+    _agent_id: str
+    _query: Query
+    _scanner: Scanner
+    _on_trouble: Callable[[str], object]
+    _unplaced: dict[str, list[Match]] = field(default_factory=dict)
+    """The side files that match, until a record has claimed them."""
 
     def hits(self, copies: Copies) -> Iterator[Hit]:
         turns = (list(finds) for _, finds in groupby(self._finds(), lambda find: self._turn_at(find.line)))

@@ -81,7 +81,7 @@ def _clues(query: Query) -> list[bytes]:
     """Every matching line has one of these, once it is in lower case if case is ignored."""
     runs = re.split(f"[{_ESCAPABLE}]", query.literal)
     # Bytes can be lowered in ASCII only, so other letters are looked for in both cases.
-    letters = [char for char in query.literal if query.ignores_case and _is_cased_beyond_ascii(char)]
+    letters = [c for c in query.literal if query.ignores_case and not c.isascii() and c != c.upper()]
     if letters:
         runs = [piece for run in runs for piece in re.split(f"[{''.join(letters)}]", run)]
     longest = max(runs, key=len)
@@ -89,10 +89,6 @@ def _clues(query: Query) -> list[bytes]:
     # Any character can hide behind `\u`, and so can a colour code in the middle of a word.
     escape = "\\u00" if all(map(str.isascii, spellings)) else "\\u"
     return [each.encode() for each in (*spellings, escape)] if all(spellings) else [b""]
-
-
-def _is_cased_beyond_ascii(char: str) -> bool:
-    return not char.isascii() and char != char.upper()
 
 
 def _lines_of_pieces(block: bytes) -> Iterator[tuple[int, int]]:

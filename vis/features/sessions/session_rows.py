@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from vis.disk.home import SHORT_ID_LENGTH, short_id
 from vis.disk.summaries import Health, SessionEntry, SessionSummary
 from vis.render import figures
-from vis.render.blocks import Block, Detail, Facts, Heading, Passage
+from vis.render.blocks import Block, Detail, Facts, titled
 from vis.render.row import BAD, BRANCH, LIVE, WARN, Row, Span, muted, shortened
 
 _MAX_TITLE = 300
@@ -65,8 +65,7 @@ def session_preview(summary: SessionSummary, first_prompt: str, last_reply: str)
     }
     blocks: list[Block] = [Facts(facts)]
     for heading, text in texts.items():
-        shown = text[:_MAX_PREVIEW] + "…" * (len(text) > _MAX_PREVIEW)
-        blocks += [Heading(heading), Passage("output", shown)] if text else []
+        blocks += titled(heading, text[:_MAX_PREVIEW] + "…" * (len(text) > _MAX_PREVIEW))
     return Detail(summary.title or "", blocks, summary.id)
 
 

@@ -46,11 +46,8 @@ class Feed:
     def news(self) -> Iterator[Row]:
         """What has happened since the last call."""
         for name, agent in self._session.agents.items():
-            if (
-                agent.scene
-                and agent.scene is not self._seen.get(name)
-                and grade_of(self._grades, name) != "off"
-            ):
+            is_wanted = grade_of(self._grades, name) != "off"
+            if is_wanted and agent.scene and agent.scene is not self._seen.get(name):
                 yield from self._rows(agent.scene)
 
     def _rows(self, scene: Scene) -> Iterator[Row]:

@@ -1,11 +1,15 @@
 """What an agent is meant to do: its goal, its todo list and its cron jobs."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from transcript.history.tree import Goal
+from transcript.history.view import View
 from transcript.values import as_text
 from vis.entries.entry_rows import turn_row
 from vis.entries.markers import goal_facts
 from vis.entries.tools import checklist
 from vis.features.tasks.cron import Job, firings
-from vis.features.tasks.goals import GoalRun
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
 from vis.render.row import BAD, BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
@@ -13,6 +17,27 @@ from vis.session.scene import Scene
 
 MAX_FIRINGS = 20
 _GOAL_STYLES = {"active": LIVE, "complete": GOOD, "blocked": BAD, "cleared": MUTED, "replaced": MUTED}
+
+
+class GoalRun(NamedTuple):
+    goal: Goal
+    """As it last stood."""
+    line: int
+    last: int
+    """The last line before the next goal."""
+    status: str
+
+
+def goal_runs(view: View) -> Iterator[GoalRun]:
+    """Every goal that it has had. One is cleared as soon as it is complete, and is still worth seeing."""
+    tree = view.tree
+    lines = tree.lines_until("goal.create", view.at)
+    for line, stop in zip(lines, [*lines[1:], view.at + 1], strict=False):
+        states = tree.goal.between(line - 1, stop - 1)
+        if goal := next(filter(None, reversed(states)), None):
+            end = "cleared" if states[-1] is None else "replaced" if stop <= view.at else ""
+            status = goal.status if goal.status == "complete" else end or goal.status
+            yield GoalRun(goal, line, stop - 1, status)
 
 
 def goal_row(goal_run: GoalRun) -> Row:
@@ -34,17 +59,10 @@ def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
     return Detail("goal", [Facts(facts), *history], f"line {line}", goal.objective)
 
 
-def todo_row(title: str, status: str) -> Row:
-    (item,) = checklist([(title, status)])
-    assert isinstance(item, Words)
-    return Row(item.spans)
-
-
 def todos_detail(scene: Scene) -> Detail:
     todos = scene.tree.todos.at(scene.view.at)
-    written: list[Block] = (
-        [Row([]), note(f"written {figures.clock(todos.time, date=True)}")] if todos.time else []
-    )
+    when = figures.clock(todos.time, date=True)
+    written: list[Block] = [Row([]), note(f"written {when}")] if when else []
     return Detail("todo list", [*checklist(todos.items), *written], f"line {todos.line}")
 
 

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from transcript.history.nodes import Task
+from vis.entries.tools import todo_spans
 from vis.features.tasks import agenda
+from vis.features.tasks.agenda import GoalRun, goal_runs
 from vis.features.tasks.cron import Job, cron_jobs, filed_jobs
-from vis.features.tasks.goals import GoalRun, goal_runs
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
 from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
@@ -91,8 +93,8 @@ class Tasks(Panel[TaskRow]):
     def keys(self) -> Sequence[Key[TaskRow]]:
         return (
             Key("l", "open subagent", self.open_subagent),
-            Key("J", "next section", self.next_section, in_footer=False),
-            Key("K", "previous section", self.previous_section, in_footer=False),
+            Key("J", "next section", partial(self.to_section, 1), in_footer=False),
+            Key("K", "previous section", partial(self.to_section, -1), in_footer=False),
         )
 
     def version(self, scene: Scene) -> object:
@@ -121,7 +123,7 @@ class Tasks(Panel[TaskRow]):
         elif isinstance(subject, Job):
             drawn = agenda.job_row(subject)
         elif isinstance(subject, Todo):
-            drawn = agenda.todo_row(*subject)
+            drawn = Row(todo_spans(*subject))
         else:
             drawn = agenda.goal_row(subject)
         return drawn._replace(indent=2)
@@ -172,13 +174,7 @@ class Tasks(Panel[TaskRow]):
             return Place(agent_id, None)
         return f"{agent_id} has no journal in this session" if agent_id else "This task is not a subagent."
 
-    def next_section(self, scene: Scene, row: TaskRow | None) -> Reaction:
-        return self._section_away(row, 1)
-
-    def previous_section(self, scene: Scene, row: TaskRow | None) -> Reaction:
-        return self._section_away(row, -1)
-
-    def _section_away(self, row: TaskRow | None, direction: int) -> Reaction:
+    def to_section(self, direction: int, scene: Scene, row: TaskRow | None) -> Reaction:
         rows = self._rows
         firsts = [rows[index + 1] for index, each in enumerate(rows) if each.subject is None]
         titles = [each.section.title for each in firsts]

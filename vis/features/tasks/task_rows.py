@@ -36,11 +36,10 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
     assert isinstance(facts, Facts)
     recorded = as_dict(scene.bodies.record(info.info_line).get("info"))
     timeout = as_int(recorded.get("timeoutMs"))
+    surely_runs = info.state == "running" and not _is_in_doubt(scene)
     more: dict[str, Span] = {
         "command": as_text(recorded.get("command")) or info.command,
-        "running for": _running_for(scene, info)
-        if info.state == "running" and not _is_in_doubt(scene)
-        else "",
+        "running for": _running_for(scene, info) if surely_runs else "",
         "timeout": figures.duration(timeout) if timeout else "",
         "pid": str(as_int(recorded.get("pid")) or ""),
     }

@@ -43,23 +43,20 @@ def command(spec: str, home: Path, as_json: bool = False) -> None:
 
 def _report(overview: Overview) -> Json:
     return {
-        "agents": {
-            agent.id: _figures(agent, len(agent.track.turns), len(agent.track.steps))
-            for agent in overview.agents.values()
-        },
-        "total": _figures(overview, overview.turns, overview.steps),
+        "agents": {agent.id: _figures(agent) for agent in overview.agents.values()},
+        "total": _figures(overview),
         "models": {name: usage.to_json() for name, usage in overview.models.items()},
         "tools": {name: _tool(use) for name, (use, _) in overview.tools.items()},
     }
 
 
-def _figures(whole: Measured | Overview, turns: int, steps: int) -> Json:
+def _figures(whole: Measured | Overview) -> Json:
     wall = whole.end - whole.start
     times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
     return {
         **whole.shares.to_json(),
-        "turns": turns,
-        "steps": steps,
+        "turns": whole.turns,
+        "steps": whole.steps,
         "calls": whole.calls,
         "failed_calls": whole.errors,
         "inherited_calls": whole.inherited_calls,
@@ -81,8 +78,8 @@ def _tool(use: ToolUse) -> Json:
 
 def _rows(scene: Scene, overview: Overview, width: int) -> Iterator["Row"]:
     from vis.features.timeline.line import Zoom
-    from vis.features.timeline.parts import TABLES
     from vis.features.timeline.summary import summary_lines
+    from vis.features.timeline.tables import TABLES
     from vis.features.timeline.waterfall import Waterfall
     from vis.render.row import Row, muted
 

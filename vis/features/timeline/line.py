@@ -64,11 +64,8 @@ class Table:
         return partial(table_row, label, values, self._widths)
 
     def with_lines(self, lines: Sequence[Line]) -> list[Line]:
-        return (
-            [self.header, *lines]
-            if lines
-            else [words_line(self._title, [(self._title, "bold"), muted(": none")])]
-        )
+        none = words_line(self.header.key, [(self._title, "bold"), muted(": none")])
+        return [self.header, *lines] if lines else [none]
 
 
 def when(time: int) -> Span:

@@ -27,6 +27,7 @@ class Measured:
         active = track.active
         self.active_ms = active.total
         self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+        self.turns, self.steps = len(track.turns), len(track.steps)
         self.calls = sum(use.calls for use in track.tools.values())
         self.errors = sum(use.errors for use in track.tools.values())
         self.inherited_calls = track.inherited_calls
@@ -43,16 +44,13 @@ class Overview:
         self.shares = total_shares(agent.shares for agent in agents)
         self.time: dict[Kind, int] = {kind: sum(agent.time[kind] for agent in agents) for kind in KINDS}
         """Summed over the agents, so work in parallel can add up to more than the session took."""
-        self.turns = sum(len(agent.track.turns) for agent in agents)
-        self.steps = sum(len(agent.track.steps) for agent in agents)
+        self.turns = sum(agent.turns for agent in agents)
+        self.steps = sum(agent.steps for agent in agents)
         self.calls = sum(agent.calls for agent in agents)
         self.errors = sum(agent.errors for agent in agents)
         self.inherited_calls = sum(agent.inherited_calls for agent in agents)
         self.peak_context = max(agent.peak_context for agent in agents)
-        each_active = (agent.track.active for agent in agents)
-        active = union(
-            stretch for each in each_active for stretch in zip(each.starts, each.ends, strict=True)
-        )
+        active = union(stretch for agent in agents for stretch in agent.track.active)
         self.active_ms = active.total
         self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
 

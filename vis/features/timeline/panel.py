@@ -1,17 +1,20 @@
 """The Timeline panel: a waterfall that zooms from the whole session to one turn, and tables."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from vis.features.timeline.line import Line, Zoom
 from vis.features.timeline.overview import Meter, Overview, open_until
-from vis.features.timeline.parts import PARTS, TABLES, WATERFALL
 from vis.features.timeline.summary import summary_lines
+from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
 from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
 
+WATERFALL = "waterfall"
+PARTS = (WATERFALL, *TABLES)
 _FIRST = Line("first")
 
 
@@ -31,24 +34,19 @@ class Timeline(Panel[Line]):
     @property
     def keys(self) -> Sequence[Key[Line]]:
         return (
-            Key("l,right", "next part", self.next_part),
-            Key("h,left", "previous part", self.previous_part, in_footer=False),
+            Key("l,right", "next part", partial(self.turn_to, 1)),
+            Key("h,left", "previous part", partial(self.turn_to, -1), in_footer=False),
             Key("space", "zoom in", self.zoom_in),
             Key("u", "zoom out", self.zoom_out),
-            Key(
-                "z",
-                "zoom to the turn selected in another panel",
-                self.zoom_to_selected,
-                in_footer=False,
-            ),
+            Key("z", "zoom to the turn selected in another panel", self.zoom_to_shared, in_footer=False),
         )
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)
-        returning = self._left_from is not None and self._left_from[0] == scene.agent_id
-        if not returning:
+        if not (self._left_from and self._left_from[0] == scene.agent_id):
             self._left_from = None
-            if scene.agent_id != self._agent_id or (line and not self._is_zoomed_on(scene, line)):
+            is_elsewhere = self._zooms and line and not self._is_zoomed_on(scene, line)
+            if is_elsewhere or scene.agent_id != self._agent_id:
                 self._zooms = ()
         self._agent_id = scene.agent_id
 
@@ -99,20 +97,18 @@ class Timeline(Panel[Line]):
             return _nearest(rows, row.place) if row.place else _first_choice(rows)
         return next((number for number, line in enumerate(rows) if line.key == row.key), index)
 
-    def next_part(self, scene: Scene, row: Line | None) -> Reaction:
-        return self._turn_to(1)
-
-    def previous_part(self, scene: Scene, row: Line | None) -> Reaction:
-        return self._turn_to(-1)
+    def turn_to(self, direction: int, scene: Scene, row: Line | None) -> Reaction:
+        self._part = PARTS[(PARTS.index(self._part) + direction) % len(PARTS)]
+        return Select(_FIRST)
 
     def zoom_in(self, scene: Scene, row: Line | None) -> Reaction:
         if row and row.zoom:
             return self._zoom_to(row.zoom, row, None)
         if row and row.place:
             return self._zoom_to_turn(scene, row.place, row)
-        return self.zoom_to_selected(scene, row)
+        return self.zoom_to_shared(scene, row)
 
-    def zoom_to_selected(self, scene: Scene, row: Line | None) -> Reaction:
+    def zoom_to_shared(self, scene: Scene, row: Line | None) -> Reaction:
         return self._zoom_to_turn(scene, Place(scene.agent_id, self.line), row)
 
     def zoom_out(self, scene: Scene, row: Line | None) -> Reaction:
@@ -134,10 +130,6 @@ class Timeline(Panel[Line]):
         turns = [whole.heading(f"turns of {scene.agent_id}"), *whole.turns()]
         return [*summary_lines(overview), *whole.plot(self.line), whole.header, *whole.lanes(), *turns]
 
-    def _turn_to(self, direction: int) -> Select:
-        self._part = PARTS[(PARTS.index(self._part) + direction) % len(PARTS)]
-        return Select(_FIRST)
-
     def _zoom_to_turn(self, scene: Scene, place: Place, row: Line | None) -> Reaction:
         if (peer := scene.peer(place.agent_id)) is None:
             return None
@@ -155,11 +147,8 @@ class Timeline(Panel[Line]):
         return Select(_FIRST._replace(place=place))
 
     def _is_zoomed_on(self, scene: Scene, line: int) -> bool:
-        turn = scene.tree.turn_at(line)
-        zoom = self._zooms[-1][0] if self._zooms else None
-        return bool(
-            turn and zoom and zoom.agent_id == scene.agent_id and zoom.first <= turn.shown_line <= zoom.last
-        )
+        turn, (zoom, _) = scene.tree.turn_at(line), self._zooms[-1]
+        return bool(turn and zoom.agent_id == scene.agent_id and zoom.first <= turn.shown_line <= zoom.last)
 
 
 def _has_turns(overview: Overview, zoom: Zoom) -> bool:

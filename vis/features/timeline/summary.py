@@ -15,7 +15,6 @@ from vis.render.blocks import Block, Detail, Facts, note
 from vis.render.charts import IDLE, SQUEEZED
 from vis.render.row import BRANCH, WARN, Span, muted, state_mark
 from vis.session.cache import Drop, changes_before, pause_before, reports_cache
-from vis.session.costs import Shares
 
 _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 
@@ -39,12 +38,12 @@ def agent_label(agent: Measured) -> list[Span]:
 def agent_detail(agent: Measured) -> Detail:
     facts: list[tuple[str, Span]] = [
         ("task", "" if agent.id == MAIN else task_of(agent.scene)),
-        ("work", _counts(len(agent.track.turns), len(agent.track.steps), agent)),
+        ("work", _counts(agent)),
         ("ran", _period(agent)),
         ("time", " · ".join(f"{kind} {figures.duration(ms)}" for kind, ms in agent.time.items() if ms)),
         ("models", ", ".join(agent.models)),
     ]
-    return Detail(agent.id, [Facts([*facts, *_share_facts(agent.shares), _peak_fact(agent)])])
+    return Detail(agent.id, [Facts([*facts, *_token_facts(agent)])])
 
 
 def drop_cause(agent: Measured, drop: Drop) -> str:
@@ -122,13 +121,12 @@ def _cache_line(overview: Overview) -> Line:
 
 def _work_words(overview: Overview) -> str:
     agents = f"{len(overview.agents):,} agents · " if len(overview.agents) > 1 else ""
-    counts = _counts(overview.turns, overview.steps, overview)
     peak, active = figures.tokens(overview.peak_context), figures.duration(overview.active_ms)
-    return f"{agents}{counts} · peak context {peak} · active {active}"
+    return f"{agents}{_counts(overview)} · peak context {peak} · active {active}"
 
 
-def _counts(turns: int, steps: int, whole: Measured | Overview) -> str:
-    counts = " · ".join(map(figures.count, (turns, steps, whole.calls), ("turn", "step", "call")))
+def _counts(whole: Measured | Overview) -> str:
+    counts = " · ".join(map(figures.count, (whole.turns, whole.steps, whole.calls), ("turn", "step", "call")))
     failed = f", {whole.errors:,} failed" if whole.errors else ""
     inherited = f", {whole.inherited_calls:,} more inherited" if whole.inherited_calls else ""
     return counts + failed + inherited
@@ -141,26 +139,20 @@ def _period(whole: Measured | Overview) -> str:
     return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
 
 
-def _peak_fact(whole: Measured | Overview) -> tuple[str, Span]:
-    return "peak context", f"{whole.peak_context:,}"
-
-
-def _share_facts(shares: Shares) -> list[tuple[str, Span]]:
-    usage, undone, inherited = shares
+def _token_facts(whole: Measured | Overview) -> list[tuple[str, Span]]:
+    usage, undone, inherited = whole.shares
+    before_fork = f"{inherited.total:,}, spent before the fork and not counted"
     return [
         ("tokens", f"{'~' * usage.is_estimate}{usage.total:,}"),
         ("  undone", f"{undone.total:,}" if undone.total else ""),
         *usage_facts(usage),
-        (
-            "inherited",
-            f"{inherited.total:,}, spent before the fork and not counted" if inherited.total else "",
-        ),
+        ("inherited", before_fork if inherited.total else ""),
+        ("peak context", f"{whole.peak_context:,}"),
     ]
 
 
 def _session_detail(overview: Overview) -> Detail:
-    facts = [*_share_facts(overview.shares), _peak_fact(overview), ("ran", _period(overview))]
-    return Detail("whole session", [Facts(facts)])
+    return Detail("whole session", [Facts([*_token_facts(overview), ("ran", _period(overview))])])
 
 
 def _time_detail(overview: Overview) -> Detail:

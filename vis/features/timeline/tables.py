@@ -11,6 +11,7 @@ from transcript.history.nodes import Step
 from transcript.history.phases import KINDS, Kind, calls_in, step_end, step_phases
 from transcript.usage import Usage
 from vis.entries.entry_details import usage_facts
+from vis.features.timeline import events
 from vis.features.timeline.line import WHEN, Line, Table, Zoom, agent_prefix, entry_line, step_label, when
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.summary import agent_detail, agent_label
@@ -43,7 +44,7 @@ def by_agent(overview: Overview) -> list[Line]:
                 *(_tokens(getattr(agent.shares, name).total) for name in parts),
                 _cached(usage),
                 *map(_time, (agent.active_ms, agent.time["model"], agent.time["tool"])),
-                *(f"{count:,}" for count in (len(agent.track.steps), agent.calls)),
+                *(f"{count:,}" for count in (agent.steps, agent.calls)),
             ]
 
         return Line(
@@ -108,12 +109,7 @@ def costliest_steps(overview: Overview) -> list[Line]:
     lines = []
     for cost, agent, step in _top(overview, lambda track: (uncached(track.usages), track.metered)):
         usage = agent.scene.view.step_usage(step) or Usage()
-        values: list[Span] = [
-            (_tokens(cost), "bold"),
-            _tokens(usage.output),
-            _cached(usage),
-            figures.spent(usage),
-        ]
+        values = (_tokens(cost), "bold"), _tokens(usage.output), _cached(usage), figures.spent(usage)
         lines.append(entry_line(agent, step, table.row(_described(agent, step), values), table.header))
     return table.with_lines(lines)
 
@@ -171,11 +167,8 @@ def _described(agent: Measured, step: Step) -> list[Span]:
 def _first_use(overview: Overview, model: str) -> Place | None:
     for agent in overview.agents.values():
         view = agent.scene.view
-        spends = (
-            view.tree.ledger.between(view.tree.forked_line.at(view.at), view.at)
-            if model in agent.models
-            else []
-        )
+        since = view.tree.forked_line.at(view.at)
+        spends = view.tree.ledger.between(since, view.at) if model in agent.models else []
         if spend := next((each for each in spends if each.model_at(view.at) == model), None):
             return Place(agent.id, (spend.step or spend).line)
     return None
@@ -195,3 +188,13 @@ def _tokens(count: int) -> str:
 
 def _time(ms: float) -> str:
     return figures.duration(ms) if ms else ""
+
+
+TABLES: dict[str, tuple[Callable[[Overview], list[Line]], ...]] = {
+    "agents": (by_agent,),
+    "models": (by_model, events.setting_changes),
+    "tools": (by_tool,),
+    "steps": (slowest_steps, costliest_steps, longest_gaps),
+    "cache": (events.cache_misses, events.context_cuts),
+}
+"""By part of the Timeline, in the order in which the keys go through them and `stats` prints them."""

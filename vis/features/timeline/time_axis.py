@@ -37,7 +37,7 @@ class TimeAxis:
         work_ms = max(runs.total, 1)
         self._times, self._places = [start], [0.0]
         """The start and end of each run, and where they lie on the axis."""
-        for index, (run_start, run_end) in enumerate(zip(runs.starts, runs.ends, strict=True)):
+        for index, (run_start, run_end) in enumerate(runs):
             if index:
                 share = _LONG_GAP_SHARE if gaps[index - 1] in self.longest_gaps else other_share
                 self._extend(run_start, min(run_start - self._times[-1], share * work_ms))
@@ -47,23 +47,18 @@ class TimeAxis:
     def edges(self, cells: int) -> list[float]:
         """The times at which this many cells of equal width begin, and the end of the last."""
         if cells not in self._edges:
-            length = self._places[-1]
-            self._edges[cells] = [*(self._time_at(length * n / cells) for n in range(cells)), self.end]
+            places = (self._places[-1] * n / cells for n in range(cells))
+            self._edges[cells] = [*(_interpolate(at, self._places, self._times) for at in places), self.end]
         return self._edges[cells]
 
     def is_squeezed(self, start: float, end: float) -> bool:
         """Whether gaps fill most of this time."""
-        return self._place_at(end) - self._place_at(start) < (end - start) / 2
+        left, right = (_interpolate(time, self._times, self._places) for time in (start, end))
+        return right - left < (end - start) / 2
 
     def _extend(self, time: int, length: float) -> None:
         self._times.append(time)
         self._places.append(self._places[-1] + length)
-
-    def _time_at(self, place: float) -> float:
-        return _interpolate(place, self._places, self._times)
-
-    def _place_at(self, time: float) -> float:
-        return _interpolate(time, self._times, self._places)
 
 
 def _interpolate(value: float, known: list[int] | list[float], wanted: list[int] | list[float]) -> float:

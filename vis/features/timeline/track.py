@@ -1,7 +1,7 @@
 """One agent's time, calls and steps, added up over all its branches."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cached_property
 from itertools import accumulate
@@ -23,6 +23,9 @@ class Coverage:
     def __init__(self, starts: Iterable[int] = (), ends: Iterable[int] = ()) -> None:
         self.starts = list(starts)
         self.ends = list(ends)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts, self.ends, strict=True)
 
     @cached_property
     def _sums(self) -> list[int]:

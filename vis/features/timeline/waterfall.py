@@ -34,6 +34,7 @@ class Waterfall:
         """With `whole`, the axis is the session's rather than that of the zoom's turns."""
         agent = self._agent = overview.agents[zoom.agent_id]
         self._overview, self._view = overview, agent.scene.view
+        self._by_start = sorted(overview.agents.values(), key=lambda each: each.start or float("inf"))
         turns = agent.track.turns
         stop = bisect_right(turns, zoom.last, key=_shown_line)
         self._turns = turns[bisect_left(turns, zoom.first, key=_shown_line) : stop]
@@ -48,7 +49,7 @@ class Waterfall:
         return Plot(self._agent, *self._lines, selected).lines()
 
     def lanes(self) -> list[Line]:
-        return [self._lane(agent, 0) for agent in sorted(self._overview.agents.values(), key=_by_start)]
+        return [self._lane(agent) for agent in self._by_start]
 
     def turns(self) -> list[Line]:
         turns, size = self._turns, 1
@@ -61,8 +62,9 @@ class Waterfall:
         """The turns or the steps, and the other agents that worked in that time."""
         lines = self.turns() + (list(self._steps(self._turns[0])) if self._is_one_turn else [])
         shown = {self._agent.id, *(line.zoom.agent_id for line in lines if line.zoom)}
-        others = [agent for agent in self._overview.agents.values() if agent.id not in shown]
-        lanes = [self._lane(agent, 0) for agent in sorted(others, key=_by_start) if self._active_ms(agent)]
+        lanes = [
+            self._lane(agent) for agent in self._by_start if agent.id not in shown and self._active_ms(agent)
+        ]
         return [self.header, *lines, *([self.heading("meanwhile"), *lanes] if lanes else [])]
 
     def heading(self, text: str) -> Line:
@@ -117,7 +119,7 @@ class Waterfall:
         spent = track.active.until(end) - track.active.until(start), self._usage(turns)
         return self._bar(label(), track.lane, start, end, width, spent)
 
-    def _lane(self, agent: Measured, indent: int, under: int = 0) -> Line:
+    def _lane(self, agent: Measured, indent: int = 0, under: int = 0) -> Line:
         def draw(width: int) -> Row:
             start, end = max(agent.start, self.axis.start), min(agent.end, self.axis.end)
             start = start if agent.start and start <= end else 0
@@ -178,7 +180,3 @@ class Waterfall:
     def _name(self, turns: list[Turn]) -> str:
         ends = [turns[0], turns[-1]] if len(turns) > 1 else turns
         return "–".join(map(self._view.name, ends))
-
-
-def _by_start(agent: Measured) -> float:
-    return agent.start or float("inf")

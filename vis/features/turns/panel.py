@@ -75,8 +75,8 @@ class Turns(Panel[Entry]):
             Key("space", "fold", self.toggle),
             Key("h,left", "fold, or go up a level", self.fold, in_footer=False),
             Key("l,right", "unfold", self.unfold, in_footer=False),
-            Key("J", "next turn", self.next_turn, in_footer=False),
-            Key("K", "previous turn", self.previous_turn, in_footer=False),
+            Key("J", "next turn", partial(self.to_turn, 1), in_footer=False),
+            Key("K", "previous turn", partial(self.to_turn, -1), in_footer=False),
             Key("z", "fold or unfold all turns", self.toggle_all, in_footer=False),
             Key("F", "filter", self.choose_filter),
         )
@@ -183,13 +183,9 @@ class Turns(Panel[Entry]):
         self._made = None
         return None
 
-    def next_turn(self, scene: Scene, row: Entry | None) -> Reaction:
-        later = (each for each in self._turn_rows() if row and each.line > row.line)
-        return next(map(Select, later), None)
-
-    def previous_turn(self, scene: Scene, row: Entry | None) -> Reaction:
-        earlier = (each for each in reversed(self._turn_rows()) if row and each.line < row.line)
-        return next(map(Select, earlier), None)
+    def to_turn(self, direction: int, scene: Scene, row: Entry | None) -> Reaction:
+        turns = (each for each in self._made[1][::direction] if isinstance(each, Turn)) if self._made else ()
+        return next((Select(turn) for turn in turns if row and (turn.line - row.line) * direction > 0), None)
 
     def choose_filter(self, scene: Scene, row: Entry | None) -> Reaction:
         tools = Counter(call.name for call in calls_of(scene.view.turns))
@@ -205,9 +201,6 @@ class Turns(Panel[Entry]):
     def _set_filter(self, chosen: TurnFilter | None) -> None:
         self._filter = chosen
         self._made = None
-
-    def _turn_rows(self) -> list[Turn]:
-        return [row for row in self._made[1] if isinstance(row, Turn)] if self._made else []
 
     def _is_open(self, scene: Scene, node: Turn | Step) -> bool:
         by_default = self._all_open or isinstance(node, Step)

@@ -79,7 +79,8 @@ class SurroundingsReader:
         tree, files, agent_id = self._tree, self._session.files, self._agent_id
         filed = self._task_files.read() if tree.has_task_files else {}
         recorded = {task.id: task for task in tree.tasks.values} if filed else {}
-        fields = {name: each for name, each in filed.items() if not self._has_info(recorded.get(name))}
+        informed = {name for name, task in recorded.items() if task.info.now.info_line}
+        fields = {name: each for name, each in filed.items() if name not in informed}
         for task_id, described in self._subagent_fields().items():
             fields[task_id] = fields.get(task_id, {}) | described
         fields |= self._resumed_fields(fields) if running else {}
@@ -96,10 +97,6 @@ class SurroundingsReader:
             process_unknown=liveness.is_unknown and is_busy,
             children=self._children(),
         )
-
-    @staticmethod
-    def _has_info(task: Task | None) -> bool:
-        return task is not None and bool(task.info.now.info_line)
 
     def _torn_tail(self) -> Marker | None:
         if self._session.liveness.running or not self._reader.torn:
@@ -134,11 +131,8 @@ class SurroundingsReader:
         if not (calls := unlinked_calls(self._tree)):
             return {}
         linked = {link.agent_id for call in self._tree.delegations.values for link in call.links}
-        free = [
-            each.scene
-            for each in self._session.children(self._agent_id)
-            if each.scene and each.id not in linked
-        ]
+        unlinked = (each for each in self._session.children(self._agent_id) if each.id not in linked)
+        free = [each.scene for each in unlinked if each.scene]
         children = {}
         for call in reversed(calls):
             wanted = None if call.name == "AgentSwarm" else 1

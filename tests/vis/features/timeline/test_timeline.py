@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import pytest
 
@@ -98,13 +99,13 @@ def test_compactions_and_undos_are_marked_and_listed(built):
     start = line_with(lines, "cache share").index("_")
     assert line_with(lines, "↶ undo")[start:].rstrip() == " " * 12 + "↶     ≡"
     assert "(undone) Two" in line_with(lines, "t1 ")
-    view.previous_part(scene, None)
+    view.turn_to(-1, scene, None)
     assert re.search("undo after t1 +60k +50k", line_with(drawn(view, scene), "undo"))
 
 
 def test_every_line_fits_any_width(busy):
     scene, view = present(busy), Timeline()
-    for key in [view.next_part] * 6 + [view.zoom_to_selected] * 2:
+    for key in [partial(view.turn_to, 1)] * 6 + [view.zoom_to_shared] * 2:
         for row in view.rows(scene):
             for width in (1, 20, 77, 200):
                 assert sum(each.cell_length for each in fit(view.draw(scene, row, width), width)) == width

@@ -4,20 +4,21 @@ from transcript.history.nodes import Call
 from transcript.history.outline import call_name, call_on_line
 from transcript.history.view import View
 from transcript.values import as_dict
-from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
+from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.scene import Scene
 
 _QUOTED = 120
 
 
-def tool_error(evidence: Evidence, call: Call) -> Findings:
-    view = evidence.view
+def tool_error(scene: Scene, call: Call) -> Findings:
+    view = scene.view
     if not call.failure or not view.has(call.result_line) or _has_own_rule(view, call):
         return
     yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason)
 
 
-def unanswered_call(evidence: Evidence, call: Call) -> Findings:
-    view, turn = evidence.view, call.step.turn
+def unanswered_call(scene: Scene, call: Call) -> Findings:
+    view, turn = scene.view, call.step.turn
     if view.has(call.result_line) or view.call_state(call) == "running":
         return
     awaits_answer = not view.has(call.call_line) and view.may_go_on(turn)
@@ -26,22 +27,22 @@ def unanswered_call(evidence: Evidence, call: Call) -> Findings:
         yield Finding(call.line, call.time, call_name(call), known=known)
 
 
-def rejected_approval(evidence: Evidence, call: Call) -> Findings:
+def rejected_approval(scene: Scene, call: Call) -> Findings:
     for asked in call.interactions:
-        if (answer := evidence.view.happened(asked.answer)) and answer.reason == "rejected":
+        if (answer := scene.view.happened(asked.answer)) and answer.reason == "rejected":
             yield Finding(answer.line, answer.time, call_name(call), answer.message)
 
 
-def rewritten_call(evidence: Evidence, call: Call) -> Findings:
-    if call.rewritten and evidence.view.has(call.call_line):
-        asked = as_dict(evidence.bodies.request(call, call.call_line).arguments)
+def rewritten_call(scene: Scene, call: Call) -> Findings:
+    if call.rewritten and scene.view.has(call.call_line):
+        asked = as_dict(scene.bodies.request(call, call.call_line).arguments)
         changes = ", ".join(f"{name} {str(asked.get(name))[:_QUOTED]!r}" for name in call.rewritten)
         yield Finding(call.call_line, call.time, call_name(call), f"the model asked for {changes}")
 
 
-def truncated_result(evidence: Evidence, line: int) -> Findings:
-    if as_dict(evidence.bodies.event(line).get("result")).get("truncated") is True:
-        call = call_on_line(evidence.view, line)
+def truncated_result(scene: Scene, line: int) -> Findings:
+    if as_dict(scene.bodies.event(line).get("result")).get("truncated") is True:
+        call = call_on_line(scene.view, line)
         yield Finding(line, 0, call_name(call) if call else "")
 
 

@@ -11,6 +11,7 @@ from transcript.values import Json, as_dict, as_text, as_time
 from transcript.wire.lines import LineReader
 from transcript.wire.migrations import Protocol
 from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.render.figures import count
 from vis.session.scene import Scene
 
 _CHUNK = 1 << 20
@@ -30,7 +31,8 @@ class ResumeCut:
         self._seen = view.at
         if self._line:
             older = "releases before 0.43 refuse the journal"
-            reason = f"a resume drops {_records(self._records)}, and {older}; `kimi-vis repair` keeps them"
+            dropped = count(self._records, "whole record")
+            reason = f"a resume drops {dropped}, and {older}; `kimi-vis repair` keeps them"
             yield Finding(self._line, 0, reason=reason if self._records else "a resume drops no whole record")
         elif torn := view.surroundings.torn_tail:
             reason = "a resume drops no whole record"
@@ -46,7 +48,8 @@ class Backup:
     def holds_more(self, scene: Scene, view: View) -> Findings:
         path, line, lost = self._compare(scene)
         if lost:
-            yield self._finding(scene, path, line, f"has {_records(lost)} that the journal has not")
+            records = count(lost, "whole record")
+            yield self._finding(scene, path, line, f"has {records} that the journal has not")
 
     def holds_no_more(self, scene: Scene, view: View) -> Findings:
         path, line, lost = self._compare(scene)
@@ -100,7 +103,3 @@ def _identity(record: Json) -> int:
     """What stays the same when Kimi Code migrates a journal or `repair` rewrites it."""
     event = as_dict(record.get("event"))
     return hash((record["type"], as_time(record.get("time")), as_text(event.get("uuid"))))
-
-
-def _records(number: int) -> str:
-    return f"{number:,} whole record{'' if number == 1 else 's'}"

@@ -5,7 +5,8 @@ from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
-from vis.features.problems.model import Evidence, Finding, Findings
+from vis.features.problems.model import Finding, Findings
+from vis.session.scene import Scene
 
 LOOP_ROUNDS = 4
 """With the same results, or failing each time."""
@@ -17,9 +18,9 @@ _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
 _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
 
 
-def loop(evidence: Evidence, step: Step) -> Findings:
+def loop(scene: Scene, step: Step) -> Findings:
     """A loop that ends at this step. Looking only from the last step walks and reports each once."""
-    steps, at = step.turn.steps, evidence.view.at
+    steps, at = step.turn.steps, scene.view.at
     last = bisect_left(steps, step.ordinal, key=lambda each: each.ordinal)
     if last < LOOP_ROUNDS - 1 or not (asked := _asked(step, at)):
         return
@@ -32,7 +33,7 @@ def loop(evidence: Evidence, step: Step) -> Findings:
         while first and _asked(steps[first - 1], at) == _asked(steps[first - 1 + period], at):
             first -= 1
         times = (last - first + 1) // period
-        if times >= LOOP_ROUNDS and _is_stuck(evidence, steps[first : last + 1], period):
+        if times >= LOOP_ROUNDS and _is_stuck(scene, steps[first : last + 1], period):
             calls = [call for each in steps[first : first + period] for call in _calls(each, at)]
             others = f", in turn with {', '.join(map(call_name, calls[1:4]))}" if calls[1:] else ""
             reason = f"{times:,} times in a row{others}"
@@ -48,14 +49,14 @@ def _asked(step: Step, at: int) -> list[tuple[str, int]]:
     return [(call.name, call.signature) for call in _calls(step, at)]
 
 
-def _is_stuck(evidence: Evidence, steps: list[Step], period: int) -> bool:
-    at = evidence.view.at
+def _is_stuck(scene: Scene, steps: list[Step], period: int) -> bool:
+    at = scene.view.at
     calls = [call for step in steps[:period] for call in _calls(step, at)]
     if any(_waits(call) and not call.failure for call in calls):
         return False
     if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
         return True
-    outcomes = [[_outcome(evidence, call) for call in _calls(step, at)] for step in steps]
+    outcomes = [[_outcome(scene, call) for call in _calls(step, at)] for step in steps]
     alike = 0
     for earlier, later in zip(outcomes, outcomes[period:], strict=False):
         alike = alike + 1 if earlier == later else 0
@@ -68,8 +69,8 @@ def _waits(call: Call) -> bool:
     return call.name in _WAITING_TOOLS or (call.name == "Bash" and bool(_WAITING_COMMAND.search(call.label)))
 
 
-def _outcome(evidence: Evidence, call: Call) -> str | bool:
+def _outcome(scene: Scene, call: Call) -> str | bool:
     """A result to compare. Failures are alike, and so are results that differ only in an engine's remark."""
-    if not evidence.view.has(call.result_line):
+    if not scene.view.has(call.result_line):
         return False
-    return bool(call.failure) or evidence.bodies.result(call.result_line).text.partition("<system")[0].strip()
+    return bool(call.failure) or scene.bodies.result(call.result_line).text.partition("<system")[0].strip()

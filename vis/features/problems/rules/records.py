@@ -8,37 +8,38 @@ from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from transcript.wire.messages import error_text
-from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
+from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.scene import Scene
 
 T = TypeVar("T")
 
 
-def unknown_record(evidence: Evidence, line: int) -> Findings:
-    name = as_text(evidence.bodies.record(line).get("type"))
-    event = as_text(evidence.bodies.event(line).get("type"))
+def unknown_record(scene: Scene, line: int) -> Findings:
+    name = as_text(scene.bodies.record(line).get("type"))
+    event = as_text(scene.bodies.event(line).get("type"))
     yield Finding(line, 0, f"{name}/{event}" if name == LOOP_EVENT else name)
 
 
-def failed_server(evidence: Evidence, line: int) -> Findings:
-    record = evidence.bodies.record(line)
+def failed_server(scene: Scene, line: int) -> Findings:
+    record = scene.bodies.record(line)
     yield Finding(line, 0, as_text(record.get("serverName")), error_text(record.get("error")))
 
 
-def failed_compaction(evidence: Evidence, line: int) -> Findings:
-    if reason := error_text(evidence.bodies.record(line).get("error")):
+def failed_compaction(scene: Scene, line: int) -> Findings:
+    if reason := error_text(scene.bodies.record(line).get("error")):
         yield Finding(line, 0, reason=reason)
 
 
-def logged_compaction_failure(evidence: Evidence, view: View) -> Findings:
+def logged_compaction_failure(scene: Scene, view: View) -> Findings:
     """A failure that only the log explains: older releases cancel a compaction without recording why."""
     for begun, cause in _of_compactions(view, view.surroundings.failures):
         for line in view.tree.lines_between("full_compaction.cancel", begun, view.at)[:1]:
             is_own = view.tree.latest_line(line, "full_compaction.begin") == begun
-            if is_own and not error_text(evidence.bodies.record(line).get("error")):
+            if is_own and not error_text(scene.bodies.record(line).get("error")):
                 yield Finding(line, cause.time, reason=cause.text)
 
 
-def retried_compaction(evidence: Evidence, view: View) -> Findings:
+def retried_compaction(scene: Scene, view: View) -> Findings:
     for begun, retries in _of_compactions(view, view.surroundings.retries):
         yield from (Finding(begun, each.time, "compaction", each.reason) for each in retries)
 
@@ -48,19 +49,19 @@ def _of_compactions(view: View, by_line: Mapping[int, T]) -> list[tuple[int, T]]
     return [(line, by_line[line]) for line in begun if line in by_line]
 
 
-def unfinished_compaction(evidence: Evidence, view: View) -> Findings:
+def unfinished_compaction(scene: Scene, view: View) -> Findings:
     begun = view.tree.latest_line(view.at, "full_compaction.begin")
     ended = view.tree.latest_line(view.at, "full_compaction.complete", "full_compaction.cancel")
     if begun > ended and not (view.running and view.tree.compacting_since.at(view.at) is not None):
         yield Finding(begun, 0, known=ONLY_NOW)
 
 
-def plan_mode_left_on(evidence: Evidence, view: View) -> Findings:
+def plan_mode_left_on(scene: Scene, view: View) -> Findings:
     working = view.last_turn and view.turn_state(view.last_turn) == "running"
     if view.tree.plan_mode.at(view.at) is not None and not working:
         yield Finding(last_on_chain(view, "plan_mode.enter"), 0, known=ONLY_NOW)
 
 
-def torn_tail(evidence: Evidence, view: View) -> Findings:
+def torn_tail(scene: Scene, view: View) -> Findings:
     if torn := view.surroundings.torn_tail:
         yield Finding(torn.line, view.tree.last_time, reason=torn.label, known=ONLY_NOW)

@@ -7,76 +7,69 @@ from transcript.history.activity import activity_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
 from transcript.history.view import View
 from transcript.values import iso_time
-from vis.features.problems.model import ONLY_NOW, Evidence, Finding, Findings
+from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.scene import Scene
 
 _MAY_RUN = "process unknown, so it may still be running"
+_NO_REPLY = "inferred: its last request has no reply, as after a kill, and no cause was logged"
 
 
-def failed_turn(evidence: Evidence, turn: Turn) -> Findings:
-    view = evidence.view
+def failed_turn(scene: Scene, turn: Turn) -> Findings:
+    view = scene.view
     if view.turn_state(turn) != "failed":
         return
     error = view.turn_error(turn)
     if ending := view.happened(turn.ending):
         if ending.reason != "blocked":
             yield Finding(ending.line, ending.time, reason=error)
-    elif error or not turn.infers_end:
-        yield _at_last_step(evidence, turn, error)
     else:
-        yield _at_last_step(
-            evidence,
-            turn,
-            "inferred: its last request has no reply, as after a kill, and no cause was logged",
-        )
+        yield _at_last_step(scene, turn, _NO_REPLY if turn.infers_end and not error else error)
 
 
-def blocked_turn(evidence: Evidence, turn: Turn) -> Findings:
-    if (ending := evidence.view.happened(turn.ending)) and ending.reason == "blocked":
+def blocked_turn(scene: Scene, turn: Turn) -> Findings:
+    if (ending := scene.view.happened(turn.ending)) and ending.reason == "blocked":
         yield Finding(ending.line, ending.time, turn.label, ending.message)
 
 
-def interrupted_turn(evidence: Evidence, turn: Turn) -> Findings:
-    view = evidence.view
+def interrupted_turn(scene: Scene, turn: Turn) -> Findings:
+    view = scene.view
     if view.turn_state(turn) == "interrupted" and not view.may_go_on(turn):
         # Generation 1 records no failure, so one looks the same unless a call was left running.
         may_have_failed = turn.infers_end and all(view.has(call.result_line) for call in view.calls(turn))
         reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
-        yield _at_last_step(evidence, turn, reason)._replace(subject=turn.label)
+        yield _at_last_step(scene, turn, reason, turn.label)
 
 
-def silent_turn(evidence: Evidence, turn: Turn) -> Findings:
-    view = evidence.view
+def silent_turn(scene: Scene, turn: Turn) -> Findings:
+    view = scene.view
     if view.may_go_on(turn) and view.turn_state(turn) in ("interrupted", "running"):
         activity = activity_of(view)
         what = " ".join(activity.words).rstrip()
         since = f" since {iso_time(activity.since)}" if activity.since else ""
-        yield _at_last_step(evidence, turn, f"process unknown; was {what}{since}")._replace(
-            subject=turn.label
-        )
+        yield _at_last_step(scene, turn, f"process unknown; was {what}{since}", turn.label)
 
 
-def cancelled_turn(evidence: Evidence, turn: Turn) -> Findings:
-    view = evidence.view
-    if view.turn_state(turn) == "cancelled" and (
-        end := view.happened(turn.ending) or view.happened(turn.cancel)
-    ):
+def cancelled_turn(scene: Scene, turn: Turn) -> Findings:
+    view = scene.view
+    end = view.happened(turn.ending) or view.happened(turn.cancel)
+    if end and view.turn_state(turn) == "cancelled":
         yield Finding(end.line, end.time, turn.label)
 
 
-def refused_prompt(evidence: Evidence, marker: Marker) -> Findings:
+def refused_prompt(scene: Scene, marker: Marker) -> Findings:
     """A prompt that a hook or an error stopped before it became a turn."""
     if marker.refusal is not None:
         yield Finding(marker.line, marker.time, reason=marker.refusal)
 
 
-def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Evidence, Task], Findings]:
+def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Scene, Task], Findings]:
     """The rule for tasks in these states: subagents, other tasks, or with None both."""
 
-    def check(evidence: Evidence, task: Task) -> Findings:
-        for known, info in _runs(evidence.view, task):
+    def check(scene: Scene, task: Task) -> Findings:
+        for known, info in _runs(scene.view, task):
             if info.state in states and subagent in (None, bool(info.agent_id)):
                 found = _task_finding(task, info)._replace(known=known)
-                in_doubt = known == ONLY_NOW and evidence.view.surroundings.process_unknown
+                in_doubt = known == ONLY_NOW and scene.view.surroundings.process_unknown
                 yield found._replace(reason=_MAY_RUN) if in_doubt and info.state == "lost" else found
 
     return check
@@ -100,7 +93,7 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
     return Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
 
 
-def _at_last_step(evidence: Evidence, turn: Turn, reason: str) -> Finding:
-    step = evidence.view.last_step(turn)
+def _at_last_step(scene: Scene, turn: Turn, reason: str, subject: str = "") -> Finding:
+    step = scene.view.last_step(turn)
     line, time = (step.line, step.time) if step else (turn.shown_line, turn.time)
-    return Finding(line, time, reason=reason, known=turn.superseded_line or ONLY_NOW)
+    return Finding(line, time, subject, reason, known=turn.superseded_line or ONLY_NOW)
