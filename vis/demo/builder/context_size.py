@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from transcript.usage import Usage
 from transcript.values import Json
 
 PREAMBLE_TOKENS = 12_000
@@ -13,12 +14,7 @@ def tokens_in(characters: int) -> int:
 
 
 def usage(other: int = 0, output: int = 0, cache_read: int = 0, cache_creation: int = 0) -> Json:
-    return {
-        "inputOther": other,
-        "output": output,
-        "inputCacheRead": cache_read,
-        "inputCacheCreation": cache_creation,
-    }
+    return Usage(other, output, cache_read, cache_creation).to_json()
 
 
 @dataclass(slots=True)

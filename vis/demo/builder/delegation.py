@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from transcript.values import Json, present
-from vis.demo.builder.steps import OpenCall, parts_of
+from transcript.wire.messages import parts_of
+from vis.demo.builder.steps import OpenCall
 from vis.demo.builder.turns import TurnWriter
 
 
@@ -88,9 +89,7 @@ class Delegation(TurnWriter):
         task_id = f"agent-{self._hex(8)}"
         self._announce(child, description, runInBackground=background, taskId=task_id)
         if background:
-            child.task = self._begin_task(
-                task_id, description, child.call, kind="agent", agentId=agent_id, subagentType=profile
-            )
+            self._begin_agent_task(child, task_id, description)
             self.result(
                 child.call,
                 f"task_id: {task_id}\nstatus: running\nagent_id: {agent_id}\nactual_subagent_type: {profile}",
@@ -113,16 +112,7 @@ class Delegation(TurnWriter):
             title = f"{description} #{index} ({profile})"
             self._announce(member, title, runInBackground=False, swarmIndex=index)
             if self.generation == 4:
-                member.task = self._begin_task(
-                    member.id,
-                    title,
-                    call,
-                    kind="agent",
-                    detached=False,
-                    agentId=member.id,
-                    subagentType=profile,
-                    swarmIndex=index,
-                )
+                self._begin_agent_task(member, member.id, title, detached=False, swarmIndex=index)
         return members
 
     def end_subagent(self, child: Subagent, answer: str = "Done.", *, error: str | None = None) -> int:
@@ -168,6 +158,10 @@ class Delegation(TurnWriter):
                 **fields,
             )
             self._add_unowned("subagent.started", subagentId=child.id)
+
+    def _begin_agent_task(self, child: Subagent, task_id: str, description: str, **fields: Any) -> None:
+        agent = {"kind": "agent", "agentId": child.id, "subagentType": child.profile}
+        child.task = self._begin_task(task_id, description, child.call, **agent, **fields)
 
     def _begin_task(self, task_id: str, description: str, call: OpenCall, **fields: Any) -> OpenTask:
         info = {"taskId": task_id, "description": description, "status": "running", "detached": True}

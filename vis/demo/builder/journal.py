@@ -28,7 +28,6 @@ class Question(NamedTuple):
     id: str
     call: OpenCall
     text: str
-    line: int
 
 
 class Journal(Delegation):
@@ -76,20 +75,14 @@ class Journal(Delegation):
         return call
 
     def turn(
-        self,
-        prompt: str,
-        reply: str = "Done.",
-        tools: Iterable[ToolUse] = (),
-        *,
-        think: str = "",
-        usage: Json | None = None,
+        self, prompt: str, reply: str = "Done.", tools: Iterable[ToolUse] = (), *, usage: Json | None = None
     ) -> int:
         """A whole turn: a step for each tool, then one for the reply. Returns the turn's id."""
         turn_id = self.prompt(prompt)
         for use in tools:
             self.tool(*use)
         self.step(usage)
-        self.reply(reply, think=think)
+        self.reply(reply)
         self.end_turn()
         return turn_id
 
@@ -98,20 +91,17 @@ class Journal(Delegation):
         self._reply(len(str(args)))
         approval_id, call_id = f"approval_{self._uuid()}", self._call_id()
         display = display or display_of(name, args, self.setting.cwd)
-        if self.generation > 1:
-            request = present(
-                id=approval_id,
-                sessionId=self.setting.session_id,
-                agentId=self.agent_id,
-                turnId=self.turn_id,
-                toolCallId=call_id,
-                toolName=name,
-                action=action_of(name, args),
-                display=display,
-            )
-            self.add(
-                "interaction.request", id=approval_id, kind="approval", toolCallId=call_id, request=request
-            )
+        request = present(
+            id=approval_id,
+            sessionId=self.setting.session_id,
+            agentId=self.agent_id,
+            turnId=self.turn_id,
+            toolCallId=call_id,
+            toolName=name,
+            action=action_of(name, args),
+            display=display,
+        )
+        self._interaction("request", id=approval_id, kind="approval", toolCallId=call_id, request=request)
         return Approval(approval_id, call_id, name, args, display, self.line)
 
     def resolve(
@@ -124,8 +114,7 @@ class Journal(Delegation):
     ) -> OpenCall:
         """Writes the decision and the call. A call that was not approved gets its error result too."""
         response = present(decision=decision, scope=scope, feedback=feedback)
-        if self.generation > 1:
-            self.add("interaction.resolved", id=approval.id, response=response)
+        self._interaction("resolved", id=approval.id, response=response)
         self.add(
             "permission.record_approval_result",
             turnId=self.turn_id,
@@ -149,18 +138,14 @@ class Journal(Delegation):
         questions = [{"question": text, "header": header, "options": choices}]
         call = self.call("AskUserQuestion", {"questions": questions})
         question_id = f"question_{self._uuid()}"
-        if self.generation > 1:
-            request = {"turnId": self.turn_id, "toolCallId": call.id, "questions": questions}
-            self.add(
-                "interaction.request", id=question_id, kind="question", toolCallId=call.id, request=request
-            )
-        return Question(question_id, call, text, self.line)
+        request = {"turnId": self.turn_id, "toolCallId": call.id, "questions": questions}
+        self._interaction("request", id=question_id, kind="question", toolCallId=call.id, request=request)
+        return Question(question_id, call, text)
 
     def answer(self, question: Question, label: str | None) -> int:
         """Answers the question, or with None dismisses it."""
         answers = {"answers": {} if label is None else {question.text: label}}
-        if self.generation > 1:
-            self.add("interaction.resolved", id=question.id, response=None if label is None else answers)
+        self._interaction("resolved", id=question.id, response=None if label is None else answers)
         return self.result(question.call, json.dumps(answers, ensure_ascii=False, separators=(",", ":")))
 
     def todos(self, statuses: dict[str, str]) -> int:
@@ -227,6 +212,10 @@ class Journal(Delegation):
 
     def exit_swarm(self) -> int:
         return self.add("swarm_mode.exit")
+
+    def _interaction(self, event: str, **fields: Any) -> None:
+        if self.generation > 1:
+            self.add(f"interaction.{event}", **fields)
 
     def _begin_file(self, profile: str, permission: str) -> None:
         self.raw(header_of_generation(self.generation, self.now))

@@ -2,6 +2,7 @@
 
 import builtins
 import json
+from dataclasses import dataclass
 from hashlib import blake2b, sha256
 from typing import Any, NamedTuple
 
@@ -14,13 +15,13 @@ CWD = "/home/sam/tidepool"
 SESSION_ID = "session_7d3f1c52-9a40-4b6e-8c17-2e5b0a94d6f3"
 
 
+@dataclass
 class Clock:
     """Epoch milliseconds that pass only when told to. The agents of a session share one."""
 
-    def __init__(self, now: int = START, tick: int = 10) -> None:
-        self.now = now
-        self.tick = tick
-        """What writing one record takes."""
+    now: int
+    tick: int = 10
+    """What writing one record takes."""
 
 
 class Setting(NamedTuple):
@@ -42,7 +43,7 @@ class Setting(NamedTuple):
 class SideFile(NamedTuple):
     relative: str
     """To the session directory."""
-    data: bytes
+    content: str | bytes
     append: bool
 
 
@@ -93,8 +94,7 @@ class Recorder:
 
     def file(self, relative: str, content: str | builtins.bytes, *, append: bool = False) -> str:
         """Queues a file in the agent's directory, and returns the path that records would give it."""
-        data = content.encode() if isinstance(content, str) else content
-        self.unsaved_files.append(SideFile(f"agents/{self.agent_id}/{relative}", data, append))
+        self.unsaved_files.append(SideFile(f"agents/{self.agent_id}/{relative}", content, append))
         return f"{self.setting.agent_home(self.agent_id)}/{relative}"
 
     def log(self, message: str, level: str = "INFO", **fields: object) -> None:

@@ -42,7 +42,6 @@ class SessionBuilder:
         }
         self._saved_lines: dict[str, int] = {}
         self._saved_state = ""
-        self._unsaved_files: list[SideFile] = []
 
     def agent(
         self, id: str, parent: str = "main", profile: str = "coder", swarm_item: str | None = None
@@ -67,8 +66,7 @@ class SessionBuilder:
         return self.directory / "agents" / agent_id / "wire.jsonl"
 
     def file(self, relative: str, content: str | bytes, *, append: bool = False) -> Path:
-        data = content.encode() if isinstance(content, str) else content
-        self._unsaved_files.append(SideFile(relative, data, append))
+        self.main.unsaved_files.append(SideFile(relative, content, append))
         return self.directory / relative
 
     def image(self, png: bytes, name: str = "image.png") -> str:
@@ -79,9 +77,7 @@ class SessionBuilder:
         self.file(f"media/meta/{file_id}.json", json.dumps(meta))
         return f"kimi-file://{file_id}"
 
-    def presence(
-        self, pid: int | None = None, *, hostname: str | None = None, started_at: int | None = None
-    ) -> Path:
+    def presence(self, pid: int | None = None, *, started_at: int | None = None) -> Path:
         """Marks the session as open in a process, by default this one. Readers check it against real time."""
         import socket
 
@@ -89,24 +85,24 @@ class SessionBuilder:
         marker = {
             "version": 1,
             "pid": pid,
-            "hostname": hostname or socket.gethostname(),
+            "hostname": socket.gethostname(),
             "startedAt": time.time_ns() // 1_000_000 if started_at is None else started_at,
         }
         return self.file(f"presence/{pid}-00000000-0000-4000-8000-000000000000.json", json.dumps(marker))
 
     def save(self) -> Path:
         """Writes what is new. Side files go first, so that a reader never meets a record without its file."""
-        for source in (self._unsaved_files, *(journal.unsaved_files for journal in self.journals.values())):
-            for side_file in source:
-                self._write(side_file)
-            source.clear()
+        for journal in self.journals.values():
+            for side_file in journal.unsaved_files:
+                self._write(*side_file)
+            journal.unsaved_files.clear()
         self._save_log()
         for agent_id, journal in reversed(self.journals.items()):
             if new := journal.bytes(self._saved_lines.get(agent_id, 0)):
-                self._write(SideFile(f"agents/{agent_id}/wire.jsonl", new, agent_id in self._saved_lines))
+                self._write(f"agents/{agent_id}/wire.jsonl", new, append=agent_id in self._saved_lines)
                 self._saved_lines[agent_id] = journal.line
         if (state := json.dumps(self._state())) != self._saved_state:
-            self._write(SideFile("state.json", state.encode(), append=False))
+            self._write("state.json", state, append=False)
             self._saved_state = state
         return self.directory
 
@@ -119,17 +115,17 @@ class SessionBuilder:
             text = "".join(
                 f"{iso_time(at)} {line}\n" for at, line in sorted(entries, key=lambda entry: entry[0])
             )
-            self._write(SideFile("logs/kimi-code.log", text.encode(), append=bool(self._saved_lines)))
+            self._write("logs/kimi-code.log", text, append=bool(self._saved_lines))
 
-    def _write(self, side_file: SideFile) -> None:
-        path = self.directory / side_file.relative
+    def _write(self, relative: str, content: str | bytes, append: bool) -> None:
+        path, data = self.directory / relative, content.encode() if isinstance(content, str) else content
         path.parent.mkdir(parents=True, exist_ok=True)
-        if side_file.append:
+        if append:
             with path.open("ab") as file:
-                file.write(side_file.data)
+                file.write(data)
         else:
             draft = path.with_name(f"{path.name}.tmp.{os.getpid()}.0")
-            draft.write_bytes(side_file.data)
+            draft.write_bytes(data)
             draft.replace(path)
 
     def _state(self) -> Json:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from transcript.values import Json, present
+from transcript.wire.messages import parts_of
 from vis.demo.builder.context_size import ContextSize, tokens_in
 from vis.demo.builder.recorder import Clock, Recorder, Setting, digest
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, action_of, display_of, tool_definitions
@@ -28,7 +29,6 @@ _PROVIDER_REASONS = {
 class OpenCall:
     id: str
     name: str
-    args: Any
     uuid: str
     line: int
     started_at: int
@@ -99,14 +99,12 @@ class StepWriter(Recorder):
         if self.generation != 2 and (display := display or display_of(name, args, self.setting.cwd)):
             fields["display"] = display
         uuid, started_at = call_id if self.generation == 1 else self._uuid(), self.now
-        call = OpenCall(call_id, name, args, uuid, self._event("tool.call", uuid, **fields), started_at)
+        call = OpenCall(call_id, name, uuid, self._event("tool.call", uuid, **fields), started_at)
         step.calls.append({"type": "function", "id": call_id, "name": name, "arguments": arguments})
         step.unanswered.append(call)
         return call
 
-    def result(
-        self, call: OpenCall, output: Output = "", error: bool = False, *, note: str = "", moved: bool = False
-    ) -> int:
+    def result(self, call: OpenCall, output: Output = "", error: bool = False, *, moved: bool = False) -> int:
         """Answers a call. With `moved`, the output goes to a file and the record holds a preview."""
         if moved and isinstance(output, str):
             path = self.file(f"tool-results/{call.name}-{call.id}-{self._uuid()}.txt", output)
@@ -115,7 +113,7 @@ class StepWriter(Recorder):
                 f"output_size_chars: {len(output)}\noutput_path: {path}\n\n{output[:_PREVIEW_LENGTH]}"
             )
         duration = self.now - call.started_at if self.generation == 4 else None
-        result = present(output=output, isError=error or None, note=note or None, durationMs=duration)
+        result = present(output=output, isError=error or None, durationMs=duration)
         self.context.add_message(len(output))
         if self._step and call in self._step.unanswered:
             self._step.unanswered.remove(call)
@@ -154,32 +152,17 @@ class StepWriter(Recorder):
         return line
 
     def retry(
-        self,
-        message: str = "429 Too many requests",
-        *,
-        status: int = 429,
-        name: str = "APIProviderRateLimitError",
-        delay_ms: int = 1000,
+        self, message: str = "429 Too many requests", *, status: int = 429, delay_ms: int = 1000
     ) -> int:
         """The open request fails and is sent again.
 
         Generations 1 and 4 show that only in the session log, and 4 leaves out the error even there.
         """
-        if not self._step:
-            self.step()
-        assert self._step
-        failed = self._step
+        failed = self._open_step()
         self._failed_attempts += 1
+        error = {"errorName": "APIProviderRateLimitError", "errorMessage": message, "statusCode": status}
         if self.generation < 4:
-            self.log(
-                "llm request failed",
-                "WARN",
-                turnStep=self._turn_step,
-                model=self.setting.model,
-                errorName=name,
-                errorMessage=message,
-                statusCode=status,
-            )
+            self._log_failure(**error)
         if self.generation in (1, 4):
             failed.requested_at = self.wait(delay_ms)
             self.log("llm request", turnStep=self._turn_step)
@@ -195,9 +178,7 @@ class StepWriter(Recorder):
                 nextAttempt=self._failed_attempts + 1,
                 maxAttempts=max(MAX_ATTEMPTS, self._failed_attempts + 1),
                 delayMs=delay_ms,
-                errorName=name,
-                errorMessage=message,
-                statusCode=status,
+                **error,
             )
         self.wait(delay_ms)
         self.step(failed.usage)
@@ -254,12 +235,18 @@ class StepWriter(Recorder):
             size = self.context
             self.add(f"token_counting.{event}", **fields, length=size.messages, tokens=size.tokens)
 
-    def _reply(self, characters: int) -> OpenStep:
-        """The open step, once the model's reply has arrived. Its usage is recorded before its content."""
+    def _log_failure(self, **error: object) -> None:
+        self.log("llm request failed", "WARN", turnStep=self._turn_step, model=self.setting.model, **error)
+
+    def _open_step(self) -> OpenStep:
         if not self._step:
             self.step()
         assert self._step
-        step = self._step
+        return self._step
+
+    def _reply(self, characters: int) -> OpenStep:
+        """The open step, once the model's reply has arrived. Its usage is recorded before its content."""
+        step = self._open_step()
         if step.replied:
             return step
         step.replied = True
@@ -306,7 +293,3 @@ class StepWriter(Recorder):
             assistant = {"role": "assistant", "content": step.parts, "toolCalls": step.calls}
             self._unmirrored.append({"message": assistant, "meta": {"source": "llm", "usage": step.usage}})
             self._unmirrored += ({"message": result, "meta": {"source": "tool"}} for result in step.results)
-
-
-def parts_of(content: Output) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content

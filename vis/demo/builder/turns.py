@@ -1,18 +1,30 @@
 """The layer of the journal builder that writes turns and edits the conversation: undo, clear, compaction."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 from transcript.values import Json, iso_time, present
+from transcript.wire.messages import parts_of
 from vis.demo.builder.context_size import PREAMBLE_TOKENS, ContextSize, tokens_in
 from vis.demo.builder.recorder import Clock, Setting
-from vis.demo.builder.steps import Output, StepWriter, parts_of
-from vis.demo.builder.undo_points import UndoPoint, UndoPoints
+from vis.demo.builder.steps import Output, StepWriter
 
 _MIRROR_OUTCOMES = {"completed": "done", "cancelled": "aborted"}
 _TOKENS_PER_KEPT_PROMPT = 40
+
+
+class _UndoPoint(NamedTuple):
+    """Where an undo cuts. It shares no code with the reader's rules, so that tests check one by the other."""
+
+    turn_id: int
+    before_prompt: int | None
+    """The last line that generation 4 keeps; None if it does not count this input."""
+    before_message: int | None
+    """The same for earlier generations."""
+    context: ContextSize
 
 
 class TurnWriter(StepWriter):
@@ -23,7 +35,8 @@ class TurnWriter(StepWriter):
         self.last_reason: str | None = None
         self._turn_started_at: int | None = None
         self._steers: list[tuple[str, str]] = []
-        self._undo_points = UndoPoints()
+        self._undo_points: list[_UndoPoint] = []
+        self._edge_lines: list[int] = []
         self._running_tasks: set[str] = set()
 
     def prompt(
@@ -103,16 +116,15 @@ class TurnWriter(StepWriter):
         origin = present(kind="injection", variant=variant, ownerPromptId=owner)
         return self.message(f"<system-reminder>\n{text}\n</system-reminder>", origin)
 
-    def shell(self, command: str, stdout: str = "", stderr: str = "", *, error: bool = False) -> int:
+    def shell(self, command: str, stdout: str = "") -> int:
         """The user's own `!command`."""
         line = self.message(
             f"<bash-input>\n{escape(command, False)}\n</bash-input>",
             {"kind": "shell_command", "phase": "input"},
         )
         self.message(
-            f"<bash-stdout>{escape(stdout, False)}</bash-stdout>"
-            f"<bash-stderr>{escape(stderr, False)}</bash-stderr>",
-            present(kind="shell_command", phase="output", isError=error or None),
+            f"<bash-stdout>{escape(stdout, False)}</bash-stdout><bash-stderr></bash-stderr>",
+            {"kind": "shell_command", "phase": "output"},
         )
         return line
 
@@ -146,14 +158,15 @@ class TurnWriter(StepWriter):
 
     def undo(self, turns: int = 1) -> int:
         """Writes an undo, and returns its first line. Raises ValueError where Kimi Code would refuse."""
-        point, kept_line = self._undo_points.take(turns, self.generation)
+        point, kept_line = self._take_undo_points(turns)
         line = self.line + 1
         if self.generation > 2:
-            base = {"branch": self._undo_points.branch_holding(kept_line), "line": kept_line}
-            branch = self._undo_points.open_branch(line)
+            earlier_edges = bisect_left(self._edge_lines, kept_line)
+            base = {"branch": f"b{earlier_edges}" if earlier_edges else "main", "line": kept_line}
+            self._edge_lines.append(line)
             self.add(
                 "agent.switched",
-                branch=branch,
+                branch=f"b{len(self._edge_lines)}",
                 reason="undo",
                 base=base,
                 turns=turns,
@@ -172,19 +185,17 @@ class TurnWriter(StepWriter):
         return line
 
     def clear(self) -> int:
-        self._undo_points.forget()
+        self._undo_points.clear()
         self.context = ContextSize()
         line = self.add("context.clear")
         if self.generation in (2, 3):
             self.add("token_counting.rebased", length=0, tokens=0, measured=True)
         return line
 
-    def compact(
-        self, summary: str, *, source: str = "manual", instruction: str | None = None, ms: int = 0
-    ) -> int:
+    def compact(self, summary: str, *, instruction: str | None = None, ms: int = 0) -> int:
         """Summarises the whole context, taking `ms`. Returns the line of `context.apply_compaction`."""
         before, summary_tokens = self.context, tokens_in(len(summary))
-        self.add("full_compaction.begin", **present(source=source, instruction=instruction))
+        self.add("full_compaction.begin", **present(source="manual", instruction=instruction))
         self._request("compaction")
         self.wait(ms)
         self.add(
@@ -220,7 +231,7 @@ class TurnWriter(StepWriter):
         line = self.add("context.apply_compaction", summary=summary, **fields)
         self._count_tokens("rebased", measured=False)
         self.add("full_compaction.complete")
-        self._undo_points.forget()
+        self._undo_points.clear()
         return line
 
     def fork(self) -> int:
@@ -256,8 +267,21 @@ class TurnWriter(StepWriter):
         return self.turn_id
 
     def _mark_typed_input(self, before_prompt: int | None, before_message: int | None) -> None:
-        self._undo_points.add(UndoPoint(self.turn_id, before_prompt, before_message, replace(self.context)))
+        self._undo_points.append(
+            _UndoPoint(self.turn_id, before_prompt, before_message, replace(self.context))
+        )
         self.context.typed_messages += 1
+
+    def _take_undo_points(self, turns: int) -> tuple[_UndoPoint, int]:
+        """Drops the newest points. Returns the oldest of them and the last line that stays."""
+        points = self._undo_points
+        lines = (each.before_prompt if self.generation == 4 else each.before_message for each in points)
+        counted = [(index, line) for index, line in enumerate(lines) if line is not None]
+        if not 0 < turns <= len(counted):
+            raise ValueError(f"cannot undo {turns} turns: {len(counted)} can be undone")
+        index, kept_line = counted[-turns]
+        self._undo_points = points[:index]
+        return points[index], kept_line
 
     def _between_steps(self) -> None:
         steers, self._steers = self._steers, []
@@ -284,13 +308,7 @@ class TurnWriter(StepWriter):
         if not self._step:
             return
         if message:
-            self.log(
-                "llm request failed",
-                "WARN",
-                turnStep=self._turn_step,
-                model=self.setting.model,
-                errorMessage=message,
-            )
+            self._log_failure(errorMessage=message)
         self._break_step("interrupted" if cancelled else "error")
         if self.generation == 3:
             why = present(reason="aborted" if cancelled else "error", message=message)
