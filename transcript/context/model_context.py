@@ -10,7 +10,7 @@ from transcript.context.old_undos import branch_as_replayed
 from transcript.context.preamble import SystemPrompt, Tools
 from transcript.context.progress import COMPACTION, MICRO_COMPACTION, Progress
 from transcript.context.request import positions
-from transcript.context.restorable import Restorable, last_on_chain
+from transcript.context.restorable import last_on_chain, restorable
 from transcript.context.retention import TRIMMED
 from transcript.context.unstored import CONTINUATION
 from transcript.history.bodies import Bodies
@@ -138,7 +138,7 @@ class ContextFold:
         )
         progress = max(usable, key=lambda each: each.line, default=Progress(view, cleared)).copy()
         waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
-        for line, record in Restorable(view, self.bodies, [MICRO_COMPACTION]).records(progress.line):
+        for line, record in restorable(view, self.bodies, [MICRO_COMPACTION], progress.line):
             # Damage can leave several records on one line: a line is over only when the next begins.
             if (just_compacted or line > waypoint) and line > progress.line and progress.line in chain:
                 (self._at_compactions if just_compacted else self._waypoints).append(progress.copy())

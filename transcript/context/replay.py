@@ -5,7 +5,7 @@ from heapq import merge
 from typing import NamedTuple
 
 from transcript.context.conversation import Conversation, StoredMessage, text_message
-from transcript.context.restorable import Restorable
+from transcript.context.restorable import restorable
 from transcript.history.bodies import Bodies
 from transcript.history.tree import Goal
 from transcript.history.view import View
@@ -56,7 +56,7 @@ def replay(view: View, bodies: Bodies) -> Replay:
     if view.generation == 1:
         surviving += [*_PLAN_MODE, "tools.update_store"]
     fold, time = _ReplayFold(view, bodies), 0
-    for line, record in Restorable(view, bodies, surviving).records():
+    for line, record in restorable(view, bodies, surviving):
         time = as_time(record.get("time", record.get("created_at"))) or time
         fold.take(record, line, time)
     kinds: tuple[Iterable[StoredMessage | ReplayEvent], ...] = fold.conversation.messages(view), fold.events
@@ -64,12 +64,10 @@ def replay(view: View, bodies: Bodies) -> Replay:
 
 
 def entry_json(entry: StoredMessage | ReplayEvent) -> Json:
-    kind, fields = (
-        ("message", {"message": entry.message})
-        if isinstance(entry, StoredMessage)
-        else (entry.type, entry.fields)
-    )
-    return {"type": kind, "time": entry.time, "line": int(entry.line), **fields}
+    place = {"time": entry.time, "line": int(entry.line)}
+    if isinstance(entry, StoredMessage):
+        return {"type": "message", **place, "message": entry.message}
+    return {"type": entry.type, **place, **entry.fields}
 
 
 def _picked(record: Json, *names: str) -> Json:
@@ -133,13 +131,14 @@ class _ReplayFold:
 
 
 def _goal_snapshot(goal: Goal) -> Json:
-    named = present(
+    return present(
         goalId=goal.id or None,
         objective=goal.objective,
         completionCriterion=goal.completion_criterion or None,
-    )
-    return named | present(
-        status=goal.status, **goal.used, budget=goal.budget, terminalReason=goal.reason or None
+        status=goal.status,
+        **goal.used,
+        budget=goal.budget,
+        terminalReason=goal.reason or None,
     )
 
 

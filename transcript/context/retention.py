@@ -152,7 +152,7 @@ def _squeezed(rest: list[StoredMessage], room: float, line: int) -> list[StoredM
     if len(kept) == len(exchanges):
         return messages
     omitted = sum(_total(each) for index, each in enumerate(exchanges) if index not in kept)
-    note_size = (unstored.rest_note_size if kept else unstored.empty_rest_note_size)(omitted)
+    note_size = unstored.rest_note_size(omitted, any_kept=bool(kept))
     return [unstored.reminder(unstored.REST_LEFT_OUT, line, 4, note_size), *messages]
 
 

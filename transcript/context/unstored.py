@@ -24,12 +24,8 @@ MEDIA_NOTE_SIZE = _sized(53, 3)
 _CONTINUATION_SIZE = _sized(114, 8) + "—"
 
 
-def rest_note_size(omitted_tokens: int) -> str:
-    return f"{_sized(282, 13)}{omitted_tokens}"
-
-
-def empty_rest_note_size(omitted_tokens: int) -> str:
-    return f"{_sized(298, 14)}{omitted_tokens}"
+def rest_note_size(omitted_tokens: int, *, any_kept: bool = True) -> str:
+    return f"{_sized(282, 13) if any_kept else _sized(298, 14)}{omitted_tokens}"
 
 
 def trim_note_size(omitted_tokens: int, omitted_text: str) -> str:

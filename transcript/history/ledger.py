@@ -14,8 +14,6 @@ class Ledger(Stamped[Spend]):
     after it in `step.end`.
     """
 
-    __slots__ = ("_names", "_renamed", "_totals", "_unnamed")
-
     def __init__(self) -> None:
         super().__init__()
         self._totals: dict[int, dict[str, Usage]] = {0: {}}

@@ -131,8 +131,7 @@ class Tree:
         return self.generation.now == 4
 
     def lines_until(self, record_type: str, at: int) -> list[int]:
-        lines = self.lines_of.get(record_type, [])
-        return lines[: bisect_right(lines, at)]
+        return self.lines_between(record_type, 0, at)
 
     def lines_between(self, record_type: str, after: int, at: int) -> list[int]:
         lines = self.lines_of.get(record_type, [])

@@ -36,16 +36,8 @@ def turn_ordinal(turn: str) -> int:
     return as_int(turn.removeprefix("t")) or 0
 
 
-def step_ordinal(step: str) -> int:
-    return as_int(step.rpartition(".")[2]) or 0
-
-
 def item_id(item: Entity) -> str:
     return str(item[ID_KEYS[item["kind"]]])
-
-
-def empty_snapshot() -> Snapshot:
-    return {"items": [], **{table: [] for table in TABLES.values()}, "meta": {}}
 
 
 def pending_interactions(snapshot: Snapshot) -> list[str]:

@@ -23,9 +23,9 @@ class CatchUp(NamedTuple):
 
 
 class Sequencer:
-    def __init__(self, kept: int = KEPT_BATCHES) -> None:
+    def __init__(self) -> None:
         self.seq = 0
-        self._batches: deque[Batch] = deque(maxlen=kept)
+        self._batches: deque[Batch] = deque(maxlen=KEPT_BATCHES)
 
     def add(self, ops: list[Op]) -> Batch:
         self.seq += 1

@@ -3,18 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from transcript.stream.model import (
-    TABLES,
-    Entity,
-    Snapshot,
-    empty_snapshot,
-    item_id,
-    step_ordinal,
-    turn_ordinal,
-)
+from transcript.stream.model import TABLES, Entity, Snapshot, item_id, turn_ordinal
 from transcript.stream.ops import Op
 from transcript.stream.pagination import newest_turns
-from transcript.values import Json, present
+from transcript.values import Json, as_int, present
 
 
 class Gap(NamedTuple):
@@ -41,17 +33,13 @@ def _put(entities: list[Entity], key: str, entity: Entity) -> list[Entity]:
     return [*entities, entity] if index is None else [*entities[:index], entity, *entities[index + 1 :]]
 
 
-def _merged(old: Json, new: Json) -> Json:
-    return present(**old | new)
-
-
 class Transcript:
     """One agent's state. Entities are replaced, never changed, so earlier snapshots stay as they were."""
 
     def __init__(self, agent_id: str) -> None:
         self.agent_id = agent_id
         self.listeners: list[Callable[[str, list[Op]], None]] = []
-        self._reset(empty_snapshot())
+        self._reset({"items": [], **{table: [] for table in TABLES.values()}, "meta": {}})
 
     def snapshot(self, tail_turns: int | None = None) -> Snapshot:
         tables = {table: list(self._tables[name].values()) for name, table in TABLES.items()}
@@ -124,7 +112,7 @@ class Transcript:
         steps: list[Entity] = self._turn(turn_id)["steps"]
         if (index := _find(steps, "stepId", step_id)) is not None:
             return steps[index]
-        ids = {"stepId": step_id, "turnId": turn_id, "ordinal": step_ordinal(step_id)}
+        ids = {"stepId": step_id, "turnId": turn_id, "ordinal": as_int(step_id.rpartition(".")[2]) or 0}
         return {"kind": "step", **ids, "state": "running", "frames": []}
 
     def _put_item(self, item: Entity, before_turn: int | None) -> bool:
@@ -190,11 +178,12 @@ class Transcript:
 
     def _merge_meta(self, change: Json) -> bool:
         old = self._meta
-        nested = {
-            key: _merged(old.get(key, {}), change[key]) for key in ("modes", "agent") if change.get(key)
-        }
-        kept = {key: old.get(key) for key in ("modes", "agent") if change.get(key) == {}}
-        self._meta = _merged(old, change | kept | {key: value or None for key, value in nested.items()})
+        for key in change.keys() & {"modes", "agent"}:
+            if change[key]:
+                change = change | {key: present(**old.get(key, {}) | change[key]) or None}
+            elif change[key] == {}:
+                change = change | {key: old.get(key)}
+        self._meta = present(**old | change)
         return self._meta != old
 
     def _remove(self, ids: list[str]) -> bool:

@@ -12,8 +12,6 @@ MAX_LOST_RECORDS = 1_000_000  # in one journal; a larger gap is a wrong number, 
 
 
 class _Irregular:
-    __slots__ = ("fragments", "has_nuls", "last_number", "line", "loses_after", "numbers", "records")
-
     def __init__(self, line: int, found: Salvage, numbers_before: int) -> None:
         self.line = line
         self.records = len(found.records)

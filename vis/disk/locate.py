@@ -61,10 +61,9 @@ def locate(spec: str, home: Path) -> SessionSource:
     path = Path(os.path.expanduser(spec))
     troubles: list[str] = []
     try:
-        if os.path.basename(spec) != spec or spec in (".", "..", "~"):
-            return _by_path(path)
+        is_path = os.path.basename(spec) != spec or spec in (".", "..", "~")
         # A short id prefix may happen to be the name of an unrelated file here.
-        if _could_be_session(path):
+        if is_path or _is_session_directory(path) or (_has_session_suffix(path) and os.path.lexists(path)):
             return _by_path(path)
         if found := _by_id(spec, home, troubles):
             return found
@@ -196,10 +195,6 @@ def _by_archive(path: Path) -> SessionSource:
 
 def _exported_id(files: SessionFiles) -> str:
     return as_text(as_dict(files.read_json("manifest.json")).get("sessionId"))
-
-
-def _could_be_session(path: Path) -> bool:
-    return _is_session_directory(path) or (_has_session_suffix(path) and os.path.lexists(path))
 
 
 def _has_session_suffix(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Tool calls, paired with their results."""
 
+from dataclasses import dataclass
 from sys import intern
 
 from transcript.history.folds.steps import StepFold
@@ -20,16 +21,14 @@ def subject_of(arguments: Json) -> str:
     return next((arguments[key] for key in _SUBJECTS if type(arguments.get(key)) is str), "")
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class _Open:
     """A call that has no result yet. Providers reuse ids, so it may hide an `earlier` one."""
 
-    __slots__ = ("call", "earlier", "may_start_task", "uuid")
-
-    def __init__(self, call: Call, earlier: "_Open | None") -> None:
-        self.call = call
-        self.earlier = earlier
-        self.uuid: object = None
-        self.may_start_task = False
+    call: Call
+    earlier: "_Open | None"
+    uuid: object = None
+    may_start_task: bool = False
 
 
 class CallFold:
@@ -124,7 +123,8 @@ class CallFold:
         """Take the open call with this uuid, or else the latest with this id."""
         latest = self._open.pop(call_id, None)
         if latest is None:
-            return self._close_by_uuid(uuid)
+            named = (key for key, each in self._open.items() if uuid and each.uuid == uuid)
+            return None if (other_id := next(named, None)) is None else self._close(other_id, uuid)
         if latest.earlier is None:
             return latest
         later = latest
@@ -137,9 +137,3 @@ class CallFold:
             later, entry = entry, entry.earlier
         self._open[call_id] = latest.earlier
         return latest
-
-    def _close_by_uuid(self, uuid: object) -> _Open | None:
-        for call_id, entry in self._open.items():
-            if uuid and entry.uuid == uuid:
-                return self._close(call_id, uuid)
-        return None
