@@ -1,1 +1,1 @@
-"""What went wrong."""
+"""The Problems panel, its keys, and `check`."""

@@ -9,14 +9,14 @@ from transcript.history.outline import entry_at
 from transcript.history.undos import is_left_behind
 from vis.entries.entry_details import entry_detail
 from vis.entries.raw import raw_blocks
-from vis.features.problems.finder import Group, SessionProblems, grouped, is_undone
-from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
 from vis.kit.panel import Key, Open, Panel, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
+from vis.session.problems.finder import Group, SessionProblems, grouped, is_undone
+from vis.session.problems.model import Problem
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene, SessionFacts
 

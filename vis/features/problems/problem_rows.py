@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from vis.disk.locate import MAIN
-from vis.features.problems.finder import Group, step_name
-from vis.features.problems.model import Problem
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
 from vis.render.sanitise import one_line
+from vis.session.problems.finder import Group, step_name
+from vis.session.problems.model import Problem
 from vis.session.scene import Scene
 
 SEVERITY_MARKS = {"error": ("✗", BAD), "warning": ("⚠", WARN), "info": ("·", MUTED)}

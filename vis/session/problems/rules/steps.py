@@ -6,8 +6,8 @@ from bisect import bisect_right
 from transcript.history.nodes import Call, Cause, Steer, Step
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
-from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.cache import outlasts_cache, prefix_may_have_changed, reports_cache, stopped_hitting
+from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 SLOW_FIRST_TOKEN_S = 30

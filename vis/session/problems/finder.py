@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from vis.features.problems.model import SEVERITIES, Problem
-from vis.features.problems.scan import Scan
 from vis.session import undone
+from vis.session.problems.model import SEVERITIES, Problem
+from vis.session.problems.scan import Scan
 from vis.session.scene import Scene, SessionFacts
 
 

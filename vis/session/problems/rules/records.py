@@ -8,7 +8,7 @@ from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from transcript.wire.messages import error_text
-from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 T = TypeVar("T")

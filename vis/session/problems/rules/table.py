@@ -2,9 +2,9 @@
 
 from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
-from vis.features.problems.model import UNKNOWN_TYPES, Rule
-from vis.features.problems.rules import calls, loops, records, steps, turns
-from vis.features.problems.rules.turns import ended_as
+from vis.session.problems.model import UNKNOWN_TYPES, Rule
+from vis.session.problems.rules import calls, loops, records, steps, turns
+from vis.session.problems.rules.turns import ended_as
 
 _FAILED = ("failed", "timed_out")
 

@@ -7,7 +7,7 @@ from transcript.history.activity import activity_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
 from transcript.history.view import View
 from transcript.values import iso_time
-from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 _MAY_RUN = "process unknown, so it may still be running"

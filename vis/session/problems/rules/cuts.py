@@ -10,8 +10,8 @@ from transcript.history.view import View
 from transcript.values import Json, as_dict, as_text, as_time
 from transcript.wire.lines import LineReader
 from transcript.wire.migrations import Protocol
-from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.render.figures import count
+from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 _CHUNK = 1 << 20

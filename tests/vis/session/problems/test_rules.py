@@ -6,11 +6,11 @@ import pytest
 
 from tests.support import demo_directory, open_session, run, run_json
 from vis.demo.builder.session import SessionBuilder, usage
-from vis.features.problems.finder import SessionProblems
-from vis.features.problems.rules import loops, steps
-from vis.features.problems.rules.files import file_rules
-from vis.features.problems.rules.table import RULES
 from vis.session import cache
+from vis.session.problems.finder import SessionProblems
+from vis.session.problems.rules import loops, steps
+from vis.session.problems.rules.files import file_rules
+from vis.session.problems.rules.table import RULES
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)

@@ -4,7 +4,7 @@ from transcript.history.nodes import Call
 from transcript.history.outline import call_name, call_on_line
 from transcript.history.view import View
 from transcript.values import as_dict
-from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 _QUOTED = 120

@@ -10,8 +10,8 @@ from transcript.wire.messages import media_of
 from vis.disk.locate import MAIN
 from vis.disk.media import find_media
 from vis.disk.state import STATE_FILES
-from vis.features.problems.model import Finding, Findings, Rule
-from vis.features.problems.rules.cuts import Backup, ResumeCut
+from vis.session.problems.model import Finding, Findings, Rule
+from vis.session.problems.rules.cuts import Backup, ResumeCut
 from vis.session.scene import Scene
 from vis.session.side_files import moved_result_path, read_plan
 

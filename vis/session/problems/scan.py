@@ -10,9 +10,9 @@ from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outline import place_line
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
-from vis.features.problems.model import UNKNOWN_TYPES, Finding, Problem, Rule
-from vis.features.problems.rules.files import file_rules
-from vis.features.problems.rules.table import RULES
+from vis.session.problems.model import UNKNOWN_TYPES, Finding, Problem, Rule
+from vis.session.problems.rules.files import file_rules
+from vis.session.problems.rules.table import RULES
 from vis.session.scene import Scene
 
 _SIFTED_AT_ONCE = 1 << 20

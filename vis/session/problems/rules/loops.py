@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
-from vis.features.problems.model import Finding, Findings
+from vis.session.problems.model import Finding, Findings
 from vis.session.scene import Scene
 
 LOOP_ROUNDS = 4
