@@ -1,7 +1,9 @@
 """Each time that an agent set a subagent to work."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
+from transcript.history.tree import Tree
 from transcript.history.view import View
 
 
@@ -24,3 +26,14 @@ def runs_by_agent(view: View) -> dict[str, list[Run]]:
         elif info.agent_id:
             runs.setdefault(info.agent_id, {Run(task.line, info.started)})
     return {agent_id: sorted(each) for agent_id, each in runs.items()}
+
+
+def asking_line(runs: list[Run], child: Tree, line: int) -> int:
+    """The parent's call that a line of a subagent was written for, or 0. One that is resumed has several."""
+    if not runs:
+        return 0
+    turns = child.turns.values
+    index = max(bisect_right(turns, line, key=lambda turn: turn.line) - 1, 0)
+    if turns and turns[index].time and runs[0].time:
+        index = bisect_right(runs, turns[index].time, key=lambda run: run.time) - 1
+    return runs[min(max(index, 0), len(runs) - 1)].line

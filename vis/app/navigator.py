@@ -13,7 +13,6 @@ from transcript.history.positions import (
 )
 from transcript.history.undos import is_left_behind, undone_by
 from transcript.wire.branches import Branch
-from vis.disk.home import find_home, home_of
 from vis.disk.locate import MAIN
 from vis.kit.panel import TURNS, Place, Position
 from vis.session.resolve import scene_of_branch
@@ -141,10 +140,8 @@ class Navigator:
 
     def command(self) -> str:
         """The command line that opens this place."""
-        position, source = self.position, self.session.source
-        words = ["kimi-vis", source.argument]
-        home = home_of(source.files.directory) if source.argument == source.session_id else None
-        words += ["--home", home] if home and home != str(find_home(None)) else []
+        position = self.position
+        words = ["kimi-vis", *self.session.source.arguments()]
         words += ["--agent", position.agent_id] if position.agent_id != MAIN else []
         words += ["--branch", position.branch] if position.branch else []
         words += ["--at", str(position.at)] if position.at else []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from transcript.values import as_dict, as_text
 from vis.disk.errors import SessionError
 from vis.disk.files import LoneFile, SessionFiles, parse_object
-from vis.disk.home import bare_id, bucket_entries, is_directory, is_retired
+from vis.disk.home import bare_id, bucket_entries, find_home, home_of, is_directory, is_retired
 
 MAIN = "main"
 JOURNAL = "wire.jsonl"
@@ -44,6 +44,11 @@ class SessionSource(NamedTuple):
 
     def journal(self, agent_id: str) -> str:
         return self.journals.get(agent_id) or f"agents/{agent_id}/{JOURNAL}"
+
+    def arguments(self) -> list[str]:
+        """What to give a command so that it opens this session, with its home if that is not the default."""
+        home = home_of(self.files.directory) if self.argument == self.session_id else None
+        return [self.argument, *(["--home", home] if home and home != str(find_home(None)) else [])]
 
     def close(self) -> None:
         if self.cleanup:

@@ -9,7 +9,7 @@ from rich.segment import Segment, Segments
 from rich.text import Text
 
 from vis.render.blocks import Block, Drawing, Facts, Heading, Passage, Words, span_text
-from vis.render.row import BAD, GOOD, LIVE, MUTED, Row, Span, fit
+from vis.render.row import MUTED, Row, Span, fit
 from vis.render.sanitise import coloured, one_line, plain
 
 DrawnLine = list[Segment]
@@ -18,7 +18,6 @@ CHUNK_LENGTH = 4000
 MAX_STYLED_LENGTH = 60_000
 """Markdown has to be parsed whole, so a longer text is shown as it was written."""
 _PRELOADED_BLOCKS = 20
-_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": LIVE}
 
 
 class Chunk(NamedTuple):
@@ -38,7 +37,7 @@ def chunks_of(blocks: Sequence[Block], width: int) -> list[Chunk]:
 def preload(blocks: Sequence[Block]) -> None:
     """Load the parsers and lexers that these need, so that whoever lays them out does not wait for that."""
     for passage in (block for block in blocks[:_PRELOADED_BLOCKS] if isinstance(block, Passage)):
-        if passage.kind in ("markdown", "code"):
+        if passage.kind != "output":
             _piece(passage._replace(kind="code"), 0, 0, None)
 
 
@@ -97,7 +96,9 @@ def _piece(passage: Passage, start: int, stop: int, line: int | None) -> Rendera
 
         return code(text, passage.language, line)
     if passage.kind == "diff":
-        return Text("\n").join(Text(each, _DIFF_STYLES.get(each[:1], "")) for each in plain(text).split("\n"))
+        from vis.render.diff_text import DiffPiece
+
+        return DiffPiece(passage.text, start, stop, passage.language)
     return coloured(text)
 
 

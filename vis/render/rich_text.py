@@ -13,9 +13,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
 from rich.padding import Padding
 from rich.syntax import Syntax
+from rich.text import Text
 from rich.theme import Theme
 
-from vis.render.row import LIVE, MUTED
+from vis.render.row import LIVE, MUTED, Span
 from vis.render.sanitise import plain
 
 _THEME = Theme({"markdown.code": LIVE, "markdown.table.border": MUTED, "markdown.hr": MUTED})
@@ -42,6 +43,21 @@ def code(text: str, language: str, first_line: int | None = None) -> Syntax:
         line_numbers=first_line is not None,
         start_line=first_line or 1,
     )
+
+
+def highlighted(text: str, language: str) -> list[Text]:
+    """Each line of code that has been through the sanitiser."""
+    text = text.expandtabs(4)
+    return [*code("", language).highlight(text).split("\n", allow_blank=True)][: text.count("\n") + 1]
+
+
+def code_spans(text: str, language: str) -> list[list[Span]]:
+    """`highlighted`, for rows."""
+    console = Console()
+    return [
+        [(each.text, str(each.style or "")) for each in line.render(console)]
+        for line in highlighted(text, language)
+    ]
 
 
 class _Heading(Heading):

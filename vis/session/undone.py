@@ -1,8 +1,8 @@
 """Whether something is undone: in its own agent, or because the turn that asked for it is."""
 
-from bisect import bisect_right
 from itertools import pairwise
 
+from transcript.history.runs import asking_line
 from transcript.history.undos import is_left_behind
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -22,7 +22,7 @@ def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
         owner = scene.session.parent(agent.agent_id)
         if owner is None or (parent := scene.peer(owner.id)) is None:
             return False
-        agent, line = parent, _asking_line(parent, agent, line)
+        agent, line = parent, asking_line(parent.runs.get(agent.agent_id, []), agent.tree, line)
     return False
 
 
@@ -49,14 +49,3 @@ def load_ancestors(session: Session, agent_id: str) -> None:
     while (parent := session.parent(agent_id)) and parent.id not in seen:
         seen.add(agent_id := parent.id)
         session.present(agent_id)
-
-
-def _asking_line(parent: Scene, child: Scene, line: int) -> int:
-    """The parent's call that the child was working for, or 0. One that is resumed has several."""
-    if not (runs := parent.runs.get(child.agent_id)):
-        return 0
-    turns = child.tree.turns.values
-    index = max(bisect_right(turns, line, key=lambda turn: turn.line) - 1, 0)
-    if turns and turns[index].time and runs[0].time:
-        index = bisect_right(runs, turns[index].time, key=lambda run: run.time) - 1
-    return runs[min(max(index, 0), len(runs) - 1)].line

@@ -11,6 +11,7 @@ from vis.demo.builder.context_size import usage
 from vis.demo.builder.journal import Journal
 from vis.demo.builder.recorder import CWD, SESSION_ID, START, Clock, Setting, SideFile
 from vis.demo.builder.toolbox import numbered
+from vis.demo.builder.working_tree import WorkingTree
 
 __all__ = ["START", "Journal", "SessionBuilder", "numbered", "usage"]
 
@@ -52,6 +53,7 @@ class SessionBuilder:
             self.journals[id] = Journal(
                 generation, id, profile=profile, clock=self.clock, setting=self.setting
             )
+            self.journals[id].working_tree = self.main.working_tree
             entry: Json = {"homedir": self.setting.agent_home(id), "type": "sub"}
             if generation == 1:
                 entry.update(present(parentAgentId=parent, swarmItem=swarm_item))
@@ -61,6 +63,10 @@ class SessionBuilder:
                 entry["labels"] = present(parentAgentId=parent, swarmItem=swarm_item, profileName=profile)
             self._entries[id] = entry
         return self.journals[id]
+
+    def work_on(self, files: dict[str, bytes], *, keeps_backups: bool = True) -> None:
+        """From now on Write and Edit change these files, and the journal has their hashes."""
+        self.main.working_tree = WorkingTree(self.main, files, keeps_backups=keeps_backups)
 
     def wire(self, agent_id: str = "main") -> Path:
         return self.directory / "agents" / agent_id / "wire.jsonl"

@@ -9,6 +9,7 @@ from transcript.wire.messages import parts_of
 from vis.demo.builder.context_size import ContextSize, tokens_in
 from vis.demo.builder.recorder import Clock, Recorder, Setting, digest
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, action_of, display_of, tool_definitions
+from vis.demo.builder.working_tree import WorkingTree
 
 Output = str | list[Json]
 
@@ -54,6 +55,7 @@ class StepWriter(Recorder):
         self.turn_id = -1
         self.step_number = 0
         self.context = ContextSize()
+        self.working_tree: WorkingTree | None = None
         self._step: OpenStep | None = None
         self._failed_attempts = 0
         self._tools_declared_by = 0
@@ -91,6 +93,8 @@ class StepWriter(Recorder):
         arguments = args if isinstance(args, str) else json.dumps(args, ensure_ascii=False)
         step = self._reply(len(arguments))
         call_id = id or self._call_id()
+        if self.working_tree:
+            self.working_tree.before_call(call_id, name, args)
         fields = {"stepUuid": step.uuid, "toolCallId": call_id, "name": name, "args": args}
         if self.generation == 1:
             fields["description"] = action_of(name, args)
@@ -104,7 +108,9 @@ class StepWriter(Recorder):
         step.unanswered.append(call)
         return call
 
-    def result(self, call: OpenCall, output: Output = "", error: bool = False, *, moved: bool = False) -> int:
+    def result(
+        self, call: OpenCall, output: Output = "", error: bool = False, *, note: str = "", moved: bool = False
+    ) -> int:
         """Answers a call. With `moved`, the output goes to a file and the record holds a preview."""
         if moved and isinstance(output, str):
             path = self.file(f"tool-results/{call.name}-{call.id}-{self._uuid()}.txt", output)
@@ -112,8 +118,10 @@ class StepWriter(Recorder):
                 f"The output was moved to a file.\ntool_name: {call.name}\ntool_call_id: {call.id}\n"
                 f"output_size_chars: {len(output)}\noutput_path: {path}\n\n{output[:_PREVIEW_LENGTH]}"
             )
+        if self.working_tree and not error:
+            self.working_tree.after_success(call.id)
         duration = self.now - call.started_at if self.generation == 4 else None
-        result = present(output=output, isError=error or None, durationMs=duration)
+        result = present(output=output, isError=error or None, note=note or None, durationMs=duration)
         self.context.add_message(len(output))
         if self._step and call in self._step.unanswered:
             self._step.unanswered.remove(call)

@@ -244,6 +244,8 @@ class TurnWriter(StepWriter):
         self.turn_id += 1
         self.step_number, self._step, self._turn_started_at = 0, None, self.now
         self._unmirrored.clear()
+        if self.working_tree and self.agent_id == "main":
+            self.working_tree.begin_turn(self.turn_id)
         known_id = self.prompt_id = (
             prompt_id if self.generation == 4 or (self.generation > 1 and not woken) else None
         )
@@ -336,6 +338,8 @@ class TurnWriter(StepWriter):
                 self.add(
                     "prompt.completed", promptId=self.prompt_id, finishedAt=iso_time(self.now), reason=reason
                 )
+        if self.working_tree and self.agent_id == "main":
+            self.working_tree.end_turn()
         return line
 
     def _mirror(self, event: str, **fields: Any) -> None:

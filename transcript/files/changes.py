@@ -1,0 +1,274 @@
+"""Which files a stretch of a session changed, from what to what, and whether that is exact."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from transcript.files.events import ABSENT, WRITING_TOOLS, Journal, Moment, Use, outcome_of
+from transcript.files.history import FileHistory
+from transcript.files.operations import read_operation, split_lines
+from transcript.files.period import may_write_unseen
+from transcript.files.proof import Doubt, Proof, State
+from transcript.files.roster import Stretch, calls_within
+from transcript.files.versions import Blame, Succession, Version
+from transcript.history.nodes import Call
+from transcript.line_edits import line_edits
+
+Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
+Made = tuple[Journal, Call]
+
+
+class Counts(NamedTuple):
+    added: int
+    removed: int
+    exact: bool = True
+
+
+class FileChange:
+    """One file, from the first write that ran on it in a stretch to the end of the last turn with one."""
+
+    def __init__(self, changes: "Changes", path: str, calls: list[Made], first: Use, last: Use) -> None:
+        self.path = path
+        self.calls = calls
+        """The writes that succeeded, oldest first."""
+        self.first = first
+        history = self._history = changes.history
+        self._thorough = changes.thorough
+        end = max(history.main_period(last.journal, last.call.line).end, last.stop)
+        self.stop = min(end, changes.until or end, history.period(end[0]).latest)
+
+    @cached_property
+    def before(self) -> State:
+        proof = self._history.proof(
+            self._history.period(self.first.start[0]), self.path, thorough=self._thorough
+        )
+        return proof.before(self.first)
+
+    @cached_property
+    def after(self) -> State:
+        period = self._history.period(self.stop[0])
+        return self._history.proof(period, self.path, thorough=self._thorough).at(self.stop)
+
+    @property
+    def exact(self) -> bool:
+        return self.before.exact and self.after.exact
+
+    @property
+    def doubt(self) -> Doubt:
+        return self.after.doubt or self.before.doubt
+
+    @cached_property
+    def guess(self) -> tuple[State, State]:
+        """`before` and `after`, each with the likeliest content where it is not exact."""
+        history = self._history
+        before = history.guessed(self.path, self.first.start, self.before)
+        if before.exists is None and self.first.call.name == "Write":
+            before = before._replace(data=b"", exists=False)
+        after = history.guessed(self.path, self.stop, self.after)
+        if after.data is None and before.data is not None and after.doubt != "oversize":
+            succession = Succession(history.memory.contents, before.data, before.exists)
+            deque(self._versions(succession), maxlen=0)
+            after = after._replace(data=succession.data, exists=succession.exists)
+        return before, after
+
+    @cached_property
+    def status(self) -> Status:
+        """Never a guess. The hashes settle it without the bytes."""
+        before, after = self._ends
+        if before.digest and before.digest == after.digest:
+            return "unchanged"
+        if before.digest == ABSENT and after.exists:
+            return "added"
+        if after.digest == ABSENT and before.exists:
+            return "deleted"
+        return "modified" if before.digest and after.digest else "unknown"
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Of the net diff; where that is not exact, of the likeliest one or else of the calls."""
+        if self.status == "unchanged":
+            return Counts(0, 0)
+        known, last = self._history.memory.counts, self._history.period(self.stop[0])
+        ends = self.first.call, self.stop, last.serial, len(self.calls), self._thorough
+        if (key := (self.before.digest, self.after.digest) if self.exact else ends) not in known:
+            known[key] = self._count()
+        return Counts(*known[key], self.exact)
+
+    @cached_property
+    def blame(self) -> Blame:
+        """Who added and who removed each line between the two ends of `guess`."""
+        before, after = self.guess
+        succession = Succession(self._history.memory.contents, before.data, before.exists)
+        blame = Blame(before.data or b"")
+        for version in self._versions(succession):
+            blame.take(version)
+        blame.take(succession.found(self.stop, after.data or b"", bool(after.exists)))
+        return blame
+
+    def versions(self) -> Iterator[Version]:
+        """What it went through between the two ends."""
+        before = self.guess[0]
+        return self._versions(Succession(self._history.memory.contents, before.data, before.exists))
+
+    @cached_property
+    def interposed(self) -> list[Use]:
+        """Writes from outside the stretch that came between its ends, and so are part of the diff."""
+        own = {call for _, call in self.calls}
+        periods = map(self._history.period, range(self.first.start[0], self.stop[0] + 1))
+        uses = (use for period in periods for use in period.uses.get(self.path, ()))
+        others = (use for use in uses if use.writes and use.outcome == "done" and use.call not in own)
+        return [use for use in others if self.first.start < use.stop <= self.stop]
+
+    @property
+    def _ends(self) -> tuple[State, State]:
+        """Without seeking any bytes, where both ends have a hash."""
+        history = self._history
+        first, last = (
+            Proof(history.period(at[0]), self.path, history.memory.contents)
+            for at in (self.first.start, self.stop)
+        )
+        if first.is_tracked_for(self.first) and last.closing and last.closing.start == self.stop:
+            return first.before(self.first), last.at(self.stop)
+        return self.before, self.after
+
+    def _count(self) -> tuple[int, int]:
+        before, after = self.guess if self._thorough else (self.before, self.after)
+        if before.data is not None and after.data is not None and (self.exact or before.data != after.data):
+            return line_counts(before.data, after.data)
+        each = [call_counts(self._history, *made) for made in self.calls]
+        return sum(one.added for one in each), sum(one.removed for one in each)
+
+    def _versions(self, succession: Succession) -> Iterator[Version]:
+        start = self.first.start
+        return succession.through(self._history.proofs(self.path, start[0], self.stop[0]), start, self.stop)
+
+
+class Changes:
+    """What some lines of an agent did to files, with the subagents that those lines set to work."""
+
+    def __init__(
+        self,
+        history: FileHistory,
+        agent_id: str,
+        stretches: Sequence[Stretch],
+        until: Moment | None = None,
+        *,
+        thorough: bool = True,
+    ) -> None:
+        """Unless `thorough`, the cost does not grow with the session, and less may be exact."""
+        self.history = history
+        self.until = until
+        self.thorough = thorough
+        journal = history.roster.journals.get(agent_id)
+        self._calls: list[tuple[Journal, list[Call]]] = []
+        if journal and history.roster.turn_count:
+            delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in stretches)
+            spread = (
+                history.roster.stretches(journal, stretches)
+                if delegates
+                else [(journal, each) for each in stretches]
+            )
+            self._calls = [(each, calls_within(each, stretch)) for each, stretch in spread]
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        """By path: each with a successful write, or whose hashes differ after one that was not."""
+        found = (self._change(path, writes) for path, writes in sorted(self._by_path(WRITING_TOOLS).items()))
+        return [
+            each for each in found if each and (each.calls or each.status not in ("unchanged", "unknown"))
+        ]
+
+    @property
+    def left_changed(self) -> list[FileChange]:
+        """All but those that are known to be as they were."""
+        return [each for each in self.files if each.status != "unchanged"]
+
+    @property
+    def paths(self) -> list[str]:
+        return [each.path for each in self.left_changed]
+
+    @cached_property
+    def only_read(self) -> dict[str, list[Made]]:
+        written = {each.path for each in self.files}
+        reads = sorted(self._by_path(("Read",)).items())
+        done = ((path, [*filter(self._succeeded, calls)]) for path, calls in reads if path not in written)
+        return {path: calls for path, calls in done if calls}
+
+    @cached_property
+    def shell_calls(self) -> int:
+        """How many calls may have changed files without saying which: Bash, MCP and unknown tools."""
+        roster = self.history.roster
+        return sum(may_write_unseen(journal, call, roster) for journal, call in self._made(None))
+
+    def _made(self, tools: Sequence[str] | None) -> Iterator[Made]:
+        for journal, calls in self._calls:
+            for call in calls if tools is None else [each for each in calls if each.name in tools]:
+                if self._has_passed(journal, call.call_line or call.line, call.time):
+                    yield journal, call
+
+    def _by_path(self, tools: Sequence[str]) -> dict[str, list[Made]]:
+        found: dict[str, list[Made]] = {}
+        for journal, call in self._made(tools):
+            found.setdefault(self.history.names.of_call(journal, call), []).append((journal, call))
+        found.pop("", None)
+        for calls in found.values():
+            if any(journal is not calls[0][0] for journal, _ in calls):
+                calls.sort(key=lambda made: made[1].time)
+        return found
+
+    def _has_passed(self, journal: Journal, line: int, time: int) -> bool:
+        if self.until is None:
+            return True
+        index = self.history.roster.period_at(journal, line, time)
+        if index != self.until[0]:
+            return index < self.until[0]
+        return self.history.period(index).moment(journal, line, time) <= self.until
+
+    def _succeeded(self, made: Made) -> bool:
+        journal, call = made
+        return outcome_of(journal.view, call) == "done" and self._has_passed(
+            journal, call.result_line, call.result_time
+        )
+
+    def _change(self, path: str, writes: list[Made]) -> FileChange | None:
+        first, last = (
+            next(filter(None, (self.history.use(*made) for made in order)), None)
+            for order in (writes, reversed(writes))
+        )
+        return (
+            FileChange(self, path, [*filter(self._succeeded, writes)], first, last)
+            if first and last
+            else None
+        )
+
+
+def line_counts(before: bytes, after: bytes) -> tuple[int, int]:
+    """Lines added and removed."""
+    changed = [each for each in line_edits(split_lines(before), split_lines(after)) if each.kind == "changed"]
+    return sum(each.new_stop - each.new_start for each in changed), sum(
+        each.old_stop - each.old_start for each in changed
+    )
+
+
+def call_contents(history: FileHistory, journal: Journal, call: Call) -> tuple[bytes, bytes] | None:
+    """The whole file before and after one write, where the periods nearby prove what it found."""
+    use = history.use(journal, call) if outcome_of(journal.view, call) == "done" else None
+    if not use or not (operation := use.operation()):
+        return None
+    proof = history.proof(history.period(use.start[0]), history.names.of_call(journal, call), thorough=False)
+    before = proof.before(use)
+    after = operation.applied(before.data) if before.exact else None
+    return None if before.data is None or after is None else (before.data, after)
+
+
+def call_counts(history: FileHistory, journal: Journal, call: Call) -> Counts:
+    """Of one write. Without the content that it found, an overwrite's removals are not known."""
+    if not (operation := read_operation(journal.view, journal.bodies, call)):
+        return Counts(0, 0, False)
+    is_plain = operation.kind == "append" or (operation.kind == "edit" and operation.times == 1)
+    if not is_plain and (contents := call_contents(history, journal, call)):
+        return Counts(*line_counts(*contents))
+    old, new = (text.removesuffix(b"\n") + b"\n" if text else b"" for text in (operation.old, operation.new))
+    added, removed = line_counts(old, new)
+    return Counts(added * (operation.times or 1), removed * (operation.times or 1), is_plain)

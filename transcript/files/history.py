@@ -1,0 +1,188 @@
+"""The history of a session's files. A period is worked out when asked for, and kept until it changes."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from transcript.files.events import Event, Journal, Moment, Use
+from transcript.files.names import Names
+from transcript.files.period import Period
+from transcript.files.proof import Proof, State
+from transcript.files.recovery import Backup, Contents
+from transcript.files.roster import Roster
+from transcript.files.versions import Author, Blame, Succession
+from transcript.history.nodes import Call, Turn
+
+_NEARBY = 4
+"""Periods on either side that are searched for a file's bytes before all the others are."""
+
+
+class Content(NamedTuple):
+    """A whole file at one moment."""
+
+    state: State
+    authors: list[Author]
+    """One for each line."""
+
+
+class Memory:
+    """What outlasts one `FileHistory` while the session grows."""
+
+    def __init__(self, root: str, backup: Backup) -> None:
+        self.names = Names(root)
+        self.contents = Contents(backup)
+        self.searched: set[object] = set()
+        self.counts: dict[object, tuple[int, int]] = {}
+        self.proof = lru_cache(256)(self._proof)
+
+    def _proof(self, period: Period, name: str, lacking: int) -> Proof:
+        """It is made again when fewer of its hashes are `lacking` their bytes."""
+        return Proof(period, name, self.contents)
+
+
+class FileHistory:
+    """Of the agents at their present; a question about the past names its moment. Safe on any thread."""
+
+    def __init__(
+        self, journals: Iterable[Journal], memory: Memory, earlier: "FileHistory | None" = None
+    ) -> None:
+        self.roster = Roster(journals)
+        self.memory = memory
+        self.names = memory.names
+        self._periods: dict[int, Period] = {}
+        if earlier:
+            settled = self._first_changed(earlier.roster)
+            self._periods = {
+                index: each for index, each in earlier._periods.copy().items() if index < settled
+            }
+
+    def period(self, index: int) -> Period:
+        return self._periods.get(index) or self._periods.setdefault(
+            index, Period(self.roster, index, self.names)
+        )
+
+    def period_of(self, journal: Journal, call: Call) -> Period:
+        return self.period(self.roster.period_at(journal, call.line, call.time))
+
+    def main_period(self, journal: Journal, line: int) -> Period:
+        """That of the main turn which a line of any agent belongs to."""
+        return self.period(self.roster.period_at(self.roster.main, self.roster.main_line(journal, line), 0))
+
+    def moment(self, agent_id: str, line: int) -> Moment:
+        """Just after a line of an agent's journal was written."""
+        if not self.roster.turn_count:
+            return 0, 0, "", line
+        journal = self.roster.journals[agent_id]
+        time = journal.bodies.time_at(line)
+        period = self.period(self.roster.period_at(journal, line, time))
+        return (
+            period.after_line(line, time) if journal.parent_id is None else period.moment(journal, line, time)
+        )
+
+    def end_of(self, turn: Turn) -> Moment:
+        """Of a main turn, its checkpoint included."""
+        return self.main_period(self.roster.main, turn.shown_line).end
+
+    @property
+    def now(self) -> Moment:
+        """After the last record of any agent."""
+        main = self.roster.main
+        moment = self.moment(main.agent_id, main.view.at)
+        if not self.roster.turn_count:
+            return moment
+        period = self.period(moment[0])
+        stops = (use.stop for uses in period.uses.values() for use in uses)
+        return min(max(moment, period.end, *stops), period.latest)
+
+    def proof(self, period: Period, name: str, *, thorough: bool = True) -> Proof:
+        """Unless `thorough`, bytes are sought in the periods nearby only, so the cost is bounded."""
+        contents, searched = self.memory.contents, self.memory.searched
+        events = period.events(name)
+        for reach in (0, _NEARBY, self.roster.turn_count)[: 2 + thorough]:
+            if not contents.lacks(events):
+                break
+            first, stop = max(period.index - reach, 0), min(period.index + reach + 1, self.roster.turn_count)
+            periods = [each for each in map(self.period, range(first, stop)) if name in each.uses]
+            if (key := (name, len(periods), periods[0].serial, periods[-1].serial)) not in searched:
+                contents.recover([event for each in periods for event in each.events(name)])
+                searched.add(key)
+        return self.memory.proof(period, name, len(contents.lacks(events)))
+
+    def proofs(self, name: str, first: int, last: int) -> Iterator[Proof]:
+        """Of the periods from one index to another in which the file was used."""
+        periods = map(self.period, range(first, min(last + 1, self.roster.turn_count)))
+        return (self.proof(each, name) for each in periods if name in each.uses)
+
+    def guessed(self, name: str, moment: Moment, state: State) -> State:
+        """An inexact state, with the content that the calls, reads and hashes suggest."""
+        if state.data is not None:
+            return state
+        proofs: list[Proof] = []
+        for period in map(self.period, range(min(moment[0], self.roster.turn_count - 1), -1, -1)):
+            if name in period.uses:
+                proofs.append(proof := self.proof(period, name))
+                if proof.tracked and proof.tracked.start <= moment and proof.replays[0].data is not None:
+                    break
+        succession = Succession(self.memory.contents)
+        deque(succession.through(reversed(proofs), None, moment), maxlen=0)
+        return self._with_guess(name, moment, state, succession)
+
+    def content(self, name: str, moment: Moment) -> Content:
+        succession, blame = Succession(self.memory.contents), Blame()
+        for version in succession.through(self.proofs(name, 0, moment[0]), None, moment):
+            blame.take(version)
+        state = self._with_guess(name, moment, self._proved(name, moment), succession)
+        if state.data is None:
+            return Content(state, [])
+        blame.take(succession.found(moment, state.data, bool(state.exists)))
+        return Content(state, blame.authors)
+
+    def last_exact(self, name: str, moment: Moment) -> Moment | None:
+        """The latest end of a turn or of a call, up to a moment, at which the file is exact."""
+        for period in map(self.period, range(min(moment[0], self.roster.turn_count - 1), -1, -1)):
+            if name in period.uses:
+                proof = self.proof(period, name)
+                ends = sorted((period.end, *(use.stop for use in proof.uses)), reverse=True)
+                if found := next((end for end in ends if end <= moment and proof.at(end).exact), None):
+                    return found
+        return None
+
+    def is_known(self, name: str) -> bool:
+        return any(name in self.period(index).uses for index in range(self.roster.turn_count))
+
+    def use(self, journal: Journal, call: Call) -> Use | None:
+        """None for a call that never ran."""
+        events: list[Event] = self.period_of(journal, call).events(self.names.of_call(journal, call))
+        return next((each for each in events if isinstance(each, Use) and each.call is call), None)
+
+    def _proved(self, name: str, moment: Moment) -> State:
+        if not self.roster.turn_count:
+            return State("no_hash")
+        return self.proof(self.period(moment[0]), name).at(moment)
+
+    def _with_guess(self, name: str, moment: Moment, state: State, succession: Succession) -> State:
+        if state.data is not None:
+            return state
+        if succession.data is None and succession.exists is None:
+            later = next(self.proofs(name, moment[0], self.roster.turn_count), None)
+            if later and later.tracked:
+                return state._replace(data=later.replays[0].data, exists=later.replays[0].exists)
+        if state.doubt == "oversize" or (state.exists and not succession.exists):
+            return state
+        return state._replace(data=succession.data, exists=succession.exists)
+
+    def _first_changed(self, old: Roster) -> int:
+        """The first period that can differ, given that a turn's checkpoint may come in the next."""
+        first = self.roster.turn_count
+        for journal in self.roster.journals.values():
+            was = old.journals.get(journal.agent_id)
+            if was and was.view is journal.view:
+                continue
+            tree = journal.view.tree
+            if was and was.view.tree is not tree:
+                return 0
+            turn = (was and tree.turns.latest(was.view.at)) or next(iter(tree.turns.values), None)
+            if turn:
+                first = min(first, self.roster.period_at(journal, turn.line, turn.time) - 1)
+        return first

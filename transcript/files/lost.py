@@ -1,0 +1,77 @@
+"""Writes that succeeded, and of which the hash at the end of their turn shows no trace."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from transcript.files.events import ABSENT, OVERSIZE, Hashed, Use
+from transcript.files.history import FileHistory
+from transcript.files.operations import Operation, as_edited
+from transcript.files.period import Period
+from transcript.files.proof import Proof
+from transcript.files.recovery import racing_writes
+
+_WORD = re.compile(rb"\w+")
+
+
+class LostWrite(NamedTuple):
+    path: str
+    use: Use
+    rivals: list[str]
+    """The agents that wrote to the file at the same time."""
+
+
+def lost_writes(history: FileHistory, period: Period) -> Iterator[LostWrite]:
+    """A file that was deleted again is not counted: scratch files end that way."""
+    for path in (path for path, uses in period.uses.items() if any(use.writes for use in uses)):
+        proof = Proof(period, path, history.memory.contents)
+        first, last = proof.tracked, proof.closing
+        if not first or not last or last.digest in (ABSENT, OVERSIZE) or not _is_suspect(proof, first, last):
+            continue
+        proof = history.proof(period, path)
+        final = history.memory.contents.get(last)
+        for use in () if proof.arrives else _lost(proof, final, first.digest == last.digest):
+            yield LostWrite(path, use, [each.journal.agent_id for each in proof.writes if each.races(use)])
+
+
+def _is_suspect(proof: Proof, first: Hashed, last: Hashed) -> bool:
+    """Most turns are cleared by their sizes alone, with no content read."""
+    if first.digest == last.digest or racing_writes(proof.uses):
+        return True
+    size = first.size
+    for operation in filter(None, (use.operation() for use in proof.writes)):
+        growth = (len(operation.new) - len(operation.old)) * operation.times
+        size = growth if operation.kind == "overwrite" else size + growth
+    return size != last.size
+
+
+def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[Use]:
+    operations = [(use, operation) for use in proof.writes if (operation := use.operation())]
+    if is_as_it_began and len(operations) == 1:
+        yield from (use for use, each in operations if each.old != each.new)
+        return
+    for index, (use, operation) in enumerate(operations if final is not None else ()):
+        later = [each for other, each in operations[index + 1 :] if not other.races(use)]
+        if any(each.kind == "overwrite" or _reworks(each, operation) for each in later):
+            continue
+        rivals = [each.new for other, each in operations if other.races(use) and each.kind == "overwrite"]
+        is_older = final in [*(replay.data for replay in proof.replays[: index + 1]), *rivals]
+        if _is_gone(operation, final or b"", proof.replays[-1].data or b"", is_older):
+            yield use
+
+
+def _reworks(later: Operation, earlier: Operation) -> bool:
+    return later.kind == "edit" and (later.old in earlier.new or earlier.new in later.old)
+
+
+def _is_gone(operation: Operation, final: bytes, expected: bytes, is_older: bool) -> bool:
+    """What a formatter has reworked is not lost: the old text must be back, or the new words absent."""
+    if operation.kind == "overwrite":
+        return is_older and final != operation.new
+    old, new, text = operation.old, operation.new, as_edited(final)
+    if old not in new:
+        return text.count(old) > as_edited(expected).count(old) and (
+            new in old or new not in text or is_older
+        )
+    words = set(_WORD.findall(new)) - set(_WORD.findall(old))
+    return old in text and new not in text and (is_older or not words <= set(_WORD.findall(text)))

@@ -1,0 +1,246 @@
+"""A main turn and the pause after it, over all agents. Nothing is proved across a pause."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from transcript.files.events import (
+    WRITING_TOOLS,
+    Event,
+    Hashed,
+    Journal,
+    Moment,
+    Use,
+    outcome_of,
+    read_hashed,
+)
+from transcript.files.names import Names
+from transcript.files.roster import Roster
+from transcript.history.nodes import DELEGATING_TOOLS, Call, Marker, Turn, calls_of
+from transcript.history.positions import line_at_time
+from transcript.values import END_OF_TIME, Json, as_dict, as_text, as_time
+
+_FILE_TOOLS = ("Read", *WRITING_TOOLS)
+_HARMLESS = frozenset(
+    (
+        *_FILE_TOOLS,
+        *("Glob", "Grep", "ReadMediaFile", "FetchURL", "WebSearch", "Skill", "TodoList", "select_tools"),
+        *(
+            "AskUserQuestion",
+            "EnterPlanMode",
+            "ExitPlanMode",
+            "TaskList",
+            "TaskOutput",
+            "TaskStop",
+            "WaitFor",
+        ),
+        *("CreateGoal", "GetGoal", "UpdateGoal", "SetGoalBudget", "CronCreate", "CronDelete", "CronList"),
+    )
+)
+_CLOSING_MS = 1000
+"""The records that close a turn follow its end within this."""
+
+
+class Unwatched(NamedTuple):
+    """A stretch in which anything may have written to any file."""
+
+    start: Moment
+    stop: Moment
+    agent_id: str = ""
+    """Whose call it is. A background task and the pause have none."""
+
+
+def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
+    """A shell command is never judged by its text."""
+    if call.name in _HARMLESS and (call.label or call.name not in WRITING_TOOLS):
+        return False
+    if call.name in DELEGATING_TOOLS:
+        return any(each not in roster.journals for each in journal.view.call_agents(call))
+    return outcome_of(journal.view, call) != "refused"
+
+
+class Period:
+    def __init__(self, roster: Roster, index: int, names: Names) -> None:
+        main, turns = roster.main, roster.turns
+        self.index = index
+        self.serial = object()
+        """Stands for it in keys that must not keep it alive."""
+        self.turn = turns[index]
+        self.latest: Moment = (index, END_OF_TIME, "", 0)
+        """After everything that has been recorded."""
+        self._never: Moment = (index, END_OF_TIME, "", 1)
+        self._next = turns[index + 1] if index + 1 < roster.turn_count else None
+        self._last_line = self._next.line - 1 if self._next else main.view.at
+        self._main, self._roster, self._names = main, roster, names
+        self._company = roster.company.get(index, [])
+
+    def moment(self, journal: Journal, line: float, time: int) -> Moment:
+        """Where main is alone its lines give the order, whatever the clock did."""
+        if journal.parent_id is None:
+            return self.index, time if self._company else 0, "", line
+        return self.index, time, journal.agent_id, line
+
+    def after_line(self, line: int, time: int) -> Moment:
+        """The moment of a line of main. The records that close a turn count as its end."""
+        moment, end = self.moment(self._main, line, time), self.end
+        closed = max(self._main.view.turn_end_time(self.turn), self._checkpoint_time) + _CLOSING_MS
+        is_closing = end < moment and time <= closed and self._main.view.tree.branch.at(line).line <= end[3]
+        uses = (use for each in self.uses.values() for use in each)
+        return (
+            end if is_closing and not any(end < use.stop and use.start < moment for use in uses) else moment
+        )
+
+    @property
+    def has_hashes(self) -> bool:
+        """Whether the release that ran it records them."""
+        return self._main.view.tree.generation.at(self._last_line) > 2
+
+    @cached_property
+    def end(self) -> Moment:
+        """Of the turn. A killed one lasted for as long as the subagents that it waited for."""
+        view, turn = self._main.view, self.turn
+        if view.turn_state(turn) == "running":
+            return self.latest
+        if ending := view.happened(turn.ending):
+            return self.moment(self._main, ending.line, ending.time)
+        calls = [*calls_of([turn])]
+        lines = [turn.shown_line, *(max(step.line, step.end_line) for step in turn.steps)]
+        lines += (max(call.line, call.call_line, call.result_line) for call in calls)
+        time = view.turn_end_time(turn)
+        if any(call.name in DELEGATING_TOOLS and not view.has(call.result_line) for call in calls):
+            time = max([time, *(each.view.turn_end_time(own) + 1 for each, own in self._company)])
+        return self.moment(self._main, min(max(lines), view.at), time)
+
+    @cached_property
+    def uses(self) -> dict[str, list[Use]]:
+        """By file, as they began."""
+        found: dict[str, list[Use]] = {}
+        for journal, call in self._calls:
+            if call.name in _FILE_TOOLS and self._began_here(journal, call):
+                use = Use(*self._span(journal, call), journal, call, outcome_of(journal.view, call))
+                if use.outcome != "refused" and (name := self._names.of_call(journal, call)):
+                    found.setdefault(name, []).append(use)
+        return found
+
+    def events(self, name: str) -> list[Event]:
+        """Of one file, in the order in which they took effect."""
+        uses = self.uses.get(name, [])
+        hashes = self._hashes.get(name, []) if any(use.writes for use in uses) else []
+        events: list[Event] = [*hashes]
+        for use in uses:
+            start = use.start
+            if use.writes and hashes and start < hashes[0].start < use.stop:
+                start = hashes[0].start
+            if use.writes and use.outcome == "failed" and self._was_not_let_run(use, hashes):
+                continue
+            events.append(use._replace(start=start))
+        return sorted(events, key=lambda event: event.start)
+
+    @cached_property
+    def unwatched(self) -> list[Unwatched]:
+        found = [Unwatched(self.end, self._never)]
+        for journal, call in self._calls:
+            is_stray = call.name in WRITING_TOOLS and not self._began_here(journal, call)
+            if is_stray or may_write_unseen(journal, call, self._roster):
+                found.append(Unwatched(*self._span(journal, call), journal.agent_id))
+        for journal, turn in self._turns:
+            for marker in turn.asides:
+                if isinstance(marker, Marker) and marker.name in ("shell", "damage"):
+                    last = marker.sequel_line or marker.line
+                    start = self.moment(journal, marker.line - 0.5, journal.bodies.time_at(marker.line - 1))
+                    found.append(Unwatched(start, self.moment(journal, last, journal.bodies.time_at(last))))
+        for began, ended in self._roster.background:
+            if ended >= self.turn.time and not (self._next and began > self._next.time):
+                found.append(Unwatched(self._at_time(began - 1, -0.5), self._at_time(ended, 0.5)))
+        return found
+
+    def is_checkpoint_raced(self, use: Use) -> bool:
+        """Whether a subagent in the background wrote while the checkpoint was being taken."""
+        is_late = use.journal.parent_id is not None and use.stop > self.end
+        return use.writes and is_late and use.call.time <= self._checkpoint_time
+
+    @property
+    def _turns(self) -> list[tuple[Journal, Turn]]:
+        return [(self._main, self.turn), *self._company]
+
+    @property
+    def _calls(self) -> Iterator[tuple[Journal, Call]]:
+        for journal, turn in self._turns:
+            yield from ((journal, call) for call in calls_of([turn]) if call.line <= journal.view.at)
+
+    def _began_here(self, journal: Journal, call: Call) -> bool:
+        if journal.parent_id is None:
+            return True
+        return (call.time >= self.turn.time or not self.index) and not (
+            self._next and call.time >= self._next.time
+        )
+
+    def _span(self, journal: Journal, call: Call) -> tuple[Moment, Moment]:
+        """By the time that a call's record has been written, it may have begun to run."""
+        answers = [each.answer.time for each in call.interactions if each.answer and each.kind == "approval"]
+        start = self.moment(journal, (call.call_line or call.line) - 0.25, max([call.time, *answers]))
+        if journal.view.has(call.result_line):
+            return start, max(start, self.moment(journal, call.result_line, call.result_time))
+        ending = journal.view.happened(call.step.turn.ending)
+        return start, self.moment(journal, ending.line, ending.time) if ending else self._never
+
+    def _at_time(self, time: int, offset: float) -> Moment:
+        if time >= END_OF_TIME:
+            return self._never
+        return self.moment(self._main, line_at_time(self._main.view.tree, time) + offset, time)
+
+    def _was_not_let_run(self, use: Use, hashes: list[Hashed]) -> bool:
+        """Where there are hashes, one is taken before any write that a hook or a rule has not stopped."""
+        return self.has_hashes and use.stop < self.end and not (hashes and hashes[0].start < use.stop)
+
+    @cached_property
+    def _tracked(self) -> list[tuple[int, Json]]:
+        lines = self._main.view.tree.lines_between("file_history.tracked", self.turn.line, self._last_line)
+        records = ((line, self._main.bodies.record(line)) for line in lines)
+        return [each for each in records if self.turn.engine_id in (None, each[1].get("turnId"))]
+
+    @cached_property
+    def _checkpoint(self) -> Json:
+        """It lands inside the next turn if that follows at once."""
+        if not self._tracked:
+            return {}
+        line, tracked = self._tracked[0]
+        is_reused = self._next and self._next.engine_id == tracked.get("turnId")
+        lines = self._main.view.tree.lines_of.get("file_history.checkpoint", [])
+        first = bisect_right(lines, line)
+        for each in lines[first : first + 3]:
+            if each <= (self._last_line if is_reused else self._main.view.at):
+                record = self._main.bodies.record(each)
+                if record.get("turnId") == tracked.get("turnId") and record.get("phase") == "end":
+                    return record
+        return {}
+
+    @property
+    def _checkpoint_time(self) -> int:
+        return as_time(self._checkpoint.get("time"))
+
+    @cached_property
+    def _hashes(self) -> dict[str, list[Hashed]]:
+        found: dict[str, list[Hashed]] = {}
+        entries = self._checkpoint.get("entries")
+        for line, record in self._tracked:
+            path, moment = (
+                as_text(record.get("path")),
+                self.moment(self._main, line, as_time(record.get("time"))),
+            )
+            if not (first := read_hashed(as_dict(record.get("entry")), moment)):
+                continue
+            hashes = found[self._written_name(path)] = [first]
+            if type(entries) is dict and path not in entries:
+                hashes.append(first._replace(start=self.end, closes=True))
+            elif last := read_hashed(as_dict(as_dict(entries).get(path)), self.end, closes=True):
+                hashes.append(last)
+        return found
+
+    def _written_name(self, path: str) -> str:
+        """The path is relative to where main worked then, which need not be where the session is now."""
+        if (name := self._names.of_path(path)) in self.uses:
+            return name
+        written = (each for each, uses in self.uses.items() if any(use.writes for use in uses))
+        return min((each for each in written if each.endswith(f"/{path}")), key=len, default=name)

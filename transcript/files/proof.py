@@ -1,0 +1,204 @@
+"""When a file's content is exact within one period. docs/files.md gives the rules in words."""
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from transcript.files.events import ABSENT, OVERSIZE, Hashed, Moment, Use
+from transcript.files.operations import as_edited, digest_of
+from transcript.files.period import Period, Unwatched
+from transcript.files.recovery import Contents, racing_writes
+
+Doubt = Literal["", "unwatched", "changed_outside", "no_hash", "no_bytes", "binary", "oversize"]
+
+
+class State(NamedTuple):
+    """A file at one moment. With a `doubt`, `data` and `exists` are at best a guess."""
+
+    doubt: Doubt
+    data: bytes | None = None
+    """Empty where there is no such file."""
+    exists: bool | None = None
+    digest: str = ""
+    """Set only where it is certain, which it can be without the bytes."""
+
+    @property
+    def exact(self) -> bool:
+        return not self.doubt
+
+
+def proved(data: bytes, digest: str = "") -> State:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return State("binary", data, True, digest or digest_of(data))
+    return State("", data, digest != ABSENT, digest or digest_of(data))
+
+
+class Replay(NamedTuple):
+    """The content after some of a period's writes."""
+
+    data: bytes | None
+    origin: Moment | None
+    """The hash or the overwrite that it was replayed from."""
+    exists: bool = True
+
+
+class Proof:
+    def __init__(self, period: Period, name: str, contents: Contents) -> None:
+        self.period = period
+        self.events = period.events(name)
+        hashes = [each for each in self.events if isinstance(each, Hashed)]
+        self.tracked = next((each for each in hashes if not each.closes), None)
+        self.closing = next((each for each in hashes if each.closes), None)
+        self.uses = [each for each in self.events if isinstance(each, Use)]
+        first = self.tracked.start if self.tracked else None
+        done = (use for use in self.uses if use.writes and use.outcome == "done" and use.start < period.end)
+        self.writes = [use for use in done if first is None or use.start >= first]
+        self._contents = contents
+
+    def before(self, use: Use) -> State:
+        """What a call found."""
+        return self._hashed(self.tracked) if self.tracked and self.is_tracked_for(use) else self.at(use.start)
+
+    def is_tracked_for(self, use: Use) -> bool:
+        """Whether the hash is of what this write found: it came first, with no shell call running."""
+        if not self.tracked:
+            return False
+        taken = self.tracked.start
+        first = next((each.call for each in self.uses if each.writes and each.stop > taken), None)
+        calls = (gap for gap in self.period.unwatched if gap.agent_id)
+        return use.call is first and not any(gap.start < use.start and gap.stop > taken for gap in calls)
+
+    def at(self, moment: Moment) -> State:
+        if self.closing and moment == self.closing.start:
+            is_raced = any(map(self.period.is_checkpoint_raced, self.uses))
+            return State("unwatched") if is_raced else self._hashed(self.closing)
+        if moment > self.period.end or any(u.writes and u.start < moment < u.stop for u in self._effective):
+            return State("unwatched")
+        if self.tracked and moment < self.tracked.start:
+            return self._before_tracked(self.tracked, moment)
+        replay = self.replays[sum(use.stop <= moment for use in self.writes)]
+        if replay.origin is None:
+            is_hashed = self.period.has_hashes
+            return State("unwatched" if is_hashed else "no_hash")
+        if self.tracked and self.tracked.digest == OVERSIZE and replay.data is None:
+            return State("oversize")
+        if self.closing and not self.arrives:
+            return State(
+                "no_bytes" if self.replays[-1].data is None and self._lacks_start else "changed_outside"
+            )
+        if replay.data is None:
+            return State("no_bytes" if self._lacks_start else "changed_outside")
+        anchors = [replay.origin]
+        if self.closing and replay.origin == self.replays[-1].origin:
+            anchors.append(self.closing.start)
+        if not (anchors := [anchor for anchor in anchors if self.is_watched(anchor, moment)]):
+            return State("unwatched")
+        if any(origin == replay.origin and self.is_watched(moment, at) for origin, at in self._disagreements):
+            return State("changed_outside")
+        return proved(replay.data, "" if replay.exists else ABSENT)
+
+    def is_watched(self, one: Moment, other: Moment) -> bool:
+        start, stop = sorted((one, other))
+        return not any(gap.start < stop and gap.stop > start for gap in self._unwatched)
+
+    @cached_property
+    def replays(self) -> list[Replay]:
+        """Before the first of `writes`, and after each."""
+        replay = Replay(None, None)
+        if self.tracked:
+            replay = Replay(
+                self._contents.get(self.tracked), self.tracked.start, self.tracked.digest != ABSENT
+            )
+        replays = [replay]
+        for use in self.writes:
+            operation = use.operation()
+            origin = self._ran_from(use) if operation and operation.kind == "overwrite" else replay.origin
+            replays.append(replay := Replay(operation.applied(replay.data) if operation else None, origin))
+        return replays
+
+    @cached_property
+    def arrives(self) -> bool:
+        """Whether replaying the turn's calls gives the checkpoint's hash."""
+        last = self.replays[-1]
+        if not self.closing or last.data is None:
+            return False
+        return self.closing.digest == (digest_of(last.data) if last.exists else ABSENT)
+
+    @property
+    def _lacks_start(self) -> bool:
+        return self.tracked is not None and self.replays[0].data is None
+
+    @property
+    def _effective(self) -> list[Use]:
+        return [use for use in self.uses if use.outcome != "failed"]
+
+    @cached_property
+    def _unwatched(self) -> list[Unwatched]:
+        unclear = [use for use in self.uses if use.writes and use.outcome == "unclear"]
+        own = (Unwatched(use.start, use.stop) for use in [*unclear, *racing_writes(self.uses)])
+        return [*self.period.unwatched, *own]
+
+    def _ran_from(self, use: Use) -> Moment:
+        """A write waits for the shell calls that its agent made before it."""
+        agent_id, gaps = use.journal.agent_id, self.period.unwatched
+        waited = (
+            gap.stop
+            for gap in gaps
+            if gap.agent_id == agent_id and gap.start < use.start < gap.stop < use.stop
+        )
+        return max(waited, default=use.start)
+
+    def _hashed(self, hashed: Hashed) -> State:
+        if hashed.digest == OVERSIZE:
+            return State("oversize", exists=True)
+        data = self._contents.get(hashed)
+        return State("no_bytes", None, True, hashed.digest) if data is None else proved(data, hashed.digest)
+
+    def _before_tracked(self, tracked: Hashed, moment: Moment) -> State:
+        earlier = [use for use in self._effective if use.start < tracked.start]
+        if not self.is_watched(moment, tracked.start) or any(u.writes and u.stop > moment for u in earlier):
+            return State("unwatched")
+        state = self._hashed(tracked)
+        agreed_from = tracked.start
+        for use in reversed(earlier) if state.data is not None else ():
+            if use.writes or not self.is_watched(use.start, tracked.start):
+                break
+            agrees = _agrees(use, Replay(state.data, None, bool(state.exists)))
+            if agrees is False:
+                return state if moment >= agreed_from else State("changed_outside")
+            agreed_from = use.stop if agrees else agreed_from
+        return state
+
+    @cached_property
+    def _disagreements(self) -> list[tuple[Moment | None, Moment]]:
+        """Where a call found the file other than the replay has it, each with the origin of that replay."""
+        starts = [use.start for use in self.writes]
+        found = []
+        for use in self.uses:
+            if (self.tracked and use.start < self.tracked.start) or any(map(use.races, self.writes)):
+                continue
+            count = bisect_right(starts, use.start)
+            if use.writes and use.outcome == "done":
+                is_at_odds = (
+                    count and self.replays[count].data is None and self.replays[count - 1].data is not None
+                )
+            else:
+                is_at_odds = _agrees(use, self.replays[count]) is False
+            if is_at_odds and self.is_watched(use.start, use.stop):
+                found.append((self.replays[count].origin, use.start))
+        return found
+
+
+def _agrees(use: Use, replay: Replay) -> bool | None:
+    """Whether a Read, or an Edit that failed, found this content. None if it does not tell."""
+    if replay.data is None:
+        return None
+    if not use.writes:
+        reading = use.reading()
+        return reading and reading.exists == replay.exists and reading.agrees(replay.data)
+    reason = use.call.failure.summary if use.call.failure else ""
+    if reason.startswith("old_string not found") and (operation := use.operation()):
+        return operation.old not in as_edited(replay.data)
+    return False if "modified on disk" in reason else None

@@ -1,0 +1,100 @@
+"""Finding the bytes that have a hash, by trying what the calls and their results suggest."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from transcript.files.events import ABSENT, OVERSIZE, Event, Hashed, Use
+from transcript.files.operations import Operation, digest_of
+from transcript.files.readings import Reading
+
+_CANDIDATES = 64
+
+Backup = Callable[[str, int], bytes | None]
+"""Gives the backup with a hash and a size, if there still is one."""
+_Clue = Hashed | Reading | tuple[Operation, bool]
+"""With an operation goes whether it certainly had its effect."""
+
+
+class Contents:
+    """Bytes by their hash. All that it holds is proved."""
+
+    def __init__(self, backup: Backup) -> None:
+        self._backup = backup
+        self._found = {ABSENT: b""}
+
+    def get(self, hashed: Hashed) -> bytes | None:
+        if (
+            hashed.digest not in self._found
+            and (data := self._backup(hashed.digest, hashed.size)) is not None
+        ):
+            self._found[hashed.digest] = data
+        return self._found.get(hashed.digest)
+
+    def lacks(self, events: Iterable[Event]) -> list[Hashed]:
+        hashes = (each for each in events if isinstance(each, Hashed) and each.digest != OVERSIZE)
+        return [each for each in hashes if self.get(each) is None]
+
+    def __contains__(self, data: bytes) -> bool:
+        return digest_of(data) in self._found
+
+    def recover(self, events: Sequence[Event]) -> None:
+        """Replay and reverse one file's calls from every content at hand, until nothing new turns up."""
+        wanted: dict[int, set[str]] = {}
+        for hashed in self.lacks(events):
+            wanted.setdefault(hashed.size, set()).add(hashed.digest)
+        clues = _clues(events) if wanted else []
+        passes, forwards = 0, True
+        while any(wanted.values()) and passes < 2:
+            known = len(self._found)
+            self._sweep(clues if forwards else reversed(clues), wanted, forwards)
+            passes, forwards = 1 if len(self._found) > known else passes + 1, not forwards
+
+    def _sweep(self, clues: Iterable[_Clue], wanted: dict[int, set[str]], forwards: bool) -> None:
+        candidates: list[bytes] = []
+        for clue in clues:
+            if isinstance(clue, Hashed):
+                candidates = [self._found[clue.digest]] if clue.digest in self._found else candidates
+                continue
+            if isinstance(clue, Reading):
+                made = clue.variants()
+                kept = [each for each in candidates if each not in made and clue.agrees(each)]
+            elif forwards:
+                results = map(clue[0].applied, candidates or [b""])
+                made, kept = [each for each in results if each is not None], [] if clue[1] else candidates
+            else:
+                made = [origin for each in candidates for origin in clue[0].origins(each)]
+                kept = [] if clue[1] else candidates
+            for data in made:
+                if (digests := wanted.get(len(data))) and (digest := digest_of(data)) in digests:
+                    digests.remove(digest)
+                    self._found[digest] = data
+            candidates = [*islice(dict.fromkeys(made + kept), _CANDIDATES)]
+
+
+def racing_writes(events: Sequence[Event]) -> list[Use]:
+    """Those that overlapped a write by another agent."""
+    writes = [each for each in events if isinstance(each, Use) and each.writes and each.outcome != "failed"]
+    racing: set[int] = set()
+    for index, write in enumerate(writes):
+        for later in range(index + 1, len(writes)):
+            if writes[later].start >= write.stop:
+                break
+            if write.races(writes[later]):
+                racing |= {index, later}
+    return [writes[index] for index in sorted(racing)]
+
+
+def _clues(events: Sequence[Event]) -> list[_Clue]:
+    clues: list[_Clue] = []
+    racing = {use.call for use in racing_writes(events)}
+    pages: Reading | None = None
+    for event in events:
+        if isinstance(event, Hashed):
+            clues.append(event)
+        elif not event.writes:
+            if (reading := event.reading()) and (pages := reading.joined(pages)).is_whole:
+                clues.append(pages)
+        elif event.outcome != "failed" and (operation := event.operation()):
+            clues.append((operation, event.outcome == "done" and event.call not in racing))
+            pages = None
+    return clues

@@ -1,0 +1,112 @@
+"""The agents of a session together: who worked during which main turn, and for whom."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from transcript.files.events import Journal
+from transcript.history.nodes import Call, Turn, calls_of
+from transcript.history.runs import Run, asking_line, runs_by_agent
+from transcript.values import END_OF_TIME
+
+Stretch = tuple[int, int]
+"""The lines above the first, up to and including the second."""
+
+
+class Errand(NamedTuple):
+    """A subagent's turn, and the line of its parent that asked for it."""
+
+    asked: int
+    journal: Journal
+    turn: Turn
+
+
+class Roster:
+    def __init__(self, journals: Iterable[Journal]) -> None:
+        self.journals = {each.agent_id: each for each in journals}
+        self.main = next(each for each in self.journals.values() if each.parent_id is None)
+        self.turns = self.main.view.tree.turns.values
+        self.turn_count = self.main.view.tree.turns.count(self.main.view.at)
+        self._runs: dict[str, dict[str, list[Run]]] = {}
+
+    def period_at(self, journal: Journal, line: int, time: int) -> int:
+        """The index of the main turn that had begun last."""
+        if journal.parent_id is None:
+            return max(bisect_right(self.turns, line, hi=self.turn_count, key=lambda turn: turn.line) - 1, 0)
+        return max(bisect_right(self.turns, time, hi=self.turn_count, key=lambda turn: turn.time) - 1, 0)
+
+    def main_line(self, journal: Journal, line: int) -> int:
+        """The line of main that a line of any agent was written for."""
+        for _ in self.journals:
+            if (parent := self.journals.get(journal.parent_id or "")) is None:
+                break
+            journal, line = parent, self._asked(parent, journal, line)
+        return line if journal.parent_id is None else 0
+
+    def stretches(self, journal: Journal, stretches: Sequence[Stretch]) -> Iterator[tuple[Journal, Stretch]]:
+        """Some lines of an agent, and the turns of the subagents that they set to work, however deep."""
+        errands = self._errands.get(journal.agent_id, [])
+        for after, last in stretches:
+            yield journal, (max(after, journal.inherited), min(last, journal.view.at))
+            first = bisect_right(errands, after, key=lambda errand: errand.asked)
+            for errand in errands[first : bisect_right(errands, last, key=lambda errand: errand.asked)]:
+                yield from self.stretches(errand.journal, [stretch_of(errand.journal, errand.turn)])
+
+    @cached_property
+    def company(self) -> dict[int, list[tuple[Journal, Turn]]]:
+        """By period, the turns of subagents that ran in it."""
+        found: dict[int, list[tuple[Journal, Turn]]] = {}
+        for journal, turn in self._subagent_turns():
+            end = journal.view.turn_end_time(turn) or (END_OF_TIME if turn.time else 0)
+            for index in range(self.period_at(journal, 0, turn.time), self.period_at(journal, 0, end) + 1):
+                found.setdefault(index, []).append((journal, turn))
+        return found
+
+    @cached_property
+    def background(self) -> list[tuple[int, int]]:
+        """From when to when each task ran whose writes no journal has. With no end, it may still run."""
+        infos = (each.view.task_info(task) for each in self.journals.values() for task in each.view.tasks)
+        unseen = (i for i in infos if i.detached and i.kind != "question" and i.agent_id not in self.journals)
+        return [(info.started, info.ended or END_OF_TIME) for info in unseen]
+
+    @cached_property
+    def _errands(self) -> dict[str, list[Errand]]:
+        found: dict[str, list[Errand]] = {}
+        for journal, turn in self._subagent_turns():
+            if parent := self.journals.get(journal.parent_id or ""):
+                errand = Errand(self._asked(parent, journal, turn.line), journal, turn)
+                found.setdefault(parent.agent_id, []).append(errand)
+        return {name: sorted(each, key=lambda errand: errand.asked) for name, each in found.items()}
+
+    def _subagent_turns(self) -> Iterator[tuple[Journal, Turn]]:
+        for journal in self.journals.values():
+            if journal.parent_id is not None:
+                turns = journal.view.tree.turns.between(journal.inherited, journal.view.at)
+                yield from ((journal, turn) for turn in turns)
+
+    def _asked(self, parent: Journal, child: Journal, line: int) -> int:
+        """Work that no call asked for, such as a side question, goes with the turn of that time."""
+        if parent.agent_id not in self._runs:
+            self._runs[parent.agent_id] = runs_by_agent(parent.view)
+        tree = child.view.tree
+        if asked := asking_line(self._runs[parent.agent_id].get(child.agent_id, []), tree, line):
+            return asked
+        own, turns = tree.turn_at(line), parent.view.tree.turns.until(parent.view.at)
+        index = bisect_right(turns, own.time if own else 0, key=lambda turn: turn.time)
+        return turns[max(index - 1, 0)].shown_line if turns else 1
+
+
+def stretch_of(journal: Journal, first: Turn, last: Turn | None = None) -> Stretch:
+    """The lines of a turn, or of all from one to another, up to where the next begins."""
+    turns = journal.view.tree.turns
+    following = turns.count((last or first).shown_line)
+    has_next = following < turns.count(journal.view.at)
+    return first.line - 1, turns.values[following].line - 1 if has_next else journal.view.at
+
+
+def calls_within(journal: Journal, stretch: Stretch) -> list[Call]:
+    after, last = stretch
+    turns = journal.view.tree.turns
+    begun = turns.values[max(turns.count(after) - 1, 0) : turns.count(last)]
+    return [call for call in calls_of(begun) if after < call.line <= last]

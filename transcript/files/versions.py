@@ -1,0 +1,141 @@
+"""A file's contents one after another, as well as they can be told, and who wrote each line."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from transcript.files.events import ABSENT, Hashed, Moment, Use
+from transcript.files.operations import split_lines
+from transcript.files.proof import Proof
+from transcript.files.readings import Reading
+from transcript.files.recovery import Contents
+from transcript.line_edits import line_edits
+
+Author = Use | Literal["before", "outside", "unknown"]
+
+
+class Version(NamedTuple):
+    moment: Moment
+    data: bytes | None
+    exists: bool | None
+    by: Author
+    """The call that made it, or what explains a content that was found."""
+    earlier: bytes | None = None
+    """The content before it."""
+    is_stale: bool = False
+    """The content before it is known to have been another than `earlier`."""
+    is_hashed: bool = False
+
+
+class Succession:
+    """Follows one file through its periods. A hash or a Read corrects what the calls alone would give."""
+
+    def __init__(self, contents: Contents, data: bytes | None = None, exists: bool | None = None) -> None:
+        self.data, self.exists = data, exists
+        self._contents = contents
+        self._is_written = data is not None
+        self._is_stale = False
+        self._is_seen = False
+        """Whether the agent had seen any of it. If not, an overwrite cannot have repeated its lines."""
+        self._pages: Reading | None = None
+
+    def through(self, proofs: Iterable[Proof], start: Moment | None, stop: Moment) -> Iterator[Version]:
+        for proof in proofs:
+            for event in proof.events:
+                if (start and event.start < start) or (
+                    event.stop if isinstance(event, Use) else event.start
+                ) > stop:
+                    continue
+                if isinstance(event, Hashed):
+                    yield from self._hashed(event)
+                elif event.writes:
+                    yield from self._written(event)
+                elif not (
+                    proof.tracked and proof.tracked.start < event.start < proof.period.end and proof.arrives
+                ):
+                    yield from self._read(event)
+
+    def found(self, moment: Moment, data: bytes, exists: bool, is_hashed: bool = False) -> Version:
+        by: Author = "before" if not self._is_written else "unknown" if self._is_stale else "outside"
+        version = Version(moment, data, exists, by, self.data, self._is_stale, is_hashed)
+        self.data, self.exists, self._is_stale = data, exists, False
+        return version
+
+    def _hashed(self, hashed: Hashed) -> Iterator[Version]:
+        if (data := self._contents.get(hashed)) is None:
+            self.data, self.exists, self._is_stale = self.data if self.exists else None, True, True
+        else:
+            yield self.found(hashed.start, data, hashed.digest != ABSENT, is_hashed=True)
+
+    def _read(self, use: Use) -> Iterator[Version]:
+        if not (reading := use.reading()):
+            return
+        self._is_seen = True
+        pages = self._pages = reading.joined(self._pages)
+        if self.data is not None and self.exists == reading.exists and reading.agrees(self.data):
+            return
+        if pages.is_whole:
+            variants = pages.variants(self.data or b"\n")
+            data = next((each for each in variants if each in self._contents), variants[0])
+            yield self.found(use.stop, data, reading.exists)
+        else:
+            self.data, self.exists, self._is_stale = self.data if self.exists else None, True, True
+
+    def _written(self, use: Use) -> Iterator[Version]:
+        self._is_written = True
+        self._is_stale |= use.outcome == "unclear"
+        if use.outcome != "done":
+            return
+        operation = use.operation()
+        earlier, was_stale = self.data, self._is_stale
+        data = operation.applied(earlier) if operation else None
+        self._is_stale = data is None or (was_stale and not (operation and operation.kind == "overwrite"))
+        self.data, self.exists, self._pages = earlier if data is None else data, True, None
+        yield Version(
+            use.stop, self.data, True, use, earlier, was_stale and self._is_seen and not self._is_stale
+        )
+        self._is_seen = True
+
+
+class Blame:
+    """Who wrote each line, version by version. A line that stays keeps its author."""
+
+    def __init__(self, first: bytes = b"") -> None:
+        self._data = first
+        self._lines = split_lines(first)
+        self._authors: list[Author | int] = [*range(len(self._lines))]
+        self.removers: dict[int, Author] = {}
+        """By the index of a line of the first content."""
+        self._unproved: set[bytes] = set()
+        """The lines that calls have added or removed since the last hash."""
+
+    @property
+    def authors(self) -> list[Author]:
+        return ["before" if isinstance(each, int) else each for each in self._authors]
+
+    def take(self, version: Version) -> None:
+        if version.data is not None and version.data != self._data:
+            self._change(
+                version.data, "unknown" if version.is_stale and version.by != "before" else version.by
+            )
+        if version.is_hashed:
+            self._unproved.clear()
+
+    def _change(self, data: bytes, by: Author) -> None:
+        lines = split_lines(data)
+        authors: list[Author | int] = []
+        for kind, old_start, old_stop, new_start, new_stop in line_edits(self._lines, lines):
+            old = self._authors[old_start:old_stop]
+            if kind == "equal":
+                authors += old
+                continue
+            involved = self._lines[old_start:old_stop] + lines[new_start:new_stop]
+            author = "unknown" if by == "outside" and not self._unproved.isdisjoint(involved) else by
+            if isinstance(by, Use):
+                self._unproved.update(involved)
+            self.removers.update((each, author) for each in old if isinstance(each, int))
+            authors += [author] * (new_stop - new_start)
+        self._data, self._lines, self._authors = (
+            data,
+            lines,
+            ["before"] * len(lines) if by == "before" else authors,
+        )

@@ -1,0 +1,107 @@
+"""An open session's file history, and the changes of a stretch as a scene sees them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from weakref import WeakKeyDictionary
+
+from transcript.files.changes import Changes
+from transcript.files.events import Journal, Moment
+from transcript.files.history import FileHistory, Memory
+from transcript.files.roster import Stretch, stretch_of
+from transcript.history.nodes import Turn
+from transcript.history.tree import Tree
+from transcript.history.undos import removal_by
+from transcript.values import as_dict, as_text
+from transcript.wire.branches import Branch, Chain
+from vis.disk.backups import Backups
+from vis.disk.locate import MAIN
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.session.undone import load_ancestors
+
+_LATEST: WeakKeyDictionary[object, tuple[int, FileHistory, Backups]] = WeakKeyDictionary()
+"""By session, with the revision that it is of."""
+
+
+def file_history(scene: Scene) -> FileHistory:
+    """Of the agents that are loaded. The work of any other counts as unwatched time."""
+    session = scene.session
+    revision = session.revision
+    made_at, earlier, backups = _LATEST.get(session) or (-1, None, Backups(session.files))
+    if earlier and made_at == revision:
+        return earlier
+    backups.look_again()
+    scenes = [agent.scene for agent in session.agents.values() if agent.scene]
+    journals = [journal_of(each) for each in scenes]
+    if not any(each.agent_id == MAIN for each in scenes):
+        return FileHistory([journal_of(scene)._replace(parent_id=None)], Memory(_root(scene), backups.find))
+    main = next(each for each in scenes if each.agent_id == MAIN)
+    root = _root(main)
+    if earlier and (earlier.roster.main.view.tree is not main.tree or earlier.names.root != root):
+        earlier = None
+    history = FileHistory(journals, earlier.memory if earlier else Memory(root, backups.find), earlier)
+    _LATEST[session] = revision, history, backups
+    return history
+
+
+def moment_of(scene: Scene) -> Moment:
+    history = file_history(scene)
+    return history.now if scene.is_present else history.moment(scene.agent_id, scene.view.at)
+
+
+def changes_in(
+    scene: Scene, stretches: Sequence[Stretch], agent_id: str = "", *, thorough: bool = True
+) -> Changes:
+    """What these lines of an agent, by default the scene's, and their subagents had changed by then."""
+    until = None if scene.is_present or scene.view.between_turns else moment_of(scene)
+    return Changes(file_history(scene), agent_id or scene.agent_id, stretches, until, thorough=thorough)
+
+
+def changes_of(scene: Scene, turns: Iterable[Turn], *, thorough: bool = True) -> Changes:
+    """Of some turns of the scene's agent."""
+    journal = journal_of(scene)
+    return changes_in(scene, [stretch_of(journal, turn) for turn in turns], thorough=thorough)
+
+
+def left_behind(scene: Scene, undo: Branch) -> Changes:
+    """Of all that the undo which opened this branch removed from the conversation."""
+    return changes_in(scene, removed_by(scene.tree, undo), thorough=False)
+
+
+def removed_by(tree: Tree, undo: Branch) -> list[Stretch]:
+    spans = Chain(tree.branch.at(undo.line - 1), undo.line - 1).spans
+    return [(max(span.after, undo.base_line), span.last) for span in spans if span.last > undo.base_line]
+
+
+def load_undone_work(session: Session, scene: Scene) -> None:
+    """For commands: read the journals that `left_behind` needs for each undo of the scene's agent."""
+    load_ancestors(session, scene.agent_id)
+    started: set[str] = set()
+    for undo in scene.view.branches[1:]:
+        started.update(removal_by(scene.tree, undo, scene.view.at).agents)
+    if started:
+        for agent_id in session.agents:
+            if not started.isdisjoint(_lineage(session, agent_id)):
+                session.load(agent_id)
+
+
+def _lineage(session: Session, agent_id: str) -> Iterator[str]:
+    yield agent_id
+    if parent := session.parent(agent_id):
+        yield from _lineage(session, parent.id)
+
+
+def journal_of(scene: Scene) -> Journal:
+    session = scene.session
+    parent, info = session.parent(scene.agent_id), session.state.agents.get(scene.agent_id)
+    prompts = scene.tree.lines_of.get("turn.prompt")
+    inherited = (prompts[0] - 1 if prompts else scene.view.at) if info and info.forked_from else 0
+    parent_id = None if scene.agent_id == MAIN else parent.id if parent else MAIN
+    return Journal(scene.agent_id, parent_id, scene.view, scene.bodies, inherited)
+
+
+def _root(scene: Scene) -> str:
+    """A journal on its own has the working directory in its profile."""
+    if cwd := scene.session.state.cwd:
+        return cwd
+    bound = scene.bodies.record(next(iter(scene.tree.lines_of.get("profile.bind", ())), 0))
+    return as_text((as_dict(bound.get("environmentDisclosure")) or bound).get("cwd"))
