@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from transcript.history.activity import activity_of
 from transcript.usage import Usage
 from vis.disk.locate import MAIN
-from vis.entries.status import position_words, status_spans
+from vis.entries.status import branch_badge, position_words, status_spans
 from vis.features.catalogue import PANELS
 from vis.kit.panel import Key
 from vis.render import figures
@@ -81,9 +81,7 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
 
 def _badges(scene: Scene) -> list[Span]:
     tree, view = scene.tree, scene.view
-    badges: list[Span] = []
-    if (total := len(tree.branch.values)) > 1:
-        badges.append((f"{view.branch.name} {tree.branch.count(view.at)}/{total}", BRANCH))
+    badges: list[Span] = [branch] if (branch := branch_badge(scene)) else []
     if (plan := tree.plan_mode.at(view.at)) is not None:
         badges.append((f"◆ plan{f' v{plan.version}' if plan.version else ' mode'}", BRANCH))
     if goal := tree.goal.at(view.at):

@@ -54,17 +54,26 @@ def activity_mark(activity: Activity) -> tuple[str, str]:
 def position_words(scene: Scene) -> str:
     """Where a scene that is not the present stands."""
     view = scene.view
-    if view.between_turns and (undo := branch_after(scene.tree, view.branch)):
-        return f"branch {view.branch.name}, before the undo to {undo.name}"
+    if view.between_turns and branch_after(scene.tree, view.branch):
+        undos = len(scene.tree.branch.values) - 1
+        return f"branch {view.branch.name}, before undo {scene.tree.branch.count(view.at)} of {undos}"
     step = scene.tree.step_at(view.at)
     place = f"{view.step_name(step)}, " if step and view.has(step.turn.shown_line) else ""
     return f"as at {place}line {view.at:,} {figures.clock(scene.time)}".rstrip()
 
 
+def branch_badge(scene: Scene) -> Span:
+    """Names the branch where there are several, unless `position_words` does."""
+    is_named = len(scene.tree.branch.values) > 1 and not scene.view.between_turns
+    return (f"branch {scene.view.branch.name}", BRANCH) if is_named else ""
+
+
 def heading_rows(scene: Scene) -> list[Row]:
     """What a printed transcript starts with."""
-    session, view = scene.session, scene.view
-    facts: list[Span] = [muted(f"{session.id} · {scene.agent_id} · "), (view.branch.name, BRANCH)]
+    session = scene.session
+    facts: list[Span] = [muted(f"{session.id} · agent {scene.agent_id}")]
+    if branch := branch_badge(scene):
+        facts += [muted(" · "), branch]
     facts.append(muted(f" · {figures.spent(scene.usage)} tokens · "))
     facts += status_spans(scene, session.clock()) if scene.is_present else [(position_words(scene), WARN)]
     rows = [Row([(session.title, "bold"), muted(f"  {session.state.cwd or ''}")]), Row(facts)]

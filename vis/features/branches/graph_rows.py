@@ -80,7 +80,7 @@ def _undone_tip(scene: Scene, row: GraphRow) -> Row:
     right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
     right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
     name = branch_label(row.branch.name, active=False)
-    return Row([name, (f" ↶ undid {what} → {row.undo.name}", BRANCH)], right)
+    return Row([name, (f" ↶ undone: {what}", BRANCH)], right)
 
 
 def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:

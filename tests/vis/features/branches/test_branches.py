@@ -91,16 +91,16 @@ def test_text_is_a_graph_with_what_was_left_behind(story):
         "● t0 start",
         "┠─○ t1 use a list",
         "┃ ├─○ t2 sort it",
-        "┃ │ ╰─ main ↶ undid t2 → b1 1 file left changed",
+        "┃ │ ╰─ main ↶ undone: t2 1 file left changed",
         "┃ │ ± sort.py",
         "┃ ○ t3 ask a subagent",
-        "┃ ╰─ b1 ↶ undid t1, t3 → b2 1 file left changed 1 subagent",
+        "┃ ╰─ b1 ↶ undone: t1, t3 1 file left changed 1 subagent",
         "┃ ± list.py",
         "┃ → agent-0",
         "● t4 use a heap",
         "┃ ≡ compaction",
         "┠─○ t5 rename it",
-        "┃ ╰─ b2 ↶ undid t5 → b3",
+        "┃ ╰─ b2 ↶ undone: t5",
         "● t6 ship it /undo 1",
         "┗━ b3 active",
     ]
@@ -198,7 +198,7 @@ def test_an_undone_steer_leaves_the_start_of_its_turn(home):
     built.main.tool(*write("after.py"))
     built.main.end_turn()
     built.main.undo()
-    assert graph_of(built.save())[1] == "┠─── main ↶ undid the end of a turn → u1 1 file left changed"
+    assert graph_of(built.save())[1] == "┠─── main ↶ undone: the end of a turn 1 file left changed"
     detail = details_of(built.directory)[1]
     assert "undone: the end of t0 (1 call" in detail
     assert "left changed: after.py" in detail
@@ -257,7 +257,7 @@ async def test_enter_opens_a_branch_and_the_graph_stays_whole(story):
         assert "to be undone" in app.text
         await app.press("2")
         assert "use a list" in app.cursor_line
-        assert "b2  ◀ open" in app.text
+        assert "t1, t3  ◀ open" in app.text
         await app.press("G", "enter")
         assert app.screen.navigator.scene.is_present
 
@@ -276,7 +276,7 @@ async def test_an_undo_appears_live(built):
         await app.press("2")
         built.main.undo()
         built.save()
-        await app.until("undid t1 → b1")
+        await app.until("undone: t1")
         assert "b1  active" in app.cursor_line
 
 
