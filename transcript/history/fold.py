@@ -67,7 +67,7 @@ class Fold:
             "context.clear": undos.cleared,
             "context.undo": undos.undo,
             "context.update_token_count": facts.counted,
-            "environment.set_binding": _both(self._written_by(4), calls.rewrites.located),
+            "environment.set_binding": _both(self._bound, calls.rewrites.located),
             "forked": _both(facts.forked, calls.rewrites.located),
             "full_compaction.begin": facts.compaction_begun,
             "full_compaction.cancel": facts.compaction_cancelled,
@@ -180,6 +180,12 @@ class Fold:
             self.tree.generation.set(line, max(generation, self.tree.generation.now))
 
         return note
+
+    def _bound(self, record: Json, line: int, time: int) -> None:
+        """Only generation 4 binds an environment, but a fork of any may be moved as it is written."""
+        fork = self.tree.lasting.latest(line)
+        if not (fork and fork.line == self.tree.forked_line.now and fork.time == time):
+            self.tree.generation.set(line, 4)
 
     def _failed(self, line: int, error: Exception) -> None:
         """The error's own words could hold session text, so only its type and place are kept."""

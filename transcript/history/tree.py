@@ -80,6 +80,8 @@ class Tree:
         self.items: Stamped[Item] = Stamped()
         self.turns: Stamped[Turn] = Stamped()
         self.undos: Stamped[Item] = Stamped()
+        self.lasting: Stamped[Item] = Stamped()
+        """The markers that no undo removes: those of undos and of forks."""
         self.tasks: Stamped[Task] = Stamped()
         self.task_of_agent: dict[str, Task] = {}
         """The latest task of each subagent."""
@@ -148,6 +150,9 @@ class Tree:
             return late.shown_line
         turn = self.turn_at(line)
         return max(line, turn.shown_line) if turn else line
+
+    def is_lasting(self, line: int) -> bool:
+        return bool(self.lasting.between(line - 1, line))
 
     def turn_at(self, line: int) -> Turn | None:
         """The turn that was begun last when this line was written, unless an undo has come since."""

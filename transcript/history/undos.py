@@ -13,16 +13,16 @@ EDITING_TOOLS = ("Write", "Edit")
 
 
 def is_left_behind(view: View, line: int) -> bool:
-    """Whether the agent's own undos had removed a line by then. Nothing removes an undo itself."""
+    """Whether the agent's own undos had removed a line by then. Nothing removes an undo or a fork."""
     placed = min(view.tree.placed_line(line), view.at)
-    return view.has(line) and placed not in view.chain and view.tree.branch.at(line).line != line
+    return view.has(line) and placed not in view.chain and not view.tree.is_lasting(line)
 
 
 def is_to_be_undone(view: View, line: int) -> bool:
     """Whether the undo that comes just after this view leaves the line behind."""
     undo = branch_after(view.tree, view.branch) if view.between_turns else None
     is_later = undo is not None and view.tree.placed_line(line) > undo.base_line
-    return is_later and view.tree.branch.at(line).line != line
+    return is_later and not view.tree.is_lasting(line)
 
 
 def undone_by(tree: Tree, branch: Branch) -> list[Turn]:

@@ -82,11 +82,11 @@ class View:
 
     @cached_property
     def items(self) -> list[Item]:
-        """The turns, markers and taskrefs of the branch, and every undo so far."""
+        """The turns, markers and taskrefs of the branch, and every undo and fork so far."""
         items: list[Item] = []
         reached = 0
         for after, last, _ in self.chain.spans:
-            items += self.tree.undos.between(reached, after)
+            items += self.tree.lasting.between(reached, after)
             items += self.tree.items.between(after, last)
             reached = last
         return [*items, torn] if (torn := self.surroundings.torn_tail) else items

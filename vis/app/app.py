@@ -15,6 +15,7 @@ from textual.screen import Screen
 
 from vis.app import themes
 from vis.app.crash import describe_error
+from vis.app.services import FirstAct
 from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
@@ -87,7 +88,7 @@ class KimiVis(App[None]):
                 return
         await super().on_event(event)
 
-    def open(self, spec: str, position: Position | None = None) -> None:
+    def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None:
         """Show another session in place of the picker and of the one that is open."""
         try:
             hold = self.sessions.open(spec, self.home)
@@ -96,7 +97,7 @@ class KimiVis(App[None]):
             return
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        self.push_screen(SessionScreen(self, hold, position))
+        self.push_screen(SessionScreen(self, hold, position, first))
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)

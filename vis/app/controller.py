@@ -11,7 +11,7 @@ from vis.app.panes import Panes
 from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.features.catalogue import ALWAYS_ON
-from vis.kit.host import E, T
+from vis.kit.host import E, Host, T
 from vis.kit.panel import TURNS, Ask, Choose, Copy, Focus, Open, Panel, Place, Position, Reaction, Show, Work
 from vis.render import figures
 from vis.render.blocks import blocks_text
@@ -28,7 +28,7 @@ class Controller:
         self.app, self.services, self.panes = screen.app, services, panes
         self._wake = partial(screen.call_later, self._catch_up)
         self._holds = [hold]
-        self.navigator, self.session = panes.navigator, panes.session
+        self.navigator, self.session, self.home = panes.navigator, panes.session, services.home
         self.panel_of, self.background, self.show_header = panes.panel_of, panes.background, panes.show_header
 
     @property
@@ -107,8 +107,8 @@ class Controller:
                 self.services.copy(text, notice or f"Copied {figures.count(len(text), 'character')}.")
             case Work(run):
                 self.background().submit(lambda: _attempt(run), self.react)
-            case Open(spec, position):
-                self.services.open(spec, position)
+            case Open(spec, position, then):
+                self.services.open(spec, position, partial(_find_in, then) if then else None)
             case Focus.DETAIL:
                 self.panes.focus(self.panes.detail_pane)
             case str():
@@ -175,6 +175,10 @@ class Controller:
     def copy_detail(self) -> None:
         if detail := self.panes.detail_pane.detail:
             self.react(Copy(blocks_text(detail.blocks) if detail.copy is None else detail.copy))
+
+
+def _find_in(find: Callable[[Session], Reaction], host: Host) -> Reaction:
+    return Work(partial(find, host.session))
 
 
 def _attempt(act: Callable[[], Reaction]) -> Reaction:

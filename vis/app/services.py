@@ -6,8 +6,12 @@ from typing import Protocol
 
 from textual.notifications import SeverityLevel
 
-from vis.kit.panel import Position
+from vis.kit.host import Host
+from vis.kit.panel import Position, Reaction
 from vis.session.open_sessions import OpenSessions
+
+FirstAct = Callable[[Host], Reaction]
+"""What a session's screen does as soon as it is up."""
 
 
 class Services(Protocol):
@@ -15,7 +19,7 @@ class Services(Protocol):
     clock: Callable[[], int]
     sessions: OpenSessions
 
-    def open(self, spec: str, position: Position | None = None) -> None: ...
+    def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None: ...
     def pick_session(self) -> None: ...
     def tell(self, text: str, severity: SeverityLevel = "information") -> None: ...
     def copy(self, text: str, success: str) -> None: ...

@@ -13,7 +13,7 @@ from vis.app.header import shown, tab_at
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
 from vis.app.navigator import Navigator
 from vis.app.panes import Panes
-from vis.app.services import Services
+from vis.app.services import FirstAct, Services
 from vis.kit.panel import Position, Reaction
 from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
@@ -26,8 +26,11 @@ class SessionScreen(Screen[None]):
     AUTO_FOCUS = "#rows"
     HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
 
-    def __init__(self, services: Services, hold: Hold, position: Position | None) -> None:
+    def __init__(
+        self, services: Services, hold: Hold, position: Position | None, first: FirstAct | None = None
+    ) -> None:
         super().__init__()
+        self._first = first
         self.session = session = hold.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
         self.panes = Panes(self, self.navigator, services.report_error, self._enter)
@@ -104,6 +107,9 @@ class SessionScreen(Screen[None]):
         self.host.follow()
         self.panes.show_detail()
         self.set_interval(_TICK_SECONDS, self._tick)
+        first, self._first = self._first, None
+        if first:
+            self.host.perform(partial(first, self.host), remake=False)
 
     def _tick(self) -> None:
         for extension in list(self.panes.extensions.values()):

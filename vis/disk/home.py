@@ -9,7 +9,9 @@ from transcript.values import as_text
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles, parse_object
 
+INDEX = "session_index.jsonl"
 SHORT_ID_LENGTH = 8
+_SLUG_LENGTH = 40
 _ID_PREFIXES = ("session_", "ses_")
 
 
@@ -80,6 +82,12 @@ def bucket_suffix(directory: str) -> str:
     return "_" + sha256(os.fsencode(directory.replace("\\", "/").rstrip("/"))).hexdigest()[:12]
 
 
+def bucket_name(directory: str) -> str:
+    last = directory.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    slug = re.sub(r"[^a-z0-9._-]+", "-", last.lower()).strip("-")[:_SLUG_LENGTH].strip("-")
+    return f"wd_{'workspace' if slug in ('', '.', '..') else slug}{bucket_suffix(directory)}"
+
+
 def complete_session_ids(home: Path, prefix: str) -> list[str]:
     """Completions that start with `prefix`, as shells require: bare ids where a bare prefix was typed."""
     try:
@@ -93,7 +101,7 @@ def complete_session_ids(home: Path, prefix: str) -> list[str]:
 def indexed_work_directories(home: Path | str) -> dict[str, str]:
     """Working directories by session id, for the old sessions whose `state.json` names none."""
     try:
-        index = SessionFiles(home).read_text("session_index.jsonl") or ""
+        index = SessionFiles(home).read_text(INDEX) or ""
     except OSError:
         return {}
     directories: dict[str, str] = {}

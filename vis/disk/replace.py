@@ -13,7 +13,7 @@ from typing import BinaryIO
 import psutil
 
 _CHUNK = 1 << 20
-_DRAFT = ".tmp.kimi-vis."
+DRAFT = ".tmp.kimi-vis."
 
 
 def read_span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
@@ -26,7 +26,8 @@ def replace_with_backup(
     path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
 ) -> Path:
     """Replace a file, and return its backup. `check` runs at the last moment, and raises to call it off."""
-    _remove_abandoned_drafts(path)
+    for abandoned in abandoned_drafts(path.parent, path.name):
+        abandoned.unlink(missing_ok=True)
     with ExitStack() as cleanup:
         draft = _write_draft(path, content, cleanup)
         os.utime(draft)
@@ -34,7 +35,7 @@ def replace_with_backup(
         backup = _claim_backup_name(path)
         try:
             os.replace(copy, backup)
-            _sync_folder(path.parent)
+            sync_folder(path.parent)
             check()
             os.replace(draft, path)
         finally:
@@ -43,13 +44,13 @@ def replace_with_backup(
                 backup.unlink()
     # The repair is done. Should the rename not outlast a power cut, the original is back, and whole.
     with suppress(OSError):
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
     return backup
 
 
 def _write_draft(beside: Path, content: Iterable[bytes], cleanup: ExitStack) -> Path:
     """A synced file with the owner, permissions and times of its neighbour."""
-    descriptor, name = tempfile.mkstemp(prefix=f"{beside.name}{_DRAFT}{os.getpid()}.", dir=beside.parent)
+    descriptor, name = tempfile.mkstemp(prefix=f"{beside.name}{DRAFT}{os.getpid()}.", dir=beside.parent)
     draft = Path(name)
     cleanup.callback(draft.unlink, missing_ok=True)
     with open(descriptor, "wb") as file:
@@ -77,7 +78,7 @@ def _claim_backup_name(path: Path) -> Path:
             return backup
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "nt":
         return
     descriptor = os.open(folder, os.O_RDONLY)
@@ -87,9 +88,8 @@ def _sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _remove_abandoned_drafts(path: Path) -> None:
-    """Remove the drafts of repairs that were killed outright."""
-    pattern = re.compile(rf"{re.escape(path.name + _DRAFT)}([0-9]{{1,9}})\.\w+")
-    for each in path.parent.iterdir():
-        if (found := pattern.fullmatch(each.name)) and not psutil.pid_exists(int(found[1])):
-            each.unlink(missing_ok=True)
+def abandoned_drafts(folder: Path, name: str) -> list[Path]:
+    """The drafts of processes that were killed outright."""
+    pattern = re.compile(rf"{re.escape(name + DRAFT)}([0-9]{{1,9}})\.\w+")
+    drafts = ((each, pattern.fullmatch(each.name)) for each in folder.iterdir())
+    return [each for each, found in drafts if found and not psutil.pid_exists(int(found[1]))]

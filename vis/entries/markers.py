@@ -7,6 +7,7 @@ from transcript.history.tree import Goal
 from transcript.history.undos import Removal, removal_by, without_turns
 from transcript.values import as_int
 from transcript.wire.messages import shell_text, text_of
+from vis.disk.home import short_id
 from vis.entries.base import MarkerRenderer, renderers
 from vis.entries.interactions import answer_span
 from vis.render import figures
@@ -21,6 +22,11 @@ _RAW_SHOWN = 100_000
 class UndoMarker(MarkerRenderer):
     glyph, style = "↶", BRANCH
 
+    @property
+    def left(self) -> str:
+        """The branch that has what was removed."""
+        return self.scene.tree.branch.at(self.marker.line - 1).name
+
     @cached_property
     def removal(self) -> Removal:
         return removal_by(self.scene.tree, self.marker.branch, self.marker.line)
@@ -28,17 +34,18 @@ class UndoMarker(MarkerRenderer):
     def words(self) -> list[Span]:
         turns = self.removal.turns
         what = figures.count(len(turns), "turn") if turns else without_turns(self.marker.branch)
-        first = f'  "{turns[0].label}"' if turns else ""
-        return [(f"{what} → {self.marker.label}", BRANCH), muted(first)]
+        first = f': "{turns[0].label}"' if turns else ""
+        return [(f"{what}, kept on {self.left}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:
         files = self.removal.files
         return [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
 
     def blocks(self) -> list[Block]:
-        name, (turns, files, agents) = (self.marker.label, BRANCH), self.removal
+        turns, files, agents = self.removal
         blocks: list[Block] = [
-            Words(["This undo opened branch ", name, ". Enter shows what came before it."])
+            Words(["What it removed is on branch ", (self.left, BRANCH), ": Enter opens it, B forks it."]),
+            Words([muted(f"What came after the undo is branch {self.marker.label}.")]),
         ]
         sections: list[tuple[str, list[Block]]] = [
             ("removed", [Words([(f"t{turn.ordinal} ", NAME), turn.label]) for turn in turns]),
@@ -48,6 +55,30 @@ class UndoMarker(MarkerRenderer):
         for title, section in sections:
             blocks += [Heading(title), *section] if section else []
         return blocks
+
+
+@renderers.markers.register("fork")
+class ForkMarker(MarkerRenderer):
+    glyph, title, style = "⑂", "forked", BRANCH
+
+    @property
+    def is_own(self) -> bool:
+        """An earlier one came along with the rest, from a parent that was a fork itself."""
+        now = self.scene.session.agents[self.scene.agent_id].scene or self.scene
+        return self.marker.line == now.tree.forked_line.at(now.view.at)
+
+    def words(self) -> list[Span]:
+        if (parent := self.scene.session.state.forked_from) is None:
+            return [muted("from a session that is not named")]
+        return [
+            f"from {short_id(parent)}" if self.is_own else f"earlier, in the history of {short_id(parent)}"
+        ]
+
+    def blocks(self) -> list[Block]:
+        parent = self.scene.session.state.forked_from or ""
+        facts = Facts([("parent", parent), ("forked", figures.clock(self.marker.time, date=True))])
+        keys = " Enter opens the parent at this point, and = compares the two." if parent else ""
+        return [facts, note(f"What is above was copied, and its tokens were spent there.{keys}", "")]
 
 
 @renderers.markers.register("compaction")

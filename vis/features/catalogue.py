@@ -21,6 +21,7 @@ class _LazyPackage:
 if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is imported until it is used
     import vis.features.branches.panel
     import vis.features.context.panel
+    import vis.features.fork.keys
     import vis.features.media.keys
     import vis.features.plans.panel
     import vis.features.problems.keys
@@ -81,6 +82,7 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
         Shortcut("E", "Previous problem", lambda host: _problems(host).step(-1)),
     ],
     "The selected row": [
+        Shortcut("B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)),
         Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
     ],
 }
@@ -98,4 +100,5 @@ COMMANDS = {
     "check": "problems.command",
     "search": "search.command",
     "repair": "repair.command",
+    "fork": "fork.command",
 }

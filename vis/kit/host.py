@@ -1,6 +1,7 @@
 """What a feature may ask of the session screen, for keys that work in every panel."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from vis.kit.panel import Panel, Place, Position, Reaction
@@ -27,6 +28,8 @@ class Host(Protocol):
 
     @property
     def session(self) -> Session: ...
+    @property
+    def home(self) -> Path: ...
     @property
     def position(self) -> Position: ...
     @property

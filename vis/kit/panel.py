@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
+from transcript.wire.branches import Branch
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
+from vis.session.session import Session
 
 R = TypeVar("R")
 TURNS = "Turns"
@@ -61,6 +63,8 @@ class Open(NamedTuple):
 
     spec: str
     position: Position | None = None
+    then: Callable[[Session], "Reaction"] | None = None
+    """Is given that session off the UI thread, and says where to go in it."""
 
 
 class Show(NamedTuple):
@@ -163,6 +167,12 @@ class Panel(Generic[R]):
 
     def place(self, scene: Scene, row: R) -> Place | None:
         return None
+
+    def branches_of(self, scene: Scene, row: R) -> Sequence[Branch]:
+        """The branch that the row stands for, if any, and then the one that it is set against."""
+        place = self.place(scene, row)
+        line = (place.line or 0) if place and place.agent_id == scene.agent_id else 0
+        return [scene.tree.branch.at(line - 1)] if line and scene.tree.branch.at(line).line == line else []
 
     def enter(self, scene: Scene, row: R) -> Reaction:
         return self.place(scene, row) or Focus.DETAIL

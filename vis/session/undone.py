@@ -38,7 +38,9 @@ def undone_stretches(scene: Scene, agent_id: str) -> list[Stretch]:
     if (agent := scene.peer(agent_id)) is None:
         return []
     edges = {edge for span in agent.view.chain.spans for edge in (span.after, span.last)}
-    edges.update(edge for undo in agent.view.branches[1:] for edge in (undo.line - 1, undo.line))
+    edges.update(
+        edge for each in agent.tree.lasting.until(agent.view.at) for edge in (each.line - 1, each.line)
+    )
     if scene.session.parent(agent_id):
         edges.update(turn.line - 1 for turn in agent.tree.turns.until(agent.view.at))
     return [(after, last) for after, last in pairwise(sorted(edges)) if is_undone(scene, agent_id, after + 1)]

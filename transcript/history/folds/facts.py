@@ -63,9 +63,8 @@ class FactFold:
         self._tree.supersede(line)
         self._tree.goal.set(line, None)
         self._tree.forked_line.add(line, line)
-        self._tree.mark(
-            line, time, "fork", "what is above came from the session that this one was forked from"
-        )
+        label = "what is above came from the session that this one was forked from"
+        self._tree.lasting.add(line, self._tree.mark(line, time, "fork", label))
 
     def plan_entered(self, record: Json, line: int, time: int) -> None:
         self._tree.plan_mode.set(line, PlanMode())

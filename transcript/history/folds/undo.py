@@ -99,5 +99,6 @@ class UndoFold:
         marker = tree.mark(line, time, "undo", name)
         marker.branch = branch
         tree.undos.add(line, marker)
+        tree.lasting.add(line, marker)
         if (flaw := tree.flaws.latest(line)) and flaw.line == line and flaw.code == "bad_branch":
             tree.mark(line, time, "damage", flaw.message, flaw.severity)

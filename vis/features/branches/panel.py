@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from transcript.history.nodes import Marker
 from transcript.history.outline import record_lines
 from transcript.history.positions import find_branch
 from transcript.wire.branches import Branch
@@ -14,6 +15,7 @@ from vis.features.branches.graph import GraphRow, Reach, graph_rows, graph_versi
 from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
 from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
 from vis.kit.panel import Key, Panel, Place, Reaction, Select
+from vis.kit.parent import open_parent
 from vis.render.blocks import Block, Detail, Heading
 from vis.render.row import WARN, Row
 from vis.session.scene import Scene
@@ -96,7 +98,13 @@ class Branches(Panel[GraphRow]):
     def place(self, scene: Scene, row: GraphRow) -> Place:
         return Place(scene.agent_id, row.line if row.node or row.undo else None)
 
+    def branches_of(self, scene: Scene, row: GraphRow) -> Sequence[Branch]:
+        other = self._other_side(_whole(scene), row)
+        return [] if row.branch is other else [row.branch, other]
+
     def enter(self, scene: Scene, row: GraphRow) -> Reaction:
+        if isinstance(row.node, Marker) and row.node.name == "fork":
+            return open_parent(scene, row.node)
         name = None if row.branch is scene.view.branch else row.branch.name
         return Place(scene.agent_id, row.line if row.node else None, name)
 

@@ -24,6 +24,7 @@ from vis.entries.entry_details import entry_detail
 from vis.entries.entry_rows import entry_row
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
+from vis.kit.parent import open_parent
 from vis.render.blocks import Detail
 from vis.render.row import BRANCH, Row, muted
 from vis.session.scene import Scene
@@ -142,6 +143,8 @@ class Turns(Panel[Entry]):
         return record_lines(scene.view, row)
 
     def enter(self, scene: Scene, row: Entry) -> Reaction:
+        if isinstance(row, Marker) and row.name == "fork":
+            return open_parent(scene, row)
         if isinstance(row, Marker) and row.branch:
             return Place(scene.agent_id, None, scene.tree.branch.at(row.line - 1).name)
         if isinstance(row, TaskRef) and (agent_id := scene.view.task_info(row.task).agent_id):

@@ -1,0 +1,60 @@
+"""Making a folder that appears whole or not at all, and that only its owner can read."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from vis.disk.replace import DRAFT, abandoned_drafts, sync_folder
+
+
+def private_opener(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+class NewFolder:
+    """Filled as a draft in `workshop`, and renamed to `target` when the `with` block ends well."""
+
+    def __init__(self, target: Path, workshop: Path) -> None:
+        self._target = target
+        _make_private(workshop)
+        for abandoned in abandoned_drafts(workshop, ""):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        self._draft = Path(tempfile.mkdtemp(prefix=f"{DRAFT}{os.getpid()}.", dir=workshop))
+        self._folders = {self._draft}
+
+    def __enter__(self) -> "NewFolder":
+        return self
+
+    def write(self, relative: str, content: Iterable[bytes]) -> None:
+        path = self._draft / relative
+        self._folders.update(_make_private(path.parent))
+        with open(path, "xb", opener=private_opener) as file:
+            file.writelines(content)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                self._finish()
+        finally:
+            shutil.rmtree(self._draft, ignore_errors=True)
+
+    def _finish(self) -> None:
+        for folder in self._folders:
+            sync_folder(folder)
+        _make_private(self._target.parent)
+        os.rename(self._draft, self._target)
+        with suppress(OSError):  # should the rename not outlast a power cut, there is no folder at all
+            sync_folder(self._target.parent)
+
+
+def _make_private(folder: Path) -> list[Path]:
+    """Returns the folders that were missing."""
+    missing = [] if folder.is_dir() else [each for each in (folder, *folder.parents) if not each.is_dir()]
+    for each in reversed(missing):
+        each.mkdir(0o700, exist_ok=True)
+    return missing

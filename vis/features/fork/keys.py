@@ -1,0 +1,61 @@
+"""`B`: forking from the selected row, after showing what would be written."""
+
+from functools import partial
+from pathlib import Path
+
+from transcript.history.positions import line_after, line_before_reply
+from vis.disk.locate import MAIN
+from vis.features.fork.destination import DirectoryNeeded
+from vis.features.fork.plan import ForkPlan
+from vis.features.fork.report import plan_blocks
+from vis.features.fork.write import write_fork
+from vis.kit.host import Host
+from vis.kit.panel import Ask, Choose, Copy, Reaction, Show, Work
+from vis.render.blocks import Detail
+from vis.session.resolve import scene_of_branch
+from vis.session.scene import Scene
+
+
+def offer_fork(host: Host) -> Reaction:
+    scene, now = host.scene, host.session.agents[MAIN].scene
+    if scene is None or now is None:
+        return None
+    if scene.agent_id != MAIN:
+        return "A fork goes on from a point of main. Esc goes up to it."
+    points = _points(host, scene, now)
+    options = [(words, partial(_prepare, host, point, None)) for words, point in points.items()]
+    return Choose("fork", options) if options[1:] else options[0][1]()
+
+
+def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
+    """Where the selected row may mean. A row within a turn means that turn, or its own step."""
+    row, tree, at = host.row, now.tree, host.session.agents[MAIN].scene_at
+    place = None if row is None else host.panel.place(scene, row)
+    line = place.line if place and place.agent_id == MAIN else None
+    named = [] if row is None else host.panel.branches_of(scene, row)
+    if line is None or (line == tree.branch.at(line).line and named):
+        return {"": scene_of_branch(now, named[0]) if named else scene}
+    turn, step = tree.turn_at(line), tree.step_at(line)
+    if turn is None or line > (end := line_after(tree, turn)):
+        return {"": at(line)}
+    points = {f"after turn {now.view.name(turn)}": at(end)}
+    if step and line > turn.shown_line:
+        points[f"before the reply of step {now.view.step_name(step)}"] = at(line_before_reply(tree, step))
+    return points
+
+
+def _prepare(host: Host, point: Scene, cwd: str | None) -> Reaction:
+    def plan() -> Reaction:
+        try:
+            planned = ForkPlan(host.session, point, host.home, Path(cwd) if cwd else None)
+        except DirectoryNeeded as error:
+            return Ask(f"{error.reason}. Work in", partial(_prepare, host, point), cwd or str(Path.cwd()))
+        question = Detail("Write this fork?", plan_blocks(planned), "Enter writes it · Esc does not")
+        return Show(question, lambda: Work(partial(_write, planned)))
+
+    return Work(plan)
+
+
+def _write(plan: ForkPlan) -> Reaction:
+    trouble = write_fork(plan)
+    return Copy(plan.destination.resume, f"Forked. Copied: {plan.destination.resume} {trouble}")

@@ -1,0 +1,59 @@
+"""What a fork holds and what follows from it, in words, for the command and the app."""
+
+from transcript.history.positions import line_after
+from vis.disk.locate import MAIN
+from vis.features.fork.plan import ForkPlan
+from vis.render import figures
+from vis.render.blocks import Block, Facts, Words
+from vis.render.row import WARN
+
+
+def plan_blocks(plan: ForkPlan) -> list[Block]:
+    destination, view = plan.destination, plan.scene.view
+    subagents, size = len(plan.journals) - 1, sum(copy.size for copy in plan.journals.values())
+    held = [figures.count(len(view.turns), "turn"), figures.count(subagents, "subagent") if subagents else ""]
+    held += [
+        f"{figures.size(size)} of journal",
+        figures.count(len(plan.files), "other file") if plan.files else "",
+    ]
+    facts = [
+        ("title", plan.title),
+        ("goes on", _point_words(plan)),
+        ("holds", ", ".join(filter(None, held))),
+        ("without", _dropped(plan)),
+        ("works in", destination.cwd),
+        ("folder", str(destination.path)),
+    ]
+    return [Facts(facts), *(Words([("! ", WARN), caution]) for caution in cautions(plan))]
+
+
+def cautions(plan: ForkPlan) -> list[str]:
+    lines = ["Working files are not rolled back.", "`kimi -c` in that directory now takes the fork."]
+    if plan.destination.is_foreign:
+        standing = any(copy.standing_approvals for copy in plan.journals.values())
+        approvals = ", and what was approved for the whole session is asked again" * standing
+        lines.append(
+            f"The source is from outside this home, so the fork is in manual permission mode{approvals}."
+        )
+    return lines
+
+
+def _point_words(plan: ForkPlan) -> str:
+    view = plan.scene.view
+    where = f"line {view.at:,}" + f", branch {view.branch.name}" * (len(plan.scene.tree.branch.values) > 1)
+    if (turn := view.last_turn) is None:
+        return f"before the first turn ({where})"
+    is_inside = plan.journals[MAIN].is_mid_turn and view.at < line_after(view.tree, turn)
+    place = f"in {view.name(turn, view.last_step(turn))} of" if is_inside else f"after {view.name(turn)}"
+    return f'{place} "{turn.label[:60]}{"…" * (len(turn.label) > 60)}" ({where})'
+
+
+def _dropped(plan: ForkPlan) -> str:
+    """What stays with the source, so that nothing runs twice."""
+    copies, view = plan.journals.values(), plan.scene.view
+    counts = {
+        "cron job": sum(len(copy.cron_ids) for copy in copies),
+        "running task": sum(copy.running_tasks for copy in copies),
+    }
+    dropped = [figures.count(number, noun) for noun, number in counts.items() if number]
+    return ", ".join([*dropped, *(["the goal"] if view.tree.goal.at(view.at) else [])])

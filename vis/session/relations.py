@@ -1,0 +1,43 @@
+"""A fork's parent, and the point in it from which the fork goes on."""
+
+import os
+import re
+from pathlib import Path
+
+from transcript.history.positions import line_after
+from vis.disk.home import home_of, session_directories
+from vis.session.scene import Scene, SessionFacts
+
+_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+_CLOSING_LINES = 2
+"""Before `forked` there may be a `turn.ended` that the parent does not have."""
+
+
+def parent_spec(session: SessionFacts) -> str | None:
+    """What to open for the parent: its folder if the fork's own home has it, else its id."""
+    parent = session.state.forked_from
+    if parent is None or not _ID.fullmatch(parent):
+        return None
+    beside = session.files.root.with_name(parent)
+    if os.path.isdir(beside) and not session.source.loose:
+        return str(beside)
+    home = home_of(session.files.directory)
+    found = (entry.path for entry in session_directories(Path(home)) if entry.name == parent) if home else ()
+    return next(iter(found), parent)
+
+
+def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
+    """The parent's line from which a `forked` record goes on. None if the parent no longer has it."""
+    for line in range(forked_line - 1, max(forked_line - 1 - _CLOSING_LINES, 0), -1):
+        if line <= parent.view.at and _stamp(fork, line) == _stamp(parent, line):
+            return line
+    # Kimi Code's fork at a turn leaves out what was undone, so its lines have other numbers.
+    turn = fork.tree.last_turn.at(forked_line)
+    turns = reversed(parent.tree.turns.until(parent.view.at)) if turn else ()
+    twin = next((each for each in turns if turn and (each.time, each.label) == (turn.time, turn.label)), None)
+    return line_after(parent.tree, twin) if twin else None
+
+
+def _stamp(scene: Scene, line: int) -> tuple[object, object]:
+    record = scene.bodies.record(line)
+    return record.get("type"), record.get("time")
