@@ -1,8 +1,12 @@
 """Tokens spent, as they stood at any line."""
 
+from collections.abc import Iterable
+from sys import intern
+
 from transcript.history.nodes import Spend, Step
 from transcript.stamped import Fact, Stamped
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage, read_usage, total_usage
+from transcript.values import Json, as_text
 
 _BLOCK = 64
 
@@ -20,8 +24,22 @@ class Ledger(Stamped[Spend]):
         self._names: dict[str, Fact[str]] = {}
         self._unnamed: dict[str, list[Spend]] = {}
         self._renamed: Stamped[Spend] = Stamped()
+        self._requested_model = ""
+        """Of a request that named no alias, until its `usage.record` does."""
 
-    def record(self, line: int, alias: str, usage: Usage, step: Step | None) -> Spend:
+    def request(self, line: int, record: Json) -> None:
+        """Take in an `llm.request`."""
+        alias, model = as_text(record.get("modelAlias")), as_text(record.get("model"))
+        self._requested_model = "" if alias else model
+        if alias and model:
+            self.name(line, alias, model)
+
+    def record(self, line: int, record: Json, step: Step | None) -> Spend:
+        """Take in a `usage.record`."""
+        alias, usage = intern(as_text(record.get("model"))), read_usage(record.get("usage"))
+        if self._requested_model:
+            self.name(line, alias, self._requested_model)
+            self._requested_model = ""
         name = self._names.get(alias)
         spend = Spend(line, alias, name.now if name else alias, usage, step)
         if name is None:
@@ -68,3 +86,9 @@ class Ledger(Stamped[Spend]):
         for spend in self.values[block * _BLOCK : stop]:
             usages.setdefault(spend.first_model, []).append(spend.usage)
         return {model: total_usage(each) for model, each in usages.items()}
+
+
+def agreed_name(name: str, real_names: Iterable[str]) -> str:
+    """An agent that never learned what its alias stands for borrows that, if the other agents agree."""
+    told = set(real_names) - {name}
+    return told.pop() if name and len(told) == 1 else name or "unknown"

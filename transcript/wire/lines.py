@@ -72,12 +72,15 @@ def _cut(chunk: bytes) -> tuple[bytes, bytes | None, bytes]:
 def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same lines as `LineReader` sees, many at a time and not decoded. One that is too long is empty."""
     line = _OpenLine()
-    for ending, whole, rest in map(_cut, chunks):
-        line.extend(ending)
-        if whole is not None:
-            yield b"".join((line.held, b"\n", whole))
+    for chunk in chunks:
+        first, last = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
+        if last and (line.held or line.too_long):
+            line.extend(chunk[:first])
+            yield b"".join((line.held, memoryview(chunk)[first:last]))  # one copy: this runs over gigabytes
             line = _OpenLine()
-            line.extend(rest)
+        elif last:
+            yield chunk[:last]
+        line.extend(chunk[last:])
     if line.held:
         yield bytes(line.held)
 

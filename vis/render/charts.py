@@ -23,7 +23,12 @@ def chart_row(
     runs = groupby(chart(cells), key=lambda cell: cell[1])
     drawn = [("".join(glyph for glyph, _ in run), style) for style, run in runs]
     return Row(
-        [*_padded(label, label_width), " ", *drawn, *(_right(each, _FIGURE_WIDTH + 1) for each in figures)]
+        [
+            *padded(label, label_width),
+            " ",
+            *drawn,
+            *(right_aligned(each, _FIGURE_WIDTH + 1) for each in figures),
+        ]
     )
 
 
@@ -31,7 +36,7 @@ def table_row(label: Sequence[Span], values: Sequence[Span], widths: Sequence[in
     """A label and its values in columns. Where room is short, the last columns are dropped."""
     while widths and width - sum(widths) < _SHORTEST_LABEL:
         widths = widths[:-1]
-    return Row([*_padded(label, max(width - sum(widths), 1)), *map(_right, values, widths)])
+    return Row([*padded(label, max(width - sum(widths), 1)), *map(right_aligned, values, widths)])
 
 
 def ruler(label_at: Callable[[int], str], cells: int) -> list[Cell]:
@@ -53,9 +58,9 @@ def share_bar(fraction: float, cells: int = 8) -> Span:
     return ("■" * filled).ljust(cells), NAME
 
 
-def _padded(spans: Sequence[Span], width: int) -> list[Span]:
+def padded(spans: Sequence[Span], width: int) -> list[Span]:
     return [(text, str(style) if style else "") for text, style, _ in fit(Row(spans), width)]
 
 
-def _right(span: Span, width: int) -> Span:
+def right_aligned(span: Span, width: int) -> Span:
     return span_text(span).rjust(width), "" if isinstance(span, str) else span[1]

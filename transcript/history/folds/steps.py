@@ -20,8 +20,6 @@ class StepFold:
         self._step: Step | None = None
         self._uuid: object = _NO_STEP
         self._earlier: dict[str, Step] = {}
-        self._requested_model = ""
-        """Of a request that named no alias, until its `usage.record` does."""
 
     @property
     def current(self) -> Step | None:
@@ -107,10 +105,7 @@ class StepFold:
                 self._tree.context_tokens.add(line, size)
 
     def requested(self, record: Json, line: int, time: int) -> None:
-        alias, model = as_text(record.get("modelAlias")), as_text(record.get("model"))
-        self._requested_model = "" if alias else model
-        if alias and model:
-            self._tree.ledger.name(line, alias, model)
+        self._tree.ledger.request(line, record)
         if step := self.current:
             note_request(step, record, line, time)
 
@@ -119,20 +114,15 @@ class StepFold:
         self._tree.ledger.name(line, alias, model, step.spend)
 
     def usage(self, record: Json, line: int, time: int) -> None:
-        counts = record.get("usage")
-        if type(counts) is not dict:
+        if type(record.get("usage")) is not dict:
             self._tree.report_field(line, "usage.record", "usage")
             return
-        ledger, alias = self._tree.ledger, intern(as_text(record.get("model")))
-        if self._requested_model:
-            ledger.name(line, alias, self._requested_model)
-            self._requested_model = ""
         step = None
         if record.get("usageScope") == "turn":
             step = self.current
             if step is None and self._step and self._step.turn.cancel:
                 step = self._late_step({"turnId": self._step.turn.engine_id}, line)
-        spend = ledger.record(line, alias, read_usage(counts), step)
+        spend = self._tree.ledger.record(line, record, step)
         if step:
             step.spend = spend
             if size := spend.usage.total:

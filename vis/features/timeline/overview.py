@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from transcript.history.ledger import agreed_name
 from transcript.history.phases import KINDS, Kind
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
@@ -77,10 +78,8 @@ class Overview:
         return dict(sorted(totals, key=lambda pair: -pair[1].total))
 
     def model_name(self, name: str) -> str:
-        """An agent that never learned what its alias stands for borrows that, if the others agree."""
         views = (agent.scene.view for agent in self.agents.values())
-        told = {view.tree.ledger.real_name(name, view.at) for view in views} - {name}
-        return told.pop() if name and len(told) == 1 else name or "unknown"
+        return agreed_name(name, (view.tree.ledger.real_name(name, view.at) for view in views))
 
     @cached_property
     def tools(self) -> dict[str, tuple[ToolUse, Measured]]:

@@ -1,0 +1,1 @@
+"""Work over all the sessions of a home."""

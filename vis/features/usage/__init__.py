@@ -1,0 +1,1 @@
+"""Tokens and tool calls over all sessions."""

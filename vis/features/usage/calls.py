@@ -1,0 +1,85 @@
+"""Every tool call of a session or a home, of every agent and branch."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from transcript.history.nodes import Call, calls_of
+from transcript.history.phases import run_time
+from transcript.values import Json, iso_time
+from vis.disk.locate import SessionSource
+from vis.disk.summaries import HomeScan
+from vis.disk.survey.period import Period
+from vis.disk.survey.run import Observer, OnTrouble, survey
+from vis.session.scene import Scene
+from vis.session.session import Session
+from vis.session.undone import is_undone
+
+
+class CallFilter(NamedTuple):
+    tools: frozenset[str] = frozenset()
+    """In lower case. If there are none, any tool passes."""
+    only_failed: bool = False
+    period: Period = Period()
+
+    def lets_through(self, scene: Scene, call: Call) -> bool:
+        return (
+            (not self.tools or call.name.lower() in self.tools)
+            and self.period.has(call.time)
+            and (not self.only_failed or scene.view.call_state(call) == "error")
+        )
+
+
+def calls_in_session(session: Session, wanted: CallFilter, *, with_inherited: bool = True) -> Iterator[Json]:
+    """By agent, then in the order of its journal."""
+    for scene in session.load_all():
+        view = scene.view
+        forked = view.tree.forked_line.at(view.at)
+        for call in calls_of(view.tree.turns.until(view.at)):
+            if (with_inherited or call.line > forked) and wanted.lets_through(scene, call):
+                yield _call_json(scene, call, inherited=call.line <= forked)
+
+
+def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterator[list[Json]]:
+    """Each session's calls, from the oldest, without those that a fork inherited. Raises SessionError."""
+    listing, since = HomeScan(home), Period(wanted.period.since)
+    for trouble in listing.troubles:
+        observer.on_trouble(trouble)
+    paths = [entry.path for entry in reversed(listing.entries) if since.has(entry.updated_at)]
+    return survey(partial(_own_calls, wanted), paths, observer)
+
+
+def _own_calls(wanted: CallFilter, source: SessionSource, on_trouble: OnTrouble) -> list[Json] | None:
+    session = Session(source)
+    calls = list(calls_in_session(session, wanted, with_inherited=False))
+    for agent in session.agents.values():
+        if agent.trouble:
+            on_trouble(agent.trouble)
+        elif agent.scene and _is_damaged(agent.scene):
+            on_trouble(f"{agent.journal.relative} is damaged, so calls may be missing; see `kimi-vis check`")
+    return calls or None
+
+
+def _is_damaged(scene: Scene) -> bool:
+    flaws = scene.tree.flaws.values
+    return bool(scene.view.surroundings.torn_tail) or any(flaw.severity == "error" for flaw in flaws)
+
+
+def _call_json(scene: Scene, call: Call, *, inherited: bool) -> Json:
+    view = scene.view
+    return {
+        "session_id": scene.session.id,
+        "agent_id": scene.agent_id,
+        "step_id": view.step_name(call.step),
+        "line": int(call.line),
+        "time": iso_time(call.time),
+        "tool": call.name,
+        "input": scene.bodies.request(call, view.at).arguments,
+        "state": view.call_state(call),
+        "duration_ms": run_time(view, call),
+        "undone": is_undone(scene, scene.agent_id, call.line),
+        "inherited": inherited,
+        "subject": call.label,
+        "error": call.failure.reason if call.failure else None,
+    }

@@ -1,0 +1,90 @@
+"""`kimi-vis calls`: every tool call, one a line."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from transcript.values import Json
+from vis.disk.home import short_id
+from vis.disk.state import epoch_ms
+from vis.features.usage.calls import CallFilter, calls_in_home, calls_in_session
+from vis.kit import options
+from vis.kit.opening import open_session, warn_of_flaws
+from vis.kit.output import json_bytes, print_rows, warn, write
+from vis.kit.progress import Progress
+from vis.render import figures
+from vis.session import collector
+
+if TYPE_CHECKING:
+    from vis.render.row import Row
+
+
+@click.command("calls", short_help="Print every tool call, of one session or of all.")
+@options.optional_session
+@click.option("--tool", "tools", metavar="NAME", multiple=True, help="Only this tool. May be repeated.")
+@click.option("--failed", is_flag=True, help="Only the calls that ended in an error.")
+@options.since
+@options.until
+@options.as_json
+@options.home
+def command(
+    spec: str | None,
+    tools: tuple[str, ...],
+    failed: bool,
+    since: int | None,
+    until: int | None,
+    as_json: bool,
+    home: Path,
+) -> None:
+    """Print the tool calls of every agent and branch, one a line.
+
+    Without SESSION, those of all sessions, oldest first; a call that a fork inherited is then printed once.
+    """
+    wanted = CallFilter(frozenset(map(str.lower, tools)), failed, options.period(since, until))
+    if spec is not None:
+        session = open_session(spec, home)
+        for scene in session.load_all():
+            warn_of_flaws(scene)
+        session.present(session.source.agent, readable=True)
+        for agent in session.agents.values():
+            if agent.trouble:
+                warn(agent.trouble)
+        _print(calls_in_session(session, wanted), as_json=as_json, with_session=False)
+        return
+    collector.resume()  # each session's tree is garbage once its calls are out
+    with Progress() as progress:
+        for calls in calls_in_home(home, wanted, progress.observer):
+            progress.clear()
+            _print(calls, as_json=as_json, with_session=True)
+
+
+def _print(calls: Iterable[Json], *, as_json: bool, with_session: bool) -> None:
+    if as_json:
+        write(json_bytes(call) + b"\n" for call in calls)
+    else:
+        print_rows(_row(call, with_session=with_session) for call in calls)
+
+
+def _row(call: Json, *, with_session: bool) -> "Row":
+    from vis.render.row import BAD, BRANCH, NAME, Row, muted, state_mark
+
+    time = figures.clock(epoch_ms(call["time"]) or 0, date=True)
+    session = f"{short_id(call['session_id'])} " * with_session
+    place = f"{session}{call['agent_id']} {call['step_id']}"
+    return Row(
+        [
+            muted(f"{time[:16]:<16} "),
+            (f"{place:<{len(session) + 13}} ", NAME),
+            state_mark(call["state"]),
+            (f" {call['tool']} ", "bold"),
+            call["subject"],
+        ],
+        [
+            ("undone" * call["undone"], BRANCH),
+            muted("inherited" * call["inherited"]),
+            (call["error"] or "", BAD),
+            muted("" if call["duration_ms"] is None else figures.duration(call["duration_ms"])),
+        ],
+    )

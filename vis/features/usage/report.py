@@ -1,0 +1,66 @@
+"""Spending added up by day, week, month, project, model or session."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from transcript.usage import Usage, total_usage
+from transcript.values import Json
+from vis.features.usage.spending import Spending
+
+UNKNOWN = "unknown"
+
+KEYS: dict[str, Callable[[Spending], str | None]] = {
+    "day": lambda each: each.day.isoformat() if each.day else None,
+    "week": lambda each: "{}-W{:02}".format(*each.day.isocalendar()) if each.day else None,
+    "month": lambda each: each.day.isoformat()[:7] if each.day else None,
+    "project": lambda each: each.cwd,
+    "model": lambda each: each.model,
+    "session": lambda each: each.session_id,
+}
+BY_TIME = ("day", "week", "month")
+
+
+class Group(NamedTuple):
+    key: str
+    sessions: int
+    usage: Usage
+    parts: Sequence[Spending]
+
+
+class Report(NamedTuple):
+    by: str
+    groups: list[Group]
+    """Times from the oldest; anything else from the largest."""
+    total: Group
+
+    def to_json(self) -> Json:
+        return {
+            "by": self.by,
+            "rows": list(map(self._row_json, self.groups)),
+            "total": self.total.usage.to_json(),
+            "estimated": self.total.usage.estimated.to_json(),
+            "sessions": self.total.sessions,
+        }
+
+    def _row_json(self, group: Group) -> Json:
+        row = {"key": group.key, "sessions": group.sessions, **usage_json(group.usage)}
+        first = group.parts[0]
+        return row | {"title": first.title, "cwd": first.cwd} if self.by == "session" else row
+
+
+def usage_json(usage: Usage) -> Json:
+    return {"usage": usage.to_json(), "estimated": usage.estimated.to_json()}
+
+
+def report(spending: Sequence[Spending], by: str) -> Report:
+    parts: dict[str, list[Spending]] = {}
+    for each in spending:
+        parts.setdefault(KEYS[by](each) or UNKNOWN, []).append(each)
+    groups = [_group(key, parts[key]) for key in sorted(parts)]
+    if by not in BY_TIME:
+        groups.sort(key=lambda group: -group.usage.total)
+    return Report(by, groups, _group("total", spending))
+
+
+def _group(key: str, parts: Sequence[Spending]) -> Group:
+    return Group(key, len({each.path for each in parts}), total_usage(each.usage for each in parts), parts)

@@ -1,0 +1,121 @@
+"""What each session spent on each day, read from its usage records alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from transcript.usage import Usage, read_usage, total_usage
+from transcript.values import Json, as_text, as_time
+from vis.disk.home import indexed_work_directories
+from vis.disk.locate import SessionSource
+from vis.disk.state import STATE_FILES, describe, read_stored_state
+from vis.disk.survey.period import Period, start_of
+from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, session_paths, survey
+from vis.disk.survey.skim import records_with
+
+_CLUES = (b'"usage.record"', b'"forked"')
+
+Charge = tuple[int, str, Usage]
+"""The time, model and tokens of one request. A plain tuple, as a home has a great many."""
+
+
+class Spending(NamedTuple):
+    """What a session spent with one model on one local day."""
+
+    session_id: str
+    path: str
+    title: str | None
+    cwd: str | None
+    day: date | None
+    """None for records with no time."""
+    model: str
+    """Empty unless models were asked for."""
+    usage: Usage
+
+
+def spending_in(home: Path, period: Period, observer: Observer, *, with_models: bool) -> Iterator[Spending]:
+    """Models take twice as long, since other records tell what an alias stands for. Raises SessionError."""
+    indexed = cache(partial(indexed_work_directories, home))
+    for spent in survey(partial(_of_session, period, with_models), session_paths(home, observer), observer):
+        yield from (each if each.cwd else each._replace(cwd=indexed().get(each.session_id)) for each in spent)
+
+
+def _of_session(
+    period: Period, with_models: bool, source: SessionSource, on_trouble: OnTrouble
+) -> list[Spending]:
+    stored = read_stored_state(source.files)
+    if stored is None and any(map(source.files.stat, STATE_FILES)):
+        on_trouble("its state.json cannot be read")
+    state = describe(stored, {})
+    agents = agents_with_journals(source, on_trouble)
+    if with_models:
+        from vis.features.usage.models import NAMING_CLUES, named_charges
+
+        charges = named_charges(
+            _own_records(source, each, _CLUES + NAMING_CLUES, on_trouble) for each in agents
+        )
+    else:
+        charges = [one for each in agents for one in _charges(_own_records(source, each, _CLUES, on_trouble))]
+    if period != Period():
+        charges = [each for each in charges if period.has(each[0])]
+    title = state.title or state.last_prompt
+    return [
+        Spending(source.session_id, source.files.directory, title, state.cwd, day, model, usage)
+        for (day, model), usages in _by_day_and_model(charges).items()
+        if any(usage := total_usage(usages))
+    ]
+
+
+def _own_records(
+    source: SessionSource, agent_id: str, clues: Sequence[bytes], on_trouble: OnTrouble
+) -> Iterator[Json]:
+    """As in the fold, a journal's own are those of its agent and of the first agent that it names."""
+    path = source.journal(agent_id)
+    on_damage = cache(
+        lambda: on_trouble(f"{path} is damaged, so tokens may be missing; see `kimi-vis check`")
+    )
+    first_named = None
+    try:
+        for record in records_with(source.files, path, clues, on_damage):
+            if (named := record.get("agentId", agent_id)) != agent_id and as_text(named):
+                first_named = first_named or _first_named_agent(source, path)
+                if named != first_named:
+                    continue
+            yield record
+    except OSError as error:
+        on_trouble(f"cannot read {path}: {error.strerror}")
+
+
+def _first_named_agent(source: SessionSource, path: str) -> str:
+    records = records_with(source.files, path, [b'"agentId"'], lambda: None)
+    return next(filter(None, (as_text(record.get("agentId")) for record in records)), "")
+
+
+def _charges(records: Iterable[Json]) -> list[Charge]:
+    charges: list[Charge] = []
+    for record in records:
+        if record["type"] == "usage.record":
+            charges.append((as_time(record.get("time")), "", read_usage(record.get("usage"))))
+        elif record["type"] == "forked":
+            charges.clear()
+    return charges
+
+
+def _by_day_and_model(charges: Iterable[Charge]) -> dict[tuple[date | None, str], list[Usage]]:
+    usages: dict[tuple[date | None, str], list[Usage]] = {}
+    day, start, end = None, 0, 0
+    for time, model, usage in charges:
+        if not start <= time < end:
+            day, start, end = _day_around(time)
+        usages.setdefault((day, model), []).append(usage)
+    return usages
+
+
+def _day_around(time: int) -> tuple[date | None, int, int]:
+    try:
+        day = date.fromtimestamp(time / 1000)
+        return (day, start_of(day), start_of(day + timedelta(1))) if time else (None, 0, 1)
+    except (OverflowError, OSError, ValueError):  # Windows knows no zone for a year past 3000
+        return None, 0, 1
