@@ -30,23 +30,23 @@ _LOADS_SOMETHING = re.compile(
 def markdown_document(scene: Scene, entries: Iterable[Entry], *, full: bool) -> Iterator[str]:
     """The document in pieces. Prompts and replies are whole. Calls are one line each, unless `full`."""
     title, *rest = heading_rows(scene)
-    yield f"# {_inline(title)}\n\n" + "".join(f"{_inline(row)}\n\n" for row in rest)
+    yield f"# {row_markdown(title)}\n\n" + "".join(f"{row_markdown(row)}\n\n" for row in rest)
     for entry in entries:
         row = entry_row(scene, entry)
         said = isinstance(entry, Turn | Steer) or (isinstance(entry, Reply) and not entry.thinking)
         if isinstance(entry, Turn):
             outcome = Row([state_mark(scene.view.turn_state(entry))], row.right)
-            yield f"## Turn {scene.view.ordinal(entry)}\n\n{_inline(outcome)}\n\n"
+            yield f"## Turn {scene.view.ordinal(entry)}\n\n{row_markdown(outcome)}\n\n"
         elif isinstance(entry, Step):
-            yield f"### {_inline(row)}\n\n"
+            yield f"### {row_markdown(row)}\n\n"
         elif not (said and isinstance(entry, Reply)):
-            yield f"- {_inline(row)}\n\n"
+            yield f"- {row_markdown(row)}\n\n"
         for block in entry_body(scene, entry) if full or said else []:
-            if text := _block(block):
+            if text := block_markdown(block):
                 yield f"{text}\n\n"
 
 
-def _inline(row: Row) -> str:
+def row_markdown(row: Row) -> str:
     return _escaped(" ".join(row_text(row).split()))
 
 
@@ -54,7 +54,7 @@ def _escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\1", text)
 
 
-def _block(block: Block) -> str:
+def block_markdown(block: Block) -> str:
     if isinstance(block, Heading):
         return f"**{_escaped(plain(block.text))}**"
     if not isinstance(block, Passage):

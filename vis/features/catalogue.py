@@ -21,6 +21,7 @@ class _LazyPackage:
 if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is imported until it is used
     import vis.features.branches.panel
     import vis.features.context.panel
+    import vis.features.export.keys
     import vis.features.fork.keys
     import vis.features.media.keys
     import vis.features.plans.panel
@@ -61,6 +62,10 @@ def _problems(host: "Host") -> "vis.features.problems.keys.ProblemKeys":
     return host.extension(vis.features.problems.keys.ProblemKeys)
 
 
+def _export(host: "Host") -> "vis.features.export.keys.ExportKeys":
+    return host.extension(vis.features.export.keys.ExportKeys)
+
+
 PANELS = {
     "Turns": PanelEntry("1", lambda: vis.features.turns.panel.Turns),
     "Branches": PanelEntry("2", lambda: vis.features.branches.panel.Branches),
@@ -83,6 +88,7 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
     ],
     "The selected row": [
         Shortcut("B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)),
+        Shortcut("x", "Export the session, or some turns", lambda host: _export(host).start()),
         Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
     ],
 }
@@ -100,5 +106,6 @@ COMMANDS = {
     "check": "problems.command",
     "search": "search.command",
     "repair": "repair.command",
+    "export": "export.command",
     "fork": "fork.command",
 }

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.lexers.special import TextLexer
@@ -23,7 +24,7 @@ _THEME = Theme({"markdown.code": LIVE, "markdown.table.border": MUTED, "markdown
 
 
 @lru_cache(64)
-def _lexer(language: str) -> Lexer:
+def lexer_for(language: str) -> Lexer:
     name = PurePosixPath(language.replace("\\", "/")).name
     # By name is far quicker than by file name, which loads every plugin.
     for find, key in ((get_lexer_by_name, name.rpartition(".")[2]), (get_lexer_for_filename, name)):
@@ -37,7 +38,7 @@ def _lexer(language: str) -> Lexer:
 def code(text: str, language: str, first_line: int | None = None) -> Syntax:
     return Syntax(
         plain(text),
-        _lexer(language or "text"),
+        lexer_for(language or "text"),
         theme="ansi_light",  # the theme that keeps to the terminal's plain named colours
         word_wrap=True,
         line_numbers=first_line is not None,
@@ -90,9 +91,13 @@ class _Markdown(Markdown):
         yield from segments
 
 
+def markdown_tokens(text: str) -> list[Token]:
+    return _parser().parse(plain(text))
+
+
 def markdown(text: str) -> Markdown:
     document = _Markdown("", hyperlinks=False)
-    document.parsed = _parser().parse(plain(text))
+    document.parsed = markdown_tokens(text)
     for token in document.parsed:
         for child in token.children or []:
             if child.type == "softbreak":

@@ -1,0 +1,111 @@
+import pytest
+
+from tests.support import run, run_json, turns_of
+from vis.demo.builder.session import SessionBuilder
+from vis.disk.errors import SessionError
+from vis.disk.locate import session_at
+from vis.features.export.request import Request
+from vis.features.export.run import export
+
+WORDS = ("aardvark", "bison", "badger", "civet", "coyote", "cougar", "dingo")
+
+
+def story(home, generation=4):
+    built = SessionBuilder(home, generation=generation)
+    main = built.main
+    main.turn("aardvark")
+    for prompt, agent_id, answer in (("bison", "agent-0", "badger"), ("civet", "agent-1", "coyote")):
+        main.prompt(prompt)
+        main.step()
+        child = main.spawn(agent_id, "Look")
+        built.agent(agent_id).turn("Look", answer)
+        main.end_subagent(child)
+        if prompt == "civet":
+            main.task_output(main.start_task("make"), "cougar")
+        main.end_step()
+        main.reply("Done.")
+        main.end_turn()
+        if prompt == "bison":
+            main.undo()
+    main.turn("dingo")
+    return built.save()
+
+
+@pytest.mark.parametrize("generation", [1, 2, 3, 4])
+@pytest.mark.parametrize("suffix", ["html", "md", "zip", "json"])
+def test_only_what_was_asked_for_is_exported(home, exported, suffix, generation):
+    session = story(home, generation)
+    active = run_json("branches", session)["active"]
+
+    def words(*options):
+        text = exported(session, suffix, *options)[1]
+        return {word for word in WORDS if word in text} - {"cougar"}
+
+    assert words() == set(WORDS) - {"cougar"}
+    assert words("--branch", "main") == {"aardvark", "bison", "badger"}
+    assert words("--branch", active) == {"aardvark", "civet", "coyote", "dingo"}
+    assert words("--turn", "t2") == {"civet", "coyote"}
+    assert words("--turn", "3..") == {"dingo"}
+
+
+def test_a_zip_of_some_turns_opens_with_those_and_their_files(home, exported):
+    session = story(home)
+    path, text, _ = exported(session, "zip", "--turn", "2..3")
+    assert [(turn["ordinal"], turn["prompt"]) for turn in turns_of(run_json("show", path))] == [
+        (2, "civet"),
+        (3, "dingo"),
+    ]
+    assert "cougar" in text
+    assert [each for each in run_json("check", path) if each["severity"] == "error"] == []
+    assert "cougar" not in exported(session, "zip", "--turn", "0")[1]
+
+
+def test_an_existing_file_is_overwritten_only_when_asked(home, tmp_path):
+    session, path = story(home), tmp_path / "a.md"
+    path.write_text("mine")
+    assert "--force" in str(run("export", session, "-o", path).exception)
+    assert path.read_text() == "mine"
+    result = run("export", session, "-o", path, "--force")
+    assert "Detection can miss things" in result.stdout
+    assert "aardvark" in path.read_text()
+
+
+def test_the_session_itself_is_never_overwritten(home, exported):
+    session = story(home)
+    packed = exported(session, "zip")[0]
+    for source, target in ((session, session / "state.json"), (packed, packed)):
+        assert "part of the session" in str(run("export", source, "-o", target, "--force").exception)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["-o", "a.txt"], "give --format"),
+        (["-o", "a.md", "--turn", "9"], "it has t0 to t3"),
+        (["-o", "a.md", "--turn", "x"], "not a turn"),
+        (["-o", "a.md", "--branch", "b7"], "no branch 'b7'"),
+        (["-o", "a.md", "--no-text", "--images"], "neither"),
+        (["-o", "nowhere/a.md"], "cannot write"),
+    ],
+)
+def test_a_wrong_call_says_why_and_leaves_no_file(home, tmp_path, monkeypatch, options, reason):
+    session = story(home)
+    monkeypatch.chdir(tmp_path)
+    result = run("export", session, *options)
+    assert reason in result.output + str(result.exception)
+    assert list(tmp_path.iterdir()) == [home]
+
+
+def test_an_export_that_is_called_off_leaves_the_old_file_and_no_copy(home, tmp_path, monkeypatch):
+    session, path = story(home), tmp_path / "a.html"
+    path.write_text("mine")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def give_up(stage, share):
+        if stage == "writing" and share > 0.5:
+            raise SessionError("enough")
+
+    with pytest.raises(SessionError, match="enough"):
+        export(session_at(session), Request(path, "html", overwrite=True), give_up)
+    assert path.read_text() == "mine"
+    assert set(tmp_path.iterdir()) == {home, path}

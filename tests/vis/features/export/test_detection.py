@@ -1,0 +1,196 @@
+"""Keys are put together here, so that no scanner takes this file for a leak."""
+
+import base64
+import json
+import random
+import string
+
+import pytest
+
+from vis.features.export.secrets.masking import Masking
+from vis.features.export.secrets.survey import Survey
+
+TAIL = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=200))
+KEY_LINES = [TAIL[:64], TAIL[64:128], TAIL[128:140] + "=="]
+BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+
+
+def masked(*values):
+    survey = Survey()
+    for value in values:
+        survey.value(value)
+    masking = Masking(survey.secrets, images=False)
+    return [masking.value(value) for value in values]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *(
+            prefix + TAIL[:length]
+            for prefix, length in {
+                "sk-": 48,
+                "sk-ant-api03-": 95,
+                "sk-proj-": 120,
+                "sk-kimi-": 64,
+                "ghp_": 36,
+                "github_pat_": 82,
+                "glpat-": 20,
+                "AIza": 35,
+                "hf_": 34,
+                "sk_live_": 99,
+                "npm_": 36,
+                "xoxb-1234567890-1234567890123-": 24,
+                "https://hooks.slack.com/services/T01/B02/": 24,
+                "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.": 43,
+                f"SG.{TAIL[100:122]}.": 43,
+            }.items()
+        ),
+        "AKIA" + TAIL[:16].upper(),
+    ],
+)
+@pytest.mark.parametrize("around", ["use {}.", "钥匙是{}吗", "a\\n{}\\nb", "x=%22{}%22", "_{}_ ", "xx{}"])
+def test_a_provider_key_is_known_by_its_shape(key, around):
+    [text] = masked(around.format(key))
+    assert key[-12:] not in text
+    assert "[masked-" in text
+
+
+@pytest.mark.parametrize(
+    "value", ["hunter2", "Tr0ub4dor-3xyz", "my_secret_word", "Pa(ss)w0rd#1", "p4$s!w0rd%^", TAIL[:40]]
+)
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DB_PASSWORD={}",
+        "export API_KEY='{}'",
+        "   12\tSECRET_KEY_BASE={}",
+        "+AWS_SECRET_ACCESS_KEY={} ./deploy",
+        "PGPASSWORD={} psql",
+        'password = "{}"',
+        "password = {}\n",
+        "  db_password: {}  # for now",
+        "- MYSQL_ROOT_PASSWORD={}",
+        'api_key: str = "{}"',
+        "const clientSecret = `{}`;",
+        "'passwd' => '{}',",
+        'os.environ["AUTH_TOKEN"] = "{}"',
+        'os.getenv("DB_PASS", "{}")',
+        '{{"accessToken": "{}", "n": 1}}',
+        'got {{\\"password\\":\\"{}\\"}} back',
+        "<password>{}</password>",
+        "- name: DB_PASSWORD\n  value: {}",
+        "ENV NPM_TOKEN {}",
+        "tool --password {} -v",
+        "tool --api-key={}",
+        "mysql -u app -p'{}' shop",
+        "curl -u me:{} https://example.test",
+        "postgres://app:{}@db:5432/shop",
+        "redis://:{}@cache",
+        "https://example.test/?a=1&access_token={}&b=2",
+        "Server=db;Password={};User=app",
+        "curl -H 'Authorization: Bearer {}' x",
+        "curl -H 'X-Api-Key: {}' x",
+        "Cookie: theme=a; sid=x{}",
+        "the password is `{}`",
+        "**Password:** {}",
+        "password: |\n  {}",
+        '"api_key":\n  "{}"',
+        'process.env.JWT_SECRET || "{}"',
+        "${{DB_PASSWORD:-{}}}",
+        'get(url, auth=("me", "{}"))',
+        "STRIPE_KEY={}",
+        "数据库密码：{}，谢谢",
+        "API_\x1b[31mKEY\x1b[0m={}",
+        "PASSWORD=&quot;{}&quot;",
+        "CREATE USER app IDENTIFIED BY '{}';",
+    ],
+)
+def test_a_value_is_secret_by_its_place(form, value):
+    assert value not in masked(form.format(value))[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = lexer.next_token()",
+        "self.password = password",
+        "def login(user: str, password: str) -> None:",
+        "client = Client(api_key=api_key, token=self.token)",
+        'password = os.environ["DB_PASSWORD"]',
+        "const apiKey = process.env.API_KEY;",
+        "API_KEY=$API_KEY TOKEN=${TOKEN} SECRET=<your secret>",
+        "max_tokens=4096 token_count = 12345678 PWD=/srv/app",
+        'if token == "ident": pass',
+        "shop/token.py:8:def load():",
+        "3 passed, 1 failed: test_password_reset",
+        'CACHE_KEY = "users"',
+        "commit 5f228deafe525f3d8dec044cacecab436dfeca09",
+        "the token is invalid, and the password was wrong",
+        "see https://example.test:8080/a@b and src/pages/home/About.tsx",
+        "the task-runner-for-nightly-builds and sk-learn-is-a-library-name",
+        "password: Optional[str] = None",
+        "Bearer authentication, or Basic authentication",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert masked(text) == [text]
+
+
+def test_a_value_found_once_is_masked_in_every_form():
+    value = 'Zq8"x&<7/k p'
+    copies = [
+        f"it was {value}!",
+        json.dumps({"note": value}) + " and more",
+        "Zq8&quot;x&amp;&lt;7/k p",
+        "Zq8%22x%26%3C7%2Fk%20p",
+        base64.b64encode(value.encode()).decode(),
+    ]
+    for text in masked({"password": value}, *copies)[1:]:
+        assert "[masked-assignment-1]" in text
+        assert "Zq8" not in text
+
+
+def test_what_is_left_of_a_cut_secret_is_masked():
+    value = TAIL[:40]
+    _, *cut = masked(
+        f"TOKEN={value}", f"a title {value[:9]}…", f"{value[-10:]} a tail", f"x {value[13:27]} y"
+    )
+    assert cut == [each.format("[masked-assignment-1]") for each in ("a title {}…", "{} a tail", "x {} y")]
+
+
+def test_a_value_too_ordinary_to_mask_everywhere_is_masked_where_it_is_set():
+    assert masked("PASSWORD=admin", "the admin page") == ["PASSWORD=[masked-assignment-1]", "the admin page"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join([BEGIN, *KEY_LINES, END]),
+        "\\n".join([BEGIN, *KEY_LINES, END]),
+        "\r\n".join(f"{number}\t{line}" for number, line in enumerate([BEGIN, *KEY_LINES, END], 1)),
+        "\n".join([BEGIN, *KEY_LINES[:2]]),
+        "\n".join([*KEY_LINES[1:], END]),
+    ],
+)
+def test_no_line_of_a_private_key_is_left(text):
+    assert not any(line[:10] in masked(text)[0] for line in KEY_LINES)
+
+
+def test_the_password_inside_a_basic_header_is_learnt():
+    header = "Authorization: Basic " + base64.b64encode(b"me:opensesame").decode()
+    assert masked(header, "try opensesame")[1] == "try [masked-header-1]"
+
+
+@pytest.mark.parametrize(
+    "home", ["/home/mlopez", "/Users/mlopez", "C:\\Users\\mlopez", "/mnt/c/Users/mlopez"]
+)
+def test_the_user_name_is_masked_as_a_word_too(home):
+    _, listing = masked({"cwd": f"{home}/shop"}, "-rw-r--r-- mlopez wd_mlopez_12")
+    assert listing == "-rw-r--r-- [user-1] wd_[user-1]_12"
+
+
+def test_a_user_name_that_is_a_common_word_is_masked_in_paths_only():
+    assert masked({"cwd": "/home/dev"}, "cd /home/dev/a; npm run dev >/dev/null")[1] == (
+        "cd /home/[user-1]/a; npm run dev >/dev/null"
+    )

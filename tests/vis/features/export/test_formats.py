@@ -1,0 +1,113 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+from google.protobuf.json_format import ParseDict
+from markdown_it import MarkdownIt
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.stories import random_journal
+from tests.support import demo_directory, run_json
+
+HOSTILE = (
+    '</pre></summary></details></title><script>alert(1)</script><img src="https://example.test/a.png">\n\n'
+    '![a](https://example.test/b.png) <iframe src="x"></iframe> \x1b[31m\n\n```"><video>\n<style>\n'
+)
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+
+def page(exported, session, suffix):
+    text = exported(session, suffix)[1]
+    return Page(text if suffix == "html" else MarkdownIt().render(text))
+
+
+@pytest.mark.parametrize("suffix", ["html", "md"])
+def test_session_text_stays_text(built, exported, suffix):
+    built.title = HOSTILE
+    edit = {"path": HOSTILE, "old_string": HOSTILE, "new_string": HOSTILE * 2}
+    tools = [("Bash", {"command": HOSTILE}, HOSTILE, True), ("Edit", edit), (HOSTILE, {HOSTILE: HOSTILE})]
+    built.main.turn(HOSTILE, HOSTILE, tools)
+    shown = page(exported, built.save(), suffix)
+    assert not {"script", "img", "iframe", "video"} & {tag for tag, _ in shown.tags}
+    assert "<script>alert(1)</script>" in shown.text
+    assert "\x1b" not in shown.text
+
+
+def test_a_link_in_a_reply_is_written_out(built, exported):
+    built.main.turn("Where?", "In **the** [manual](https://example.test/m).")
+    shown = page(exported, built.save(), "html")
+    assert "In the manual (https://example.test/m)." in shown.text
+    assert all(target.startswith("#") for target in shown.values("href"))
+
+
+@pytest.mark.parametrize("suffix", ["html", "md"])
+def test_every_step_of_every_agent_and_branch_has_an_anchor(home, exported, suffix):
+    session = demo_directory(home)
+    shown, steps = page(exported, session, suffix), spans_of(exported(session, "json")[1])
+    anchors = shown.values("id")
+    assert len(anchors) == len(set(anchors))
+    assert len([each for each in anchors if "." in each]) == sum(
+        "kimi_vis.step" in each for each in steps if each["name"].startswith("chat")
+    )
+    assert {target[1:] for target in shown.values("href")} <= set(anchors)
+    assert "problems" in anchors
+
+
+def spans_of(text):
+    document = json.loads(text)
+    ParseDict(document, ExportTraceServiceRequest())
+    [scope] = document["resourceSpans"][0]["scopeSpans"]
+    return [
+        span | {each["key"]: next(iter(each["value"].values())) for each in span["attributes"]}
+        for span in scope["spans"]
+    ]
+
+
+def test_subagents_are_under_their_calls_and_tokens_add_up(home, exported):
+    session = demo_directory(home)
+    spans = spans_of(exported(session, "json")[1])
+    by_id = {span["spanId"]: span for span in spans}
+    assert len(by_id) == len(spans)
+    subagents = [span for span in spans if span.get("gen_ai.agent.id", "main") != "main"]
+    assert subagents
+    for span in subagents:
+        call = by_id[span["parentSpanId"]]
+        assert (call["name"], call["traceId"]) in [
+            (f"execute_tool {tool}", span["traceId"]) for tool in ("Agent", "AgentSwarm")
+        ]
+    assert any(span.get("kimi_vis.undone") for span in spans)
+    assert any(span["status"].get("code") == 2 for span in spans)
+    spent = run_json("stats", session)["total"]["usage"]
+    counted = (
+        int(span.get(f"gen_ai.usage.{side}_tokens", 0)) for span in spans for side in ("input", "output")
+    )
+    assert sum(counted) == sum(spent.values())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_journal_gives_valid_spans_and_pages(built, exported, seed):
+    built.save()
+    built.wire().write_bytes(random_journal(seed).bytes())
+    spans = spans_of(exported(built.directory, "json")[1])
+    assert len({span["spanId"] for span in spans}) == len(spans)
+    for span in spans:
+        assert (len(bytes.fromhex(span["traceId"])), len(bytes.fromhex(span["spanId"]))) == (16, 8)
+        assert 0 < int(span["startTimeUnixNano"]) <= int(span["endTimeUnixNano"])
+    shown = page(exported, built.directory, "html")
+    assert len(shown.values("id")) == len(set(shown.values("id")))
+    assert all(f"prompt {number}" in shown.text for number in range(7))

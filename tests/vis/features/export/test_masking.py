@@ -1,0 +1,144 @@
+import base64
+import random
+import string
+from hashlib import sha256
+
+import pytest
+
+from tests.support import run_json
+from vis.demo.builder.session import SessionBuilder, numbered
+from vis.demo.picture import tide_chart
+
+SUFFIXES = ("html", "md", "zip", "json")
+
+
+class Plants:
+    def __init__(self):
+        self.by_place = {}
+        self._rng = random.Random(7)
+
+    def word(self, place):
+        """Nothing but its place tells that it is a secret."""
+        self.by_place[place] = "".join(self._rng.choices(string.ascii_lowercase, k=14))
+        return self.by_place[place]
+
+    def key(self, place):
+        self.by_place[place] = "".join(self._rng.choices(string.ascii_letters + string.digits, k=36))
+        return "ghp_" + self.by_place[place]
+
+    def found_in(self, text):
+        return [
+            place
+            for place, value in self.by_place.items()
+            if any(value[at : at + 8] in text for at in range(len(value) - 7))
+        ]
+
+
+def planted(home, generation):
+    plants = Plants()
+    key, word = plants.key, plants.word
+    built = SessionBuilder(
+        home, title=f"Use {key('title')}", cwd=f"/home/{word('user')}/shop", generation=generation
+    )
+    main, late = built.main, word("said before it is found")
+    main.prompt("x" * 380 + f" {key('prompt, across the cut of its label')} and {late}")
+    main.tool("Read", {"path": ".env"}, numbered(f"A={late}\n# old: {word('comment')}\nB='{word('read')}'"))
+    main.tool("Read", {"path": "certs/site.key"}, numbered(word("key file")))
+    main.tool("Bash", {"command": "cat .env.local"}, f"C={word('cat')}\n")
+    main.tool("Bash", {"command": "ls; cat .env"}, f"a.py\nlower_name={word('cat among others')}\n")
+    main.tool("Bash", {"command": "cut -d= -f2 .env"}, word("values only"))
+    main.tool("Bash", {"command": f"echo D={word('appended')} >> .env"})
+    main.tool("Bash", {"command": "git diff"}, f"+++ b/.env\n@@ -1 +1 @@\n+E={word('diff')}")
+    main.tool("Grep", {"pattern": "F"}, f"config/.env:3:F={word('grep')}")
+    main.tool("Write", {"path": "prod.env", "content": f"G={word('written')}\n"}, "Wrote 9 bytes")
+    edit = {"path": ".env", "old_string": f"H={word('old')}", "new_string": f"H={word('new')}"}
+    main.tool("Edit", edit, "Replaced 1 occurrence")
+    main.tool("Bash", {"command": "make"}, "." * 90_000 + f"\n{key('moved result')}", moved=True)
+    main.tool("Bash", {"command": "cat .env"}, "\n" * 90_000 + f"I={word('moved .env')}", moved=True)
+    main.tool(
+        "mcp__db__query",
+        {key("a key"): 1, "auth": {"password": word("argument")}},
+        "ok",
+        think=key("thought"),
+    )
+    main.step()
+    task = main.start_task("cat .env; sleep 9")
+    main.task_output(task, f"J={word('task output')}\n{key('task key')}")
+    main.end_task(task)
+    child = main.spawn("agent-0", f"Check {key('delegation')}")
+    built.agent("agent-0").turn("Check", key("subagent's reply"))
+    main.end_subagent(child)
+    main.end_step()
+    main.step()
+    pieces = key("reply in pieces")
+    for start in range(0, len(pieces), 5):
+        main.say(pieces[start : start + 5])
+        main.think("hm")
+    main.end_turn()
+    main.shell("cat .env", f"K={word('shell command')}")
+    main.enter_plan()
+    main.plan_revision(f"# Plan\n\nUse {key('plan')}")
+    main.turn(f"undo {key('undone')}")
+    main.undo()
+    backup = f"L={word('backup')}\n"
+    main.file("file-history/abc@v1", backup)
+    entry = {"key": "file-history/abc@v1", "version": 1, "contentHash": sha256(backup.encode()).hexdigest()}
+    main.add("file_history.tracked", turnId=0, path=".env", entry=entry)
+    main.log("llm request failed", "WARN", errorMessage=f"bad key {key('log')}")
+    main.add("future.record", anything=[key("unknown record")])
+    main.turn("All of them?", " ".join(value for place, value in plants.by_place.items()))
+    built.file("agents/main/wire.jsonl.bak", f'{{"type":"x","text":"{key("bak")}"}}\n')
+    built.file("attachments/blob.bin", b"\0\xff" + key("binary").encode())
+    built.save()
+    with built.wire().open("a") as journal:
+        journal.write(f'{{"type":"context.append_loop_event","output":"M={word("torn line")}')
+    return built.directory, plants
+
+
+@pytest.mark.parametrize("generation", [1, 3, 4])
+def test_no_planted_secret_appears_in_any_format(home, exported, generation):
+    session, plants = planted(home, generation)
+    for suffix in SUFFIXES:
+        _, text, report = exported(session, suffix)
+        assert plants.found_in(text) == [], suffix
+        assert "All of them?" in text
+        assert {"provider_key", "secret_file", "user_name", "assignment"} <= set(report["masked"])
+
+
+def test_the_plants_are_there_to_be_found(home, exported):
+    session, plants = planted(home, 4)
+    _, text, report = exported(session, "zip", "--keep-secrets", "--images")
+    assert plants.found_in(text) == list(plants.by_place)
+    assert report["masked"] == {}
+
+
+def test_masking_adds_no_problem_to_the_zip(home, exported):
+    session, _ = planted(home, 4)
+    before, after = (
+        [(each["code"], each["line"]) for each in run_json("check", place)]
+        for place in (session, exported(session, "zip")[0])
+    )
+    assert after == before
+
+
+def test_a_password_that_is_a_word_of_the_format_leaves_the_journal_readable(built, exported):
+    built.main.turn("PASSWORD=completed and TOKEN=content")
+    path, text, _ = exported(built.save(), "zip")
+    assert "PASSWORD=completed" not in text
+    assert [item["state"] for item in run_json("show", path)["items"] if item["kind"] == "turn"] == [
+        "completed"
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "zip"])
+def test_images_stay_out_unless_asked_for(built, exported, suffix):
+    png = tide_chart()
+    encoded = base64.b64encode(png).decode()
+    urls = [f"data:image/png;base64,{encoded}", built.image(png)]
+    built.main.prompt([{"type": "image_url", "imageUrl": {"url": url}} for url in urls])
+    session = built.save()
+    _, text, report = exported(session, suffix)
+    assert encoded[:40] not in text
+    assert "IHDR" not in text
+    assert "Images are left out" in " ".join(report["remarks"])
+    assert encoded in exported(session, suffix, "--images")[1]

@@ -1,0 +1,125 @@
+"""Exporting from the app: what, in which format and where, and then its progress in the header."""
+
+import os
+import threading
+from functools import partial
+from pathlib import Path
+
+from vis.disk.errors import SessionError
+from vis.disk.home import short_id
+from vis.disk.locate import MAIN
+from vis.features.export.request import FORMATS, Privacy, Request, Scope, parse_turns, refuse_target
+from vis.kit.host import Extension, Host
+from vis.kit.panel import Ask, Choose, Reaction, Show
+from vis.render import figures
+from vis.render.blocks import Detail, note
+from vis.render.row import LIVE, Span
+
+_KINDS = (
+    ("HTML page, to read", ".html", Privacy()),
+    ("Markdown", ".md", Privacy()),
+    ("Zip, to open in kimi-vis", ".zip", Privacy()),
+    ("Zip without any text, for a bug report", ".zip", Privacy(no_text=True)),
+    ("OTLP spans, for a trace viewer", ".json", Privacy()),
+)
+_SECONDS_TO_CLEAN_UP = 5
+
+
+class ExportKeys(Extension):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._worker = host.background()
+        self._working = threading.Lock()
+        self._is_called_off = False
+        self._progress = self._shown = ""
+
+    def start(self) -> Reaction:
+        if self._worker.is_busy:
+            return "An export is under way. Esc calls it off."
+        options = [(label, partial(self._choose_scope, suffix, privacy)) for label, suffix, privacy in _KINDS]
+        return Choose("export, with secrets masked", options)
+
+    def badge(self) -> Span:
+        return (self._progress, LIVE) if self._progress else ""
+
+    def tick(self) -> None:
+        if self._shown != self._progress:
+            self._shown = self._progress
+            self.host.show_header()
+
+    def cancel(self) -> bool:
+        was_going_on, self._is_called_off = self._worker.is_busy and not self._is_called_off, True
+        return was_going_on
+
+    def close(self) -> None:
+        """Waits a moment, since the thread would die with the app and leave its draft."""
+        self._is_called_off = True
+        self._working.acquire(timeout=_SECONDS_TO_CLEAN_UP)
+
+    def _choose_scope(self, suffix: str, privacy: Privacy) -> Reaction:
+        path = Path(f"kimi-{short_id(self.host.session.id)}{'-no-text' * privacy.no_text}{suffix}")
+        request, scene = Request(path, FORMATS[suffix], privacy=privacy), self.host.scene
+        if scene is None or scene.agent_id != MAIN or not scene.view.last_turn:
+            return self._ask_path(request)
+        branch = scene.view.branch.name
+        scopes = {"The whole session": Scope()}
+        if len(scene.tree.branch.values) > 1:
+            scopes[f"Only branch {branch}"] = Scope(branch)
+        options = [
+            (label, partial(self._ask_path, request._replace(scope=each))) for label, each in scopes.items()
+        ]
+        turn = scene.tree.turn_at(self.host.position.line or 0) or scene.view.last_turn
+        ask = Ask(
+            "turns, such as 4 or 2..5", partial(self._with_turns, request, branch), scene.view.name(turn)
+        )
+        return Choose("export", [*options, ("Some turns…", lambda: ask)])
+
+    def _with_turns(self, request: Request, branch: str, typed: str) -> Reaction:
+        try:
+            return self._ask_path(request._replace(scope=Scope(branch, parse_turns(typed.strip()))))
+        except ValueError as error:
+            return Ask(str(error), partial(self._with_turns, request, branch), typed)
+
+    def _ask_path(self, request: Request, title: str = "export to") -> Reaction:
+        return Ask(title, partial(self._with_path, request), str(request.path))
+
+    def _with_path(self, request: Request, typed: str) -> Reaction:
+        request = request._replace(path=Path(os.path.expanduser(typed.strip())))
+        replacing = request._replace(overwrite=True)
+        try:
+            refuse_target(self.host.session.source, replacing)
+        except (SessionError, OSError) as error:
+            return self._ask_path(request, str(error))
+        if not os.path.lexists(request.path):
+            return self._begin(request)
+        options = [
+            ("Choose another name", partial(self._ask_path, request)),
+            ("Overwrite it", partial(self._begin, replacing)),
+        ]
+        return Choose(f"{request.path.name} exists", options)
+
+    def _begin(self, request: Request) -> Reaction:
+        self._is_called_off, self._progress = False, "export"
+        self._worker.submit(partial(self._export, request), self.host.react, asked=False)
+        return None
+
+    def _export(self, request: Request) -> Reaction:
+        from vis.features.export.run import export
+
+        try:
+            with self._working:
+                outcome = export(self.host.session.source, request, self._advance)
+        except (SessionError, OSError) as error:
+            return f"Not exported: {error}."
+        finally:
+            self._progress = ""
+        return Show(
+            Detail(
+                "exported", [note(outcome.headline, "bold"), *(note(each, "") for each in outcome.remarks)]
+            )
+        )
+
+    def _advance(self, stage: str, share: float) -> None:
+        if self._is_called_off:
+            raise SessionError("it was called off")
+        self._progress = f"export: {stage} {figures.share(share)}"

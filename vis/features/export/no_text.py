@@ -1,0 +1,142 @@
+"""The scrubber for `--no-text`. Nothing is detected: what the vocabulary does not allow is replaced."""
+
+import re
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Any
+
+from transcript.values import MAX_WRITTEN_DEPTH, dump_json, iso_time
+from transcript.wire.catalogue import is_known
+from transcript.wire.failures import read_failure
+from transcript.wire.messages import parse_arguments
+from transcript.wire.subagent_results import result_fields, swarm_members
+from vis.disk.files import SessionFiles
+from vis.disk.log import LogEntry, parse_log
+from vis.features.export import vocabulary as allowed
+from vis.features.export.scrubber import LEFT_OUT, Scrubber
+
+_LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
+_LOG_MESSAGES = (
+    "llm request failed; retrying",
+    "llm request failed",
+    "llm request",
+    "llm response",
+    "llm config",
+    "compaction failed",
+    "turn failed",
+    "turn hit max steps",
+)
+_IMPORT_TAG = "<imported_conversation"
+_ID_ARGUMENTS = ("resume", "task_id")
+_ENDING = re.compile(r"(?:\.(?:json|md|txt)|@v\d{1,6})\Z")
+_NUMBERED_NAME = re.compile(r"v\d{1,6}|kimi-code\.log\.\d{1,3}|wire\.jsonl\.before-repair-\d{1,6}|\.{0,2}|~")
+_ROOT = re.compile(r"[A-Z]:(?=[/\\])")
+
+
+class NoText(Scrubber):
+    def __init__(self) -> None:
+        super().__init__(images=False)
+        self._numbers: dict[bytes, int] = {}
+
+    def record(self, record: Any) -> Any:
+        return self._scrubbed(record, "", 0, is_payload=False)
+
+    def text(self, text: str) -> str:
+        if not text.strip():
+            return " " * bool(text)
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
+        number = self._numbers.setdefault(digest, len(self._numbers) + 1)
+        self.counts["text"] = len(self._numbers)
+        return f"text-{number}"
+
+    def log(self, text: str) -> str:
+        return "".join(f"{self._log_line(entry)}\n" for entry in parse_log(text) if entry.time)
+
+    def name(self, name: str) -> str:
+        stem = _ENDING.sub("", name)
+        is_kept = name in allowed.LAYOUT or _NUMBERED_NAME.fullmatch(stem)
+        return name if is_kept else self._word("id", stem) + name[len(stem) :]
+
+    def key(self, key: str) -> str:
+        return key if key in allowed.FIELDS else self._path(key)
+
+    def _scrubbed(self, value: Any, key: str, depth: int, *, is_payload: bool) -> Any:
+        is_payload = is_payload or key in allowed.PAYLOAD_FIELDS or (depth > 0 and self._is_foreign(key))
+        if depth > MAX_WRITTEN_DEPTH:
+            return None
+        if type(value) is list:
+            return [self._scrubbed(item, key, depth + 1, is_payload=is_payload) for item in value]
+        if type(value) is dict:
+            record_type = value.get("type")
+            is_payload |= (
+                depth == 0 and type(record_type) is str and "time" in value and not is_known(record_type)
+            )
+            return {
+                self.key(name): self._scrubbed(
+                    item, name, depth + 1, is_payload=is_payload and (depth, name) != (0, "time")
+                )
+                for name, item in value.items()
+            }
+        if type(value) is str:
+            return self._string(value, key, depth, is_payload=is_payload)
+        is_kept = value is None or type(value) is bool or (key in allowed.NUMBER_FIELDS and not is_payload)
+        return value if is_kept else self.text(str(value))
+
+    @staticmethod
+    def _is_foreign(key: str) -> bool:
+        return key not in allowed.FIELDS and not allowed.is_structural("id", key)
+
+    def _string(self, value: str, key: str, depth: int, *, is_payload: bool) -> str:
+        if key in allowed.JSON_TEXT_FIELDS and (inner := parse_arguments(value)) is not value:
+            return dump_json(self._scrubbed(inner, "args", depth + 1, is_payload=True)).decode()
+        if key == "type" and is_known(value) and not value.startswith(("agent.input.", "human.")):
+            return value
+        if key == "type" and is_known(value):
+            return f"human.{self.text(value)}"
+        if key in ("output", "text"):
+            return "\n".join(self._outline(value))
+        if key == "url" and not is_payload:
+            return LEFT_OUT
+        if key in ("sha256", "contentHash") and value in self.new_hashes:
+            return self.new_hashes[value]
+        if key in allowed.PATH_FIELDS and not allowed.is_structural(key, value):
+            return self._path(value)
+        may_stay = not is_payload or key in allowed.WORD_FIELDS or key in _ID_ARGUMENTS
+        return self._word(key, value) if may_stay else self.text(value)
+
+    def _word(self, key: str, value: str) -> str:
+        return value if allowed.is_structural(key, value) else self.text(value)
+
+    def _path(self, path: str) -> str:
+        """Step by step, so that a relative path and an absolute one still name the same file."""
+        root = "C:" if _ROOT.match(path) else ""
+        return root + "/".join(map(self.name, re.split(r"[/\\]", path[len(root) :])))
+
+    def _outline(self, output: str) -> Iterator[str]:
+        """Old releases tell only in a result's text which agent or task it started, and how that ended."""
+        fields = result_fields(output)
+        if "agent_id" in fields or "task_id" in fields:
+            names = [name for name in ("task_id", "agent_id", "status") if name in fields]
+            yield from (f"{name}: {self._word(name, fields[name].strip())}" for name in names)
+            yield "[summary]"
+        if (path := SessionFiles.reroot(fields.get("output_path", ""))) and "exceeded" in output[:100]:
+            yield f"Tool output exceeded its limit\noutput_path: {self._path(path)}"
+        if _IMPORT_TAG in output and output.lstrip().startswith("<system>"):
+            yield f"<system></system>{_IMPORT_TAG}>"
+        if members := swarm_members(output):
+            yield "<agent_swarm_result>"
+        for member in members:
+            agent, outcome = self._word("agent_id", member.agent_id), self._word("outcome", member.outcome)
+            item, answer = self.text(member.item), self.text(member.answer)
+            yield f'<subagent agent_id="{agent}" item="{item}" outcome="{outcome}">{answer}</subagent>'
+        yield "<system>ERROR: " * output.startswith("<system>ERROR") + self.text(output)
+        if "exit code" in output and (code := read_failure(output).exit_code) is not None and abs(code) < 256:
+            yield f"Command failed with exit code: {code}."
+
+    def _log_line(self, entry: LogEntry) -> str:
+        known = next(filter(entry.message.startswith, _LOG_MESSAGES), None)
+        message = known if known == entry.message else f"{known or ''} {self.text(entry.message)}".strip()
+        message += "; resending" * ("; resending" in entry.message)
+        fields = (f"{self.key(name)}={self._word(name, value)}" for name, value in entry.fields.items())
+        level = entry.level if entry.level in _LOG_LEVELS else "INFO"
+        return f"{iso_time(entry.time)} {level:5} {message}  {' '.join(fields)}".rstrip()

@@ -1,0 +1,1 @@
+"""The formats that people read: HTML and Markdown."""

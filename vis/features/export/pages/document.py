@@ -1,0 +1,254 @@
+"""What a page says, apart from how HTML or Markdown writes it. It is made piece by piece as it is written."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from transcript.files.changes import FileChange
+from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Turn
+from transcript.history.outline import Entry
+from transcript.usage import total_usage
+from vis.disk.locate import MAIN
+from vis.disk.media import read_media
+from vis.entries import conversation as conversations
+from vis.entries.call_runs import CallRun
+from vis.entries.conversation import TurnEnd, conversation, part_blocks, part_row
+from vis.entries.entry_details import entry_body
+from vis.entries.entry_rows import entry_row, turn_row
+from vis.entries.file_changes import change_blocks, file_row
+from vis.entries.media import media_in
+from vis.entries.pauses import Pause
+from vis.entries.renderers import input_renderer
+from vis.entries.status import task_of
+from vis.features.export.request import Progress
+from vis.features.export.selection import Selection, Thread, asker_of
+from vis.render import figures
+from vis.render.blocks import Block, Drawing, Passage, note
+from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, level_style, muted, state_mark
+from vis.session.file_history import changes_of
+from vis.session.problems.finder import SessionProblems
+from vis.session.problems.model import Problem
+from vis.session.scene import Scene
+from vis.session.undone import is_undone
+
+MAX_PASSAGE = 200_000
+"""Characters. Of a longer output, a page has the start and the end."""
+_PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Anchor(NamedTuple):
+    name: str
+
+
+class Link(NamedTuple):
+    row: Row
+    anchor: str
+
+
+class Picture(NamedTuple):
+    media_type: str
+    data: bytes
+
+
+class Group(NamedTuple):
+    kind: Literal["agent", "turn", "prompt", "reply", "aside", "files", "fold", "undone"]
+    heading: Row | None
+    parts: "Iterable[Part]"
+    anchor: str = ""
+
+
+Part = Block | Anchor | Link | Picture | Group
+
+
+class Document:
+    def __init__(self, selection: Selection, remarks: list[str], progress: Progress, *, images: bool) -> None:
+        self.title = selection.now.session.title
+        self.remarks = remarks
+        self._selection = selection
+        self._progress = progress
+        self._images = images
+        self._anchors: dict[Turn, str] = {}
+        self._placed: set[str] = set()
+        self._steps_to_anchor: list[Step] = []
+        self._done = 0
+        taken: set[str] = set()
+        for scene, turn in selection.every_turn():
+            name = f"{'' if scene.agent_id == MAIN else f'{scene.agent_id}-'}{scene.view.name(turn)}"
+            self._anchors[turn] = name if name not in taken else f"line{turn.line}-{name}"
+            taken.add(name)
+
+    @property
+    def facts(self) -> list[str]:
+        selection = self._selection
+        session, turns = selection.now.session, selection.threads[MAIN].turns
+        spent = total_usage(scene.view.turn_usage(turn) for scene, turn in selection.every_turn())
+        if selection.scope.is_whole:
+            spent = total_usage(scene.usage for scene in selection.now.peers())
+        facts = [
+            session.state.cwd or "",
+            figures.clock(turns[0].time, date=True) if turns else "",
+            selection.main.view.model,
+            "" if selection.scope.is_whole else f"part of branch {selection.main.view.branch.name}",
+            figures.count(len(turns), "turn"),
+            figures.count(len(selection.threads) - 1, "subagent") if len(selection.threads) > 1 else "",
+            f"{figures.spent(spent)} tokens",
+            session.id,
+        ]
+        return list(filter(None, facts))
+
+    def contents(self) -> Iterator[Link]:
+        for agent_id, thread in self._selection.threads.items():
+            view = thread.scene.view
+            if agent_id != MAIN:
+                yield Link(_agent_row(thread.scene), f"agent-{agent_id}")
+            for turn in thread.turns if agent_id == MAIN else ():
+                yield Link(Row(turn_row(view, turn).left), self._anchors[turn])
+
+    def parts(self) -> Iterator[Part]:
+        yield from self._problems()
+        for agent_id, thread in self._selection.threads.items():
+            if agent_id == MAIN:
+                yield from self._thread(thread)
+            else:
+                yield Group("agent", _agent_row(thread.scene), self._thread(thread), f"agent-{agent_id}")
+
+    def _problems(self) -> Iterator[Part]:
+        now = self._selection.now
+        found = (each for each in SessionProblems(self._selection.session).at(now) if each.severity != "info")
+        rows = [self._problem(each) for each in found if self._selection.holds(each.agent_id, each.line)]
+        if rows:
+            yield Group("fold", Row([(f"⚠ {figures.count(len(rows), 'problem')}", WARN)]), rows, "problems")
+
+    def _problem(self, problem: Problem) -> Part:
+        words: list[Span] = [(f"{problem.severity} ", level_style(problem.severity)), problem.message]
+        scene = self._selection.now.peer(problem.agent_id)
+        anchor = self._anchor_at(scene, problem.line) if scene and problem.line else ""
+        return Link(Row(words, [muted(anchor)]), anchor) if anchor else Row(words)
+
+    def _anchor_at(self, scene: Scene, line: int) -> str:
+        """Empty if the line is in no turn of this page."""
+        turn, step = scene.tree.turn_at(line), scene.tree.step_at(line)
+        if turn is None or turn not in self._anchors:
+            return ""
+        return f"{self._anchors[turn]}.{step.ordinal}" if step and step.turn is turn else self._anchors[turn]
+
+    def _thread(self, thread: Thread) -> Iterator[Part]:
+        scene = thread.scene
+        for item in thread.items:
+            parts = list(conversation(scene.view, [item]))
+            if parts and isinstance(parts[0], Pause):
+                yield from self._part(scene, parts.pop(0))
+            if isinstance(item, Turn):
+                anchor = "" if item is thread.cut_turn else self._anchors[item]
+                yield Group("turn", part_row(scene, item), self._turn(scene, item, parts), anchor)
+            elif isinstance(item, Marker) and item in self._selection.undone:
+                yield Group("undone", entry_row(scene, item), self._thread(self._selection.undone[item]))
+            else:
+                yield from self._part(scene, item)
+
+    def _turn(self, scene: Scene, turn: Turn, parts: list[conversations.Part]) -> Iterator[Part]:
+        self._done += 1
+        self._progress("writing", min(self._done / len(self._anchors), 1))
+        self._steps_to_anchor = scene.view.steps(turn)[::-1]
+        yield from self._asked_by(scene, turn)
+        for part in parts:
+            yield from self._part(scene, part)
+        yield from self._step_anchors(scene.view.at)
+        if changed := changes_of(scene, [turn]).left_changed:
+            yield Group("files", None, [_changed_file(scene, each) for each in changed])
+
+    def _step_anchors(self, line: int) -> Iterator[Anchor]:
+        """Of the steps that have begun by this line. A turn that an undo cut is shown twice."""
+        while self._steps_to_anchor and self._steps_to_anchor[-1].line <= line:
+            step = self._steps_to_anchor.pop()
+            if (name := f"{self._anchors[step.turn]}.{step.ordinal}") not in self._placed:
+                self._placed.add(name)
+                yield Anchor(name)
+
+    def _part(self, scene: Scene, part: conversations.Part) -> Iterator[Part]:
+        row, blocks = part_row(scene, part), part_blocks(scene, part)
+        if isinstance(part, CallRun):
+            yield from self._step_anchors(part.entries[0].line)
+            yield Group("fold", row, self._entries(scene, part.entries))
+        elif isinstance(part, Pause | TurnEnd):
+            yield from filter(None, [row])
+        elif isinstance(part, Turn | Steer | Reply):
+            yield from self._step_anchors(part.line)
+            yield Group(
+                "reply" if isinstance(part, Reply) else "prompt", None, self._said(scene, part, blocks)
+            )
+        else:
+            yield from self._entries(scene, [part], blocks)
+
+    def _said(self, scene: Scene, part: Turn | Steer | Reply, blocks: list[Block]) -> Iterator[Part]:
+        if not isinstance(part, Reply) and (tag := input_renderer(part.origin).tag):
+            yield Group("fold", Row([muted(f"{tag} "), part.label]), self._body(scene, part))
+            return
+        yield from (block for block in blocks if not isinstance(block, Drawing))
+        yield from _pictures(scene, part) if self._images else ()
+
+    def _entries(self, scene: Scene, entries: Sequence[Entry], shown: Sequence[Block] = ()) -> Iterator[Part]:
+        """Each as a row that unfolds, followed by the blocks that are `shown` without unfolding."""
+        for entry in entries:
+            yield from self._step_anchors(entry.line)
+            row, body = entry_row(scene, entry)._replace(indent=0), list(self._body(scene, entry))
+            yield Group("fold", row, body) if body else row
+            if shown:
+                yield Group("aside", None, shown)
+            if isinstance(entry, Call):
+                yield from self._subagents(scene, entry)
+
+    def _body(self, scene: Scene, entry: Entry) -> Iterator[Part]:
+        for block in entry_body(scene, entry):
+            if isinstance(block, Passage) and block.kind != "markdown" and len(block.text) > MAX_PASSAGE:
+                half = MAX_PASSAGE // 2
+                yield block._replace(text=block.text[:half])
+                yield note(
+                    f"{len(block.text) - MAX_PASSAGE:,} characters are left out here. A zip has them all."
+                )
+                yield block._replace(text=block.text[-half:], first_line=None)
+            elif not isinstance(block, Drawing):
+                yield block
+        if self._images:
+            yield from _pictures(scene, entry)
+
+    def _subagents(self, scene: Scene, call: Call) -> Iterator[Link]:
+        for agent_id in scene.view.call_agents(call):
+            if thread := self._selection.threads.get(agent_id):
+                askers = ((turn, asker_of(thread.scene, turn.line)) for turn in thread.turns)
+                anchors = (self._anchors[turn] for turn, asker in askers if asker and asker.line == call.line)
+                yield Link(_agent_row(thread.scene), next(anchors, f"agent-{agent_id}"))
+
+    def _asked_by(self, scene: Scene, turn: Turn) -> Iterator[Link]:
+        if (asker := asker_of(scene, turn.line)) and (anchor := self._anchor_at(*asker)):
+            undone = is_undone(self._selection.main, asker.scene.agent_id, asker.line)
+            yield Link(Row([muted(f"↑ asked at {anchor}"), (", since undone" * undone, BRANCH)]), anchor)
+
+
+def _changed_file(scene: Scene, change: FileChange) -> Part:
+    """A mask changes a file's hash, so why a diff is not exact cannot be told here. Its calls are above."""
+    return (
+        Group("fold", file_row(change), change_blocks(scene, change)[1:])
+        if change.exact
+        else file_row(change)
+    )
+
+
+def _agent_row(scene: Scene) -> Row:
+    info, turn = scene.session.state.agents[scene.agent_id], scene.view.last_turn
+    name: list[Span] = [(f" {scene.agent_id} ", LIVE), (f"{info.profile} " if info.profile else "", NAME)]
+    return Row([state_mark(scene.view.turn_state(turn) if turn else ""), *name, task_of(scene)])
+
+
+def _pictures(scene: Scene, entry: Entry) -> Iterator[Picture]:
+    if isinstance(entry, Call):
+        content = scene.bodies.result(entry.result_line).content
+    elif isinstance(entry, Turn | Steer):
+        content = scene.bodies.input(entry.input_line if isinstance(entry, Turn) else entry.line).content
+    else:
+        return
+    for _, media in media_in(scene, content):
+        if media.is_at_hand and media.media_type in _PICTURE_TYPES:
+            try:
+                yield Picture(media.media_type, read_media(scene.session.files, media))
+            except (OSError, ValueError):
+                continue  # its caption has said why

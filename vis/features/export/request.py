@@ -1,0 +1,75 @@
+"""What an export is asked to do. It loads quickly, so that a wrong request is refused at once."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vis.disk.errors import SessionError
+from vis.disk.locate import SessionSource
+
+Progress = Callable[[str, float], None]
+"""Is told what is being done, and what share of that is done. It may raise, to call the export off."""
+
+Format = Literal["html", "markdown", "zip", "otlp"]
+FORMATS: dict[str, Format] = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".zip": "zip",
+    ".json": "otlp",
+}
+"""By suffix."""
+
+_TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
+
+
+class Privacy(NamedTuple):
+    keep_secrets: bool = False
+    no_text: bool = False
+    images: bool = False
+
+
+class Scope(NamedTuple):
+    """With neither, the whole session, undone branches included."""
+
+    branch: str | None = None
+    turns: tuple[int, int] | None = None
+    """The main agent's first and last, by ordinal."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self == Scope()
+
+
+class Request(NamedTuple):
+    path: Path
+    format: Format
+    scope: Scope = Scope()
+    privacy: Privacy = Privacy()
+    overwrite: bool = False
+
+
+def parse_turns(text: str) -> tuple[int, int]:
+    """From `4`, `t2..t5`, `2..` or `..5`. Raises ValueError."""
+    found = _TURNS.fullmatch(text)
+    if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
+        raise ValueError(f"{text} is not a turn or a range of turns, such as 4 or 2..5")
+    first = int(found[1] or 0)
+    return first, int(found[3] or sys.maxsize) if found[2] else first
+
+
+def refuse_target(source: SessionSource, request: Request) -> None:
+    path, real = request.path, Path(os.path.realpath(request.path))
+    is_inside = not source.loose and real.is_relative_to(source.files.root.resolve())
+    if is_inside or real == Path(source.argument).resolve():
+        raise SessionError(f"{path} is part of the session, which an export never changes")
+    if not path.parent.is_dir():
+        raise SessionError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise SessionError(f"{path} is not a regular file")
+    if os.path.lexists(path) and not request.overwrite:
+        raise SessionError(f"{path} exists; give --force to overwrite it")

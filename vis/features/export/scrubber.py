@@ -1,0 +1,77 @@
+"""What is done to each record, text and file name on its way into an export. By itself, it drops images."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from transcript.values import MAX_WRITTEN_DEPTH, Json
+from transcript.wire.messages import MEDIA_KEYS
+
+LEFT_OUT = "data:left out of this export"
+
+_ENCODED_IMAGE = re.compile(
+    r"data:(?:image|audio|video)/[\w.+-]{1,40};base64,[\w+/=]+|(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR)[\w+/=]{64,}"
+)
+_MEDIA_HOLDERS = frozenset(MEDIA_KEYS.values())
+_HASHES = ("sha256", "contentHash")
+
+
+class Scrubber:
+    def __init__(self, *, images: bool) -> None:
+        self.images = images
+        self.counts: Counter[str] = Counter()
+        """What it has masked, by kind."""
+        self.new_hashes: dict[str, str] = {}
+        """Of the plans and backups that it has changed, by the old hash."""
+        self.has_dropped_media = False
+
+    def record(self, record: Any) -> Any:
+        """A record, or the content of a JSON file."""
+        return self.value(record)
+
+    def text(self, text: str) -> str:
+        return self.without_images(text)
+
+    def log(self, text: str) -> str:
+        return self.text(text)
+
+    def name(self, name: str) -> str:
+        """One step of a path inside the session."""
+        return name
+
+    def key(self, key: str) -> str:
+        return key
+
+    def field(self, key: str, value: Any, depth: int) -> Any:
+        """A value that is no list or object."""
+        return self.text(value) if type(value) is str else value
+
+    def parts(self, parts: list[Json]) -> None:
+        """Changes, in place, parts that are read as one text, before each is scrubbed by itself."""
+
+    def value(self, value: Any, key: str = "", depth: int = 0) -> Any:
+        if depth > MAX_WRITTEN_DEPTH:
+            return None
+        if type(value) is list:
+            if len(value) > 1:
+                self.parts(value)
+            return [self.value(item, key, depth + 1) for item in value]
+        if type(value) is dict:
+            scrubbed = {self.key(name): self.value(item, name, depth + 1) for name, item in value.items()}
+            return scrubbed | self._media(value.get("url")) if key in _MEDIA_HOLDERS else scrubbed
+        if key in _HASHES and value in self.new_hashes:
+            return self.new_hashes[value]
+        return self.field(key, value, depth)
+
+    def without_images(self, text: str) -> str:
+        if self.images or len(text) < 24:
+            return text
+        text, count = _ENCODED_IMAGE.subn("[image left out]", text)
+        self.has_dropped_media |= count > 0
+        return text
+
+    def _media(self, url: object) -> Json:
+        if type(url) is not str or not url.startswith(("data:", "blobref:", "kimi-file:")):
+            return {}
+        self.has_dropped_media |= not self.images
+        return {"url": url if self.images else LEFT_OUT}

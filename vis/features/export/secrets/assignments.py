@@ -1,0 +1,132 @@
+"""Values that are secret by their name: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+
+from detect_secrets.plugins.keyword import DENYLIST
+
+from vis.features.export.secrets.found import ASSIGNMENT, Secret, is_placeholder, looks_random, secret_after
+
+_CHINESE = "密码|口令|密钥|秘钥|令牌"
+_STEMS = "pass|pw|secret|token|key|auth|cred|salt|dsn|cookie|contrase|_pat"
+NAME = rf"(?i:[\w.-]*(?:{_STEMS})[\wñ.-]*|{_CHINESE})"
+"""What may be a secret's name, for a first sifting. `secrecy` decides."""
+
+_WORDS = re.compile(rf"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|{_CHINESE}")
+_SECRET_NAME = re.compile(
+    rf"(?:{'|'.join(DENYLIST)}|pass_?phrase|pass_?code|secrets|passwords|credentials?|api_?keys|{_CHINESE}"
+    r"|(?:access|secret|signing|encryption|master|license|session|app|admin|deploy|subscription)_?key"
+    r"|(?:^|_)(?:pass|pw))(?:_|$)"
+)
+_DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:keys?|auth|authorization|salt|dsn|cookie|pat|creds|tokens?)(?:_|$)")
+_ABOUT_A_SECRET = frozenset(
+    """
+    url uri endpoint path file dir name names id ids type kind field label header prefix pattern regex re
+    count counting length len size limit budget usage min max ms seconds minutes days ttl at time expiry
+    expires env var error message hint prompt policy required enabled mode method input index
+    """.split()  # noqa: SIM905
+)
+_QUOTED = re.compile(
+    r"""[rbuf]?(?:(\"{3}|'{3})\s*(.{1,8192}?)\s*\1|(["'`])((?:\\.|(?!\3)[^\\\n]){0,8192}+)\3)""", re.S
+)
+_BARE = re.compile(r"""["'`]?([^\s\u3000-\u303f\uff00-\uffef]{1,8192})""")
+_BARE_END = re.compile(r"""[;&,][\w-]+=|&&|</|["'`](?:[,;:)\]}.>]|$)|[,;.)\]}\\]+$""")
+_CODE = re.compile(
+    r"[A-Za-z_][\w.:]*(?:\((?:$|[\w\"'(\[{*).])|\[+(?:[\w\"'.]+(?:[\]\[]|$)|$)|<[\w,|\[\]]+>?$)"
+    r"|(?:self|this|process|os|env|settings|config|args|req|request|options)\.[\w.?!]+$"
+    r"|[a-z_]+(?:[A-Z][a-z]+)*(?:\??\.[A-Za-z_]+)+$|[(\[{|>=&*!]$|[(\[{][\"'({\[]|\(?\w*\)?=>"
+)
+_NEVER_CODE = re.compile(r"[)\]]\w|\w[#@^]")
+_ENDS = re.compile(r"""\Z|["'`\u3000-\u303f\uff00-\uffef]""")
+_NO_VALUE = re.compile(r"=|<[A-Za-z _-]+>")
+_KEYWORDS = frozenset(
+    """
+    str string int integer number bool boolean bytes any object dict list optional secretstr text varchar
+    true false null none nil undefined await new async function lambda not required yes no
+    """.split()  # noqa: SIM905
+)
+_SOURCE_FILE = re.compile(
+    r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|h|cpp|cs|php|swift|md|txt|html|json|ya?ml)$"
+)
+"""`token.py:8:` is a search hit."""
+_IDENTIFIER = re.compile(r"[A-Za-z_]+")
+_TOKEN = re.compile(r"[\w+/=-]+")
+_REST_OF_LINE = re.compile(r"(?:(?! #)[^\r\n]){0,512}")
+_STARTS_LINE = re.compile(r"(?:^|\n)(?: *\d+\t)?[ \t+-]*(?:export )?\Z")
+
+
+class Secrecy(IntEnum):
+    NONE = 0
+    IF_RANDOM = 1
+    """`CACHE_KEY` and `STRIPE_KEY` differ only in their values."""
+    SURE = 2
+
+
+@lru_cache(4096)
+def secrecy(name: str) -> Secrecy:
+    words = [word.lower() for word in _WORDS.findall(name[-100:])]
+    snake = "_".join(words)
+    if name in ("PWD", "OLDPWD") or not words or "public" in words:
+        return Secrecy.NONE
+    if words[-1] in _ABOUT_A_SECRET and words[-2:] != ["secret", "id"]:
+        return Secrecy.NONE
+    if _SECRET_NAME.search(snake if name.isupper() else snake.replace("token_", "_")):
+        return Secrecy.SURE
+    return Secrecy.IF_RANDOM if _DOUBTFUL_NAME.search(snake) else Secrecy.NONE
+
+
+def is_secret_pair(name: str, value: str) -> bool:
+    """For a value that is known to be a literal."""
+    level = secrecy(name)
+    if level is Secrecy.IF_RANDOM:
+        if name.endswith("_KEY") and re.fullmatch(r"\S{12,}|(?=\D*\d)\S{6,}", value):
+            return not is_placeholder(value)
+        return looks_random(value) and _TOKEN.fullmatch(value) is not None
+    return level is Secrecy.SURE and not is_placeholder(value)
+
+
+def assigned(text: str, name: str, start: int, end: int) -> Iterator[Secret]:
+    """The value at `end`, which the text from `start` on gives to `name`."""
+    if not secrecy(name) or _SOURCE_FILE.search(name):
+        return
+    if quoted := _QUOTED.match(text, end):
+        group = 2 if quoted[1] else 4
+        if is_secret_pair(name, quoted[group]):
+            yield secret_after(ASSIGNMENT, text[start : quoted.start(group)], quoted[group])
+    elif bare := _BARE.match(text, end):
+        yield from _unquoted(text, name, start, bare)
+
+
+def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator[Secret]:
+    """Settings and shell words are literals. In code, what has no quotes is an expression."""
+    lead, word, before = text[start : bare.start(1)], bare[1], text[max(start - 40, 0) : start]
+    value = _BARE_END.split(re.split("[&#]", word)[0] if before.endswith(("?", "&")) else word, 1)[0]
+    rest = _rest_of_line(text, bare.start(1))
+    if not is_secret_pair(name, value) or value.lower().rstrip("):`") in _KEYWORDS or _NO_VALUE.match(rest):
+        return
+    is_setting = lead.startswith("-") or (name.isupper() and lead == f"{name}=")
+    is_code = _CODE.match(word.rstrip(",;:)")) and not _NEVER_CODE.search(word)
+    if is_code and not (is_setting and word[-1] not in ",)]"):
+        return
+    is_password = "pass" in name.lower()
+    is_whole_line = _STARTS_LINE.search(before) and not rest.endswith((",", ";", ")", "{", ":"))
+    if is_whole_line and is_password and rest != value and "=" not in rest:
+        yield Secret(ASSIGNMENT, rest, lead if is_setting else "", part_of=value)
+    if is_setting or not _IDENTIFIER.fullmatch(value) or looks_random(value):
+        yield secret_after(ASSIGNMENT, lead, value, shortest=8 if value.isdigit() and not is_password else 4)
+    elif value.lower() not in name.lower():
+        ends_there = _ENDS.match(rest, len(value)) is not None or (
+            lead == f"{name}=" and word[-1] not in ",)"
+        )
+        is_variable = bool(secrecy(value)) and (" = " in lead or not ends_there) and not name.isupper()
+        if ends_there and not is_variable:
+            yield secret_after(ASSIGNMENT, lead, value, shortest=4 if is_password else 8)
+        elif ends_there or (not is_variable and (len(value) >= 12 or (is_password and word != value))):
+            yield Secret(ASSIGNMENT, value, lead)  # it may as well be code, so nothing else is masked for it
+
+
+def _rest_of_line(text: str, start: int) -> str:
+    found = _REST_OF_LINE.match(text, start)
+    return found[0].rstrip() if found else ""

@@ -1,0 +1,70 @@
+"""The second pass of masking: the scrubber that puts a mask in place of every secret that was learnt."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from transcript.values import Json, as_dict, as_text, dump_json
+from transcript.wire.catalogue import is_known
+from transcript.wire.messages import parse_arguments
+from vis.features.export.scrubber import Scrubber
+from vis.features.export.secrets.assignments import Secrecy, is_secret_pair, secrecy
+from vis.features.export.secrets.found import ASSIGNMENT, Secret
+from vis.features.export.secrets.masks import Masks
+from vis.features.export.secrets.survey import as_shown
+from vis.features.export.vocabulary import FIELDS, ID_FIELDS, JSON_TEXT_FIELDS, LAYOUT, is_structural
+
+_SHORT = 64
+
+
+class Masking(Scrubber):
+    def __init__(self, secrets: Iterable[Secret], *, images: bool) -> None:
+        super().__init__(images=images)
+        self._masks = Masks(secrets)
+        self._short_text = lru_cache(1 << 14)(self._text)
+        self.counts = self._masks.counts
+
+    def text(self, text: str) -> str:
+        return self._short_text(text) if len(text) <= _SHORT else self._text(text)
+
+    def name(self, name: str) -> str:
+        return name if name in LAYOUT or _is_of_the_format("id", name) else self.text(name)
+
+    def key(self, key: str) -> str:
+        return key if key in FIELDS else self.text(key)
+
+    def field(self, key: str, value: Any, depth: int) -> Any:
+        if type(value) is not str:
+            is_pin = type(value) is int and value > 999 and secrecy(key) is Secrecy.SURE
+            return self._masks.label(Secret(ASSIGNMENT, str(value))) if is_pin else value
+        if key in JSON_TEXT_FIELDS and (inner := parse_arguments(value)) is not value:
+            masked = self.value(inner, depth=depth + 1)
+            return self.text(value if masked == inner else dump_json(masked).decode())
+        masked = self.text(value)
+        if masked == value:
+            return self._masks.label(Secret(ASSIGNMENT, value)) if is_secret_pair(key, value) else masked
+        return value if _is_of_the_format(key, value) else masked
+
+    def parts(self, parts: list[Json]) -> None:
+        for kind in ("text", "think"):
+            holders = [part for part in map(as_dict, parts) if as_text(part.get(kind))]
+            pieces = [part[kind] for part in holders]
+            if len(pieces) > 1 and (spans := self._masks.spans("".join(pieces))):
+                for part, piece in zip(holders, self._masks.masked_pieces(pieces, spans), strict=True):
+                    part[kind] = piece
+
+    def _text(self, text: str) -> str:
+        text = self.without_images(text)
+        shown = as_shown(text)
+        if shown != text and self._masks.spans(shown):
+            text = shown
+        return self._masks.masked(text)
+
+
+def _is_of_the_format(key: str, value: str) -> bool:
+    """A password may be `assistant`, and the journal must still be read. A long id may itself be a key."""
+    if key == "type" and is_known(value):
+        return not value.startswith(("agent.input.", "human."))
+    return is_structural(key, value) and (
+        key not in ID_FIELDS or value.startswith("agent-") or len(value) < 8
+    )

@@ -1,0 +1,133 @@
+"""Files such as `.env`, in which every value is secret, and the calls that show what they hold."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+
+from transcript.values import as_dict
+from vis.features.export.secrets.assignments import secrecy
+from vis.features.export.secrets.found import SECRET_FILE, Secret, looks_random, secret_after
+
+_FILE_NAME = (
+    r"(?:\.env(?:rc|[.-][\w.-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)"
+    r"|\.dev\.vars|\.vault-token|\.my\.cnf|\.s3cfg|kubeconfig|\.kube[/\\]config|\.docker[/\\]config\.json"
+    r"|\.aws[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
+    r"|run/secrets/[\w.-]+)"
+)
+_TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
+_SECRET_PATH = re.compile(rf"(?:^|[/\\]){_TEMPLATE}{_FILE_NAME}(?:\.bak|\.old|~)?\Z", re.I)
+_NOT_A_FILE = r"(?!(?:process|meta|import\.meta|os|self|this)\.)"
+_NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FILE_NAME}(?![^\s"';|&)>`])""")
+_PRINTS = re.compile(
+    r"\s*(?:cd \S+ && )?(?:sudo )?"
+    r"(?:cat|bat|head|tail|less|more|nl|tac|sort|grep|rg|sed|awk|cut|jq|yq|base64|xxd|type|Get-Content)\b"
+    r"(?:[^;&\n]|2>&1)*\s*\Z"
+)
+_MAY_NAME_ONE = re.compile(r"\.env|\.pem|\.key|rc[:-]|secret|credentials|\.tfvars|\.vars")
+_FOUND_IN = re.compile(r"([^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
+_DIFF_OF = re.compile(r"(?:\+\+\+ |==> )(\S+)")
+_PREFIX = re.compile(r"(?: *\d+\t|(?:[^\s:=]+:)?\d+[:-](?=[A-Za-z_#]+\w*[= ]))?[+-]?[\s\ufeff]*")
+_SETTING = re.compile(
+    r"""(?:#\s*)?(?:export\s+)?(["']?([\w./:@-]{1,200}?)["']?\s*(?:=|:\s|(?<=["']):)\s*)(.*)"""
+)
+_SHELL_SETTING = re.compile(r"""(?<![\w$-])([A-Z][A-Z0-9_]*)=("[^"\n]*"|'[^'\n]*'|[^\s"']+)""")
+_VALUE = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)|(.*?)(?:\s#.*)?$""")
+_ABOUT_THE_CALL = re.compile(
+    r"<system>|-*(?:BEGIN|END) |Command failed|\[[\w .-]+\]$|(?:output_path|next_step): "
+    r"|No (?:non-sensitive )?matches|Found \d+ "
+)
+_TOKEN = re.compile(r"(?<!\S)[\w+/=-]{16,}(?!\S)")
+_PATH_ARGUMENTS = ("path", "file_path", "filePath", "file", "filename", "glob")
+
+
+class Exposure(IntEnum):
+    """How much of a text comes from a secret file."""
+
+    NONE = 0
+    SOME = 1
+    ALL = 2
+
+
+def is_secret_file(path: str) -> bool:
+    return _SECRET_PATH.search(path[-200:]) is not None
+
+
+def exposure_of_call(arguments: object) -> Exposure:
+    """Of any tool, by its arguments or its `display`."""
+    fields = as_dict(arguments)
+    if any(type(path) is str and is_secret_file(path) for path in map(fields.get, _PATH_ARGUMENTS)):
+        return Exposure.ALL
+    command = fields.get("command")
+    return exposure_of_command(command) if type(command) is str else Exposure.NONE
+
+
+def exposure_of_command(command: str) -> Exposure:
+    if not _NAMES_A_FILE.search(command):
+        return Exposure.NONE
+    words = re.findall(r"""(?<![^\s])[^\s"'|<>-][^\s"'|<>]*\.\w+(?!\S)""", command)
+    only_it = all(map(is_secret_file, words))
+    return Exposure.ALL if only_it and _PRINTS.match(command) else Exposure.SOME
+
+
+def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
+    for line in text.split("\n"):
+        if exposure is Exposure.ALL:
+            yield from _line_secrets(line)
+            continue
+        setting = _SETTING.fullmatch(_content(line))
+        if setting and (setting[1] == f"{setting[2]}=" or ("=" in setting[1] and setting[2].isupper())):
+            yield from _setting(setting[2], setting[1], setting[3])
+        else:
+            for name, value in _SHELL_SETTING.findall(line):
+                yield from _setting(name, f"{name}=", value)
+            yield from (Secret(SECRET_FILE, word) for word in _TOKEN.findall(line) if _is_key(word))
+
+
+def quoted_file_secrets(text: str) -> Iterator[Secret]:
+    """From the lines that a search or a diff says come from a secret file."""
+    in_file = False
+    for line in text.split("\n") if _MAY_NAME_ONE.search(text) else ():
+        if heading := _DIFF_OF.match(line):
+            in_file = is_secret_file(heading[1])
+        elif line.startswith("diff "):
+            in_file = False
+        elif in_file:
+            yield from file_secrets(line, Exposure.SOME)
+        elif (hit := _FOUND_IN.match(line)) and is_secret_file(hit[1]) and not hit[2].startswith(" "):
+            yield from _line_secrets(hit[2])
+
+
+def _is_key(word: str) -> bool:
+    return looks_random(word) and not word.startswith("/") and word.count("_") < 3
+
+
+def _content(line: str) -> str:
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() if prefix else 0 :].rstrip().removesuffix("\\r")
+
+
+def _line_secrets(line: str) -> Iterator[Secret]:
+    content = _content(line)
+    if _ABOUT_THE_CALL.match(content.lstrip("-")) or not re.search(r"[^\W_]", content):
+        return
+    setting = _SETTING.fullmatch(content)
+    if setting and setting[3].strip("=") and not (looks_random(setting[2]) and "_" not in setting[2]):
+        yield from _setting(setting[2], setting[1], setting[3])
+    elif not setting or looks_random(setting[2]):
+        value = content.strip("\"',")
+        if len(value) >= 4 and not is_secret_file(value):
+            yield secret_after(SECRET_FILE, "\t", value, shortest=6)
+        words = re.split(r"""[\s:="',]+""", value)
+        yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))
+        if value.count(":") == 4 and " " not in value:  # .pgpass
+            yield secret_after(SECRET_FILE, ":", words[-1])._replace(part_of=value)
+
+
+def _setting(name: str, lead: str, rest: str) -> Iterator[Secret]:
+    found = _VALUE.match(rest)
+    value = (found[2] or found[3] or "").rstrip() if found else ""
+    if found and re.search(r"[^\W_]", value):
+        yield secret_after(SECRET_FILE, lead + (found[1] or ""), value, shortest=4 if secrecy(name) else 7)
+        words = re.split(r"""[\s,;"']+""", rest)
+        yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))

@@ -1,0 +1,79 @@
+"""The zip, in the layout of Kimi Code's own export."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from transcript.values import Json, as_dict, dump_json, iso_time, present
+from transcript.wire.lines import decode_line
+from vis.disk.locate import JOURNAL, SessionSource
+from vis.disk.state import STATE_FILES, read_state
+from vis.features.export.request import Progress
+from vis.features.export.selection import Selection
+
+_BACKUP = re.compile(r"agents/[^/]+/file-history/")
+_UNDO_RECORDS = ("agent.switched", "context.undo", "context.undone")
+_SETTINGS = ("metadata", "forked", "profile.", "config.", "permission.set_mode", "llm.tools_snapshot")
+_TOOL_LISTS = ("tools.set_active_tools", "tools.reset_active_tools", "tools.settled")
+_NAMES = re.compile(rb"[\w.-]{2,200}")
+
+
+def manifest_of(source: SessionSource, now: int) -> Json:
+    state = read_state(source)
+    return present(
+        sessionId=source.session_id, exportedAt=iso_time(now), title=state.title, workspaceDir=state.cwd
+    )
+
+
+def write_zip(selection: Selection, file: BinaryIO, progress: Progress) -> None:
+    root = selection.now.session.files.root
+    paths = sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+    paths = [path for path in paths if not _BACKUP.match(path)]
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as packed:
+        if not selection.scope.is_whole:
+            paths = _write_excerpt(selection, packed, paths)
+        for done, path in enumerate(paths):
+            progress("writing", done / len(paths))
+            packed.write(root / path, path)
+
+
+def _write_excerpt(selection: Selection, packed: zipfile.ZipFile, paths: list[str]) -> list[str]:
+    """Writes each journal as one straight branch. Returns the other files that its records name."""
+    files = selection.now.session.files
+    unnamed = {path: _own_name(path) for path in paths if path.startswith(("agents/", "tasks/", "media/"))}
+    wanted, named = set(unnamed.values()), set()
+    for agent_id in selection.threads:
+        with packed.open(f"agents/{agent_id}/{JOURNAL}", "w", force_zip64=True) as journal:
+            for raw in _excerpt(selection, agent_id):
+                journal.write(raw)
+                named |= wanted.intersection(name.partition(b".")[0] for name in _NAMES.findall(raw))
+    for path in STATE_FILES:
+        if state := files.read_json(path):
+            agents = {
+                name: each for name, each in as_dict(state.get("agents")).items() if name in selection.threads
+            }
+            state.pop("lastPrompt", None)
+            packed.writestr(path, dump_json(state | {"agents": agents}, indent=True))
+    is_named = [path for path, name in unnamed.items() if name in named and JOURNAL not in path]
+    return ["manifest.json", *(path for path in is_named if "/plans/" not in path)]
+
+
+def _own_name(path: str) -> bytes:
+    """What a record calls the file by: a task's id, a plan's, or the start of its name."""
+    place = Path(path)
+    by_folder = place.name == "output.log" or place.parent.parent.name == "plan"
+    return (place.parent if by_folder else place).name.partition(".")[0].encode()
+
+
+def _excerpt(selection: Selection, agent_id: str) -> Iterator[bytes]:
+    thread = selection.threads[agent_id]
+    scene, end = thread.scene, max((item.line for item in thread.items), default=0)
+    for line in range(1, scene.view.at + 1):
+        is_held = selection.holds(agent_id, line)
+        if is_held or (line <= end and line in scene.view.chain):
+            for record in decode_line(scene.bodies.raw(line)):
+                is_setting = record["type"].startswith(_SETTINGS + _TOOL_LISTS)
+                if is_setting or (is_held and record["type"] not in _UNDO_RECORDS):
+                    yield dump_json(record) + b"\n"
