@@ -30,7 +30,6 @@ _LONGEST_SILENT_WAIT = 2.0
 @options.branch
 @options.at
 @click.option("--line", type=click.IntRange(1), metavar="N", help="Select the row of this line.")
-@click.option("-c", "--continue", "newest", is_flag=True, help="The newest session of this directory.")
 @click.option("--demo", is_flag=True, help="A made-up session, which needs no Kimi Code.")
 @options.as_json
 @options.home
@@ -42,7 +41,6 @@ def command(
     branch: str | None,
     at: str | None,
     line: int | None,
-    newest: bool,
     demo: bool,
     as_json: bool,
     home: Path,
@@ -50,14 +48,10 @@ def command(
     """Open a session, or the picker. Where the output is not a terminal this is `show`, or `list`."""
     if ctx.args:
         raise click.UsageError(f"there is no command '{spec}', and the app takes one SESSION; see --help")
-    if sum((spec is not None, newest, demo)) > 1:
+    if spec is not None and demo:
         raise click.UsageError("give only one of SESSION, -c and --demo")
     interactive = sys.stdout.isatty() and sys.stdin.isatty() and not as_json
-    if newest:
-        from vis.disk.summaries import newest_in
-
-        spec = newest_in(home, Path.cwd()).path
-    elif demo:
+    if demo:
         from vis.demo.play import staged_demo
 
         spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))

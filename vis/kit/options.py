@@ -1,12 +1,16 @@
 """The arguments and options that commands share."""
 
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import click
 
 from vis.disk.home import complete_session_ids, find_home
 from vis.disk.survey.period import Period, parse_moment
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def complete_session(ctx: click.Context, param: click.Parameter | None, incomplete: str) -> list[str]:
@@ -27,10 +31,37 @@ def period(since: int | None, until: int | None) -> Period:
     return Period(since, until)
 
 
-session = click.argument("spec", metavar="SESSION", shell_complete=complete_session)
-optional_session = click.argument(
-    "spec", metavar="[SESSION]", required=False, shell_complete=complete_session
-)
+class _SessionArgument(click.Argument):
+    """With `-c`, the newest session takes this place, and what was given moves to the arguments after it."""
+
+    def handle_parse_result(
+        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
+    ) -> tuple[Any, list[str]]:
+        if opts.get("newest") is True and not ctx.resilient_parsing:
+            from vis.disk.summaries import newest_in
+
+            names = [each.name for each in ctx.command.params if isinstance(each, click.Argument)]
+            names = names[names.index(self.name) :]
+            *given, left_over = (opts.get(name or "") for name in names)
+            if isinstance(left_over, str):
+                raise click.UsageError("give SESSION or -c, not both")
+            named_home = Path(opts["home"]) if isinstance(opts.get("home"), str) else None
+            newest = newest_in(find_home(named_home), Path.cwd()).path
+            cast("dict[Any, Any]", opts).update(zip(names, [newest, *given], strict=True))
+        return super().handle_parse_result(ctx, opts, args)
+
+
+def _session(metavar: str, *, required: bool) -> Callable[[F], F]:
+    argument = click.argument(
+        "spec", cls=_SessionArgument, metavar=metavar, required=required, shell_complete=complete_session
+    )
+    about = "In place of SESSION: the newest session of this directory."
+    newest = click.option("-c", "--continue", "newest", is_flag=True, expose_value=False, help=about)
+    return lambda command: argument(newest(command))
+
+
+session = _session("SESSION", required=True)
+optional_session = _session("[SESSION]", required=False)
 home = click.option(
     "--home",
     type=click.Path(path_type=Path),
