@@ -28,6 +28,15 @@ class Usage(NamedTuple):
         return self.input + self.output
 
     @property
+    def new_input(self) -> int:
+        return self.input_other + self.cache_creation
+
+    @property
+    def uncached(self) -> int:
+        """All but the reads from the cache, which are many and cheap. Costs are ranked by this."""
+        return self.new_input + self.output
+
+    @property
     def reported_input(self) -> int:
         """The input of which it is known how much came from the cache."""
         return self.input - self.estimated_input

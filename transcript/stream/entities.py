@@ -72,11 +72,6 @@ def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
 def turn(view: View, node: Turn) -> Entity:
     """A turn's entity, without its steps."""
     usage = view.turn_usage(node)
-    tokens = {
-        "inputTokens": usage.input_other + usage.cache_creation,
-        "outputTokens": usage.output,
-        "cachedTokens": usage.cache_read,
-    }
     return present(
         kind="turn",
         turnId=item_id(view, node),
@@ -88,9 +83,14 @@ def turn(view: View, node: Turn) -> Entity:
         startedAt=iso_time(node.time),
         endedAt=iso_time(view.turn_end_time(node)),
         durationMs=view.turn_duration(node),
-        usage=tokens | _estimate_mark(usage) if any(usage) else None,
+        usage=turn_tokens(usage) if any(usage) else None,
         error=view.turn_error(node) or None,
     )
+
+
+def turn_tokens(usage: Usage) -> Entity:
+    tokens = {"inputTokens": usage.new_input, "outputTokens": usage.output, "cachedTokens": usage.cache_read}
+    return tokens | _estimate_mark(usage)
 
 
 def step(view: View, node: Step) -> Entity:

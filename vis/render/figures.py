@@ -24,6 +24,13 @@ def spent(usage: Usage) -> str:
     return f"{'~' * usage.is_estimate}{tokens(usage.total)}"
 
 
+def split(usage: Usage) -> str:
+    """A usage as new input, cached input and output. Most tokens are cached, so their sum says little."""
+    new = f"{'~' * bool(usage.estimated_input)}{tokens(usage.new_input)}"
+    output = f"{'~' * bool(usage.estimated_output)}{tokens(usage.output)}"
+    return f"{new} new · {tokens(usage.cache_read)} cached · {output} out"
+
+
 def cached(usage: Usage) -> str:
     """The cache share of one request, which an estimate does not have."""
     if usage.reported_input:

@@ -1,11 +1,18 @@
 """Tokens counted once: by `usage.record`, with the undone and the inherited set apart."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from transcript.history.nodes import Step, Turn
+from transcript.history.runs import asking_line
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from transcript.values import Json
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+_SHORTEST_STREAM_MS = 100
 
 
 class Shares(NamedTuple):
@@ -41,5 +48,92 @@ def usage_by_model(view: View) -> dict[str, Usage]:
 
 
 def uncached(usages: Iterable[Usage]) -> list[int]:
-    """What each request did not read from the cache, which is most of what it costs."""
+    """`Usage.uncached` of each, without the cost of calling it."""
     return [usage.input_other + usage.output + usage.cache_creation for usage in usages]
+
+
+def session_usage(scene: Scene) -> Usage:
+    """What all the agents that are loaded had spent at the scene's moment."""
+    return total_usage(peer.usage for peer in scene.peers())
+
+
+def usage_between(view: View, after: int, last: int) -> Usage:
+    """What an agent spent on the lines above `after` up to `last`, compactions included."""
+    ledger = view.tree.ledger
+    return ledger.total(min(last, view.at)).minus(ledger.total(min(after, last, view.at)))
+
+
+class TurnCost(NamedTuple):
+    own: Usage
+    subagents: Usage
+    """What they spent on the work that this turn gave them, and their own subagents."""
+
+    @property
+    def whole(self) -> Usage:
+        return total_usage(self) if any(self.subagents) else self.own
+
+
+def turn_cost(scene: Scene, turn: Turn) -> TurnCost:
+    """A subagent counts once it is loaded."""
+    return TurnCost(scene.view.turn_usage(turn), subagent_usage(scene, turn))
+
+
+def subagent_usage(scene: Scene, turn: Turn) -> Usage:
+    turns = scene.tree.turns.values
+    index = bisect_left(turns, turn.line + 1, key=_line_of)
+    stop = turns[index].line if index < len(turns) else scene.view.at + 1
+    return total_usage(_delegated(scene, turn.line, stop, {scene.agent_id}))
+
+
+def run_usage(parent: Scene, agent_id: str, line: int) -> Usage:
+    """What a subagent and its own spent on the run that its parent asked for on this line."""
+    return total_usage(_of_runs(parent, agent_id, line, line + 1, {parent.agent_id}))
+
+
+def load_descendants(session: Session, agent_id: str) -> None:
+    """Load the subagents that the costs of an agent's turns include."""
+    waiting, seen = [agent_id], {agent_id}
+    while waiting:
+        scene = session.load(waiting.pop())
+        found = [
+            name for name in (scene.runs if scene else ()) if name in session.agents and name not in seen
+        ]
+        seen.update(found)
+        waiting += found
+
+
+def tokens_per_second(view: View, step: Step) -> float | None:
+    """How fast the reply was streamed. None where that took too little time to tell."""
+    usage = view.step_usage(step) if view.has(step.end_line) else None
+    if not usage or not usage.output or not step.stream_ms or step.stream_ms < _SHORTEST_STREAM_MS:
+        return None
+    return usage.output * 1000 / step.stream_ms
+
+
+def _delegated(scene: Scene, first: int, stop: int, above: set[str]) -> Iterator[Usage]:
+    """The usage of the runs that an agent asked for from one line up to another."""
+    tree = scene.tree
+    if not (tree.delegations.between(first - 1, stop - 1) or tree.tasks.between(first - 1, stop - 1)):
+        return
+    for agent_id in dict.fromkeys(scene.askings.between(first - 1, stop - 1)):
+        if agent_id not in above:  # damaged files can make an agent its own ancestor
+            yield from _of_runs(scene, agent_id, first, stop, above)
+
+
+def _of_runs(parent: Scene, agent_id: str, first: int, stop: int, above: set[str]) -> Iterator[Usage]:
+    if (child := parent.peer(agent_id)) is None:
+        return
+    view, runs, turns = child.view, parent.runs.get(agent_id, []), child.tree.turns.until(child.view.at)
+    start, end = (
+        bisect_left(turns, line, key=lambda turn: asking_line(runs, child.tree, turn.line))
+        for line in (first, stop)
+    )
+    if start < end:
+        after = max(turns[start].line - 1 if start else 0, child.tree.forked_line.at(view.at))
+        last = turns[end].line - 1 if end < len(turns) else view.at
+        yield usage_between(view, after, last)
+        yield from _delegated(child, after + 1, last + 1, {*above, agent_id})
+
+
+def _line_of(turn: Turn) -> int:
+    return turn.line

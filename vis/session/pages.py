@@ -1,10 +1,12 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
+from transcript.history.nodes import Item, Turn
 from transcript.stream import entities
 from transcript.stream.grades import Grade
 from transcript.stream.model import Entity, pending_interactions, serialise
 from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
+from vis.session.costs import load_descendants, subagent_usage
 from vis.session.scene import Scene
 from vis.session.session import Session
 
@@ -20,7 +22,8 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
     """A page whose `items` are an iterator, which reads each only when it is reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
-    items = (serialise(entities.item(view, node, with_steps=grade != "turn"), bodies) for node in nodes)
+    load_descendants(session, scene.agent_id)
+    items = (serialise(_item(scene, node, grade), bodies) for node in nodes)
     tables = entities.tables(view)
     with session.lock:
         seq = session.stream.seq(scene.agent_id)
@@ -33,3 +36,10 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
         "pending_interactions": pending_interactions(tables),
         "seq": seq,
     }
+
+
+def _item(scene: Scene, node: Item, grade: Grade) -> Entity:
+    item = entities.item(scene.view, node, with_steps=grade != "turn")
+    if isinstance(node, Turn) and any(usage := subagent_usage(scene, node)):
+        item["subagentUsage"] = entities.turn_tokens(usage)
+    return item

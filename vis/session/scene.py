@@ -8,6 +8,7 @@ from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
 from transcript.history.runs import Run, runs_by_agent
 from transcript.history.view import View
+from transcript.stamped import Stamped
 from transcript.usage import Usage
 from vis.disk.files import SessionFiles
 from vis.disk.liveness import Liveness, Pulse
@@ -91,6 +92,14 @@ class Scene:
     def runs(self) -> dict[str, list[Run]]:
         """When it set each of its subagents to work."""
         return runs_by_agent(self.view)
+
+    @cached_property
+    def askings(self) -> Stamped[str]:
+        """`runs` in the order of their lines, each as the id of its subagent."""
+        askings: Stamped[str] = Stamped()
+        for line, agent_id in sorted((run.line, name) for name, runs in self.runs.items() for run in runs):
+            askings.add(line, agent_id)
+        return askings
 
     def peer(self, agent_id: str) -> "Scene | None":
         """Another agent at the same moment, if it has been loaded and existed then."""
