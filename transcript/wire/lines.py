@@ -36,7 +36,7 @@ class SharedLine(int):
         return shared
 
 
-def decode_line(raw: bytes) -> list[Json]:
+def decode_line(raw: bytes, on_damage: Callable[[], object] | None = None) -> list[Json]:
     """The records on one physical line, as stored: one, unless the line is empty or damaged."""
     try:
         record = loads(raw)
@@ -44,7 +44,10 @@ def decode_line(raw: bytes) -> list[Json]:
             return [record]
     except (JSONDecodeError, LookupError, TypeError):
         pass
-    return salvage(raw.removesuffix(b"\n")).records
+    found = salvage(raw.removesuffix(b"\n"))
+    if found.damage and on_damage:
+        on_damage()
+    return found.records
 
 
 class _OpenLine:

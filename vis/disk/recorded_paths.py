@@ -2,6 +2,8 @@
 
 import re
 
+from vis.disk.locate import MAIN
+
 _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
@@ -18,3 +20,8 @@ def shortened_path(path: str, cwd: str | None, session_id: str) -> str:
     _, found, rest = slashed.partition(f"/{session_id}/")
     is_absolute = path.startswith("/") or _ON_WINDOWS.match(path)
     return path[len(path) - len(rest) :] if found and is_absolute else path
+
+
+def task_folders(agent_id: str) -> list[str]:
+    """The folders of an agent's tasks. Very old sessions keep the main agent's tasks at the top."""
+    return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]

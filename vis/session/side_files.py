@@ -6,7 +6,8 @@ from typing import NamedTuple
 from transcript.history.nodes import Call, Marker, Task
 from transcript.values import as_text
 from vis.disk.files import SessionFiles
-from vis.disk.locate import MAIN, is_agent_id
+from vis.disk.locate import is_agent_id
+from vis.disk.recorded_paths import task_folders
 from vis.session.scene import Scene
 
 OUTPUT_WINDOW = 32 << 10
@@ -20,11 +21,6 @@ _MOVED_HEAD = 2000
 class PlanText(NamedTuple):
     text: str
     problem: str = ""
-
-
-def task_folders(agent_id: str) -> list[str]:
-    """The folders of an agent's tasks. Very old sessions keep the main agent's tasks at the top."""
-    return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]
 
 
 def output_paths(agent_id: str, task_id: str) -> list[str]:

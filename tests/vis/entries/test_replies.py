@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import frames_of, open_session, rebuild, run, turns_of
-from vis.features.search import scan as search_scan
+from vis.disk.survey import skim
 from vis.features.search.query import Query
 from vis.features.search.run import search, texts_of_hit
 
@@ -47,7 +47,7 @@ def test_its_frames_stay_as_they_are(pieces):
     ("text", "is_regex"), [("assembleRelease", False), ("e", False), (r"Run \S+w", True)]
 )
 def test_it_is_found_once(pieces, monkeypatch, chunk, text, is_regex):
-    monkeypatch.setattr(search_scan, "_CHUNK", chunk)
+    monkeypatch.setattr(skim, "CHUNK", chunk)
     session, query = open_session(pieces.save()), Query(text, is_regex=is_regex)
     (hit,) = [each for each in search(session, query, pytest.fail) if "Run" in each.match.excerpt]
     assert (hit.kind, hit.match.excerpt) == ("reply", WHOLE)

@@ -1,20 +1,22 @@
 """`kimi-vis search`: text in one session, or in all of them."""
 
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from vis.disk.errors import SessionError
-from vis.disk.locate import session_at
+from vis.disk.home import session_directories
+from vis.features.search.everywhere import search_home
 from vis.features.search.query import Query
-from vis.features.search.run import Hit, search
 from vis.kit import options
-from vis.kit.opening import open_session
 from vis.kit.output import json_bytes, print_rows, terminal_width, warn, write
+from vis.kit.progress import Progress
 from vis.session import collector
-from vis.session.session import Session
+
+if TYPE_CHECKING:
+    from vis.features.search.run import Hit
+    from vis.render.row import Row
 
 
 @click.command("search", short_help="Find text in one session, or in all.")
@@ -33,44 +35,54 @@ def command(
     The exit status is 1 if nothing is found.
     """
     query = Query(text, is_regex=is_regex)
-    found = False
-    troubles: list[str] = []
-    for session in _all_sessions(home) if spec is None else [open_session(spec, home)]:
-        on_trouble = troubles.append if spec else partial(_warn_of, session.id)
-        for index, hit in enumerate(search(session, query, on_trouble)):
-            found = True
-            if as_json:
-                write([json_bytes(_hit_json(session, hit)), b"\n"])
-            else:
-                _print_hit(session, hit, with_heading=spec is None and not index)
-    if troubles and not found:
-        raise SessionError(troubles[0])
-    for trouble in troubles:
-        warn(trouble)
+    found = _search_home(home, query, as_json) if spec is None else _search_one(spec, home, query, as_json)
     if not found:
         ctx.exit(1)
 
 
-def _all_sessions(home: Path) -> Iterator[Session]:
-    from vis.disk.summaries import HomeScan
+def _search_one(spec: str, home: Path, query: Query, as_json: bool) -> bool:
+    from vis.features.search.run import search
+    from vis.kit.opening import open_session
 
-    collector.resume()  # each session's tree is garbage once it has been searched
-    listing = HomeScan(home)
-    entries = listing.entries
-    for trouble in listing.troubles:
+    session = open_session(spec, home)
+    found = False
+    troubles: list[str] = []
+    for hit in search(session, query, troubles.append):
+        found = True
+        _print_hits(session.id, [hit], as_json=as_json)
+    if troubles and not found:
+        raise SessionError(troubles[0])
+    for trouble in troubles:
         warn(trouble)
-    if not entries:
+    return found
+
+
+def _search_home(home: Path, query: Query, as_json: bool) -> bool:
+    collector.resume()  # each session's tree is garbage once it has been searched
+    found = False
+    with Progress() as progress:
+        for session in search_home(home, query, progress.observer):
+            found = True
+            progress.clear()
+            _print_hits(session.id, session.hits, as_json=as_json, title=session.title)
+    if not found and not any(session_directories(home)):
         warn(f"no sessions in {home}")
-    return (Session(session_at(entry.path)) for entry in entries)
+    return found
 
 
-def _warn_of(session_id: str, trouble: str) -> None:
-    warn(f"{session_id}: {trouble}")
+def _print_hits(session_id: str, hits: "list[Hit]", *, as_json: bool, title: str | None = None) -> None:
+    if as_json:
+        write(json_bytes(_hit_json(session_id, hit)) + b"\n" for hit in hits)
+        return
+    from vis.render.row import Row, muted
+
+    heading = [] if title is None else [Row([(session_id, "bold"), "  ", muted(title)])]
+    print_rows([*heading, *map(_hit_row, hits)])
 
 
-def _hit_json(session: Session, hit: Hit) -> dict[str, object]:
+def _hit_json(session_id: str, hit: "Hit") -> dict[str, object]:
     return {
-        "session_id": session.id,
+        "session_id": session_id,
         "agent_id": hit.agent_id,
         "line": hit.line,
         "turn_id": hit.turn_id,
@@ -82,12 +94,11 @@ def _hit_json(session: Session, hit: Hit) -> dict[str, object]:
     }
 
 
-def _print_hit(session: Session, hit: Hit, *, with_heading: bool) -> None:
+def _hit_row(hit: "Hit") -> "Row":
     from vis.features.search.hit_rows import hit_row
-    from vis.render.row import NAME, Row, muted
+    from vis.render.row import NAME
 
-    heading = [Row([(session.id, "bold"), "  ", muted(session.title)])] if with_heading else []
     place = f"{hit.agent_id}:{hit.line}" if hit.line else hit.path
     width = terminal_width()
     row = hit_row(hit, width and width - len(place), 0)
-    print_rows([*heading, row._replace(left=[(f"{place:<12} ", NAME), *row.left])])
+    return row._replace(left=[(f"{place:<12} ", NAME), *row.left])

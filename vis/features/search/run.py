@@ -9,26 +9,21 @@ from typing import NamedTuple
 from transcript.history.nodes import Turn
 from transcript.values import Json, as_text
 from transcript.wire.texts import (
-    CALL_ID,
     REPLY,
     RESULT,
     THINKING,
     Text,
     call_named_by,
-    texts_of,
     with_whole_replies,
 )
 from vis.features.search.copies import Copies, Find
 from vis.features.search.files import CLUES, kind_of_file, mentions
 from vis.features.search.query import Match, Query
-from vis.features.search.scan import Scanner, Stopped
+from vis.features.search.scan import Scanner, Stopped, matching_texts
 from vis.session.scene import Scene, SessionFacts
 from vis.session.session import Session
 from vis.session.side_files import MAX_SHOWN_OUTPUT
 from vis.session.undone import is_undone, load_ancestors
-
-_TELLING_ID = 8
-"""Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
 
 
 class Hit(NamedTuple):
@@ -75,19 +70,8 @@ def texts_of_hit(session: SessionFacts, query: Query, hit: Hit) -> list[Text]:
     if hit.kind in (REPLY, THINKING) and scene:
         whole = with_whole_replies(scene.bodies.records(line - 1, scene.view.at))
         records = [record for _, record in takewhile(lambda each: int(each[0]) == line, whole)]
-    texts = [each for record in records for each, _ in _matching(query, record)]
+    texts = [each for record in records for each, _ in matching_texts(query, record)]
     return [each for each in texts if not each.is_copy] or texts
-
-
-def _matching(query: Query, record: Json) -> list[tuple[Text, list[Match]]]:
-    found = []
-    for text in texts_of(record):
-        matches = query.matches(text.text)
-        if text.kind == CALL_ID:
-            matches = [m for m in matches if m.stop - m.start >= min(len(m.excerpt), _TELLING_ID)][:1]
-        if matches:
-            found.append((text, matches))
-    return [each for each in found if each[0].kind != CALL_ID] or found
 
 
 @dataclass
@@ -121,9 +105,9 @@ class _AgentSearch:
         return next(iter(self._scene.tree.lines_of.get("turn.prompt", ())), 0)
 
     def _finds(self) -> Iterator[Find]:
-        for path in self._scanner.side_files(self._agent_id):
+        for path, size in self._scanner.side_files(self._agent_id):
             try:
-                if matches := self._scanner.file_matches(path):
+                if matches := self._scanner.file_matches(path, size):
                     self._unplaced[path] = matches
             except OSError as error:
                 self._on_trouble(f"cannot read {path}: {error.strerror}")
@@ -144,7 +128,7 @@ class _AgentSearch:
     def _finds_in(self, line: int, record: Json) -> list[Find]:
         finds = [
             Find(line, kind, matches, is_copy, subject or self._call_of(line, record))
-            for (kind, _, is_copy, subject), matches in _matching(self._query, record)
+            for (kind, _, is_copy, subject), matches in matching_texts(self._query, record)
         ]
         named = mentions(self._session.files, self._agent_id, record) if self._unplaced else ()
         for path, kind, is_copy in named:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from transcript.usage import Usage, read_usage, total_usage
-from transcript.values import Json, as_text, as_time
+from transcript.values import END_OF_TIME, Json, as_text, as_time
 from vis.disk.home import indexed_work_directories
 from vis.disk.locate import SessionSource
 from vis.disk.state import STATE_FILES, describe, read_stored_state
 from vis.disk.survey.period import Period, start_of
 from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, session_paths, survey
-from vis.disk.survey.skim import records_with
+from vis.disk.survey.skim import blocks, checked_blocks, records_with
 
 _CLUES = (b'"usage.record"', b'"forked"')
 
@@ -73,23 +73,25 @@ def _own_records(
 ) -> Iterator[Json]:
     """As in the fold, a journal's own are those of its agent and of the first agent that it names."""
     path = source.journal(agent_id)
-    on_damage = cache(
-        lambda: on_trouble(f"{path} is damaged, so tokens may be missing; see `kimi-vis check`")
-    )
+    damage: list[bool] = []
+    on_damage = partial(damage.append, True)
     first_named = None
     try:
-        for record in records_with(source.files, path, clues, on_damage):
-            if (named := record.get("agentId", agent_id)) != agent_id and as_text(named):
-                first_named = first_named or _first_named_agent(source, path)
-                if named != first_named:
-                    continue
-            yield record
+        for block in checked_blocks(source.files, path, on_damage):
+            for record in records_with(block, clues, on_damage):
+                if (named := record.get("agentId", agent_id)) != agent_id and as_text(named):
+                    first_named = first_named or _first_named_agent(source, path)
+                    if named != first_named:
+                        continue
+                yield record
     except OSError as error:
         on_trouble(f"cannot read {path}: {error.strerror}")
+    if damage:
+        on_trouble(f"{path} is damaged, so tokens may be missing; see `kimi-vis check`")
 
 
 def _first_named_agent(source: SessionSource, path: str) -> str:
-    records = records_with(source.files, path, [b'"agentId"'], lambda: None)
+    records = (each for block in blocks(source.files, path) for each in records_with(block, [b'"agentId"']))
     return next(filter(None, (as_text(record.get("agentId")) for record in records)), "")
 
 
@@ -97,7 +99,10 @@ def _charges(records: Iterable[Json]) -> list[Charge]:
     charges: list[Charge] = []
     for record in records:
         if record["type"] == "usage.record":
-            charges.append((as_time(record.get("time")), "", read_usage(record.get("usage"))))
+            time = record.get("time")
+            if type(time) is not int or not 0 < time < END_OF_TIME:
+                time = as_time(time)
+            charges.append((time, "", read_usage(record.get("usage"))))
         elif record["type"] == "forked":
             charges.clear()
     return charges

@@ -4,7 +4,7 @@ from typing import Any
 
 from transcript.history.folds.tasks import read_task_info
 from vis.disk.files import SessionFiles
-from vis.session.side_files import task_folders
+from vis.disk.recorded_paths import task_folders
 
 TaskFields = dict[str, dict[str, Any]]
 """`TaskInfo` fields by task id."""

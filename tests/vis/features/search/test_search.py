@@ -8,8 +8,8 @@ from transcript.wire import lines as wire_lines
 from transcript.wire.catalogue import RECORD_TYPES, RecordType
 from vis.demo.builder.session import SESSION_ID, SessionBuilder
 from vis.disk.errors import SessionError
+from vis.disk.survey import skim
 from vis.features.search import query as search_query
-from vis.features.search import scan as search_scan
 from vis.features.search.query import MAX_LINES, Highlighter, Query
 from vis.features.search.run import search
 
@@ -166,7 +166,7 @@ def test_a_shell_command_is_unescaped(built):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_sieve_loses_nothing(built, monkeypatch, seed):
-    monkeypatch.setattr(search_scan, "_CHUNK", 97)
+    monkeypatch.setattr(skim, "CHUNK", 97)
     rng = random.Random(seed)
     texts = ["".join(rng.choices('abAB "\\/<&\n\téÉжЖ鱼🦭', k=12)) for _ in range(40)]
     first_line = built.save().joinpath("agents/main/wire.jsonl").read_bytes().count(b"\n") + 1
@@ -192,7 +192,7 @@ def test_a_regex_is_not_sifted_by_an_optional_part(built, pattern):
 
 
 def test_damaged_lines_keep_their_numbers(built, monkeypatch):
-    monkeypatch.setattr(search_scan, "_CHUNK", 512)
+    monkeypatch.setattr(skim, "CHUNK", 512)
     monkeypatch.setattr(wire_lines, "MAX_LINE_BYTES", 4096)
     before = built.save().joinpath("agents/main/wire.jsonl").read_bytes().count(b"\n")
     damaged = b"junk\n\n" + b"x" * 9000 + b"\n" + b"\0" * 9000

@@ -1,0 +1,87 @@
+"""Searching every session of a home."""
+
+from collections.abc import Generator
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from transcript.wire.lines import decode_line
+from transcript.wire.texts import with_whole_replies
+from vis.disk.locate import MAIN, SessionSource
+from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, session_paths, survey
+from vis.disk.survey.skim import checked_blocks
+from vis.features.search.query import Query
+from vis.features.search.scan import Scanner, matching_texts
+from vis.features.search.sieve import Sieve, clue_of
+
+if TYPE_CHECKING:
+    from vis.features.search.run import Hit
+
+
+class SessionHits(NamedTuple):
+    id: str
+    path: str
+    title: str
+    hits: "list[Hit]"
+
+
+def search_home(home: Path, query: Query, observer: Observer) -> Generator[SessionHits, None, None]:
+    """The sessions that have hits, newest first. Raises SessionError.
+
+    Most sessions lack the text, so they are sifted first; only the rest are put in order and opened.
+    """
+    named: set[str] = set()
+
+    def name_once(trouble: str) -> None:
+        if (subject := trouble.partition(": ")[0]) not in named:
+            named.add(subject)
+            observer.on_trouble(trouble)
+
+    once = observer._replace(on_trouble=name_once)
+    paths = session_paths(home, once)
+    if clue_of(query):
+        paths = list(survey(partial(_path_if_it_may_match, query), paths, once))
+    if paths:
+        yield from survey(partial(_hits_in, query), _newest_first(home, set(paths)), once)
+
+
+def _newest_first(home: Path, paths: set[str]) -> list[str]:
+    from vis.disk.summaries import HomeScan
+
+    return [entry.path for entry in HomeScan(home).entries if entry.path in paths]
+
+
+def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTrouble) -> str | None:
+    """What cannot be read may match: the search proper says what is wrong with it."""
+    scanner = Scanner(source.files, query)
+    try:
+        journals = (source.journal(each) for each in agents_with_journals(source, on_trouble))
+        found = any(_journal_matches(query, source, path, on_trouble) for path in journals) or any(
+            scanner.file_matches(*file)
+            for agent_id in {MAIN, *source.files.names("agents")}
+            for file in scanner.side_files(agent_id)
+        )
+    except OSError:
+        found = True
+    return source.files.directory if found else None
+
+
+def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble: OnTrouble) -> bool:
+    sieve = Sieve(query)
+    on_damage = cache(lambda: on_trouble(f"{path} is damaged; see `kimi-vis check`"))
+    records = (
+        (0, record)
+        for block in checked_blocks(source.files, path, on_damage)
+        for start, stop in sieve.lines(block)
+        for record in decode_line(block[start:stop])
+    )
+    return any(matching_texts(query, record) for _, record in with_whole_replies(records))
+
+
+def _hits_in(query: Query, source: SessionSource, on_trouble: OnTrouble) -> SessionHits | None:
+    from vis.features.search.run import search
+    from vis.session.session import Session
+
+    session = Session(source)
+    hits = list(search(session, query, on_trouble))
+    return SessionHits(session.id, source.files.directory, session.title, hits) if hits else None
