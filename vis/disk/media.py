@@ -8,6 +8,9 @@ from urllib.parse import unquote_to_bytes
 from transcript.values import as_text
 from vis.disk.files import SessionFiles
 
+LEFT_OUT = "data:left out of this export"
+"""The URL that `export` writes for media that it does not include."""
+
 _BLOB = re.compile(r"blobref:(.{0,200});([0-9a-f]{64})")
 _FILE = re.compile(r"kimi-file://([A-Za-z0-9_][A-Za-z0-9_.-]{0,199})(?:\?.*)?")
 _DATA = re.compile(r"data:([^;,]{0,200})[^,]{0,200},")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from transcript.values import Json, as_text
 from transcript.wire.messages import media_of
 from vis.disk.files import SessionFiles
-from vis.disk.media import Media, find_media, read_media
+from vis.disk.media import LEFT_OUT, Media, find_media, read_media
 from vis.render import figures
 from vis.render.blocks import Block, Drawing, Words, note
 from vis.render.row import NAME, WARN, muted
@@ -35,7 +35,9 @@ def media_blocks(scene: Scene, content: list[Json]) -> list[Block]:
     blocks: list[Block] = []
     for index, (kind, media) in enumerate(media_in(scene, content)):
         tag, url = (f"[{kind}] ", NAME), media.url[:_URL_SHOWN]
-        if media.state == "missing":
+        if media.url == LEFT_OUT:
+            blocks.append(Words([tag, media.name and f"{media.name} ", muted("(left out of this export)")]))
+        elif media.state == "missing":
             blocks.append(Words([("[media missing]", WARN), muted(f" {kind} {media.name or url}")]))
         elif media.state == "remote":
             blocks.append(Words([tag, url, muted(" (remote, not fetched)")]))

@@ -100,7 +100,7 @@ class CleanCopy:
             for line in read_lines(file):
                 self._advance("looking for secrets", len(line.raw))
                 if line.found.damage:
-                    survey.value(line.text)
+                    survey.damaged(line.text)
                 yield from line.found.records
 
     def _texts(self, path: str, stage: str) -> Iterator[str]:

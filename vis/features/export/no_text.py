@@ -12,8 +12,9 @@ from transcript.wire.messages import parse_arguments
 from transcript.wire.subagent_results import result_fields, swarm_members
 from vis.disk.files import SessionFiles
 from vis.disk.log import LogEntry, parse_log
+from vis.disk.media import LEFT_OUT
 from vis.features.export import vocabulary as allowed
-from vis.features.export.scrubber import LEFT_OUT, Scrubber
+from vis.features.export.scrubber import Scrubber
 
 _LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
 _LOG_MESSAGES = (

@@ -6,8 +6,7 @@ from typing import Any
 
 from transcript.values import MAX_WRITTEN_DEPTH, Json
 from transcript.wire.messages import MEDIA_KEYS
-
-LEFT_OUT = "data:left out of this export"
+from vis.disk.media import LEFT_OUT
 
 _ENCODED_IMAGE = re.compile(
     r"data:(?:image|audio|video)/[\w.+-]{1,40};base64,[\w+/=]+|(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR)[\w+/=]{64,}"

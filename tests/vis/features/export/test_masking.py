@@ -142,3 +142,29 @@ def test_images_stay_out_unless_asked_for(built, exported, suffix):
     assert "IHDR" not in text
     assert "Images are left out" in " ".join(report["remarks"])
     assert encoded in exported(session, suffix, "--images")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_masked"),
+    [
+        ("cd app; sudo cat tls/a.key 2>/dev/null || echo none", True),
+        ("grep '^A' .env | cut -d= -f2", True),
+        ('grep -rn "item.key" src', False),
+        ("source .env && pytest", False),
+        ("cat .env.example", False),
+    ],
+)
+def test_a_whole_output_is_secret_only_if_the_command_prints_nothing_else(
+    built, exported, command, is_masked
+):
+    built.main.turn("Look", tools=[("Bash", {"command": command}, "plain words")])
+    assert ("plain words" not in exported(built.save(), "md")[1]) == is_masked
+
+
+@pytest.mark.parametrize("event", ["tool.call", "tool.result"])
+def test_a_read_of_a_secret_file_is_followed_through_a_damaged_line(built, exported, event):
+    built.main.turn("Look", "It is aardvark.", [("Read", {"path": ".env"}, numbered("ANIMAL=aardvark"))])
+    built.save()
+    lines = built.wire().read_text("utf-8").splitlines()
+    built.wire().write_text("".join(f"{line[:-9] if event in line else line}\n" for line in lines), "utf-8")
+    assert "aardvark" not in exported(built.directory, "zip")[1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from transcript.files.changes import FileChange
+from transcript.files.changes import Changes
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Turn
 from transcript.history.outline import Entry
 from transcript.usage import total_usage
@@ -14,7 +14,7 @@ from vis.entries.call_runs import CallRun
 from vis.entries.conversation import TurnEnd, conversation, part_blocks, part_row
 from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row, turn_row
-from vis.entries.file_changes import change_blocks, file_row
+from vis.entries.file_changes import change_blocks, coverage, file_row
 from vis.entries.media import media_in
 from vis.entries.pauses import Pause
 from vis.entries.renderers import input_renderer
@@ -22,7 +22,7 @@ from vis.entries.status import task_of
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, Thread, asker_of
 from vis.render import figures
-from vis.render.blocks import Block, Drawing, Passage, note
+from vis.render.blocks import Block, Drawing, Heading, Passage, note
 from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, level_style, muted, state_mark
 from vis.session.file_history import changes_of
 from vis.session.problems.finder import SessionProblems
@@ -129,7 +129,8 @@ class Document:
         turn, step = scene.tree.turn_at(line), scene.tree.step_at(line)
         if turn is None or turn not in self._anchors:
             return ""
-        return f"{self._anchors[turn]}.{step.ordinal}" if step and step.turn is turn else self._anchors[turn]
+        is_in_step = step and step.turn is turn and not (turn.ending and turn.ending.line < line)
+        return f"{self._anchors[turn]}.{step.ordinal}" if step and is_in_step else self._anchors[turn]
 
     def _thread(self, thread: Thread) -> Iterator[Part]:
         scene = thread.scene
@@ -153,8 +154,8 @@ class Document:
         for part in parts:
             yield from self._part(scene, part)
         yield from self._step_anchors(scene.view.at)
-        if changed := changes_of(scene, [turn]).left_changed:
-            yield Group("files", None, [_changed_file(scene, each) for each in changed])
+        if (changes := changes_of(scene, [turn])).left_changed:
+            yield Group("files", None, _changed_files(scene, changes))
 
     def _step_anchors(self, line: int) -> Iterator[Anchor]:
         """Of the steps that have begun by this line. A turn that an undo cut is shown twice."""
@@ -216,7 +217,8 @@ class Document:
             if thread := self._selection.threads.get(agent_id):
                 askers = ((turn, asker_of(thread.scene, turn.line)) for turn in thread.turns)
                 anchors = (self._anchors[turn] for turn, asker in askers if asker and asker.line == call.line)
-                yield Link(_agent_row(thread.scene), next(anchors, f"agent-{agent_id}"))
+                row = Row([("↓ ", NAME), *_agent_row(thread.scene).left])
+                yield Link(row, next(anchors, f"agent-{agent_id}"))
 
     def _asked_by(self, scene: Scene, turn: Turn) -> Iterator[Link]:
         if (asker := asker_of(scene, turn.line)) and (anchor := self._anchor_at(*asker)):
@@ -224,13 +226,11 @@ class Document:
             yield Link(Row([muted(f"↑ asked at {anchor}"), (", since undone" * undone, BRANCH)]), anchor)
 
 
-def _changed_file(scene: Scene, change: FileChange) -> Part:
-    """A mask changes a file's hash, so why a diff is not exact cannot be told here. Its calls are above."""
-    return (
-        Group("fold", file_row(change), change_blocks(scene, change)[1:])
-        if change.exact
-        else file_row(change)
-    )
+def _changed_files(scene: Scene, changes: Changes) -> Iterator[Part]:
+    """Without the reason why a diff is not exact: that may be a mask, which changes a file's hash."""
+    yield Heading(f"Files changed ({coverage(changes)})")
+    for change in changes.left_changed:
+        yield Group("fold", file_row(change), change_blocks(scene, change)[1:])
 
 
 def _agent_row(scene: Scene) -> Row:

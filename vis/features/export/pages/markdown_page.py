@@ -8,7 +8,7 @@ from vis.entries.markdown import block_markdown, row_markdown
 from vis.features.export.pages.document import Anchor, Document, Group, Link, Part, Picture
 from vis.render.row import Row, row_text
 
-_LABELS = {"prompt": "**Prompt**\n\n", "reply": "**Reply**\n\n", "files": "**Files changed**\n\n"}
+_LABELS = {"prompt": "**Prompt**\n\n", "reply": "**Reply**\n\n"}
 
 
 def markdown_page(document: Document) -> Iterator[str]:

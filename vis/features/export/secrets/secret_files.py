@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import groupby, takewhile
 
 from transcript.values import as_dict
 from vis.features.export.secrets.assignments import secrecy
@@ -19,11 +20,11 @@ _TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
 _SECRET_PATH = re.compile(rf"(?:^|[/\\]){_TEMPLATE}{_FILE_NAME}(?:\.bak|\.old|~)?\Z", re.I)
 _NOT_A_FILE = r"(?!(?:process|meta|import\.meta|os|self|this)\.)"
 _NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FILE_NAME}(?![^\s"';|&)>`])""")
-_PRINTS = re.compile(
-    r"\s*(?:cd \S+ && )?(?:sudo )?"
-    r"(?:cat|bat|head|tail|less|more|nl|tac|sort|grep|rg|sed|awk|cut|jq|yq|base64|xxd|type|Get-Content)\b"
-    r"(?:[^;&\n]|2>&1)*\s*\Z"
+_PRINTERS = frozenset(
+    "cat bat head tail less more nl tac sort grep rg sed awk cut jq yq base64 xxd type Get-Content".split()  # noqa: SIM905
 )
+_SILENT = ("cd", "true", "echo")
+_SHELL_WORD = re.compile(r"""\d?>>?&?\s*[^\s;|&]+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&<]+""")
 _MAY_NAME_ONE = re.compile(r"\.env|\.pem|\.key|rc[:-]|secret|credentials|\.tfvars|\.vars")
 _FOUND_IN = re.compile(r"([^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
 _DIFF_OF = re.compile(r"(?:\+\+\+ |==> )(\S+)")
@@ -65,9 +66,21 @@ def exposure_of_call(arguments: object) -> Exposure:
 def exposure_of_command(command: str) -> Exposure:
     if not _NAMES_A_FILE.search(command):
         return Exposure.NONE
-    words = re.findall(r"""(?<![^\s])[^\s"'|<>-][^\s"'|<>]*\.\w+(?!\S)""", command)
-    only_it = all(map(is_secret_file, words))
-    return Exposure.ALL if only_it and _PRINTS.match(command) else Exposure.SOME
+    words = (word for word in _SHELL_WORD.findall(command) if not re.match(r"\d?>|sudo\Z", word))
+    parts = (
+        list(part) for is_break, part in groupby(words, ("&&", "||", ";", "\n").__contains__) if not is_break
+    )
+    printing = [part for part in parts if part[0] not in _SILENT]
+    return Exposure.ALL if printing and all(map(_prints_only_secrets, printing)) else Exposure.SOME
+
+
+def _prints_only_secrets(pipeline: list[str]) -> bool:
+    program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
+    files = [
+        word.strip("\"'")
+        for word in arguments[-1:] + [each for each in arguments if re.search(r"\w\.\w+\Z", each)]
+    ]
+    return program in _PRINTERS and bool(files) and all(map(is_secret_file, files))
 
 
 def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
@@ -128,6 +141,7 @@ def _setting(name: str, lead: str, rest: str) -> Iterator[Secret]:
     found = _VALUE.match(rest)
     value = (found[2] or found[3] or "").rstrip() if found else ""
     if found and re.search(r"[^\W_]", value):
-        yield secret_after(SECRET_FILE, lead + (found[1] or ""), value, shortest=4 if secrecy(name) else 7)
+        is_telling = secrecy(name) or re.search(r"\d[A-Za-z]|[A-Za-z]\d", value)
+        yield secret_after(SECRET_FILE, lead + (found[1] or ""), value, shortest=4 if is_telling else 7)
         words = re.split(r"""[\s,;"']+""", rest)
         yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))

@@ -27,6 +27,7 @@ from vis.render.sanitise import plain
 _OWN_PATHS = frozenset(("cwd", "workDir", "homedir", "workspaceDir", "originCwd", "path", "systemPrompt"))
 _FILE_CONTENT = ("content", "old_string", "new_string", "before", "after")
 _ESCAPE = re.compile(r'\\{1,8}([nrt"/])')
+_CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
 _APART = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
@@ -61,7 +62,17 @@ class Survey:
         self._exposed(text, Exposure.ALL if is_secret_file(path) else exposure)
         self.value(text)
 
-    def own_path(self, path: str) -> None:
+    def damaged(self, line: str) -> None:
+        """Half a call still says what its result holds, and half a result what later texts may repeat."""
+        self.value(line)
+        text = _unescaped(line)
+        for call_id in _CALL_ID.findall(line):
+            if exposure_of_command(text):
+                self._exposing_calls.setdefault(call_id, Exposure.SOME)
+            if call_id in self._exposing_calls:
+                self._exposed(text.replace('"', "\n"), Exposure.SOME)
+
+    def _own_path(self, path: str) -> None:
         self._add(user_names(path, own=True))
 
     def value(self, value: object) -> None:
@@ -83,7 +94,7 @@ class Survey:
                 if is_secret_pair(name, each):
                     self._add([secret_after(ASSIGNMENT, f'{name}":"', each)])
                 elif name in _OWN_PATHS:
-                    self.own_path(each)
+                    self._own_path(each)
                 elif name.lower().endswith(("authorization", "cookie")):
                     self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {each}"))
                 is_json = each.startswith(("{", "[")) and len(each) < _MAX_NESTED_JSON
@@ -100,7 +111,7 @@ class Survey:
     def _text(self, text: str) -> None:
         forms = [text]
         if "\\" in text:
-            forms.append(_ESCAPE.sub(lambda escape: _MEANINGS.get(escape[1], escape[1]), text))
+            forms.append(_unescaped(text))
         if "&quot;" in text or "&amp;" in text or "&#" in text:
             forms.append(unescape(text))
         for form in dict.fromkeys(forms):
@@ -176,6 +187,10 @@ class Survey:
             self._exposed(shell_text(text), min(self._last_shell, Exposure.SOME))
         else:
             self._exposed(unescape(without_tags(text.partition("<bash-stderr>")[0])), self._last_shell)
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: _MEANINGS.get(escape[1], escape[1]), text)
 
 
 def _joined(items: list[object]) -> Iterator[str]:
