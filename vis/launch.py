@@ -104,7 +104,7 @@ def _run_app(
         position = Position(agent, on_branch, past.view.at if past and at else None, line)
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
-    terminal.attach()
+    terminal.attach(lambda status: app.exit(return_code=status))
     app = KimiVis(home, session, position)
     del session, now, past  # so that it can be freed once the app has closed it
     app.call_after_refresh(collector.resume)
@@ -114,4 +114,6 @@ def _run_app(
         app.errors.append(error)
     finally:
         app.sessions.close()
+    if app.return_code and not app.errors:
+        sys.exit(app.return_code)
     return app.errors

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 from vis.app.services import Services
-from vis.app.terminal import handling
+from vis.app.terminal import ending_also, handling
 
 
 def pager_command(setting: str, *, on_windows: bool) -> list[str]:
@@ -26,8 +26,12 @@ def page(app: Services, text: str) -> None:
     def run() -> None:
         command = pager_command(os.environ.get("PAGER", ""), on_windows=os.name == "nt")
         # Ctrl+C is for the pager. It would inherit SIG_IGN, but not a handler that does nothing.
-        with handling(lambda number, frame: None, "SIGINT", "SIGQUIT"):
-            subprocess.run(command, input=text.encode() + b"\n", check=False)
+        with (
+            handling(lambda number, frame: None, "SIGINT", "SIGQUIT"),
+            subprocess.Popen(command, stdin=subprocess.PIPE) as pager,
+            ending_also(pager.terminate),
+        ):
+            pager.communicate(text.encode() + b"\n")
 
     if failure := app.lend_terminal(run):
         app.tell(f"Cannot run the pager {os.environ.get('PAGER', '')}".rstrip() + f": {failure}", "error")

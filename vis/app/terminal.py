@@ -1,14 +1,14 @@
 """The app's hold on its terminal: reading keys, lending it out, and ending when it goes away."""
 
+import asyncio
 import io
-import logging
 import os
 import re
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -49,8 +49,11 @@ class _Output(io.FileIO):
             return len(data)
 
 
-def attach() -> None:
-    """From now on the process ends on SIGTERM and SIGHUP, and when its terminal is gone without either."""
+def attach(leave: Callable[[int], object]) -> None:
+    """From now on the process ends on SIGTERM and SIGHUP, and when its terminal is gone without either.
+
+    While the event loop runs, that is left to `leave`, which gets the exit status.
+    """
     if not sys.stderr.isatty():
         os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # Textual draws on standard error
     if sys.platform == "win32":
@@ -65,9 +68,14 @@ def attach() -> None:
 
     def end(number: int, frame: FrameType | None) -> None:
         endings.append(number)
-        if len(endings) == 1:  # a second would cut the cleanup short
-            logging.getLogger("asyncio").disabled = True  # it would report the task that this interrupts
+        if len(endings) > 1:  # a second would cut the cleanup short
+            return
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
             sys.exit(128 + number)
+        # Raising here would tear whichever task is running, and Python would report that.
+        loop.call_soon_threadsafe(leave, 128 + number)
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, end)
@@ -94,6 +102,20 @@ def handling(handler: Any, *names: str) -> Iterator[None]:
     finally:
         for number, old in before.items():
             signal.signal(number, old)
+
+
+@contextmanager
+def ending_also(end_other: Callable[[], object]) -> Iterator[None]:
+    """For a child process that the event loop waits for, which must end before the app can."""
+    end_app = signal.getsignal(signal.SIGTERM)
+
+    def end(number: int, frame: FrameType | None) -> None:
+        end_other()
+        if callable(end_app):
+            end_app(number, frame)
+
+    with handling(end, "SIGTERM", "SIGHUP"):
+        yield
 
 
 def stop_until_foreground() -> None:

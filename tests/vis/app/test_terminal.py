@@ -110,6 +110,18 @@ def test_sigterm_gives_the_terminal_back(session):
     assert (status, "Traceback" in words) == (128 + signal.SIGTERM, False)
 
 
+def test_sigterm_ends_the_pager_too(session):
+    pager = shlex.join([sys.executable, "-c", "import os, signal; print(f'<{os.getpid()}>'); signal.pause()"])
+    with terminal(app(session), PAGER=pager) as screen:
+        screen.send("o")
+        pid = int(screen.expect(rb"<(\d+)>")[1])
+        screen.process.terminate()
+        status, words = screen.last_words()
+    assert (status, "Traceback" in words) == (128 + signal.SIGTERM, False)
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
 def test_sigterm_ends_it_when_the_terminal_takes_no_output(session):
     import termios
 
