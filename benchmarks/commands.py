@@ -31,6 +31,7 @@ _API_CALLS = ("session.page(page_size=20)", "next(session.subscribe())")
 
 def commands(bench: Bench) -> Iterator[Table]:
     yield _against_parsing(bench)
+    yield _against_stats(bench)
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
     row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
@@ -66,6 +67,17 @@ def _against_parsing(bench: Bench) -> Table:
         "The yardstick reads every journal and calls `orjson.loads` on each line."
     )
     return Table("Every agent of 100 MB", ("Command", "kimi-vis", "`orjson.loads`", "Cost"), rows, note)
+
+
+def _against_stats(bench: Bench) -> Table:
+    large = bench.inputs.sized(100).path
+    rows = []
+    for command in ("files", "files --json", "files --patch"):
+        sides = (partial(time_command, *command.split(), large), partial(time_command, "stats", large))
+        rounds = [[each.median(side) for side in sides] for each in bench.rounds()]
+        files, stats = map(median, zip(*rounds, strict=True))
+        rows.append([f"`{command}`", cell(files, "s"), cell(stats, "s"), cell(files / stats, "×", at_most=2)])
+    return Table("Files of 100 MB", ("Command", "Time", "`stats`", "Cost"), rows, "Start-up is included.")
 
 
 def _time_parsing(session: Path) -> float:

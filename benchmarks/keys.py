@@ -19,8 +19,8 @@ _LABELS = {
     **dict.fromkeys("[]", "`[` `]` undo points"),
     **dict.fromkeys(",.", "`,` `.` time"),
 }
-_SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in range(2, 10)))
-_EXPECTED = {"[": "before the undo", ",": "as at", ".": "as at"}
+_SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in [*range(2, 10), "d"]))
+_EXPECTED = {"[": "before the undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
 """A refusal is painted too, and must not pass for the move."""
 
 

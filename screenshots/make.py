@@ -20,6 +20,8 @@ PICTURES = {
     "records": ((150, 26), "g J j j j j 7"),
     "problems": ((150, 30), "8"),
     "logs": ((150, 26), "9"),
+    "files": (WIDE, "d j j j j j j space"),
+    "blame": (WIDE, "d j j j j b"),
     "small": ((80, 24), "T left_square_bracket left_square_bracket"),
 }
 

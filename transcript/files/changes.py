@@ -2,17 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, WRITING_TOOLS, Journal, Moment, Use, outcome_of
+from transcript.files.events import ABSENT, Journal, Moment, Use, outcome_of
 from transcript.files.history import FileHistory
+from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import may_write_unseen
+from transcript.files.period import HARMLESS, may_write_unseen
 from transcript.files.proof import Doubt, Proof, State
 from transcript.files.roster import Stretch, calls_within
 from transcript.files.versions import Blame, Succession, Version
-from transcript.history.nodes import Call
+from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call
 from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
@@ -38,14 +38,14 @@ class FileChange:
         end = max(history.main_period(last.journal, last.call.line).end, last.stop)
         self.stop = min(end, changes.until or end, history.period(end[0]).latest)
 
-    @cached_property
+    @once
     def before(self) -> State:
         proof = self._history.proof(
             self._history.period(self.first.start[0]), self.path, thorough=self._thorough
         )
         return proof.before(self.first)
 
-    @cached_property
+    @once
     def after(self) -> State:
         period = self._history.period(self.stop[0])
         return self._history.proof(period, self.path, thorough=self._thorough).at(self.stop)
@@ -58,7 +58,7 @@ class FileChange:
     def doubt(self) -> Doubt:
         return self.after.doubt or self.before.doubt
 
-    @cached_property
+    @once
     def guess(self) -> tuple[State, State]:
         """`before` and `after`, each with the likeliest content where it is not exact."""
         history = self._history
@@ -72,7 +72,7 @@ class FileChange:
             after = after._replace(data=succession.data, exists=succession.exists)
         return before, after
 
-    @cached_property
+    @once
     def status(self) -> Status:
         """Never a guess. The hashes settle it without the bytes."""
         before, after = self._ends
@@ -84,7 +84,7 @@ class FileChange:
             return "deleted"
         return "modified" if before.digest and after.digest else "unknown"
 
-    @cached_property
+    @once
     def counts(self) -> Counts:
         """Of the net diff; where that is not exact, of the likeliest one or else of the calls."""
         if self.status == "unchanged":
@@ -95,7 +95,7 @@ class FileChange:
             known[key] = self._count()
         return Counts(*known[key], self.exact)
 
-    @cached_property
+    @once
     def blame(self) -> Blame:
         """Who added and who removed each line between the two ends of `guess`."""
         before, after = self.guess
@@ -111,7 +111,7 @@ class FileChange:
         before = self.guess[0]
         return self._versions(Succession(self._history.memory.contents, before.data, before.exists))
 
-    @cached_property
+    @once
     def interposed(self) -> list[Use]:
         """Writes from outside the stretch that came between its ends, and so are part of the diff."""
         own = {call for _, call in self.calls}
@@ -171,7 +171,7 @@ class Changes:
             )
             self._calls = [(each, calls_within(each, stretch)) for each, stretch in spread]
 
-    @cached_property
+    @once
     def files(self) -> list[FileChange]:
         """By path: each with a successful write, or whose hashes differ after one that was not."""
         found = (self._change(path, writes) for path, writes in sorted(self._by_path(WRITING_TOOLS).items()))
@@ -188,22 +188,27 @@ class Changes:
     def paths(self) -> list[str]:
         return [each.path for each in self.left_changed]
 
-    @cached_property
+    @once
     def only_read(self) -> dict[str, list[Made]]:
         written = {each.path for each in self.files}
         reads = sorted(self._by_path(("Read",)).items())
         done = ((path, [*filter(self._succeeded, calls)]) for path, calls in reads if path not in written)
         return {path: calls for path, calls in done if calls}
 
-    @cached_property
+    @once
     def shell_calls(self) -> int:
         """How many calls may have changed files without saying which: Bash, MCP and unknown tools."""
-        roster = self.history.roster
-        return sum(may_write_unseen(journal, call, roster) for journal, call in self._made(None))
-
-    def _made(self, tools: Sequence[str] | None) -> Iterator[Made]:
+        roster, count = self.history.roster, 0
         for journal, calls in self._calls:
-            for call in calls if tools is None else [each for each in calls if each.name in tools]:
+            for call in [each for each in calls if each.name not in HARMLESS]:
+                is_plain = call.result_line and not call.failure and call.name not in DELEGATING_TOOLS
+                if is_plain or may_write_unseen(journal, call, roster):
+                    count += self.until is None or self._has_passed(journal, call.line, call.time)
+        return count
+
+    def _made(self, tools: Sequence[str]) -> Iterator[Made]:
+        for journal, calls in self._calls:
+            for call in [each for each in calls if each.name in tools]:
                 if self._has_passed(journal, call.call_line or call.line, call.time):
                     yield journal, call
 

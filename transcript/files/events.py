@@ -10,7 +10,6 @@ from transcript.history.nodes import Call
 from transcript.history.view import View
 from transcript.values import Json, as_int, as_text
 
-WRITING_TOOLS = ("Write", "Edit")
 ABSENT = "absent"
 """In place of a hash: there is no such file."""
 OVERSIZE = "oversize"

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import ABSENT, OVERSIZE, Hashed, Use
+from transcript.files.events import ABSENT, OVERSIZE, Use
 from transcript.files.history import FileHistory
 from transcript.files.operations import Operation, as_edited
 from transcript.files.period import Period
 from transcript.files.proof import Proof
-from transcript.files.recovery import racing_writes
 
 _WORD = re.compile(rb"\w+")
 
@@ -24,25 +23,13 @@ class LostWrite(NamedTuple):
 def lost_writes(history: FileHistory, period: Period) -> Iterator[LostWrite]:
     """A file that was deleted again is not counted: scratch files end that way."""
     for path in (path for path, uses in period.uses.items() if any(use.writes for use in uses)):
-        proof = Proof(period, path, history.memory.contents)
-        first, last = proof.tracked, proof.closing
-        if not first or not last or last.digest in (ABSENT, OVERSIZE) or not _is_suspect(proof, first, last):
-            continue
         proof = history.proof(period, path)
+        first, last = proof.tracked, proof.closing
+        if not first or not last or last.digest in (ABSENT, OVERSIZE) or proof.arrives:
+            continue
         final = history.memory.contents.get(last)
-        for use in () if proof.arrives else _lost(proof, final, first.digest == last.digest):
+        for use in _lost(proof, final, first.digest == last.digest):
             yield LostWrite(path, use, [each.journal.agent_id for each in proof.writes if each.races(use)])
-
-
-def _is_suspect(proof: Proof, first: Hashed, last: Hashed) -> bool:
-    """Most turns are cleared by their sizes alone, with no content read."""
-    if first.digest == last.digest or racing_writes(proof.uses):
-        return True
-    size = first.size
-    for operation in filter(None, (use.operation() for use in proof.writes)):
-        growth = (len(operation.new) - len(operation.old)) * operation.times
-        size = growth if operation.kind == "overwrite" else size + growth
-    return size != last.size
 
 
 def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[Use]:

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from bisect import bisect_right
+from itertools import islice
 
 from transcript.files.events import Journal
-from transcript.history.nodes import Call
+from transcript.history.nodes import Call, calls_of
 from transcript.values import as_dict, as_text
 from transcript.wire.messages import LABEL_LENGTH
 
@@ -13,12 +14,26 @@ _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _ABSOLUTE = re.compile(r"/|~(?:/|$)|[A-Za-z]:/")
 _HOME = re.compile(r"(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root(?=/|$)")
 _PLAN = re.compile(r"/sessions/[^/]+/[^/]+/agents/[^/]+/plans/")
+_CALLS_TRIED = 100
 _MOVES = ("environment.set_binding", "forked")
 
 
 def is_outside(name: str) -> bool:
     """Whether a file lies outside the working directory."""
     return bool(_ABSOLUTE.match(name)) or name.startswith("../")
+
+
+def root_in(journal: Journal) -> str:
+    """The working directory by a journal alone: from its profile, or from how a path was resolved."""
+    tree, bodies = journal.view.tree, journal.bodies
+    bound = bodies.record(next(iter(tree.lines_of.get("profile.bind", ())), 0))
+    if cwd := as_text((as_dict(bound.get("environmentDisclosure")) or bound).get("cwd")):
+        return cwd
+    for call in islice(calls_of(tree.turns.until(journal.view.at)), _CALLS_TRIED):
+        resolved = as_text(bodies.request(call, journal.view.at).display.get("path"))
+        if resolved.endswith(f"/{call.label}"):
+            return resolved.removesuffix(f"/{call.label}")
+    return ""
 
 
 class Names:

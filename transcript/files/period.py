@@ -2,11 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from transcript.files.events import (
-    WRITING_TOOLS,
     Event,
     Hashed,
     Journal,
@@ -16,13 +14,14 @@ from transcript.files.events import (
     read_hashed,
 )
 from transcript.files.names import Names
+from transcript.files.once import once
 from transcript.files.roster import Roster
-from transcript.history.nodes import DELEGATING_TOOLS, Call, Marker, Turn, calls_of
+from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Marker, Turn, calls_of
 from transcript.history.positions import line_at_time
 from transcript.values import END_OF_TIME, Json, as_dict, as_text, as_time
 
 _FILE_TOOLS = ("Read", *WRITING_TOOLS)
-_HARMLESS = frozenset(
+HARMLESS = frozenset(
     (
         *_FILE_TOOLS,
         *("Glob", "Grep", "ReadMediaFile", "FetchURL", "WebSearch", "Skill", "TodoList", "select_tools"),
@@ -53,7 +52,7 @@ class Unwatched(NamedTuple):
 
 def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     """A shell command is never judged by its text."""
-    if call.name in _HARMLESS and (call.label or call.name not in WRITING_TOOLS):
+    if call.name in HARMLESS and (call.label or call.name not in WRITING_TOOLS):
         return False
     if call.name in DELEGATING_TOOLS:
         return any(each not in roster.journals for each in journal.view.call_agents(call))
@@ -96,7 +95,7 @@ class Period:
         """Whether the release that ran it records them."""
         return self._main.view.tree.generation.at(self._last_line) > 2
 
-    @cached_property
+    @once
     def end(self) -> Moment:
         """Of the turn. A killed one lasted for as long as the subagents that it waited for."""
         view, turn = self._main.view, self.turn
@@ -112,7 +111,7 @@ class Period:
             time = max([time, *(each.view.turn_end_time(own) + 1 for each, own in self._company)])
         return self.moment(self._main, min(max(lines), view.at), time)
 
-    @cached_property
+    @once
     def uses(self) -> dict[str, list[Use]]:
         """By file, as they began."""
         found: dict[str, list[Use]] = {}
@@ -137,7 +136,7 @@ class Period:
             events.append(use._replace(start=start))
         return sorted(events, key=lambda event: event.start)
 
-    @cached_property
+    @once
     def unwatched(self) -> list[Unwatched]:
         found = [Unwatched(self.end, self._never)]
         for journal, call in self._calls:
@@ -194,13 +193,13 @@ class Period:
         """Where there are hashes, one is taken before any write that a hook or a rule has not stopped."""
         return self.has_hashes and use.stop < self.end and not (hashes and hashes[0].start < use.stop)
 
-    @cached_property
+    @once
     def _tracked(self) -> list[tuple[int, Json]]:
         lines = self._main.view.tree.lines_between("file_history.tracked", self.turn.line, self._last_line)
         records = ((line, self._main.bodies.record(line)) for line in lines)
         return [each for each in records if self.turn.engine_id in (None, each[1].get("turnId"))]
 
-    @cached_property
+    @once
     def _checkpoint(self) -> Json:
         """It lands inside the next turn if that follows at once."""
         if not self._tracked:
@@ -220,7 +219,7 @@ class Period:
     def _checkpoint_time(self) -> int:
         return as_time(self._checkpoint.get("time"))
 
-    @cached_property
+    @once
     def _hashes(self) -> dict[str, list[Hashed]]:
         found: dict[str, list[Hashed]] = {}
         entries = self._checkpoint.get("entries")

@@ -1,10 +1,10 @@
 """When a file's content is exact within one period. docs/files.md gives the rules in words."""
 
 from bisect import bisect_right
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from transcript.files.events import ABSENT, OVERSIZE, Hashed, Moment, Use
+from transcript.files.once import once
 from transcript.files.operations import as_edited, digest_of
 from transcript.files.period import Period, Unwatched
 from transcript.files.recovery import Contents, racing_writes
@@ -103,7 +103,7 @@ class Proof:
         start, stop = sorted((one, other))
         return not any(gap.start < stop and gap.stop > start for gap in self._unwatched)
 
-    @cached_property
+    @once
     def replays(self) -> list[Replay]:
         """Before the first of `writes`, and after each."""
         replay = Replay(None, None)
@@ -118,7 +118,7 @@ class Proof:
             replays.append(replay := Replay(operation.applied(replay.data) if operation else None, origin))
         return replays
 
-    @cached_property
+    @once
     def arrives(self) -> bool:
         """Whether replaying the turn's calls gives the checkpoint's hash."""
         last = self.replays[-1]
@@ -134,7 +134,7 @@ class Proof:
     def _effective(self) -> list[Use]:
         return [use for use in self.uses if use.outcome != "failed"]
 
-    @cached_property
+    @once
     def _unwatched(self) -> list[Unwatched]:
         unclear = [use for use in self.uses if use.writes and use.outcome == "unclear"]
         own = (Unwatched(use.start, use.stop) for use in [*unclear, *racing_writes(self.uses)])
@@ -171,7 +171,7 @@ class Proof:
             agreed_from = use.stop if agrees else agreed_from
         return state
 
-    @cached_property
+    @once
     def _disagreements(self) -> list[tuple[Moment | None, Moment]]:
         """Where a call found the file other than the replay has it, each with the origin of that replay."""
         starts = [use.start for use in self.writes]

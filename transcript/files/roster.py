@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from transcript.files.events import Journal
-from transcript.history.nodes import Call, Turn, calls_of
+from transcript.files.once import once
+from transcript.history.nodes import Call, Turn
 from transcript.history.runs import Run, asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
@@ -53,7 +53,7 @@ class Roster:
             for errand in errands[first : bisect_right(errands, last, key=lambda errand: errand.asked)]:
                 yield from self.stretches(errand.journal, [stretch_of(errand.journal, errand.turn)])
 
-    @cached_property
+    @once
     def company(self) -> dict[int, list[tuple[Journal, Turn]]]:
         """By period, the turns of subagents that ran in it."""
         found: dict[int, list[tuple[Journal, Turn]]] = {}
@@ -63,14 +63,14 @@ class Roster:
                 found.setdefault(index, []).append((journal, turn))
         return found
 
-    @cached_property
+    @once
     def background(self) -> list[tuple[int, int]]:
         """From when to when each task ran whose writes no journal has. With no end, it may still run."""
         infos = (each.view.task_info(task) for each in self.journals.values() for task in each.view.tasks)
         unseen = (i for i in infos if i.detached and i.kind != "question" and i.agent_id not in self.journals)
         return [(info.started, info.ended or END_OF_TIME) for info in unseen]
 
-    @cached_property
+    @once
     def _errands(self) -> dict[str, list[Errand]]:
         found: dict[str, list[Errand]] = {}
         for journal, turn in self._subagent_turns():
@@ -109,4 +109,5 @@ def calls_within(journal: Journal, stretch: Stretch) -> list[Call]:
     after, last = stretch
     turns = journal.view.tree.turns
     begun = turns.values[max(turns.count(after) - 1, 0) : turns.count(last)]
-    return [call for call in calls_of(begun) if after < call.line <= last]
+    frames = [frame for turn in begun for step in turn.steps for frame in step.frames]
+    return [frame for frame in frames if type(frame) is Call and after < frame.line <= last]

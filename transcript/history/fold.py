@@ -68,6 +68,8 @@ class Fold:
             "context.undo": undos.undo,
             "context.update_token_count": facts.counted,
             "environment.set_binding": _both(self._bound, calls.rewrites.located),
+            "file_history.checkpoint": calls.sizes.checkpoint,
+            "file_history.tracked": calls.sizes.tracked,
             "forked": _both(facts.forked, calls.rewrites.located),
             "full_compaction.begin": facts.compaction_begun,
             "full_compaction.cancel": facts.compaction_cancelled,

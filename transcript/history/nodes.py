@@ -19,6 +19,7 @@ StepState = Literal["running", "completed", "interrupted", "failed"]
 CallState = Literal["running", "done", "error"]
 
 DELEGATING_TOOLS = ("Agent", "AgentSwarm")
+WRITING_TOOLS = ("Write", "Edit")
 UNKNOWN_CAUSE = "cause not logged"
 IN_EVENT = -1
 """The `index` of a frame that has a loop event to itself, rather than a place in a whole message."""

@@ -97,6 +97,8 @@ class Tree:
         """What changed apart from the newest step, so that finding changes needs no search."""
         self.late_lines: dict[int, Turn] = {}
         """Records of a turn that were written after the next one had been announced."""
+        self.unexplained_checkpoints: set[int] = set()
+        """The lines of the checkpoints of files whose sizes the turn's own calls do not account for."""
 
         self.generation = Fact(1)
         """Which of Kimi Code's four generations was writing."""

@@ -43,22 +43,21 @@ def without_turns(undo: Branch | None) -> str:
 
 
 class Removal(NamedTuple):
-    """The whole turns that an undo removed, and what outlasts them and the end of a turn that it cut."""
+    """The whole turns that an undo removed, and the subagents of those and of a turn that it cut."""
 
     turns: list[Turn]
-    files: list[str]
     agents: list[str]
 
 
 def removal_by(tree: Tree, undo: Branch | None, until: int) -> Removal:
     if undo is None:
-        return Removal([], [], [])
+        return Removal([], [])
     turns, cut = undone_by(tree, undo), tree.last_turn.at(undo.base_line)
     calls = list(calls_of(turns))
     if cut and cut.steers:
         chain = Chain(tree.branch.at(undo.line - 1), undo.line - 1)
         calls[:0] = (call for call in calls_of([cut]) if call.line > undo.base_line and call.line in chain)
-    return Removal(turns, files_changed_by(calls, until), agents_started_by(calls, until))
+    return Removal(turns, agents_started_by(calls, until))
 
 
 def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:

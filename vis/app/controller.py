@@ -156,6 +156,8 @@ class Controller:
             panes.focus(panes.main.widget)
         elif any(each.cancel() for each in panes.extensions.values()):
             panes.show_header()
+        elif stepped := self.panel.step_out():
+            self.react(stepped)
         elif self.navigator.back():
             panes.arrive()
         elif self.position.panel != TURNS:

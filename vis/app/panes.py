@@ -92,7 +92,6 @@ class Panes:
         position, scene, panel = self.navigator.position, self.navigator.scene, self.panel
         self.was_loading = scene is None
         self._screen.set_class(panel.detail_position == "below", "detail-below")
-        self._screen.set_class(panel.large_detail, "large-detail")
         if scene is None:
             self.main.clear(
                 f"Reading {position.agent_id}… {self.session.agents[position.agent_id].progress:.0%}"
@@ -198,6 +197,7 @@ class Panes:
 
     def _rows_shown(self) -> None:
         panel, scene, rows = self.main.panel, self.main.scene, self.main.rows
+        self._screen.set_class(self.panel.large_detail, "large-detail")
         self._banner.show(
             lambda width: self.main.guarded(partial(panel.banner, scene, rows, width), ()) if scene else ()
         )

@@ -31,6 +31,7 @@ _HARBOURS = ("Gull Haven", "Port Ember", "Saltmere", "Kettle Cove", "North Quay"
 
 def history(session: SessionBuilder) -> Script:
     main = session.main
+    session.work_on({path: text.encode() for path, text in tidepool.FILES.items()})
     for pause, scene in (
         (4 * SECOND, _find_the_jump(session)),
         (50 * SECOND, _fix_the_jump(main)),
@@ -107,7 +108,7 @@ def _fix_the_jump(main: Journal) -> Script:
         edit(_CURVE, tidepool.NAIVE_SAMPLING, tidepool.UTC_SAMPLING),
         edit(
             "tests/test_curve.py",
-            "@pytest.mark.xfail\ndef test_short_day():\n",
+            tidepool.SHORT_DAY,
             "def test_long_day():\n    assert len(sample_times(date(2026, 10, 25), LONDON)) == 150\n\n\n"
             "def test_short_day():\n",
         ),
@@ -157,10 +158,7 @@ def _look_for_more(session: SessionBuilder) -> Script:
     )
     yield from work(
         scout,
-        read(
-            "tidepool/table.py",
-            "def render(station):\n    day = datetime.now().date()\n    return _rows(station, day)\n",
-        ),
+        read("tidepool/table.py", tidepool.TABLE),
         think="The harmonics count UTC days, which do have 24 hours. The table is the one to check.",
     )
     finding = (

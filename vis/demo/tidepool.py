@@ -122,6 +122,27 @@ CHANGELOG_ENTRY = """\
 
 ## 0.6.2
 """
+TABLE = "def render(station):\n    day = datetime.now().date()\n    return _rows(station, day)\n"
+SHORT_DAY = "@pytest.mark.xfail\ndef test_short_day():\n"
+_CURVE_TESTS = f"""\
+from datetime import date
+
+import pytest
+from tidepool.curve import curve, sample_times
+from tidepool.zones import LONDON
+
+
+{SHORT_DAY}    assert len(sample_times(date(2026, 3, 29), LONDON)) == 138
+"""
+FILES = {
+    "CHANGELOG.md": "# Changes\n\n## 0.6.2\n\n- Fixed: heights are rounded to ten centimetres.\n",
+    "tests/test_curve.py": _CURVE_TESTS,
+    "tidepool/cli.py": CLI,
+    "tidepool/curve.py": CURVE,
+    "tidepool/stations.py": STATIONS,
+    "tidepool/table.py": TABLE,
+    **{f"tidepool/importers/{name}.py": source for name, source in IMPORTERS.items()},
+}
 
 _PLAN = """\
 # Low tides in your calendar

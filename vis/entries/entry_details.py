@@ -7,18 +7,19 @@ from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.phases import run_time
 from transcript.history.replies import reply_text
-from transcript.history.undos import files_changed_by
 from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
+from vis.entries.file_changes import coverage, file_row
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
+from vis.session.file_history import changes_of
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
 
@@ -103,7 +104,7 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     view = scene.view
     ending, duration, calls = view.happened(turn.ending), view.turn_duration(turn), view.calls(turn)
     failed = sum(view.call_state(call) == "error" for call in calls)
-    files = files_changed_by(calls, until=view.last_line_of(turn))
+    changes = changes_of(scene, [turn], thorough=False)
     facts: list[tuple[str, Span]] = [
         ("state", state_span(view.turn_state(turn))),
         ("error", (error, BAD) if (error := view.turn_error(turn)) else ""),
@@ -111,10 +112,11 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
         ("started", figures.clock(turn.time, date=True)),
         ("took", "" if duration is None else figures.duration(duration)),
         ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
-        ("changed", "\n".join(map(scene.session.shorten_path, files))),
     ]
     blocks = [*input_blocks(scene, turn.input_line), Heading("outcome")]
     blocks.append(Facts([*facts, *usage_facts(view.turn_usage(turn))]))
+    if changes.files:
+        blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
     last = view.last_step(turn)
     replies = [f for f in view.frames(last) if isinstance(f, Reply) and not f.thinking] if last else []
     if replies:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from transcript.files.changes import Changes, Counts, FileChange, call_contents, call_counts
-from transcript.files.events import WRITING_TOOLS, Journal, Moment, Use
+from transcript.files.events import Journal, Moment, Use
 from transcript.files.history import FileHistory
 from transcript.files.names import is_outside
 from transcript.files.operations import read_operation, split_lines
 from transcript.files.patch import hunk_lines, hunk_range, hunks
 from transcript.files.proof import Doubt
 from transcript.files.versions import Author
-from transcript.history.nodes import DELEGATING_TOOLS, Call, Turn, calls_of
+from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Turn, calls_of
 from transcript.history.undos import is_left_behind
 from transcript.line_edits import LineEdit, line_edits
 from vis.render import figures
@@ -39,6 +39,7 @@ _STATUS_MARKS = {
 }
 _CALLS_SHOWN = 200
 _NAME_WIDTH = 20
+_ROOM_FOR_A_NAME = 90
 _TURNS_NAMED = 4
 
 
@@ -100,7 +101,7 @@ def call_span(scene: Scene, call: Call) -> Span:
     )
 
 
-def turn_spans(scene: Scene, turn: Turn) -> list[Span]:
+def turn_spans(scene: Scene, turn: Turn, width: int) -> list[Span]:
     """The files of a turn and its subagents, for its row."""
     if not any(
         call.name in WRITING_TOOLS or call.links or call.name in DELEGATING_TOOLS for call in calls_of([turn])
@@ -108,7 +109,8 @@ def turn_spans(scene: Scene, turn: Turn) -> list[Span]:
         return []
     if not (files := changes_of(scene, [turn], thorough=False).left_changed):
         return []
-    name = files[0].path.rpartition("/")[2] if len(files) == 1 else figures.count(len(files), "file")
+    has_room = len(files) == 1 and width >= _ROOM_FOR_A_NAME
+    name = files[0].path.rpartition("/")[2] if has_room else figures.count(len(files), "file")
     counts, style = counts_span(each.counts for each in files)
     return [(f"{shortened(name, _NAME_WIDTH)} {counts}", style)]
 

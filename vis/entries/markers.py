@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from transcript.files.changes import FileChange
 from transcript.history.outline import plan_review_of
 from transcript.history.tree import Goal
 from transcript.history.undos import Removal, removal_by, without_turns
@@ -9,10 +10,12 @@ from transcript.values import as_int
 from transcript.wire.messages import shell_text, text_of
 from vis.disk.home import short_id
 from vis.entries.base import MarkerRenderer, renderers
+from vis.entries.file_changes import coverage, file_row, left_changed_spans
 from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
-from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Span, muted
+from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
+from vis.session.file_history import left_behind
 from vis.session.side_files import read_plan
 
 _RAW_SHOWN = 100_000
@@ -31,6 +34,10 @@ class UndoMarker(MarkerRenderer):
     def removal(self) -> Removal:
         return removal_by(self.scene.tree, self.marker.branch, self.marker.line)
 
+    @cached_property
+    def files(self) -> list[FileChange]:
+        return left_behind(self.scene, self.marker.branch).left_changed if self.marker.branch else []
+
     def words(self) -> list[Span]:
         turns = self.removal.turns
         what = figures.count(len(turns), "turn") if turns else without_turns(self.marker.branch)
@@ -38,22 +45,23 @@ class UndoMarker(MarkerRenderer):
         return [(f"{what}, kept on {self.left}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:
-        files = self.removal.files
-        return [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
+        return left_changed_spans(self.files)
 
     def blocks(self) -> list[Block]:
-        turns, files, agents = self.removal
+        turns, agents = self.removal
         blocks: list[Block] = [
             Words(["What it removed is on branch ", (self.left, BRANCH), ": Enter opens it, B forks it."]),
             Words([muted(f"What came after the undo is branch {self.marker.label}.")]),
         ]
         sections: list[tuple[str, list[Block]]] = [
             ("removed", [Words([(f"t{turn.ordinal} ", NAME), turn.label]) for turn in turns]),
-            ("files left changed", [note(path, "") for path in files]),
+            ("files left changed", [*map(file_row, self.files)]),
             ("subagents started", [note(agent_id, "") for agent_id in agents]),
         ]
         for title, section in sections:
             blocks += [Heading(title), *section] if section else []
+        if self.marker.branch and (self.files or agents or turns):
+            blocks += [Row([]), note(f"Files: {coverage(left_behind(self.scene, self.marker.branch))}.")]
         return blocks
 
 

@@ -9,10 +9,11 @@ from transcript.wire.matches import count_matches
 from transcript.wire.messages import plan_title, questions_text
 from transcript.wire.subagent_results import answer_of, swarm_members
 from vis.entries.base import ToolRenderer, renderers
+from vis.entries.file_changes import call_span, overwritten_blocks
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
-from vis.render.diffs import diff_counts, diff_lines
-from vis.render.row import BAD, GOOD, LIVE, MUTED, Span, muted
+from vis.render.diffs import diff_lines
+from vis.render.row import GOOD, LIVE, MUTED, Span, muted
 
 _LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
 _TODO_MARKS = {"done": ("[x] ", GOOD), "in_progress": ("[>] ", LIVE)}
@@ -88,32 +89,36 @@ class ReadTool(_Builtin):
         return [Heading("result"), code, *([note(tag.strip() + remark)] if tag else [])]
 
 
-@renderers.tools.register("Write")
-class WriteTool(_Builtin):
-    shown = ("content",)
-
+class _Writing(_Builtin):
     def figures(self) -> list[Span]:
-        return [(f"+{_line_count(self.argument('content'))}", GOOD)]
+        return [call_span(self.scene, self.call)]
+
+
+@renderers.tools.register("Write")
+class WriteTool(_Writing):
+    shown = ("content",)
 
     def input_blocks(self) -> list[Block]:
         content = Passage("code", self.argument("content"), self.argument("path"), 1)
-        return [*super().input_blocks(), Heading("content"), content]
+        return [
+            *super().input_blocks(),
+            *overwritten_blocks(self.scene, self.call),
+            Heading("content"),
+            content,
+        ]
 
 
 @renderers.tools.register("Edit")
-class EditTool(_Builtin):
+class EditTool(_Writing):
     shown = ("old_string", "new_string")
 
-    @cached_property
-    def diff(self) -> list[str]:
-        return diff_lines(self.argument("old_string", "before"), self.argument("new_string", "after"))
-
-    def figures(self) -> list[Span]:
-        added, removed = diff_counts(self.diff)
-        return [(f"+{added} -{removed}", GOOD if added >= removed else BAD)]
-
     def input_blocks(self) -> list[Block]:
-        return [*super().input_blocks(), Heading("change"), Passage("diff", "\n".join(self.diff))]
+        lines = diff_lines(self.argument("old_string", "before"), self.argument("new_string", "after"))
+        return [
+            *super().input_blocks(),
+            Heading("change"),
+            Passage("diff", "\n".join(lines), self.argument("path")),
+        ]
 
 
 @renderers.tools.register("TodoList")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.branches.panel
     import vis.features.context.panel
     import vis.features.export.keys
+    import vis.features.files.keys
+    import vis.features.files.panel
     import vis.features.fork.keys
     import vis.features.media.keys
     import vis.features.plans.panel
@@ -76,6 +78,7 @@ PANELS = {
     "Records": PanelEntry("7", lambda: vis.features.records.panel.Records),
     "Problems": PanelEntry("8", lambda: vis.features.problems.panel.Problems),
     "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
+    "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
 }
 SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
@@ -90,6 +93,11 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
         Shortcut("B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)),
         Shortcut("x", "Export the session, or some turns", lambda host: _export(host).start()),
         Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
+        Shortcut(
+            "u",
+            "On an undo, copy the command that reverts its files",
+            lambda host: vis.features.files.keys.revert_undo(host),
+        ),
     ],
 }
 """By their heading in the help."""
@@ -106,6 +114,7 @@ COMMANDS = {
     "check": "problems.command",
     "search": "search.command",
     "repair": "repair.command",
+    "files": "files.command",
     "export": "export.command",
     "fork": "fork.command",
 }

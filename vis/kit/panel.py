@@ -115,8 +115,8 @@ class Panel(Generic[R]):
     """The rows are in time order, and the cursor keeps to the last one until it is moved away."""
     shares_cursor: ClassVar[bool] = True
     """Moving the cursor moves the line that all panels share."""
-    large_detail: ClassVar[bool] = False
-    """The detail gets more room than the list."""
+    large_detail: bool = False
+    """The detail gets more room than the list. It may change with the rows."""
     detail_position: ClassVar[Literal["beside", "below"]] = "beside"
 
     def __init__(self) -> None:
@@ -130,6 +130,10 @@ class Panel(Generic[R]):
     def arrive(self, scene: Scene, line: int | None) -> None:
         """The user has come to this panel or to another position. `rows` and `locate` follow."""
         self.line = line
+
+    def step_out(self) -> Reaction:
+        """Leave what the panel has opened inside itself, for Esc. None if there is no such thing."""
+        return None
 
     def clear_filter(self) -> bool:
         """Clear the filter, for Esc. Whether there was one."""

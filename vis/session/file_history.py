@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 from transcript.files.changes import Changes
 from transcript.files.events import Journal, Moment
 from transcript.files.history import FileHistory, Memory
+from transcript.files.names import root_in
 from transcript.files.roster import Stretch, stretch_of
 from transcript.history.nodes import Turn
 from transcript.history.tree import Tree
 from transcript.history.undos import removal_by
-from transcript.values import as_dict, as_text
 from transcript.wire.branches import Branch, Chain
 from vis.disk.backups import Backups
 from vis.disk.locate import MAIN
@@ -100,8 +100,4 @@ def journal_of(scene: Scene) -> Journal:
 
 
 def _root(scene: Scene) -> str:
-    """A journal on its own has the working directory in its profile."""
-    if cwd := scene.session.state.cwd:
-        return cwd
-    bound = scene.bodies.record(next(iter(scene.tree.lines_of.get("profile.bind", ())), 0))
-    return as_text((as_dict(bound.get("environmentDisclosure")) or bound).get("cwd"))
+    return scene.session.state.cwd or root_in(journal_of(scene))

@@ -316,7 +316,7 @@ async def test_the_pager_gets_plain_text_on_its_input(built, tmp_path, monkeypat
     [
         (
             ("Edit", {"path": "a.py", "old_string": "k\nold", "new_string": "k\nnew"}, "ok"),
-            "  k\n -old\n +new",
+            "   k\n - old\n + new",
         ),
         (("Read", {"path": "a.py"}, numbered("x = 1\ny = 2", 41)), "42 y = 2"),
         (("TodoList", {"todos": [{"title": "Ship", "status": "done"}]}, "ok"), "[x] Ship"),

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from sys import intern
 
+from transcript.history.folds.sizes import SizeFold
 from transcript.history.folds.steps import StepFold
 from transcript.history.folds.tasks import TaskFold
-from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, Call, Step
+from transcript.history.nodes import DELEGATING_TOOLS, IN_EVENT, WRITING_TOOLS, Call, Step
 from transcript.history.tree import Flaw, Tree
 from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.failures import read_failure
@@ -38,6 +39,7 @@ class CallFold:
         self._open: dict[str, _Open] = {}
         self.tasks = TaskFold(tree, self.find)
         self.rewrites = Rewrites()
+        self.sizes = SizeFold(tree)
 
     def find(self, call_id: str) -> Call | None:
         """The latest call with this id that is open or in the current step."""
@@ -90,7 +92,9 @@ class CallFold:
         call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))
         call.index = index
         call.call_line = line
-        if name in _STARTING_TOOLS or "run_in_background" in arguments or "background" in arguments:
+        if name in WRITING_TOOLS:
+            self.sizes.called(call, arguments)
+        elif name in _STARTING_TOOLS or "run_in_background" in arguments or "background" in arguments:
             entry.may_start_task = True
             self.tasks.called(call, arguments, line)
 

@@ -4,9 +4,11 @@ from transcript.history.nodes import Marker, Turn
 from transcript.history.undos import removal_by, without_turns
 from transcript.history.view import View
 from vis.entries.entry_rows import entry_row, turn_cells
+from vis.entries.file_changes import left_changed_spans
 from vis.features.branches.graph import GraphRow, Reach
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
+from vis.session.file_history import left_behind
 from vis.session.scene import Scene
 
 MAX_LANES = 6
@@ -75,9 +77,9 @@ def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
 
 def _undone_tip(scene: Scene, row: GraphRow) -> Row:
     assert row.undo
-    turns, files, agents = removal_by(scene.tree, row.undo, scene.view.at)
+    turns, agents = removal_by(scene.tree, row.undo, scene.view.at)
     what = turn_names(scene.view, turns) or without_turns(row.undo)
-    right: list[Span] = [(f"{figures.count(len(files), 'file')} left changed", WARN)] if files else []
+    right = left_changed_spans(left_behind(scene, row.undo).left_changed)
     right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
     name = branch_label(row.branch.name, active=False)
     return Row([name, (f" ↶ undone: {what}", BRANCH)], right)
@@ -87,9 +89,9 @@ def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
     """The files and subagents that a tip only counts, for print, which has no detail pane."""
     if row.node or not row.undo:
         return []
-    _, files, agents = removal_by(scene.tree, row.undo, scene.view.at)
+    files, agents = left_behind(scene, row.undo).paths, removal_by(scene.tree, row.undo, scene.view.at).agents
     margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
     return [
-        *(Row([*margin, ("± ", WARN), scene.session.shorten_path(path)]) for path in files),
+        *(Row([*margin, ("± ", WARN), path]) for path in files),
         *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents),
     ]

@@ -2,8 +2,6 @@
 
 from bisect import bisect_right
 
-from transcript.history.nodes import calls_of
-from transcript.history.undos import files_changed_by
 from transcript.wire.branches import Branch
 from vis.features.branches.comparison import BranchTail, tail_after
 from vis.features.branches.comparison_blocks import listed
@@ -12,6 +10,7 @@ from vis.features.branches.graph_rows import turn_names
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note
 from vis.render.row import LIVE, NAME, WARN, Row, Span, muted
+from vis.session.file_history import changes_of
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 
@@ -46,7 +45,7 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
     for steps, anchor in enumerate(reversed(reach.anchors[-MAX_STEPS:]), 1):
         start = bisect_right(view.turns, anchor.fork_line, key=lambda turn: turn.shown_line)
         turns, stop = view.turns[start:stop], start
-        files = [*map(scene.session.shorten_path, files_changed_by(calls_of(turns), view.at))]
+        files = changes_of(scene, turns, thorough=False).paths
         left: list[Span] = [(f"/undo {steps:<{len(str(min(most, MAX_STEPS)))}}", NAME), muted("  removes ")]
         left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), anchor.label]
         changed = files[0] if len(files) == 1 else figures.count(len(files), "file")

@@ -62,6 +62,9 @@ def command(
     if as_json:
         stream_json(lazy_page(session, scene, query, grade))
     else:
+        from vis.session.file_history import load_undone_work
+
+        load_undone_work(session, scene)
         _print_text(scene, query, grade, full=full, markdown=markdown)
 
 

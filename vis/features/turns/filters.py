@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from transcript.history.nodes import Call, Marker, Steer, Step, TaskRef, Turn
+from transcript.history.nodes import WRITING_TOOLS, Call, Marker, Steer, Step, TaskRef, Turn
 from transcript.history.outline import Attempt, Entry
-from transcript.history.undos import EDITING_TOOLS
 from transcript.history.view import View
 
 
@@ -33,6 +32,6 @@ def calls_to(name: str, *tools: str) -> TurnFilter:
 
 FILTERS = (
     TurnFilter("errors", _went_wrong),
-    calls_to("edits", *EDITING_TOOLS),
+    calls_to("edits", *WRITING_TOOLS),
     TurnFilter("prompts only", lambda view, entry: isinstance(entry, Turn | Steer)),
 )

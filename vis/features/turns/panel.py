@@ -22,6 +22,7 @@ from transcript.history.undos import is_to_be_undone
 from transcript.history.view import View
 from vis.entries.entry_details import entry_detail
 from vis.entries.entry_rows import entry_row
+from vis.entries.file_changes import turn_spans
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
 from vis.kit.parent import open_parent
@@ -125,6 +126,8 @@ class Turns(Panel[Entry]):
         if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
             fold = muted("▾ " if self._is_open(scene, row) or self._filter else "▸ ")
             left, indent = [fold, *left], drawn.indent
+        if isinstance(row, Turn) and not self._is_open(scene, row):
+            drawn = drawn._replace(right=[*turn_spans(scene, row, width), *drawn.right])
         if is_to_be_undone(scene.view, place_line(row)):
             right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
             return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])

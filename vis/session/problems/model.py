@@ -10,6 +10,8 @@ SEVERITIES = ("error", "warning", "info")
 ONLY_NOW = sys.maxsize
 """The `known` of a finding that follows from how things stand now, rather than from a record."""
 UNKNOWN_TYPES = "*"
+CHECKPOINTS = "checkpoints of files"
+"""As `on`: the line of each, once every agent has been read."""
 
 _SHOWN_SUBJECT = 120
 _NUMBER = re.compile(r"\d+")
@@ -31,6 +33,8 @@ class Finding(NamedTuple):
     """The line from which it was a problem, if that is later than `line`."""
     opens: str = ""
     """The path of a journal that holds more."""
+    agent_id: str = ""
+    """Whose line it is, if not that of the agent whose record showed it."""
 
 
 Findings = Iterator[Finding]

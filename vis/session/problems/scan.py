@@ -10,7 +10,8 @@ from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outline import place_line
 from transcript.history.view import View
 from transcript.wire.catalogue import is_known
-from vis.session.problems.model import UNKNOWN_TYPES, Finding, Problem, Rule
+from vis.disk.locate import MAIN
+from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Finding, Problem, Rule
 from vis.session.problems.rules.files import file_rules
 from vis.session.problems.rules.table import RULES
 from vis.session.scene import Scene
@@ -28,6 +29,7 @@ class Scan:
         self.kinds: Counter[tuple[str, ...]] = Counter()
         self._version: object = None
         self._changed = True
+        self._checkpoint = 0
         self._rules: defaultdict[object, list[Rule]] = defaultdict(list)
         for rule in (*RULES, *file_rules()):
             self._rules[rule.on].append(rule)
@@ -39,8 +41,18 @@ class Scan:
     def advance(self, scene: Scene) -> bool:
         """Move on to the same or a later view of the tree, and say whether the problems have changed."""
         session, trouble = scene.session, scene.session.agents[scene.agent_id].trouble
-        if (version := (scene, trouble, session.state.readable, session.liveness.running)) != self._version:
+        is_whole = session.loaded_count == len(session.agents)
+        version = (
+            scene,
+            trouble,
+            session.state.readable,
+            session.liveness.running,
+            is_whole and scene.agent_id == MAIN,
+        )
+        if version != self._version:
             self._scan(scene, Delta(self.view, scene.view))
+            if is_whole:
+                self._scan_checkpoints(scene)
         changed, self._changed, self._version, self.view = self._changed, False, version, scene.view
         return changed
 
@@ -66,6 +78,12 @@ class Scan:
             self._keep((line, message), [Problem(scene.agent_id, code, severity, title, False, found)])
         self._keep(View, self._apply(scene, View, view))
 
+    def _scan_checkpoints(self, scene: Scene) -> None:
+        """They are about every agent's calls, so they wait until all have been read."""
+        for line in scene.tree.lines_between("file_history.checkpoint", self._checkpoint, scene.view.at):
+            self._keep((CHECKPOINTS, line), self._apply(scene, CHECKPOINTS, line))
+        self._checkpoint = scene.view.at
+
     def _new_lines(self, scene: Scene, after: int) -> Iterator[tuple[str | bytes, int]]:
         view = scene.view
         for name in view.tree.lines_of.copy():
@@ -79,7 +97,14 @@ class Scan:
             for found in rule.check(scene, subject):
                 timed = found if found.time else found._replace(time=scene.bodies.time_at(found.line))
                 problems.append(
-                    Problem(scene.agent_id, rule.code, rule.severity, rule.title, rule.undoable, timed)
+                    Problem(
+                        found.agent_id or scene.agent_id,
+                        rule.code,
+                        rule.severity,
+                        rule.title,
+                        rule.undoable,
+                        timed,
+                    )
                 )
         return problems
 

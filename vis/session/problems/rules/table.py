@@ -2,8 +2,8 @@
 
 from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
-from vis.session.problems.model import UNKNOWN_TYPES, Rule
-from vis.session.problems.rules import calls, loops, records, steps, turns
+from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Rule
+from vis.session.problems.rules import calls, edits, loops, records, steps, turns
 from vis.session.problems.rules.turns import ended_as
 
 _FAILED = ("failed", "timed_out")
@@ -14,6 +14,7 @@ RULES = (
     Rule("rejected_approval", "info", "rejected", Call, calls.rejected_approval),
     Rule("call_rewritten", "info", "rewritten by a hook", Call, calls.rewritten_call),
     Rule("truncated_result", "info", "result truncated", b'"truncated"', calls.truncated_result),
+    Rule("lost_edit", "warning", "edit lost", CHECKPOINTS, edits.lost_edit),
     Rule("loop", "warning", "loop", Step, loops.loop),
     Rule("provider_retry", "warning", "request retried", Step, steps.provider_retry),
     Rule("context_overflow", "warning", "request refused as too long", Step, steps.context_overflow),

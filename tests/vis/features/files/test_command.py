@@ -1,0 +1,185 @@
+"""`kimi-vis files`."""
+
+import subprocess
+import sys
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+from tests.support import run, run_json, run_process
+from tests.workshop import Workshop
+from vis.entries.file_changes import revert_command
+
+START = {"a.py": "one\ntwo\n", "win dows.txt": "\ufeffa\r\nb", "gone.py": "x\n", 'q"é.md': "q\n"}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shop = Workshop(tmp_path / "home", START, cwd=str(tmp_path / "repo" / "inner"))
+    with shop.turn("First"):
+        shop.edit("./a.py", "two", "2")
+        shop.edit("win dows.txt", "b", "b\nc")
+        shop.write("empty", "")
+        shop.write("/etc/motd", "hello\n")
+        shop.edit('q"é.md', "q", "r")
+        shop.edit("gone.py", "x", "y")
+        shop.shell({"gone.py": None})
+    shop.after_first = dict(shop.files)
+    with shop.turn("Second"):
+        child, agent = shop.subagent()
+        shop.helped = shop.edit("a.py", "one", "1", agent)
+        agent.end_turn()
+        shop.main.end_subagent(child, "Done")
+    shop.main.undo()
+    return shop
+
+
+def lay_out(root, files):
+    root.mkdir(parents=True, exist_ok=True)
+    for path, data in inside(files).items():
+        (root / path).write_bytes(data)
+
+
+def inside(files):
+    return {
+        path: each if isinstance(each, bytes) else each.encode()
+        for path, each in files.items()
+        if path[0] != "/"
+    }
+
+
+def found(root):
+    return {each.name: each.read_bytes() for each in root.iterdir()}
+
+
+def paths(shop, *options):
+    return [each["path"] for each in run_json("files", shop.save(), *options)["files"]]
+
+
+def test_json_names_the_hashes_and_the_turn_behind_each_call(shop):
+    (file,) = run_json("files", shop.save(), "--turn", 1)["files"]
+    assert file == {
+        "path": "a.py",
+        "exact": True,
+        "doubt": None,
+        "status": "modified",
+        "before": sha256(b"one\n2\n").hexdigest(),
+        "after": sha256(b"1\n2\n").hexdigest(),
+        "added": 1,
+        "removed": 1,
+        "changes": [
+            {"agent_id": "agent-0", "call_id": shop.helped.id, "tool": "Edit", "line": shop.helped.line}
+            | {"turn": 1, "prompt": "Second", "undone": True}
+        ],
+    }
+
+
+def test_scopes(shop):
+    for options in (["--undone"], ["--undo", "b1"], ["--after", "t0"], ["--turn", "1.."]):
+        assert paths(shop, *options) == ["a.py"]
+    assert paths(shop, "--branch", "b1") == []
+    assert paths(shop, "--at", "t0.1") == ["a.py"]
+    assert len(paths(shop, "--turn", "0..1")) == len(paths(shop, "--branch", "main")) == 6
+
+
+def test_git_applies_the_patch_both_ways(shop, tmp_path):
+    lay_out(tmp_path / "tree", START)
+    for options, expected in (([], shop.files), (["--reverse"], START)):
+        result = run("files", shop.save(), "--patch", *options)
+        subprocess.run(["git", "apply"], input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
+        assert found(tmp_path / "tree") == inside(expected)
+        assert "left out /etc/motd: it lies outside" in result.stderr
+
+
+def test_the_revert_command_works_below_the_top_of_a_repository(shop, tmp_path):
+    root = tmp_path / "repo" / "inner"
+    lay_out(root, shop.files)
+    subprocess.run(["git", "init", "-q", root.parent], check=True)
+    command = revert_command(shop.scene(), ["--undo", "b1"]).replace(
+        "kimi-vis", f"{sys.executable} -m vis", 1
+    )
+    subprocess.run(command, shell=True, check=True, cwd=Path(__file__).parents[4])
+    assert found(root) == inside(shop.after_first)
+
+
+def test_a_patch_of_undone_turns_spares_the_work_of_turns_that_stand(shop):
+    with shop.turn():
+        shop.write("a.py", "kept\n", append=True)
+    with shop.turn():
+        shop.edit("a.py", "2", "II")
+    shop.main.undo()
+    result = run("files", shop.save(), "--undone", "--patch", "--reverse")
+    assert (result.stdout, "not undone changed it in between" in result.stderr) == ("", True)
+
+
+def test_a_guess_joins_the_patch_only_when_asked(tmp_path):
+    shop = Workshop(tmp_path, START, generation=2)
+    with shop.turn():
+        shop.read("a.py")
+        shop.edit("a.py", "two", "2")
+    result = run("files", shop.save(), "--patch")
+    assert (result.exit_code, result.stdout, "--guess" in result.stderr) == (0, "", True)
+    assert run("files", shop.save(), "--patch", "--guess").stdout.endswith(" one\n-two\n+2\n")
+
+
+def test_one_file_with_blame(shop):
+    assert run("files", shop.save(), "a.py", "--at", "t1").stdout.splitlines() == [
+        "✓ exact at the end of t1",
+        "↶t1 agent-0 1 │ 1",
+        "t0          2 │ 2",
+    ]
+    later = run_json("files", shop.save(), "win dows.txt")
+    assert (later["exact"], later["as_of"], later["content"]) == (False, "the end of t0", "\ufeffa\r\nb\r\nc")
+
+
+def test_diffs_name_their_prompts_and_the_list_says_what_it_leaves_out(shop):
+    assert (
+        "@@ -1,2 +1,2 @@ t0: First\n@@ t1 agent-0 (undone): Second"
+        in run("files", shop.save(), "a.py", "--diff").stdout
+    )
+    assert "Write and Edit only; 1 shell or MCP call" in run("files", shop.save()).stdout
+
+
+def test_a_session_with_no_turn_has_no_files(tmp_path):
+    assert run_json("files", Workshop(tmp_path).save())["files"] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--turn", "7"], "no turn 7"),
+        (["--turn", "x"], "neither a turn"),
+        (["--turn", "1..0"], "backwards"),
+        (["--undo", "main"], "no undo opened"),
+        (["nothing.py"], "names 'nothing.py'"),
+        (["--reverse"], "go with --patch"),
+        (["--undone", "--turn", "1"], "choose one"),
+    ],
+)
+def test_a_wrong_call_says_why(shop, options, message):
+    result = run_process("files", shop.save(), *options)
+    assert (result.returncode, message in result.stderr) == (2, True)
+
+
+def test_check_warns_of_an_edit_that_lost_a_race(tmp_path):
+    shop = Workshop(tmp_path, START)
+    with shop.turn():
+        calls = shop.race("a.py", [("one", "1"), ("two", "2")], winner=1)
+    (problem,) = run_json("check", shop.save())
+    assert (problem["code"], problem["severity"], problem["agent_id"]) == ("lost_edit", "warning", "agent-0")
+    assert (problem["line"], "agent-1 wrote to the file" in problem["message"]) == (calls[0].line + 1, True)
+
+
+def test_branches_count_a_subagent_s_edits_once_and_not_what_was_put_back(shop):
+    with shop.turn():
+        shop.edit("a.py", "1", "I")
+        shop.edit("./a.py", "I", "i")
+        shop.write("probe.py", "x\n")
+        shop.shell({"probe.py": None})
+    shop.main.undo()
+    assert [each["files"] for each in run_json("branches", shop.save())["branches"]] == [
+        ["a.py"],
+        ["a.py"],
+        [],
+    ]

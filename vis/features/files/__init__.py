@@ -1,0 +1,1 @@
+"""What the agents changed in files: the panel, and `kimi-vis files`."""

@@ -1,0 +1,149 @@
+"""`kimi-vis files`: what was changed, as a list or a patch, or one file with the author of each line."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from transcript.files.changes import Changes, FileChange
+from transcript.files.events import Moment
+from transcript.files.patch import patch_of
+from transcript.history.nodes import Turn
+from transcript.history.positions import find_node
+from vis.disk.errors import SessionError
+from vis.disk.locate import MAIN
+from vis.entries.file_changes import DOUBTS, change_blocks, coverage, file_row, origin_of, why_left_out
+from vis.features.files.as_json import changes_json, content_json
+from vis.features.files.file_rows import blame_rows, content_notes
+from vis.features.files.scopes import named_changes
+from vis.kit import options
+from vis.kit.opening import open_scene, open_session
+from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn, write
+from vis.render.blocks import Heading
+from vis.render.row import Row, muted
+from vis.render.sanitise import plain
+from vis.session.file_history import file_history, moment_of
+from vis.session.scene import Scene
+
+
+@click.command("files", short_help="Print what was changed in files, or one file with blame.")
+@options.session
+@click.argument("path", metavar="[PATH]", required=False)
+@click.option("--turn", metavar="N|A..B|A..", help="Only these main turns, with their subagents.")
+@click.option("--branch", metavar="NAME", help="Only the turns that ran while this branch was active.")
+@click.option("--after", metavar="WHERE", help="Only what followed this step or line of main, on any branch.")
+@click.option("--undo", metavar="NAME", help="Only what the undo that opened this branch removed.")
+@click.option("--undone", is_flag=True, help="Only what any undo removed.")
+@options.agent
+@options.at
+@click.option("--diff", is_flag=True, help="Show each file's diff, with the prompt behind each hunk.")
+@click.option("--patch", is_flag=True, help="Print the exact files as a patch for `git apply`.")
+@click.option("--reverse", is_flag=True, help="Turn the patch round, to take the changes back.")
+@click.option("--guess", is_flag=True, help="Add the best guess for inexact files to the patch.")
+@options.as_json
+@options.home
+def command(
+    spec: str,
+    path: str | None,
+    home: Path,
+    turn: str | None,
+    branch: str | None,
+    after: str | None,
+    undo: str | None,
+    undone: bool,
+    agent: str | None,
+    at: str | None,
+    diff: bool,
+    patch: bool,
+    reverse: bool,
+    guess: bool,
+    as_json: bool,
+) -> None:
+    """List the files that Write and Edit changed, over all agents and with undone turns, as on disk.
+
+    With PATH, print that file as it was at --at, with the turn that wrote each line. With PATH and
+    --diff, --patch or a choice of turns, print the changes of that file alone.
+    """
+    scopes = sum(each is not None for each in (turn, branch, after, undo, undone or None))
+    if scopes > 1:
+        raise click.UsageError("choose one of --turn, --branch, --after, --undo and --undone")
+    if patch + diff + as_json > 1:
+        raise click.UsageError("choose one of --patch, --diff and --json")
+    if (reverse or guess) and not patch:
+        raise click.UsageError("--reverse and --guess go with --patch")
+    session = open_session(spec, home)
+    session.load_all()
+    scene = open_scene(session, agent, at=at)
+    name = None if path is None else _known_name(scene, path)
+    if name is not None and not (scopes or patch or diff):
+        _print_content(scene, name, _moment(scene, at), as_json)
+        return
+    changes = named_changes(scene, session.present(MAIN), turn, branch, after, undo, undone)
+    files = [each for each in changes.files if name in (None, each.path)]
+    if patch:
+        _print_patch(_patch(scene, files, reverse, guess, spares_standing=undone or undo is not None))
+    elif as_json:
+        stream_json(changes_json(scene, changes, files))
+    else:
+        _print_changes(scene, changes, files, diff or name is not None)
+
+
+def _known_name(scene: Scene, path: str) -> str:
+    history = file_history(scene)
+    name = history.names.of_path(path)
+    if not history.is_known(name):
+        root = history.names.root or "its working directory"
+        raise SessionError(f"no Read, Write or Edit of this session names '{path}'; paths start at {root}")
+    return name
+
+
+def _moment(scene: Scene, where: str | None) -> Moment:
+    """A killed turn ends before its last line, which the resume may have written."""
+    node = find_node(scene.tree, where) if where and scene.agent_id == MAIN else None
+    return file_history(scene).end_of(node) if isinstance(node, Turn) else moment_of(scene)
+
+
+def _print_content(scene: Scene, name: str, moment: Moment, as_json: bool) -> None:
+    content = file_history(scene).content(name, moment)
+    if as_json:
+        print_json(content_json(scene, name, moment, content))
+        return
+    print_blocks(content_notes(scene, name, moment, content.state))
+    print_rows(blame_rows(scene, content))
+
+
+def _print_changes(scene: Scene, changes: Changes, files: list[FileChange], with_diffs: bool) -> None:
+    for change in files:
+        if with_diffs:
+            print_blocks([Heading(change.path), *change_blocks(scene, change), Row([])])
+        else:
+            row = file_row(change)
+            print_rows([row._replace(right=[*row.right, muted(_turns(scene, change))])])
+    legend = "; ~ marks a guess" if not with_diffs and not all(each.counts.exact for each in files) else ""
+    print_rows([Row([muted(f"{'' if files else 'no files: '}{coverage(changes)}{legend}")])])
+
+
+def _turns(scene: Scene, change: FileChange) -> str:
+    ends = (f"t{origin_of(scene, *made).ordinal}" for made in change.calls[:1] + change.calls[-1:])
+    return "…".join(dict.fromkeys(ends))
+
+
+def _print_patch(pieces: Iterator[bytes]) -> None:
+    """A terminal gets text that is safe for it; anything else gets the bytes."""
+    write(
+        (plain(each.decode(errors="replace")).encode() for each in pieces) if sys.stdout.isatty() else pieces
+    )
+
+
+def _patch(
+    scene: Scene, files: list[FileChange], reverse: bool, guess: bool, spares_standing: bool
+) -> Iterator[bytes]:
+    for change in (each for each in files if each.status != "unchanged"):
+        if reason := why_left_out(scene, change, guess=guess, spares_standing=spares_standing):
+            warn(f"left out {change.path}: {reason}")
+            continue
+        if not change.exact:
+            warn(f"guessed {change.path}: {DOUBTS[change.doubt]}")
+        before, after = (each.data if each.exists else None for each in change.guess)
+        yield from patch_of(change.path, after, before) if reverse else patch_of(change.path, before, after)

@@ -1,0 +1,141 @@
+"""One file at one moment: how sure its content is, and its lines with their authors in the gutter."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from transcript.files.events import Moment, Use
+from transcript.files.history import Content
+from transcript.files.proof import State
+from transcript.files.versions import Author
+from vis.entries.file_changes import DOUBTS, moment_name, origin_of
+from vis.features.files.version_rows import call_detail
+from vis.render.blocks import Detail, Passage, Words, note
+from vis.render.row import BRANCH, GOOD, LIVE, MUTED, WARN, Row, Span
+from vis.render.sanitise import plain
+from vis.session.file_history import file_history
+from vis.session.scene import Scene
+
+_PAGE = 200
+_DRAWN = 400
+"""Characters of a line; no screen shows more."""
+_EXPLANATIONS = {
+    "before": "This line was there at the session's first Write or Edit of the file.",
+    "outside": "This line turned up with no call to explain it: a shell command, a hook or you wrote it.",
+    "unknown": "Who wrote this line is not known: a version is missing, or a call's work was changed.",
+}
+_GUTTER_STYLES = {"before": MUTED, "outside": WARN, "unknown": WARN}
+
+
+def content_notes(scene: Scene, name: str, moment: Moment, state: State) -> list[Words]:
+    history = file_history(scene)
+    if state.exact:
+        return [
+            note(f"✓ exact at {moment_name(history, moment)}{': no such file' * (not state.exists)}", GOOD)
+        ]
+    last = history.last_exact(name, moment)
+    known = f"Last exact at {moment_name(history, last)}." if last else "It was not exact before either."
+    if not is_shown(state):
+        guess = "Its content cannot be shown."
+    else:
+        guess = "This is the best guess." if state.exists else "The best guess is that there is no such file."
+    return [note(f"~ not exact: {DOUBTS[state.doubt]}", WARN), note(f"{known} {guess}")]
+
+
+def is_shown(state: State) -> bool:
+    return state.data is not None and state.doubt != "binary" and b"\0" not in state.data
+
+
+def content_lines(state: State) -> list[str]:
+    """One for each line of the file, without its end."""
+    if not state.data or not is_shown(state):
+        return []
+    lines = state.data.decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n")
+    return [plain(line.removesuffix("\r")).replace("\n", "␤").expandtabs(4) for line in lines]
+
+
+def gutter(scene: Scene, author: Author) -> tuple[str, str]:
+    if not isinstance(author, Use):
+        return author, _GUTTER_STYLES[author]
+    origin = origin_of(scene, author.journal, author.call)
+    return (f"↶{origin.where}", BRANCH) if origin.undone else (origin.where, LIVE)
+
+
+def gutters(scene: Scene, authors: list[Author]) -> list[tuple[str, str]]:
+    """All equally wide."""
+    keys = [*map(_key, authors)]
+    named = {key: gutter(scene, author) for key, author in dict(zip(keys, authors, strict=True)).items()}
+    width = max((len(text) for text, _ in named.values()), default=0)
+    return [(named[key][0].ljust(width), named[key][1]) for key in keys]
+
+
+def _line_row(author: tuple[str, str], number: int, digits: int, text: Sequence[Span]) -> Row:
+    return Row([author, (f" {number:>{digits}} │ ", MUTED), *text])
+
+
+def blame_rows(scene: Scene, content: Content) -> Iterator[Row]:
+    lines = content_lines(content.state)
+    for number, (author, line) in enumerate(zip(gutters(scene, content.authors), lines, strict=False), 1):
+        yield _line_row(author, number, len(str(len(lines))), [line])
+
+
+class FileLine(NamedTuple):
+    path: str
+    file: "OpenFile"
+    number: int
+    """From 0."""
+
+
+class OpenFile(list[FileLine]):
+    """A whole file as the rows of a panel. Lines are highlighted a page at a time, when they are drawn."""
+
+    def __init__(self, scene: Scene, path: str, moment: Moment) -> None:
+        content = file_history(scene).content(path, moment)
+        self.authors = content.authors
+        self.notes = content_notes(scene, path, moment, content.state)
+        self._scene, self._path = scene, path
+        self._lines = content_lines(content.state)
+        self._gutters = gutters(scene, content.authors)
+        self._pages: dict[int, list[list[Span]]] = {}
+        super().__init__(FileLine(path, self, number) for number in range(len(self._lines)))
+        self._page(0)  # loads the lexer off the UI thread
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def draw(self, number: int) -> Row:
+        page, index = divmod(number, _PAGE)
+        return _line_row(self._gutters[number], number + 1, len(str(len(self))), self._page(page)[index])
+
+    def detail(self, number: int) -> Detail:
+        if isinstance(by := self.authors[number], Use):
+            return call_detail(self._scene, self._path, by)._replace(copy=self._lines[number])
+        line = Passage("code", self._lines[number], self._path, number + 1)
+        return Detail(
+            f"line {number + 1}", [note(_EXPLANATIONS[by], ""), Row([]), line], copy=self._lines[number]
+        )
+
+    def first_change(self, by: Author | None) -> int:
+        """The first line of this author's, or else of anyone's."""
+        changed = [number for number, each in enumerate(self.authors) if each != "before"]
+        own = (number for number in changed if by and _key(self.authors[number]) is _key(by))
+        return next(own, changed[0] if changed else 0)
+
+    def next_change(self, number: int, direction: int) -> FileLine | None:
+        """The start of the nearest run of changed lines with one author."""
+        for at in range(number + direction, len(self) if direction > 0 else -1, direction):
+            key = _key(self.authors[at])
+            if key != "before" and (not at or key != _key(self.authors[at - 1])):
+                return self[at]
+        return None
+
+    def _page(self, page: int) -> list[list[Span]]:
+        from vis.render.rich_text import code_spans
+
+        if page not in self._pages:
+            lines = (line[:_DRAWN] for line in self._lines[page * _PAGE : (page + 1) * _PAGE])
+            self._pages[page] = code_spans("\n".join(lines), self._path)
+        return self._pages[page]
+
+
+def _key(author: Author) -> object:
+    return author.call if isinstance(author, Use) else author

@@ -1,0 +1,211 @@
+"""The Files panel: what was changed, each file's history, and its content with the author of each line."""
+
+from collections.abc import Sequence
+from functools import partial
+from textwrap import wrap
+from typing import NamedTuple
+
+from transcript.files.changes import FileChange
+from transcript.files.events import Moment, Use
+from transcript.files.versions import Author
+from transcript.history.nodes import Call
+from vis.entries.entry_details import entry_detail
+from vis.entries.file_changes import change_blocks, counts_span, coverage, file_row, moment_name
+from vis.features.files.file_rows import FileLine, OpenFile
+from vis.features.files.keys import copy_revert_command
+from vis.features.files.scopes import SCOPES, SESSION, Scope, scope_at
+from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
+from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, Work, session_version
+from vis.render import figures
+from vis.render.blocks import Detail, Words, note
+from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
+from vis.session.file_history import file_history, moment_of
+from vis.session.scene import Scene
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    change: FileChange
+    row: Row
+
+
+class ReadFile(NamedTuple):
+    path: str
+    agent_id: str
+    call: Call
+    """The last of its `reads`."""
+    reads: int
+
+
+FileRow = ChangedFile | ReadFile | FileVersion | FileLine
+
+
+def _identity(row: FileRow) -> object:
+    """What stays the same when the rows are made again."""
+    if isinstance(row, FileLine):
+        return row.number
+    return (
+        (row.path, row.version.moment[0], row.version.moment[2:])
+        if isinstance(row, FileVersion)
+        else row.path
+    )
+
+
+class Files(Panel[FileRow]):
+    slow = True
+    shares_cursor = False
+    large_detail = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._scope_name = SESSION
+        self._shows_reads = False
+        self._unfolded: set[str] = set()
+        self._opened: tuple[FileRow, Moment | None] | None = None
+        """The row whose file is shown whole, and at which moment if not the position's."""
+        self._returns_to: FileRow | None = None
+        self._scope: Scope | None = None
+        self._banner: list[Words] = []
+
+    @property
+    def keys(self) -> Sequence[Key[FileRow]]:
+        if self._opened:
+            return (
+                Key("left,h", "back", lambda scene, row: self.step_out()),
+                Key("J", "next change", partial(self.step_change, 1)),
+                Key("K", "previous change", partial(self.step_change, -1), in_footer=False),
+            )
+        return (
+            Key("F", "which turns", self.choose_scope),
+            Key("space", "history", self.toggle),
+            Key("b", "blame", self.open_file),
+            Key("R", "read files", self.toggle_reads),
+            Key("u", "copy the command that reverts these changes", self.copy_revert, in_footer=False),
+        )
+
+    def version(self, scene: Scene) -> object:
+        return session_version(scene)
+
+    def rows(self, scene: Scene) -> Sequence[FileRow]:
+        self.large_detail = not self._opened
+        if opened := self._opened:
+            row, moment = opened
+            return OpenFile(scene, row.path, moment or moment_of(scene))
+        scope = self._scope = scope_at(scene, self._scope_name, self.line)
+        rows: list[FileRow] = []
+        for change in scope.changes.files:
+            rows.append(ChangedFile(change.path, change, file_row(change)))
+            rows += versions_of(change) if change.path in self._unfolded else ()
+        for path, reads in scope.changes.only_read.items() if self._shows_reads else ():
+            rows.append(ReadFile(path, reads[-1][0].agent_id, reads[-1][1], len(reads)))
+        self._banner = _summary(scope)
+        return rows
+
+    def title(self, scene: Scene) -> str:
+        if self._opened:
+            return self._opened[0].path
+        return self._scope.title if self._scope else ""
+
+    def banner(self, scene: Scene, rows: Sequence[FileRow], width: int) -> Sequence[Row]:
+        notes = rows.notes if isinstance(rows, OpenFile) else self._banner
+        return [row for each in notes for row in _wrapped(each, width)]
+
+    def empty(self, scene: Scene) -> str:
+        if self._opened:
+            return "No lines to show. ← goes back."
+        return "No Write or Edit changed a file here. F chooses other turns; R adds the files that were read."
+
+    def draw(self, scene: Scene, row: FileRow, width: int) -> Row:
+        if isinstance(row, FileLine):
+            return row.file.draw(row.number)
+        if isinstance(row, FileVersion):
+            return version_row(scene, row)
+        if isinstance(row, ReadFile):
+            return Row([muted("  r "), (row.path, MUTED)], [muted(figures.count(row.reads, "read"))])
+        return row.row._replace(left=[muted("▾ " if row.path in self._unfolded else "▸ "), *row.row.left])
+
+    def detail(self, scene: Scene, row: FileRow) -> Detail:
+        if isinstance(row, FileLine):
+            return row.file.detail(row.number)
+        if isinstance(row, FileVersion):
+            return version_detail(scene, row)
+        if isinstance(row, ReadFile):
+            return entry_detail(scene.peer(row.agent_id) or scene, row.call)
+        where = f"{row.change.status} · to {moment_name(file_history(scene), row.change.stop)}"
+        return Detail(row.path, change_blocks(scene, row.change), where)
+
+    def place(self, scene: Scene, row: FileRow) -> Place | None:
+        if isinstance(row, ReadFile):
+            return Place(row.agent_id, row.call.line)
+        if isinstance(row, ChangedFile):
+            by: Author = row.change.first
+        else:
+            by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
+        return Place(by.journal.agent_id, by.call.line) if isinstance(by, Use) else None
+
+    def enter(self, scene: Scene, row: FileRow) -> Reaction:
+        if isinstance(row, ChangedFile):
+            return self.open_file(scene, row)
+        self._returns_to = row
+        return self.place(scene, row) or "No call of this session is known to have written this."
+
+    def locate(self, scene: Scene, rows: Sequence[FileRow]) -> int:
+        row, self._returns_to = self._returns_to, None
+        return self.find_again(scene, rows, row, 0) if row else 0
+
+    def find_again(self, scene: Scene, rows: Sequence[FileRow], row: FileRow, index: int) -> int:
+        if isinstance(rows, OpenFile):
+            by = row.version.by if isinstance(row, FileVersion) else None
+            return row.number if isinstance(row, FileLine) else rows.first_change(by)
+        places = {_identity(each): at for at, each in enumerate(rows)}
+        return places.get(_identity(row), places.get(row.path, 0))
+
+    def step_out(self) -> Reaction:
+        opened, self._opened = self._opened, None
+        return Select(opened[0]) if opened else None
+
+    def choose_scope(self, scene: Scene, row: FileRow | None) -> Reaction:
+        return Choose(
+            "the changes of", [(name, partial(setattr, self, "_scope_name", name)) for name in SCOPES]
+        )
+
+    def toggle(self, scene: Scene, row: FileRow | None) -> Reaction:
+        if isinstance(row, ChangedFile | FileVersion):
+            self._unfolded ^= {row.path}
+        return None
+
+    def toggle_reads(self, scene: Scene, row: FileRow | None) -> None:
+        self._shows_reads = not self._shows_reads
+
+    def open_file(self, scene: Scene, row: FileRow | None) -> Reaction:
+        if row is None:
+            return None
+        is_narrowed = isinstance(row, ChangedFile) and self._scope_name != SESSION
+        moment = row.version.moment if isinstance(row, FileVersion) else None
+        self._opened = row, row.change.stop if isinstance(row, ChangedFile) and is_narrowed else moment
+        return Select(row)
+
+    def step_change(self, direction: int, scene: Scene, row: FileRow | None) -> Reaction:
+        found = row.file.next_change(row.number, direction) if isinstance(row, FileLine) else None
+        return Select(found) if found else "No more changes that way."
+
+    def copy_revert(self, scene: Scene, row: FileRow | None) -> Reaction:
+        scope = self._scope
+        return Work(partial(copy_revert_command, scene, scope.changes, scope.options)) if scope else None
+
+
+def _summary(scope: Scope) -> list[Words]:
+    files = scope.changes.left_changed
+    inexact = sum(not each.exact for each in files)
+    totals: list[Span] = [
+        figures.count(len(files), "file"),
+        " changed  ",
+        counts_span(each.counts for each in files),
+    ]
+    sureness = (f"  {inexact:,} not exact", WARN) if inexact else ("  all exact", GOOD)
+    return [Words([*totals, sureness])] * bool(files) + [note(coverage(scope.changes))]
+
+
+def _wrapped(words: Words, width: int) -> list[Row]:
+    (text, style), *others = ((each, "") if isinstance(each, str) else each for each in words.spans)
+    return [Row(words.spans)] if others else [Row([(line, style)]) for line in wrap(text, max(width, 20))]

@@ -1,0 +1,78 @@
+"""A file's own history: each call that wrote to it, and each change that no call explains."""
+
+from typing import NamedTuple
+
+from transcript.files.changes import Counts, FileChange, call_contents, call_counts, line_counts
+from transcript.files.events import Use
+from transcript.files.versions import Version
+from vis.entries.file_changes import (
+    UNEXPLAINED,
+    call_passage,
+    counts_span,
+    diff_passages,
+    moment_name,
+    origin_of,
+)
+from vis.render.blocks import Block, Detail, Facts, note
+from vis.render.row import BRANCH, LIVE, WARN, Row
+from vis.session.file_history import file_history
+from vis.session.scene import Scene
+
+_INDENT = 4
+
+
+class FileVersion(NamedTuple):
+    path: str
+    version: Version
+
+
+def versions_of(change: FileChange) -> list[FileVersion]:
+    """Between the two ends of a change, oldest first."""
+    versions = (each for each in change.versions() if isinstance(each.by, Use) or each.data != each.earlier)
+    return [FileVersion(change.path, each) for each in versions if each.by != "before"]
+
+
+def version_row(scene: Scene, row: FileVersion) -> Row:
+    by, history = row.version.by, file_history(scene)
+    if not isinstance(by, Use):
+        turn = history.roster.main.view.name(history.period(row.version.moment[0]).turn)
+        counts = Counts(*line_counts(row.version.earlier or b"", row.version.data or b""), False)
+        return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
+    origin = origin_of(scene, by.journal, by.call)
+    name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
+    counts = call_counts(history, by.journal, by.call)
+    return Row([name, (f"{by.call.name} ", "bold"), origin.turn.label], [counts_span([counts])], _INDENT)
+
+
+def version_detail(scene: Scene, row: FileVersion) -> Detail:
+    version, by = row.version, row.version.by
+    if isinstance(by, Use):
+        return call_detail(scene, row.path, by)
+    when = moment_name(file_history(scene), version.moment)
+    blocks: list[Block] = [note(f"Found so by {when}, against what the calls alone would give.", WARN)]
+    return Detail(
+        f"{row.path}: {UNEXPLAINED[by]}",
+        blocks + diff_passages(row.path, version.earlier or b"", version.data or b""),
+    )
+
+
+def call_detail(scene: Scene, path: str, use: Use) -> Detail:
+    """In its place in the file where that is proved, or else as the call gave it."""
+    origin = origin_of(scene, use.journal, use.call)
+    facts = Facts(
+        [
+            (origin.where, origin.turn.label),
+            (
+                "undone",
+                ("in the conversation only: an undo restores no file", BRANCH) if origin.undone else "",
+            ),
+        ]
+    )
+    contents = call_contents(file_history(scene), use.journal, use.call)
+    blocks = (
+        diff_passages(path, *contents)
+        if contents
+        else [call_passage(path, use.journal, use.call, "its place in the file is not proved")]
+    )
+    where = f"{origin.agent_id} · line {use.call.line} · Enter goes there"
+    return Detail(f"{use.call.name} {path}", [facts, Row([]), *blocks], where)
