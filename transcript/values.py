@@ -1,6 +1,7 @@
 """Reading JSON values whose type cannot be trusted, and writing JSON."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -48,7 +49,13 @@ def as_time(value: object) -> int:
 def iso_time(time: int) -> str | None:
     if not time:
         return None
-    return (_EPOCH + timedelta(milliseconds=time)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    digits = str(100_000 + time % 60_000)
+    return f"{_iso_minute(time // 60_000)}:{digits[1:3]}.{digits[3:]}Z"
+
+
+@lru_cache(16)
+def _iso_minute(minute: int) -> str:
+    return (_EPOCH + timedelta(minutes=minute)).isoformat(timespec="minutes").removesuffix("+00:00")
 
 
 def present(**fields: Any) -> Json:

@@ -29,12 +29,17 @@ class Request(NamedTuple):
 
 
 class Result(NamedTuple):
-    content: list[Json]
+    stored: object
+    """Its text, or its parts."""
     note: str = ""
 
     @property
+    def content(self) -> list[Json]:
+        return parts_of(self.stored)
+
+    @property
     def text(self) -> str:
-        return text_of(self.content)
+        return text_of(self.stored)
 
 
 class _Unread(Exception):
@@ -84,13 +89,14 @@ class Bodies:
         return decode_line(self.raw(line))
 
     def record(self, line: int) -> Json:
-        if line >= len(self._ends):
-            return {}  # still being written, so it must not be remembered
+        ends = self._ends
+        if not 0 < line < len(ends):
+            return {}  # a line that is still being written must not be remembered
         try:
-            records = (self._small if self.size(line) <= _SMALL_LINE else self._large)(int(line))
+            cached = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
+            return cached(line) if type(line) is int else cached(int(line), getattr(line, "index", 0))
         except _Unread:
             return {}
-        return _pick(records, getattr(line, "index", 0))
 
     def records(self, after: int, last: int) -> Records:
         """Every record of the lines above `after`, up to `last`: many times faster than one by one."""
@@ -119,7 +125,8 @@ class Bodies:
 
     def input(self, line: int) -> Input:
         """A message, or the `turn.prompt` that stands in for a missing one."""
-        holder = self.message(line) or self.record(line)
+        record = self.record(line)
+        holder = as_dict(record.get("message")) or record
         content = holder.get("content", holder.get("input"))
         return Input(
             parts_of(content), origin_of(holder), as_text(holder.get("id") or holder.get("promptId"))
@@ -147,9 +154,10 @@ class Bodies:
         )
 
     def result(self, line: int) -> Result:
-        holder = self.message(line) or as_dict(self.event(line).get("result"))
+        record = self.record(line)
+        holder = as_dict(record.get("message")) or as_dict(as_dict(record.get("event")).get("result"))
         content = holder.get("content", holder.get("output"))
-        return Result(parts_of(content), as_text(holder.get("note") or holder.get("message")))
+        return Result(content, as_text(holder.get("note") or holder.get("message")))
 
     def subagent_answer(self, info: TaskInfo) -> str:
         record = self.record(info.summary_line)
@@ -159,8 +167,9 @@ class Bodies:
     def compaction_summary(self, line: int) -> str:
         return summary_text(self.record(line).get("summary", self.message(line)))
 
-    def _migrated(self, line: int) -> list[Json]:
+    def _migrated(self, line: int, index: int = 0) -> Json:
         protocol = self._fold.protocol
         if not protocol or not (raw := self.raw(line)):
             raise _Unread
-        return [protocol.migrate(record) for record in decode_line(raw)]
+        records = decode_line(raw)
+        return protocol.migrate(records[index]) if index < len(records) else {}

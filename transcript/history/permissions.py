@@ -7,6 +7,8 @@ from transcript.history.nodes import Call
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 
+REVIEW_RECORD = "auto_review.decision"
+
 
 class Review(NamedTuple):
     """The verdict of the model that reviews calls: `allow`, `deny`, `escalate` or `failed`."""
@@ -27,7 +29,7 @@ class SessionApproval(NamedTuple):
 
 
 def review_of(view: View, bodies: Bodies, call: Call) -> Review | None:
-    if not (line := _line_about(view, bodies, call, "auto_review.decision")):
+    if not (line := _line_about(view, bodies, call, REVIEW_RECORD)):
         return None
     get = bodies.record(line).get
     texts = get("decision"), get("risk"), get("reason") or get("failureKind"), get("model")
@@ -46,6 +48,8 @@ def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApprov
 
 def _line_about(view: View, bodies: Bodies, call: Call, record_type: str) -> int:
     """The line of such a record about a call. Ids get reused, so the search starts after their last use."""
+    if record_type not in view.tree.lines_of:
+        return 0
     step = call.step
     last = min(call.result_line or step.end_line or call.call_line or view.at, view.at)
     if not (lines := view.tree.lines_between(record_type, step.line, last)):

@@ -256,7 +256,7 @@ class View:
         """A step's retries: the journal's, with causes from the log, and those that only the log has."""
         logged = self.surroundings.retries.get(step.line, ())
         if not step.retries:
-            return tuple(each for each in logged if not each.line)
+            return logged and tuple(each for each in logged if not each.line)
         explained = {each.line: each for each in logged}
         recorded = (each for each in step.retries if max(each.line, each.known_line) <= self.at)
         own = [explained.get(each.line, each) for each in recorded]
@@ -270,9 +270,11 @@ class View:
         return "running" if still_open else "error"
 
     def call_interactions(self, call: Call) -> list[Interaction]:
-        return [each for each in call.interactions if each.line <= self.at]
+        return [each for each in call.interactions if each.line <= self.at] if call.interactions else []
 
     def call_agents(self, call: Call) -> list[str]:
+        if not call.links and call.line not in self.surroundings.children:
+            return []
         linked = [link.agent_id for link in call.links if link.agent_id and link.line <= self.at]
         return list(dict.fromkeys([*linked, *self.surroundings.children.get(call.line, ())]))
 

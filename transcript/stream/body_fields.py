@@ -2,7 +2,7 @@
 
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Interaction, Marker, Reply, TaskInfo
-from transcript.history.permissions import review_of
+from transcript.history.permissions import REVIEW_RECORD, review_of
 from transcript.history.tree import Tree
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_dicts, as_text, iso_time, present
@@ -30,7 +30,7 @@ _TIMING = (
 
 
 def _only(source: Json, *names: str) -> Json:
-    return {name: source[name] for name in names if source.get(name) is not None}
+    return {name: value for name in names if (value := source.get(name)) is not None}
 
 
 def _typed_origin(origin: Json) -> Json:
@@ -82,20 +82,25 @@ def steer(bodies: Bodies, line: int) -> Json:
 
 def call(bodies: Bodies, tree: Tree, node: Call, request_line: int, result_line: int) -> Json:
     arguments, display, raw_arguments = bodies.request(node, request_line)
-    output = bodies.result(result_line).text if result_line else None
-    sets_todos = node.name == "TodoList" and "todos" in as_dict(arguments)
     rewritten = node.rewritten if node.call_line <= request_line else ()
-    review = review_of(View(tree, max(request_line, result_line), running=True), bodies, node)
-    return present(
-        input=arguments,
-        rewrittenInput={name: displayed(node.name, name, display) for name in rewritten} or None,
-        autoReview=review and _only(bodies.record(review.line), *_REVIEW),
-        inputText=raw_arguments or None,
-        display=display or None,
-        todoId="todo" if sets_todos else None,
-        output=output,
-        error=output if node.failure else None,
-    )
+    fields = {} if arguments is None else {"input": arguments}
+    if rewritten:
+        fields["rewrittenInput"] = {name: displayed(node.name, name, display) for name in rewritten}
+    if REVIEW_RECORD in tree.lines_of and (
+        review := review_of(View(tree, max(request_line, result_line), running=True), bodies, node)
+    ):
+        fields["autoReview"] = _only(bodies.record(review.line), *_REVIEW)
+    if raw_arguments:
+        fields["inputText"] = raw_arguments
+    if display:
+        fields["display"] = display
+    if node.name == "TodoList" and "todos" in as_dict(arguments):
+        fields["todoId"] = "todo"
+    if result_line:
+        fields["output"] = bodies.result(result_line).text
+        if node.failure:
+            fields["error"] = fields["output"]
+    return fields
 
 
 def marker(bodies: Bodies, node: Marker, sequel_line: int) -> Json:

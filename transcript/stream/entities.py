@@ -96,23 +96,28 @@ def turn_tokens(usage: Usage) -> Entity:
 def step(view: View, node: Step) -> Entity:
     ended, usage, retries = view.has(node.end_line), view.step_usage(node), view.retries(node)
     interruption, own_id = view.happened(node.interruption), view.step_name(node)
-    return present(
-        kind="step",
-        stepId=own_id,
-        turnId=item_id(view, node.turn),
-        ordinal=node.ordinal,
-        state=view.step_state(node),
-        line=node.line,
-        startedAt=iso_time(node.time),
-        endedAt=iso_time(node.end_time if ended else interruption.time if interruption else 0),
-        usage=usage.to_json() | _estimate_mark(usage) if usage else None,
-        finishReason=node.finish if ended else None,
-        body=Body(body_fields.step, (node.end_line,)) if ended else None,
-        retry=_retry(retries[-1]) if retries else None,
-        endReason=interruption.reason if interruption else None,
-        endMessage=(interruption and interruption.message) or None,
-        frames=list(_frames(view, frame_nodes(view, node), own_id)),
-    )
+    entity: Entity = {
+        "kind": "step",
+        "stepId": own_id,
+        "turnId": own_id.partition(".")[0],
+        "ordinal": node.ordinal,
+        "state": view.step_state(node),
+        "line": node.line,
+    }
+    if node.time:
+        entity["startedAt"] = iso_time(node.time)
+    if end_time := node.end_time if ended else interruption and interruption.time:
+        entity["endedAt"] = iso_time(end_time)
+    if usage:
+        entity["usage"] = usage.to_json() | _estimate_mark(usage)
+    if ended:
+        entity["finishReason"], entity["body"] = node.finish, Body(body_fields.step, (node.end_line,))
+    if retries:
+        entity["retry"] = _retry(retries[-1])
+    if interruption:
+        entity |= present(endReason=interruption.reason, endMessage=interruption.message or None)
+    entity["frames"] = list(_frames(view, frame_nodes(view, node), own_id))
+    return entity
 
 
 def _estimate_mark(usage: Usage) -> Json:

@@ -22,6 +22,7 @@ TABLES = {
     "todo": "todos",
     "prompt": "prompts",
 }
+_PLAIN = frozenset((str, int, bool))
 
 
 class Body(NamedTuple):
@@ -50,10 +51,13 @@ def serialise(value: Any, source: Any) -> Any:
         return [serialise(each, source) for each in value]
     if type(value) is not dict:
         return value
-    filled = {}
+    filled = value.copy()
     for key, each in value.items():
+        if type(each) in _PLAIN:
+            continue
         if type(each) is Body:
+            del filled[key]
             filled.update(each.read(source, *each.where))
         else:
-            filled[key] = serialise(each, source) if type(each) in (dict, list) else each
+            filled[key] = serialise(each, source)
     return filled

@@ -97,10 +97,12 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
 
 def print_rows(rows: Iterable["Row"]) -> None:
     """Print rows, cut to the terminal's width; whole when piped."""
-    from vis.render.row import fit
+    from vis.render.row import fit, row_text
 
-    width = terminal_width()
-    print_lines(fit(row, width) for row in rows)
+    if (width := terminal_width()) is None:
+        _print_texts(" " * row.indent + row_text(row) for row in rows)
+    else:
+        print_lines(fit(row, width) for row in rows)
 
 
 def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
@@ -127,6 +129,10 @@ def print_lines(lines: Iterable[list["Segment"]]) -> None:
         texts = ("".join(style.render(text) if style else text for text, style, _ in line) for line in lines)
     else:
         texts = ("".join([segment.text for segment in line]) for line in lines)
+    _print_texts(texts)
+
+
+def _print_texts(texts: Iterable[str]) -> None:
     write(f"{text.rstrip(' ')}\n".encode() for text in texts)
 
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from zlib import crc32
 
 from transcript.history.fold import Fold
+from transcript.history.tree import Tree
 from vis.disk.files import SessionFiles
 from vis.disk.liveness import Signs
 
@@ -23,6 +24,10 @@ class Replaced(Exception):
 
 def _signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def signs_of(tree: Tree) -> Signs:
+    return Signs(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
 
 
 class JournalFile:
@@ -46,8 +51,7 @@ class JournalFile:
 
     @property
     def signs(self) -> Signs:
-        tree = self.fold.tree
-        return Signs(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
+        return signs_of(self.fold.tree)
 
     def read(self, deadline: float | None = None) -> bool:
         """Fold what is new. False if the deadline (`time.monotonic`) came first.
@@ -80,9 +84,11 @@ class JournalFile:
         """Bytes that were folded, or none if the file no longer has them there."""
         offset, block = self._block
         if not offset <= start <= stop <= offset + len(block):
-            offset = max(start - _BLOCK // 4, 0)
-            block = self._read_verified(offset, max(stop, offset + _BLOCK))
-            if stop - start <= _BLOCK:
+            reads_on = offset <= start <= offset + len(block) + _BLOCK
+            length = max(min(2 * len(block), _CHUNK) if reads_on else 0, _BLOCK)
+            offset = max(start - length // 4, 0)
+            block = self._read_verified(offset, max(stop, offset + length))
+            if stop - start <= length:
                 self._block = (offset, block)
         return block[start - offset : stop - offset]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from transcript.stream.grades import EVERY_AGENT, GRADES, Grade
+from transcript.stream.grades import EVERY_AGENT, GRADES, Grade, grade_of
 from transcript.stream.model import serialise
 from transcript.stream.publisher import Event
-from vis.disk.locate import is_agent_id
+from vis.disk.locate import MAIN, is_agent_id
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
 from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
@@ -34,21 +34,27 @@ _GRACE_SECONDS = 1
 def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, home: Path) -> None:
     """Print what every agent does, until interrupted. With --json, the stream of ops."""
     session = open_session(spec, home)
-    session.load_all()
+    session.present(MAIN)
+    if set(agents) - session.agents.keys():
+        session.load_all()  # any agent can show that the session runs
     for agent_id in agents:
         if agent_id not in session.agents and session.liveness.running and is_agent_id(agent_id):
             warn(f"there is no agent {agent_id} yet")
         else:
             session.agent(agent_id)
+    stop = _stop_on_signals()
+    grades = dict.fromkeys(agents or [EVERY_AGENT], grade)
+    if as_json:  # its reader need not wait for the subagents' journals
+        listener = partial(_print_event, session)
+        subscription = session.stream.subscribe(listener, {MAIN: grade_of(grades, MAIN)}, tail_turns=None)
+    session.load_all()
     for agent in session.agents.values():
         if agent.trouble:
             warn(agent.trouble)
         elif agent.scene:
             warn_of_flaws(agent.scene)
-    stop = _stop_on_signals()
-    grades = dict.fromkeys(agents or [EVERY_AGENT], grade)
     if as_json:
-        session.stream.subscribe(partial(_print_event, session), grades, tail_turns=None)
+        subscription.set_grades(grades)
     else:
         from vis.features.tail.feed import Feed
 
