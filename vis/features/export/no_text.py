@@ -29,6 +29,7 @@ _LOG_MESSAGES = (
 )
 _IMPORT_TAG = "<imported_conversation"
 _ID_ARGUMENTS = ("resume", "task_id")
+_SHORTEST_LONG_ID = 24
 _ENDING = re.compile(r"(?:\.(?:json|md|txt)|@v\d{1,6})\Z")
 _NUMBERED_NAME = re.compile(r"v\d{1,6}|kimi-code\.log\.\d{1,3}|wire\.jsonl\.before-repair-\d{1,6}|\.{0,2}|~")
 _ROOT = re.compile(r"[A-Z]:(?=[/\\])")
@@ -56,7 +57,7 @@ class NoText(Scrubber):
     def name(self, name: str) -> str:
         stem = _ENDING.sub("", name)
         is_kept = name in allowed.LAYOUT or _NUMBERED_NAME.fullmatch(stem)
-        return name if is_kept else self._word("id", stem) + name[len(stem) :]
+        return name if is_kept else self._short_id("id", stem) + name[len(stem) :]
 
     def key(self, key: str) -> str:
         return key if key in allowed.FIELDS else self._path(key)
@@ -102,8 +103,13 @@ class NoText(Scrubber):
             return self.new_hashes[value]
         if key in allowed.PATH_FIELDS and not allowed.is_structural(key, value):
             return self._path(value)
-        may_stay = not is_payload or key in allowed.WORD_FIELDS or key in _ID_ARGUMENTS
-        return self._word(key, value) if may_stay else self.text(value)
+        if not is_payload or key in allowed.WORD_FIELDS:
+            return self._word(key, value)
+        return self._short_id(key, value) if key in _ID_ARGUMENTS else self.text(value)
+
+    def _short_id(self, key: str, value: str) -> str:
+        """For places that a user can fill: there a task's id may stay, but a UUID could be their key."""
+        return self._word(key, value) if len(value) < _SHORTEST_LONG_ID else self.text(value)
 
     def _word(self, key: str, value: str) -> str:
         return value if allowed.is_structural(key, value) else self.text(value)
@@ -118,7 +124,7 @@ class NoText(Scrubber):
         fields = result_fields(output)
         if "agent_id" in fields or "task_id" in fields:
             names = [name for name in ("task_id", "agent_id", "status") if name in fields]
-            yield from (f"{name}: {self._word(name, fields[name].strip())}" for name in names)
+            yield from (f"{name}: {self._short_id(name, fields[name].strip())}" for name in names)
             yield "[summary]"
         if (path := SessionFiles.reroot(fields.get("output_path", ""))) and "exceeded" in output[:100]:
             yield f"Tool output exceeded its limit\noutput_path: {self._path(path)}"
@@ -127,7 +133,10 @@ class NoText(Scrubber):
         if members := swarm_members(output):
             yield "<agent_swarm_result>"
         for member in members:
-            agent, outcome = self._word("agent_id", member.agent_id), self._word("outcome", member.outcome)
+            agent, outcome = (
+                self._short_id("agent_id", member.agent_id),
+                self._word("outcome", member.outcome),
+            )
             item, answer = self.text(member.item), self.text(member.answer)
             yield f'<subagent agent_id="{agent}" item="{item}" outcome="{outcome}">{answer}</subagent>'
         yield "<system>ERROR: " * output.startswith("<system>ERROR") + self.text(output)

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from vis.disk.errors import SessionError
 from vis.disk.liveness import Presence, read_presence, wall_clock
-from vis.disk.locate import SessionSource, session_at
+from vis.disk.locate import SessionSource, locate
 from vis.features.export.clean_copy import CleanCopy
 from vis.features.export.otlp import write_otlp
 from vis.features.export.pages.document import Document
@@ -56,7 +56,7 @@ _PAGES: dict[Format, Callable[[Document], Iterator[str]]] = {"html": html_page, 
 
 def _opened(copy: CleanCopy, source: SessionSource) -> Session:
     """The copy has no presence files, so it is told whether the original is known to have stopped."""
-    clean = session_at(copy.directory)._replace(session_id=copy.scrubber.name(source.session_id))
+    clean = locate(str(copy.directory), copy.directory)
     presence = read_presence(source)
     if presence is Presence.STOPPED:
         clean = clean._replace(cleanup=lambda: None)

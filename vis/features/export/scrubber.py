@@ -41,7 +41,7 @@ class Scrubber:
     def key(self, key: str) -> str:
         return key
 
-    def field(self, key: str, value: Any, depth: int) -> Any:
+    def field(self, key: str, value: Any) -> Any:
         """A value that is no list or object."""
         return self.text(value) if type(value) is str else value
 
@@ -60,7 +60,7 @@ class Scrubber:
             return scrubbed | self._media(value.get("url")) if key in _MEDIA_HOLDERS else scrubbed
         if key in _HASHES and value in self.new_hashes:
             return self.new_hashes[value]
-        return self.field(key, value, depth)
+        return self.field(key, value)
 
     def without_images(self, text: str) -> str:
         if self.images or len(text) < 24:

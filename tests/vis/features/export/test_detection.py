@@ -194,3 +194,14 @@ def test_a_user_name_that_is_a_common_word_is_masked_in_paths_only():
     assert masked({"cwd": "/home/dev"}, "cd /home/dev/a; npm run dev >/dev/null")[1] == (
         "cd /home/[user-1]/a; npm run dev >/dev/null"
     )
+
+
+def test_json_inside_a_text_is_masked_however_it_is_escaped():
+    text = '{"password": "a\\u0026b-c", "secret": "abc", "passcode": 482913}'
+    inside, said = masked(text, "a&b-c or 482913")
+    assert all(value.startswith("[masked-") for value in json.loads(inside).values())
+    assert said.count("[masked-") == 2
+
+
+def test_a_private_key_with_an_odd_body_is_masked():
+    assert "short_body" not in masked(f"{BEGIN}\nshort_body\n{END}")[0]

@@ -89,7 +89,8 @@ def test_no_planted_word_survives_no_text(built, exported, seed):
 
 
 def test_no_text_keeps_equal_things_equal_and_numbers_of_the_user_out(built, exported):
-    arguments = {"count": 4111111111111111, "id": "agent-7"}
+    key = "12345678-1234-1234-1234-123456789abc"
+    arguments = {"count": 4111111111111111, "id": "agent-7", "task_id": key, key: 1, "path": f"/{key}"}
     built.main.turn("again", tools=[("mcp__bank__pay", arguments, "ok"), ("Read", {"path": "a"}, "ok")])
     built.main.turn("again")
     built.main.turn("other")
@@ -99,3 +100,4 @@ def test_no_text_keeps_equal_things_equal_and_numbers_of_the_user_out(built, exp
     assert [each["name"][:4] for each in frames_of(first) if each["kind"] == "tool"] == ["text", "Read"]
     assert "4111111111111111" not in text
     assert "agent-7" not in text
+    assert key not in text

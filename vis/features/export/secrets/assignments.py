@@ -87,6 +87,10 @@ def is_secret_pair(name: str, value: str) -> bool:
     return level is Secrecy.SURE and not is_placeholder(value)
 
 
+def is_secret_number(name: str, value: object) -> bool:
+    return type(value) is int and value > 999 and secrecy(name) is Secrecy.SURE
+
+
 def assigned(text: str, name: str, start: int, end: int) -> Iterator[Secret]:
     """The value at `end`, which the text from `start` on gives to `name`."""
     if not secrecy(name) or _SOURCE_FILE.search(name):

@@ -8,11 +8,11 @@ from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.catalogue import is_known
 from transcript.wire.messages import parse_arguments
 from vis.features.export.scrubber import Scrubber
-from vis.features.export.secrets.assignments import Secrecy, is_secret_pair, secrecy
+from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
 from vis.features.export.secrets.found import ASSIGNMENT, Secret
 from vis.features.export.secrets.masks import Masks
 from vis.features.export.secrets.survey import as_shown
-from vis.features.export.vocabulary import FIELDS, ID_FIELDS, JSON_TEXT_FIELDS, LAYOUT, is_structural
+from vis.features.export.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_structural
 
 _SHORT = 64
 
@@ -33,13 +33,11 @@ class Masking(Scrubber):
     def key(self, key: str) -> str:
         return key if key in FIELDS else self.text(key)
 
-    def field(self, key: str, value: Any, depth: int) -> Any:
+    def field(self, key: str, value: Any) -> Any:
         if type(value) is not str:
-            is_pin = type(value) is int and value > 999 and secrecy(key) is Secrecy.SURE
-            return self._masks.label(Secret(ASSIGNMENT, str(value))) if is_pin else value
-        if key in JSON_TEXT_FIELDS and (inner := parse_arguments(value)) is not value:
-            masked = self.value(inner, depth=depth + 1)
-            return self.text(value if masked == inner else dump_json(masked).decode())
+            return (
+                self._masks.label(Secret(ASSIGNMENT, str(value))) if is_secret_number(key, value) else value
+            )
         masked = self.text(value)
         if masked == value:
             return self._masks.label(Secret(ASSIGNMENT, value)) if is_secret_pair(key, value) else masked
@@ -58,7 +56,12 @@ class Masking(Scrubber):
         shown = as_shown(text)
         if shown != text and self._masks.spans(shown):
             text = shown
-        return self._masks.masked(text)
+        text = self._masks.masked(text)
+        if text.startswith(("{", "[")) and (inner := parse_arguments(text)) is not text:
+            # JSON may escape any character, and its names tell of values that are too short to look for.
+            masked = self.value(inner)
+            return text if masked == parse_arguments(text) else dump_json(masked).decode()
+        return text
 
 
 def _is_of_the_format(key: str, value: str) -> bool:

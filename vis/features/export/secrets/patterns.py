@@ -54,6 +54,7 @@ _LONG_VALUE = 500
 """Inside a longer one, the same pattern is not looked for again."""
 _KEY_REACH = 16 << 10
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{4,}={0,3}")
+_LONE_WORD = re.compile(r"(?:^|\t) *([\w+/=-]{8,})\s*?$", re.M)
 _KEY_EDGE = re.compile(r"-*(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*")
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`]+))"""
 _OPERATOR = r"(?::=|=>|[:=：]|是|为)"
@@ -99,6 +100,7 @@ def _private_key(text: str, match: Any) -> Iterator[Secret]:
     runs = _KEY_LINE.findall(body)
     is_whole = begins and len(pieces) > 1
     lines = [run for run in runs if looks_random(run) or (len(run) >= (20 if is_whole else 60))]
+    lines += _LONE_WORD.findall(body if is_whole else "\n".join(body.split("\n")[:2]) if begins else "")
     if lines:
         last_line = [run for run in runs[-1:] if (is_whole or not begins) and not run.isdigit()]
         yield from (Secret(found.PRIVATE_KEY, line, part_of=lines[0]) for line in lines + last_line)

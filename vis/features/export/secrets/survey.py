@@ -10,7 +10,7 @@ from transcript.wire.messages import origin_of, parse_arguments, shell_text, tex
 from transcript.wire.subagent_results import result_fields
 from transcript.wire.texts import with_whole_replies
 from vis.disk.files import SessionFiles
-from vis.features.export.secrets.assignments import is_secret_pair
+from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
 from vis.features.export.secrets.found import ASSIGNMENT, HEADER, Secret, secret_after
 from vis.features.export.secrets.patterns import secrets_in
 from vis.features.export.secrets.secret_files import (
@@ -31,7 +31,6 @@ _CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
 _APART = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
-_MAX_NESTED_JSON = 4 << 20
 
 
 def as_shown(text: str) -> str:
@@ -90,15 +89,16 @@ class Survey:
                 waiting += [(name, item) for item in each]
                 if len(each) > 1:
                     texts += _joined(each)
+            elif is_secret_number(name, each):
+                self._add([secret_after(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
             elif type(each) is str:
                 if is_secret_pair(name, each):
-                    self._add([secret_after(ASSIGNMENT, f'{name}":"', each)])
+                    self._add([secret_after(ASSIGNMENT, f'{name}": "', each)])
                 elif name in _OWN_PATHS:
                     self._own_path(each)
                 elif name.lower().endswith(("authorization", "cookie")):
                     self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {each}"))
-                is_json = each.startswith(("{", "[")) and len(each) < _MAX_NESTED_JSON
-                if is_json and (inner := parse_arguments(each)) is not each:
+                if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
                     waiting.append(("", inner))
                 else:
                     texts.append(as_shown(each))
