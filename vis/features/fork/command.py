@@ -6,7 +6,7 @@ import click
 
 from vis.disk.locate import MAIN
 from vis.features.fork.plan import ForkPlan
-from vis.features.fork.report import cautions, plan_blocks
+from vis.features.fork.report import cautions, plan_blocks, rollback_command
 from vis.features.fork.write import write_fork
 from vis.kit import options
 from vis.kit.opening import open_session
@@ -42,7 +42,7 @@ def command(
     destination = plan.destination
     if as_json:
         made = {"id": destination.session_id, "path": str(destination.path), "resume": destination.resume}
-        print_json(made | {"notes": cautions(plan)})
+        print_json(made | {"notes": cautions(plan), "rollback": rollback_command(plan) or None})
         return
     print_blocks(plan_blocks(plan))
     write([f"\nResume it with:\n  {one_line(destination.resume)}\n".encode()])

@@ -1,8 +1,10 @@
 """What a fork would hold. Making the plan writes nothing."""
 
 import shlex
+from functools import cached_property
 from pathlib import Path
 
+from transcript.files.changes import Changes
 from transcript.history.positions import line_after
 from transcript.history.tree import Flaw
 from transcript.values import Json, as_dict, present
@@ -11,6 +13,7 @@ from vis.disk.locate import MAIN
 from vis.features.fork.destination import choose_destination
 from vis.features.fork.journals import JournalCopy, time_of
 from vis.features.fork.side_files import side_files
+from vis.session.file_history import changes_in
 from vis.session.scene import Scene
 from vis.session.session import Session
 
@@ -36,6 +39,12 @@ class ForkPlan:
             if agent.id != MAIN and agent.scene and (last := _last_line_by(agent.scene, main.latest_time)):
                 self.journals[agent.id] = self._copy(agent.scene_at(last))
         self.files = side_files(session, {name: copy.scene for name, copy in self.journals.items()})
+
+    @cached_property
+    def later_changes(self) -> Changes:
+        """What was done to files after the point, on any branch, since the disk has one timeline."""
+        now = self.session.present(MAIN)
+        return changes_in(now, [(self.scene.view.at, now.view.at)])
 
     @property
     def point(self) -> str:

@@ -1,11 +1,14 @@
 """What a fork holds and what follows from it, in words, for the command and the app."""
 
+import shlex
+
 from transcript.history.positions import line_after
 from vis.disk.locate import MAIN
+from vis.entries.file_changes import revert_command, why_left_out
 from vis.features.fork.plan import ForkPlan
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words
-from vis.render.row import WARN
+from vis.render.row import NAME, WARN, Row
 
 
 def plan_blocks(plan: ForkPlan) -> list[Block]:
@@ -24,18 +27,39 @@ def plan_blocks(plan: ForkPlan) -> list[Block]:
         ("works in", destination.cwd),
         ("folder", str(destination.path)),
     ]
-    return [Facts(facts), *(Words([("! ", WARN), caution]) for caution in cautions(plan))]
+    blocks: list[Block] = [Facts(facts), Row([]), *(Words([("! ", WARN), each]) for each in cautions(plan))]
+    return [*blocks, Words(["  ", (command, NAME)])] if (command := rollback_command(plan)) else blocks
+
+
+def rollback_command(plan: ForkPlan) -> str:
+    """Empty unless it would take back every later change that the session knows of, where the fork works."""
+    files = plan.later_changes.left_changed
+    if not files or plan.destination.is_moved or any(why_left_out(plan.scene, each) for each in files):
+        return ""
+    return revert_command(plan.scene, ["--after", str(plan.scene.view.at)])
 
 
 def cautions(plan: ForkPlan) -> list[str]:
-    lines = ["Working files are not rolled back.", "`kimi -c` in that directory now takes the fork."]
+    lines = ["`kimi -c` in that directory now takes the fork."]
     if plan.destination.is_foreign:
         standing = any(copy.standing_approvals for copy in plan.journals.values())
         approvals = ", and what was approved for the whole session is asked again" * standing
         lines.append(
             f"The source is from outside this home, so the fork is in manual permission mode{approvals}."
         )
-    return lines
+    return [*lines, f"Working files are not rolled back. {_later_words(plan)}".rstrip()]
+
+
+def _later_words(plan: ForkPlan) -> str:
+    files, calls = plan.later_changes.left_changed, plan.later_changes.shell_calls
+    if not (files or calls):
+        return ""
+    later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"
+    later += f", and {figures.count(calls, 'shell or other call')} may have changed more." if calls else "."
+    if rollback_command(plan):
+        return f"{later} This takes those edits back:"
+    listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
+    return f"{later} `{shlex.join(listing)}` lists them." if files else later
 
 
 def _point_words(plan: ForkPlan) -> str:

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import random
+import shlex
 import shutil
 import signal
 import stat
@@ -13,6 +14,7 @@ import pytest
 
 from tests.stories import random_journal
 from tests.support import PATIENCE, open_session, run, run_json, run_process, turns_of
+from tests.workshop import Workshop
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
 from vis.disk.home import bucket_name
@@ -298,3 +300,19 @@ def test_the_text_says_how_to_resume_and_what_is_not_rolled_back(source, home):
     source.main.turn("go")
     said = run("fork", source.save(), "--home", home).stdout
     assert all(words in said for words in ("kimi --session session_", "not rolled back", "`kimi -c`"))
+
+
+@pytest.mark.parametrize("generation", [1, 4])
+def test_it_gives_the_command_that_rolls_files_back_only_where_that_is_exact(home, work, generation):
+    shop = Workshop(home, {"a.py": "x = 0\n"}, generation=generation, cwd=str(work))
+    for number in (1, 2):
+        shop.main.prompt("count up")
+        shop.edit("a.py", str(number - 1), str(number))
+        shop.main.end_turn()
+    made = run_json("fork", shop.built.save(), "--at", "t0", "--home", home)
+    assert "changed 1 file after that point" in made["notes"][-1]
+    if generation == 1:
+        assert made["rollback"] is None
+    else:
+        patch = run(*shlex.split(made["rollback"].partition(" | ")[0])[1:]).stdout
+        assert patch.endswith("-x = 2\n+x = 1\n")
