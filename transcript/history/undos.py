@@ -60,12 +60,6 @@ def removal_by(tree: Tree, undo: Branch | None, until: int) -> Removal:
     return Removal(turns, agents_started_by(calls, until))
 
 
-def files_changed_by(calls: Iterable[Call], until: int) -> list[str]:
-    """The paths of the successful Write and Edit calls. An undo does not take those back."""
-    edits = (call for call in calls if call.name in EDITING_TOOLS and call.label)
-    return sorted({call.label for call in edits if 0 < call.result_line <= until and not call.failure})
-
-
 def agents_started_by(calls: Iterable[Call], until: int) -> list[str]:
     links = (link for call in calls for link in call.links)
     return list(dict.fromkeys(link.agent_id for link in links if link.agent_id and link.line <= until))

@@ -3,13 +3,13 @@
 from bisect import bisect_right
 
 from transcript.wire.branches import Branch
-from vis.features.branches.comparison import BranchTail, tail_after
 from vis.features.branches.comparison_blocks import listed
 from vis.features.branches.graph import Reach
 from vis.features.branches.graph_rows import turn_names
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note
 from vis.render.row import LIVE, NAME, WARN, Row, Span, muted
+from vis.session.comparing.sides import Side
 from vis.session.file_history import changes_of
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
@@ -24,8 +24,7 @@ _REFUSALS = {
 
 
 def undone_facts(scene: Scene, left: Branch, undo: Branch) -> Facts:
-    before = scene_of_branch(scene, left)
-    return _removal(before, tail_after(before.view, undo.base_line), "undone", "left changed")
+    return _removal(Side(scene_of_branch(scene, left), undo.base_line), "undone", "left changed")
 
 
 def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
@@ -33,8 +32,8 @@ def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
     if (steps := reach.steps_to_remove(line)) is None:
         compacted = reach.refusal == "compaction_boundary"
         return [note(f"Out of reach of /undo{', which cannot cross a compaction' if compacted else ''}.")]
-    tail = tail_after(scene.view, reach.anchors[-steps].fork_line)
-    return [_removal(scene, tail, f"/undo {steps} removes", "and leaves changed")]
+    tail = Side(scene, reach.anchors[-steps].fork_line)
+    return [_removal(tail, f"/undo {steps} removes", "and leaves changed")]
 
 
 def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
@@ -56,12 +55,12 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
     return [*blocks, Words([(f"/undo {most + 1}  is refused:", WARN), muted(why)])]
 
 
-def _removal(scene: Scene, tail: BranchTail, removed: str, changed: str) -> Facts:
-    view, turns = scene.view, tail.turns
-    cut = [turn for turn in turns[:1] if turn.shown_line <= tail.after]
+def _removal(tail: Side, removed: str, changed: str) -> Facts:
+    view, turns = tail.view, tail.turns
+    cut = [turn for turn in turns[:1] if tail.is_cut(turn)]
     parts = [f"the end of {turn_names(view, cut)}" if cut else "", turn_names(view, turns[len(cut) :])]
     spent = f"{figures.count(len(tail.calls), 'call')}, {figures.spent(tail.usage)} tokens"
-    files = [*map(scene.session.shorten_path, tail.files)]
+    files = tail.changes(thorough=False).paths
     return Facts(
         [
             (removed, f"{', '.join(filter(None, parts)) or 'no turn'} ({spent})"),

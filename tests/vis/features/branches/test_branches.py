@@ -1,14 +1,15 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import demo_directory, drive, fold, open_session, run, run_json
 from transcript.history.view import View
 from vis.demo.builder.session import Journal, SessionBuilder, usage
-from vis.features.branches.comparison import tail_after
 from vis.features.branches.graph import graph_rows, ordinals_by_branch, reach_of
 from vis.features.branches.panel import Branches
 from vis.render.blocks import blocks_text
+from vis.session.comparing.sides import Side
 
 GENERATIONS = (1, 2, 3, 4)
 
@@ -165,7 +166,7 @@ def test_the_graph_agrees_with_a_list_of_turns(seed):
         (View(tree, end, running=False), chain) for end, chain in zip(ends, [*chains, turns], strict=True)
     ]
     for (one, mine), (other, theirs) in (choose.sample(sides, 2) for _ in range(8)):
-        own = tail_after(one, one.chain.last_shared_line(other.chain)).turns
+        own = Side(SimpleNamespace(view=one), one.chain.last_shared_line(other.chain)).turns
         assert [turn.ordinal for turn in own] == [number for number in mine if number not in theirs]
 
 
@@ -241,12 +242,12 @@ def test_undo_reach_says_what_each_step_removes_and_why_it_stops(built):
 async def test_any_two_branches_compare(story):
     async with drive(story) as app:
         await app.press("2", "K", "K")
-        assert "b1 and b3, since their fork after t0" in app.text
+        assert "b1 and b3: they share 1 turn, up to t0" in app.text
         await app.press("c", "K")
-        assert "main and b1, since their fork after t1" in app.text
+        assert "main and b1: they share 2 turns, up to t1" in app.text
         assert "◀ compared with" in app.text
         await app.press("J", "c", "K")
-        assert "main and b3, since their fork after t0" in app.text
+        assert "main and b3: they share 1 turn, up to t0" in app.text
 
 
 async def test_enter_opens_a_branch_and_the_graph_stays_whole(story):

@@ -1,0 +1,66 @@
+"""`=`: choosing what to compare the run on screen with."""
+
+from functools import partial
+
+from transcript.history.positions import branch_after
+from transcript.history.undos import undone_by
+from transcript.wire.branches import Branch
+from vis.disk.home import short_id
+from vis.disk.locate import MAIN
+from vis.features.compare.panel import Compare, Contender
+from vis.kit.host import Host
+from vis.kit.panel import Ask, Choose, Reaction
+from vis.session.relations import parent_spec
+from vis.session.scene import Scene
+
+_BRANCHES_OFFERED = 12
+
+
+def offer_comparison(host: Host) -> Reaction:
+    """At once, where the cursor is on something that names another branch."""
+    scene, row = host.scene, host.row
+    now = scene and host.session.agents[scene.agent_id].scene
+    if scene is None or now is None:
+        return None
+    named = [] if row is None else host.panel.branches_of(scene, row)
+    if named and (others := [each for each in (*named, now.view.branch) if each is not named[0]]):
+        return _with_branches(host, now, named[0], others[0])
+    shown = scene.view.branch
+    options = [
+        (_branch_words(now, branch), partial(_with_branches, host, now, branch, shown))
+        for branch in reversed(now.view.branches[-_BRANCHES_OFFERED - 1 :])
+        if branch is not shown
+    ]
+    if parent := parent_spec(host.session):
+        words = f"its parent, {short_id(host.session.state.forked_from or '')}"
+        options.insert(0, (words, partial(compare_with_session, host, parent)))
+    ask = Ask("compare with session (id or path)", lambda spec: compare_with_session(host, spec.strip()))
+    return Choose("compare with", [*options, ("another session…", lambda: ask)]) if options else ask
+
+
+def compare_with_session(host: Host, spec: str) -> Reaction:
+    """The other session goes on the left, unless it is a fork of this one."""
+    other, position = host.open_beside(spec), host.position
+    branch = position.branch if position.agent_id == MAIN else None
+    sides = [Contender(other, MAIN), Contender(host.session, MAIN, branch)]
+    return _show(host, *(reversed(sides) if other.state.forked_from == host.session.id else sides))
+
+
+def _with_branches(host: Host, now: Scene, *branches: Branch) -> Reaction:
+    """The earlier goes on the left."""
+    names = (
+        None if each is now.view.branch else each.name for each in sorted(branches, key=lambda b: b.line)
+    )
+    return _show(host, *(Contender(host.session, now.agent_id, name) for name in names))
+
+
+def _show(host: Host, left: Contender, right: Contender) -> Reaction:
+    host.panel_of(Compare).choose(left, right)
+    return host.position._replace(panel="Compare")
+
+
+def _branch_words(now: Scene, branch: Branch) -> str:
+    undo = branch_after(now.tree, branch)
+    own = undone_by(now.tree, undo) if undo else []
+    about = f"{now.view.name(own[0])} {own[0].label}" if own else "" if undo else "active"
+    return f"branch {branch.name}  {about}"

@@ -1,0 +1,141 @@
+"""Where two runs part, and what each did from there."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+
+from transcript.differences import shared_start
+from transcript.files.changes import Changes
+from transcript.files.events import Journal
+from transcript.files.roster import Stretch
+from transcript.history.nodes import Call, Frame, Step, Turn
+from transcript.history.phases import turn_end
+from transcript.history.positions import line_after
+from transcript.history.undos import agents_started_by
+from transcript.history.view import View
+from transcript.usage import Usage, total_usage
+from vis.session.costs import usage_between
+from vis.session.file_history import changes_in, file_history
+from vis.session.scene import Scene
+
+
+class Side:
+    """What a run holds after one of its lines."""
+
+    def __init__(self, scene: Scene, after: int, shared: int | None = None) -> None:
+        """`shared` is how many turns lie wholly before that line, where the other side has a say in it."""
+        self.scene = scene
+        self.view = view = scene.view
+        self.after = after
+        if shared is None:
+            shared = bisect_right(view.turns, after, key=lambda turn: turn.shown_line)
+            shared -= bool(shared and self.frames(view.turns[shared - 1]))
+        self.shared = shared
+        self.turns = view.turns[shared:]
+
+    def is_cut(self, turn: Turn) -> bool:
+        """Whether it began before the runs parted: a fork at a step cuts a turn, as does a steer's undo."""
+        return turn.shown_line <= self.after
+
+    def steps(self, turn: Turn) -> list[Step]:
+        return [step for step in self.view.steps(turn) if step.line > self.after]
+
+    def frames(self, turn: Turn) -> list[Frame]:
+        return [frame for step in self.steps(turn) for frame in self.view.frames(step)]
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [frame for turn in self.turns for frame in self.frames(turn) if isinstance(frame, Call)]
+
+    @property
+    def agents(self) -> list[str]:
+        return agents_started_by(self.calls, self.view.at)
+
+    @property
+    def own_lines(self) -> list[Stretch]:
+        spans = self.view.chain.spans
+        return [(max(span.after, self.after), span.last) for span in spans if span.last > self.after]
+
+    @cached_property
+    def lines(self) -> list[tuple[Journal, Stretch]]:
+        """Its own, and those of the subagents' turns that they asked for."""
+        roster = file_history(self.scene).roster
+        return [*roster.stretches(roster.journals[self.scene.agent_id], self.own_lines)]
+
+    @cached_property
+    def _edges(self) -> dict[str, list[int]]:
+        edges: dict[str, list[int]] = {}
+        for journal, (after, last) in self.lines:
+            edges.setdefault(journal.agent_id, []).extend((after, max(after, last)))
+        return {agent_id: sorted(each) for agent_id, each in edges.items()}
+
+    def holds(self, agent_id: str, line: int) -> bool:
+        return bisect_left(self._edges.get(agent_id, []), line) % 2 == 1
+
+    @cached_property
+    def usage(self) -> Usage:
+        """Subagents and compactions included."""
+        return total_usage(usage_between(journal.view, *stretch) for journal, stretch in self.lines)
+
+    def changes(self, *, thorough: bool = True) -> Changes:
+        return changes_in(self.scene, self.own_lines, thorough=thorough)
+
+    @property
+    def duration(self) -> int:
+        """How long its turns ran, without the pauses between them."""
+        total = 0
+        for turn in self.turns:
+            start = next((step.time for step in self.steps(turn)), 0) if self.is_cut(turn) else turn.time
+            total += max(turn_end(self.view, turn, self.scene.time) - start, 0) if start else 0
+        return total
+
+
+def part(left: Scene, right: Scene) -> tuple[Side, Side]:
+    """Runs share only what happened once: the same words, said again, are not shared."""
+    if left.tree is right.tree:
+        afters = (left.view.chain.last_shared_line(right.view.chain),) * 2
+        shared = min(Side(scene, afters[0]).shared for scene in (left, right))
+    else:
+        shared, afters = _copied_start(left, right)
+    return Side(left, afters[0], shared), Side(right, afters[1], shared)
+
+
+def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
+    """How many turns are copies of each other, and the last such line of each.
+
+    A fork may be renumbered or migrated, so this goes by times and not by lines or bytes.
+    """
+    shared, views = 0, (left.view, right.view)
+    for one, other in zip(left.view.turns, right.view.turns, strict=False):
+        if not one.time or (one.time, one.label) != (other.time, other.label):
+            break
+        steps = left.view.steps(one), right.view.steps(other)
+        marks = [[_mark(view, step) for step in each] for view, each in zip(views, steps, strict=True)]
+        if marks[0] != marks[1]:
+            same = shared_start(*marks)
+            return shared, (
+                _line_before(left, one, steps[0][same:]),
+                _line_before(right, other, steps[1][same:]),
+            )
+        shared += 1
+    ends = [line_after(view.tree, view.turns[shared - 1]) if shared else 0 for view in views]
+    room = min(_next_turn_line(view, shared) - end for view, end in zip(views, ends, strict=True))
+    # What came between that turn and the parting, such as a compaction, is shared too.
+    differing = (
+        n for n in range(1, room) if left.bodies.record(ends[0] + n) != right.bodies.record(ends[1] + n)
+    )
+    more = next(differing, max(room, 1)) - 1
+    return shared, (ends[0] + more, ends[1] + more)
+
+
+def _mark(view: View, step: Step) -> object:
+    frames = view.frames(step)
+    answered = [view.has(frame.result_line) for frame in frames if isinstance(frame, Call)]
+    return step.time, [frame.label for frame in frames], answered
+
+
+def _line_before(scene: Scene, turn: Turn, later_steps: list[Step]) -> int:
+    return later_steps[0].line - 1 if later_steps else min(line_after(scene.tree, turn), scene.view.at)
+
+
+def _next_turn_line(view: View, shared: int) -> int:
+    return view.turns[shared].line if shared < len(view.turns) else view.at + 1
