@@ -113,7 +113,7 @@ def tabs_row(current: str, width: int, remark: str) -> Row:
 def tab_at(word: str) -> str | None:
     """The panel whose key or name, perhaps shortened, was clicked."""
     start = word.strip(" …")
-    named = (name for name, tab in PANELS.items() if tab.key == start or name.startswith(start))
+    named = (name for name, tab in PANELS.items() if tab.key and (tab.key == start or name.startswith(start)))
     return next(named, None) if start else None
 
 

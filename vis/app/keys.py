@@ -45,6 +45,7 @@ _OWN: dict[str, Sequence[Shortcut[Controller]]] = {
         *(
             Shortcut(entry.key, f"{name} panel", partial(Controller.show_panel, name=name))
             for name, entry in PANELS.items()
+            if entry.key
         ),
         Shortcut("a", "Go to the agent tree", Controller.visit_agents),
         Shortcut("escape", "Back; then clear the filter; then up to the parent agent", Controller.back),

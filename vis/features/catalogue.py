@@ -20,6 +20,8 @@ class _LazyPackage:
 
 if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is imported until it is used
     import vis.features.branches.panel
+    import vis.features.compare.keys
+    import vis.features.compare.panel
     import vis.features.context.panel
     import vis.features.export.keys
     import vis.features.files.keys
@@ -44,6 +46,7 @@ else:
 
 class PanelEntry(NamedTuple):
     key: str
+    """Empty for a panel that a shortcut of its feature leads to."""
     load: Callable[[], "type[Panel[Any]]"]
     has_tab: bool = True
 
@@ -80,6 +83,7 @@ PANELS = {
     "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
     "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
+    "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
 }
 SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
     "Find": [
@@ -92,6 +96,9 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
     "The selected row": [
         Shortcut("B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)),
         Shortcut("x", "Export the session, or some turns", lambda host: _export(host).start()),
+        Shortcut(
+            "equals_sign", "Compare two runs", lambda host: vis.features.compare.keys.offer_comparison(host)
+        ),
         Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
         Shortcut(
             "u",
@@ -117,4 +124,5 @@ COMMANDS = {
     "files": "files.command",
     "export": "export.command",
     "fork": "fork.command",
+    "compare": "compare.command",
 }
