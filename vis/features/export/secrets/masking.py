@@ -56,12 +56,12 @@ class Masking(Scrubber):
         shown = as_shown(text)
         if shown != text and self._masks.spans(shown):
             text = shown
-        text = self._masks.masked(text)
+        masked = self._masks.masked(text)
         if text.startswith(("{", "[")) and (inner := parse_arguments(text)) is not text:
             # JSON may escape any character, and its names tell of values that are too short to look for.
-            masked = self.value(inner)
-            return text if masked == parse_arguments(text) else dump_json(masked).decode()
-        return text
+            inner = self.value(inner)
+            return masked if parse_arguments(masked) == inner else dump_json(inner).decode()
+        return masked
 
 
 def _is_of_the_format(key: str, value: str) -> bool:
