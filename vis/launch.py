@@ -9,7 +9,7 @@ import click
 from vis.disk.errors import SessionError
 from vis.disk.home import home_of
 from vis.disk.liveness import wall_clock
-from vis.disk.locate import locate
+from vis.disk.locate import MAIN, locate
 from vis.kit import options
 from vis.session import collector
 from vis.session.resolve import resolve
@@ -87,8 +87,8 @@ def _run_app(
     """Run the app, and return the bugs that it ran into."""
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
-    if session:
-        agent = agent or session.source.agent
+    agent = agent or (session.source.agent if session else None)
+    if session and agent and not (agent == MAIN and not (branch or at or line) and session.glimpse):
         now = session.load(agent, _FIRST_SECONDS)
         if branch or at or session.agents[agent].progress > _FIRST_SECONDS / _LONGEST_SILENT_WAIT:
             now = session.load(agent)

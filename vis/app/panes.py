@@ -12,11 +12,14 @@ from textual.widget import Widget
 from transcript.usage import Usage, total_usage
 from vis.app import header
 from vis.app.background import Background
+from vis.app.first_screen import FirstScreen
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
+from vis.disk.locate import MAIN
 from vis.entries.raw import raw_detail
 from vis.features.agents.panel import Agents
 from vis.features.catalogue import PANELS
+from vis.features.turns.panel import Turns
 from vis.kit.host import Extension, P
 from vis.kit.panel import Panel, Select
 from vis.render import figures
@@ -63,6 +66,8 @@ class Panes:
         """Whether the agent on screen had not been read when its rows were last asked for."""
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._tokens: tuple[object, Usage] = (None, Usage())
+        glimpse = None if self.session.agents[MAIN].scene else self.session.glimpse
+        self.first_screen = glimpse and FirstScreen(glimpse, navigator, self.main)
 
     def background(self) -> Background:
         self.backgrounds.append(Background(self._screen, self._report))
@@ -89,16 +94,19 @@ class Panes:
 
     def arrive(self) -> None:
         """The user has moved to another panel, agent, branch or time."""
-        position, scene, panel = self.navigator.position, self.navigator.scene, self.panel
-        self.was_loading = scene is None
+        scene, panel, rows_above = self.navigator.scene, self.panel, None
+        if self.first_screen and scene:
+            rows_above, self.first_screen = self.first_screen.hand_over(self.panel_of(Turns)), None
+        position, self.was_loading = self.navigator.position, scene is None
+        self._screen.set_class(len(self.session.agents) == 1, "one-agent")
         self._screen.set_class(panel.detail_position == "below", "detail-below")
-        if scene is None:
-            self.main.clear(
-                f"Reading {position.agent_id}… {self.session.agents[position.agent_id].progress:.0%}"
-            )
-        else:
+        if scene:
             self.main.arrive(panel, scene, position.line)
             self._show_agents(scene, redraw=scene is not self.agents.scene)
+        elif not (self.first_screen and self.first_screen.show()):
+            self.main.clear(self._progress())
+        if rows_above is not None:
+            self.main.widget.jump(self.main.widget.cursor - rows_above)
         if scene is None or panel.slow:
             self._rows_shown()  # the header must not wait for the rows
 
@@ -119,7 +127,7 @@ class Panes:
             self.show_header()
 
     def remake_rows(self, select: Select | None = None) -> None:
-        if scene := self.navigator.scene:
+        if scene := self.main.scene if self.was_loading else self.navigator.scene:
             self.main.update(scene, force=True, select=select)
 
     def show_detail(self) -> None:
@@ -154,9 +162,14 @@ class Panes:
         self._footer.show(lambda width: [header.footer_row(self.panel.keys, width)])
         waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
         own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
+        own = self._progress() if self.was_loading and self.main.scene else own
         remarks = [*(each.remark() for each in self.extensions.values()), waiting]
         self._set_titles(self._list_box, own, " · ".join(filter(None, remarks)))
         self._set_titles(self.agents.widget, "agents", remark.removeprefix("reading agents "))
+
+    def _progress(self) -> str:
+        agent_id = self.navigator.position.agent_id
+        return f"Reading {agent_id}… {self.session.agents[agent_id].progress:.0%}"
 
     def _share_cursor(self) -> None:
         """Make the row under the cursor the line that all panels share."""

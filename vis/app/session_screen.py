@@ -66,7 +66,7 @@ class SessionScreen(Screen[None]):
         if not self.is_painted:
             return False
         if panes.was_loading and key not in NEED_NO_ROWS and not panes.has_focus(panes.agents):
-            return False
+            return bool(panes.first_screen and panes.first_screen.takes(key))
         if key in NEED_THE_DETAIL:
             return not any(each.is_awaited for each in (self.backgrounds if in_burst else [panes.details]))
         if not in_burst or key == "q":

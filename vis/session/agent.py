@@ -1,6 +1,7 @@
 """One agent of an open session: its journal, and its present."""
 
 from functools import partial
+from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
@@ -9,6 +10,14 @@ from vis.session.scene import Scene, SessionFacts
 from vis.session.side_files import read_output_tail
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import SurroundingsReader, surroundings_at
+
+
+class _Readers(NamedTuple):
+    """What reads one version of a journal."""
+
+    journal: JournalFile
+    bodies: Bodies
+    surroundings: SurroundingsReader
 
 
 class Agent:
@@ -26,7 +35,15 @@ class Agent:
         self.replaced = ""
         """Why the journal has been read afresh, until the session has passed that on."""
         self._logged_retries = logged_retries
-        self._start_afresh()
+        self._readers: list[_Readers] = []
+
+    @property
+    def journal(self) -> JournalFile:
+        return self._reading().journal
+
+    @property
+    def bodies(self) -> Bodies:
+        return self._reading().bodies
 
     @property
     def is_busy(self) -> bool:
@@ -47,7 +64,7 @@ class Agent:
             self.is_read = self.journal.read(deadline)
         except Replaced as cause:
             self.replaced = str(cause)
-            self._start_afresh()
+            self._readers = []
             self.read(deadline)
         except FileNotFoundError:
             self.trouble = "its journal has been deleted" if self.journal.size else ""
@@ -57,7 +74,7 @@ class Agent:
     def look(self, *, running: bool) -> Scene:
         """The present as it is now: the same scene as before, unless something has changed."""
         tree, old = self.journal.fold.tree, self.scene
-        surroundings = self._surroundings_reader.read(running=running, is_busy=self.is_busy)
+        surroundings = self._reading().surroundings.read(running=running, is_busy=self.is_busy)
         now = (tree, tree.line, running, surroundings)
         if old and (old.tree, old.view.at, old.view.running, old.view.surroundings) == now:
             return old
@@ -73,17 +90,22 @@ class Agent:
         view = View(now.tree, line, running=True, between_turns=between_turns, surroundings=surroundings)
         return Scene(self.session, self.id, view, now.bodies, is_present=False)
 
-    def _start_afresh(self) -> None:
+    def _reading(self) -> _Readers:
+        """Made on first use, as there may be thousands of agents. Of threads that race, the first counts."""
+        if not (made := self._readers):
+            made.append(self._make_readers())
+        return made[0]
+
+    def _make_readers(self) -> _Readers:
         source, files = self.session.source, self.session.files
         bucket = "export" if source.archived else files.root.parent.name
-        self.journal = JournalFile(files, source.journal(self.id), self.id)
-        self.bodies = Bodies(
-            self.journal.fold,
-            self.journal.read_range,
+        journal = JournalFile(files, source.journal(self.id), self.id)
+        bodies = Bodies(
+            journal.fold,
+            journal.read_range,
             read_output=partial(read_output_tail, files, self.id),
             session_id=source.session_id,
             agent_path=f"sessions/{bucket}/{source.session_id}/agents/{self.id}",
         )
-        self._surroundings_reader = SurroundingsReader(
-            self.session, self.id, self.journal.fold, self.bodies, self._logged_retries
-        )
+        around = SurroundingsReader(self.session, self.id, journal.fold, bodies, self._logged_retries)
+        return _Readers(journal, bodies, around)

@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
+from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
@@ -13,6 +15,7 @@ from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
 from vis.session.agent import Agent
+from vis.session.glimpse import Glimpse, take_glimpse
 from vis.session.scene import Scene
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
@@ -76,6 +79,13 @@ class Session:
     @property
     def liveness(self) -> Liveness:
         return self.pulse.liveness
+
+    @cached_property
+    def glimpse(self) -> Glimpse | None:
+        """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
+        unread = copy(self)  # so that nothing worked out from the glimpse is kept for this session
+        unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
+        return take_glimpse(unread, self._presence, assume_running=self._assume_running)
 
     def shorten_path(self, path: str) -> str:
         """A path relative to the working directory or the session, where it lies in one of them."""

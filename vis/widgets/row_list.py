@@ -36,12 +36,18 @@ class RowList(LineScroller):
         self._is_jumping = False
         self.cursor = 0
         self.count = 0
+        self.stands_on_bottom = False
+        """Too few rows leave room above them, where earlier ones are yet to come."""
         self._draw: Draw = lambda index, width: Row([])
         self._pin: Pin = lambda index: None
         self._empty = ""
         self._drawn: dict[int, Strip] = {}
         self._drawn_for = 0
         self._revealed_for = Size()
+
+    @property
+    def top(self) -> int:
+        return min(super().top, self.count - self.size.height) if self.stands_on_bottom else super().top
 
     @property
     def is_at_end(self) -> bool:
@@ -84,6 +90,8 @@ class RowList(LineScroller):
         index = self.top + y
         if not self.count:
             return Strip(fit(Row([muted(self._empty if y == 0 else "")], indent=1), self.width))
+        if index < 0:
+            return Strip([])
         if y == 0 and index != self.cursor and (pinned := self._pin(index)):
             line = Strip([Segment(" "), *fit(pinned, self.width - 1)])
             return line.apply_style(self.get_component_rich_style("row-list--pinned"))
@@ -92,6 +100,9 @@ class RowList(LineScroller):
         return Strip([_CURSOR_MARK, *self._row(index)]).apply_style(
             self.get_component_rich_style("row-list--cursor")
         )
+
+    def refresh_line(self, y: int) -> None:
+        super().refresh_line(y - min(self.top, 0))
 
     def move_to(self, index: int) -> None:
         old, self.cursor = self.cursor, max(min(index, self.count - 1), 0)
@@ -109,7 +120,7 @@ class RowList(LineScroller):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None or (index := self.top + offset.y) >= self.count:
+        if offset is None or not 0 <= (index := self.top + offset.y) < self.count:
             return
         if index == self.cursor:
             self.action_choose()
@@ -138,7 +149,8 @@ class RowList(LineScroller):
             self._drawn, self._drawn_for = {}, self.width
         if index not in self._drawn:
             width = self.width - 1
-            self._drawn[index] = Strip(fit(self._draw(index, width), width) if index < self.count else [])
+            is_row = 0 <= index < self.count
+            self._drawn[index] = Strip(fit(self._draw(index, width), width) if is_row else [])
         return self._drawn[index]
 
     def _reveal(self) -> None:

@@ -110,6 +110,9 @@ class Turns(Panel[Entry]):
             if parent and parent is not entry and not self._is_open(scene, parent):
                 self._set_open(scene, parent, True)
 
+    def has_row(self, entry: Entry) -> bool:
+        return True
+
     def title(self, scene: Scene) -> str:
         return f"filter: {self._filter.name}" if self._filter else ""
 
@@ -225,7 +228,9 @@ class Turns(Panel[Entry]):
         items = items[bisect_left(items, first, key=place_line) : bisect_right(items, last, key=place_line)]
         start, stop = bisect_left(rows, first, key=_item_line), bisect_right(rows, last, key=_item_line)
         rows = rows.copy()
-        rows[start:stop] = (entry for item in items for entry in self._entries(scene, item))
+        rows[start:stop] = filter(
+            self.has_row, (each for item in items for each in self._entries(scene, item))
+        )
         return rows
 
     def _entries(self, scene: Scene, item: Item) -> Iterator[Entry]:

@@ -1,0 +1,66 @@
+"""Shows a long journal's newest turns until all of it is folded, then hands the user's place over."""
+
+from transcript.history.nodes import Step, Turn
+from transcript.history.outline import place_line
+from vis.app.list_pane import ListPane
+from vis.app.navigator import Navigator
+from vis.disk.locate import MAIN
+from vis.features.turns.newest import NewestTurns
+from vis.features.turns.panel import Turns
+from vis.kit.panel import Position
+from vis.session.glimpse import Glimpse
+
+_KEYS = {"j", "k", "up", "down", "pageup", "pagedown", "ctrl+d", "ctrl+u", "G", "end", "tab"}
+
+
+class FirstScreen:
+    """Only the list is given the glimpse. To the header, other panels and keys the agent is unread."""
+
+    def __init__(self, glimpse: Glimpse, navigator: Navigator, pane: ListPane) -> None:
+        self._glimpse, self._navigator, self._pane = glimpse, navigator, pane
+        self._panel = NewestTurns(glimpse.end)
+        self._line: int | None = None
+        """The glimpse's line under the cursor; None at the end."""
+        self._rows_above: int | None = None
+        """How far down the list the cursor stands on the screen."""
+
+    @property
+    def is_shown(self) -> bool:
+        return self._pane.scene is self._glimpse.scene
+
+    def takes(self, key: str) -> bool:
+        """Whether the key does now what it would do once all is read."""
+        if key == "enter":
+            return self.is_shown and isinstance(self._pane.row, Turn | Step)
+        own = any(key in each.keys.split(",") for each in self._panel.keys)
+        return self.is_shown and (own or key in _KEYS)
+
+    def show(self) -> bool:
+        """Whether the position is one that the glimpse can stand for."""
+        self._note_cursor()
+        if self._navigator.position != Position(MAIN):
+            self._pane.widget.stands_on_bottom = False
+            return False
+        if not self.is_shown:
+            self._pane.widget.stands_on_bottom = True
+            self._pane.arrive(self._panel, self._glimpse.scene, self._line)
+        return True
+
+    def hand_over(self, turns: Turns) -> int | None:
+        """Pass on the folds and the selected line. Returns where on the screen the cursor is to stay."""
+        self._note_cursor()
+        self._pane.widget.stands_on_bottom = False
+        whole = self._navigator.session.agents[MAIN].scene
+        skipped = self._glimpse.end.skipped_lines(whole.bodies) if whole else None
+        if skipped is None:
+            return None
+        self._panel.hand_folds_to(turns, MAIN, skipped)
+        if self._line is not None and self._navigator.is_following:
+            self._navigator.select(self._line + skipped)
+        return self._rows_above if self.is_shown and self._line is not None else None
+
+    def _note_cursor(self) -> None:
+        widget, row = self._pane.widget, self._pane.row
+        if self.is_shown and row is not None:
+            self._line = None if widget.is_at_end else place_line(row)
+            self._rows_above = widget.cursor - widget.top

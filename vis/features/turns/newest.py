@@ -1,0 +1,55 @@
+"""The Turns panel while the journal is being folded: what its end settles, and nothing else."""
+
+from collections.abc import Sequence
+
+from transcript.history.journal_end import JournalEnd
+from transcript.history.nodes import Call, Reply, Steer, Turn
+from transcript.history.outline import Entry
+from vis.entries.base import ToolRenderer
+from vis.entries.entry_details import entry_detail, input_blocks
+from vis.features.turns.panel import Turns
+from vis.kit.panel import Key
+from vis.render.blocks import Detail
+from vis.render.row import Row
+from vis.session.scene import Scene
+
+_LOCAL_KEYS = ("space", "h,left", "l,right", "J", "K")
+
+
+class NewestTurns(Turns):
+    """It shows no figures and no line numbers, as any of those can depend on what has not been read."""
+
+    shares_cursor = False
+
+    def __init__(self, end: JournalEnd) -> None:
+        super().__init__()
+        self._end = end
+
+    @property
+    def keys(self) -> Sequence[Key[Entry]]:
+        return [key for key in super().keys if key.keys in _LOCAL_KEYS]
+
+    def has_row(self, entry: Entry) -> bool:
+        return self._end.settles(entry)
+
+    def draw(self, scene: Scene, row: Entry, width: int) -> Row:
+        return super().draw(scene, row, width)._replace(right=())
+
+    def detail(self, scene: Scene, row: Entry) -> Detail:
+        """Only what the row's own records say."""
+        if isinstance(row, Call):
+            tool = ToolRenderer(scene, row)
+            result = tool.output_blocks(tool.result.text) if tool.answered else []
+            return Detail(row.name, [*tool.input_blocks(), *result])
+        if isinstance(row, Turn):
+            return Detail(f"turn {row.ordinal}", input_blocks(scene, row.input_line))
+        if isinstance(row, Reply | Steer):
+            return entry_detail(scene, row)._replace(where="")
+        return Detail("", [])
+
+    def raw_lines(self, scene: Scene, row: Entry) -> Sequence[int]:
+        return ()
+
+    def hand_folds_to(self, turns: Turns, agent_id: str, skipped_lines: int) -> None:
+        for key, is_open in self._open[agent_id].items():
+            turns._open[agent_id][key + (skipped_lines if key > 0 else -skipped_lines)] = is_open
