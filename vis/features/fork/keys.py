@@ -4,14 +4,16 @@ from functools import partial
 from pathlib import Path
 
 from transcript.history.positions import line_after, line_before_reply
+from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
 from vis.features.fork.destination import DirectoryNeeded
 from vis.features.fork.plan import ForkPlan
-from vis.features.fork.report import plan_blocks
+from vis.features.fork.report import plan_blocks, rollback_command
 from vis.features.fork.write import write_fork
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Copy, Reaction, Show, Work
-from vis.render.blocks import Detail
+from vis.render.blocks import Detail, note
+from vis.render.row import BAD, NAME, WARN
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 
@@ -51,11 +53,33 @@ def _prepare(host: Host, point: Scene, cwd: str | None) -> Reaction:
         except DirectoryNeeded as error:
             return Ask(f"{error.reason}. Work in", partial(_prepare, host, point), cwd or str(Path.cwd()))
         question = Detail("Write this fork?", plan_blocks(planned), "Enter writes it · Esc does not")
-        return Show(question, lambda: Work(partial(_write, planned)))
+        return Show(question, partial(_write, host, planned))
 
     return Work(plan)
 
 
-def _write(plan: ForkPlan) -> Reaction:
-    trouble = write_fork(plan)
-    return Copy(plan.destination.resume, f"Forked. Copied: {plan.destination.resume} {trouble}")
+def _write(host: Host, plan: ForkPlan) -> None:
+    def attempt() -> str | SessionError:
+        try:
+            return write_fork(plan)
+        except SessionError as error:
+            return error
+
+    host.background().submit(attempt, partial(_written, host, plan))
+
+
+def _written(host: Host, plan: ForkPlan, trouble: str | SessionError) -> None:
+    """The command stays on screen, since not every terminal has a clipboard."""
+    if isinstance(trouble, SessionError):
+        host.react(Show(Detail("Not forked", [note(str(trouble), BAD)])))
+        return
+    resume, rollback = plan.destination.resume, rollback_command(plan)
+    blocks = [note("Resume it with this command, which has been copied:", ""), note(resume, NAME)]
+    blocks += [note(trouble, WARN)] * bool(trouble)
+    if rollback:
+        blocks += [
+            note("\nEnter copies the one that takes the later edits of files back:", ""),
+            note(rollback, NAME),
+        ]
+    host.react(Copy(resume, "Forked."))
+    host.react(Show(Detail("Forked", blocks, "Esc closes"), partial(Copy, rollback) if rollback else None))

@@ -34,9 +34,16 @@ def plan_blocks(plan: ForkPlan) -> list[Block]:
 def rollback_command(plan: ForkPlan) -> str:
     """Empty unless it would take back every later change that the session knows of, where the fork works."""
     files = plan.later_changes.left_changed
-    if not files or plan.destination.is_moved or any(why_left_out(plan.scene, each) for each in files):
+    if not files or plan.destination.is_moved or _has_busy_subagent(plan):
+        return ""
+    if any(why_left_out(plan.scene, each) for each in files):
         return ""
     return revert_command(plan.scene, ["--after", str(plan.scene.view.at)])
+
+
+def _has_busy_subagent(plan: ForkPlan) -> bool:
+    """What it went on to change counts as the work of the turn that started it, before the point."""
+    return any(copy.is_mid_turn for agent_id, copy in plan.journals.items() if agent_id != MAIN)
 
 
 def cautions(plan: ForkPlan) -> list[str]:
@@ -52,6 +59,8 @@ def cautions(plan: ForkPlan) -> list[str]:
 
 def _later_words(plan: ForkPlan) -> str:
     files, calls = plan.later_changes.left_changed, plan.later_changes.shell_calls
+    if _has_busy_subagent(plan) and not plan.scene.is_present:
+        return "A subagent was at work at that point; `kimi-vis files` lists what the session changed."
     if not (files or calls):
         return ""
     later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"

@@ -44,6 +44,7 @@ async def test_b_shows_asks_writes_and_copies(source, keys, wanted):
         assert forks(source) == []
         await app.press("enter")
         await app.until(lambda: app.app.clipboard)
+        await app.until("Resume it with")
         (forked,) = forks(source)
         assert app.app.clipboard.endswith(f"kimi --session {forked.name}")
     assert prompts(forked) == wanted
@@ -85,3 +86,13 @@ async def test_enter_opens_the_parent_also_after_an_undo_past_the_fork(source, h
         await app.until("branch main, before undo 1 of 1")
         assert "The source" in app.text
         assert turn_of(app.screen.panes.main.row).label == "lost"
+
+
+async def test_a_home_that_cannot_be_written_is_reported(source, tmp_path):
+    (tmp_path / "file").touch()
+    async with drive(source.directory, home=tmp_path / "file") as app:
+        await app.press("g", "B")
+        await app.until("manual permission mode")
+        await app.press("enter")
+        await app.until("cannot write the fork")
+    assert not app.app.clipboard
