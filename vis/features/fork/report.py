@@ -61,14 +61,15 @@ def _later_words(plan: ForkPlan) -> str:
     files, calls = plan.later_changes.left_changed, plan.later_changes.shell_calls
     if _has_busy_subagent(plan) and not plan.scene.is_present:
         return "A subagent was at work at that point; `kimi-vis files` lists what the session changed."
-    if not (files or calls):
-        return ""
+    unseen = f"{figures.count(calls, 'shell or other call')} may have changed"
+    if not files:
+        return f"After that point, {unseen} some." if calls else ""
     later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"
-    later += f", and {figures.count(calls, 'shell or other call')} may have changed more." if calls else "."
+    later += f", and {unseen} more." if calls else "."
     if rollback_command(plan):
         return f"{later} This takes those edits back:"
     listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
-    return f"{later} `{shlex.join(listing)}` lists them." if files else later
+    return f"{later} `{shlex.join(listing)}` lists them."
 
 
 def _point_words(plan: ForkPlan) -> str:
