@@ -120,6 +120,8 @@ COMMANDS = {
     "stats": "timeline.command",
     "check": "problems.command",
     "search": "search.command",
+    "usage": "usage.command",
+    "calls": "usage.calls_command",
     "repair": "repair.command",
     "files": "files.command",
     "export": "export.command",

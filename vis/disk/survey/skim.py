@@ -1,8 +1,10 @@
 """Finding the few lines of a journal that matter, without decoding the others."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
+import orjson
 import stringzilla
 
 from transcript.values import Json
@@ -10,8 +12,12 @@ from transcript.wire.damage import salvage
 from transcript.wire.lines import blocks_of_lines, decode_line
 from vis.disk.files import SessionFiles
 
-CHUNK = 120 << 10
-"""It stays in the processor's cache for several passes, and is below the size that `malloc` maps afresh."""
+CHUNK = 384 << 10
+"""It stays in the processor's cache for several passes."""
+
+# Once a larger block has been freed, glibc reuses the memory of chunks. Mapping each afresh costs as much
+# as reading it.
+bytes(16 * CHUNK)
 
 Span = tuple[int, int]
 Finder = Callable[[bytes, bytes, int], int]
@@ -55,10 +61,13 @@ def records_with(
 ) -> list[Json]:
     """The records of the lines that have one of the clues, as a full read recovers them."""
     found = [spans for clue in clues if (spans := lines_with(block, clue))]
-    records: list[Json] = []
-    for start, stop in found[0] if len(found) == 1 else sorted(set().union(*found)):
-        records += decode_line(block[start:stop], on_damage)
-    return records
+    spans = found[0] if len(found) == 1 else sorted(set().union(*found))
+    lines = [block[start:stop] for start, stop in spans]
+    with suppress(orjson.JSONDecodeError, LookupError, TypeError):
+        records: list[Json] = orjson.loads(b"[%b]" % b",".join(lines))  # twice as fast as one by one
+        if [type(record["type"]) for record in records] == [str] * len(lines):
+            return records
+    return [record for line in lines for record in decode_line(line, on_damage)]
 
 
 def _has_only_objects(block: bytes) -> bool:

@@ -65,11 +65,13 @@ class Scanner:
     def side_files(self, agent_id: str) -> Iterator[tuple[str, int]]:
         """The path and size of task output, results that were moved out of the journal, and plans."""
         files, agent = self._files, f"agents/{agent_id}"
+        present = files.names(agent)
         for folder in task_folders(agent_id):
+            if folder.startswith(agent) and "tasks" not in present:
+                continue
             for task, output in sorted(files.stat_in_each(folder, "output.log").items()):
                 if output.st_size and S_ISREG(output.st_mode):
                     yield f"{folder}/{task}/output.log", output.st_size
-        present = files.names(agent)
         revisions = [f"plan/{name}" for name in files.names(f"{agent}/plan")] if "plan" in present else []
         for folder in ("tool-results", *revisions, "plans"):
             for name in files.names(f"{agent}/{folder}") if folder.partition("/")[0] in present else ():

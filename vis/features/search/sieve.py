@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from vis.disk.survey.skim import Span, count, find, find_in_any_case, line_around, lines_with
 from vis.features.search.query import Query
@@ -9,15 +10,27 @@ from vis.features.search.query import Query
 # What JSON, or the XML around a `!` command, may spell otherwise even without `\u`; and what stands for
 # bytes that are no text.
 _ESCAPABLE = re.compile(r"""[\x00-\x1f"\\/<>&'\ud800-\udfff\ufffd]""")
-_COLOUR_CODE = re.compile(rb"\\u001b\[[0-9;?]*[A-Za-z]")
+_OTHER_ESCAPE = re.compile(rb"\\u(?!001b\[[0-9;]*+m)")
+_IN_COLOUR_CODES = b"\\[;0123456789ubmUBM"
 _PART, _STEP_END, _THINKING = b'"content.part"', b'"type":"step.end"', b'"type":"think"'
 _SHELL_SEAM = b"</bash-stdout><bash-stderr>"
-_SEAMS = (b'},{"type":"t', b'}, {"type": "t')
 
 
 def clue_of(query: Query) -> bytes:
     """The longest run that every match has and that JSON spells as it is. It may be empty."""
-    return max(_ESCAPABLE.split(query.literal), key=len).encode()
+    runs = _ESCAPABLE.split(query.literal)
+    if query.is_regex and query.ignores_case:  # it takes İ for an `i`, which case folding does not
+        runs = [piece for run in runs for piece in re.split("[iı]", run)]
+    return max(runs, key=len).encode()
+
+
+@cache
+def _spellings(clue: bytes) -> list[bytes]:
+    """All that folds to one of the clue's letters beyond ASCII. Finding those is quicker than folding."""
+    letter = next((char for char in clue.decode().casefold() if "\x7f" < char <= "\uffff"), None)
+    if letter is None:
+        return [b""]
+    return [char.encode() for char in map(chr, range(0x80, 0x10000)) if letter in char.casefold()]
 
 
 class Sieve:
@@ -26,9 +39,7 @@ class Sieve:
     def __init__(self, query: Query, also: Sequence[bytes] = ()) -> None:
         self._clue = clue_of(query)
         self._find = find_in_any_case if query.ignores_case else find
-        # A regex takes them for an `i`, which Unicode's case folding does not.
-        has_i = query.is_regex and query.ignores_case and any(map(query.literal.count, "iı"))
-        self._clue = max(re.split(rb"i|\xc4\xb1", self._clue), key=len) if has_i else self._clue
+        self._spellings = _spellings(self._clue) if query.ignores_case else [b""]
         self._also = (*also, _SHELL_SEAM)
         self._is_in_reply = False
         """The last block ended in a step that has a part."""
@@ -36,23 +47,26 @@ class Sieve:
     def lines(self, block: bytes) -> list[Span]:
         if not self._clue:
             return lines_with(block, b"{")
-        spans = {
-            *lines_with(block, self._clue, self._find),
-            *self._escaped(block),
-            *_with_several_parts(block),
-            *self._replies_in_pieces(block),
-        }
+        spans = {*self._escaped(block), *_with_several_parts(block), *self._replies_in_pieces(block)}
+        if any(not each or find(block, each) >= 0 for each in self._spellings):
+            spans.update(lines_with(block, self._clue, self._find))
         for clue in self._also:
             spans.update(lines_with(block, clue))
         return sorted(spans)
 
-    def _escaped(self, block: bytes) -> Iterator[Span]:
-        """Any character can hide behind `\\u`. Most such escapes are colour codes, which only part a word."""
-        for start, stop in lines_with(block, b"\\u"):
-            line = block[start:stop]
-            plain = _COLOUR_CODE.sub(b"", line)
-            if find(plain, b"\\u") >= 0 or find(line, b"\\\\u") >= 0 or self._find(plain, self._clue, 0) >= 0:
-                yield start, stop
+    def _escaped(self, block: bytes) -> list[Span]:
+        """Any character can hide behind `\\u`, but most escapes are colour codes, which only part a word.
+
+        Deleting every byte that those consist of, from the clue too, is much quicker than stripping them.
+        """
+        spans = lines_with(block, b"\\u")
+        escaped = b"".join([block[start:stop] for start, stop in spans])
+        if not spans or _OTHER_ESCAPE.search(escaped):
+            return spans
+        rest = self._clue.translate(None, _IN_COLOUR_CODES)
+        return (
+            spans if not rest or self._find(escaped.translate(None, _IN_COLOUR_CODES), rest, 0) >= 0 else []
+        )
 
     def _replies_in_pieces(self, block: bytes) -> Iterator[Span]:
         """The steps whose text or thinking is in several records, or may go on in another block."""
@@ -90,8 +104,8 @@ def _lines_between(block: bytes, first: int, last: int) -> Iterator[Span]:
 
 def _with_several_parts(block: bytes) -> Iterator[Span]:
     """The messages and results whose parts are joined to one text."""
-    for seam in _SEAMS:
-        for start, stop in lines_with(block, seam):
-            line = block[start:stop]
-            if count(line, b'"text"') > 2 or count(line, b'"think"') > 2:  # a part has the word twice
-                yield start, stop
+    seam = b'}, {"' if block.startswith(b'{"type": ') else b'},{"type":"t'
+    for start, stop in lines_with(block, seam):
+        line = block[start:stop]
+        if count(line, b'"text"') > 2 or count(line, b'"think"') > 2:  # a part has the word twice
+            yield start, stop

@@ -31,14 +31,24 @@ class CallFilter(NamedTuple):
         )
 
 
-def calls_in_session(session: Session, wanted: CallFilter, *, with_inherited: bool = True) -> Iterator[Json]:
+def calls_in_session(
+    session: Session, wanted: CallFilter, on_trouble: OnTrouble, *, with_inherited: bool = True
+) -> list[Json]:
     """By agent, then in the order of its journal."""
+    calls: list[Json] = []
     for scene in session.load_all():
-        view = scene.view
+        agent, view = session.agents[scene.agent_id], scene.view
+        if agent.trouble:
+            on_trouble(agent.trouble)
+        elif _is_damaged(scene):
+            on_trouble(f"{agent.journal.relative} is damaged, so calls may be missing; see `kimi-vis check`")
         forked = view.tree.forked_line.at(view.at)
-        for call in calls_of(view.tree.turns.until(view.at)):
-            if (with_inherited or call.line > forked) and wanted.lets_through(scene, call):
-                yield _call_json(scene, call, inherited=call.line <= forked)
+        calls += (
+            _call_json(scene, call, inherited=call.line <= forked)
+            for call in calls_of(view.tree.turns.until(view.at))
+            if (with_inherited or call.line > forked) and wanted.lets_through(scene, call)
+        )
+    return calls
 
 
 def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterator[list[Json]]:
@@ -51,14 +61,7 @@ def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterato
 
 
 def _own_calls(wanted: CallFilter, source: SessionSource, on_trouble: OnTrouble) -> list[Json] | None:
-    session = Session(source)
-    calls = list(calls_in_session(session, wanted, with_inherited=False))
-    for agent in session.agents.values():
-        if agent.trouble:
-            on_trouble(agent.trouble)
-        elif agent.scene and _is_damaged(agent.scene):
-            on_trouble(f"{agent.journal.relative} is damaged, so calls may be missing; see `kimi-vis check`")
-    return calls or None
+    return calls_in_session(Session(source), wanted, on_trouble, with_inherited=False) or None
 
 
 def _is_damaged(scene: Scene) -> bool:

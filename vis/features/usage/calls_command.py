@@ -11,7 +11,7 @@ from vis.disk.home import short_id
 from vis.disk.state import epoch_ms
 from vis.features.usage.calls import CallFilter, calls_in_home, calls_in_session
 from vis.kit import options
-from vis.kit.opening import open_session, warn_of_flaws
+from vis.kit.opening import open_session
 from vis.kit.output import json_bytes, print_rows, warn, write
 from vis.kit.progress import Progress
 from vis.render import figures
@@ -45,13 +45,8 @@ def command(
     wanted = CallFilter(frozenset(map(str.lower, tools)), failed, options.period(since, until))
     if spec is not None:
         session = open_session(spec, home)
-        for scene in session.load_all():
-            warn_of_flaws(scene)
         session.present(session.source.agent, readable=True)
-        for agent in session.agents.values():
-            if agent.trouble:
-                warn(agent.trouble)
-        _print(calls_in_session(session, wanted), as_json=as_json, with_session=False)
+        _print(calls_in_session(session, wanted, warn), as_json=as_json, with_session=False)
         return
     collector.resume()  # each session's tree is garbage once its calls are out
     with Progress() as progress:

@@ -43,19 +43,33 @@ class Report(NamedTuple):
         }
 
     def _row_json(self, group: Group) -> Json:
-        row = {"key": group.key, "sessions": group.sessions, **usage_json(group.usage)}
+        row = {"key": group.key, "sessions": group.sessions, **_usage_json(group.usage)}
         first = group.parts[0]
         return row | {"title": first.title, "cwd": first.cwd} if self.by == "session" else row
 
 
-def usage_json(usage: Usage) -> Json:
+def spending_json(spending: Spending) -> Json:
+    return {
+        "session_id": spending.session_id,
+        "cwd": spending.cwd,
+        "day": KEYS["day"](spending),
+        "model": spending.model,
+        **_usage_json(spending.usage),
+    }
+
+
+def _usage_json(usage: Usage) -> Json:
     return {"usage": usage.to_json(), "estimated": usage.estimated.to_json()}
+
+
+def key_of(spending: Spending, by: str) -> str:
+    return KEYS[by](spending) or UNKNOWN
 
 
 def report(spending: Sequence[Spending], by: str) -> Report:
     parts: dict[str, list[Spending]] = {}
     for each in spending:
-        parts.setdefault(KEYS[by](each) or UNKNOWN, []).append(each)
+        parts.setdefault(key_of(each, by), []).append(each)
     groups = [_group(key, parts[key]) for key in sorted(parts)]
     if by not in BY_TIME:
         groups.sort(key=lambda group: -group.usage.total)

@@ -71,7 +71,7 @@ class UsageTable:
         return [
             "~" * usage.is_estimate + number(usage.total),
             f"{group.sessions:,}",
-            "~" * bool(usage.estimated_input) + number(usage.input - usage.cache_read),
+            "~" * bool(usage.estimated_input) + number(usage.new_input),
             number(usage.cache_read),
             "~" * bool(usage.estimated_output) + number(usage.output),
         ]

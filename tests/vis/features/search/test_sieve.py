@@ -1,0 +1,101 @@
+"""Searching a home, through both sieves, finds what decoding every line finds."""
+
+import json
+import random
+from html import escape
+
+import pytest
+
+from tests.support import open_session
+from vis.demo.builder.session import SessionBuilder
+from vis.disk.survey import skim
+from vis.disk.survey.run import Observer
+from vis.features.search.everywhere import search_home
+from vis.features.search.query import Query
+from vis.features.search.run import search
+from vis.features.search.sieve import Sieve
+
+LETTERS = 'abikmsuxyzABKMSU01 ;["\\/<&\néÉжЖвᲀſ\u212aßİσΣς鱼🦭'
+CODES = ("\x1b[1m", "\x1b[0;32m", "\x1b[K", "\x1b[?25l")
+
+
+def pieces(text, rng):
+    cuts = sorted(rng.sample(range(1, len(text)), rng.randint(1, 4)))
+    return [text[start:stop] for start, stop in zip([0, *cuts], [*cuts, None], strict=True)]
+
+
+def store(built, text, rng, number):
+    main, parts = built.main, pieces(text, rng)
+    coloured = rng.choice(CODES).join(parts)
+    way = rng.randrange(9)
+    if way == 0:
+        out, err = escape(parts[0]), escape("".join(parts[1:]))
+        shown = [
+            {"type": "text", "text": f"<bash-stdout>{out}</bash-stdout><bash-stderr>{err}</bash-stderr>"}
+        ]
+        message = {"role": "user", "content": shown, "origin": {"kind": "shell_command", "phase": "output"}}
+        main.add("context.append_message", message=message)
+    elif way == 1:
+        call = {"id": "c", "name": "Bash", "arguments": json.dumps({"command": rng.choice([text, coloured])})}
+        main.add("context.append_message", message={"role": "assistant", "content": [], "toolCalls": [call]})
+    elif way == 2:
+        content = [{"type": "text", "text": part} for part in parts]
+        main.add("context.append_message", message={"role": "assistant", "content": content})
+    elif way == 3:
+        place = rng.choice(
+            [f"tasks/t{number}/output.log", f"tool-results/{number}.txt", f"plan/p/v{number}.md"]
+        )
+        built.file(f"agents/main/{place}", "-\n" * rng.randrange(200) + coloured)
+    elif way == 4:
+        main.turn("go", tools=[("Bash", {}, rng.choice([text, coloured]))])
+    elif way == 5:
+        main.turn("go", tools=[("Read", {}, [{"type": "text", "text": part} for part in parts])])
+    else:
+        main.prompt("go")
+        main.step()
+        say, other = rng.sample([main.say, main.think], 2)
+        for part in parts:
+            say(part)
+            if rng.random() < 0.3:
+                other("-")
+        main.end_turn()
+
+
+def respell(wire, rng):
+    separators, lines = rng.choice([(",", ":"), (",", ":"), (", ", ": ")]), []
+    escaped_share = rng.choice([0, 0, 0.3])
+    for line in wire.read_bytes().splitlines():
+        lines.append(
+            json.dumps(json.loads(line), separators=separators, ensure_ascii=rng.random() < escaped_share)
+        )
+    wire.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_hit_is_lost(home, monkeypatch, seed):
+    rng = random.Random(seed)
+    built = SessionBuilder(home, generation=rng.choice([1, 3, 4]))
+    texts = ["".join(rng.choices(rng.choice([LETTERS, LETTERS[:18]]), k=10)) for _ in range(12)]
+    for number, text in enumerate(texts):
+        store(built, text, rng, number)
+    built.save()
+    respell(built.wire(), rng)
+    session, found = open_session(built.directory), 0
+    for text in texts * 2:
+        wanted = rng.choice([str, str.lower])(text[rng.randrange(3) : rng.randint(6, 10)])
+        query = Query(wanted, is_regex=wanted.isalnum() and rng.random() < 0.3)
+        monkeypatch.setattr(skim, "CHUNK", rng.choice([200, 1500, 1 << 20]))
+        with monkeypatch.context() as patch:
+            patch.setattr(Sieve, "lines", lambda self, block: skim.lines_with(block, b"\n"))
+            unsifted = list(search(session, query, pytest.fail))
+        sifted = [hit for each in search_home(home, query, Observer(pytest.fail)) for hit in each.hits]
+        assert [hit[:5] for hit in sifted] == [hit[:5] for hit in unsifted], wanted
+        found += bool(unsifted)
+    assert found > len(texts)
+
+
+def test_the_sieve_holds_back_ordinary_lines(built):
+    built.main.turn("go", "A reply", tools=[("Bash", {"command": "ls"}, "\x1b[1mbold\x1b[0m жук")])
+    built.save()
+    for text in ("walrus", "морж", "Walrus"):
+        assert Sieve(Query(text)).lines(built.wire().read_bytes()) == []
