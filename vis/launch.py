@@ -31,6 +31,7 @@ _LONGEST_SILENT_WAIT = 2.0
 @options.at
 @click.option("--line", type=click.IntRange(1), metavar="N", help="Select the row of this line.")
 @click.option("--demo", is_flag=True, help="A made-up session, which needs no Kimi Code.")
+@click.option("--no-bell", is_flag=True, help="No bell, desktop notification or change of title.")
 @options.as_json
 @options.home
 @click.pass_context
@@ -42,10 +43,11 @@ def command(
     at: str | None,
     line: int | None,
     demo: bool,
+    no_bell: bool,
     as_json: bool,
     home: Path,
 ) -> None:
-    """Open a session, or the picker. Where the output is not a terminal this is `show`, or `list`."""
+    """Open a session, or the monitor of all. Where the output is not a terminal this is `show`, or `list`."""
     if ctx.args:
         raise click.UsageError(f"there is no command '{spec}', and the app takes one SESSION; see --help")
     if spec is not None and demo:
@@ -56,12 +58,12 @@ def command(
 
         spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
     elif interactive and spec and os.path.isdir(spec):
-        home = Path(home_of(os.path.realpath(spec)) or home)  # for the picker
+        home = Path(home_of(os.path.realpath(spec)) or home)  # for the monitor
     if spec is None and (agent or branch or at or line):
         raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
     if interactive:
         try:
-            errors = _run_app(home, spec, agent, branch, at, line)
+            errors = _run_app(home, spec, agent, branch, at, line, rings=not no_bell)
         except (SessionError, OSError):
             raise
         except Exception as error:
@@ -82,7 +84,14 @@ def command(
 
 
 def _run_app(
-    home: Path, spec: str | None, agent: str | None, branch: str | None, at: str | None, line: int | None
+    home: Path,
+    spec: str | None,
+    agent: str | None,
+    branch: str | None,
+    at: str | None,
+    line: int | None,
+    *,
+    rings: bool,
 ) -> list[Exception]:
     """Run the app, and return the bugs that it ran into."""
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
@@ -105,7 +114,7 @@ def _run_app(
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
     terminal.attach(lambda status: app.exit(return_code=status))
-    app = KimiVis(home, session, position)
+    app = KimiVis(home, session, position, rings=rings)
     del session, now, past  # so that it can be freed once the app has closed it
     app.call_after_refresh(collector.resume)
     try:

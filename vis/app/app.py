@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from rich.console import RenderableType
 from textual import events
@@ -15,6 +15,7 @@ from textual.screen import Screen
 
 from vis.app import themes
 from vis.app.crash import describe_error
+from vis.app.monitor.herald import Herald
 from vis.app.services import FirstAct
 from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
@@ -26,9 +27,15 @@ from vis.render.sanitise import one_line
 from vis.session.open_sessions import OpenSessions
 from vis.session.session import Session
 
+_MONITOR = "monitor"
 _MAX_NOTICE = 300
 MAX_COPIED_BYTES = 74_994
 """What fits an OSC 52 sequence of 100,000 bytes. Terminals drop one that is too long for them in silence."""
+
+
+@runtime_checkable
+class _KeyTaker(Protocol):
+    def take_key(self, pressed: str) -> bool: ...
 
 
 class KimiVis(App[None]):
@@ -44,8 +51,9 @@ class KimiVis(App[None]):
         position: Position | None = None,
         *,
         clock: Callable[[], int] = wall_clock,
+        rings: bool = True,
     ) -> None:
-        """Without a session it starts in the picker."""
+        """Without a session it starts in the monitor. Unless it `rings`, news stays on its own screen."""
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.home = home
         self.clock = clock
@@ -53,6 +61,7 @@ class KimiVis(App[None]):
         """The first of each kind that was raised, in a panel or fatally."""
         self._reported: set[str] = set()
         self.sessions = OpenSessions(self.report_error, clock)
+        self._herald = Herald(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
         self._first = (session, position)
         self.typeahead = Typeahead(self, self._deliver)
         # Without their watchers, which would each have every stylesheet parsed again.
@@ -72,6 +81,7 @@ class KimiVis(App[None]):
             self.pick_session()
 
     def on_unmount(self) -> None:
+        self._herald.close()
         self.sessions.close()
 
     async def on_event(self, event: events.Event) -> None:
@@ -84,20 +94,42 @@ class KimiVis(App[None]):
         if isinstance(event, events.Key):
             self.app_focus = True
             self.clear_notifications()
-            if isinstance(self.screen, SessionScreen) and self.screen.take_key(event.key):
+            self._herald.acknowledge()
+            if isinstance(self.screen, _KeyTaker) and self.screen.take_key(event.key):
                 return
         await super().on_event(event)
 
     def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None:
-        """Show another session in place of the picker and of the one that is open."""
+        """Show another session in place of the monitor and of the one that is open."""
         try:
             hold = self.sessions.open(spec, self.home)
         except SessionError as error:
             self.tell(str(error), "error")
             return
-        while len(self.screen_stack) > 1:
+        below = self._session_screen
+        stays = below is not None and below.session is hold.session and position is None and first is None
+        while len(self.screen_stack) > 1 + stays:
             self.pop_screen()
-        self.push_screen(SessionScreen(self, hold, position, first))
+        if stays:
+            self.sessions.release(hold)
+        else:
+            self.push_screen(SessionScreen(self, hold, position, first))
+
+    @property
+    def _session_screen(self) -> SessionScreen | None:
+        return next((each for each in self.screen_stack if isinstance(each, SessionScreen)), None)
+
+    def announce(self) -> None:
+        """Tell the user what has happened in the followed sessions."""
+        if (screen := self._session_screen) and not self.is_screen_installed(self.screen):
+            position = screen.navigator.position
+            self._herald.announce(screen.session, is_in_the_past=bool(position.at or position.branch))
+        else:
+            self._herald.announce(None)
+
+    def write_codes(self, codes: str) -> None:
+        if self._driver:
+            self._driver.write(codes)
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
@@ -141,9 +173,11 @@ class KimiVis(App[None]):
             return True
 
     def pick_session(self) -> None:
-        from vis.app.picker import Picker
+        from vis.app.monitor.screen import Monitor
 
-        self.push_screen(Picker(self))
+        if not self.is_screen_installed(_MONITOR):
+            self.install_screen(Monitor(self), _MONITOR)
+        self.push_screen(_MONITOR)
 
     def action_suspend_process(self) -> None:
         if sys.platform == "win32" or self.lend_terminal(stop_until_foreground):

@@ -69,9 +69,7 @@ class Controller:
         session = self.session
         for hold in self._holds:
             hold.rearm()
-        while session.notices:
-            notice = session.notices.pop(0)
-            self.warn(f"{notice.agent_id}: {notice.text}")
+        self.services.announce()
         if session.loaded_count == len(session.agents):
             for load in ALWAYS_ON:
                 self.extension(load())

@@ -176,6 +176,15 @@ class LoneFile(SessionFiles):
         return super()._resolve(relative)
 
 
+def stamp_of(path: str) -> tuple[int, int] | None:
+    """A file's time and size, to tell cheaply that it has changed."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 def parse_object(text: str) -> Json | None:
     """The JSON object in `text`, with U+FFFD for the lone surrogates that cutting an emoji leaves."""
     try:

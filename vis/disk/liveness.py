@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from transcript.values import Json, as_text, as_time
@@ -23,6 +23,22 @@ class Presence(Enum):
     STOPPED = "stopped"
     NO_MARKER = "no marker"
     UNCHECKABLE = "on another host"
+
+
+class State(StrEnum):
+    """Where a session stands, as far as its user is concerned."""
+
+    NEEDS_YOU = "needs_you"
+    WORKING = "working"
+    IDLE = "idle"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    CLOSED = "closed"
+    UNKNOWN = "unknown"
+
+
+def between_turns(*, running: bool, failed: bool) -> State:
+    return State.FAILED if failed else State.IDLE if running else State.CLOSED
 
 
 class Liveness(NamedTuple):
@@ -85,6 +101,11 @@ def read_presence(source: SessionSource) -> Presence:
     verdicts = {_check(marker) for marker in _markers(source)}
     strongest_first = (Presence.RUNNING, Presence.UNCHECKABLE, Presence.STOPPED)
     return next((each for each in strongest_first if each in verdicts), Presence.NO_MARKER)
+
+
+def living_pids(source: SessionSource) -> list[int]:
+    """The processes that have the session open."""
+    return [marker["pid"] for marker in _markers(source) if _check(marker) is Presence.RUNNING]
 
 
 def _markers(source: SessionSource) -> list[Json]:

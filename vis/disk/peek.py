@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, groupby, takewhile
+from itertools import chain
 
 from transcript.values import Json, as_dict, as_int, as_text, as_time
 from vis.disk.files import SessionFiles, parse_object
 
 # Most answers lie in the smallest window; the next is read only when they do not.
 _WINDOWS = (2 * 1024, 64 * 1024, 1024 * 1024)
+_WITHOUT_ENDS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 _IN_A_TURN = ("turn.prompt", "context.append_loop_event")
 
 
@@ -44,21 +45,18 @@ class JournalEnds:
         times = (as_time(each.get("time")) for each in chain([record or {}], _records(lines)))
         return record is None, next(filter(None, times), None)
 
-    def last_reply(self) -> str:
-        from transcript.wire.texts import REPLY, texts_of, with_whole_replies
-
-        since_undo = takewhile(lambda record: record["type"] != "context.undo", _records(self._last_lines()))
-        for _, records in groupby(since_undo, lambda record: as_dict(record.get("event")).get("type")):
-            whole = with_whole_replies(enumerate(reversed(list(records))))
-            texts = (each for _, record in whole for each in texts_of(record))
-            if replies := [each.text for each in texts if each.kind == REPLY and each.text.strip()]:
-                return replies[-1]
-        return ""
+    def last_turn_failed(self) -> bool | None:
+        """None unless the journal ends with a turn that is plainly over."""
+        last = next(self._turn_records("context.clear"), {"type": ""})
+        if last["type"] == "turn.ended" and "promptIds" not in last:
+            return None if self.turn_open() else last.get("reason") in ("failed", "blocked")
+        is_last_step = as_dict(last.get("event")).get("finishReason") == "end_turn"
+        records_no_end = is_last_step and (self.first_record() or {}).get("protocol_version") in _WITHOUT_ENDS
+        return False if records_no_end else None
 
     def turn_open(self) -> bool:
         """Whether the last turn has no end, which means something only where releases write `turn.ended`."""
-        telling = ("turn.ended", "context.undo", *_IN_A_TURN)
-        records = (record for record in _records(self._last_lines()) if record["type"] in telling)
+        records = self._turn_records()
         last = next(records, {"type": ""})
         if last["type"] != "turn.ended":
             return last["type"] in _IN_A_TURN
@@ -73,6 +71,10 @@ class JournalEnds:
         from transcript.wire.generations import leaves_presence_files
 
         return leaves_presence_files(self.first_record() or {}, _records(self._last_lines()))
+
+    def _turn_records(self, *also: str) -> Iterator[Json]:
+        telling = ("turn.ended", "context.undo", *_IN_A_TURN, *also)
+        return (record for record in _records(self._last_lines()) if record["type"] in telling)
 
     @cached_property
     def _smallest_windows(self) -> dict[tuple[int, int], bytes]:

@@ -38,6 +38,7 @@ class SessionState(NamedTuple):
     imported_from: str | None
     """`kimi-cli`, `claude-code` or `codex`."""
     readable: bool
+    archived: bool
     raw: Json
     agents: dict[str, AgentInfo]
 
@@ -69,6 +70,7 @@ def describe(stored: Json | None, manifest: Json) -> SessionState:
         last_prompt=_first_text(raw.get("lastPrompt")),
         forked_from=_first_text(raw.get("forkedFrom")),
         imported_from=_first_text(custom.get("imported_from"), from_kimi_cli),
+        archived=raw.get("archived") is True,
         readable=stored is not None,
         raw=raw,
         agents={},

@@ -13,7 +13,7 @@ from transcript.values import Json, as_dict
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
-from vis.disk.liveness import Signs, is_witness, read_presence, take_pulse, wall_clock
+from vis.disk.liveness import Signs, State, between_turns, is_witness, read_presence, take_pulse, wall_clock
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
 from vis.disk.peek import JournalEnds
 from vis.disk.recency import last_active, modified_at
@@ -68,12 +68,16 @@ class SessionSummary(NamedTuple):
     health: Health
     forked_from: str | None
     imported_from: str | None
+    archived: bool = False
+    state: State | None = None
+    """None where the ends of its journal do not settle it: see `listed_state`."""
 
     @property
     def remarks(self) -> list[str]:
         """The session's health if that is not good, and where it came from."""
         return [
             *([] if self.health is Health.OK else [self.health.value]),
+            *(["archived"] if self.archived else []),
             *([f"fork of {short_id(self.forked_from)}"] if self.forked_from else []),
             *([f"imported from {self.imported_from}"] if self.imported_from else []),
         ]
@@ -86,7 +90,8 @@ class HomeScan:
         """With `entries`, only those. Raises SessionError if all that there may be is unreadable."""
         self.troubles: list[str] = []
         """A line for each folder of sessions that could not be read."""
-        found = scan(session_directories(home, self.troubles)) if entries is None else entries
+        directories = (each.path for each in session_directories(home, self.troubles))
+        found = scan(directories) if entries is None else entries
         self.entries = sorted(found, key=lambda entry: (-entry.updated_at, entry.id))
         """Newest first."""
         if self.troubles and not self.entries:
@@ -108,6 +113,7 @@ class HomeScan:
             *_subagent_signs(source, entry, now),
         ]
         liveness = take_pulse(read_presence(source), signs, now).liveness
+        failed = None if liveness.running else main.last_turn_failed()
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -124,6 +130,8 @@ class HomeScan:
             health=_health(source, state, entry, main, torn=torn and not liveness.running),
             forked_from=state.forked_from,
             imported_from=state.imported_from,
+            archived=state.archived,
+            state=None if failed is None else between_turns(running=False, failed=failed),
         )
 
     def _state(self, entry: SessionEntry, files: SessionFiles) -> SessionState:
@@ -140,11 +148,6 @@ class WorkDirectory:
 
     def is_named_by(self, recorded: str | None) -> bool:
         return recorded is not None and _comparable(recorded) in self._comparable
-
-
-def first_prompt_and_last_reply(entry: SessionEntry) -> tuple[str, str]:
-    main = _ends_of(session_at(entry.path), entry, MAIN)
-    return main.first_prompt() or "", main.last_reply()
 
 
 def list_sessions(
@@ -173,31 +176,30 @@ def _comparable(directory: str) -> str:
 
 
 def scan(
-    directories: Iterable[os.DirEntry[str]], known: Mapping[str, SessionEntry] | None = None
+    directories: Iterable[str], known: Mapping[str, SessionEntry] | None = None
 ) -> Iterator[SessionEntry]:
     """An entry for each session. One in `known`, by path, is not read again unless a journal changed."""
-    for directory in directories:
-        journals = _journal_files(directory.path)
-        if known and journals and (before := known.get(directory.path)) and before.journals == journals:
+    for path in directories:
+        journals = _journal_files(path)
+        if known and journals and (before := known.get(path)) and before.journals == journals:
             yield before
-        elif journals or not is_retired(directory.path):
-            updated_at = last_active(directory.path, {name: each.size for name, each in journals.items()})
-            yield SessionEntry(directory.name, directory.path, updated_at, journals)
+        elif journals or not is_retired(path):
+            updated_at = last_active(path, {name: each.size for name, each in journals.items()})
+            yield SessionEntry(os.path.basename(path), path, updated_at, journals)
 
 
 def scan_newest(
-    directories: Sequence[os.DirEntry[str]], count: int, comes_later: Callable[[str], bool]
+    directories: Sequence[str], count: int, precedence: Callable[[str], int]
 ) -> list[SessionEntry]:
-    """At least the `count` newest sessions, for a first screen. One whose path `comes_later` ranks last.
+    """At least the `count` newest sessions, for a first screen. A path's `precedence` outweighs its age.
 
     A record is no newer than its file, so the search can end early, except in a home that was copied.
     """
     bounds = [
-        ((not comes_later(each.path), modified_at(f"{each.path}/agents/{MAIN}/{JOURNAL}")), each)
-        for each in directories
+        ((precedence(each), modified_at(f"{each}/agents/{MAIN}/{JOURNAL}")), each) for each in directories
     ]
     entries: list[SessionEntry] = []
-    best: list[tuple[bool, int]] = []
+    best: list[tuple[int, int]] = []
     for bound, directory in sorted(bounds, key=lambda pair: pair[0], reverse=True):
         if len(best) == count and best[0] >= bound:
             break

@@ -2,23 +2,25 @@
 
 from transcript.history.activity import Activity, activity_of
 from transcript.history.positions import branch_after
+from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
+from vis.session.standing import agent_state
 
 
 def status_spans(scene: Scene, now: int) -> list[Span]:
     """What the agent is doing, with a clock that runs from `now`. A guess is never put as fact."""
-    activity, session = activity_of(scene.view), scene.session
+    activity, session, state = activity_of(scene.view), scene.session, agent_state(scene, now)
     if activity.kind == "idle":
         return _idle_spans(scene)
     what, particulars = activity.words
-    if activity.stopped:
+    if state is State.STOPPED:
         return [("■ stopped mid-turn", WARN), muted(f"{_guess(scene)}, was {what}"), muted(f" {particulars}")]
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
-    if session.pulse.is_in_doubt(now):
+    if state is State.UNKNOWN:
         last = session.pulse.last_time
         silence = f"no record for {figures.elapsed(now - last)}, " if last else ""
         since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
@@ -31,7 +33,7 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
 
 def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
     """A mark and a few words, for a row of the agent tree."""
-    activity, session, turn = activity_of(scene.view), scene.session, scene.view.last_turn
+    activity, turn = activity_of(scene.view), scene.view.last_turn
     if activity.stopped:
         return state_mark("interrupted"), ("stopped", WARN)
     if activity.kind == "idle":
@@ -39,7 +41,7 @@ def brief_status(scene: Scene, now: int) -> tuple[Span, Span]:
         return state_mark(state), ("" if state in ("completed", "idle") else state, state_mark(state)[1])
     glyph, style = activity_mark(activity)
     what = activity.calls[0].name if activity.kind == "tool" else activity.kind
-    if scene.is_present and session.pulse.is_in_doubt(now):
+    if agent_state(scene, now) is State.UNKNOWN:
         return ("◌", WARN), (f"{what}?", WARN)
     waited = f" {figures.elapsed(now - activity.since)}" if activity.since and scene.is_present else ""
     return (glyph, style), (what + waited, style)

@@ -22,6 +22,7 @@ class Hold:
         self.follower = follower
         self.session = follower.session
         self.wake: Callable[[], object] | None = None
+        self.is_close = True
         self._woken_at = 0.0
         self._is_armed = True
 
@@ -42,17 +43,27 @@ class OpenSessions:
         self, on_error: Callable[[Exception], object], clock: Callable[[], int] = wall_clock
     ) -> None:
         self._on_error = on_error
-        self._clock = clock
+        self.clock = clock
         self._holds: tuple[Hold, ...] = ()
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
         self._has_garbage = False
 
-    def open(self, spec: str, home: Path) -> Hold:
-        """Hold a session, reading no journal yet. One that is open already is shared. Raises SessionError."""
+    @property
+    def followed(self) -> list[Session]:
+        return list(dict.fromkeys(hold.session for hold in self._holds if hold.wake))
+
+    def open(self, spec: str, home: Path, *, news_after: int | None = None) -> Hold:
+        """Hold a session, reading no journal yet. One that is open already is shared. Raises SessionError.
+
+        Its load gives notices of what has happened since `news_after`.
+        """
         source = locate(spec, home)
         same = (hold.session for hold in self._holds if _identity(hold.session.source) == _identity(source))
-        return self.hold(next(same, None) or Session(source, assume_running=True, clock=self._clock))
+        if (session := next(same, None)) is None:
+            session = Session(source, assume_running=True, clock=self.clock)
+            session.news_after = news_after or session.news_after
+        return self.hold(session)
 
     def hold(self, session: Session) -> Hold:
         """Hold an open session once more, or take over one that was opened elsewhere."""
@@ -61,9 +72,12 @@ class OpenSessions:
         self._holds += (hold,)
         return hold
 
-    def follow(self, hold: Hold, wake: Callable[[], object] = lambda: None) -> None:
-        """Load the session and keep it up to date. `wake` says that it may have changed, or time passed."""
-        hold.wake = wake
+    def follow(self, hold: Hold, wake: Callable[[], object] = lambda: None, *, closely: bool = True) -> None:
+        """Load the session and keep it up to date. `wake` says that it may have changed, or time passed.
+
+        One that is not followed `closely` costs next to nothing, and wakes nobody, while it is quiet.
+        """
+        hold.wake, hold.is_close = wake, closely
         self._restart()
 
     def release(self, *holds: Hold) -> None:
@@ -93,6 +107,8 @@ class OpenSessions:
         followers = list(dict.fromkeys(hold.follower for hold in self._holds if hold.wake))
         if stop.is_set() or not followers:
             return
+        for each in followers:
+            each.is_close = any(hold.wake and hold.is_close for hold in self._holds if hold.follower is each)
         if self._has_garbage:  # before a load would keep it for good
             self._has_garbage = False
             collector.free_dropped()

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from functools import cached_property
-from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
 from transcript.stream.publisher import Stream
@@ -16,19 +15,11 @@ from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
 from vis.session.agent import Agent
 from vis.session.glimpse import Glimpse, take_glimpse
+from vis.session.notices import Notice, news_at_load, news_between
 from vis.session.scene import Scene
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
 from vis.session.surroundings.resumed import lost_subagents
-
-
-class Notice(NamedTuple):
-    """Something that has just happened and that the user should hear of."""
-
-    agent_id: str
-    text: str
-    is_waiting: bool = False
-    """The agent waits for the user; otherwise something happened to the files."""
 
 
 class Session:
@@ -56,6 +47,8 @@ class Session:
         """Held while scenes change and events are delivered. Hold it to subscribe."""
         self.notices: list[Notice] = []
         """For whoever follows the session to take."""
+        self.news_after = clock()
+        """A journal's first read gives notices only of what it has recorded since this time."""
         self._assume_running = assume_running
         self._reading = threading.RLock()
         self._presence = read_presence(source)
@@ -259,6 +252,8 @@ class Session:
             self.stream.advance(agent.id, scene.view)
         if old:
             self._notify(agent, old, scene)
+        else:
+            self.notices += news_at_load(agent.id, scene.view, self.news_after, self.clock())
         agent.replaced = ""
 
     def _notify(self, agent: Agent, old: Scene, new: Scene) -> None:
@@ -267,7 +262,4 @@ class Session:
             self.notices.append(Notice(agent.id, f"the journal was read afresh: {agent.replaced} ({lines})"))
             self.reread_count += 1
             return
-        for asked in new.view.pending:
-            if asked.line > old.view.at:
-                text = f"waiting for {asked.wanted}: {asked.subject}"
-                self.notices.append(Notice(agent.id, text, is_waiting=True))
+        self.notices += news_between(agent.id, old.view, new.view)

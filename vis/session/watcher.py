@@ -10,11 +10,15 @@ from pathlib import PurePath
 
 from transcript.history.activity import activity_of
 from transcript.history.view import View
+from vis.disk.files import stamp_of
+from vis.disk.liveness import living_pids
 from vis.disk.locate import MAIN
 from vis.session.session import Session
 
 SWEEP_SECONDS = 0.7
 """How often everything is looked at, events or not: NFS gives none, and polling misses some."""
+_DISTANT_SWEEP_SECONDS = 10
+"""For a session that is not on the screen. In between, a glance at its main files and its process must do."""
 _SLICE_SECONDS = 0.03
 _SWEPT_AT_ONCE = 16
 _EVENT_STEP_MS = 25
@@ -67,12 +71,17 @@ class Follower:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.is_close = True
+        """Whether it is followed closely, at several times the cost."""
         self._root = os.path.realpath(session.files.root)  # macOS names changed files without links
         self._touched: set[str] = set()
         self._work: Iterator[bool] | None = self._load_new()
         self._next_sweep = 0.0
         self._swept = 0
         self._roster_stamp: object = None
+        self._next_glance = 0.0
+        self._glanced: object = None
+        self._pids: list[int] = []
 
     def notice(self, paths: Iterable[str]) -> None:
         """Take note of changed files, which may be those of other sessions."""
@@ -84,17 +93,38 @@ class Follower:
     def step(self) -> bool:
         """Do one slice, if there is any to do. After an error it starts again at the next event or sweep."""
         work, self._work = self._work, None
-        if work is None and not self._touched and time.monotonic() < self._next_sweep:
+        if work is None and not self._touched and not self._is_sweep_due():
             return False
         work = work or self._catch_up()
         if next(work, False):
             self._work = work
         return True
 
+    def _is_sweep_due(self) -> bool:
+        now = time.monotonic()
+        if now < self._next_sweep:
+            return False
+        if self.is_close or now >= self._next_sweep + _DISTANT_SWEEP_SECONDS:
+            return True
+        if now < self._next_glance:
+            return False
+        self._next_glance = now + SWEEP_SECONDS / 2
+        return self._glance() != self._glanced
+
+    def _glance(self) -> object:
+        import psutil
+
+        journals = (self.session.source.journal(name) for name in sorted({MAIN, *self.session.busy_agents}))
+        stamps = [stamp_of(f"{self._root}/{name}") for name in (".", "presence", *journals)]
+        return stamps, all(map(psutil.pid_exists, self._pids))
+
     def _catch_up(self) -> Iterator[bool]:
         agents, self._touched = self._touched, set()
         if sweeps := time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        if sweeps and not self.is_close:
+            self._pids = living_pids(self.session.source)
+            self._glanced = self._glance()
         if (stamp := self._stamp()) != self._roster_stamp:
             self._roster_stamp = stamp
             self.session.refresh_roster()

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from vis.disk import home_index
 from vis.disk.errors import SessionError
+from vis.disk.liveness import State
 from vis.disk.locate import locate
 from vis.disk.summaries import Health, SessionSummary, list_sessions, newest_in
+from vis.features.sessions import home_index
 
 NOW = 1_800_000_000_000
 OLD_HEADER = {"type": "metadata", "protocol_version": "1.5", "created_at": 1}
@@ -59,6 +60,7 @@ def test_a_summary(tmp_path: Path) -> None:
             health=Health.OK,
             forked_from="session_0",
             imported_from="codex",
+            state=State.CLOSED,
         )
     ]
 
@@ -156,7 +158,7 @@ def test_the_first_screen_has_the_newest_by_their_records(tmp_path: Path, monkey
         write(tmp_path, f"s{age}", HEADER, last, at=NOW + age if copied else NOW - age)
     picked = home_index.HomeIndex(tmp_path, tmp_path, lambda: NOW)
     picked.scan()
-    dated = [(card.entry.id, card.entry.updated_at) for card in picked.arranged("", "newest")]
+    dated = [(card.entry.id, card.entry.updated_at) for card in picked.cards.values()]
     assert dated == [(f"s{age}", NOW - age) for age in range(6 if copied else 2)]
     assert picked.total == 6
 
@@ -205,7 +207,8 @@ def test_a_session_that_cannot_be_read_is_said_to_be_and_is_tried_again(tmp_path
     def summary() -> SessionSummary:
         picked.scan()
         picked.read([], 60)
-        return picked.arranged("", "newest")[0].summary
+        picked.poll([], ())
+        return next(iter(picked.cards.values())).summary
 
     with monkeypatch.context() as patch:
         deny(patch, "open", "locked")

@@ -1,56 +1,56 @@
 """`kimi-vis list`: the sessions of a home."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from transcript.values import iso_time
-from vis.disk.liveness import wall_clock
-from vis.disk.summaries import SessionSummary, list_sessions
+from vis.disk.liveness import State, wall_clock
+from vis.disk.summaries import SessionSummary
+from vis.features.sessions.listing import listed_sessions, session_json
 from vis.kit import options
 from vis.kit.output import print_json, print_rows, terminal_width, warn
 
 
 @click.command("list", short_help="List the sessions.")
+@click.option(
+    "--state",
+    "states",
+    type=click.Choice([each.value for each in State]),
+    multiple=True,
+    help="Only those in this state. It may be repeated.",
+)
+@options.since
+@click.option("--project", metavar="DIR", help="Only those of this working directory, by path or name.")
 @options.as_json
 @options.home
-def command(home: Path, as_json: bool = False) -> None:
-    """List the sessions, newest first.
+def command(
+    home: Path,
+    as_json: bool = False,
+    states: Sequence[str] = (),
+    since: int | None = None,
+    project: str | None = None,
+) -> None:
+    """List the sessions with their states, newest first.
 
-    A running session is marked ●, or ? where that is only a guess from its last record.
+    A state ends in ? where no process can be checked, and only a fresh record suggests that one runs.
     """
     now = wall_clock()
-    sessions = list_sessions(home, now, warn)
+    sessions = list(listed_sessions(home, now, warn, states=states, since=since, project=project))
     if as_json:
-        print_json([_session_json(each) for each in sessions])
+        print_json([session_json(*each) for each in sessions])
     elif sessions:
         _print_table(sessions, now)
+    elif states or since is not None or project:
+        warn(f"no session in {home} matches")
     else:
         warn(f"no sessions in {home}; `kimi-vis --demo` opens a made-up one")
 
 
-def _session_json(summary: SessionSummary) -> dict[str, object]:
-    return {
-        "id": summary.id,
-        "title": summary.title,
-        "cwd": summary.cwd,
-        "updated_at": iso_time(summary.updated_at),
-        "running": summary.running,
-        "path": summary.path,
-        "running_is_a_guess": summary.running and summary.guessed,
-        "created_at": iso_time(summary.created_at or 0),
-        "size": summary.size,
-        "agents": summary.agent_count,
-        "health": summary.health.value,
-        "forked_from": summary.forked_from,
-        "imported_from": summary.imported_from,
-    }
-
-
-def _print_table(sessions: list[SessionSummary], now: int) -> None:
+def _print_table(sessions: list[tuple[SessionSummary, State]], now: int) -> None:
     from vis.features.sessions.session_rows import heading_row, piped_row, session_row
 
     if width := terminal_width():
-        print_rows([heading_row(width), *(session_row(each, now, width) for each in sessions)])
+        print_rows([heading_row(width), *(session_row(*each, now, width) for each in sessions)])
     else:
-        print_rows(piped_row(each, now) for each in sessions)
+        print_rows(piped_row(*each, now) for each in sessions)

@@ -66,7 +66,7 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
             print_rows(feed.news())
         while session.notices:
             notice = session.notices.pop(0)
-            if not notice.is_waiting:
+            if notice.kind == "files":
                 warn(f"{notice.agent_id}: {notice.text}")
                 collector.free_dropped()  # a journal that is read afresh leaves its old tree behind
         if reader_has_gone():

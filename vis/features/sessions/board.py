@@ -1,0 +1,200 @@
+"""The monitor's model: every session of a home, of which the running ones are followed."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+from queue import SimpleQueue
+
+from transcript.history.activity import activity_of
+from vis.disk.errors import SessionError
+from vis.disk.liveness import State
+from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, matching, with_forks_nested
+from vis.features.sessions.home_index import HomeIndex
+from vis.session.open_sessions import Hold, OpenSessions
+from vis.session.session import Session
+from vis.session.standing import Standing, standing_of
+
+POLL_SECONDS = 0.5
+_FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25
+_URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
+_OPEN, _ENDED = 2, 3
+
+
+class Followed:
+    """A session that the board holds, and its card as of the last `Board.catch_up`."""
+
+    def __init__(self, hold: Hold, card: Card) -> None:
+        self.hold, self.session, self.card = hold, hold.session, card
+        self.standing: Standing | None = None
+        self.has_ended = False
+
+    def update(self, listed: Card, now: int) -> None:
+        session, summary = self.session, listed.summary
+        self.standing = standing = standing_of(session, now)
+        if standing is None or summary is None:
+            return
+        entry = listed.entry._replace(updated_at=max(listed.entry.updated_at, session.pulse.last_time))
+        summary = summary._replace(
+            title=session.title if session.title != session.id else None,
+            last_prompt=session.state.last_prompt,
+            archived=session.state.archived,
+            updated_at=entry.updated_at,
+            running=session.liveness.running,
+            guessed=session.liveness.guessed,
+            agent_count=len(session.agents),
+        )
+        self.card = card_of(entry, summary, standing.state, is_here=listed.is_here)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Of those that need the user, the longest wait is first. The others hold still while they write."""
+        card, standing = self.card, self.standing
+        urgency = _URGENCY.get(card.state or State.IDLE, _OPEN if card.is_running else _ENDED)
+        if standing and card.state is State.NEEDS_YOU:
+            return urgency, activity_of(standing.scene.view).since
+        return urgency, -((card.summary and card.summary.created_at) or 0)
+
+
+class Board:
+    """Its methods are for the thread that owns `sessions`. `wake` asks that thread to call `catch_up`."""
+
+    def __init__(
+        self,
+        index: HomeIndex,
+        sessions: OpenSessions,
+        wake: Callable[[], object],
+        on_error: Callable[[Exception], object],
+    ) -> None:
+        self.index = index
+        self.followed: dict[str, Followed] = {}
+        self.in_sight: Sequence[str] = ()
+        """The paths that are read first, and looked at most often."""
+        self.trouble = ""
+        """Why the home cannot be read."""
+        self.is_listed = False
+        self._sessions, self._wake, self._on_error = sessions, wake, on_error
+        self._began = sessions.clock()
+        self._told_until: dict[str, int] = {}
+        self._ended: SimpleQueue[str] = SimpleQueue()
+        self._stop, self._woken = threading.Event(), threading.Event()
+        self._version = -1
+        self._unread = 0
+        self._rest: tuple[object, list[Card]] = (None, [])
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether any session has yet to be read, so that the order or a filter's result may change."""
+        return not self.is_listed or bool(self._unread) or self.is_loading
+
+    @property
+    def is_loading(self) -> bool:
+        return any(each.standing is None for each in self.followed.values())
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def close(self) -> None:
+        self._stop.set()
+
+    def catch_up(self) -> None:
+        """Follow the sessions that have begun, and bring the cards of all followed ones up to date."""
+        self._woken.clear()
+        now, index = self._sessions.clock(), self.index
+        self._unread = index.unread
+        if self._version != index.version:
+            self._version = index.version
+            self._follow_new(now)
+        self.is_listed = self._version > 0 or bool(self.trouble)
+        for path, each in self.followed.items():
+            each.hold.rearm()
+            each.update(index.cards.get(path, each.card), now)
+
+    def let_go(self) -> None:
+        """Release the sessions that have ended. Their notices must have been taken first."""
+        over = {path: each for path, each in self.followed.items() if self._is_over(path, each)}
+        for path, each in over.items():
+            self._told_until[path] = max(each.card.entry.updated_at, self._began)
+        if over:
+            self.followed = {path: each for path, each in self.followed.items() if path not in over}
+            self._sessions.release(*(each.hold for each in over.values()))
+
+    def arranged(self, wanted: str, order: str) -> list[Card]:
+        """The cards that pass the filter. A change in a followed session does not sort the others again."""
+        followed = sorted(self.followed.values(), key=lambda each: each.rank)
+        if self._rest[0] != (key := (self._version, wanted, order, set(self.followed))):
+            rest = (card for path, card in self.index.cards.items() if path not in self.followed)
+            cards = sorted(matching(rest, wanted), key=ORDERS[order])
+            self._rest = key, with_forks_nested(cards) if order == URGENT else cards
+        if order != URGENT:
+            cards = matching((each.card for each in followed), wanted)
+            return sorted([*cards, *self._rest[1]], key=ORDERS[order]) if cards else self._rest[1]
+        groups = (group for _, group in groupby(followed, lambda each: each.rank[0]))
+        nested = (with_forks_nested(matching((each.card for each in group), wanted)) for group in groups)
+        return [card for group in nested for card in group] + self._rest[1]
+
+    def _follow_new(self, now: int) -> None:
+        """Also one that has been written to and has already ended, for the sake of its news."""
+        for path, card in self.index.cards.items():
+            if path in self.followed or card.summary is None:
+                continue
+            since = self._told_until.get(path, self._began)
+            if card.summary.running or since < card.entry.updated_at <= now:
+                try:
+                    hold = self._sessions.open(path, Path(path), news_after=since)
+                except SessionError:
+                    continue  # it has just been deleted, or has no files yet
+                self.followed = self.followed | {path: Followed(hold, card)}
+                self._sessions.follow(hold, self._ring, closely=False)
+
+    def _is_over(self, path: str, followed: Followed) -> bool:
+        """Only once its card says so too, which will stand for it from then on."""
+        session, card = followed.session, self.index.cards.get(path)
+        has_ended = _has_ended(session) and followed.standing is not None
+        if has_ended and not followed.has_ended:
+            self._ended.put(path)
+        followed.has_ended = has_ended
+        if card is None:
+            return True
+        is_current = card.entry.updated_at >= followed.card.entry.updated_at
+        return has_ended and not card.is_running and is_current and not session.notices
+
+    def _ring(self) -> None:
+        if not self._woken.is_set():
+            self._woken.set()
+            self._wake()
+
+    def _run(self) -> None:
+        index, polled_at = self.index, time.monotonic()
+        while not self._stop.is_set():
+            before, is_due = (index.version, index.unread, self.trouble), False
+            try:
+                if not index.is_scanned or self.trouble:
+                    self._scan()
+                elif is_due := time.monotonic() >= polled_at + POLL_SECONDS:
+                    polled_at = time.monotonic()
+                    index.refresh({self._ended.get() for _ in range(self._ended.qsize())})
+                    index.poll(self.in_sight, self.followed)
+                if index.unread and before[0]:
+                    index.read(self.in_sight, 0 if is_due else _SLICE_SECONDS)
+            except Exception as error:
+                self._on_error(error)
+                self._stop.wait(POLL_SECONDS)
+            if (index.version, index.unread, self.trouble) != before:
+                self._ring()
+            if not index.unread:
+                self._stop.wait(POLL_SECONDS)
+
+    def _scan(self) -> None:
+        try:
+            self.index.scan()
+        except SessionError as error:
+            self.trouble = str(error)
+        else:
+            self.trouble = ""
+            self.index.read((), _FIRST_SLICE_SECONDS)
+
+
+def _has_ended(session: Session) -> bool:
+    return session.deleted or (session.loaded_count == len(session.agents) and not session.liveness.running)

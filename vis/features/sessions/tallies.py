@@ -1,0 +1,84 @@
+"""The figures of a session that only a fold gives. The monitor works them out for the rows in sight."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from transcript.usage import Usage
+from vis.disk.locate import MAIN, session_at
+from vis.features.sessions.board import Board
+from vis.features.sessions.cards import Card
+from vis.session.costs import session_usage
+from vis.session.scene import Scene
+from vis.session.session import Session
+
+if TYPE_CHECKING:
+    from vis.session.problems.finder import SessionProblems
+
+
+class Tally(NamedTuple):
+    outcome: str = ""
+    """The state of the last turn."""
+    turns: int = 0
+    tokens: Usage = Usage()
+    problems: Mapping[str, int] = {}
+
+
+class Tallies:
+    """`count` and `load` are for other threads than the board's."""
+
+    def __init__(self, board: Board, clock: Callable[[], int]) -> None:
+        self._board, self._clock = board, clock
+        self._known: dict[str, tuple[object, Tally]] = {}
+        self._counters: dict[Session, SessionProblems] = {}
+        self._loaded: tuple[Card, Session] | None = None
+        self._loading = threading.Lock()
+
+    def of(self, card: Card) -> Tally | None:
+        known = self._known.get(card.entry.path)
+        return known[1] if known else None
+
+    def version(self, card: Card) -> object:
+        """What changes when the session does. None while it cannot be counted."""
+        if (followed := self._board.followed.get(card.entry.path)) is None:
+            return card.summary and (card.entry, card.summary)
+        return followed.standing and (followed.session.revision, followed.session.loaded_count)
+
+    def stale(self, cards: Sequence[Card]) -> list[Card]:
+        versions = ((card, self.version(card)) for card in cards)
+        return [card for card, now in versions if now and now != self._known.get(card.entry.path, (None,))[0]]
+
+    def count(self, cards: Sequence[Card], seconds: float) -> None:
+        """Count one of these, and more while there is time."""
+        from vis.session.problems.finder import SessionProblems
+
+        deadline, followed = time.monotonic() + seconds, self._board.followed
+        held = {each.session for each in followed.values()}
+        self._counters = {session: each for session, each in self._counters.items() if session in held}
+        for card in cards:
+            path, version = card.entry.path, self.version(card)
+            self._known[path] = version, self.of(card) or Tally()  # a bug in counting must not repeat
+            session = followed[path].session if path in followed else self.load(card)
+            counter = self._counters.get(session) or SessionProblems(session)
+            if session in held:
+                self._counters[session] = counter
+            if main := session.agents[MAIN].scene:
+                self._known[path] = version, _tally(main, counter.counts(main))
+            if time.monotonic() > deadline:
+                return
+
+    def load(self, card: Card) -> Session:
+        """A session that is not followed, read whole. The last is kept, as preview and count both want it."""
+        with self._loading:
+            if self._loaded is None or self._loaded[0][:2] != card[:2]:
+                session = Session(session_at(card.entry.path), assume_running=True, clock=self._clock)
+                session.load_all()
+                self._loaded = card, session
+            return self._loaded[1]
+
+
+def _tally(main: Scene, problems: Mapping[str, int]) -> Tally:
+    view = main.view
+    outcome = view.turn_state(view.last_turn) if view.last_turn else ""
+    return Tally(outcome, len(view.turns), session_usage(main), dict(problems))

@@ -1,0 +1,54 @@
+"""What has just happened in a followed session, and that the user should hear of."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from transcript.history.nodes import Turn
+from transcript.history.view import View
+from vis.disk.locate import MAIN
+from vis.render import figures
+
+LONG_TURN_MS = 30_000
+"""The user may have turned away from a turn that took this long."""
+
+
+class Notice(NamedTuple):
+    agent_id: str
+    text: str
+    kind: Literal["files", "waiting", "failed", "finished"] = "files"
+    """What happened to the session's files, or what the agent did."""
+
+
+def news_between(agent_id: str, old: View, new: View) -> Iterator[Notice]:
+    """What an agent has asked and ended since the last view of the same tree."""
+    was_open = [old.last_turn] if old.last_turn and old.turn_state(old.last_turn) == "running" else []
+    yield from _endings(agent_id, new, [*was_open, *new.tree.turns.between(old.at, new.at)])
+    yield from (_waiting(agent_id, each.wanted, each.subject) for each in new.pending if each.line > old.at)
+
+
+def news_at_load(agent_id: str, view: View, after: int, now: int) -> Iterator[Notice]:
+    """The same for a journal that was first read just now. Only what happened since `after` is news."""
+    turn, inherited = view.last_turn, view.tree.forked_line.at(view.at)
+    if turn and turn.line > inherited and after < view.turn_end_time(turn) <= now:
+        yield from _endings(agent_id, view, [turn])
+    yield from (
+        _waiting(agent_id, each.wanted, each.subject) for each in view.pending if after < each.time <= now
+    )
+
+
+def _waiting(agent_id: str, wanted: str, subject: str) -> Notice:
+    return Notice(agent_id, f"waiting for {wanted}: {subject}", "waiting")
+
+
+def _endings(agent_id: str, view: View, turns: list[Turn]) -> Iterator[Notice]:
+    for turn in turns:
+        if turn is not view.last_turn and not view.happened(turn.ending):
+            continue  # the user has undone it, or typed on
+        state, took = view.turn_state(turn), view.turn_duration(turn) or 0
+        if state == "failed":
+            text = f"{view.name(turn)} failed: {view.turn_error(turn)}".removesuffix(": ")
+            yield Notice(agent_id, text, "failed")
+        elif agent_id == MAIN and state == "interrupted":
+            yield Notice(agent_id, f"the process ended in the middle of {view.name(turn)}", "failed")
+        elif agent_id == MAIN and state == "completed" and took >= LONG_TURN_MS:
+            yield Notice(agent_id, f"{view.name(turn)} ended after {figures.duration(took)}", "finished")
