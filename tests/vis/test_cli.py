@@ -126,7 +126,7 @@ def test_the_demo_says_that_it_is_made_up():
     [
         ("--agent nobody", "has no agent 'nobody'; it has main, agent-1, agent-2"),
         ("--branch b9", "has no branch 'b9'; it has main, b1"),
-        ("--at t9.1", "neither a line number nor a step"),
+        ("--at t9.1", "not a time, line or step"),
         ("--at 99999", "has lines 1 to"),
         ("--page-size 0", "--page-size"),
         ("--before-turn t1 --after-turn t0", "not both"),

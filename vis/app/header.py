@@ -1,5 +1,6 @@
 """The lines above and below the panes."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -11,7 +12,8 @@ from transcript.usage import Usage
 from vis.disk.locate import MAIN
 from vis.entries.status import branch_badge, position_words, status_spans
 from vis.features.catalogue import PANELS
-from vis.kit.panel import Key
+from vis.kit.document import Document
+from vis.kit.panel import Panel
 from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened
@@ -36,14 +38,17 @@ _SHOWN_AS = {
     "tab": "Tab",
 }
 _FOOTER = (
-    ("/", "search"),
+    ("v", "read"),
+    ("slash", "search"),
     ("e", "problem"),
-    ("[ ]", "undo points"),
-    (", .", "time"),
+    ("left_square_bracket,right_square_bracket", "undo points"),
+    ("comma,full_stop", "time"),
     ("f", "follow"),
+    ("colon", "go to"),
+    ("m", "whole screen"),
     ("r", "raw"),
 )
-_ALWAYS_IN_FOOTER = (("?", "help"), ("q", "quit"))
+_ALWAYS_IN_FOOTER = (("question_mark", "help"), ("q", "quit"))
 
 
 def shown(keys: str) -> str:
@@ -117,13 +122,29 @@ def tab_at(word: str) -> str | None:
     return next(named, None) if start else None
 
 
-def footer_row(panel_keys: Sequence[Key[Any]], width: int) -> Row:
-    hints = [*((shown(key.keys), key.label) for key in panel_keys if key.in_footer), *_FOOTER]
-    while hints and sum(len(key) + len(label) + 3 for key, label in (*hints, *_ALWAYS_IN_FOOTER)) > width + 2:
-        hints.pop()
-    return hints_row([*hints, *_ALWAYS_IN_FOOTER])
+def footer_row(panel: Panel[Any], width: int) -> Row:
+    hints = [(shown(keys), label) for keys, label in _hints(panel)]
+    while hints[2:] and sum(len(key) + len(label) + 3 for key, label in hints) > width + 2:
+        hints.pop(-1 - len(_ALWAYS_IN_FOOTER))
+    return hints_row(hints)
+
+
+def key_at(panel: Panel[Any], word: str) -> str | None:
+    """The key of the footer's hint that was clicked."""
+    for keys, label in _hints(panel):
+        if named := [key for key in keys.split(",") if word.strip() in (label, shown(key))]:
+            return named[0]
+    return None
+
+
+def _hints(panel: Panel[Any]) -> list[tuple[str, str]]:
+    own = [(key.keys, key.label) for key in panel.keys if key.in_footer]
+    shared = [("v", "tree"), *_FOOTER[1:]] if isinstance(panel, Document) else _FOOTER
+    return [*own, *shared, *_ALWAYS_IN_FOOTER]
 
 
 def hints_row(hints: Sequence[tuple[str, str]]) -> Row:
-    spans = [span for key, label in hints for span in ((key, f"bold {NAME}"), muted(f" {label}"), "  ")]
+    spans: list[Span] = []
+    for keys, label in hints:  # a span for each key, so that a click can tell them apart
+        spans += [*((key, f"bold {NAME}") for key in re.findall(r"\S+ ?", keys)), muted(f" {label}"), "  "]
     return Row(spans[:-1])

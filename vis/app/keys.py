@@ -8,7 +8,7 @@ from vis.app.header import shown
 from vis.app.navigator import Navigator
 from vis.features import catalogue
 from vis.features.catalogue import PANELS, Shortcut
-from vis.kit.panel import Copy, Show
+from vis.kit.panel import TURNS, Copy, Position, Show
 from vis.render.blocks import Block, Detail, Facts, Heading
 
 
@@ -25,6 +25,11 @@ def _help(host: Controller) -> Show:
 
 def _copy_command(host: Controller) -> Copy:
     return Copy(command := host.navigator.command(), f"Copied: {command}")
+
+
+def _toggle_reading(host: Controller) -> Position:
+    host.panes.is_reading = not host.panes.is_reading or host.position.panel != TURNS
+    return host.position._replace(panel=TURNS)
 
 
 def _moving(move: Callable[[Navigator], str | None]) -> Callable[[Controller], None]:
@@ -47,6 +52,8 @@ _OWN: dict[str, Sequence[Shortcut[Controller]]] = {
             for name, entry in PANELS.items()
             if entry.key
         ),
+        Shortcut("v", "Read as a conversation; back to the tree", _toggle_reading),
+        Shortcut("m", "Give this pane the whole screen; back", lambda host: host.panes.toggle_maximised()),
         Shortcut("a", "Go to the agent tree", Controller.visit_agents),
         Shortcut("escape", "Back; then clear the filter; then up to the parent agent", Controller.back),
     ],

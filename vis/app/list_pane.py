@@ -1,18 +1,17 @@
 """Keeps a `RowList` showing a panel's rows, at the right cursor, whatever changes under it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from vis.app.background import Background
+from vis.app.pane import Pane
 from vis.kit.panel import Panel, Select
-from vis.render.row import BAD, Row
+from vis.render.row import Row
 from vis.session.scene import Scene
 from vis.widgets.row_list import RowList
 
-T = TypeVar("T")
 
-
-class ListPane:
+class ListPane(Pane):
     def __init__(
         self,
         widget: RowList,
@@ -20,14 +19,10 @@ class ListPane:
         on_error: Callable[[Exception], str],
         on_shown: Callable[[], None],
     ) -> None:
+        super().__init__(on_error, on_shown)
         self.widget = widget
-        self.panel: Panel[Any] = Panel()
-        self.scene: Scene | None = None
-        """The scene that the rows on screen were made from."""
         self.rows: Sequence[Any] = ()
         self._background = background
-        self._on_error = on_error
-        self._on_shown = on_shown
         self._version: object = None
         self._must_locate = True
         self._select: Select | None = None
@@ -67,21 +62,13 @@ class ListPane:
             try:
                 return panel.rows(scene)
             except Exception as error:
-                return self._on_error(error)
+                return self.on_error(error)
 
         if panel.slow:
             self._background.submit(make, lambda rows: self._show(scene, rows, to_end), asked=force)
         else:
             self._background.cancel()
             self._show(scene, make(), to_end)
-
-    def guarded(self, work: Callable[[], T], otherwise: T) -> T:
-        """An error inside a panel must not end the app."""
-        try:
-            return work()
-        except Exception as error:
-            self._on_error(error)
-            return otherwise
 
     def _show(self, scene: Scene, made: Sequence[Any] | str, to_end: bool) -> None:
         select, self._select = self._select, None
@@ -107,16 +94,7 @@ class ListPane:
         self._on_shown()
 
     def _draw(self, index: int, width: int) -> Row:
-        return self._draw_row(self.rows[index], width)
-
-    def _draw_row(self, row: Any, width: int) -> Row:
-        assert self.scene
-        try:
-            return self.panel.draw(self.scene, row, width)
-        except Exception as error:
-            return Row([(self._on_error(error), BAD)])
+        return self.drawn(self.rows[index], width)
 
     def _pinned(self, index: int) -> Row | None:
-        scene, row = self.scene, self.rows[index]
-        pinned = self.guarded(lambda: self.panel.pinned(scene, row), None) if scene else None
-        return None if pinned is None or pinned is row else self._draw_row(pinned, self.widget.width - 1)
+        return self.pinned(self.rows[index], self.widget.width - 1)

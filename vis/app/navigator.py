@@ -11,7 +11,7 @@ from transcript.history.positions import (
     line_after,
     line_at_time,
 )
-from transcript.history.undos import is_left_behind, undone_by
+from transcript.history.undos import undone_by
 from transcript.wire.branches import Branch
 from vis.disk.locate import MAIN
 from vis.kit.panel import TURNS, Place, Position
@@ -24,6 +24,8 @@ class Navigator:
     def __init__(self, session: Session, position: Position) -> None:
         self.session = session
         self.position = position
+        self.led_to: int | None = None
+        """The line of the last `go`, until it has been shown."""
         self._trail: list[Position] = []
         self._left_at: dict[str, Position] = {}
         self._past: tuple[object, Scene] | None = None
@@ -82,13 +84,14 @@ class Navigator:
         if place.agent_id != self.position.agent_id:
             self.show_agent(place.agent_id)
         now, scene, line = self.present, self.scene, place.line
+        self.led_to = line
         self.position = self.position._replace(line=line, panel=TURNS)
         if now is None or scene is None:
             return
         if place.branch and (branch := find_branch(now.tree, place.branch)):
             self._open_branch(now, branch, line)
-        elif line is not None and not _shows(scene, line):
-            self._open_branch(now, now.view.branch if _shows(now, line) else now.tree.branch.at(line), line)
+        elif line is not None and not scene.shows(line):
+            self._open_branch(now, now.view.branch if now.shows(line) else now.tree.branch.at(line), line)
 
     def back(self) -> bool:
         if not self._trail:
@@ -160,7 +163,3 @@ class Navigator:
         if line is None and undo:
             line = next((turn.shown_line for turn in undone_by(now.tree, undo)), undo.base_line + 1)
         self.position = self.position._replace(branch=branch.name if undo else None, at=None, line=line)
-
-
-def _shows(scene: Scene, line: int) -> bool:
-    return scene.is_present if line > scene.view.at else not is_left_behind(scene.view, line)

@@ -15,13 +15,15 @@ from vis.app.background import Background
 from vis.app.first_screen import FirstScreen
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
+from vis.app.reading_pane import ReadingPane
 from vis.disk.locate import MAIN
 from vis.entries.raw import raw_detail
 from vis.features.agents.panel import Agents
-from vis.features.catalogue import PANELS
+from vis.features.catalogue import PANELS, conversation_panel
 from vis.features.turns.panel import Turns
+from vis.kit.document import Document
 from vis.kit.host import Extension, P
-from vis.kit.panel import Panel, Select
+from vis.kit.panel import TURNS, Panel, Select
 from vis.render import figures
 from vis.render.blocks import Detail
 from vis.render.layout import preload
@@ -31,6 +33,7 @@ from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
+from vis.widgets.titled_box import TitledBox
 
 
 class Panes:
@@ -49,13 +52,17 @@ class Panes:
         self.extensions: dict[type[Extension], Extension] = {}
         self._panels: dict[type[Panel[Any]], Panel[Any]] = {}
         rows = RowList(id="rows", on_choose=on_enter, on_move=self._cursor_moved)
-        agents = RowList(id="agents", on_choose=partial(self.focus, rows), on_move=self._agent_picked)
-        self.main = ListPane(rows, self.background(), report, self._rows_shown)
+        agents = RowList(id="agents", on_choose=self.focus_main, on_move=self._agent_picked)
+        self.list = ListPane(rows, self.background(), report, self._rows_shown)
+        self.reading = ReadingPane(report, self._rows_shown, on_choose=on_enter, on_move=self._cursor_moved)
+        self.main: ListPane | ReadingPane = self.list
+        self.is_reading = False
+        """Turns is shown as a conversation."""
         self.agents = ListPane(agents, self.background(), report, lambda: None)
         self.agents.panel = Agents()
         self.detail_pane = DetailPane(report, id="detail")
-        self.header, self._banner, self._footer = (Lines(id=name) for name in ("header", "banner", "footer"))
-        self._list_box = Container(self._banner, self.main.widget, id="list")
+        self.header, self._banner, self.footer = (Lines(id=name) for name in ("header", "banner", "footer"))
+        self.list_box = TitledBox(self._banner, rows, self.reading.widget, id="list")
         self.details = self.background()
         self._shows_raw = False
         self._detailed: object = None
@@ -67,7 +74,7 @@ class Panes:
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._tokens: tuple[object, Usage] = (None, Usage())
         glimpse = None if self.session.agents[MAIN].scene else self.session.glimpse
-        self.first_screen = glimpse and FirstScreen(glimpse, navigator, self.main)
+        self.first_screen = glimpse and FirstScreen(glimpse, navigator, self.list)
 
     def background(self) -> Background:
         self.backgrounds.append(Background(self._screen, self._report))
@@ -75,21 +82,23 @@ class Panes:
 
     def compose(self) -> ComposeResult:
         yield self.header
-        yield Container(
-            self.agents.widget, Container(self._list_box, self.detail_pane, id="work"), id="panes"
-        )
-        yield self._footer
+        side = Container(self.agents.widget, self.detail_pane, id="side")
+        yield Container(self.list_box, side, id="panes")
+        yield self.footer
 
     @property
     def panel(self) -> Panel[Any]:
-        return self.panel_of(PANELS[self.navigator.position.panel].load())
+        name = self.navigator.position.panel
+        return self.panel_of(
+            conversation_panel() if self.is_reading and name == TURNS else PANELS[name].load()
+        )
 
     def panel_of(self, kind: type[P]) -> P:
         if kind not in self._panels:
             self._panels[kind] = kind()
         return cast(P, self._panels[kind])
 
-    def has_focus(self, pane: ListPane) -> bool:
+    def has_focus(self, pane: ListPane | ReadingPane) -> bool:
         return self._screen.focused is pane.widget
 
     def arrive(self) -> None:
@@ -99,16 +108,30 @@ class Panes:
             rows_above, self.first_screen = self.first_screen.hand_over(self.panel_of(Turns)), None
         position, self.was_loading = self.navigator.position, scene is None
         self._screen.set_class(len(self.session.agents) == 1, "one-agent")
+        self._use(self.reading if isinstance(panel, Document) else self.list)
         self._screen.set_class(panel.detail_position == "below", "detail-below")
         if scene:
+            line, self.navigator.led_to = self.navigator.led_to, None
+            if line and isinstance(panel, Document):
+                self.main.guarded(partial(panel.reveal, scene, line), None)
             self.main.arrive(panel, scene, position.line)
             self._show_agents(scene, redraw=scene is not self.agents.scene)
-        elif not (self.first_screen and self.first_screen.show()):
+        elif not (self.first_screen and self.main is self.list and self.first_screen.show()):
             self.main.clear(self._progress())
-        if rows_above is not None:
-            self.main.widget.jump(self.main.widget.cursor - rows_above)
+        if rows_above is not None and self.main is self.list:
+            self.list.widget.jump(self.list.widget.cursor - rows_above)
         if scene is None or panel.slow:
             self._rows_shown()  # the header must not wait for the rows
+
+    def _use(self, pane: ListPane | ReadingPane) -> None:
+        if pane is not self.main:
+            had_focus = self.has_focus(self.main)
+            self.main.clear("")
+            self.main = pane
+            pane.widget.highlight(self.detail_pane.pattern)
+            self._screen.set_class(pane is self.reading, "reading")
+            if had_focus:
+                self.focus_main()
 
     def catch_up(self) -> None:
         """Show whatever has happened in the session. Also the tick of the clocks."""
@@ -159,12 +182,12 @@ class Panes:
             return [title, header.tabs_row(navigator.position.panel, width, remark)]
 
         self.header.show(rows)
-        self._footer.show(lambda width: [header.footer_row(self.panel.keys, width)])
+        self.footer.show(lambda width: [header.footer_row(self.panel, width)])
         waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
         own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
         own = self._progress() if self.was_loading and self.main.scene else own
         remarks = [*(each.remark() for each in self.extensions.values()), waiting]
-        self._set_titles(self._list_box, own, " · ".join(filter(None, remarks)))
+        self._set_titles(self.list_box, own, " · ".join(filter(None, remarks)))
         self._set_titles(self.agents.widget, "agents", remark.removeprefix("reading agents "))
 
     def _progress(self) -> str:
@@ -195,6 +218,12 @@ class Panes:
         self.make_room_for(pane)
         self._screen.set_focus(pane)
 
+    def focus_main(self) -> None:
+        self.focus(self.main.widget)
+
+    def toggle_maximised(self) -> None:
+        self._screen.toggle_class("maximised")
+
     def cycle_focus(self, direction: int) -> None:
         panes = [self.main.widget, self.detail_pane, self.agents.widget][: 2 + (len(self.session.agents) > 1)]
         index = next((index for index, pane in enumerate(panes) if pane is self._screen.focused), 0)
@@ -206,11 +235,13 @@ class Panes:
 
     def toggle_raw(self) -> None:
         self._shows_raw = not self._shows_raw
+        if self._shows_raw and not self.detail_pane.size and not self.has_focus(self.agents):
+            self.focus(self.detail_pane)
         self.show_detail()
 
     def _rows_shown(self) -> None:
-        panel, scene, rows = self.main.panel, self.main.scene, self.main.rows
         self._screen.set_class(self.panel.large_detail, "large-detail")
+        panel, scene, rows = self.list.panel, self.list.scene, self.list.rows
         self._banner.show(
             lambda width: self.main.guarded(partial(panel.banner, scene, rows, width), ()) if scene else ()
         )
@@ -222,6 +253,7 @@ class Panes:
         self._screen.set_class(len(self.session.agents) == 1, "one-agent")
         agents.update(scene)
         agents.scene = scene
+        agents.widget.styles.height = len(agents.rows) + 2
         if agents.row is None or agents.row.agent_id != scene.agent_id:
             ids = [row.agent_id for row in agents.rows]
             if scene.agent_id in ids and not self.has_focus(agents):

@@ -9,12 +9,15 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.header import shown, tab_at
+from vis.app.header import key_at, shown, tab_at
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
+from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
 from vis.app.panes import Panes
+from vis.app.reading_pane import ReadingPane
 from vis.app.services import FirstAct, Services
-from vis.kit.panel import Position, Reaction
+from vis.kit.panel import Copy, Position, Reaction
+from vis.render.blocks import span_text
 from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
 
@@ -35,8 +38,15 @@ class SessionScreen(Screen[None]):
         self.navigator = Navigator(session, position or Position(session.source.agent))
         self.panes = Panes(self, self.navigator, services.report_error, self._enter)
         self.host = Controller(self, services, self.panes, hold)
-        self.panes.header.clicked = self._tab_clicked
-        self.main, self.backgrounds = self.panes.main, self.panes.backgrounds
+        self.panes.header.clicked = self._header_clicked
+        self.panes.footer.clicked = self._hint_clicked
+        self.panes.list_box.clicked = self._title_clicked
+        self.panes.list.widget.arrow_clicked = partial(self.take_key, "space")
+        self.backgrounds = self.panes.backgrounds
+
+    @property
+    def main(self) -> ListPane | ReadingPane:
+        return self.panes.main
 
     def compose(self) -> ComposeResult:
         return self.panes.compose()
@@ -53,9 +63,23 @@ class SessionScreen(Screen[None]):
         if event.widget is not self.panes.detail_pane:
             self.panes.show_detail()
 
-    def _tab_clicked(self, word: str) -> None:
-        if name := tab_at(word):
+    def on_text_selected(self) -> None:
+        if text := self.get_selected_text():
+            self.host.react(Copy(text))
+
+    def _header_clicked(self, word: str) -> None:
+        badged = (each for each in self.panes.extensions.values() if span_text(each.badge()) == word)
+        if extension := next(badged, None):
+            self.host.perform(extension.badge_clicked, remake=False)
+        elif name := tab_at(word):
             self.host.show_panel(name)
+
+    def _title_clicked(self, word: str) -> None:
+        self._act_on_row(lambda scene, row: self.main.panel.title_clicked(scene, word))
+
+    def _hint_clicked(self, word: str) -> None:
+        if key := key_at(self.main.panel, word):
+            self.take_key(key)
 
     @property
     def is_painted(self) -> bool:
@@ -77,8 +101,11 @@ class SessionScreen(Screen[None]):
     def take_key(self, pressed: str) -> bool:
         """Whether it was a key of the panel or, after those, of the screen."""
         key = next((each for each in self.main.panel.keys if pressed in each.keys.split(",")), None)
-        if key and (key.in_footer or self.panes.has_focus(self.main)):
+        leafs = pressed in ("J", "K") and self.focused is self.panes.detail_pane
+        if key and (key.in_footer or leafs or self.panes.has_focus(self.main)):
             self._act_on_row(key.act)
+        elif leafs:
+            self.main.widget.action_move(1 if pressed == "J" else -1)
         elif pressed in SHORTCUTS:
             self.host.perform(partial(SHORTCUTS[pressed].act, self.host), remake=False)
         elif pressed in ("tab", "shift+tab"):

@@ -12,13 +12,14 @@ from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
+from vis.entries.entry_rows import call_row
 from vis.entries.file_changes import coverage, file_row
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
-from vis.render.row import BAD, MUTED, WARN, Span, muted, state_mark
+from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
 from vis.session.file_history import changes_of
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
@@ -63,7 +64,7 @@ def entry_body(scene: Scene, entry: Entry) -> Sequence[Block]:
     if isinstance(entry, Turn):
         return input_blocks(scene, entry.input_line)
     blocks = entry_detail(scene, entry).blocks
-    return blocks[1:] if isinstance(entry, Call) else blocks
+    return blocks[:-2] if isinstance(entry, Call) else blocks
 
 
 def where(scene: Scene, entry: Entry) -> str:
@@ -113,16 +114,20 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
         ("took", "" if duration is None else figures.duration(duration)),
         ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
     ]
-    blocks = [*input_blocks(scene, turn.input_line), Heading("outcome")]
-    blocks.append(Facts([*facts, *usage_facts(view.turn_usage(turn))]))
+    blocks = input_blocks(scene, turn.input_line)
+    blocks += titled("last reply", _said(scene, view.last_step(turn)), "markdown")
     if changes.files:
         blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
-    last = view.last_step(turn)
-    replies = [f for f in view.frames(last) if isinstance(f, Reply) and not f.thinking] if last else []
-    if replies:
-        blocks += [Heading("last reply"), Passage("markdown", "".join(map(scene.bodies.reply, replies)))]
+    blocks += [Heading("outcome"), Facts([*facts, *usage_facts(view.turn_usage(turn))])]
     prompt = text_of(scene.bodies.input(turn.input_line).content)
     return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
+
+
+def _said(scene: Scene, step: Step | None) -> str:
+    frames = scene.view.frames(step) if step else []
+    return "".join(
+        scene.bodies.reply(each) for each in frames if isinstance(each, Reply) and not each.thinking
+    )
 
 
 def _step_detail(scene: Scene, step: Step) -> Detail:
@@ -136,7 +141,11 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
         ("model", view.step_model(step)),
         ("started", figures.clock(step.time, date=True)),
     ]
-    blocks: list[Block] = [Facts(facts)]
+    blocks: list[Block] = [Passage("markdown", said)] if (said := _said(scene, step)) else []
+    blocks += [
+        call_row(scene, each)._replace(indent=0) for each in view.frames(step) if isinstance(each, Call)
+    ]
+    blocks += [Heading("outcome"), Facts(facts)]
     if usage := usage_facts(view.step_usage(step)):
         blocks += [Heading("tokens"), Facts(usage)]
     if ended and step.time:
@@ -176,7 +185,6 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
         status.append(("  rewritten by a hook", WARN))
     as_given = type(tool.request.arguments) is str
     blocks = [
-        Words(status),
         *([Passage("output", tool.request.arguments)] if as_given else tool.input_blocks()),
         *_asked_blocks(tool),
         *_permission_blocks(scene, call),
@@ -189,7 +197,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     elif state == "error":
         outcome = INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran."
         blocks += [Heading("result"), note(outcome, WARN)]
-    return Detail(f"{call.name} {tool.subject()}".rstrip(), blocks, copy=copied)
+    return Detail(f"{call.name} {tool.subject()}".rstrip(), [*blocks, Row([]), Words(status)], copy=copied)
 
 
 def _asked_blocks(tool: ToolRenderer) -> list[Block]:
@@ -236,8 +244,8 @@ def task_detail(scene: Scene, task: Task) -> Detail:
         ("started", figures.clock(info.started, date=True)),
         ("took", "" if info.duration is None else figures.duration(info.duration)),
     ]
-    blocks: list[Block] = [Facts([*facts, *usage_facts(info.usage)])]
     answer = scene.bodies.subagent_answer(info) if info.summary_line else ""
     output = answer or read_task_output(scene, task)
-    blocks += titled("answer", answer, "markdown") or titled("output", output)
+    blocks = titled("answer", answer, "markdown") or titled("output", output)
+    blocks += [Heading("task"), Facts([*facts, *usage_facts(info.usage)])]
     return Detail(info.description or task.id, blocks, copy=output or None)

@@ -1,6 +1,5 @@
 """The row of each entry of the turn tree. A row says what happened without being opened."""
 
-import re
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
@@ -13,11 +12,11 @@ from vis.entries.interactions import answer_span, review_span
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
+from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 
 STEP_INDENT = 2
 FRAME_INDENT = 4
-_MARKDOWN_MARKS = re.compile(r"^#+ |^```.*|\*\*(?=\w)|(?<=[\w.!:)])\*\*|`", re.M)
 _PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
 
@@ -32,10 +31,10 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
     if isinstance(entry, Reply):
         glyph, style = ("∴ ", f"italic {MUTED}") if entry.thinking else ("¶ ", "")
         label = reply_label(view, scene.bodies, entry)
-        return Row([muted(glyph), (_MARKDOWN_MARKS.sub("", label), style)], indent=FRAME_INDENT)
+        return Row([muted(glyph), (unmarked(label), style)], indent=FRAME_INDENT)
     if isinstance(entry, Steer):
         tag = input_renderer(entry.origin).tag or "steer"
-        return Row([(f"» {tag} ", NAME), (entry.label, "bold")], indent=STEP_INDENT)
+        return Row([(f"» {tag} ", NAME), (unmarked(entry.label), "bold")], indent=STEP_INDENT)
     if isinstance(entry, Attempt):
         return _attempt_row(entry)
     row = _marker_row(scene, entry) if isinstance(entry, Marker) else task_row(view, entry.task)
@@ -47,6 +46,7 @@ class TurnCells(NamedTuple):
 
     mark: Span
     name: Span
+    clock: Span
     tag: Span
     label: Span
     troubles: list[Span]
@@ -58,7 +58,7 @@ class TurnCells(NamedTuple):
 def turn_row(view: View, turn: Turn) -> Row:
     cells = turn_cells(view, turn)
     left = [cells.mark, cells.name, cells.tag, cells.label]
-    return Row(left, [*cells.troubles, cells.steps, cells.took, cells.tokens])
+    return Row(left, [*cells.troubles, cells.steps, cells.took, cells.tokens, cells.clock])
 
 
 def turn_cells(view: View, turn: Turn) -> TurnCells:
@@ -77,8 +77,11 @@ def turn_cells(view: View, turn: Turn) -> TurnCells:
     return TurnCells(
         state_mark(state),
         (f" {view.name(turn)} ", NAME),
+        muted(figures.clock(turn.time)[:5]),
         muted(tag and f"{tag} "),
-        (turn.label, "" if tag else "bold") if turn.label else muted("(goes on, with no new input)"),
+        (unmarked(turn.label), "" if tag else "bold")
+        if turn.label
+        else muted("(goes on, with no new input)"),
         troubles,
         muted(f"{len(steps):>2} step{' ' if len(steps) == 1 else 's'}"),
         muted(f"{'' if duration is None else figures.duration(duration):>5}"),

@@ -15,6 +15,7 @@ from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.file_history import left_behind
 from vis.session.side_files import read_plan
 
@@ -41,7 +42,7 @@ class UndoMarker(MarkerRenderer):
     def words(self) -> list[Span]:
         turns = self.removal.turns
         what = figures.count(len(turns), "turn") if turns else without_turns(self.marker.branch)
-        first = f': "{turns[0].label}"' if turns else ""
+        first = f': "{unmarked(turns[0].label)}"' if turns else ""
         return [(f"{what}, kept on {self.left}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:

@@ -37,7 +37,9 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.search.panel
     import vis.features.tasks.panel
     import vis.features.timeline.panel
+    import vis.features.turns.go_to
     import vis.features.turns.panel
+    import vis.features.turns.reading
     from vis.kit.host import Extension, Host
     from vis.kit.panel import Panel, Reaction
 else:
@@ -71,6 +73,14 @@ def _export(host: "Host") -> "vis.features.export.keys.ExportKeys":
     return host.extension(vis.features.export.keys.ExportKeys)
 
 
+def _go_to(host: "Host") -> "Reaction":
+    return vis.features.turns.go_to.ask_where(host)
+
+
+def conversation_panel() -> "type[Panel[Any]]":
+    return vis.features.turns.reading.Conversation
+
+
 PANELS = {
     "Turns": PanelEntry("1", lambda: vis.features.turns.panel.Turns),
     "Branches": PanelEntry("2", lambda: vis.features.branches.panel.Branches),
@@ -90,6 +100,7 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
         Shortcut("slash", "Search the whole session", lambda host: _search(host).ask()),
         Shortcut("n", "Next hit", lambda host: _search(host).step(1)),
         Shortcut("N", "Previous hit", lambda host: _search(host).step(-1)),
+        Shortcut("colon", "Go to a turn, step, line or time", _go_to),
         Shortcut("e", "Next problem", lambda host: _problems(host).step(1)),
         Shortcut("E", "Previous problem", lambda host: _problems(host).step(-1)),
     ],

@@ -60,6 +60,9 @@ class Extension:
         """The extension's piece of the header."""
         return ""
 
+    def badge_clicked(self) -> Reaction:
+        return None
+
     def remark(self) -> str:
         """The extension's piece of the list's lower border."""
         return ""

@@ -70,7 +70,7 @@ home = click.option(
 )
 agent = click.option("--agent", metavar="ID", help="The agent.  [default: main]")
 branch = click.option("--branch", metavar="NAME", help="The branch.  [default: the active one]")
-at = click.option("--at", metavar="WHERE", help="A step such as t4.2, or a line of the journal.")
+at = click.option("--at", metavar="WHERE", help="A step (t4.2), a line of the journal, or a time (14:32).")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 since = click.option(
     "--since", metavar="WHEN", type=_moment, help="From a date (2027-01-02, today) or an age (12h, 7d) on."

@@ -125,7 +125,7 @@ def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
 
 
 def print_lines(lines: Iterable[list["Segment"]]) -> None:
-    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+    if has_colour():
         texts = ("".join(style.render(text) if style else text for text, style, _ in line) for line in lines)
     else:
         texts = ("".join([segment.text for segment in line]) for line in lines)
@@ -134,6 +134,11 @@ def print_lines(lines: Iterable[list["Segment"]]) -> None:
 
 def _print_texts(texts: Iterable[str]) -> None:
     write(f"{text.rstrip(' ')}\n".encode() for text in texts)
+
+
+def has_colour() -> bool:
+    """It also holds in the app, where Textual's stand-in for standard output is a terminal."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 def terminal_width() -> int | None:

@@ -56,6 +56,8 @@ class Select(NamedTuple):
     """Put the cursor on this row, once the rows have been made again."""
 
     row: Any
+    at_top: bool = False
+    """In a document, bring it to the top."""
 
 
 class Open(NamedTuple):
@@ -157,6 +159,9 @@ class Panel(Generic[R]):
     def title(self, scene: Scene) -> str:
         """The words on the border, such as the filter that is on."""
         return ""
+
+    def title_clicked(self, scene: Scene, word: str) -> Reaction:
+        return None
 
     def banner(self, scene: Scene, rows: Sequence[R], width: int) -> Sequence[Row]:
         """Lines that stay above the rows."""

@@ -2,7 +2,7 @@
 
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -11,15 +11,17 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.lexers.special import TextLexer
 from pygments.util import ClassNotFound
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
 from rich.syntax import Syntax
+from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
 from vis.render.row import LIVE, MUTED, Span
 from vis.render.sanitise import plain
 
+_NARROWEST_COLUMN = 10
 _THEME = Theme({"markdown.code": LIVE, "markdown.table.border": MUTED, "markdown.hr": MUTED})
 
 
@@ -72,6 +74,25 @@ class _CodeBlock(CodeBlock):
         yield Padding(code(str(self.text).rstrip(), self.lexer_name), (0, 0, 0, 2))
 
 
+class _Table(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        """Cells wrap, where Rich would cut them. With too many columns for that, each has its own line."""
+        for table in super().__rich_console__(console, options):
+            assert isinstance(table, Table)
+            table.show_edge = False
+            if len(table.columns) * _NARROWEST_COLUMN <= options.max_width:
+                for column in table.columns:
+                    column.overflow = "fold"
+                yield table
+                continue
+            names = [column.header for column in table.columns]
+            rows = list(zip(*(column.cells for column in table.columns), strict=True))
+            for cells in rows or [("",) * len(names)]:
+                for name, cell in zip(names, cells, strict=True):
+                    yield Text.assemble(cast(Text, name), ": ", cast(Text, cell))
+                yield Text()
+
+
 @cache
 def _parser() -> MarkdownIt:
     """The Markdown parser. Tags and images stay text, where Rich would drop them."""
@@ -81,6 +102,7 @@ def _parser() -> MarkdownIt:
 class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "heading_open": _Heading,
+        "table_open": _Table,
         "fence": _CodeBlock,
         "code_block": _CodeBlock,
     }

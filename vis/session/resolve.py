@@ -7,12 +7,14 @@ from transcript.history.positions import (
     find_node,
     last_line,
     line_after,
+    line_at_time,
     line_before_reply,
 )
 from transcript.values import as_int
 from transcript.wire.branches import Branch
 from vis.disk.errors import SessionError
 from vis.session.scene import Scene
+from vis.session.times import moment_named
 
 _BRANCHES_NAMED = 12
 
@@ -32,11 +34,13 @@ def resolve(now: Scene, branch_name: str | None, where: str | None, *, before_re
     tree = now.tree
     chain = chain_of(tree, branch) if branch else None
     line = as_int(where)
-    if line is None:
+    if moment := moment_named(tree, where):
+        line = line_at_time(tree, moment.last)
+    elif line is None:
         node = find_node(tree, where, chain)
         if node is None:
             place = f" on branch {branch_name}" if branch else ""
-            raise SessionError(f"--at {where} is neither a line number nor a step of {now.agent_id}{place}")
+            raise SessionError(f"--at {where} is not a time, line or step of {now.agent_id}{place}")
         line = (
             line_before_reply(tree, node)
             if before_reply and isinstance(node, Step)

@@ -7,6 +7,7 @@ from typing import Protocol
 from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
 from transcript.history.runs import Run, runs_by_agent
+from transcript.history.undos import is_left_behind
 from transcript.history.view import View
 from transcript.stamped import Stamped
 from transcript.usage import Usage
@@ -100,6 +101,10 @@ class Scene:
         for line, agent_id in sorted((run.line, name) for name, runs in self.runs.items() for run in runs):
             askings.add(line, agent_id)
         return askings
+
+    def shows(self, line: int) -> bool:
+        """Whether a line is on its branch and in its past. The present also has those still to come."""
+        return self.is_present if line > self.view.at else not is_left_behind(self.view, line)
 
     def peer(self, agent_id: str) -> "Scene | None":
         """Another agent at the same moment, if it has been loaded and existed then."""

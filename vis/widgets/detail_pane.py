@@ -91,7 +91,7 @@ class DetailPane(LineScroller):
         return self._lines[index]
 
     def _go_to_match(self) -> None:
-        if not (pattern := self._pattern):
+        if not (pattern := self.pattern):
             return
         for index, chunk in enumerate(self._chunks):
             if pattern.search(chunk.text, chunk.start, chunk.stop):

@@ -10,6 +10,8 @@ from vis.render.row import Row, fit
 
 
 class Lines(Widget):
+    ALLOW_SELECT = False
+
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.clicked: Callable[[str], object] = lambda word: None

@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
+from textual.selection import Selection
 from textual.strip import Strip
 
 from vis.render.row import Highlight
@@ -28,7 +29,7 @@ class LineScroller(ScrollView, can_focus=True):
         Binding("end,G", "edge(1)", priority=True),
     ]
 
-    _pattern: Highlight | None = None
+    pattern: Highlight | None = None
 
     @property
     def width(self) -> int:
@@ -45,12 +46,28 @@ class LineScroller(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         line = self.line_at(y)
-        if self._pattern:
-            line = _highlighted(line, self._pattern)
-        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        if self.pattern:
+            matches = self.pattern.finditer(line.text)
+            line = _styled(line, [end for match in matches if match[0] for end in match.span()], _FOUND)
+        if (selection := self.text_selection) and (span := selection.get_span(self.top + y)):
+            style = self.screen.get_component_rich_style("screen--selection").background_style
+            line = _styled(line, [span[0], len(line.text) if span[1] < 0 else span[1]], style)
+        line = line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return line.apply_offsets(0, self.top + y) if self.ALLOW_SELECT else line
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        """The selected text as it is shown, less the margin that starts each line."""
+        start, end = selection
+        pieces = []
+        for y in range(start.y if start else self.top, end.y + 1 if end else self.top + self.size.height):
+            first, stop = selection.get_span(y) or (0, 0)
+            pieces.append(
+                self.line_at(y - self.top).text[max(first, 1) : None if stop < 0 else stop].rstrip()
+            )
+        return "\n".join(pieces), "\n"
 
     def highlight(self, pattern: Highlight | None) -> None:
-        self._pattern = pattern
+        self.pattern = pattern
         self.refresh()
 
     def set_height(self, lines: int) -> None:
@@ -78,13 +95,14 @@ def border_text(text: str) -> Text | None:
     return Text(one_line(text[:_MAX_BORDER_TEXT])) if text else None
 
 
-def _highlighted(line: Strip, pattern: Highlight) -> Strip:
+def _styled(line: Strip, bounds: list[int], style: Style) -> Strip:
+    """`bounds` are the indices in its text at which the style begins and ends, by turns."""
     text = line.text
-    cuts = [cell_len(text[:end]) for match in pattern.finditer(text) if match[0] for end in match.span()]
+    cuts = [cell_len(text[:end]) for end in bounds]
     if not cuts:
         return line
     pieces = Segment.divide(line, [*cuts, line.cell_length])
     styled = (
-        Segment.apply_style(piece, post_style=_FOUND if i % 2 else None) for i, piece in enumerate(pieces)
+        Segment.apply_style(piece, post_style=style if i % 2 else None) for i, piece in enumerate(pieces)
     )
     return Strip([segment for piece in styled for segment in piece])

@@ -19,10 +19,11 @@ Pin = Callable[[int], Row | None]
 """Gives what should stand at the top in place of the row at an index."""
 
 _MARGIN = 2
-_CURSOR_MARK = Segment("▌", Style.parse(NAME))
+CURSOR_MARK = Segment("▌", Style.parse(NAME))
 
 
 class RowList(LineScroller):
+    ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor", "row-list--pinned"}
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=True)]
 
@@ -33,6 +34,7 @@ class RowList(LineScroller):
         super().__init__(id=id)
         self._on_choice = on_choose
         self._on_movement = on_move
+        self.arrow_clicked: Callable[[], object] = on_choose
         self._is_jumping = False
         self.cursor = 0
         self.count = 0
@@ -97,7 +99,7 @@ class RowList(LineScroller):
             return line.apply_style(self.get_component_rich_style("row-list--pinned"))
         if index != self.cursor:
             return Strip([Segment(" "), *self._row(index)])
-        return Strip([_CURSOR_MARK, *self._row(index)]).apply_style(
+        return Strip([CURSOR_MARK, *self._row(index)]).apply_style(
             self.get_component_rich_style("row-list--cursor")
         )
 
@@ -122,7 +124,10 @@ class RowList(LineScroller):
         offset = event.get_content_offset(self)
         if offset is None or not 0 <= (index := self.top + offset.y) < self.count:
             return
-        if index == self.cursor:
+        if {"▸", "▾"} & {*self.line_at(offset.y).crop(max(offset.x - 1, 0), offset.x + 1).text}:
+            self.move_to(index)
+            self.arrow_clicked()
+        elif index == self.cursor:
             self.action_choose()
         else:
             self.move_to(index)

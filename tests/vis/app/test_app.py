@@ -72,7 +72,7 @@ async def test_folding_by_key_and_by_mouse(story):
         await app.press("j", "j", "h")
         assert "step 1" in app.cursor_line
         await app.press("h")
-        assert "exit 2" not in app.text
+        assert app.text.count("exit 2") == 1  # in the step's detail
         await app.press("l", "K")
         assert "exit 2" in app.text
         await app.pilot.click("#rows", offset=(8, 0))

@@ -66,7 +66,6 @@ class Agents(Panel[AgentRow]):
             ("context", f"{peer.tree.context_tokens.at(view.at):,}"),
         ]
         blocks: list[Block] = [Words(status_spans(peer, scene.session.clock()))]
-        blocks.append(Facts([*facts, *usage_facts(peer.usage)]))
         if row.agent_id != MAIN and view.last_turn:
             blocks += [Heading("task"), *input_blocks(peer, view.last_turn.input_line)]
-        return Detail(row.agent_id, blocks)
+        return Detail(row.agent_id, [*blocks, Heading("agent"), Facts([*facts, *usage_facts(peer.usage)])])

@@ -8,6 +8,7 @@ from vis.entries.file_changes import left_changed_spans
 from vis.features.branches.graph import GraphRow, Reach
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.file_history import left_behind
 from vis.session.scene import Scene
 
@@ -70,7 +71,7 @@ def _lanes(row: GraphRow) -> list[Span]:
 def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
     cells = turn_cells(scene.view, turn)
     mark = [] if scene.view.turn_state(turn) == "completed" else [" ", cells.mark]
-    left = [*mark, cells.name, cells.tag, turn.label if row.undo and turn.label else cells.label]
+    left = [*mark, cells.name, cells.tag, unmarked(turn.label) if row.undo and turn.label else cells.label]
     undo_steps = None if row.undo else reach.steps_to_remove(row.line)
     return Row(left, [*cells.troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), cells.tokens])
 

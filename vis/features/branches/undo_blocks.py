@@ -9,6 +9,7 @@ from vis.features.branches.graph_rows import turn_names
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note
 from vis.render.row import LIVE, NAME, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.comparing.sides import Side
 from vis.session.file_history import changes_of
 from vis.session.resolve import scene_of_branch
@@ -46,7 +47,7 @@ def reach_blocks(scene: Scene, reach: Reach) -> list[Block]:
         turns, stop = view.turns[start:stop], start
         files = changes_of(scene, turns, thorough=False).paths
         left: list[Span] = [(f"/undo {steps:<{len(str(min(most, MAX_STEPS)))}}", NAME), muted("  removes ")]
-        left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), anchor.label]
+        left += [(f"{turn_names(view, turns) or 'the steer'} ", NAME), unmarked(anchor.label)]
         changed = files[0] if len(files) == 1 else figures.count(len(files), "file")
         blocks.append(Row(left, [(f"leaves {changed} changed", WARN)] if files else []))
     if most > MAX_STEPS:

@@ -1,4 +1,4 @@
-"""The bar of what fills a context. Each share has a pattern of its own, so it reads without colour."""
+"""The bar of what fills a context. Each share has a colour, and a pattern for where there are none."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -7,8 +7,9 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from vis.features.context.shares import RESULTS, ContextShare
+from vis.kit.output import has_colour
 from vis.render import figures
-from vis.render.row import BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
+from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 
 KIND_STYLES = {"prompts": NAME, "summary": BRANCH, "replies": GOOD, "reminders": WARN, RESULTS: LIVE}
 _PATTERNS = {
@@ -21,6 +22,10 @@ _PATTERNS = {
     "other": "·",
 }
 _RESULT_PATTERNS = "▚▄▀"
+# The named colours do not go round. These are mid tones, which stand out on dark and light alike.
+_SHADES = {"system": "color(241)", "tools": "color(247)", "other": "color(138)"}
+_RESULT_SHADES = (LIVE, "color(166)", "color(168)")
+_OTHER_SHADE = "color(30)"
 _OTHER_RESULTS = "▁"
 _LONGEST_NAME = 24
 
@@ -31,6 +36,10 @@ class Band(NamedTuple):
     name: str
     tokens: int
 
+    @property
+    def fill(self) -> str:
+        return "█" if has_colour() else self.pattern
+
 
 def largest_tools(shares: Sequence[ContextShare]) -> list[str]:
     return [share.tool for share in shares if share.kind == RESULTS][: len(_RESULT_PATTERNS)]
@@ -38,24 +47,23 @@ def largest_tools(shares: Sequence[ContextShare]) -> list[str]:
 
 def bands(shares: Sequence[ContextShare], tools: list[str]) -> list[Band]:
     """A band for each share. The results of these tools get one each, and the other results share one."""
-    found, rest, style = [], 0, KIND_STYLES[RESULTS]
+    found, rest = [], 0
     for kind, tool, tokens in shares:
         if kind != RESULTS:
-            found.append(Band(_PATTERNS[kind], KIND_STYLES.get(kind, MUTED), kind, tokens))
+            found.append(Band(_PATTERNS[kind], (KIND_STYLES | _SHADES)[kind], kind, tokens))
         elif tool in tools:
-            found.append(Band(_RESULT_PATTERNS[tools.index(tool)], style, tool[:_LONGEST_NAME], tokens))
+            index = tools.index(tool)
+            found.append(Band(_RESULT_PATTERNS[index], _RESULT_SHADES[index], tool[:_LONGEST_NAME], tokens))
         else:
             rest += tokens
-    return [*found, Band(_OTHER_RESULTS, style, "other results", rest)] if rest else found
+    return [*found, Band(_OTHER_RESULTS, _OTHER_SHADE, "other results", rest)] if rest else found
 
 
 def bar(shown: Sequence[Band], width: int, scale: int) -> list[Span]:
     """The bands side by side, where `scale` tokens fill the width."""
     totals = accumulate((band.tokens for band in shown), initial=0)
     edges = pairwise(round(total * width / max(scale, 1)) for total in totals)
-    return [
-        (band.pattern * (end - start), band.style) for band, (start, end) in zip(shown, edges, strict=True)
-    ]
+    return [(band.fill * (end - start), band.style) for band, (start, end) in zip(shown, edges, strict=True)]
 
 
 def legend(shown: Sequence[Band], width: int) -> list[Row]:
@@ -69,6 +77,6 @@ def legend(shown: Sequence[Band], width: int) -> list[Row]:
             room = width
         else:
             rows[-1].append("  ")
-        rows[-1] += [(band.pattern, band.style), f" {band.name}", muted(size)]
+        rows[-1] += [(band.fill, band.style), f" {band.name}", muted(size)]
         room -= needed + 2
     return [Row(spans) for spans in rows]

@@ -23,6 +23,7 @@ from vis.features.context.shares import RESULTS, kind_of, position_labels, tool_
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passage, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 
 Part = SystemPrompt | Tools | StoredMessage
@@ -130,12 +131,12 @@ def _words(scene: Scene, stored: StoredMessage, kind: str) -> list[Span]:
         return [failed, (f"{tool_of(stored)} ", "bold"), scene.session.shorten_path(subject) or muted(text)]
     if kind == "replies":
         calls = ", ".join(as_text(call.get("name")) for call in as_dicts(message.get("toolCalls")))
-        thinking = muted(_thinking(content)[:LABEL_LENGTH] or ("" if calls else "empty"))
-        return [muted(calls and f"→ {calls}  "), text or thinking]
+        thinking = muted(unmarked(_thinking(content)[:LABEL_LENGTH]) or ("" if calls else "empty"))
+        return [muted(calls and f"→ {calls}  "), unmarked(text) or thinking]
     if kind == "summary":
-        return [scene.bodies.compaction_summary(stored.line)[:LABEL_LENGTH] or text]
+        return [unmarked(scene.bodies.compaction_summary(stored.line)[:LABEL_LENGTH] or text)]
     if kind == "prompts":
-        return [(input_label(content, stored.origin), "bold")]
+        return [(unmarked(input_label(content, stored.origin)), "bold")]
     declared = " ".join(as_text(tool.get("name")) for tool in as_dicts(message.get("tools")))
     label = without_tags(text) if kind == "reminders" else input_label(content, stored.origin)
     return [f"{source}  " if (source := _source_of(stored)) else "", muted(label or declared)]

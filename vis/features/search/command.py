@@ -17,6 +17,7 @@ from vis.session import collector
 if TYPE_CHECKING:
     from vis.features.search.run import Hit
     from vis.render.row import Row
+    from vis.session.session import Session
 
 
 @click.command("search", short_help="Find text in one session, or in all.")
@@ -49,7 +50,7 @@ def _search_one(spec: str, home: Path, query: Query, as_json: bool) -> bool:
     troubles: list[str] = []
     for hit in search(session, query, troubles.append):
         found = True
-        _print_hits(session.id, [hit], as_json=as_json)
+        _print_hits(session.id, [hit], as_json=as_json, session=session)
     if troubles and not found:
         raise SessionError(troubles[0])
     for trouble in troubles:
@@ -70,14 +71,21 @@ def _search_home(home: Path, query: Query, as_json: bool) -> bool:
     return found
 
 
-def _print_hits(session_id: str, hits: "list[Hit]", *, as_json: bool, title: str | None = None) -> None:
+def _print_hits(
+    session_id: str,
+    hits: "list[Hit]",
+    *,
+    as_json: bool,
+    title: str | None = None,
+    session: "Session | None" = None,
+) -> None:
     if as_json:
         write(json_bytes(_hit_json(session_id, hit)) + b"\n" for hit in hits)
         return
     from vis.render.row import Row, muted
 
     heading = [] if title is None else [Row([(session_id, "bold"), "  ", muted(title)])]
-    print_rows([*heading, *map(_hit_row, hits)])
+    print_rows([*heading, *(_hit_row(session, hit) for hit in hits)])
 
 
 def _hit_json(session_id: str, hit: "Hit") -> dict[str, object]:
@@ -94,11 +102,11 @@ def _hit_json(session_id: str, hit: "Hit") -> dict[str, object]:
     }
 
 
-def _hit_row(hit: "Hit") -> "Row":
+def _hit_row(session: "Session | None", hit: "Hit") -> "Row":
     from vis.features.search.hit_rows import hit_row
     from vis.render.row import NAME
 
     place = f"{hit.agent_id}:{hit.line}" if hit.line else hit.path
     width = terminal_width()
-    row = hit_row(hit, width and width - len(place), 0)
+    row = hit_row(session, hit, width and width - len(place), 0)
     return row._replace(left=[(f"{place:<12} ", NAME), *row.left])

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from bisect import insort
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -105,7 +106,7 @@ class SearchKeys(Extension):
         self._stop.set()
         self._background.cancel()
         self._wanted = None
-        self._hits.begin(self.host.session, query)
+        self._hits.begin(self.host.session, query, self.host.scene)
         self.host.highlight(Highlighter(query) if query else None)
 
     def _run(self, query: Query, found: list[Hit]) -> None:
@@ -116,7 +117,7 @@ class SearchKeys(Extension):
             troubles: list[str] = []
             try:
                 for hit in islice(search(host.session, query, troubles.append, stop.is_set), MAX_HITS):
-                    found.append(hit)
+                    insort(found, hit, key=self._hits.order_of)
             except SessionError as error:
                 return _Outcome(found, True, f"The search was stopped: {error}.")
             if len(found) == MAX_HITS:
@@ -159,9 +160,10 @@ class SearchKeys(Extension):
         host.show_header()
 
     def _first_from(self, order: HitOrder) -> Hit | None:
-        """The next hit, preferring one that Turns can show. Only a finished search wraps around."""
+        """The next hit in view, or else the first, preferring one that Turns can show."""
         hits = self._hits
-        later = hits.found[hits.index_from(order) :]
+        start, others = hits.index_from(order), hits.index_from((True, 0, 0, ""))
+        later = hits.found[start:others]
         if hits.is_searching:
             return next(filter(_has_row, later), None)
         return next(chain(filter(_has_row, chain(later, hits.found)), later, hits.found), None)

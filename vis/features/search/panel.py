@@ -4,15 +4,16 @@ import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from vis.features.search.hit_rows import hit_row, more_lines
+from vis.features.search.hit_rows import hit_row, more_lines, prompts_behind, row_of_call
 from vis.features.search.query import Query
 from vis.features.search.run import Hit, texts_of_hit
 from vis.kit.panel import Panel, Place, Reaction
-from vis.render.blocks import Block, Detail, Passage, note
-from vis.render.row import Row
+from vis.render.blocks import Block, Detail, Heading, Passage, note
+from vis.render.row import Row, muted
+from vis.render.unmarked import unmarked
 from vis.session.scene import Scene, SessionFacts
 
-HitOrder = tuple[int, int, str]
+HitOrder = tuple[bool, int, int, str]
 
 
 class Hits(Panel[Hit]):
@@ -22,14 +23,16 @@ class Hits(Panel[Hit]):
         super().__init__()
         self.query: Query | None = None
         self.found: list[Hit] = []
-        """In order. The search appends to it from its thread."""
+        """In order, which is that of `order`. The search adds to it from its thread."""
         self.current: Hit | None = None
         """The one that the user has last been led to."""
         self.is_searching = False
         self.is_cut_short = False
         self._ranks: dict[str, int] = {}
+        self._in_view: Scene | None = None
 
-    def begin(self, session: SessionFacts, query: Query | None) -> None:
+    def begin(self, session: SessionFacts, query: Query | None, in_view: Scene | None) -> None:
+        self._in_view = in_view
         self.query, self.found, self.current, self.is_searching = query, [], None, query is not None
         self.is_cut_short = False
         self.take_roster(session)
@@ -38,7 +41,10 @@ class Hits(Panel[Hit]):
         self._ranks = {agent_id: rank for rank, agent_id in enumerate(session.agents)}
 
     def order(self, agent_id: str, line: int | None, path: str = "") -> HitOrder:
-        return self._ranks.get(agent_id, sys.maxsize), sys.maxsize if line is None else line, path
+        """First come the lines that were in view when the search began; then all others, by agent."""
+        scene, line = self._in_view, sys.maxsize if line is None else line
+        is_in_view = scene is not None and scene.agent_id == agent_id and not path and scene.shows(line)
+        return not is_in_view, self._ranks.get(agent_id, sys.maxsize), line, path
 
     def order_of(self, hit: Hit) -> HitOrder:
         return self.order(hit.agent_id, hit.line, "" if hit.line else hit.path)
@@ -62,12 +68,18 @@ class Hits(Panel[Hit]):
         return "Searching…" if self.is_searching else "Nothing was found."
 
     def draw(self, scene: Scene, row: Hit, width: int) -> Row:
-        return hit_row(row, width, len(next(reversed(self._ranks))) if len(self._ranks) > 1 else 0)
+        return hit_row(
+            scene.session, row, width, len(next(reversed(self._ranks))) if len(self._ranks) > 1 else 0
+        )
 
     def detail(self, scene: Scene, row: Hit) -> Detail | None:
         if (query := self.query) is None:
             return None
         blocks: list[Block] = [note(f"In {row.path}")] if row.path else []
+        blocks[:0] = filter(None, [row_of_call(scene.session, row)])
+        for asked, turn in prompts_behind(scene.session, row):
+            blocks.append(Row([muted(f"{asked.agent_id} {asked.view.name(turn)} "), unmarked(turn.label)]))
+        blocks += [Heading(row.kind)] if blocks else []
         blocks += [Passage("output", each.text) for each in texts_of_hit(scene.session, query, row)]
         where = [row.agent_id, row.turn_id, row.line and f"line {row.line}", row.undone and "undone"]
         title = " · ".join(filter(None, (row.kind, more_lines(row))))

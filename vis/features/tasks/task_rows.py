@@ -32,7 +32,7 @@ def listed_task_row(scene: Scene, task: Task) -> Row:
 
 def listed_task_detail(scene: Scene, task: Task) -> Detail:
     info, detail = scene.view.task_info(task), task_detail(scene, task)
-    facts, *output = detail.blocks
+    *output, heading, facts = detail.blocks
     assert isinstance(facts, Facts)
     recorded = as_dict(scene.bodies.record(info.info_line).get("info"))
     timeout = as_int(recorded.get("timeoutMs"))
@@ -43,20 +43,23 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
         "timeout": figures.duration(timeout) if timeout else "",
         "pid": str(as_int(recorded.get("pid")) or ""),
     }
-    blocks: list[Block] = [Facts([*(dict(facts.pairs) | more).items()])]
+    about: list[Block] = [heading, Facts([*(dict(facts.pairs) | more).items()])]
+    blocks: list[Block] = []
     if is_undone(scene, scene.agent_id, task.line):
-        blocks.append(note("The turn that started it was undone, which does not stop a task.", BRANCH))
+        about.append(note("The turn that started it was undone, which does not stop a task.", BRANCH))
     asked = scene.view.call_interactions(info.call) if info.call and info.kind == "question" else []
     for each in asked:
         blocks += [Heading(each.kind), note(each.label, ""), Words([answer_span(scene.view, each)])]
     if info.kind == "shell" and detail.copy and detail.copy.count("\n") > 2 * LAST_LINES:
         blocks += [Heading("last lines"), Passage("output", _last_lines(detail.copy, LAST_LINES))]
-    if info.state == "running" and info.kind == "shell" and not output:
+    else:
+        blocks, output = [*blocks, *output], []
+    if info.state == "running" and info.kind == "shell" and not detail.copy:
         blocks.append(
             note("No output yet." if scene.is_present else "How far its output was is not recorded.")
         )
     where = f"{scene.agent_id} · line {task.line}" if task.line else scene.agent_id
-    return detail._replace(blocks=[*blocks, *output], where=where)
+    return detail._replace(blocks=[*blocks, *about, *output], where=where)
 
 
 def _is_in_doubt(scene: Scene) -> bool:

@@ -27,6 +27,7 @@ def _turn_cursor(ctx: click.Context, param: click.Parameter, value: str | None) 
 @options.at
 @click.option("--full", is_flag=True, help="Print each body below its row.")
 @click.option("--markdown", is_flag=True, help="Print a Markdown document.")
+@click.option("--conversation", is_flag=True, help="Print prompts and replies whole, with calls summed up.")
 @click.option(
     "--grade", type=click.Choice(["turn", "block"]), default="block", help="`turn` leaves steps out."
 )
@@ -46,6 +47,7 @@ def command(
     as_json: bool = False,
     full: bool = False,
     markdown: bool = False,
+    conversation: bool = False,
     grade: Grade = "block",
     page_size: int | None = None,
     before_turn: str | None = None,
@@ -56,6 +58,8 @@ def command(
         raise click.UsageError("give --before-turn or --after-turn, not both")
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both")
+    if conversation and (markdown or as_json or grade == "turn"):
+        raise click.UsageError("--conversation does not go with --markdown, --json or --grade turn")
     session = open_session(spec, home, assume_running=not as_json)
     scene = open_scene(session, agent, branch, at)
     query = PageQuery(page_size, before_turn, after_turn)
@@ -65,10 +69,12 @@ def command(
         from vis.session.file_history import load_undone_work
 
         load_undone_work(session, scene)
-        _print_text(scene, query, grade, full=full, markdown=markdown)
+        _print_text(scene, query, grade, full=full, markdown=markdown, conversation=conversation)
 
 
-def _print_text(scene: Scene, query: PageQuery, grade: Grade, *, full: bool, markdown: bool) -> None:
+def _print_text(
+    scene: Scene, query: PageQuery, grade: Grade, *, full: bool, markdown: bool, conversation: bool
+) -> None:
     from transcript.history.outline import is_top_level, unfolded
     from transcript.stream.entities import page_items
     from vis.entries.entry_details import entry_body
@@ -86,7 +92,11 @@ def _print_text(scene: Scene, query: PageQuery, grade: Grade, *, full: bool, mar
         write(piece.encode() for piece in markdown_document(scene, entries, full=full))
         return
     print_rows([*heading_rows(scene), Row([] if items else [muted("no turns")])])
-    if full:
+    if conversation:
+        from vis.features.turns.typesetting import print_conversation
+
+        print_conversation(scene, items, full=full)
+    elif full:
         for entry in entries:
             print_rows([row := entry_row(scene, entry)])
             if blocks := entry_body(scene, entry):

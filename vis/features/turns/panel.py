@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from rich.cells import cell_len
+
 from transcript.history.delta import Delta
-from transcript.history.nodes import Call, Item, Marker, Step, TaskRef, Turn, calls_of
+from transcript.history.nodes import Item, Step, Turn, calls_of
 from transcript.history.outline import (
     Entry,
     entry_at,
@@ -21,13 +23,14 @@ from transcript.history.outline import (
 from transcript.history.undos import is_to_be_undone
 from transcript.history.view import View
 from vis.entries.entry_details import entry_detail
-from vis.entries.entry_rows import entry_row
+from vis.entries.entry_rows import entry_row, turn_cells
 from vis.entries.file_changes import turn_spans
+from vis.entries.pauses import Pause, pause_before
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
+from vis.features.turns.leads import lead_of
 from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
-from vis.kit.parent import open_parent
 from vis.render.blocks import Detail
-from vis.render.row import BRANCH, Row, muted
+from vis.render.row import BRANCH, Row, Span, muted, row_text
 from vis.session.scene import Scene
 
 _SHOWN_WHEN_FOLDED = ("compaction", "damage")
@@ -36,16 +39,6 @@ _SHOWN_WHEN_FOLDED = ("compaction", "damage")
 def _key(node: Turn | Step) -> int:
     """A fold's key: the line, to outlive a replaced journal; negated for a step, as its turn may share it."""
     return node.line if isinstance(node, Turn) else -node.line
-
-
-def _subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
-    """One subagent can serve several calls, so go to the turn that began next after this time."""
-    agent = scene.session.agents.get(agent_id)
-    if agent is None:
-        return f"{agent_id} has no journal in this session"
-    turns = agent.scene.view.turns if agent.scene else []
-    turn = next((turn for turn in turns if turn.time >= time), None)
-    return Place(agent_id, turn.shown_line if turn and turn is not turns[-1] else None)
 
 
 def _item_line(entry: Entry) -> int:
@@ -129,8 +122,8 @@ class Turns(Panel[Entry]):
         if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
             fold = muted("▾ " if self._is_open(scene, row) or self._filter else "▸ ")
             left, indent = [fold, *left], drawn.indent
-        if isinstance(row, Turn) and not self._is_open(scene, row):
-            drawn = drawn._replace(right=[*turn_spans(scene, row, width), *drawn.right])
+        if isinstance(row, Turn):
+            drawn = drawn._replace(right=self._figures(scene, row, Row(left, drawn.right), width))
         if is_to_be_undone(scene.view, place_line(row)):
             right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
             return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])
@@ -149,17 +142,9 @@ class Turns(Panel[Entry]):
         return record_lines(scene.view, row)
 
     def enter(self, scene: Scene, row: Entry) -> Reaction:
-        if isinstance(row, Marker) and row.name == "fork":
-            return open_parent(scene, row)
-        if isinstance(row, Marker) and row.branch:
-            return Place(scene.agent_id, None, scene.tree.branch.at(row.line - 1).name)
-        if isinstance(row, TaskRef) and (agent_id := scene.view.task_info(row.task).agent_id):
-            return _subagent_place(scene, agent_id, row.time)
-        agents = scene.view.call_agents(row) if isinstance(row, Call) else []
-        if not isinstance(row, Call) or not agents:
-            return self.toggle(scene, row) if isinstance(row, Turn | Step) else Focus.DETAIL
-        options = [(each, partial(_subagent_place, scene, each, row.time)) for each in agents]
-        return Choose("subagent", options) if agents[1:] else options[0][1]()
+        return lead_of(scene, row) or (
+            self.toggle(scene, row) if isinstance(row, Turn | Step) else Focus.DETAIL
+        )
 
     def locate(self, scene: Scene, rows: Sequence[Entry]) -> int:
         entry = None if self.line is None else entry_at(scene.view, self.line)
@@ -194,7 +179,8 @@ class Turns(Panel[Entry]):
 
     def to_turn(self, direction: int, scene: Scene, row: Entry | None) -> Reaction:
         turns = (each for each in self._made[1][::direction] if isinstance(each, Turn)) if self._made else ()
-        return next((Select(turn) for turn in turns if row and (turn.line - row.line) * direction > 0), None)
+        line = place_line(row) - isinstance(row, Pause) if row else 0
+        return next((Select(turn) for turn in turns if (turn.shown_line - line) * direction > 0), None)
 
     def choose_filter(self, scene: Scene, row: Entry | None) -> Reaction:
         tools = Counter(call.name for call in calls_of(scene.view.turns))
@@ -206,6 +192,14 @@ class Turns(Panel[Entry]):
         had_one = self._filter is not None
         self._set_filter(None)
         return had_one
+
+    def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
+        """Where they would cut the prompt, a turn's lesser figures give way."""
+        files = [] if self._is_open(scene, turn) else turn_spans(scene, turn, width)
+        if cell_len(row_text(Row(row.left, [*files, *row.right]))) <= width:
+            return [*files, *row.right]
+        cells = turn_cells(scene.view, turn)
+        return [*(files and turn_spans(scene, turn, 0)), *cells.troubles, cells.tokens, cells.clock]
 
     def _set_filter(self, chosen: TurnFilter | None) -> None:
         self._filter = chosen
@@ -242,7 +236,7 @@ class Turns(Panel[Entry]):
             kept = [entry for entry in within if self._filter.keeps(view, entry)]
             yield from [item, *kept] if kept or self._filter.keeps(view, item) else []
             return
-        yield item
+        yield from (*pause_before(view, item), item)
         if isinstance(item, Turn) and self._is_open(scene, item):
             for entry in inside(view, item):
                 step = step_of(entry)

@@ -135,3 +135,12 @@ def test_fields_of_any_type_are_shown_without_an_error(built, seed):
         drawn = [*view.banner(scene, rows, 40), *(view.draw(scene, row, 40) for row in rows)]
         assert all(fit(row, 40) for row in drawn)
         assert all(view.detail(scene, row).title for row in rows)
+
+
+@pytest.mark.parametrize(("no_color", "legend"), [("", "█ Read"), ("1", "▚ Read")])
+async def test_the_bar_has_patterns_only_without_colour(story, monkeypatch, no_color, legend):
+    if no_color:
+        monkeypatch.setenv("NO_COLOR", no_color)
+    async with drive(story.directory, position=Position("main", line=story.second_step)) as app:
+        await app.press("3")
+        assert legend in app.text

@@ -29,10 +29,10 @@ async def test_hits_are_stepped_through_across_branches_and_agents(walruses):
         assert "1 of 4" in app.text
         assert "first walrus" in app.cursor_line
         await app.press("n")
-        assert "dropped walrus" in app.cursor_line
-        await app.press("n")
-        assert "3 of 4" in app.text
+        assert "2 of 4" in app.text
         assert "a folded walrus" in app.text
+        await app.press("n")
+        assert "dropped walrus" in app.cursor_line
         await app.press("n")
         assert app.screen.navigator.position.agent_id == "agent-0"
         await app.press("n", "N")
@@ -46,7 +46,7 @@ async def test_it_starts_at_the_current_place_and_marks_matches(walruses):
     line = next(number for number, text in enumerate(journal, 1) if '"look"' in text)
     async with drive(walruses, position=Position("main", line=line + 1)) as app:
         await look_for(app, "re:wal+rus")
-        assert "3 of 4" in app.text
+        assert "2 of 4" in app.text
         strips = app.screen._compositor.render_strips()
         marked = [each.text for strip in strips for each in strip if each.style and each.style.underline]
         assert marked.count("walrus") == 3  # two rows and the detail
@@ -58,12 +58,29 @@ async def test_the_list_of_hits_leads_back_to_turns(walruses):
         assert "No search yet" in app.text
         await look_for(app, "walrus")
         await app.press("n")
+        assert "✓ Bash ls" in app.cursor_line
+        await app.press("n")
         assert "dropped walrus" in app.cursor_line
         assert "undone" in app.cursor_line
         await app.press("G", "enter")
         assert app.screen.navigator.position.panel == "Turns"
         assert "a helpful walrus" in app.cursor_line
         assert "4 of 4" in app.text
+
+
+async def test_a_hit_says_its_tool_file_and_outcome_and_the_prompt_behind_a_subagent(built):
+    built.main.prompt("Tidy the **zoo**")
+    child = built.main.spawn("agent-1", "Rename it", "Rename")
+    built.agent("agent-1").turn(
+        "Rename it", tools=[("Edit", {"path": "pens/pool.py"}, "No walrus here", True)]
+    )
+    built.main.end_subagent(child)
+    async with drive(built.save(), size=(170, 40)) as app:
+        await app.press("0")
+        await look_for(app, "walrus")
+        assert "✗ Edit pens/pool.py" in app.cursor_line
+        assert "for t0 Tidy the zoo" in app.cursor_line
+        assert "agent-1 t0 Rename it" in app.text
 
 
 async def test_new_records_join_the_hits(built, walruses):
