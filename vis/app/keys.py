@@ -32,6 +32,11 @@ def _toggle_reading(host: Controller) -> Position:
     return host.position._replace(panel=TURNS)
 
 
+def _back(host: Controller) -> None:
+    if not host.panes.restore():
+        host.back()
+
+
 def _moving(move: Callable[[Navigator], str | None]) -> Callable[[Controller], None]:
     return partial(Controller.move, move=move)
 
@@ -55,7 +60,7 @@ _OWN: dict[str, Sequence[Shortcut[Controller]]] = {
         Shortcut("v", "Read as a conversation; back to the tree", _toggle_reading),
         Shortcut("m", "Give this pane the whole screen; back", lambda host: host.panes.toggle_maximised()),
         Shortcut("a", "Go to the agent tree", Controller.visit_agents),
-        Shortcut("escape", "Back; then clear the filter; then up to the parent agent", Controller.back),
+        Shortcut("escape", "Back; then clear the filter; then up to the parent agent", _back),
     ],
     "The selected row": [
         Shortcut("r", "Show its raw records", lambda host: host.panes.toggle_raw()),

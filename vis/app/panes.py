@@ -224,6 +224,13 @@ class Panes:
     def toggle_maximised(self) -> None:
         self._screen.toggle_class("maximised")
 
+    def restore(self) -> bool:
+        """Show all panes again. Whether one had the whole screen."""
+        if was_maximised := self._screen.has_class("maximised"):
+            self.toggle_maximised()
+            self.focus_main()
+        return was_maximised
+
     def cycle_focus(self, direction: int) -> None:
         panes = [self.main.widget, self.detail_pane, self.agents.widget][: 2 + (len(self.session.agents) > 1)]
         index = next((index for index, pane in enumerate(panes) if pane is self._screen.focused), 0)

@@ -21,6 +21,8 @@ Spot = tuple[int, ...]
 _DEPTH = 4
 _MARGIN = 3
 _KEPT_NODES = 600
+_LONG_TEXT = 500
+_KEPT_TEXTS = 20
 _SECTION_HEIGHT = 12
 """What the scrollbar takes a section for."""
 
@@ -49,6 +51,8 @@ class Reader(LineScroller):
         """How far below the top of the widget the cursor is."""
         self._visible: list[Spot] = []
         self._children: dict[Spot, Sequence[Any]] = {}
+        self._long_texts: dict[tuple[Spot, int, str], list[DrawnLine]] = {}
+        """Their lines outlast `show`, so that a live update does not lay them out again."""
         self._laid_out_for = Size()
         self._is_jumping = False
         self.is_at_end = True
@@ -204,11 +208,20 @@ class Reader(LineScroller):
             elif len(node) == 2:
                 self._children[node] = self._source.chunks(self._below(node[:1])[node[1]], width)
             else:
-                try:
-                    self._children[node] = lines_of(self._below(node[:2])[node[2]], self.app.console, width)
-                except Exception as error:
-                    self._children[node] = [[Segment(self._source.on_error(error))]]
+                self._children[node] = self._lines(node, width)
         return self._children[node]
+
+    def _lines(self, node: Spot, width: int) -> list[DrawnLine]:
+        chunk = self._below(node[:2])[node[2]]
+        text = chunk.text[chunk.start : chunk.stop]
+        lines = self._long_texts.pop((node, width, text), None)
+        try:
+            lines = lines or lines_of(chunk, self.app.console, width)
+        except Exception as error:
+            return [[Segment(self._source.on_error(error))]]
+        if len(text) > _LONG_TEXT:
+            self._long_texts = dict([*self._long_texts.items(), ((node, width, text), lines)][-_KEPT_TEXTS:])
+        return lines
 
     def _line(self, spot: Spot) -> DrawnLine:
         line: DrawnLine = self._below(spot[:3])[spot[3]]

@@ -62,8 +62,9 @@ async def test_any_pane_can_have_the_whole_screen_and_turns_can_be_leafed_throug
         assert "second reply" in app.text
         await app.press("K")
         assert "alpha beta" in app.text
-        await app.press("escape", "m")
+        await app.press("escape")
         assert "alpha beta" in app.text
+        assert "after lunch" in app.text
 
 
 async def test_what_looks_clickable_is(story):

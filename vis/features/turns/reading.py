@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 from transcript.history.nodes import Call, Item, Marker, Reply, Step, TaskRef, Turn
@@ -57,6 +57,7 @@ def _can_unfold(row: Paragraph) -> bool:
 class Conversation(Document[Paragraph]):
     def __init__(self) -> None:
         super().__init__()
+        self._parts = lru_cache(2)(lambda view, item: list(conversation(view, [item])))
         self._all_open = False
         self._open: dict[_Fold, bool] = {}
         self._revealed: set[_Fold] = set()
@@ -77,7 +78,7 @@ class Conversation(Document[Paragraph]):
         return scene.view.items
 
     def paragraphs(self, scene: Scene, section: Item) -> Sequence[Paragraph]:
-        return list(paragraphs(conversation(scene.view, [section]), partial(self._is_open, scene)))
+        return list(paragraphs(self._parts(scene.view, section), partial(self._is_open, scene)))
 
     def typeset(self, scene: Scene, row: Paragraph, width: int) -> Sequence[Inset]:
         return typeset(scene, row, width, is_open=self._is_open(scene, row.part))
@@ -104,7 +105,7 @@ class Conversation(Document[Paragraph]):
     def reveal(self, scene: Scene, line: int) -> None:
         view, entry = scene.view, _told_at(scene.view, line)
         self._revealed = set()
-        for part in conversation(view, [view.items[_section_of(view, entry)]]) if entry else ():
+        for part in self._parts(view, view.items[_section_of(view, entry)]) if entry else ():
             if entry and (part is entry or (isinstance(part, CallRun) and entry in part.entries)):
                 self._revealed = {_fold(scene, part), _fold(scene, entry)}
 
@@ -147,7 +148,7 @@ class Conversation(Document[Paragraph]):
             return None
         parts = [row.part]
         if not _can_unfold(row) and (turn := turn_of(_entry(row.part))):
-            parts = [each for each in conversation(scene.view, [turn]) if isinstance(each, CallRun)]
+            parts = [each for each in self._parts(scene.view, turn) if isinstance(each, CallRun)]
         opens = not all(self._is_open(scene, part) for part in parts)
         self._open |= {_fold(scene, part): opens for part in parts}
         self._revealed -= {_fold(scene, part) for part in parts}
