@@ -176,7 +176,7 @@ class SearchScreen(ListScreen):
         session = self._loaded(found.session.path)
         scene = session.load(found.hit.agent_id) if found.hit.agent_id in session.agents else None
         hits = Hits()
-        hits.begin(session, query)
+        hits.begin(session, query, None)
         detail = hits.detail(scene, found.hit) if scene else None
         return detail and detail._replace(where=f"{found.session.id} · {detail.where}")
 
@@ -184,6 +184,6 @@ class SearchScreen(ListScreen):
 def _draw(found: list[_Found], index: int, width: int) -> Row:
     (session, hit), room = found[index], width // 5
     title = set_cell_size(shortened(session.title[:200], room), room) + "  "
-    row = hit_row(hit, width - len(title), 8 if width > 100 else 0)
+    row = hit_row(None, hit, width - len(title), 8 if width > 100 else 0)
     is_first = not index or found[index - 1].session is not session
     return row._replace(left=[(title, "bold") if is_first else muted(title), *row.left])
