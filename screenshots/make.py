@@ -22,6 +22,7 @@ PICTURES = {
     "logs": ((150, 26), "9"),
     "files": (WIDE, "d j j j j j j space"),
     "blame": (WIDE, "d j j j j b"),
+    "compare": (WIDE, "2 g J equals_sign K K"),
     "small": ((80, 24), "T left_square_bracket left_square_bracket"),
 }
 

@@ -39,11 +39,11 @@ def offer_comparison(host: Host) -> Reaction:
 
 
 def compare_with_session(host: Host, spec: str) -> Reaction:
-    """The other session goes on the left, unless it is a fork of this one."""
+    """The other session goes on the right, unless it is the parent of this one."""
     other, position = host.open_beside(spec), host.position
     branch = position.branch if position.agent_id == MAIN else None
-    sides = [Contender(other, MAIN), Contender(host.session, MAIN, branch)]
-    return _show(host, *(reversed(sides) if other.state.forked_from == host.session.id else sides))
+    sides = [Contender(host.session, MAIN, branch), Contender(other, MAIN)]
+    return _show(host, *(reversed(sides) if host.session.state.forked_from == other.id else sides))
 
 
 def _with_branches(host: Host, now: Scene, *branches: Branch) -> Reaction:

@@ -49,6 +49,13 @@ class CompareRow(NamedTuple):
         return line.name if isinstance(line, Aspect) else line if isinstance(line, Section) else type(line)
 
 
+class _Made(NamedTuple):
+    contenders: tuple[Contender, ...]
+    revisions: list[int]
+    unfolded: bool
+    rows: list[CompareRow]
+
+
 class Compare(Panel[CompareRow]):
     slow = True
     shares_cursor = False
@@ -57,7 +64,7 @@ class Compare(Panel[CompareRow]):
     def __init__(self) -> None:
         super().__init__()
         self._contenders: tuple[Contender, ...] = ()
-        self._rows: list[CompareRow] = []
+        self._made: _Made | None = None
         self._unfolded = False
         self._left_from: CompareRow | None = None
         self._revisions: list[int] = []
@@ -72,7 +79,7 @@ class Compare(Panel[CompareRow]):
         )
 
     def choose(self, left: Contender, right: Contender) -> None:
-        self._contenders, self._rows, self._left_from = (left, right), [], None
+        self._contenders, self._left_from, self._rests_until = (left, right), None, 0
 
     def version(self, scene: Scene) -> object:
         if time.monotonic() >= self._rests_until:
@@ -80,14 +87,21 @@ class Compare(Panel[CompareRow]):
         return self._contenders, self._revisions
 
     def rows(self, scene: Scene) -> Sequence[CompareRow]:
-        began, contenders = time.monotonic(), self._contenders
-        scenes = [*filter(None, (each.scene() for each in contenders))]
-        if len(scenes) < 2:
-            return []
-        comparison = Comparison(scenes[0], scenes[1], self._rows[0].comparison if self._rows else None)
-        rows = [CompareRow(comparison, line) for line in comparison.lines(unfolded=self._unfolded)]
-        if contenders is self._contenders:
-            self._rows, self._rests_until = rows, rest_after(began)
+        """Keys ask for the rows too, so only what has changed is made again."""
+        contenders, revisions, unfolded = self._contenders, self._revisions, self._unfolded
+        made = self._made if self._made and self._made.contenders is contenders else None
+        if made and made.revisions == revisions:
+            if made.unfolded == unfolded:
+                return made.rows
+            comparison = made.rows[0].comparison
+        else:
+            began, scenes = time.monotonic(), [*filter(None, (each.scene() for each in contenders))]
+            if len(scenes) < 2:
+                return made.rows if made else []
+            comparison = Comparison(scenes[0], scenes[1], made.rows[0].comparison if made else None)
+            self._rests_until = rest_after(began) if made else 0
+        rows = [CompareRow(comparison, line) for line in comparison.lines(unfolded=unfolded)]
+        self._made = _Made(contenders, revisions, unfolded, rows)
         return rows
 
     def empty(self, scene: Scene) -> str:
@@ -125,14 +139,14 @@ class Compare(Panel[CompareRow]):
         return next((index for index, row in enumerate(rows) if row.line == row.comparison.first), 0)
 
     def find_again(self, scene: Scene, rows: Sequence[CompareRow], row: CompareRow, index: int) -> int:
-        if index < len(rows) and rows[index].identity == row.identity:
-            return index
+        if rows and rows[0].comparison is row.comparison and row in rows:
+            return rows.index(row)
         folded = row.line.turns if isinstance(row.line, Pair) else None
         places = {each.identity: place for place, each in enumerate(rows)}
         return places.get(row.identity, places.get(folded, index))
 
     def _to_difference(self, direction: int, scene: Scene, row: CompareRow | None) -> Reaction:
-        rows = self._rows
+        rows = self._made.rows if self._made else []
         here = self.find_again(scene, rows, row, 0) if row else 0
         ahead = range(here + direction, len(rows) if direction > 0 else -1, direction)
         found = next((rows[index] for index in ahead if _begins_difference(rows, index)), None)

@@ -197,12 +197,12 @@ async def test_it_opens_on_the_first_difference_and_goes_to_the_next(tries):
 async def test_enter_opens_either_side_and_esc_comes_back(tries):
     async with drive(tries[0].directory) as app:
         await compare_with(app, tries[1])
-        await app.press("J", "enter", "j", "enter")
+        await app.press("J", "enter", "enter")
         assert app.screen.navigator.position.panel == "Turns"
         assert "A test session" in app.cursor_line
         await app.press("escape")
         assert "Another try" in app.cursor_line
-        await app.press("enter", "enter")
+        await app.press("enter", "j", "enter")
         await app.until(lambda: app.screen.session.title == "Another try")
 
 
@@ -221,3 +221,20 @@ async def test_snapshot(home, snapshot, size):
         await app.until("⚠")
         await app.press("2", "g", "J", "equals_sign")
         snapshot("compare_{}x{}".format(*size), app.text)
+
+
+async def test_keys_compare_nothing_again(tries):
+    async with drive(tries[0].directory) as app:
+        await compare_with(app, tries[1])
+        made = app.screen.main.row.comparison
+        await app.press("J", "space", "K")
+        assert app.screen.main.row.comparison is made
+
+
+async def test_a_fork_offers_its_parent_first(home, tmp_path):
+    parent = SessionBuilder(home, cwd=str(tmp_path))
+    parent.main.turn("shared")
+    parent.main.turn("went on")
+    async with drive(run_json("fork", parent.save(), "--at", "t0", "--home", home)["path"]) as app:
+        await app.press("equals_sign", "enter")
+        await app.until("first difference: only parent 7d3f1c52 has this turn")
