@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
 from vis.features.fork.plan import ForkPlan
 from vis.features.fork.report import cautions, plan_blocks, rollback_command
@@ -35,6 +36,8 @@ def command(
     At a turn it goes on after that turn; at a step, from before that step's reply.
     """
     session = open_session(spec, home, assume_running=True)
+    if session.source.agent != MAIN:
+        raise SessionError(f"a fork goes on from main, not {session.source.agent}; name the session's folder")
     now = session.present(MAIN, readable=True)
     plan = ForkPlan(session, resolve(now, branch, at, before_reply=True), home, cwd)
     if trouble := write_fork(plan):

@@ -39,9 +39,13 @@ class JournalCopy:
         self._tasks: dict[str, Json] = {}
         self._reported: set[tuple[str, ...]] = set()
         self._has_runtime = self._has_origin = self._is_elsewhere = False
+        owners: set[str] = set()
         for line, record in scene.bodies.records(0, scene.view.at):
             self.latest_time = max(self.latest_time, time_of(record))
             self._take(record, line)
+            owners.add(as_text(record.get("agentId")))
+        if (named := owners - {""}) and scene.agent_id not in named:
+            raise SessionError(f"{journal.relative} is the journal of {min(named)}; fork its whole session")
 
     @property
     def size(self) -> int:

@@ -316,3 +316,13 @@ def test_it_gives_the_command_that_rolls_files_back_only_where_that_is_exact(hom
     else:
         patch = run(*shlex.split(made["rollback"].partition(" | ")[0])[1:]).stdout
         assert patch.endswith("-x = 2\n+x = 1\n")
+
+
+def test_a_lone_journal_is_forked_only_if_it_is_mains(source, home, work, tmp_path):
+    source.main.turn("go")
+    source.agent("agent-0").turn("job")
+    source.save()
+    lone = [shutil.copy(source.wire(each), tmp_path / f"{each}.jsonl") for each in ("main", "agent-0")]
+    assert prompts(run_json("fork", lone[0], "--cwd", work, "--home", home)["path"]) == ["go"]
+    for spec in (lone[1], source.wire("agent-0")):
+        assert "agent-0;" in str(run("fork", spec, "--cwd", work, "--home", home).exception)
