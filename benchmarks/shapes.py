@@ -42,6 +42,7 @@ def all_shapes(inputs: Inputs) -> list[Shape]:
         told("Open a turn of {} steps", 700, stories.long_turn, _open),
         told("Open {} undos", 1000, stories.undos, _open),
         told("`branches` of {} undos", 1000, stories.undos, partial(_command, "branches")),
+        told("`compare` of two branches of {} turns", 200, stories.two_tries, partial(_command, "compare")),
         Shape("Show {} MB of output and go to its end", 2, output, _read_output, partial(output, 0)),
         told("Open {} subagents", 400, stories.subagents, _open),
         told("Open {} MB of CJK text", 5, stories.cjk, _open),

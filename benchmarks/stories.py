@@ -65,6 +65,16 @@ def undos(session: SessionBuilder, count: int) -> None:
         session.main.turn(f"Keep {number}")
 
 
+def two_tries(session: SessionBuilder, count: int) -> None:
+    """The same turns on two branches, with every tenth result another."""
+    for attempt in range(2):
+        for number in range(count):
+            output = _CODE if number % 10 else f"attempt {attempt}"
+            session.main.turn(f"Task {number}", tools=[("Bash", {"command": "make"}, output)])
+        if not attempt:
+            session.main.undo(count)
+
+
 def subagents(session: SessionBuilder, count: int) -> None:
     for _ in range(count):
         delegate(session)
