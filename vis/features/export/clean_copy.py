@@ -56,6 +56,8 @@ class CleanCopy:
             self._write(path)
         (self.directory / "agents").mkdir(exist_ok=True)
         (self.directory / "manifest.json").write_bytes(dump_json(self.scrubber.record(manifest), indent=True))
+        if source.loose:
+            (self.directory / "state.json").write_bytes(b"{}")
         shutil.rmtree(self._still.root, ignore_errors=True)
 
     def _take_still(self, source: SessionSource) -> None:

@@ -30,6 +30,8 @@ _LOG_MESSAGES = (
 _IMPORT_TAG = "<imported_conversation"
 _ID_ARGUMENTS = ("resume", "task_id")
 _SHORTEST_LONG_ID = 24
+_INNER_CALL = re.compile(r"(.{1,100})(:[0-9]{1,3})")
+"""A call that a script makes has the id of the script's call, and a number."""
 _ENDING = re.compile(r"(?:\.(?:json|md|txt)|@v\d{1,6})\Z")
 _NUMBERED_NAME = re.compile(r"v\d{1,6}|kimi-code\.log\.\d{1,3}|wire\.jsonl\.before-repair-\d{1,6}|\.{0,2}|~")
 _ROOT = re.compile(r"[A-Z]:(?=[/\\])")
@@ -112,7 +114,10 @@ class NoText(Scrubber):
         return self._word(key, value) if len(value) < _SHORTEST_LONG_ID else self.text(value)
 
     def _word(self, key: str, value: str) -> str:
-        return value if allowed.is_structural(key, value) else self.text(value)
+        if allowed.is_structural(key, value):
+            return value
+        inner_call = _INNER_CALL.fullmatch(value) if key in allowed.ID_FIELDS else None
+        return self._word(key, inner_call[1]) + inner_call[2] if inner_call else self.text(value)
 
     def _path(self, path: str) -> str:
         """Step by step, so that a relative path and an absolute one still name the same file."""

@@ -109,3 +109,13 @@ def test_an_export_that_is_called_off_leaves_the_old_file_and_no_copy(home, tmp_
         export(session_at(session), Request(path, "html", overwrite=True), give_up)
     assert path.read_text() == "mine"
     assert set(tmp_path.iterdir()) == {home, path}
+
+
+def test_a_journal_on_its_own_is_exported_without_its_neighbours(built, tmp_path, exported):
+    built.main.turn("aardvark")
+    journal = tmp_path / "sent.jsonl"
+    journal.write_bytes(built.main.bytes())
+    (tmp_path / "notes.txt").write_text("bison")
+    path, text, _ = exported(journal, "zip")
+    assert [word for word in WORDS if word in text] == ["aardvark"]
+    assert run_json("check", path) == []

@@ -13,7 +13,7 @@ _FILE_NAME = (
     r"(?:\.env(?:rc|[.-][\w.-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)"
     r"|\.dev\.vars|\.vault-token|\.my\.cnf|\.s3cfg|kubeconfig|\.kube[/\\]config|\.docker[/\\]config\.json"
-    r"|\.aws[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
+    r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
     r"|run/secrets/[\w.-]+)"
 )
 _TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
