@@ -12,6 +12,7 @@ from tests.support import demo_directory, drive
 WIDE = (150, 38)
 PICTURES = {
     "turns": (WIDE, "g J space j j j j j j j j j j"),
+    "conversation": ((120, 35), "v g J"),
     "branches": (WIDE, "2 g J"),
     "context": (WIDE, "g J J space j j 3"),
     "timeline": (WIDE, "4"),
