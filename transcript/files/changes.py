@@ -272,8 +272,11 @@ def call_counts(history: FileHistory, journal: Journal, call: Call) -> Counts:
     if not (operation := read_operation(journal.view, journal.bodies, call)):
         return Counts(0, 0, False)
     is_plain = operation.kind == "append" or (operation.kind == "edit" and operation.times == 1)
-    if not is_plain and (contents := call_contents(history, journal, call)):
-        return Counts(*line_counts(*contents))
+    known = history.memory.counts
+    if not is_plain and call not in known and (contents := call_contents(history, journal, call)):
+        known[call] = line_counts(*contents)
+    if call in known:
+        return Counts(*known[call])
     old, new = (text.removesuffix(b"\n") + b"\n" if text else b"" for text in (operation.old, operation.new))
     added, removed = line_counts(old, new)
     return Counts(added * (operation.times or 1), removed * (operation.times or 1), is_plain)

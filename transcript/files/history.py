@@ -34,7 +34,7 @@ class Memory:
         self.contents = Contents(backup)
         self.searched: set[object] = set()
         self.counts: dict[object, tuple[int, int]] = {}
-        self.proof = lru_cache(256)(self._proof)
+        self.proof = lru_cache(64)(self._proof)
 
     def _proof(self, period: Period, name: str, lacking: int) -> Proof:
         """It is made again when fewer of its hashes are `lacking` their bytes."""

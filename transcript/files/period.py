@@ -72,6 +72,7 @@ class Period:
         self._next = turns[index + 1] if index + 1 < roster.turn_count else None
         self._last_line = self._next.line - 1 if self._next else main.view.at
         self._main, self._roster, self._names = main, roster, names
+        self._events: dict[str, list[Event]] = {}
         self._company = roster.company.get(index, [])
 
     def moment(self, journal: Journal, line: float, time: int) -> Moment:
@@ -124,6 +125,11 @@ class Period:
 
     def events(self, name: str) -> list[Event]:
         """Of one file, in the order in which they took effect."""
+        if name not in self._events:
+            self._events[name] = self._ordered(name)
+        return self._events[name]
+
+    def _ordered(self, name: str) -> list[Event]:
         uses = self.uses.get(name, [])
         hashes = self._hashes.get(name, []) if any(use.writes for use in uses) else []
         events: list[Event] = [*hashes]

@@ -130,7 +130,7 @@ class Proof:
     def _lacks_start(self) -> bool:
         return self.tracked is not None and self.replays[0].data is None
 
-    @property
+    @once
     def _effective(self) -> list[Use]:
         return [use for use in self.uses if use.outcome != "failed"]
 
@@ -175,9 +175,13 @@ class Proof:
     def _disagreements(self) -> list[tuple[Moment | None, Moment]]:
         """Where a call found the file other than the replay has it, each with the origin of that replay."""
         starts = [use.start for use in self.writes]
+        agents = {use.journal.agent_id for use in self.uses}
+        rivals = {name: [each for each in self.writes if each.journal.agent_id != name] for name in agents}
         found = []
         for use in self.uses:
-            if (self.tracked and use.start < self.tracked.start) or any(map(use.races, self.writes)):
+            if (self.tracked and use.start < self.tracked.start) or any(
+                map(use.races, rivals[use.journal.agent_id])
+            ):
                 continue
             count = bisect_right(starts, use.start)
             if use.writes and use.outcome == "done":

@@ -101,8 +101,7 @@ class Blame:
 
     def __init__(self, first: bytes = b"") -> None:
         self._data = first
-        self._lines = split_lines(first)
-        self._authors: list[Author | int] = [*range(len(self._lines))]
+        self._authors: list[Author | int] = [*range(len(split_lines(first)))]
         self.removers: dict[int, Author] = {}
         """By the index of a line of the first content."""
         self._unproved: set[bytes] = set()
@@ -121,21 +120,29 @@ class Blame:
             self._unproved.clear()
 
     def _change(self, data: bytes, by: Author) -> None:
-        lines = split_lines(data)
+        head, old, new = _differing_lines(self._data, data)
         authors: list[Author | int] = []
-        for kind, old_start, old_stop, new_start, new_stop in line_edits(self._lines, lines):
-            old = self._authors[old_start:old_stop]
+        for kind, old_start, old_stop, new_start, new_stop in line_edits(old, new):
+            earlier = self._authors[head + old_start : head + old_stop]
             if kind == "equal":
-                authors += old
+                authors += earlier
                 continue
-            involved = self._lines[old_start:old_stop] + lines[new_start:new_stop]
+            involved = old[old_start:old_stop] + new[new_start:new_stop]
             author = "unknown" if by == "outside" and not self._unproved.isdisjoint(involved) else by
             if isinstance(by, Use):
                 self._unproved.update(involved)
-            self.removers.update((each, author) for each in old if isinstance(each, int))
+            self.removers.update((each, author) for each in earlier if isinstance(each, int))
             authors += [author] * (new_stop - new_start)
-        self._data, self._lines, self._authors = (
-            data,
-            lines,
-            ["before"] * len(lines) if by == "before" else authors,
-        )
+        self._data, self._authors[head : head + len(old)] = data, authors
+
+
+def _differing_lines(old: bytes, new: bytes) -> tuple[int, list[bytes], list[bytes]]:
+    """How many lines both start with, and the lines of each between those and the ones that both end with."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = old.rfind(b"\n", 0, Prefix.similarity(old, new)) + 1
+    shared = Postfix.similarity(old[start:], new[start:])
+    newline = old.find(b"\n", len(old) - shared)
+    end = len(old) - newline - 1 if newline >= 0 else 0
+    before, after = (split_lines(each[start : len(each) - end]) for each in (old, new))
+    return old.count(b"\n", 0, start), before, after

@@ -9,8 +9,6 @@ from transcript.history.tree import Tree
 from transcript.history.view import View
 from transcript.wire.branches import Branch, Chain
 
-EDITING_TOOLS = ("Write", "Edit")
-
 
 def is_left_behind(view: View, line: int) -> bool:
     """Whether the agent's own undos had removed a line by then. Nothing removes an undo or a fork."""

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from itertools import dropwhile, groupby
 from typing import NamedTuple
 
-from transcript.history.nodes import Call, TaskRef
+from transcript.history.nodes import WRITING_TOOLS, Call, TaskRef
 from transcript.history.outline import Attempt, Entry
-from transcript.history.undos import EDITING_TOOLS
 from transcript.history.view import View
 from vis.render import figures
 from vis.render.row import BAD, LIVE, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
 
-_VERBS = {"Read": "read", "ReadMediaFile": "read", **dict.fromkeys(EDITING_TOOLS, "edited")}
+_VERBS = {"Read": "read", "ReadMediaFile": "read", **dict.fromkeys(WRITING_TOOLS, "edited")}
 _SEARCHES = ("Grep", "Glob")
 _MOST_MARKS = 4
 _CHANGE_OF_FOLDER = re.compile(r"^\s*cd\s[^&;\n]*(&&|;|\n)")

@@ -30,7 +30,7 @@ DOUBTS: dict[Doubt, str] = {
     "binary": "it is not UTF-8 text",
     "oversize": "it is over 4 MiB, so Kimi Code took no hash of it",
 }
-UNEXPLAINED = {"outside": "changed outside the calls", "unknown": "changed, by whom is not known"}
+UNEXPLAINED = {"outside": "changed with no call to explain it", "unknown": "changed, by whom is not known"}
 _STATUS_MARKS = {
     "added": ("A", GOOD),
     "modified": ("M", WARN),

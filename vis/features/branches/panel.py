@@ -58,7 +58,7 @@ class Branches(Panel[GraphRow]):
         )
 
     def version(self, scene: Scene) -> object:
-        return scene, _whole(scene)
+        return scene, _whole(scene), scene.session.loaded_count
 
     def rows(self, scene: Scene) -> Sequence[GraphRow]:
         view = _whole(scene).view

@@ -95,7 +95,7 @@ class Files(Panel[FileRow]):
         rows: list[FileRow] = []
         for change in scope.changes.files:
             rows.append(ChangedFile(change.path, change, file_row(change)))
-            rows += versions_of(change) if change.path in self._unfolded else ()
+            rows += versions_of(scope.changes.history, change) if change.path in self._unfolded else ()
         for path, reads in scope.changes.only_read.items() if self._shows_reads else ():
             rows.append(ReadFile(path, reads[-1][0].agent_id, reads[-1][1], len(reads)))
         self._banner = _summary(scope)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from transcript.files.changes import Counts, FileChange, call_contents, call_counts, line_counts
 from transcript.files.events import Use
+from transcript.files.history import FileHistory
+from transcript.files.lost import lost_writes
 from transcript.files.versions import Version
 from vis.entries.file_changes import (
     UNEXPLAINED,
@@ -14,7 +16,7 @@ from vis.entries.file_changes import (
     origin_of,
 )
 from vis.render.blocks import Block, Detail, Facts, note
-from vis.render.row import BRANCH, LIVE, WARN, Row
+from vis.render.row import BAD, BRANCH, LIVE, WARN, Row
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 
@@ -24,12 +26,19 @@ _INDENT = 4
 class FileVersion(NamedTuple):
     path: str
     version: Version
+    is_lost: bool = False
+    """The call's text was gone when its turn ended."""
 
 
-def versions_of(change: FileChange) -> list[FileVersion]:
+def versions_of(history: FileHistory, change: FileChange) -> list[FileVersion]:
     """Between the two ends of a change, oldest first."""
-    versions = (each for each in change.versions() if isinstance(each.by, Use) or each.data != each.earlier)
-    return [FileVersion(change.path, each) for each in versions if each.by != "before"]
+    versions = [each for each in change.versions() if isinstance(each.by, Use) or each.data != each.earlier]
+    periods = {history.period(each.moment[0]) for each in versions if not isinstance(each.by, Use)}
+    lost = {each.use.call for period in periods for each in lost_writes(history, period)}
+    shown = (each for each in versions if each.by != "before")
+    return [
+        FileVersion(change.path, each, isinstance(each.by, Use) and each.by.call in lost) for each in shown
+    ]
 
 
 def version_row(scene: Scene, row: FileVersion) -> Row:
@@ -40,8 +49,8 @@ def version_row(scene: Scene, row: FileVersion) -> Row:
         return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
     origin = origin_of(scene, by.journal, by.call)
     name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
-    counts = call_counts(history, by.journal, by.call)
-    return Row([name, (f"{by.call.name} ", "bold"), origin.turn.label], [counts_span([counts])], _INDENT)
+    right = [("lost" * row.is_lost, f"bold {BAD}"), counts_span([call_counts(history, by.journal, by.call)])]
+    return Row([name, (f"{by.call.name} ", "bold"), origin.turn.label], right, _INDENT)
 
 
 def version_detail(scene: Scene, row: FileVersion) -> Detail:

@@ -76,6 +76,10 @@ class Turns(Panel[Entry]):
             Key("F", "filter", self.choose_filter),
         )
 
+    def version(self, scene: Scene) -> object:
+        """A turn's files include those of subagents, which are read later."""
+        return scene, scene.session.loaded_count
+
     def rows(self, scene: Scene) -> Sequence[Entry]:
         view = scene.view
         if view.last_turn:

@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.support import drive
+from tests.support import drive, open_session
 from tests.workshop import Workshop
+from vis.features.branches.panel import Branches
+from vis.features.turns.panel import Turns
 
 TEXT = "".join(f"value_{number} = {number}\n" for number in range(30))
 
@@ -108,3 +110,22 @@ async def test_u_on_an_undo_copies_the_command_that_reverts_it(shop, keys):
         await app.press(*keys, "u")
         await app.until(lambda: app.app.clipboard)
         assert "--undo b1 --patch --reverse | git -C /home/sam/tidepool" in app.app.clipboard
+
+
+async def test_a_file_s_history_marks_the_edits_that_were_lost(tmp_path):
+    shop = Workshop(tmp_path, {"a.py": TEXT})
+    with shop.turn():
+        shop.race("a.py", [("= 3\n", "= 33\n"), ("= 7\n", "= 77\n")], winner=1)
+    async with drive(shop.save()) as app:
+        await app.press("d", "space")
+        assert "agent-0 Edit Go on lost +1 -1" in words(app.text)
+        assert "agent-1 Edit Go on +1 -1" in words(app.text)
+
+
+def test_rows_that_count_files_are_drawn_again_when_a_subagent_has_been_read(shop):
+    session = open_session(shop.save())
+    session.load("main")
+    scene, panels = session.agents["main"].scene, (Turns(), Branches())
+    before = [panel.version(scene) for panel in panels]
+    session.load("agent-0")
+    assert all(panel.version(scene) != version for panel, version in zip(panels, before, strict=True))
