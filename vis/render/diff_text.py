@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
+from rapidfuzz import fuzz
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
@@ -17,8 +18,9 @@ SIDE_BY_SIDE_WIDTH = 110
 _RANGE = re.compile(r"@@ -(\d+),\d+ \+(\d+),\d+ @@")
 _WORD = re.compile(r"\w+|\s+|.")
 _STYLES = {"+": GOOD, "-": BAD}
-_LEAST_SHARED = 0.4
-"""Of a line's characters. Below it, marking words would mark nearly all."""
+_LOOKED_AHEAD = 8
+_LEAST_LIKENESS = 55
+"""In percent. Below it, marking words would mark nearly all."""
 
 
 class _Line(NamedTuple):
@@ -51,13 +53,11 @@ class DiffPiece:
         for is_change, group in groupby(lines, lambda line: line.mark in "+-\\"):
             run = [*group]
             removed, added = ([line for line in run if line.mark == mark] for mark in "-+")
-            for old, new in zip(removed, added, strict=False):
-                _mark_words(old.text, new.text)
+            pairs = [*_paired(removed, added)] if is_change else [(line, line) for line in run]
             if not is_split:
                 for line in run:
                     yield from self._cell(console, line, line.new or line.old, width)
                 continue
-            pairs = zip_longest(removed, added) if is_change else zip(run, run, strict=True)
             for left, right in pairs:
                 yield from self._pair(console, left, right, width)
             yield from (line.text for line in run if line.mark == "\\")
@@ -115,16 +115,28 @@ def _remark(row: str) -> Text:
     return Text(one_line(shown), LIVE if row.startswith("@") else MUTED)
 
 
+def _paired(removed: list[_Line], added: list[_Line]) -> Iterator[tuple[_Line | None, _Line | None]]:
+    """Each removed line beside the added one that it became, with the changed words marked in both."""
+    waiting: list[_Line] = []
+    start = 0
+    for old in removed:
+        nearby = [line.text.plain.strip() for line in added[start : start + _LOOKED_AHEAD]]
+        likeness = [fuzz.ratio(old.text.plain.strip(), each) for each in nearby]
+        if max(likeness, default=0) < _LEAST_LIKENESS:
+            waiting.append(old)
+            continue
+        at = start + likeness.index(max(likeness))
+        _mark_words(old.text, added[at].text)
+        yield from zip_longest(waiting, added[start:at])
+        yield old, added[at]
+        waiting, start = [], at + 1
+    yield from zip_longest(waiting, added[start:])
+
+
 def _mark_words(old: Text, new: Text) -> None:
     old_words, new_words = _WORD.findall(old.plain), _WORD.findall(new.plain)
-    edits = line_edits(old_words, new_words)
-    shared = sum(
-        len("".join(old_words[e.old_start : e.old_stop]).strip()) for e in edits if e.kind == "equal"
-    )
-    if shared < _LEAST_SHARED * min(len(old.plain.strip()), len(new.plain.strip())):
-        return
     old_at = new_at = 0
-    for kind, old_start, old_stop, new_start, new_stop in edits:
+    for kind, old_start, old_stop, new_start, new_stop in line_edits(old_words, new_words):
         old_end = old_at + sum(map(len, old_words[old_start:old_stop]))
         new_end = new_at + sum(map(len, new_words[new_start:new_stop]))
         if kind == "changed":

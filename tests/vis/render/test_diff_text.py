@@ -49,3 +49,8 @@ def test_a_line_longer_than_a_chunk_keeps_its_mark_and_the_next_its_number():
 
 def test_control_characters_are_shown_and_break_no_line():
     assert texts("-a\rb\x07\n+a\u2028c\x1b[2J\n", 60) == ["- a␍b␇", "+ a␤c"]
+
+
+def test_a_removed_line_stands_beside_the_one_that_it_became():
+    lines = texts("-total = price * 2\n+# Tax is included.\n+total = price * 3\n", 140)
+    assert lines == ["│ + # Tax is included.", "- total = price * 2 │ + total = price * 3"]
