@@ -1,6 +1,7 @@
 """The sessions to measure on. Each lies in a home of its own in the work folder, and is built once."""
 
 import json
+import random
 import shutil
 import sys
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from vis.demo.builder.session import START, SessionBuilder
 Story = Callable[[SessionBuilder, int], None]
 
 _GENERATIONS = {"2.11.1": 4, "2.0.2": 3}
+_THREE_MONTHS = 90 * 86_400_000
 
 
 class Input(NamedTuple):
@@ -75,6 +77,25 @@ class Inputs:
             return newest
 
         return self._cached(f"errands-{count}", build)
+
+    def months_of_use(self, count: int) -> Path:
+        """A home of many small sessions and a few large ones, about 1 MB on average.
+
+        It is called `.kimi-code`, for peers that look for it under `$HOME`.
+        """
+
+        def build(user: Path) -> Path:
+            home, chance = user / ".kimi-code", random.Random(1)
+            if self._tools:
+                corpus = self._tools.parent / "corpus"
+                output_of(sys.executable, self._tools / "grow_home.py", corpus, home, count, 1)
+            for number in range(0 if self._tools else count):
+                start, cwd = START - chance.randrange(_THREE_MONTHS), f"/home/sam/project-{number % 12}"
+                session = SessionBuilder(home, _session_id(number), cwd=cwd, start=start)
+                stories.ordinary(session, min(0.22 * chance.paretovariate(1.15), 50))
+            return min(home.glob("sessions/*/*"))
+
+        return self._cached(f"{self._origin}-home-{count}", build).home / ".kimi-code"
 
     def _grow(self, home: Path, megabytes: float, recording: str) -> Path:
         release = recording.partition("/")[0]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-TRIAL_SECONDS = 0.02
+TRIAL_SECONDS = 0.01
 """Work that is done alone, to estimate the rest."""
 WORTH_A_WORKER = 0.15
 """Seconds of work, about twice what it takes to start one."""

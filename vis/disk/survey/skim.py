@@ -1,8 +1,9 @@
 """Finding the few lines of a journal that matter, without decoding the others."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from typing import BinaryIO
 
 import orjson
 import stringzilla
@@ -31,7 +32,19 @@ find_in_any_case: Finder = stringzilla.utf8_uncased_search
 def blocks(files: SessionFiles, path: str) -> Iterator[bytes]:
     """A file as blocks of whole lines. Raises OSError."""
     with files.open(path) as file:
-        yield from blocks_of_lines(iter(partial(file.read, CHUNK), b""))
+        yield from blocks_of_lines(_chunks(file))
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    """Each ends with a line where it can, which spares cutting and joining them."""
+    start, size = 0, os.fstat(file.fileno()).st_size
+    while size - start > CHUNK:
+        file.seek(start + CHUNK)
+        length = CHUNK + len(file.readline(CHUNK))
+        file.seek(start)
+        yield file.read(length)
+        start += length
+    yield file.read(max(size - start, 0))
 
 
 def checked_blocks(files: SessionFiles, path: str, on_damage: Callable[[], object]) -> Iterator[bytes]:

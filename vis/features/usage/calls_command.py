@@ -75,11 +75,11 @@ def _row(call: Json, *, with_session: bool) -> "Row":
             state_mark(call["state"]),
             (f" {call['tool']} ", "bold"),
             call["subject"],
+            (f"  {call['error']}" if call["error"] else "", BAD),
         ],
         [
             ("undone" * call["undone"], BRANCH),
             muted("inherited" * call["inherited"]),
-            (call["error"] or "", BAD),
             muted("" if call["duration_ms"] is None else figures.duration(call["duration_ms"])),
         ],
     )

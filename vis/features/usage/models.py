@@ -8,7 +8,6 @@ from transcript.usage import Usage
 from transcript.values import Json, as_dict, as_text, as_time
 from transcript.wire.catalogue import LOOP_EVENT
 
-NAMING_CLUES = (b'"llm.request"', b'"step.end"')
 _AT_THE_END = 1 << 62
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cache, partial
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from transcript.usage import Usage, read_usage, total_usage
-from transcript.values import END_OF_TIME, Json, as_text, as_time
+from transcript.usage import Usage, read_total_usage, total_usage
+from transcript.values import Json, as_text, as_time
 from vis.disk.home import indexed_work_directories
 from vis.disk.locate import SessionSource
 from vis.disk.state import STATE_FILES, describe, read_stored_state
@@ -16,9 +18,10 @@ from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, sessi
 from vis.disk.survey.skim import blocks, checked_blocks, records_with
 
 _CLUES = (b'"usage.record"', b'"forked"')
+_NAMING_CLUES = (b'"llm.request"', b'"step.end"')
 
 Charge = tuple[int, str, Usage]
-"""The time, model and tokens of one request. A plain tuple, as a home has a great many."""
+"""The time, model and tokens of a request, or of several on one day."""
 
 
 class Spending(NamedTuple):
@@ -49,17 +52,16 @@ def _of_session(
     if stored is None and any(map(source.files.stat, STATE_FILES)):
         on_trouble("its state.json cannot be read")
     state = describe(stored, {})
-    agents = agents_with_journals(source, on_trouble)
+    clues = _CLUES + _NAMING_CLUES if with_models else _CLUES
+    journals = (
+        _own_records(source, each, clues, on_trouble) for each in agents_with_journals(source, on_trouble)
+    )
     if with_models:
-        from vis.features.usage.models import NAMING_CLUES, named_charges
+        from vis.features.usage.models import named_charges
 
-        charges = named_charges(
-            _own_records(source, each, _CLUES + NAMING_CLUES, on_trouble) for each in agents
-        )
+        charges = [each for each in named_charges(map(chain.from_iterable, journals)) if period.has(each[0])]
     else:
-        charges = [one for each in agents for one in _charges(_own_records(source, each, _CLUES, on_trouble))]
-    if period != Period():
-        charges = [each for each in charges if period.has(each[0])]
+        charges = [each for batches in journals for each in _charges(batches, period)]
     title = state.title or state.last_prompt
     return [
         Spending(source.session_id, source.files.directory, title, state.cwd, day, model, usage)
@@ -70,20 +72,21 @@ def _of_session(
 
 def _own_records(
     source: SessionSource, agent_id: str, clues: Sequence[bytes], on_trouble: OnTrouble
-) -> Iterator[Json]:
-    """As in the fold, a journal's own are those of its agent and of the first agent that it names."""
+) -> Iterator[list[Json]]:
+    """In batches. As in the fold, a journal's own are those of its agent and of the first that it names."""
     path = source.journal(agent_id)
     damage: list[bool] = []
     on_damage = partial(damage.append, True)
-    first_named = None
+    first_named = ""
     try:
         for block in checked_blocks(source.files, path, on_damage):
-            for record in records_with(block, clues, on_damage):
-                if (named := record.get("agentId", agent_id)) != agent_id and as_text(named):
-                    first_named = first_named or _first_named_agent(source, path)
-                    if named != first_named:
-                        continue
-                yield record
+            records = records_with(block, clues, on_damage)
+            if [record.get("agentId", agent_id) for record in records] != [agent_id] * len(records):
+                first_named = first_named or _first_named_agent(source, path)
+                records = [
+                    each for each in records if as_text(each.get("agentId")) in ("", agent_id, first_named)
+                ]
+            yield records
     except OSError as error:
         on_trouble(f"cannot read {path}: {error.strerror}")
     if damage:
@@ -95,17 +98,29 @@ def _first_named_agent(source: SessionSource, path: str) -> str:
     return next(filter(None, (as_text(record.get("agentId")) for record in records)), "")
 
 
-def _charges(records: Iterable[Json]) -> list[Charge]:
+def _charges(batches: Iterable[list[Json]], period: Period) -> list[Charge]:
     charges: list[Charge] = []
-    for record in records:
-        if record["type"] == "usage.record":
-            time = record.get("time")
-            if type(time) is not int or not 0 < time < END_OF_TIME:
-                time = as_time(time)
-            charges.append((time, "", read_usage(record.get("usage"))))
-        elif record["type"] == "forked":
-            charges.clear()
+    for records in batches:
+        for kind, run in groupby(records, itemgetter("type")):
+            if kind == "usage.record":
+                charges += _added_up(list(run), period)
+            elif kind == "forked":
+                charges.clear()
     return charges
+
+
+def _added_up(records: list[Json], period: Period) -> list[Charge]:
+    """One charge for all, where they share a day in the period. Otherwise each half is tried."""
+    times: list[Any] = [record.get("time") for record in records]
+    first, last = (min(times), max(times)) if set(map(type, times)) == {int} else (0, 0)
+    if len(records) == 1:
+        first = as_time(times[0])
+    elif not (as_time(first) and last < _day_around(first)[2] and period.has(first) and period.has(last)):
+        half = len(records) // 2
+        return _added_up(records[:half], period) + _added_up(records[half:], period)
+    return (
+        [(first, "", read_total_usage([each.get("usage") for each in records]))] if period.has(first) else []
+    )
 
 
 def _by_day_and_model(charges: Iterable[Charge]) -> dict[tuple[date | None, str], list[Usage]]:

@@ -81,6 +81,18 @@ def test_a_wrong_period_is_refused(home, options):
     assert run("usage", "--home", home, *options).exit_code == 2
 
 
+def test_a_period_may_begin_and_end_within_a_day(home):
+    built = session(home, "a", "2027-01-02T10:00", 1)
+    for tokens in (2, 4, 8, 16):
+        built.main.wait(3_600_000)
+        spend(built.main, tokens)
+    built.save()
+    for by in ("day", "model"):
+        assert (
+            rows(home, "--by", by, "--since", "2027-01-02T10:30", "--until", "2027-01-02T13:30")[0][2] == 14
+        )
+
+
 def test_ages_and_named_days():
     now = moment("2027-01-09T15:00")
     assert parse_moment("7d", now) == moment("2027-01-02T15:00")
@@ -173,9 +185,9 @@ def test_damaged_and_unreadable_sessions_are_named_once(home, three, command):
 
 
 def test_a_fault_of_ours_costs_one_session(home, three, monkeypatch):
-    read = spending.read_usage
+    read = spending.read_total_usage
     monkeypatch.setattr(
-        spending, "read_usage", lambda value: read(value) if value["inputOther"] > 20 else 1 / 0
+        spending, "read_total_usage", lambda value: read(value) if value[0]["inputOther"] > 20 else 1 / 0
     )
     result = run("usage", "--home", home, "--json")
     assert json.loads(result.stdout)["total"]["inputOther"] == 400
