@@ -31,6 +31,8 @@ from vis.render.sanitise import one_line
 from vis.session.standing import Standing
 
 _TICK_SECONDS = 1.0
+_QUIET_TICKS = 5
+"""While nothing happens the clocks move only this often: painting them is most of what idling costs."""
 _TALLY_SECONDS = 0.15
 _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which needs no Kimi Code")])
 _HINTS = (("Enter", "open"), ("/", "search all"), ("=", "compare"), ("^T", "usage"), ("Tab", "sort"))
@@ -55,6 +57,7 @@ class Monitor(ListScreen):
         self._chosen: str | None = None
         """The path of the session that the user has moved to. Without one the cursor keeps to the top."""
         self._marked: Card | None = None
+        self._ticks_since_change = 0
         self._lines: list[Line] = []
         self._previewed: tuple[str, object] = ("", None)
         self._search: Screen[None] | None = None
@@ -62,7 +65,7 @@ class Monitor(ListScreen):
     def on_mount(self) -> None:
         self._show()
         self.call_after_refresh(self._board.start)
-        self.set_interval(_TICK_SECONDS, self._tick)
+        self.set_interval(_TICK_SECONDS, self._move_clocks)
 
     def on_unmount(self) -> None:
         self._board.close()
@@ -71,7 +74,7 @@ class Monitor(ListScreen):
         self._show()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._tick)
+        self.call_after_refresh(self._redraw)
 
     @property
     def is_painted(self) -> bool:
@@ -196,17 +199,23 @@ class Monitor(ListScreen):
         return followed.standing if followed else None
 
     def _catch_up(self) -> None:
+        self._ticks_since_change = 0
         self._board.catch_up()
         self.services.announce()
         self._board.let_go()
         self._show()
 
-    def _tick(self) -> None:
+    def _move_clocks(self) -> None:
+        self._ticks_since_change += 1
+        if self._ticks_since_change < _QUIET_TICKS or not self._ticks_since_change % _QUIET_TICKS:
+            self._redraw()
+
+    def _redraw(self) -> None:
         if self.is_active and self._fill_in():
             self.rows.redraw()
 
     def _counted(self, _: None) -> None:
-        self.call_later(self._tick)  # by when the worker is free for the next rows
+        self.call_later(self._redraw)  # by when the worker is free for the next rows
 
     def _show(self) -> None:
         if not self.is_active:

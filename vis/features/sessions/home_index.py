@@ -15,7 +15,7 @@ from vis.session.standing import listed_state
 
 FIRST_SCAN = 200
 """In a larger home, this many sessions are shown before the rest have been looked at."""
-NEWEST_POLLED = POLLED_IN_TURN = 40
+NEWEST_POLLED, POLLED_IN_TURN = 20, 40
 """Old releases mark no session that they resume, so each poll looks at the newest and a few others."""
 
 
