@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.homes import add, ask, running
 from tests.support import demo_directory, drive
 
 WIDE = (150, 38)
@@ -24,8 +25,27 @@ PICTURES = {
     "files": (WIDE, "d j j j j j j space"),
     "blame": (WIDE, "d j j j j b"),
     "compare": (WIDE, "2 g J equals_sign K K"),
+    "monitor": ((150, 26), "s"),
     "small": ((80, 24), "T left_square_bracket left_square_bracket"),
 }
+
+
+def add_neighbours(home: Path) -> None:
+    """Other sessions, for the monitor."""
+    asking = running(home, "4be1a07c", "Free some space on the build server")
+    asking.main.tool("Bash", {"command": "du -sh build"}, "41G build")
+    ask(asking)
+    running(home, "c93d55e2", "Port the checkout tests")
+    add(home, "18f0b6d4", "Gift cards", 90, cwd="/srv/cards", turns=9)
+    add(
+        home,
+        "e27a913b",
+        "Gift cards, with a ledger",
+        40,
+        cwd="/srv/cards",
+        turns=4,
+        forkedFrom="session_18f0b6d4",
+    )
 
 
 async def draw(directory: Path, name: str) -> None:
@@ -45,5 +65,6 @@ if __name__ == "__main__":
     time.tzset()
     with tempfile.TemporaryDirectory() as home:
         session = demo_directory(Path(home))
+        add_neighbours(Path(home))
         for picture in PICTURES:
             asyncio.run(draw(session, picture))
