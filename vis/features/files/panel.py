@@ -65,6 +65,7 @@ class Files(Panel[FileRow]):
         """The row whose file is shown whole, and at which moment if not the position's."""
         self._returns_to: FileRow | None = None
         self._scope: Scope | None = None
+        self._scope_key: object = None
         self._banner: list[Words] = []
 
     @property
@@ -91,7 +92,7 @@ class Files(Panel[FileRow]):
         if opened := self._opened:
             row, moment = opened
             return OpenFile(scene, row.path, moment or moment_of(scene))
-        scope = self._scope = scope_at(scene, self._scope_name, self.line)
+        scope = self._scope_at(scene)
         rows: list[FileRow] = []
         for change in scope.changes.files:
             rows.append(ChangedFile(change.path, change, file_row(change)))
@@ -192,6 +193,14 @@ class Files(Panel[FileRow]):
     def copy_revert(self, scene: Scene, row: FileRow | None) -> Reaction:
         scope = self._scope
         return Work(partial(copy_revert_command, scene, scope.changes, scope.options)) if scope else None
+
+    def _scope_at(self, scene: Scene) -> Scope:
+        """Kept while only folds and tabs change."""
+        name = self._scope_name
+        key = scene, file_history(scene), name, None if name == SESSION else self.line
+        if key != self._scope_key or not self._scope:
+            self._scope, self._scope_key = scope_at(scene, name, self.line), key
+        return self._scope
 
 
 def _summary(scope: Scope) -> list[Words]:
