@@ -47,7 +47,7 @@ class UsageScreen(Screen[None]):
         border-subtitle-color: $foreground 70%;
     }
     UsageScreen Lines { height: auto; }
-    UsageScreen RowList { height: 1fr; scrollbar-size-vertical: 0; }
+    UsageScreen RowList { height: 1fr; }
     """
     AUTO_FOCUS = "RowList"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -173,7 +173,7 @@ class UsageScreen(Screen[None]):
         return self._report.groups[-1 - index if self._by in BY_TIME else index]
 
     def _draw(self, index: int, width: int) -> Row:
-        return self._table(width - 1).row(self._group_at(index))  # as wide as the lines above and below
+        return self._table(width).row(self._group_at(index))
 
     def _table(self, width: int) -> UsageTable:
         if width not in self._tables:

@@ -1,6 +1,7 @@
 """A usage report as a table with bars, for the command and the app."""
 
 from datetime import timedelta
+from typing import TypeVar
 
 from rich.cells import cell_len
 
@@ -10,6 +11,8 @@ from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.charts import padded, right_aligned, share_bar
 from vis.render.row import Row, Span, muted, shortened
+
+T = TypeVar("T")
 
 ESTIMATE_NOTE = "~ includes tokens that the provider did not report, which Kimi Code estimated"
 
@@ -31,7 +34,7 @@ class UsageTable:
             self._widths = [max(len(figure), 9) + 2 for figure in self._figures(report.total)]
             self._label_width, self._bar = longest, 0
         else:
-            self._widths = list(_WIDTHS)
+            self._widths = self._shown(list(_WIDTHS))
             while self._widths[1:] and width - sum(self._widths) < min(longest, 36) + _SHORTEST_BAR:
                 self._widths.pop()
             room = max(width - sum(self._widths), 1)
@@ -39,7 +42,7 @@ class UsageTable:
             self._bar = room - self._label_width
 
     def heading(self) -> Row:
-        return self._row([muted(self._report.by)], [muted(each) for each in _HEADINGS])
+        return self._row([muted(self._report.by)], [muted(each) for each in self._shown(list(_HEADINGS))])
 
     def row(self, group: Group) -> Row:
         share = group.usage.total / self._largest if self._largest > 0 else 0
@@ -68,10 +71,15 @@ class UsageTable:
 
     def _figures(self, group: Group) -> list[str]:
         usage, number = group.usage, "{:,}".format if self._is_exact else figures.tokens
-        return [
+        values = [
             "~" * usage.is_estimate + number(usage.total),
             f"{group.sessions:,}",
             "~" * bool(usage.estimated_input) + number(usage.new_input),
             number(usage.cache_read),
             "~" * bool(usage.estimated_output) + number(usage.output),
         ]
+        return self._shown(values)
+
+    def _shown(self, columns: list[T]) -> list[T]:
+        """By session, the column that counts sessions would say nothing."""
+        return [columns[0], *columns[2:]] if self._report.by == "session" else columns

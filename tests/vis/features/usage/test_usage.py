@@ -63,11 +63,7 @@ def three(home):
 )
 def test_each_grouping(home, three, by, wanted):
     assert rows(home, "--by", by) == wanted
-    assert run("usage", "--by", by, "--home", home).stdout.splitlines()[-1].split()[:3] == [
-        "total",
-        "423",
-        "3",
-    ]
+    assert run("usage", "--by", by, "--home", home).stdout.splitlines()[-1].split()[:2] == ["total", "423"]
 
 
 def test_until_takes_in_the_whole_of_its_day(home, three):
