@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.bench import Bench
+from benchmarks.busy import busy
 from benchmarks.commands import commands
 from benchmarks.inputs import Inputs
 from benchmarks.keys import keys
@@ -17,7 +18,7 @@ from benchmarks.shapes import shapes
 from benchmarks.start import huge, start
 from benchmarks.terminal import COLUMNS, ROWS
 
-GROUPS = {group.__name__: group for group in (start, commands, keys, live, shapes, huge)}
+GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, shapes, huge)}
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -37,8 +38,19 @@ _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Pat
     help="The folder of grow.py and time_incumbent.py, beside `corpus`. Without it all sessions are made up.",
 )
 @click.option("--peer", type=(_FILE, _FILE), metavar="NODE CLI", help="Time `kimi vis` too; needs --tools.")
+@click.option(
+    "--earlier",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="PROGRAM",
+    help="The kimi-vis of an earlier version, to compare start and CPU with.",
+)
 def main(
-    groups: tuple[str, ...], work: Path, runs: int, tools: Path | None, peer: tuple[Path, Path] | None
+    groups: tuple[str, ...],
+    work: Path,
+    runs: int,
+    tools: Path | None,
+    peer: tuple[Path, Path] | None,
+    earlier: Path | None,
 ) -> None:
     """Time the kimi-vis that is installed beside this Python. By default every group but `huge` runs.
 
@@ -47,7 +59,8 @@ def main(
     if peer and not tools:
         raise click.UsageError("--peer needs --tools")
     sys.setswitchinterval(0.0005)  # the thread that times arriving bytes must not wait for the emulator
-    bench = Bench(Inputs(work, tools), runs, (tools / "time_incumbent.py", *peer) if tools and peer else None)
+    peer_command = (tools / "time_incumbent.py", *peer) if tools and peer else None
+    bench = Bench(Inputs(work, tools), runs, peer_command, earlier and earlier.absolute())
     origin = "grown from recordings" if tools else "made up"
     print(f"{machine()}{_peer_version(peer[1]) if peer else ''}")
     print(f"Runs to each median: {runs}. Terminal: {COLUMNS}×{ROWS}. Sessions sized in MB are {origin}.\n")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import nan
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -14,11 +15,13 @@ from typing import NamedTuple, TypeVar
 import psutil
 
 from benchmarks.inputs import Input, Inputs
-from benchmarks.processes import Failure, output_of
-from benchmarks.report import median
+from benchmarks.processes import KIMI_VIS, Failure, output_of
+from benchmarks.report import cell, median
 from benchmarks.terminal import Terminal, app
 
 T = TypeVar("T")
+
+_PROGRESS = re.compile(r"Reading \S+… \d+%")
 
 
 class PeerFigures(NamedTuple):
@@ -41,6 +44,8 @@ class Bench:
     runs: int
     peer_command: tuple[Path, Path, Path] | None
     """`time_incumbent.py`, Node and Kimi Code's CLI."""
+    earlier: Path | None = None
+    """The `kimi-vis` of an earlier version, to compare with."""
     failures: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -64,6 +69,20 @@ class Bench:
         """Benches of one run each. The two sides of a ratio take turns, since a machine's speed drifts."""
         return (replace(self, runs=1) for _ in range(self.runs))
 
+    def in_turns(self, *sides: Callable[[], float]) -> list[float]:
+        """The median of each side."""
+        rounds = [[each.median(side) for side in sides] for each in self.rounds()]
+        return list(map(median, zip(*rounds, strict=True)))
+
+    def against_earlier(
+        self, name: str, measure: Callable[[Path], float], unit: str, limit: float
+    ) -> list[str]:
+        """A row that sets this version's figure beside the earlier one's. `measure` takes the program."""
+        if self.earlier is None:
+            return [name, cell(self.median(partial(measure, KIMI_VIS)), unit), "not given", ""]
+        now, before = self.in_turns(partial(measure, KIMI_VIS), partial(measure, self.earlier))
+        return [name, cell(now, unit), cell(before, unit), cell(now / before, "×", at_most=limit)]
+
     def opening(self, session: Input) -> Opening:
         return Opening(*map(median, zip(*self.repeat(lambda: time_opening(session)), strict=True)))
 
@@ -85,10 +104,17 @@ def time_opening(session: Input) -> Opening:
         return _watch_opening(terminal, session)
 
 
+def time_newest_turn(session: Input, program: Path = KIMI_VIS) -> float:
+    """Without waiting for the rest to load."""
+    with app(session.path, program=program) as terminal:
+        shown_at = terminal.wait_for(lambda text: f" {session.newest_turn} " in text, "newest turn")
+        return shown_at - terminal.process.started_at
+
+
 @contextmanager
-def opened(session: Input, env: dict[str, str] | None = None) -> Iterator[Terminal]:
+def opened(session: Input, env: dict[str, str] | None = None, program: Path = KIMI_VIS) -> Iterator[Terminal]:
     """The app at rest, with every agent loaded."""
-    with app(session.path, env=env) as terminal:
+    with app(session.path, env=env, program=program) as terminal:
         _watch_opening(terminal, session)
         yield terminal
 
@@ -97,11 +123,15 @@ def _watch_opening(terminal: Terminal, session: Input) -> Opening:
     progress: set[str] = set()
 
     def shows_newest_turn(text: str) -> bool:
-        progress.update(re.findall(r"Reading \S+… \d+%", text))
+        progress.update(_PROGRESS.findall(text))
         return f" {session.newest_turn} " in text
+
+    def is_loaded(text: str) -> bool:
+        progress.update(shown := _PROGRESS.findall(text))
+        return not shown and "reading agents" not in text
 
     start = terminal.process.started_at
     shown_at = terminal.wait_for(shows_newest_turn, "newest turn")
-    loaded_at = terminal.wait_for(lambda text: "reading agents" not in text, "end of loading")
+    loaded_at = terminal.wait_for(is_loaded, "end of loading")
     terminal.settle()
     return Opening(shown_at - start, loaded_at - start, terminal.process.peak_megabytes(), len(progress))

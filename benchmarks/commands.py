@@ -12,11 +12,9 @@ import orjson
 
 from benchmarks.bench import Bench
 from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, started, time_command, time_process
-from benchmarks.report import Table, against_peer, cell, median
+from benchmarks.report import Table, against_peer, cell
 
 _COMMANDS = (
-    "show",
-    "show --json",
     "show --json --page-size 20",
     "branches",
     "context --json",
@@ -26,21 +24,23 @@ _COMMANDS = (
     "repair",
 )
 _API = "import sys; from vis.api import open_session\nwith open_session(sys.argv[1]) as session: "
-_API_CALLS = ("session.page(page_size=20)", "next(session.subscribe())")
+_PAGE = "session.page(page_size=20)"
+# Freeing what it holds comes after the event.
+_FIRST_EVENT = "import os; events = session.subscribe(); event = next(events); os._exit(0)"
 
 
 def commands(bench: Bench) -> Iterator[Table]:
     yield _against_parsing(bench)
     yield _against_stats(bench)
+    yield _against_stats(bench)
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
     row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
-    yield Table("Panel", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
+    yield Table("List", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
 
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{command}`": partial(time_command, *command.split()) for command in _COMMANDS},
-        "`tail --json`, first event": _time_first_event,
-        **{f"`{call}`": partial(time_process, sys.executable, "-c", _API + call) for call in _API_CALLS},
+        f"`{_PAGE}`": partial(time_process, sys.executable, "-c", _API + _PAGE),
     }
     paths = [bench.inputs.sized(megabytes).path for megabytes in (1, 100)]
     rows = [
@@ -48,6 +48,28 @@ def commands(bench: Bench) -> Iterator[Table]:
         for name, measure in measures.items()
     ]
     yield Table("Other commands and the API", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
+
+
+def _against_stats(bench: Bench) -> Table:
+    measures: dict[str, Callable[[Path], float]] = {
+        **{f"`{each}`": partial(time_command, *each.split()) for each in ("stats", "show", "show --json")},
+        "`tail --json`, first event": _time_first_event,
+        "`session.subscribe()`, first event": partial(
+            time_process, sys.executable, "-c", _API + _FIRST_EVENT
+        ),
+    }
+    small, large = (
+        bench.in_turns(*(partial(measure, bench.inputs.sized(size).path) for measure in measures.values()))
+        for size in (1, 100)
+    )
+    rows = [
+        [name, cell(before, "s"), cell(after, "s"), cell(after / large[0], "×", at_most=1.5)]
+        for name, before, after in zip(measures, small, large, strict=True)
+    ]
+    rows[0][-1] = ""
+    return Table(
+        "Whole transcripts", ("Call", "1 MB", "100 MB", "Against `stats`"), rows, "Start-up is included."
+    )
 
 
 def _against_parsing(bench: Bench) -> Table:
@@ -58,8 +80,7 @@ def _against_parsing(bench: Bench) -> Table:
         ("`search` for absent text", partial(time_command, "search", "zqxj absent", status=1), 2),
     ):
         sides = (partial(measure, large), partial(measure, tiny), partial(_time_parsing, large))
-        rounds = [[each.median(side) for side in sides] for each in bench.rounds()]
-        whole, start_up, parsing = map(median, zip(*rounds, strict=True))
+        whole, start_up, parsing = bench.in_turns(*sides)
         net = whole - start_up
         rows.append([name, cell(net, "s"), cell(parsing, "s"), cell(net / parsing, "×", at_most=limit)])
     note = (

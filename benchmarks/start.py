@@ -1,9 +1,10 @@
 """Opening a session: against the peer, and at a size that the peer cannot open."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import isnan
 
-from benchmarks.bench import Bench, Opening, PeerFigures
+from benchmarks.bench import Bench, Opening, PeerFigures, time_newest_turn
 from benchmarks.report import FAILED, Table, against_peer, cell, median, verdict
 
 _SPEED_UPS = {1: 3, 10: 3.5, 100: 5}
@@ -24,18 +25,23 @@ def start(bench: Bench) -> Iterator[Table]:
     rows.append(against_peer("Peak memory with all agents, 100 MB", ours.megabytes, peer.megabytes, "MB", 10))
     note = "From the start of the process to the screen; for the peer, to the end of its `/wire` answer."
     yield Table("Start", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), rows, note)
+    yield _against_one_megabyte(bench, 100, 1.3)
+    row = bench.against_earlier("Newest turn, 1 MB", partial(time_newest_turn, bench.inputs.sized(1)), "s", 1)
+    yield Table("Start, against the earlier version", ("Measure", "Now", "Earlier", "Share"), [row])
+
+
+def _against_one_megabyte(bench: Bench, megabytes: int, limit: float) -> Table:
+    small, large = bench.in_turns(*(partial(time_newest_turn, bench.inputs.sized(n)) for n in (1, megabytes)))
+    row = ["Newest turn", cell(small, "s"), cell(large, "s"), cell(large / small, "×", at_most=limit)]
+    return Table("Start at any size", ("Measure", "1 MB", f"{megabytes:,} MB", "Growth"), [row])
 
 
 def huge(bench: Bench) -> Iterator[Table]:
+    yield _against_one_megabyte(bench, 1000, 2)
     session = bench.inputs.sized(1000)
     small, large = bench.opening(bench.inputs.sized(100)), bench.opening(session)
-    rows = [
-        [name, cell(before, "s"), cell(after, "s"), cell(after / before, "×", at_most=11)]
-        for name, before, after in (
-            ("Newest turn", small.newest_turn, large.newest_turn),
-            ("All agents loaded", small.all_agents, large.all_agents),
-        )
-    ]
+    before, after = small.all_agents, large.all_agents
+    rows = [["All agents loaded", cell(before, "s"), cell(after, "s"), cell(after / before, "×", at_most=11)]]
     rows.append(["Peak memory", cell(small.megabytes, "MB"), cell(large.megabytes, "MB", at_most=1000), ""])
     frames = large.progress_frames
     progress = FAILED if isnan(frames) else f"{frames:.0f} percentages ({verdict(frames > 1)})"

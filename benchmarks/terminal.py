@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -148,11 +149,13 @@ class Terminal:
 
 
 @contextmanager
-def app(*arguments: object, env: dict[str, str] | None = None) -> Iterator[Terminal]:
+def app(
+    *arguments: object, env: dict[str, str] | None = None, program: Path = KIMI_VIS
+) -> Iterator[Terminal]:
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
     env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with started(KIMI_VIS, *arguments, env=env, start_new_session=True, **streams) as process:
+    with started(program, *arguments, env=env, start_new_session=True, **streams) as process:
         os.close(theirs)
         yield Terminal(process, ours)
