@@ -31,7 +31,7 @@ _FIRST_EVENT = "import os; events = session.subscribe(); event = next(events); o
 
 def commands(bench: Bench) -> Iterator[Table]:
     yield _against_parsing(bench)
-    yield _against_stats(bench)
+    yield _whole_transcripts(bench)
     yield _against_stats(bench)
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
@@ -50,7 +50,7 @@ def commands(bench: Bench) -> Iterator[Table]:
     yield Table("Other commands and the API", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
 
 
-def _against_stats(bench: Bench) -> Table:
+def _whole_transcripts(bench: Bench) -> Table:
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{each}`": partial(time_command, *each.split()) for each in ("stats", "show", "show --json")},
         "`tail --json`, first event": _time_first_event,
@@ -95,8 +95,7 @@ def _against_stats(bench: Bench) -> Table:
     rows = []
     for command in ("files", "files --json", "files --patch"):
         sides = (partial(time_command, *command.split(), large), partial(time_command, "stats", large))
-        rounds = [[each.median(side) for side in sides] for each in bench.rounds()]
-        files, stats = map(median, zip(*rounds, strict=True))
+        files, stats = bench.in_turns(*sides)
         rows.append([f"`{command}`", cell(files, "s"), cell(stats, "s"), cell(files / stats, "×", at_most=2)])
     return Table("Files of 100 MB", ("Command", "Time", "`stats`", "Cost"), rows, "Start-up is included.")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from transcript.stream.grades import EVERY_AGENT, GRADES, Grade
+from transcript.stream.grades import EVERY_AGENT, GRADES, Grade, grade_of
 from transcript.stream.model import Entity, serialise
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
 from transcript.stream.publisher import Event
@@ -18,7 +18,7 @@ from transcript.stream.sequencing import Cursors
 from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.home import find_home
-from vis.disk.locate import locate
+from vis.disk.locate import MAIN, locate
 from vis.session.pages import descriptors, lazy_page
 from vis.session.resolve import resolve
 from vis.session.session import Session
@@ -118,10 +118,16 @@ class OpenSession:
             waiting.append(filled | {"seq": cursors.show(agent_id, event["seq"])})
 
         session.refresh()
-        session.load_all()
+        session.present(MAIN)  # its reset need not wait for the subagents' journals
         with session.lock:
-            subscription = session.stream.subscribe(receive, grades, since=since, tail_turns=tail_turns)
+            first = {MAIN: grade_of(grades, MAIN)}
+            subscription = session.stream.subscribe(receive, first, since=since, tail_turns=tail_turns)
         try:
+            while waiting:
+                yield waiting.popleft()
+            session.load_all()
+            with session.lock:
+                subscription.set_grades(grades, since=since)
             for _ in follow(session, stop):
                 session.notices.clear()
                 while waiting:

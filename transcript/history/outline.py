@@ -1,7 +1,7 @@
 """The order in which a turn's parts are read: each stands where it happened."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.history.nodes import Aside, Call, Item, Marker, Node, Reply, Retry, Step, TaskRef, Turn
@@ -46,7 +46,7 @@ def inside(view: View, turn: Turn) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.line)
 
 
-def unfolded(view: View, items: list[Item]) -> Iterator[Entry]:
+def unfolded(view: View, items: Iterable[Item]) -> Iterator[Entry]:
     for item in items:
         if is_top_level(view, item):
             yield item

@@ -4,10 +4,10 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import click
 
@@ -20,9 +20,23 @@ if TYPE_CHECKING:
     from vis.render.blocks import Block
     from vis.render.row import Row
 
+T = TypeVar("T")
+
 
 class ReaderGone(click.exceptions.Exit):
     """The pipe has closed. The command ends as done, unless it has a status of its own to give."""
+
+
+class InBatches(NamedTuple, Generic[T]):
+    """A long list for `stream_json` or `print_rows`, of which `make` gives the part for some sources."""
+
+    make: Callable[[Sequence[Any]], Iterable[T]]
+    sources: Sequence[Any]
+
+    def made(self, encode: Callable[[Iterable[T]], bytes]) -> Iterator[bytes]:
+        from vis.kit.forked import in_batches
+
+        return in_batches(lambda sources: encode(self.make(sources)), self.sources)
 
 
 def write(pieces: Iterable[bytes]) -> None:
@@ -86,6 +100,12 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
         yield b"["
         yield from (b"," * bool(index) + json_bytes(item) for index, item in enumerate(value))
         yield b"]"
+    elif isinstance(value, InBatches):
+        pieces = value.made(lambda items: b",".join(map(json_bytes, items)))
+        yield b"["
+        for index, piece in enumerate(pieces):
+            yield from (b",", piece) if index else (piece,)
+        yield b"]"
     elif isinstance(value, dict) and value:
         for index, (key, each) in enumerate(value.items()):
             yield (b"," if index else b"{") + json_bytes(key) + b":"
@@ -95,14 +115,20 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
         yield json_bytes(value)
 
 
-def print_rows(rows: Iterable["Row"]) -> None:
+def print_rows(rows: "Iterable[Row] | InBatches[Row]") -> None:
     """Print rows, cut to the terminal's width; whole when piped."""
+    if isinstance(rows, InBatches):
+        write(rows.made(lambda some: b"".join(_encoded(_row_texts(some)))))
+    else:
+        write(_encoded(_row_texts(rows)))
+
+
+def _row_texts(rows: Iterable["Row"]) -> Iterator[str]:
     from vis.render.row import fit, row_text
 
     if (width := terminal_width()) is None:
-        _print_texts(" " * row.indent + row_text(row) for row in rows)
-    else:
-        print_lines(fit(row, width) for row in rows)
+        return (" " * row.indent + row_text(row) for row in rows)
+    return _line_texts(fit(row, width) for row in rows)
 
 
 def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
@@ -125,15 +151,17 @@ def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
 
 
 def print_lines(lines: Iterable[list["Segment"]]) -> None:
+    write(_encoded(_line_texts(lines)))
+
+
+def _line_texts(lines: Iterable[list["Segment"]]) -> Iterator[str]:
     if has_colour():
-        texts = ("".join(style.render(text) if style else text for text, style, _ in line) for line in lines)
-    else:
-        texts = ("".join([segment.text for segment in line]) for line in lines)
-    _print_texts(texts)
+        return ("".join(style.render(text) if style else text for text, style, _ in line) for line in lines)
+    return ("".join([segment.text for segment in line]) for line in lines)
 
 
-def _print_texts(texts: Iterable[str]) -> None:
-    write(f"{text.rstrip(' ')}\n".encode() for text in texts)
+def _encoded(texts: Iterable[str]) -> Iterator[bytes]:
+    return (f"{text.rstrip(' ')}\n".encode() for text in texts)
 
 
 def has_colour() -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.session import collector
+from vis.session.pace import Pace
 from vis.session.session import Session
 from vis.session.watcher import Follower, changed_paths
 
@@ -112,11 +113,14 @@ class OpenSessions:
         if self._has_garbage:  # before a load would keep it for good
             self._has_garbage = False
             collector.free_dropped()
+        pace = Pace()
         for paths in changed_paths([each.session for each in followers], stop):
             for each in followers:
                 each.notice(paths)
             while not stop.is_set() and sum(map(self._step, followers)):
                 pass  # a slice for each in turn, so that a long load holds up no other session
+            if (rest := pace.rest()) and paths:
+                stop.wait(rest)
 
     def _step(self, follower: Follower) -> bool:
         session = follower.session

@@ -1,5 +1,9 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
 from transcript.history.nodes import Item, Turn
 from transcript.stream import entities
 from transcript.stream.grades import Grade
@@ -11,6 +15,17 @@ from vis.session.scene import Scene
 from vis.session.session import Session
 
 
+@dataclass
+class LazyItems:
+    """A list whose items are made, and read from the journal, only when they are reached."""
+
+    make: Callable[[Any], Entity]
+    sources: Sequence[Any]
+
+    def __iter__(self) -> Iterator[Entity]:
+        return map(self.make, self.sources)
+
+
 def descriptors(session: Session) -> list[Entity]:
     return [
         present(agentId=info.agent_id, type=info.type, parentAgentId=info.parent, label=info.swarm_item)
@@ -19,11 +34,11 @@ def descriptors(session: Session) -> list[Entity]:
 
 
 def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
-    """A page whose `items` are an iterator, which reads each only when it is reached."""
+    """A page whose `items` are `LazyItems`."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
     load_descendants(session, scene.agent_id)
-    items = (serialise(_item(scene, node, grade), bodies) for node in nodes)
+    items = LazyItems(lambda node: serialise(_item(scene, node, grade), bodies), nodes)
     tables = entities.tables(view)
     with session.lock:
         seq = session.stream.seq(scene.agent_id)

@@ -13,6 +13,8 @@ from vis.session.scene import Scene
 OUTPUT_WINDOW = 32 << 10
 """A task's `outputTail` is its last 32 to 64 KiB. The start moves in steps, so most growth is an append."""
 MAX_SHOWN_OUTPUT = 64 << 20
+_RUNNING_WINDOW = 1 << 20
+"""A running task's output is read again at every update, so only its last one to two of these are shown."""
 
 _MOVED_TO = re.compile(r"^output_path: (.+?)\r?$", re.M)
 _MOVED_HEAD = 2000
@@ -40,7 +42,7 @@ def read_output_tail(files: SessionFiles, agent_id: str, task_id: str) -> str | 
     if not (found := find_output(files, agent_id, task_id)):
         return None
     path, size = found
-    start = max(size // OUTPUT_WINDOW - 1, 0) * OUTPUT_WINDOW
+    start = _window_start(size, OUTPUT_WINDOW)
     return files.read_text(path, start=start, limit=size - start)
 
 
@@ -52,9 +54,15 @@ def read_task_output(scene: Scene, task: Task) -> str:
     if not (found := find_output(files, scene.agent_id, task.id)):
         return as_text(scene.bodies.record(info.info_line).get("outputTail"))
     path, size = found
-    skipped = max(size - MAX_SHOWN_OUTPUT, 0)
+    skipped, until = max(size - MAX_SHOWN_OUTPUT, 0), ""
+    if info.state == "running":
+        skipped, until = _window_start(size, _RUNNING_WINDOW), " while it runs"
     text = files.read_text(path, start=skipped, limit=MAX_SHOWN_OUTPUT) or ""
-    return f"[the first {skipped:,} bytes of {path} are not shown]\n{text}" if skipped else text
+    return f"[the first {skipped:,} bytes of {path} are not shown{until}]\n{text}" if skipped else text
+
+
+def _window_start(size: int, window: int) -> int:
+    return max(size // window - 1, 0) * window
 
 
 def moved_result_path(files: SessionFiles, output: str) -> str | None:

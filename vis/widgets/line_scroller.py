@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -30,6 +30,7 @@ class LineScroller(ScrollView, can_focus=True):
     ]
 
     pattern: Highlight | None = None
+    _frame_width, _frame_style = 0, Style()
 
     @property
     def width(self) -> int:
@@ -44,6 +45,11 @@ class LineScroller(ScrollView, can_focus=True):
         """The line that is `y` below the top of the widget."""
         raise NotImplementedError
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual works out a widget's size and style anew at each use, so they are taken once a frame."""
+        self._frame_width, self._frame_style = self.size.width, self.rich_style
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         line = self.line_at(y)
         if self.pattern:
@@ -52,7 +58,7 @@ class LineScroller(ScrollView, can_focus=True):
         if (selection := self.text_selection) and (span := selection.get_span(self.top + y)):
             style = self.screen.get_component_rich_style("screen--selection").background_style
             line = _styled(line, [span[0], len(line.text) if span[1] < 0 else span[1]], style)
-        line = line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        line = line.adjust_cell_length(self._frame_width).apply_style(self._frame_style)
         return line.apply_offsets(0, self.top + y) if self.ALLOW_SELECT else line
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:

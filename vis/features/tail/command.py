@@ -15,7 +15,7 @@ from transcript.stream.publisher import Event
 from vis.disk.locate import MAIN, is_agent_id
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
-from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
+from vis.kit.output import InBatches, discard, print_rows, reader_has_gone, stream_json, warn
 from vis.session import collector
 from vis.session.session import Session
 from vis.session.watcher import follow
@@ -97,6 +97,6 @@ def _print_event(session: Session, event: Event) -> None:
     fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
     if snapshot := event.get("snapshot"):
         rest = fill(snapshot | {"items": []})
-        stream_json(event | {"snapshot": rest | {"items": map(fill, snapshot["items"])}})
+        stream_json(event | {"snapshot": rest | {"items": InBatches(partial(map, fill), snapshot["items"])}})
     else:
         stream_json(fill(event))

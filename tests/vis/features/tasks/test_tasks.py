@@ -184,3 +184,16 @@ async def test_snapshot(home, snapshot, size):
     async with drive(demo_directory(home), size=size) as app:
         await app.press("5")
         snapshot("tasks_{}x{}".format(*size), app.text)
+
+
+def test_a_long_output_is_shown_whole_only_once_its_task_has_ended(built):
+    built.main.prompt("build")
+    task = built.main.start_task("make")
+    built.main.task_output(task, "first line\n" + "compiling\n" * 300_000 + "last line\n")
+    built.presence()
+    (detail,) = (text for row, text in shown(built.save()).items() if "make" in row)
+    assert ("first line" in detail, "last line" in detail) == (False, True)
+    assert "are not shown while it runs" in detail
+    built.main.end_task(task)
+    (detail,) = (text for row, text in shown(built.save()).items() if "make" in row)
+    assert "first line" in detail
