@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import Literal
 
-from transcript.history.nodes import DELEGATING_TOOLS, Call, Step, Turn
+from transcript.history.nodes import DELEGATING_TOOLS, Call, Item, Marker, Step, Turn
 from transcript.history.view import View
 
 Kind = Literal["model", "tool", "approval", "subagents"]
@@ -33,6 +33,20 @@ def step_end(view: View, step: Step, now: int) -> int:
     return max(next(later, 0) or turn_end(view, step.turn, now), step.time)
 
 
+def step_duration(view: View, step: Step) -> int | None:
+    """None until it has ended, and where the journal has no times or its clock went back."""
+    return step.end_time - step.time if view.has(step.end_line) and 0 < step.time <= step.end_time else None
+
+
+def compaction_phase(view: View, item: Item) -> Phase | None:
+    """The request of a compaction, given the marker of its success or of its being cancelled."""
+    if type(item) is not Marker or item.line > view.at or item.name not in ("compaction", "notice"):
+        return None
+    since = view.tree.compacting_since.at(item.line - 1)
+    has_ended = item.name == "compaction" or view.tree.compacting_since.at(item.line) is None
+    return (since, item.time, "model") if since and has_ended else None
+
+
 def calls_in(view: View, step: Step) -> list[Call]:
     return [frame for frame in step.frames if type(frame) is Call and frame.line <= view.at]
 
@@ -47,6 +61,8 @@ def call_phases(view: View, call: Call, step_end: int) -> list[Phase]:
         start = min(answer.time, end) if answer else end
         since = _unrecorded_request_time(call) if answer and answer.line == asked.line else asked.time
         phases.append((min(since, start), start, "approval"))
+    if _is_unrecorded_question(call):
+        phases.append((start, start := max(start, end), "approval"))
     kind: Kind = "subagents" if call.name in DELEGATING_TOOLS else "tool"
     return [*phases, (start, end if end > start else start, kind)]
 
@@ -55,13 +71,27 @@ def run_time(view: View, call: Call) -> int | None:
     """How long a call took, apart from its waits for the user. None without a result, or without times."""
     if not 0 < call.result_line <= view.at:
         return None
-    start = call_phases(view, call, 0)[-1][0] if call.interactions else call.time
-    return call.result_time - start if 0 < start <= call.result_time else None
+    start, end = call.time, call.result_time
+    asking = [each for each in call.step.frames if type(each) is Call and _asks_the_user(each)]
+    if call in asking:
+        start = call_phases(view, call, 0)[-1][0]
+    if not 0 < start <= end:
+        return None
+    if not asking:
+        return end - start
+    # The calls of a step are held up by each other's approvals, and their results wait for each other.
+    waits = [phase for each in asking for phase in call_phases(view, each, end) if phase[2] == "approval"]
+    waited = (min(until, end) - max(since, start) for since, until, _ in one_at_a_time(waits))
+    return end - start - sum(ms for ms in waited if ms > 0)
 
 
 def step_phases(view: View, step: Step, end: int) -> list[Phase]:
     calls = calls_in(view, step)
-    phases: list[Phase] = [(step.time, calls[0].time if calls else end, "model")]
+    replied = calls[0].time if calls else end
+    if replied < step.time:  # the clock went back, which does not affect the latencies
+        replied = step.time + max(step.first_token_ms or 0, 0) + max(step.stream_ms or 0, 0)
+        return [(step.time, replied, "model")]
+    phases: list[Phase] = [(step.time, replied, "model")]
     for call in calls:
         phases += call_phases(view, call, end)
     return one_at_a_time(phases)
@@ -96,6 +126,15 @@ def _by_precedence(phases: list[Phase]) -> list[Phase]:
         if time < until and (first := next((each for each in _PRECEDENCE if going[each]), None)):
             flat.append((time, until, first))
     return flat
+
+
+def _asks_the_user(call: Call) -> bool:
+    return bool(call.interactions) or _is_unrecorded_question(call)
+
+
+def _is_unrecorded_question(call: Call) -> bool:
+    """Older releases record a question only as a call that lasts until it is answered."""
+    return call.name == "AskUserQuestion" and not call.interactions
 
 
 def _unrecorded_request_time(call: Call) -> int:

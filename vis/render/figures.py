@@ -38,6 +38,10 @@ def cached(usage: Usage) -> str:
     return "estimated" if usage.is_estimate else ""
 
 
+def speed(tokens_per_second: float | None) -> str:
+    return f"{tokens_per_second:,.0f} tok/s" if tokens_per_second else ""
+
+
 def size(number: int) -> str:
     short = tokens(number)
     return f"{short} B" if number < 1000 else f"{short[:-1]} {short[-1]}B"

@@ -10,9 +10,7 @@ from transcript.usage import Usage
 from transcript.values import as_dict
 
 CACHE_LIFETIME_MIN = 5
-CACHE_SMALLEST_INPUT = 4096
-CACHE_WAS_HITTING_PERCENT = 50
-CACHE_MISSED_PERCENT = 20
+CACHE_LEAST_LOSS = 4096
 _CHANGES_OF_TOOLS = (
     "llm.tools_snapshot",
     "tool_select.tools_changed",
@@ -41,19 +39,25 @@ class Drop(NamedTuple):
     steps: int
     """How many missed in a row."""
     tokens: int
-    """The input that they did not get from the cache."""
+    """The input that they had sent before, and did not get from the cache."""
     lasts: bool
     """No later step hit."""
 
 
-def missed(before: Usage, now: Usage) -> bool:
-    """Whether little came from the cache of what the two requests could have shared."""
-    cacheable = min(now.reported_input, before.input)
-    return cacheable >= CACHE_SMALLEST_INPUT and now.cache_read * 100 < cacheable * CACHE_MISSED_PERCENT
+def tokens_lost(before: Usage, now: Usage) -> int:
+    """How much of what two requests could have shared did not come from the cache."""
+    return max(min(now.reported_input, before.input) - now.cache_read, 0)
 
 
 def stopped_hitting(before: Usage, now: Usage) -> bool:
-    return missed(before, now) and before.cache_share * 100 >= CACHE_WAS_HITTING_PERCENT
+    """Whether much that had been in the cache was sent anew, whatever share of the request that is."""
+    held = min(before.cache_read + before.cache_creation, now.reported_input)
+    return held - now.cache_read >= CACHE_LEAST_LOSS
+
+
+def still_missing(before: Usage, now: Usage) -> bool:
+    """After a miss, whether the cache has taken in nothing since."""
+    return now.cache_read <= before.cache_read and tokens_lost(before, now) >= CACHE_LEAST_LOSS
 
 
 def outlasts_cache(pause_ms: int) -> bool:
@@ -73,17 +77,16 @@ def cache_drops(steps: Sequence[Step], usages: Sequence[Usage]) -> Iterator[Drop
     if any(usage.estimated_input for usage in usages):  # an estimate tells nothing of the cache
         reported = [index for index, usage in enumerate(usages) if not usage.estimated_input]
         steps, usages = [steps[index] for index in reported], [usages[index] for index in reported]
-    mostly_uncached = [
-        index for index, (other, _, read, creation, _, _) in enumerate(usages) if read < other + creation
-    ]
-    for first in mostly_uncached:
-        if not first or not stopped_hitting(usages[first - 1], usages[first]):
+    stop = 1
+    for first in [index for index, each in enumerate(usages) if each[0] + each[3] >= CACHE_LEAST_LOSS]:
+        if first < stop or not stopped_hitting(usages[first - 1], usages[first]):
             continue
         stop = first + 1
-        while stop < len(usages) and missed(usages[stop - 1], usages[stop]):
+        while stop < len(usages) and still_missing(usages[stop - 1], usages[stop]):
             stop += 1
-        tokens = sum(usage.input - usage.cache_read for usage in usages[first:stop])
-        yield Drop(steps[first], steps[first - 1], stop - first, tokens, stop == len(usages))
+        tokens = sum(map(tokens_lost, usages[first - 1 : stop], usages[first:stop]))
+        lasts = stop == len(usages) and not usages[-1].cache_read
+        yield Drop(steps[first], steps[first - 1], stop - first, tokens, lasts)
 
 
 def changes_before(tree: Tree, drop: Drop) -> list[str]:

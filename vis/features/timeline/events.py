@@ -7,44 +7,47 @@ from itertools import pairwise
 from transcript.history.nodes import Marker
 from transcript.history.tree import Settings
 from vis.disk.locate import MAIN
-from vis.features.timeline.line import WHEN, Line, Table, agent_prefix, entry_line, step_label, when
+from vis.features.timeline.line import Line, agent_prefix, entry_line, step_label
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import MARKS, MISS
 from vis.features.timeline.summary import drop_cause
+from vis.features.timeline.table import WHEN, Figure, Table, count, tokens, when
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
-from vis.render.row import NAME, Row, Span, muted
+from vis.render.row import NAME, Span, muted
 from vis.session.cache import Drop
 
 
 def cache_misses(overview: Overview) -> list[Line]:
-    table = Table("cache stopped hitting", ["not cached", "steps", WHEN])
+    table = Table("cache stopped hitting", ["tokens lost", "steps", WHEN])
 
-    def draw(agent: Measured, drop: Drop, width: int) -> Row:
-        label = [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop)]
-        label.append(muted("; no hit since" if drop.lasts else ""))
-        values: list[Span] = [figures.tokens(drop.tokens), f"{drop.steps:,}", when(drop.step.time)]
-        return table.row(label, values)(width)
+    def label(agent: Measured, drop: Drop) -> list[Span]:
+        lasts = muted("; no hit since" if drop.lasts else "")
+        return [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop), lasts]
 
-    drops = sorted(overview.drops, key=lambda pair: pair[1].step.time)
-    lines = [entry_line(agent, drop.step, partial(draw, agent, drop), table.header) for agent, drop in drops]
+    lines = []
+    for agent, drop in sorted(overview.drops, key=lambda pair: pair[1].step.time):
+        values = [tokens(drop.tokens), count(drop.steps), when(drop.step.time)]
+        lines.append(
+            entry_line(agent, drop.step, table.row(partial(label, agent, drop), values), table.header)
+        )
     return table.with_lines(lines)
 
 
 def context_cuts(overview: Overview) -> list[Line]:
     table = Table("context cut", ["before", "after", WHEN])
 
-    def draw(agent: Measured, cut: Marker, width: int) -> Row:
-        sizes = (agent.scene.tree.context_tokens.at(line) for line in (cut.line - 1, cut.line))
-        label = [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
-        return table.row(label, [*map(figures.tokens, sizes), when(cut.time)])(width)
+    def label(agent: Measured, cut: Marker) -> list[Span]:
+        return [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
 
     cuts = [(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
-    cuts.sort(key=lambda pair: pair[1].time)
-    return table.with_lines(
-        [entry_line(agent, cut, partial(draw, agent, cut), table.header) for agent, cut in cuts]
-    )
+    lines = []
+    for agent, cut in sorted(cuts, key=lambda pair: pair[1].time):
+        sizes = (agent.scene.tree.context_tokens.at(line) for line in (cut.line - 1, cut.line))
+        values = [*(Figure(size, figures.tokens(size)) for size in sizes), when(cut.time)]
+        lines.append(entry_line(agent, cut, table.row(partial(label, agent, cut), values), table.header))
+    return table.with_lines(lines)
 
 
 def setting_changes(overview: Overview) -> list[Line]:

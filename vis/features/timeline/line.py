@@ -9,14 +9,10 @@ from transcript.history.outline import Entry, place_line, record_lines
 from vis.entries.entry_details import entry_detail
 from vis.features.timeline.overview import Measured
 from vis.kit.panel import Place
-from vis.render import figures
 from vis.render.blocks import Detail
-from vis.render.charts import table_row
 from vis.render.row import BRANCH, NAME, Row, Span, muted
 
 NEWEST = 1 << 62
-WHEN = "when".ljust(14)
-"""The name of a column of `when`s."""
 
 
 class Zoom(NamedTuple):
@@ -52,24 +48,6 @@ def entry_line(agent: Measured, entry: Entry, draw: Callable[[int], Row], header
         records=partial(record_lines, scene.view, entry),
         header=header,
     )
-
-
-class Table:
-    def __init__(self, title: str, columns: Sequence[str]) -> None:
-        self._title = title
-        self._widths = [max(len(name), 6) + 2 for name in columns]
-        self.header = Line(title, self.row([(title, "bold")], [muted(name) for name in columns]))
-
-    def row(self, label: Sequence[Span], values: Sequence[Span]) -> Callable[[int], Row]:
-        return partial(table_row, label, values, self._widths)
-
-    def with_lines(self, lines: Sequence[Line]) -> list[Line]:
-        none = words_line(self.header.key, [(self._title, "bold"), muted(": none")])
-        return [self.header, *lines] if lines else [none]
-
-
-def when(time: int) -> Span:
-    return muted(figures.clock(time, date=True)[5:])
 
 
 def standing(agent: Measured, node: Turn | Step) -> Span:

@@ -55,6 +55,10 @@ class Overview:
         self.active_ms = active.total
         self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
 
+    def recorded(self, time: int) -> int:
+        """What the clock said at a time of the axis."""
+        return next(iter(self.agents.values())).track.recorded(time)
+
     @cached_property
     def working(self) -> list[tuple[int, int]]:
         return [stretch for agent in self.agents.values() for stretch in agent.track.working]
@@ -69,13 +73,13 @@ class Overview:
 
     @cached_property
     def models(self) -> dict[str, Usage]:
-        """The usage of each model, the most used first."""
+        """The usage of each model, the costliest first."""
         usages: dict[str, list[Usage]] = {}
         for agent in self.agents.values():
             for name, usage in agent.models.items():
                 usages.setdefault(self.model_name(name), []).append(usage)
         totals = ((name, total_usage(each)) for name, each in usages.items())
-        return dict(sorted(totals, key=lambda pair: -pair[1].total))
+        return dict(sorted(totals, key=lambda pair: -pair[1].uncached))
 
     def model_name(self, name: str) -> str:
         views = (agent.scene.view for agent in self.agents.values())
@@ -107,13 +111,24 @@ class Meter:
 
     def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
         view = scene.view
-        tracker, old = self._known.get(scene.agent_id) or (Tracker(), None)
+        shift, known = self._shift_before(scene), self._known.get(scene.agent_id)
+        tracker, old = known if known and known[0].shift == shift else (Tracker(shift), None)
         is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
         if old and old.scene is scene and old.undone == undone and (old.now == now or not is_open):
             return old
         measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now, undone)
         self._known[scene.agent_id] = tracker, measured
         return measured
+
+    def _shift_before(self, scene: Scene) -> int:
+        owner = scene.session.parent(scene.agent_id)
+        if owner is None or owner.id == scene.agent_id or owner.id not in self._known:
+            return 0
+        parent = self._known[owner.id][1]
+        if not parent.track.shift_at(parent.scene.view.at):
+            return 0
+        runs = parent.scene.runs.get(scene.agent_id)
+        return parent.track.shift_at(runs[0].line) if runs else 0
 
 
 def open_until(scene: Scene) -> int:

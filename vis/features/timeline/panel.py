@@ -6,9 +6,10 @@ from functools import partial
 from vis.features.timeline.line import Line, Zoom
 from vis.features.timeline.overview import Meter, Overview, open_until
 from vis.features.timeline.summary import summary_lines
+from vis.features.timeline.table import table_of
 from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
-from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -30,6 +31,8 @@ class Timeline(Panel[Line]):
         """Each with the key of the line that it was reached from."""
         self._left_from: tuple[str, Hashable] | None = None
         self._agent_id = ""
+        self._sorted_by: dict[str, str] = {}
+        """The column of each table that has been sorted, by its title."""
 
     @property
     def keys(self) -> Sequence[Key[Line]]:
@@ -37,6 +40,7 @@ class Timeline(Panel[Line]):
             Key("l,right", "next part", partial(self.turn_to, 1)),
             Key("h,left", "previous part", partial(self.turn_to, -1), in_footer=False),
             Key("space", "zoom in", self.zoom_in),
+            Key("S", "sort", self.choose_order),
             Key("u", "zoom out", self.zoom_out),
             Key("z", "zoom to the turn selected in another panel", self.zoom_to_shared, in_footer=False),
         )
@@ -60,7 +64,7 @@ class Timeline(Panel[Line]):
         part, overview = self._part, self._meter.read(scene)
         if part == WATERFALL:
             return self._waterfall(scene, overview) if overview.turns else []
-        return [line for table in TABLES[part] for line in (Line(table), *table(overview))][1:]
+        return [line for table in TABLES[part] for line in (Line(table), *self._sorted(table(overview)))][1:]
 
     def empty(self, scene: Scene) -> str:
         return "No turns yet."
@@ -100,6 +104,22 @@ class Timeline(Panel[Line]):
     def turn_to(self, direction: int, scene: Scene, row: Line | None) -> Reaction:
         self._part = PARTS[(PARTS.index(self._part) + direction) % len(PARTS)]
         return Select(_FIRST)
+
+    def choose_order(self, scene: Scene, row: Line | None) -> Reaction:
+        if not (table := row and table_of(row)) or not table.columns:
+            return "Go to a table with figures first: l and h lead to them."
+        names = [(column.strip(), partial(self._sort, table.title, column)) for column in table.columns]
+        return Choose(f"sort {table.title} by", names)
+
+    def _sort(self, title: str, column: str) -> Reaction:
+        self._sorted_by[title] = column
+        return Select(Line(title))
+
+    def _sorted(self, lines: list[Line]) -> list[Line]:
+        table = table_of(lines[0])
+        if table and (column := self._sorted_by.get(table.title, "")) in table.columns:
+            return table.sorted_by(column, lines)
+        return lines
 
     def zoom_in(self, scene: Scene, row: Line | None) -> Reaction:
         if row and row.zoom:

@@ -1,16 +1,17 @@
-"""Context size and cache share by step."""
+"""Context size and cache share over time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from transcript.history.nodes import Step
+from transcript.history.nodes import Marker, Step, Turn
 from vis.entries.entry_details import entry_detail
 from vis.features.timeline.line import Line
 from vis.features.timeline.overview import Measured
+from vis.features.timeline.time_axis import TimeAxis
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.charts import BLANK, Cell, chart_row, column_glyph
@@ -26,47 +27,47 @@ MARKS: dict[str, Cell] = {
 """Where several fall on one cell, the later one here is shown."""
 _SHORT_NAMES = {"compaction": "compact"}
 _HEIGHT = 3
-_MAX_BUCKETS = 500
-_WIDEST_STEP = 6
 _line_of = attrgetter("line")
 
 
-class _Bucket(NamedTuple):
-    """Steps that follow each other, so that drawing costs the same however many there are."""
+class _Column(NamedTuple):
+    """The steps that began in the time of one cell, or else the one that was still going on."""
 
-    steps: int
+    mean: float
     peak: int
-    tokens: int
     reported_input: int
     cache_read: int
-    marks: set[str]
+    has_miss: bool
 
 
 class Plot:
-    def __init__(self, agent: Measured, first: int, last: int, selected: int | None) -> None:
+    def __init__(self, agent: Measured, axis: TimeAxis, first: int, last: int, selected: int | None) -> None:
         """Plot the steps from one line to another."""
         track, tree = agent.track, agent.scene.tree
-        start = bisect_left(track.metered, first, key=_line_of)
-        stop = bisect_right(track.metered, last, key=_line_of)
-        self._agent, self._steps, usages = agent, track.metered[start:stop], track.usages[start:stop]
+        part = slice(
+            bisect_left(track.metered, first, key=_line_of), bisect_right(track.metered, last, key=_line_of)
+        )
+        self._agent, self._axis, self._steps, usages = agent, axis, track.metered[part], track.usages[part]
+        self._starts, self._ends = track.metered_starts[part], track.metered_ends[part]
+        if not axis.start:  # with no times, each step gets the same room
+            self._starts, self._ends = list(range(len(usages))), list(range(1, len(usages) + 1))
+            self._axis = TimeAxis(0, len(usages), [(0, len(usages))])
         self._drops = [drop for drop in agent.drops if first <= drop.step.line <= last]
-        sizes = self._sizes = [a + b + c + d for a, b, c, d, _, _ in usages]
-        inputs = [other + read + creation - estimated for other, _, read, creation, estimated, _ in usages]
-        reads = list(map(itemgetter(2), usages))
-        self._peak = max(sizes, default=0)
-        count = min(len(sizes), _MAX_BUCKETS)
-        self._bounds = [index * len(sizes) // max(count, 1) for index in range(count + 1)]
-        self._buckets = [
-            _Bucket(b - a, max(sizes[a:b]), sum(sizes[a:b]), sum(inputs[a:b]), sum(reads[a:b]), set())
-            for a, b in pairwise(self._bounds)
+        self._sizes = [a + b + c + d for a, b, c, d, _, _ in usages]
+        self._inputs = [
+            other + read + creation - estimated for other, _, read, creation, estimated, _ in usages
         ]
-        marks = [(cut.line, cut.name) for cut in track.cuts]
-        marks += [(drop.step.line, "miss") for drop in self._drops]
+        self._reads = list(map(itemgetter(2), usages))
+        self._peak = max(self._sizes, default=0)
+        marked: list[tuple[Marker | Step | Turn, str]] = [(cut, cut.name) for cut in track.cuts]
         if selected and (node := tree.step_at(selected) or tree.turn_at(selected)):
-            marks.append((node.line, "here"))
-        for line, name in marks:
-            if sizes and first <= line <= min(last, agent.scene.view.at):
-                self._bucket_from(line).marks.add(name)
+            marked.append((node, "here"))
+        self._marks = [
+            (track.moved(node.line, node.time) if axis.start else self._index_from(node.line), name)
+            for node, name in marked
+            if first <= node.line <= min(last, agent.scene.view.at)
+        ]
+        self._columns: dict[int, list[_Column | None]] = {}
 
     def lines(self) -> list[Line]:
         """The context leads to its peak, and the cache to its worst miss."""
@@ -76,7 +77,7 @@ class Plot:
         worst = max(self._drops, key=attrgetter("tokens")).step if self._drops else steps[-1]
         step_name = agent.scene.view.step_name
         labels: list[list[Span]] = [
-            [("context", "bold"), muted(f" by step of {agent.id}")],
+            [("context", "bold"), muted(f" of {agent.id}")],
             [muted(f"  {step_name(steps[0])} to {step_name(steps[-1])}")],
             [muted(f"  peak at {step_name(peak)}")],
         ]
@@ -86,70 +87,68 @@ class Plot:
             for row in range(_HEIGHT)
         ]
         label: list[Span] = [("cache share ", "bold"), *([MISS, muted(" stopped")] if self._drops else [])]
-        reported = any(bucket.reported_input for bucket in self._buckets)
-        share = figures.share(_cache_share(self._buckets)) if reported else ""
+        share = figures.share(sum(self._reads) / sent) if (sent := sum(self._inputs)) else ""
         lines.append(self._line("cache", label, _cache_cell, share, worst))
-        if used := _marks_in(self._buckets):
+        if used := _in_order({name for _, name in self._marks}):
             lines.append(lines[-1]._replace(key=("plot", "marks"), draw=partial(self._marks_row, used)))
         return lines
 
-    def _bucket_from(self, line: int) -> _Bucket:
-        index = min(bisect_left(self._steps, line, key=_line_of), len(self._steps) - 1)
-        return self._buckets[bisect_right(self._bounds, index) - 1]
+    def _index_from(self, line: int) -> int:
+        return bisect_left(self._steps, line, key=_line_of)
 
     def _line(
-        self, key: object, label: list[Span], cell: Callable[[list[_Bucket]], Cell], figure: str, step: Step
+        self, key: object, label: list[Span], cell: Callable[[_Column], Cell], figure: str, step: Step
     ) -> Line:
         def chart(cells: int) -> list[Cell]:
-            return [cell(buckets) if buckets else BLANK for buckets in self._columns(cells)]
+            if cells not in self._columns:
+                self._columns[cells] = list(self._make_columns(cells))
+            return [cell(column) if column else BLANK for column in self._columns[cells]]
 
         draw = partial(chart_row, label, chart, [muted(figure)])
         detail = partial(entry_detail, self._agent.scene, step)
         return Line(("plot", key), draw, Place(self._agent.id, step.line), detail)
 
-    def _columns(self, cells: int) -> list[list[_Bucket]]:
-        count = len(self._buckets)
-        used = min(cells, count * _WIDEST_STEP)
-        bounds = pairwise(index * count // used for index in range(used + 1))
-        return [self._buckets[a : max(b, a + 1)] for a, b in bounds] + [[]] * (cells - used)
+    def _make_columns(self, cells: int) -> Iterator[_Column | None]:
+        edges = self._axis.edges(cells)
+        bounds = [0, *(bisect_left(self._starts, edge) for edge in edges[1:-1]), len(self._starts)]
+        misses = [self._index_from(drop.step.line) for drop in self._drops]
+        for edge, (first, stop) in zip(edges, pairwise(bounds), strict=False):
+            has_miss = bisect_left(misses, first) < bisect_left(misses, stop)
+            if first == stop and first and self._ends[first - 1] > edge:
+                first -= 1
+            if sizes := self._sizes[first:stop]:
+                sent, read = sum(self._inputs[first:stop]), sum(self._reads[first:stop])
+                yield _Column(sum(sizes) / len(sizes), max(sizes), sent, read, has_miss)
+            else:
+                yield None
 
-    def _context_cell(self, row: int, buckets: list[_Bucket]) -> Cell:
+    def _context_cell(self, row: int, column: _Column) -> Cell:
         """A cell of the context plot: solid up to the mean of its steps, and shaded up to the largest."""
-        mean = sum(each.tokens for each in buckets) / sum(each.steps for each in buckets)
         solid, shaded = (
-            column_glyph(size / max(self._peak, 1), row, _HEIGHT)
-            for size in (mean, max(each.peak for each in buckets))
+            column_glyph(size / max(self._peak, 1), row, _HEIGHT) for size in (column.mean, column.peak)
         )
         return "░" if solid == " " and shaded in "▆▇█" else solid, LIVE
 
     def _marks_row(self, used: list[str], width: int) -> Row:
         def chart(cells: int) -> list[Cell]:
-            row: list[Cell] = []
-            waiting: list[str] = []
-            for before, buckets in pairwise([[], *self._columns(cells)]):
-                if not buckets or not before or buckets[0] is not before[0]:
-                    waiting = _marks_in(buckets)
-                row.append(MARKS[waiting.pop()] if waiting else BLANK)
+            row, edges = [BLANK] * cells, self._axis.edges(cells)
+            for time, name in sorted(self._marks, key=lambda mark: used.index(mark[1])):
+                row[min(max(bisect_right(edges, time) - 1, 0), cells - 1)] = MARKS[name]
             return row
 
         legend = [span for name in used for span in (MARKS[name], muted(f" {_SHORT_NAMES.get(name, name)} "))]
         return chart_row(legend, chart, [], width)
 
 
-def _marks_in(buckets: list[_Bucket]) -> list[str]:
-    return [name for name in MARKS if any(name in bucket.marks for bucket in buckets)]
+def _in_order(names: set[str]) -> list[str]:
+    return [name for name in MARKS if name in names]
 
 
-def _cache_share(buckets: list[_Bucket]) -> float:
-    sent = sum(each.reported_input for each in buckets)
-    return sum(each.cache_read for each in buckets) / max(sent, 1)
-
-
-def _cache_cell(buckets: list[_Bucket]) -> Cell:
-    if any("miss" in bucket.marks for bucket in buckets):
+def _cache_cell(column: _Column) -> Cell:
+    if column.has_miss:
         return MISS
-    if not any(bucket.reported_input for bucket in buckets):
+    if not column.reported_input:
         return BLANK
-    share = _cache_share(buckets)
+    share = column.cache_read / column.reported_input
     # A full share stops short of the plot above.
     return column_glyph(share * 7 / 8, 0, 1).replace(" ", "_"), GOOD if share >= 0.5 else WARN

@@ -62,7 +62,7 @@ def _named(name: str, spans: list[Span]) -> Line:
 
 def _token_spans(overview: Overview) -> list[Span]:
     usage, undone, inherited = overview.shares
-    spans: list[Span] = [(figures.spent(usage), "bold")]
+    spans: list[Span] = [(figures.split(usage), "bold"), muted(" = "), figures.spent(usage)]
     delegated = sum(agent.shares.usage.total for agent in overview.agents.values() if agent.id != MAIN)
     shares = (
         ("estimated", usage.estimated.total, WARN),
@@ -77,12 +77,7 @@ def _token_spans(overview: Overview) -> list[Span]:
             ]
     if inherited.total:
         spans += [muted(" · "), f"inherited {figures.tokens(inherited.total)} more"]
-    parts = {
-        "cached": usage.cache_read,
-        "new input": usage.reported_input - usage.cache_read,
-        "output": usage.output - usage.estimated_output,
-    }
-    return spans + [muted(f" · {name} {figures.tokens(count)}") for name, count in parts.items()]
+    return spans
 
 
 def _time_spans(overview: Overview) -> list[Span]:
@@ -135,7 +130,8 @@ def _counts(whole: Measured | Overview) -> str:
 def _period(whole: Measured | Overview) -> str:
     if not whole.start:
         return ""
-    start, end = (figures.clock(time, date=True) for time in (whole.start, whole.end))
+    recorded = whole.track.recorded if isinstance(whole, Measured) else whole.recorded
+    start, end = (figures.clock(recorded(time), date=True) for time in (whole.start, whole.end))
     return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
 
 

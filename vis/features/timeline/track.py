@@ -2,19 +2,31 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
+from copy import copy, deepcopy
 from functools import cached_property
 from itertools import accumulate
 from operator import sub
 
 from transcript.history.delta import Delta
 from transcript.history.nodes import Call, Item, Marker, Step, Turn
-from transcript.history.phases import KINDS, Kind, Phase, calls_in, run_time, step_end, step_phases, turn_end
+from transcript.history.phases import (
+    KINDS,
+    Kind,
+    Phase,
+    calls_in,
+    compaction_phase,
+    run_time,
+    step_end,
+    step_phases,
+    turn_end,
+)
 from transcript.history.view import View
+from transcript.stamped import Fact
 from transcript.usage import Usage
 
 LONG_WAIT_MS = 60_000
 """A wait for the user that is this long is squeezed like idle time."""
+_CLOCK_JITTER_MS = 1000
 
 
 class Coverage:
@@ -54,6 +66,10 @@ def lane_of(phases: Iterable[Phase]) -> Lane:
     return lane
 
 
+def shifted(phases: list[Phase], shift: int) -> list[Phase]:
+    return [(start + shift, end + shift, kind) for start, end, kind in phases] if shift else phases
+
+
 class ToolUse:
     __slots__ = ("calls", "errors", "longest", "longest_ms", "ms", "result_bytes", "timed")
 
@@ -72,30 +88,48 @@ class ToolUse:
 
 
 class Track:
-    def __init__(self) -> None:
+    """Its times are those of the journal, moved on by as much as the clock had gone back before them."""
+
+    def __init__(self, shift: int = 0) -> None:
         self.lane = lane_of(())
         self.active = Coverage()
         """When a turn or a compaction was under way."""
         self.working: list[tuple[int, int]] = []
         """The same, less the waits for subagents and the long waits for the user."""
         self.turns: list[Turn] = []
+        self.turn_times: list[tuple[int, int]] = []
         self.steps: list[Step] = []
         self.step_ms: list[int] = []
         self.metered: list[Step] = []
         """The steps whose request has a count of tokens, which is in `usages`."""
         self.usages: list[Usage] = []
+        self.metered_starts: list[int] = []
+        self.metered_ends: list[int] = []
         self.cuts: list[Marker] = []
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
         """The calls made since the last fork."""
         self.inherited_calls = 0
-        self._reached = 0
+        self._reached = self._last_time = 0
+        self._shift_by_line, self._shift_by_time = Fact(shift), Fact(shift)
+
+    def shift_at(self, line: int) -> int:
+        return self._shift_by_line.at(line)
+
+    def moved(self, line: int, time: int) -> int:
+        """A time that this line records, on the track."""
+        return time and time + self.shift_at(line)
+
+    def recorded(self, time: int) -> int:
+        """What the journal's clock said at a time of the track."""
+        return time and time - self._shift_by_time.at(time)
 
     def copy(self) -> "Track":
         twin = Track()
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         twin.lane = {kind: Coverage(each.starts, each.ends) for kind, each in self.lane.items()}
         twin.active = Coverage(self.active.starts, self.active.ends)
+        twin._shift_by_line, twin._shift_by_time = deepcopy((self._shift_by_line, self._shift_by_time))
         twin.tools = {name: copy(use) for name, use in self.tools.items()}
         return twin
 
@@ -106,33 +140,63 @@ class Track:
             elif type(item) is Marker and item.name == "fork":
                 self.inherited_calls += sum(use.calls for use in self.tools.values())
                 self.tools = {}
-            elif type(item) is Marker and item.name in ("compaction", "clear", "undo"):
-                self.cuts.append(item)
-                if item.turn is None and (phase := _compaction(view, item)):
+            elif type(item) is Marker:
+                if item.name in ("compaction", "clear", "undo"):
+                    self.cuts.append(item)
+                if item.turn is None and (phase := compaction_phase(view, item)):
+                    [phase] = shifted([phase], self._shift_by_line.now)
                     self._add_active(phase[0], phase[1], [])
                     self._add_phases([phase])
 
     def _add_turn(self, view: View, turn: Turn, now: int, line_size: Callable[[int], int]) -> None:
-        at = view.at
-        compactions = [phase for aside in turn.asides if (phase := _compaction(view, aside))]
+        compactions = [(each.line, phase) for each in turn.asides if (phase := compaction_phase(view, each))]
         phases: list[Phase] = []
-        self.turns.append(turn)
         for step in turn.steps:
-            if step.line > at:
+            if step.line > view.at:
                 break
-            start, end = step.time, step_end(view, step, now)
-            self.steps.append(step)
-            self.step_ms.append(end - start if 0 < start < end else 0)
-            if (usage := view.step_usage(step)) and any(usage):
-                self.metered.append(step)
-                self.usages.append(usage)
-            while compactions and compactions[0][0] < start:
-                phases.append(compactions.pop(0))
+            if step.time < self._last_time - _CLOCK_JITTER_MS and step.time:
+                self._move_on(step)
+            while compactions and compactions[0][0] < step.line:
+                phases += self._add_compaction(*compactions.pop(0))
+            phases += self._add_step(view, step, now)
             self._count(view, calls_in(view, step), line_size)
-            phases += step_phases(view, step, end)
-        self._add_phases(phases + compactions)
-        if turn.time:
-            self._add_active(turn.time, turn_end(view, turn, now), phases)
+        for line, phase in compactions:
+            phases += self._add_compaction(line, phase)
+        start = self.moved(turn.line, turn.time)
+        went_back = self.shift_at(turn.line) != self._shift_by_line.now
+        end = start if went_back else self.moved(turn.line, turn_end(view, turn, now))
+        if start:
+            self._add_active(start, end := max(end, self._reached), phases)
+        self.turns.append(turn)
+        self.turn_times.append((start, end))
+
+    def _add_step(self, view: View, step: Step, now: int) -> list[Phase]:
+        start, end, shift = step.time, step_end(view, step, now), self._shift_by_line.now
+        phases = step_phases(view, step, end)
+        if end < start:  # the clock went back during it
+            end = phases[-1][1] if phases else start
+        self._last_time = end if view.has(step.end_line) else start
+        self.steps.append(step)
+        self.step_ms.append(end - start if start else 0)
+        if (usage := view.step_usage(step)) and any(usage):
+            self.metered.append(step)
+            self.usages.append(usage)
+            self.metered_starts.append(max([start + shift, *self.metered_starts[-1:]]))
+            self.metered_ends.append(end + shift)
+        self._add_phases(phases := shifted(phases, shift))
+        return phases
+
+    def _add_compaction(self, line: int, phase: Phase) -> list[Phase]:
+        self._add_phases(phases := shifted([phase], self.shift_at(line)))
+        return phases
+
+    def _move_on(self, step: Step) -> None:
+        """The clock went back before this step, which is put straight after the last."""
+        turn = step.turn
+        first = turn if step is turn.steps[0] and 0 < turn.time <= step.time else step
+        reached = self._last_time + self._shift_by_line.now
+        self._shift_by_line.add(first.line, reached - first.time)
+        self._shift_by_time.add(reached, reached - first.time)
 
     def _count(self, view: View, calls: list[Call], line_size: Callable[[int], int]) -> None:
         for call in calls:
@@ -170,8 +234,10 @@ class Track:
 class Tracker:
     """Follows one journal. Only the newest turn is added up again as the journal grows."""
 
-    def __init__(self) -> None:
-        self._settled, self._settled_line = Track(), 0
+    def __init__(self, shift: int = 0) -> None:
+        """`shift` is how far the clock had gone back before the agent began."""
+        self.shift = shift
+        self._settled, self._settled_line = Track(shift), 0
         self._view: View | None = None
 
     def track(self, view: View, now: int, line_size: Callable[[int], int]) -> Track:
@@ -179,7 +245,7 @@ class Tracker:
         tree, old = view.tree, self._view or view
         grew = old.tree is tree and old.at <= view.at
         if not grew or any(turn.shown_line <= self._settled_line for turn in Delta(old, view).revised_turns):
-            self._settled, self._settled_line = Track(), 0
+            self._settled, self._settled_line = Track(self.shift), 0
         newest = tree.turns.latest(view.at)
         settled_line = max(newest.shown_line - 1 if newest else 0, self._settled_line)
         self._settled.add(view, tree.items.between(self._settled_line, settled_line), now, line_size)
@@ -187,10 +253,3 @@ class Tracker:
         track = self._settled.copy()
         track.add(view, tree.items.between(settled_line, view.at), now, line_size)
         return track
-
-
-def _compaction(view: View, aside: Item) -> Phase | None:
-    if type(aside) is not Marker or aside.name != "compaction" or aside.line > view.at:
-        return None
-    since = view.tree.compacting_since.at(aside.line)
-    return (since, aside.time, "model") if since else None

@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from transcript.history.nodes import Call, Step, Turn
-from transcript.history.phases import call_phases, calls_in, one_at_a_time, run_time, step_end, turn_end
+from transcript.history.phases import call_phases, calls_in, one_at_a_time, run_time, step_end
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
 from vis.entries.entry_rows import call_row, turn_cells
@@ -16,12 +16,13 @@ from vis.features.timeline.plot import Plot
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.time_bars import time_bar
-from vis.features.timeline.track import Lane, lane_of
+from vis.features.timeline.track import Lane, lane_of, shifted
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.charts import Cell, chart_row, ruler
 from vis.render.row import NAME, Row, Span, muted, state_mark
+from vis.session.costs import subagent_usage, tokens_per_second
 
 MAX_TURN_ROWS = 100
 """More turns than this are grouped, in tens, hundreds or thousands."""
@@ -46,7 +47,7 @@ class Waterfall:
         self.header = Line("axis", partial(chart_row, [(name, "bold")], self._ruler, columns))
 
     def plot(self, selected: int | None) -> list[Line]:
-        return Plot(self._agent, *self._lines, selected).lines()
+        return Plot(self._agent, self.axis, *self._lines, selected).lines()
 
     def lanes(self) -> list[Line]:
         return [self._lane(agent) for agent in self._by_start]
@@ -85,11 +86,14 @@ class Waterfall:
         label: list[Span] = [f"  step {step.ordinal} "]
         label += [] if state == "completed" else [state_mark(state), " "]
         if usage:
-            label.append(muted(", ".join(filter(None, (figures.spent(usage), figures.cached(usage))))))
-        return self._bar(label, self._agent.track.lane, step.time, end, width)
+            rate = figures.speed(tokens_per_second(self._view, step))
+            label.append(muted(", ".join(filter(None, (figures.spent(usage), figures.cached(usage), rate)))))
+        track = self._agent.track
+        start, end = (track.moved(step.line, time) for time in (step.time, max(end, step.time)))
+        return self._bar(label, track.lane, start, end, width)
 
     def _call_row(self, call: Call, step_end: int, width: int) -> Row:
-        phases = call_phases(self._view, call, step_end)
+        phases = shifted(call_phases(self._view, call, step_end), self._agent.track.shift_at(call.line))
         label = ["    ", *call_row(self._agent.scene, call).left]
         lane, took = lane_of(one_at_a_time(phases)), run_time(self._view, call)
         return self._bar(label, lane, phases[0][0], phases[-1][1], width, took=took)
@@ -110,7 +114,7 @@ class Waterfall:
         return Line(("turns", first.shown_line), draw, place, detail, zoom, header=self.header)
 
     def _group_detail(self, turns: list[Turn]) -> Detail:
-        start, end = (figures.clock(time, date=True) for time in self._period(turns))
+        start, end = (figures.clock(self._overview.recorded(time), date=True) for time in self._period(turns))
         facts = [("turns", f"{len(turns):,}"), ("from", start), ("to", end), *usage_facts(self._usage(turns))]
         return Detail(self._name(turns), [Facts(facts)], "Space zooms in")
 
@@ -127,7 +131,7 @@ class Waterfall:
             return self._bar([" " * indent, *agent_label(agent)], agent.track.lane, start, end, width, spent)
 
         turns = agent.track.turns
-        later = bisect_left(turns, self.axis.start, key=lambda turn: turn.time)
+        later = bisect_left(agent.track.turn_times, (self.axis.start, 0))
         place = Place(agent.id, turns[min(later, len(turns) - 1)].shown_line if turns else None)
         zoom = Zoom(agent.id) if turns else None
         return Line((agent.id, under), draw, place, partial(agent_detail, agent), zoom, header=self.header)
@@ -158,7 +162,7 @@ class Waterfall:
             time = int(axis.edges(cells)[cell])
             if self._is_one_turn or (cell and axis.end - axis.start < 60_000):
                 return f"+{figures.duration(time - axis.start)}"
-            is_long = axis.end - axis.start > _DAY_MS
+            is_long, time = axis.end - axis.start > _DAY_MS, self._overview.recorded(time)
             return figures.clock(time, date=True)[5:16] if is_long else figures.clock(time)
 
         return ruler(label_at if axis.start else lambda cell: "", cells)
@@ -167,15 +171,18 @@ class Waterfall:
         return agent.track.active.until(self.axis.end) - agent.track.active.until(self.axis.start)
 
     def _period(self, turns: list[Turn]) -> tuple[int, int]:
-        first = next((turn for turn in turns if turn.time), None)
-        if first is None:
-            return 0, 0
-        return first.time, max(turn_end(self._view, turns[-1], self._agent.now), first.time)
+        track = self._agent.track
+        first = bisect_left(track.turns, turns[0].shown_line, key=_shown_line) if turns else 0
+        times = [each for each in track.turn_times[first : first + len(turns)] if each[0]]
+        return (times[0][0], max(times[-1][1], times[0][0])) if times else (0, 0)
 
     def _usage(self, turns: list[Turn]) -> Usage:
-        track, key = self._agent.track, attrgetter("turn.shown_line")
+        """With their subagents'."""
+        scene, track, key = self._agent.scene, self._agent.track, attrgetter("turn.shown_line")
         start = bisect_left(track.metered, turns[0].shown_line, key=key)
-        return total_usage(track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)])
+        own = track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)]
+        delegated = [subagent_usage(scene, turn) for turn in turns] if scene.runs else []
+        return total_usage(own + delegated)
 
     def _name(self, turns: list[Turn]) -> str:
         ends = [turns[0], turns[-1]] if len(turns) > 1 else turns

@@ -225,3 +225,83 @@ def test_a_session_without_turns_has_zero_figures(built):
 def test_an_unknown_session_is_one_line_and_status_2(home):
     result = run_process("stats", "nothing", "--home", home)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+
+
+def test_a_step_is_labelled_with_what_made_it_costly(built):
+    main = built.main
+    main.prompt("Go")
+    main.tool("Read", {"path": "huge.log"}, "x" * 9000, usage=usage(9000, 10))
+    main.tool("Write", {"path": "small.py"}, "ok", usage=usage(40_000, 10, 9000))
+    main.tool("Write", {"path": "long.py", "content": "x" * 9000}, "ok", usage=usage(10, 30_000, 49_000))
+    main.tool("Glob", {"pattern": "*"}, "ok", usage=usage(60_000, 10, 19_000))
+    table = run("stats", built.save()).stdout.partition("costliest steps")[2].splitlines()[1:5]
+    causes = [
+        "t0.4 cache miss",
+        "t0.2 result of Read huge.log",
+        "t0.3 wrote Write long.py",
+        "t0.1 first request",
+    ]
+    assert [line[: len(cause)] for line, cause in zip(table, causes, strict=True)] == causes
+
+
+@pytest.mark.parametrize("generation", [1, 2, 3, 4])
+def test_waiting_for_the_user_is_never_the_time_of_a_tool(home, generation):
+    built = SessionBuilder(home, generation=generation)
+    main = built.main
+    main.prompt("Ask")
+    main.tool("AskUserQuestion", {"questions": []}, "{}", ms=600_000)
+    main.step()
+    beside, approval = main.call("Read", {"path": "a"}), main.ask_approval("Bash", {"command": "deploy"})
+    main.wait(300_000)
+    main.result(main.resolve(approval))
+    main.result(beside)
+    main.end_turn()
+    report = run_json("stats", built.save())
+    assert (report["total"]["time"]["tool_ms"], report["total"]["time"]["approval_ms"]) == (
+        near(0),
+        near(900_000),
+    )
+    assert [use["total_ms"] for use in report["tools"].values()] == [near(0)] * 3
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_a_cancelled_compaction_is_model_time(built, in_turn):
+    main = built.main
+    main.prompt("Go")
+    main.tool("Read", {"path": "a"})
+    if not in_turn:
+        main.end_turn()
+    main.add("full_compaction.begin", source="auto")
+    main.wait(60_000)
+    main.add("full_compaction.cancel")
+    if in_turn:
+        main.end_turn()
+    assert run_json("stats", built.save())["total"]["time"]["model_ms"] == near(61_000)
+
+
+@pytest.mark.parametrize("moment", ["between turns", "between steps", "in a request"])
+def test_time_adds_up_after_the_clock_went_back(built, moment):
+    def go_back(now):
+        main.wait(-3_600_000 * (now == moment))
+
+    main = built.main
+    main.prompt("Before")
+    main.tool("Bash", {"command": "a"}, ms=60_000)
+    main.end_turn()
+    go_back("between turns")
+    main.prompt("After")
+    main.tool("Bash", {"command": "b"}, ms=60_000)
+    go_back("between steps")
+    main.step()
+    go_back("in a request")
+    main.result(main.call("Read", {"path": "a"}))
+    main.step()
+    child = main.spawn("agent-0", "Help")
+    built.agent("agent-0").prompt("Help")
+    built.agent("agent-0").tool("Bash", {"command": "c"}, ms=60_000)
+    built.agent("agent-0").end_turn()
+    main.end_subagent(child)
+    main.end_turn()
+    times = run_json("stats", built.save())["total"]["time"]
+    assert times["tool_ms"] == near(180_000)
+    assert 180_000 < times["active_ms"] <= times["wall_ms"] < 195_000

@@ -75,7 +75,7 @@ def test_lanes_show_parallel_work_and_each_kind_of_time_without_colour(busy):
 def test_the_first_lines_say_when_the_cache_stopped_and_why(busy):
     lines = drawn(Timeline(), present(busy))
     assert "stopped at main t1.1 after a pause of 24h00m" in lines[2]
-    assert "▇▇▇▇▇▇✗✗✗✗✗✗" in line_with(lines, "cache share")
+    assert max(cells(line_with(lines, "cache share"), "✗")) == min(cells(line_with(lines, "t1 Deploy"), "▇"))
 
 
 def test_a_past_position_shows_nothing_later(busy):
@@ -96,8 +96,8 @@ def test_compactions_and_undos_are_marked_and_listed(built):
     built.main.turn("Four", usage=usage(10_000))
     scene, view = present(built), Timeline()
     lines = drawn(view, scene)
-    start = line_with(lines, "cache share").index("_")
-    assert line_with(lines, "↶ undo")[start:].rstrip() == " " * 12 + "↶     ≡"
+    marks, undone, later = (line_with(lines, text) for text in ("↶ undo", "t1 ", "t2 "))
+    assert max(cells(undone, "▇")) <= marks.rindex("↶") <= min(cells(later, "▇")) < marks.rindex("≡")
     assert "(undone) Two" in line_with(lines, "t1 ")
     view.turn_to(-1, scene, None)
     assert re.search("undo after t1 +60k +50k", line_with(drawn(view, scene), "undo"))
@@ -105,7 +105,7 @@ def test_compactions_and_undos_are_marked_and_listed(built):
 
 def test_every_line_fits_any_width(busy):
     scene, view = present(busy), Timeline()
-    for key in [partial(view.turn_to, 1)] * 6 + [view.zoom_to_shared] * 2:
+    for key in [partial(view.turn_to, 1)] * 7 + [view.zoom_to_shared] * 2:
         for row in view.rows(scene):
             for width in (1, 20, 77, 200):
                 assert sum(each.cell_length for each in fit(view.draw(scene, row, width), width)) == width
@@ -151,13 +151,36 @@ async def test_the_turn_selected_in_turns_is_marked_and_one_key_away(busy):
 
 async def test_tables_lead_to_the_longest_call_and_the_slowest_step(busy):
     async with drive(busy.save()) as app:
-        await app.press("4", "l", "l", "l")
+        await app.press("4", "l", "l", "l", "l")
         assert re.search("Bash +3 +1m40s", app.cursor_line)
         await app.press("enter")
         assert "Bash deploy" in app.cursor_line
         await app.press("escape", "l")
         assert re.search("t1.1 Bash deploy +1m0[01]s +1[01]s +40s +10s", app.cursor_line)
         assert re.search("idle before main t1 Deploy +24h00m", app.text)
+
+
+def test_the_peak_of_the_context_stands_over_the_time_of_its_step(built):
+    built.main.prompt("Slow")
+    built.main.tool("Bash", {"command": "make"}, ms=60_000, usage=usage(1000))
+    built.main.end_turn()
+    built.main.turn("Large", usage=usage(200_000))
+    for _ in range(10):
+        built.main.turn("Small", usage=usage(1000))
+    lines = drawn(Timeline(), present(built))
+    top = line_with(lines, "context of main")
+    assert set() < cells(top, "▁▂▃▄▅▆▇█░") <= cells(line_with(lines, "t1 Large"), "▇")
+
+
+async def test_turns_are_ranked_by_what_was_not_cached_and_can_be_sorted_otherwise(built):
+    built.main.turn("Cached", usage=usage(100, 10, 900_000))
+    built.main.turn("Fresh", usage=usage(50_000, 10))
+    async with drive(built.save()) as app:
+        await app.press("4", "l")
+        assert "t1 Fresh" in app.cursor_line
+        await app.press("S", "down", "down", "down", "enter", "j")
+        assert "▾cached" in app.text
+        assert "t0 Cached" in app.cursor_line
 
 
 async def test_a_running_call_grows_with_the_clock_and_new_turns_arrive(built):
