@@ -95,6 +95,8 @@ class Tree:
         self.ledger = Ledger()
         self.revised: Stamped[Turn | Step | Marker | Task | Interaction | Prompt] = Stamped()
         """What changed apart from the newest step, so that finding changes needs no search."""
+        self.made_good: dict[Call | Task, int] = {}
+        """For a failure, the line on which the same thing later succeeded."""
         self.late_lines: dict[int, Turn] = {}
         """Records of a turn that were written after the next one had been announced."""
         self.unexplained_checkpoints: set[int] = set()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from sys import intern
 
+from transcript.history.folds.recoveries import RecoveryFold
 from transcript.history.folds.sizes import SizeFold
 from transcript.history.folds.steps import StepFold
 from transcript.history.folds.tasks import TaskFold
@@ -37,7 +38,8 @@ class CallFold:
         self._tree = tree
         self._steps = steps
         self._open: dict[str, _Open] = {}
-        self.tasks = TaskFold(tree, self.find)
+        self._recoveries = RecoveryFold(tree)
+        self.tasks = TaskFold(tree, self.find, self._recoveries)
         self.rewrites = Rewrites()
         self.sizes = SizeFold(tree)
 
@@ -122,6 +124,7 @@ class CallFold:
             self.tasks.answered(call, text_of(output), line, time)
         if call.links:
             self.tasks.settle(call, line, time)
+        self._recoveries.answered(call, line)
 
     def _close(self, call_id: str, uuid: object) -> _Open | None:
         """Take the open call with this uuid, or else the latest with this id."""

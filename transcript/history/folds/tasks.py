@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from transcript.history.folds.recoveries import RecoveryFold
 from transcript.history.nodes import DELEGATING_TOOLS, Call, Link, Task, TaskRef
 from transcript.history.tree import Tree
 from transcript.usage import read_usage
@@ -52,7 +53,8 @@ def read_task_info(info: Json) -> dict[str, Any]:
 
 
 class TaskFold:
-    def __init__(self, tree: Tree, find_call: Callable[[str], Call | None]) -> None:
+    def __init__(self, tree: Tree, find_call: Callable[[str], Call | None], recoveries: RecoveryFold) -> None:
+        self._recoveries = recoveries
         self._tree = tree
         self._find_call = find_call
         self._by_id: dict[str, Task] = {}
@@ -180,6 +182,8 @@ class TaskFold:
             tree.tasks.add(line, task)
             tree.add_aside(TaskRef(line, time, task))
         info = task.info.now._replace(call=call or task.info.now.call, **fields)
+        if info.state != task.info.now.state:
+            self._recoveries.task_ended(task, info, line)
         task.info.add(line, info)
         tree.revised.add(line, task)
         if info.agent_id:

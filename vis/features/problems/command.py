@@ -1,6 +1,7 @@
 """`kimi-vis check`: the problems of every agent and branch."""
 
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 
 import click
@@ -11,17 +12,36 @@ from vis.kit import options
 from vis.kit.opening import open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, print_lines, print_rows, terminal_width
 from vis.render.sanitise import one_line
+from vis.session.problems.codes import all_codes
 from vis.session.problems.finder import SessionProblems, grouped, is_undone, step_name
 from vis.session.problems.model import SEVERITIES, Problem
 from vis.session.scene import Scene
 
 
+def _gate(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> set[str]:
+    names = {name.strip() for value in values for name in value.split(",")}
+    if unknown := sorted(names - {*SEVERITIES, *all_codes()}):
+        close = get_close_matches(unknown[0], [*SEVERITIES, *all_codes()], 1)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        raise click.BadParameter(f"'{unknown[0]}' is no severity, and no code of a problem{hint}")
+    lowest = max((index for index, severity in enumerate(SEVERITIES) if severity in names), default=0)
+    return names | {*SEVERITIES[: lowest + 1]}
+
+
 @click.command("check", short_help="List what went wrong, and any damage.")
 @options.session
+@click.option(
+    "--fail-on",
+    "gate",
+    metavar="WHAT",
+    multiple=True,
+    callback=_gate,
+    help="Also exit with 1 for any `warning`, or for these codes, such as loop,turn_failed.",
+)
 @options.as_json
 @options.home
 @click.pass_context
-def command(ctx: click.Context, spec: str, home: Path, as_json: bool) -> None:
+def command(ctx: click.Context, spec: str, home: Path, as_json: bool, gate: set[str]) -> None:
     """List the problems of every agent and branch. The exit status is 1 if a file is damaged."""
     session = open_session(spec, home)
     session.load_all()
@@ -29,11 +49,11 @@ def command(ctx: click.Context, spec: str, home: Path, as_json: bool) -> None:
     problems = SessionProblems(session).at(scene)
     with suppress(ReaderGone):
         if as_json:
-            worst_first = sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
-            print_json([_as_json(scene, problem) for problem in worst_first])
+            groups = grouped(scene, problems)
+            print_json([_as_json(scene, problem) for group in groups for problem in group.problems])
         else:
             _print_text(scene, problems)
-    ctx.exit(int(any(problem.severity == "error" for problem in problems)))
+    ctx.exit(int(any(problem.severity in gate or problem.code in gate for problem in problems)))
 
 
 def _as_json(scene: Scene, problem: Problem) -> Json:
@@ -46,6 +66,8 @@ def _as_json(scene: Scene, problem: Problem) -> Json:
         "at": step_name(scene, problem) or None,
         "time": iso_time(problem.finding.time),
         "undone": is_undone(scene, problem),
+        "usage": problem.finding.price.usage.to_json(),
+        "duration_ms": problem.finding.price.ms,
     }
 
 

@@ -96,6 +96,11 @@ class Problems(Panel[ProblemRow]):
         glyph, style = SEVERITY_MARKS[problem.severity]
         remarks = [problem.code, figures.clock(finding.time, date=True)]
         remarks += [f"the first of {len(row.group.problems):,}"] if row.group.problems[1:] else []
+        remarks += (
+            [f"cost {price}{' in all' * bool(row.group.problems[1:])}"]
+            if (price := row.group.price.words)
+            else []
+        )
         remarks += ["undone"] if is_undone(scene, problem) else []
         remarks += ["Enter opens the backup"] if finding.opens else []
         blocks: list[Block] = [

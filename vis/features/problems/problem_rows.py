@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 from vis.disk.locate import MAIN
 from vis.render import figures
-from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
+from vis.render.row import BAD, BRANCH, GOOD, MUTED, NAME, WARN, Row, Span, muted
 from vis.render.sanitise import one_line
 from vis.session.problems.finder import Group, step_name
 from vis.session.problems.model import Problem
+from vis.session.problems.prices import Price
 from vis.session.scene import Scene
 
 SEVERITY_MARKS = {"error": ("✗", BAD), "warning": ("⚠", WARN), "info": ("·", MUTED)}
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
-_ROOM_FOR_LINE = 110
+_ROOM_FOR_SPLIT = 150
+_ROOM_FOR_LINE = 130
 _FIXED_WIDTH = 40
 """About what the title and the place take."""
 
@@ -22,14 +24,25 @@ def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: boo
     first, count = group.first, len(group.problems)
     glyph, style = SEVERITY_MARKS[first.severity]
     subject, reason = one_line(first.finding.subject), one_line(first.finding.reason)
-    room = max(width * 2 // 5, width - _FIXED_WIDTH - len(reason)) if width and reason else len(subject)
+    outcome = first.finding.relief.words if first.finding.relief else ""
+    price = _price_words(group.price, width)
+    taken = _FIXED_WIDTH + len(reason) + len(outcome) + len(price)
+    room = max(width * 3 // 10, width - taken) if width and reason else len(subject)
     left: list[Span] = [(f"{glyph} {first.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]
     left.append((subject and f"  {subject if len(subject) <= room else subject[: room - 1] + '…'}", "bold"))
     left.append(reason_span(first) if with_reason else "")
     undone = "" if not group.undone else "undone" if group.undone == count else f"{group.undone:,} undone"
     where = place_words(scene, first) if group.agents == 1 else f"{group.agents:,} agents"
     shows_line = first.line and not (where and width and width < _ROOM_FOR_LINE and first.undoable)
-    return Row(left, [(undone, BRANCH), (where, NAME), muted(f"line {first.line}" if shows_line else "")])
+    line = muted(f"line {first.line}" if shows_line else "")
+    return Row(left, [(undone, BRANCH), (where, NAME), (outcome, GOOD), muted(price), line])
+
+
+def _price_words(price: Price, width: int | None) -> str:
+    if not width or width >= _ROOM_FOR_SPLIT:
+        return price.words
+    tokens = f"{figures.spent(price.usage)} tokens" if price.usage.total else ""
+    return " · ".join(filter(None, (tokens, figures.duration(price.ms) if price.ms else "")))
 
 
 def reason_span(problem: Problem) -> Span:

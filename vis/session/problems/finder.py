@@ -3,10 +3,14 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from vis.session import undone
+from vis.session.problems.across import needs_others, with_others
+from vis.session.problems.causes import one_for_each_cause
 from vis.session.problems.model import SEVERITIES, Problem
+from vis.session.problems.prices import Price, total_price
 from vis.session.problems.scan import Scan
 from vis.session.scene import Scene, SessionFacts
 
@@ -18,40 +22,56 @@ class SessionProblems:
         self._session = session
         self._agents: dict[str, Scan] = {}
         self._lock = threading.Lock()
-        self._listed: list[Problem] | None = None
-        self._counted: Counter[str] | None = None
+        self._found: list[Problem] = []
+        self._shared: list[Problem] = []
+        """Those of `_found` that other agents' journals complete."""
+        self._completed: list[Problem] = []
+        self._revision: int | None = None
+        self._listed: list[Problem] = []
+        self._counted: Counter[str] = Counter()
 
     def at(self, scene: Scene) -> list[Problem]:
         """The problems known at the scene's position, in time order. The same list until they change."""
         with self._lock:
             self._catch_up()
-            if self._listed is None:
-                every = (problem for each in self._agents.values() for problem in each)
-                self._listed = sorted(every, key=lambda problem: problem.moment)
-            listed = self._listed
-        if scene.is_present:
-            return listed
+            if scene.is_present:
+                return self._listed
+            found = self._found
         reached = {peer.agent_id: peer.view.at for peer in scene.peers()}
-        return [each for each in listed if each.was_known(reached.get(each.agent_id, -1))]
+        known = [each.as_at(at) for each in found if each.was_known(at := reached.get(each.agent_id, -1))]
+        return _settled(scene, known, _completed(scene, filter(needs_others, known)))
 
     def counts(self, scene: Scene) -> Counter[str]:
         """The number of problems by severity, with repeats counted once."""
-        if not scene.is_present:
-            return _by_severity(problem.kind for problem in self.at(scene))
-        with self._lock:
-            self._catch_up()
-            if self._counted is None:
-                self._counted = _by_severity(kind for each in self._agents.values() for kind in +each.kinds)
-            return self._counted
+        problems = self.at(scene)
+        return self._counted if scene.is_present else _by_severity(problems)
 
     def _catch_up(self) -> None:
+        changed, revision, now = False, self._session.revision, None
         for name, agent in self._session.agents.items():
             if (scene := agent.scene) is None:
                 continue
             if name not in self._agents or self._agents[name].view.tree is not scene.tree:
                 self._agents[name] = Scan(scene)
-            if self._agents[name].advance(scene):
-                self._listed = self._counted = None
+            changed, now = self._agents[name].advance(scene) or changed, scene
+        if now is None or not (changed or revision != self._revision):
+            return
+        if changed:
+            self._found = [problem for each in self._agents.values() for problem in each]
+            self._shared = list(filter(needs_others, self._found))
+        completed, self._revision = _completed(now, self._shared), revision
+        if changed or completed != self._completed:
+            self._completed, self._listed = completed, _settled(now, self._found, completed)
+            self._counted = _by_severity(self._listed)
+
+
+def _completed(scene: Scene, shared: Iterable[Problem]) -> list[Problem]:
+    return [each for problem in shared for each in with_others(scene, problem)]
+
+
+def _settled(scene: Scene, found: list[Problem], completed: list[Problem]) -> list[Problem]:
+    problems = [*filterfalse(needs_others, found), *completed]
+    return sorted(one_for_each_cause(scene, problems), key=lambda problem: (problem.moment, problem.code))
 
 
 class Group(NamedTuple):
@@ -60,6 +80,7 @@ class Group(NamedTuple):
     problems: Sequence[Problem]
     undone: int
     agents: int
+    price: Price
 
     @property
     def first(self) -> Problem:
@@ -68,16 +89,28 @@ class Group(NamedTuple):
     @classmethod
     def of(cls, scene: Scene, problems: Sequence[Problem]) -> "Group":
         count = sum(is_undone(scene, each) for each in problems)
-        return cls(problems, count, len({each.agent_id for each in problems}))
+        return cls(
+            problems,
+            count,
+            len({each.agent_id for each in problems}),
+            total_price(each.finding.price for each in problems),
+        )
 
 
 def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
-    """The problems with their repeats, the worst first and otherwise as they first happened."""
+    """The problems with their repeats, by severity and then by what they left broken and cost."""
     by_kind: dict[object, list[Problem]] = {}
     for problem in problems:
         by_kind.setdefault(problem.kind, []).append(problem)
     groups = (Group.of(scene, repeats) for repeats in by_kind.values())
-    return sorted(groups, key=lambda group: SEVERITIES.index(group.first.severity))
+    return sorted(groups, key=_rank)
+
+
+def _rank(group: Group) -> tuple[int, float]:
+    """What is made good or undone leaves nothing broken."""
+    first = group.first
+    stands = first.severity == "warning" and group.undone < len(group.problems)
+    return SEVERITIES.index(first.severity), -(first.stake * stands + group.price.weight)
 
 
 def is_undone(scene: Scene, problem: Problem) -> bool:
@@ -94,5 +127,5 @@ def step_name(scene: Scene, problem: Problem) -> str:
     return owner.view.name(turn, step)
 
 
-def _by_severity(kinds: Iterable[tuple[str, ...]]) -> Counter[str]:
-    return Counter(kind[0] for kind in set(kinds))
+def _by_severity(problems: Iterable[Problem]) -> Counter[str]:
+    return Counter(kind[0] for kind in {problem.kind for problem in problems})

@@ -1,7 +1,7 @@
 """Applying rules to a journal as it grows. Only what is new or may have changed is looked at again."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from transcript.history.bodies import Bodies
@@ -12,8 +12,10 @@ from transcript.history.view import View
 from transcript.wire.catalogue import is_known
 from vis.disk.locate import MAIN
 from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Finding, Problem, Rule
+from vis.session.problems.prices import UNPRICED, price_of
 from vis.session.problems.rules.files import file_rules
-from vis.session.problems.rules.table import RULES
+from vis.session.problems.rules.steps import is_failed_attempt
+from vis.session.problems.rules.table import journal_rules
 from vis.session.scene import Scene
 
 _SIFTED_AT_ONCE = 1 << 20
@@ -26,12 +28,11 @@ class Scan:
 
     def __init__(self, scene: Scene) -> None:
         self.view = View(scene.tree, 0, running=False)
-        self.kinds: Counter[tuple[str, ...]] = Counter()
         self._version: object = None
         self._changed = True
         self._checkpoint = 0
         self._rules: defaultdict[object, list[Rule]] = defaultdict(list)
-        for rule in (*RULES, *file_rules()):
+        for rule in (*journal_rules(), *file_rules()):
             self._rules[rule.on].append(rule)
         self._found: dict[object, list[Problem]] = {}
 
@@ -95,31 +96,25 @@ class Scan:
         problems = []
         for rule in self._rules[on]:
             for found in rule.check(scene, subject):
-                timed = found if found.time else found._replace(time=scene.bodies.time_at(found.line))
+                time = found.time or scene.bodies.time_at(found.line)
+                price = price_of(scene.view, subject) if found.price is UNPRICED else found.price
                 problems.append(
-                    Problem(
-                        found.agent_id or scene.agent_id,
-                        rule.code,
-                        rule.severity,
-                        rule.title,
-                        rule.undoable,
-                        timed,
-                    )
+                    rule.problem(found.agent_id or scene.agent_id, found._replace(time=time, price=price))
                 )
         return problems
 
     def _keep(self, key: object, problems: list[Problem]) -> None:
-        before = self._found.get(key, [])
-        if problems != before:
+        if problems != self._found.get(key, []):
             self._found[key], self._changed = problems, True
-            self.kinds.update(each.kind for each in problems)
-            self.kinds.subtract(each.kind for each in before)
 
 
 def _unsettled_steps(delta: Delta, turns: dict[Turn, list[Step]]) -> Iterator[Step]:
     for turn, revised in turns.items():
         seen, last = (bisect_right(turn.steps, view.at, key=place_line) for view in (delta.old, delta.new))
-        yield from dict.fromkeys([*revised, *turn.steps[max(seen - _UNSETTLED_STEPS, 0) : last]])
+        first = max(seen - _UNSETTLED_STEPS, 0)
+        while first and is_failed_attempt(turn.steps[first - 1]):  # a later one settles what they came to
+            first -= 1
+        yield from dict.fromkeys([*revised, *turn.steps[first:last]])
 
 
 def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:

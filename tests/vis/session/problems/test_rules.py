@@ -8,9 +8,9 @@ from tests.support import demo_directory, open_session, run, run_json
 from vis.demo.builder.session import SessionBuilder, usage
 from vis.session import cache
 from vis.session.problems.finder import SessionProblems
-from vis.session.problems.rules import loops, steps
-from vis.session.problems.rules.files import file_rules
-from vis.session.problems.rules.table import RULES
+from vis.session.problems import across, causes, prices
+from vis.session.problems.codes import all_codes, all_rules
+from vis.session.problems.rules import calls, compactions, loops, repeats, steps
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)
@@ -272,12 +272,14 @@ def test_following_a_session_finds_what_reading_it_afresh_does(home, seed):
 def test_the_page_has_every_code_with_its_severity_and_every_threshold():
     page = (ROOT / "docs/problems.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `([a-z0-9_]+)` \| (error|warning|info) \|", page, re.M))
-    rules = {rule.code: rule.severity for rule in (*RULES, *file_rules())}
+    rules = {rule.code: rule.severity for rule in all_rules()}
+    assert set(documented) == all_codes()
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "transcript").rglob("*.py"))
     flaws = re.findall(r'(?:Flaw\(\s*line,|Damage\()\s*"(\w+)"|return "(\w+_(?:header|protocol))"', source)
     assert set(map("".join, flaws)) <= set(documented)
     assert [code for code in documented if code not in rules and f'"{code}"' not in source] == []
     assert rules.items() <= documented.items()
-    constants = {**vars(cache), **vars(loops), **vars(steps)}
+    constants = {
+ name: value for module in (cache, across, causes, prices, calls, compactions, loops, repeats, steps) for name, value in vars(module).items()}
     thresholds = {n: str(v) for n, v in constants.items() if type(v) is int and n != "ONLY_NOW"}
     assert dict(re.findall(r"^\| `([A-Z_]+)` \| (\d+) \|", page, re.M)) == thresholds

@@ -2,11 +2,15 @@
 
 from transcript.history.nodes import Call
 from transcript.history.outline import call_name, call_on_line
+from transcript.history.phases import run_time
+from transcript.history.recovery import Relief, recovery_of
 from transcript.history.view import View
 from transcript.values import as_dict
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
+LONG_FAILURE_MIN = 5
+"""A call that took this long to fail cost real time, whatever came of it."""
 _QUOTED = 120
 
 
@@ -14,7 +18,9 @@ def tool_error(scene: Scene, call: Call) -> Findings:
     view = scene.view
     if not call.failure or not view.has(call.result_line) or _has_own_rule(view, call):
         return
-    yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason)
+    ran_long = (run_time(view, call) or 0) >= LONG_FAILURE_MIN * 60_000
+    relief = None if ran_long else recovery_of(view, call)
+    yield Finding(call.result_line, call.result_time, call_name(call), call.failure.reason, relief=relief)
 
 
 def unanswered_call(scene: Scene, call: Call) -> Findings:
@@ -24,7 +30,9 @@ def unanswered_call(scene: Scene, call: Call) -> Findings:
     awaits_answer = not view.has(call.call_line) and view.may_go_on(turn)
     if view.turn_state(turn) != "cancelled" and not awaits_answer:
         known = call.step.end_line or turn.superseded_line or ONLY_NOW
-        yield Finding(call.line, call.time, call_name(call), known=known)
+        has_cause = view.turn_state(turn) in ("interrupted", "failed") and call.step is view.last_step(turn)
+        relief = Relief(0, "its turn ended there") if has_cause else None
+        yield Finding(call.line, call.time, call_name(call), known=known, relief=relief)
 
 
 def rejected_approval(scene: Scene, call: Call) -> Findings:

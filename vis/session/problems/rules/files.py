@@ -4,6 +4,7 @@ from functools import partial
 
 from transcript.history.nodes import Marker
 from transcript.history.outline import call_name, call_on_line
+from transcript.history.recovery import Relief
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.messages import media_of
@@ -15,6 +16,8 @@ from vis.session.problems.rules.cuts import Backup, ResumeCut
 from vis.session.scene import Scene
 from vis.session.side_files import moved_result_path, read_plan
 
+_LOST_RECORDS = 100
+
 
 def file_rules() -> tuple[Rule, ...]:
     """The rules for one tree, since some remember what they have read."""
@@ -23,10 +26,10 @@ def file_rules() -> tuple[Rule, ...]:
     return (
         rule("resume_cut", "error", "Kimi Code would cut the journal here", View, cut.check),
         rule("unreadable_journal", "error", "unreadable journal", View, unreadable_journal),
-        rule("missing_journal", "warning", "missing journal", View, missing_journal),
+        rule("missing_journal", "warning", "missing journal", View, missing_journal, stake=_LOST_RECORDS),
         rule("broken_state", "error", "state.json cannot be read", View, broken_state),
-        rule("missing_state", "warning", "state.json is missing", View, missing_state),
-        rule("lost_history", "warning", "lost history", View, backup.holds_more),
+        rule("missing_state", "info", "state.json is missing", View, missing_state),
+        rule("lost_history", "warning", "lost history", View, backup.holds_more, stake=_LOST_RECORDS),
         rule("was_cut", "info", "the journal was cut here", View, backup.holds_no_more),
         Rule("missing_blob", "warning", "media missing", b"blobref:", partial(missing_media, "blobref:")),
         Rule(
@@ -75,7 +78,11 @@ def missing_media(scheme: str, scene: Scene, line: int) -> Findings:
 
 def missing_plan(scene: Scene, marker: Marker) -> Findings:
     if marker.name == "plan.revision" and (problem := read_plan(scene, marker, None).problem):
-        yield Finding(marker.line, marker.time, reason=problem.rstrip("."))
+        key = scene.bodies.record(marker.line).get("key")
+        later = scene.tree.lines_between("plan.revision", marker.line, scene.view.at)
+        is_reused = any(scene.bodies.record(line).get("key") == key for line in later)
+        reused = Relief(0, "a later plan has its file") if is_reused else None
+        yield Finding(marker.line, marker.time, reason=problem.rstrip("."), relief=reused)
 
 
 def moved_result(scene: Scene, line: int) -> Findings:

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
 from vis.session.problems.model import Finding, Findings
+from vis.session.problems.prices import price_of, total_price
 from vis.session.scene import Scene
 
 LOOP_ROUNDS = 4
@@ -37,7 +38,9 @@ def loop(scene: Scene, step: Step) -> Findings:
             calls = [call for each in steps[first : first + period] for call in _calls(each, at)]
             others = f", in turn with {', '.join(map(call_name, calls[1:4]))}" if calls[1:] else ""
             reason = f"{times:,} times in a row{others}"
-            yield Finding(calls[0].line, calls[0].time, call_name(calls[0]), reason, known=step.line)
+            price = total_price(price_of(scene.view, each) for each in steps[first + period : last + 1])
+            found = Finding(calls[0].line, calls[0].time, call_name(calls[0]), reason, known=step.line)
+            yield found._replace(price=price, until=step.line)
             return
 
 
@@ -52,7 +55,7 @@ def _asked(step: Step, at: int) -> list[tuple[str, int]]:
 def _is_stuck(scene: Scene, steps: list[Step], period: int) -> bool:
     at = scene.view.at
     calls = [call for step in steps[:period] for call in _calls(step, at)]
-    if any(_waits(call) and not call.failure for call in calls):
+    if any(waits(call) and not call.failure for call in calls):
         return False
     if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
         return True
@@ -65,12 +68,17 @@ def _is_stuck(scene: Scene, steps: list[Step], period: int) -> bool:
     return False
 
 
-def _waits(call: Call) -> bool:
+def waits(call: Call) -> bool:
     return call.name in _WAITING_TOOLS or (call.name == "Bash" and bool(_WAITING_COMMAND.search(call.label)))
 
 
 def _outcome(scene: Scene, call: Call) -> str | bool:
-    """A result to compare. Failures are alike, and so are results that differ only in an engine's remark."""
+    """A result to compare. Failures are alike."""
     if not scene.view.has(call.result_line):
         return False
-    return bool(call.failure) or scene.bodies.result(call.result_line).text.partition("<system")[0].strip()
+    return bool(call.failure) or result_of(scene, call)
+
+
+def result_of(scene: Scene, call: Call) -> str:
+    """Without the remark that the engine adds to a repeated call."""
+    return scene.bodies.result(call.result_line).text.partition("<system")[0].strip()

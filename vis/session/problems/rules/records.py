@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from transcript.context.restorable import last_on_chain
+from transcript.history.recovery import Relief
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from transcript.wire.messages import error_text
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.prices import REAL_SECONDS, Price
+from vis.session.problems.rules.compactions import compaction_price
+from vis.session.problems.rules.steps import waited_for
 from vis.session.scene import Scene
 
 T = TypeVar("T")
@@ -25,23 +29,28 @@ def failed_server(scene: Scene, line: int) -> Findings:
     yield Finding(line, 0, as_text(record.get("serverName")), error_text(record.get("error")))
 
 
-def failed_compaction(scene: Scene, line: int) -> Findings:
-    if reason := error_text(scene.bodies.record(line).get("error")):
-        yield Finding(line, 0, reason=reason)
-
-
 def logged_compaction_failure(scene: Scene, view: View) -> Findings:
     """A failure that only the log explains: older releases cancel a compaction without recording why."""
     for begun, cause in _of_compactions(view, view.surroundings.failures):
         for line in view.tree.lines_between("full_compaction.cancel", begun, view.at)[:1]:
             is_own = view.tree.latest_line(line, "full_compaction.begin") == begun
             if is_own and not error_text(scene.bodies.record(line).get("error")):
-                yield Finding(line, cause.time, reason=cause.text)
+                yield Finding(line, cause.time, reason=cause.text, price=compaction_price(scene, line))
 
 
 def retried_compaction(scene: Scene, view: View) -> Findings:
     for begun, retries in _of_compactions(view, view.surroundings.retries):
-        yield from (Finding(begun, each.time, "compaction", each.reason) for each in retries)
+        ms = waited_for(retries, scene.bodies.time_at(begun))
+        ends = (
+            view.tree.lines_between(f"full_compaction.{end}", begun, view.at)[:1]
+            for end in ("complete", "cancel")
+        )
+        end = min((line for lines in ends for line in lines), default=0)
+        relief = Relief(end, "it cost little") if end and ms < REAL_SECONDS * 1000 else None
+        for each in retries:
+            yield Finding(
+                begun, each.time, "compaction", each.reason, price=Price(ms=ms // len(retries)), relief=relief
+            )
 
 
 def _of_compactions(view: View, by_line: Mapping[int, T]) -> list[tuple[int, T]]:

@@ -1,13 +1,25 @@
 """Rules about model calls."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 
-from transcript.history.nodes import Call, Cause, Steer, Step
+from transcript.history.nodes import Call, Cause, Retry, Spend, Steer, Step
+from transcript.history.recovery import Relief, moved_on, next_step
 from transcript.history.view import View
+from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text
-from vis.session.cache import outlasts_cache, prefix_may_have_changed, reports_cache, stopped_hitting
+from vis.session.cache import (
+    CACHE_LEAST_LOSS,
+    outlasts_cache,
+    prefix_may_have_changed,
+    reports_cache,
+    still_missing,
+    stopped_hitting,
+    tokens_lost,
+)
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.prices import REAL_SECONDS, Price
 from vis.session.scene import Scene
 
 SLOW_FIRST_TOKEN_S = 30
@@ -16,14 +28,59 @@ _TOO_LONG_WORDS = re.compile(r"maximum context|context.length.exceeded|prompt is
 
 
 def provider_retry(scene: Scene, step: Step) -> Findings:
-    for retry in scene.view.retries(step):
+    if not (retries := scene.view.retries(step)):
+        return
+    price = Price(ms=waited_for(retries, step.time) // len(retries))
+    relief = _retry_relief(scene.view, step)
+    for retry in retries:
         time = retry.time if retry.line else step.time
-        yield Finding(retry.line or step.line, time, reason=retry.reason, known=retry.known_line)
+        found = Finding(retry.line or step.line, time, reason=retry.reason, known=retry.known_line)
+        yield found._replace(price=price, relief=relief)
+
+
+def waited_for(retries: Sequence[Retry], since: int) -> int:
+    """The time from a first attempt to the one after these."""
+    return max(retries[-1].time + (retries[-1].delay_ms or 0) - since, 0) if since else 0
+
+
+def is_failed_attempt(step: Step) -> bool:
+    """Before generation 4, each attempt at a request is a step."""
+    return bool(step.retries) and step.retries[-1].ends_step
+
+
+def _retry_relief(view: View, step: Step) -> Relief | None:
+    steps = step.turn.steps
+    index = bisect_left(steps, step.line, key=lambda each: each.line)
+    while index and is_failed_attempt(steps[index - 1]):
+        index -= 1
+    last, retries = step, view.retries(step)
+    while is_failed_attempt(last) and (later := next_step(view, last)):
+        last, retries = later, view.retries(later) or retries
+    waited, state = waited_for(retries, steps[index].time), view.turn_state(step.turn)
+    if view.has(last.end_line) and last.finish not in ("error", "interrupted"):
+        relief = Relief(last.end_line, f"got through at {view.step_name(last)}")
+    elif state == "failed" and last is view.last_step(step.turn):
+        return _failed_with(view, last)
+    elif state == "running" and last is view.last_step(step.turn):
+        return None
+    else:
+        relief = moved_on(view, last) or Relief(last.end_line, "its turn ended there")
+    return relief if waited < REAL_SECONDS * 1000 else None
+
+
+def _failed_with(view: View, step: Step) -> Relief | None:
+    """The failure of the turn is the warning."""
+    if view.turn_state(step.turn) != "failed":
+        return None
+    return Relief(ending.line if (ending := view.happened(step.turn.ending)) else 0, "its turn failed")
 
 
 def context_overflow(scene: Scene, step: Step) -> Findings:
     if found := _overflow(scene, step):
-        yield found
+        view = scene.view
+        answered = view.has(step.end_line) and step.finish not in ("error", "interrupted")
+        relief = Relief(step.end_line, "got through after a compaction") if answered else moved_on(view, step)
+        yield found._replace(relief=relief or _failed_with(view, step))
 
 
 def step_error(scene: Scene, step: Step) -> Findings:
@@ -36,7 +93,7 @@ def step_error(scene: Scene, step: Step) -> Findings:
     if step is not view.last_step(step.turn) or view.turn_state(step.turn) not in ("failed", "running"):
         cut, logged = view.happened(step.interruption), view.surroundings.failures.get(step.line)
         reason = logged.text if logged else cut.message if cut else ""
-        yield Finding(step.end_line, step.end_time, reason=reason)
+        yield Finding(step.end_line, step.end_time, reason=reason, relief=moved_on(view, step))
 
 
 def _overflow(scene: Scene, step: Step) -> Finding | None:
@@ -86,7 +143,7 @@ def filtered(scene: Scene, step: Step) -> Findings:
 
 def max_tokens(scene: Scene, step: Step) -> Findings:
     if step.finish == "max_tokens" and scene.view.has(step.end_line):
-        yield Finding(step.end_line, step.end_time)
+        yield Finding(step.end_line, step.end_time, relief=moved_on(scene.view, step))
 
 
 def unfinished_step(scene: Scene, step: Step) -> Findings:
@@ -97,26 +154,56 @@ def unfinished_step(scene: Scene, step: Step) -> Findings:
     unanswered = any(isinstance(each, Call) and not view.has(each.result_line) for each in step.frames)
     ended_turn = step is view.last_step(step.turn) and view.turn_state(step.turn) != "completed"
     if not unanswered and not ended_turn and not _overflow(scene, step):
-        yield Finding(step.line, step.time, known=step.turn.superseded_line or ONLY_NOW)
+        yield Finding(
+            step.line, step.time, known=step.turn.superseded_line or ONLY_NOW, relief=moved_on(view, step)
+        )
 
 
 def slow_first_token(scene: Scene, step: Step) -> Findings:
     waited = (step.first_token_ms or 0) // 1000
     if waited >= SLOW_FIRST_TOKEN_S and scene.view.has(step.end_line):
         model = step.spend.model if step.spend else ""
-        yield Finding(step.line, step.time, model, f"waited {waited}s", known=step.end_line)
+        yield Finding(
+            step.line,
+            step.time,
+            model,
+            f"waited {waited}s",
+            known=step.end_line,
+            price=Price(ms=step.first_token_ms or 0),
+        )
 
 
 def cache_miss(scene: Scene, step: Step) -> Findings:
-    """The step before was served from the cache, this one was not, and nothing recorded explains it."""
-    tree, spend = scene.view.tree, step.spend
-    if not spend or not scene.view.has(spend.line) or not (earlier := tree.ledger.latest(step.line)):
+    """Input that had been sent before was paid for again, and nothing recorded explains it."""
+    ledger, spend = scene.view.tree.ledger, step.spend
+    if not spend or spend.usage.new_input < CACHE_LEAST_LOSS or not scene.view.has(spend.line):
+        return
+    index = ledger.count(step.line)
+    if not index or not _is_unexplained(scene, earlier := ledger.values[index - 1], spend):
         return
     now, before = spend.usage, earlier.usage
-    if not stopped_hitting(before, now) or earlier.model != spend.model:
-        return
-    if not earlier.step or outlasts_cache(step.time - earlier.step.time):
-        return
-    if reports_cache(scene.bodies, spend) and not prefix_may_have_changed(tree, earlier.line, spend.line):
-        reason = f"{now.cache_share:.0%} of {now.input:,} input tokens cached, after {before.cache_share:.0%}"
-        yield Finding(step.line, step.time, reason=reason, known=spend.line)
+    if stopped_hitting(before, now) or (still_missing(before, now) and _has_hit(scene, earlier)):
+        lost = tokens_lost(before, now)
+        reason = (
+            f"{lost:,} tokens were sent anew; {now.cache_read:,} were cached, after {before.cache_read:,}"
+        )
+        yield Finding(step.line, step.time, reason=reason, known=spend.line, price=Price(Usage(lost)))
+
+
+def _is_unexplained(scene: Scene, earlier: Spend, spend: Spend) -> bool:
+    if not earlier.step or not spend.step or earlier.model != spend.model:
+        return False
+    if tokens_lost(earlier.usage, spend.usage) < CACHE_LEAST_LOSS or earlier.usage.estimated_input:
+        return False
+    expected = outlasts_cache(spend.step.time - earlier.step.time) or prefix_may_have_changed(
+        scene.tree, earlier.line, spend.line
+    )
+    return not expected and reports_cache(scene.bodies, spend)
+
+
+def _has_hit(scene: Scene, spend: Spend) -> bool:
+    """Whether the model has a cache at all."""
+    return (
+        scene.tree.ledger.by_model(spend.line, named_at=scene.view.at).get(spend.model, Usage()).cache_read
+        > 0
+    )

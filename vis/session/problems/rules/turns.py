@@ -5,9 +5,14 @@ from itertools import pairwise
 
 from transcript.history.activity import activity_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
+from transcript.history.outline import call_name
+from transcript.history.recovery import Relief, recovery_of
+from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from transcript.values import iso_time
-from vis.session.problems.model import ONLY_NOW, Finding, Findings
+from vis.session.problems.model import ONLY_NOW, Finding, Findings, SubagentRun
+from vis.session.problems.prices import Price
+from vis.session.problems.rules.calls import LONG_FAILURE_MIN
 from vis.session.scene import Scene
 
 _MAY_RUN = "process unknown, so it may still be running"
@@ -31,12 +36,21 @@ def blocked_turn(scene: Scene, turn: Turn) -> Findings:
         yield Finding(ending.line, ending.time, turn.label, ending.message)
 
 
+def stopped_turn(scene: Scene, turn: Turn) -> Findings:
+    view = scene.view
+    if (ending := view.happened(turn.ending)) and (why := why_stopped(view, scene.bodies, turn)):
+        calls = view.calls(turn)
+        yield Finding(ending.line, ending.time, call_name(calls[-1]) if calls else turn.label, why)
+
+
 def interrupted_turn(scene: Scene, turn: Turn) -> Findings:
     view = scene.view
     if view.turn_state(turn) == "interrupted" and not view.may_go_on(turn):
         # Generation 1 records no failure, so one looks the same unless a call was left running.
         may_have_failed = turn.infers_end and all(view.has(call.result_line) for call in view.calls(turn))
         reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
+        if running := next((call for call in view.calls(turn) if not view.has(call.result_line)), None):
+            reason += f", during {call_name(running)}"
         yield _at_last_step(scene, turn, reason, turn.label)
 
 
@@ -68,7 +82,9 @@ def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Scene, Tas
     def check(scene: Scene, task: Task) -> Findings:
         for known, info in _runs(scene.view, task):
             if info.state in states and subagent in (None, bool(info.agent_id)):
-                found = _task_finding(task, info)._replace(known=known)
+                found = _task_finding(task, info)._replace(
+                    known=known, relief=_task_relief(scene.view, task, info)
+                )
                 in_doubt = known == ONLY_NOW and scene.view.surroundings.process_unknown
                 yield found._replace(reason=_MAY_RUN) if in_doubt and info.state == "lost" else found
 
@@ -90,7 +106,17 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
     subject = f"{info.agent_id} {info.command or info.description or task.id}".lstrip()
     exit_code = f"exit {info.exit_code}" if (info.exit_code or 0) > 0 else ""
     reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
-    return Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
+    found = Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
+    ended = 0 if info.state == "lost" else info.ended
+    run = SubagentRun(info.agent_id, (info.call or task).line, ended) if info.agent_id else None
+    return found._replace(price=Price(ms=ended and (info.duration or 0)), run=run)
+
+
+def _task_relief(view: View, task: Task, info: TaskInfo) -> Relief | None:
+    turn = info.call.step.turn if info.call and not info.detached else None
+    if info.state == "lost" and turn and view.turn_state(turn) in ("interrupted", "cancelled", "failed"):
+        return Relief(0, "its turn ended there")
+    return None if (info.duration or 0) >= LONG_FAILURE_MIN * 60_000 else recovery_of(view, task)
 
 
 def _at_last_step(scene: Scene, turn: Turn, reason: str, subject: str = "") -> Finding:

@@ -1,0 +1,67 @@
+"""Which failures a later success made good."""
+
+from collections.abc import Hashable, Iterator
+
+from transcript.history.nodes import WRITING_TOOLS, Call, Task, TaskInfo
+from transcript.history.tree import Tree
+from transcript.wire.commands import is_inline_script, proofs_of, what_it_proves
+from transcript.wire.messages import LABEL_LENGTH
+
+_WRITING = "any writing tool"
+_NEVER_RAN = "Invalid args for tool"
+
+
+class RecoveryFold:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._waiting: dict[str, dict[Hashable, list[Call | Task]]] = {}
+        """The failures, by tool and by each success that would make them good."""
+
+    def answered(self, call: Call, line: int) -> None:
+        tool = _WRITING if call.name in WRITING_TOOLS else call.name
+        if call.failure:
+            self._wait(call, tool, _wanted(call))
+        elif self._waiting.get(tool):
+            self._succeed(tool, _given(call), line)
+
+    def task_ended(self, task: Task, info: TaskInfo, line: int) -> None:
+        if info.command and info.state in ("failed", "timed_out"):
+            self._wait(task, "Bash", iter(proofs_of(info.command)))
+        elif info.command and info.state == "completed" and self._waiting.get("Bash"):
+            self._succeed("Bash", iter(what_it_proves(info.command)), line)
+
+    def _wait(self, failed: Call | Task, tool: str, keys: Iterator[Hashable]) -> None:
+        for key in keys:
+            self._waiting.setdefault(tool, {}).setdefault(key, []).append(failed)
+
+    def _succeed(self, tool: str, keys: Iterator[Hashable], line: int) -> None:
+        for key in keys:
+            for failed in self._waiting[tool].pop(key, ()):
+                if self._tree.made_good.setdefault(failed, line) == line:
+                    self._tree.revised.add(line, failed.step if isinstance(failed, Call) else failed)
+
+
+def _wanted(call: Call) -> Iterator[Hashable]:
+    if (
+        call.failure
+        and call.failure.summary.startswith(_NEVER_RAN)
+        and not (call.name == "Bash" and call.label)
+    ):
+        yield call.label or call.step.turn
+        return
+    yield call.signature
+    if call.name == "Bash" and is_inline_script(call.label):
+        yield call.step.turn, "script"
+    if 0 < len(call.label) < LABEL_LENGTH:
+        yield from proofs_of(call.label) if call.name == "Bash" else [call.label]
+
+
+def _given(call: Call) -> Iterator[Hashable]:
+    yield call.step.turn
+    if call.name == "Bash" and call.links:
+        return  # it has only been started, in the background
+    yield call.signature
+    if call.name == "Bash" and is_inline_script(call.label):
+        yield call.step.turn, "script"
+    if 0 < len(call.label) < LABEL_LENGTH:
+        yield from what_it_proves(call.label) if call.name == "Bash" else [call.label]

@@ -1,0 +1,55 @@
+"""Whether a failure was made good, and where."""
+
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+from transcript.history.nodes import WRITING_TOOLS, Call, Step, Task
+from transcript.history.view import View
+from transcript.wire.commands import only_looks
+
+_LOOKING_TOOLS = ("FetchURL", "Glob", "Grep", "Read", "ReadMediaFile", "TaskList", "TaskOutput", "WebSearch")
+_NOTHING_THERE = re.compile(r"not found|no such|does not exist", re.I)
+
+
+class Relief(NamedTuple):
+    """Why a failure needs nobody's attention."""
+
+    line: int
+    """From where on that is so."""
+    words: str
+
+
+def recovery_of(view: View, failed: Call | Task) -> Relief | None:
+    if view.has(line := view.tree.made_good.get(failed, 0)):
+        tool = failed.name if isinstance(failed, Call) else "Bash"
+        verb = "passed" if tool == "Bash" else "redone" if tool in WRITING_TOOLS else "worked"
+        return Relief(line, f"{verb} at {_place(view, line)}")
+    return moved_on(view, failed.step) if isinstance(failed, Call) and _is_probe(failed) else None
+
+
+def moved_on(view: View, step: Step) -> Relief | None:
+    later = next_step(view, step)
+    return Relief(later.line, f"went on at {view.step_name(later)}") if later else None
+
+
+def next_step(view: View, step: Step) -> Step | None:
+    steps = step.turn.steps
+    index = bisect_right(steps, step.line, key=lambda each: each.line)
+    return steps[index] if index < len(steps) and view.has(steps[index].line) else None
+
+
+def _is_probe(call: Call) -> bool:
+    """Whether it only asked for something that is not there."""
+    if call.name in WRITING_TOOLS or call.failure is None:
+        return False
+    if call.name == "Bash":
+        return only_looks(call.label)
+    return call.name in _LOOKING_TOOLS or bool(_NOTHING_THERE.search(call.failure.summary))
+
+
+def _place(view: View, line: int) -> str:
+    turn = view.tree.turn_at(line)
+    if turn is None or (turn.ending and turn.ending.line < line):
+        return f"line {line}"
+    return view.name(turn, view.tree.step_at(line))

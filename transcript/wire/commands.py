@@ -1,0 +1,51 @@
+"""What the words of a shell command tell, without parsing the shell."""
+
+import re
+from functools import lru_cache
+
+Proof = tuple[str, str]
+"""A command that succeeded, after the `cd`s that led to it."""
+
+_ONLY_ABOUT_OUTPUT = re.compile(r"\s(?:2>&1|-(?:q+|v+|x)|--(?:quiet|verbose|tb=\w+|color=\w+))(?=\s|$)")
+_HIDES_FAILURE = re.compile(r"[;|\n]|(?<![&>])&(?![&>])")
+_TEST_RUNNER = re.compile(r"(?:[\w./=-]+ ){0,3}?(?:[\w./-]*/)?(?:\w*tests?|jest|rspec)(?:\.py|\.sh)?(?= )")
+_INLINE_SCRIPT = re.compile(r"(?:^|&& )(?:[\w./]*/)?(?:python[\d.]*|node|ruby|perl) (?:-[ce] |- |<<)")
+_PROGRAM = re.compile(r"(?:^|[;|\n]|&&)\s*(git \S+|command -v|\S+ --version|[^\s;|&]+)")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_LOOKING = re.compile(
+    r"\[|cat|cd|cmp|command -v|diff|du|echo|e?grep|fd|file|find|head|ls|lsof|pgrep|printenv|ps|pwd"
+    r"|readlink|rg|sort|stat|tail|test|tree|type|wc|which|\S+ --version"
+    r"|git (?:diff|grep|log|ls-files|rev-parse|show|status)"
+)
+
+
+def proofs_of(command: str) -> list[Proof]:
+    """What shows that a failed command now passes: itself, or for some of the tests, all of them."""
+    place, links = _split(command)
+    whole = " && ".join(links)
+    runner = _TEST_RUNNER.match(whole) if len(links) == 1 else None
+    return [(place, whole), *([(place, runner[0])] if runner else [])]
+
+
+@lru_cache(256)
+def what_it_proves(command: str) -> list[Proof]:
+    """The success of `a && b` is that of each. That of `a | b` or `a; b` says nothing of `a`."""
+    place, links = _split(command)
+    whole = " && ".join(links)
+    each = links if links[1:] and not _HIDES_FAILURE.search(_QUOTED.sub("", command)) else []
+    return [(place, proved) for proved in (whole, *each)]
+
+
+def is_inline_script(command: str) -> bool:
+    return bool(_INLINE_SCRIPT.search(command))
+
+
+def only_looks(command: str) -> bool:
+    programs = _PROGRAM.findall(_QUOTED.sub("", command))
+    return bool(programs) and all(map(_LOOKING.fullmatch, programs))
+
+
+def _split(command: str) -> tuple[str, list[str]]:
+    links = [" ".join(link.split()) for link in _ONLY_ABOUT_OUTPUT.sub("", command).split("&&")]
+    moves = next((index for index, link in enumerate(links) if not link.startswith("cd ")), 0)
+    return " && ".join(links[:moves]), links[moves:]

@@ -1,0 +1,55 @@
+"""What a problem cost."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from transcript.history.nodes import Call, Step, Turn
+from transcript.history.phases import calls_in, run_time, step_duration
+from transcript.history.view import View
+from transcript.usage import Usage, total_usage
+from vis.render import figures
+
+REAL_TOKENS = 20_000
+REAL_SECONDS = 30
+"""Either is a real cost, and for the order of problems they weigh the same."""
+CACHED_TOKENS_PER_TOKEN = 10
+
+
+class Price(NamedTuple):
+    usage: Usage = Usage()
+    ms: int = 0
+
+    @property
+    def weight(self) -> float:
+        """In real costs: 1 is where one begins."""
+        tokens = self.usage.uncached + self.usage.cache_read / CACHED_TOKENS_PER_TOKEN
+        return tokens / REAL_TOKENS + self.ms / (REAL_SECONDS * 1000)
+
+    @property
+    def words(self) -> str:
+        parts = (
+            figures.split(self.usage) if self.usage.total else "",
+            figures.duration(self.ms) if self.ms else "",
+        )
+        return " · ".join(filter(None, parts))
+
+
+UNPRICED = Price()
+"""The default of a finding, which is told from a price of nothing by being this very object."""
+
+
+def total_price(prices: Iterable[Price]) -> Price:
+    every = list(prices)
+    return Price(total_usage(each.usage for each in every), sum(each.ms for each in every))
+
+
+def price_of(view: View, node: object) -> Price:
+    """A call has its own time, and an equal share of the request that made it."""
+    if isinstance(node, Turn):
+        return Price(view.turn_usage(node), view.turn_duration(node) or 0)
+    if isinstance(node, Step):
+        return Price(view.step_usage(node) or Usage(), step_duration(view, node) or 0)
+    if isinstance(node, Call):
+        usage, calls = view.step_usage(node.step) or Usage(), len(calls_in(view, node.step))
+        return Price(Usage(*(count // calls for count in usage)), run_time(view, node) or 0)
+    return Price()
