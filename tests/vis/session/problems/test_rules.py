@@ -7,9 +7,9 @@ import pytest
 from tests.support import demo_directory, open_session, run, run_json
 from vis.demo.builder.session import SessionBuilder, usage
 from vis.session import cache
-from vis.session.problems.finder import SessionProblems
 from vis.session.problems import across, causes, prices
 from vis.session.problems.codes import all_codes, all_rules
+from vis.session.problems.finder import SessionProblems
 from vis.session.problems.rules import calls, compactions, loops, repeats, steps
 
 ROOT = Path(__file__).parents[4]
@@ -280,6 +280,9 @@ def test_the_page_has_every_code_with_its_severity_and_every_threshold():
     assert [code for code in documented if code not in rules and f'"{code}"' not in source] == []
     assert rules.items() <= documented.items()
     constants = {
- name: value for module in (cache, across, causes, prices, calls, compactions, loops, repeats, steps) for name, value in vars(module).items()}
+        name: value
+        for module in (cache, across, causes, prices, calls, compactions, loops, repeats, steps)
+        for name, value in vars(module).items()
+    }
     thresholds = {n: str(v) for n, v in constants.items() if type(v) is int and n != "ONLY_NOW"}
     assert dict(re.findall(r"^\| `([A-Z_]+)` \| (\d+) \|", page, re.M)) == thresholds
