@@ -76,12 +76,18 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
     else:
         left.append((f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"))
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
-    right.append(muted(f"{figures.spent(tokens)} tokens"))
     # What the agent is doing comes before the figures, and they before its particulars.
     room = width - sum(cell_len(span_text(span)) for span in (left[:-1] if scene.is_present else left))
-    while len(right) > 1 and sum(cell_len(span_text(span)) + 2 for span in right) > room:
+    total = f"{figures.spent(tokens)} tokens"
+    split = muted(f"{total} ({figures.split(tokens)})")
+    right.append(split if tokens.total and _width_of([*left, *right, split]) <= width else muted(total))
+    while len(right) > 1 and _width_of(right) > room:
         right.pop()
     return Row(left, right)
+
+
+def _width_of(spans: Sequence[Span]) -> int:
+    return sum(cell_len(span_text(span)) + 2 for span in spans)
 
 
 def _badges(scene: Scene) -> list[Span]:

@@ -9,7 +9,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage
 from vis.app import header
 from vis.app.background import Background
 from vis.app.first_screen import FirstScreen
@@ -28,6 +28,7 @@ from vis.render import figures
 from vis.render.blocks import Detail
 from vis.render.layout import preload
 from vis.render.row import Row
+from vis.session.costs import session_usage
 from vis.session.scene import Scene
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
@@ -275,7 +276,7 @@ class Panes:
 
     def _total_tokens(self, scene: Scene) -> Usage:
         if self._tokens[0] != (version := (scene, self.session.revision)):
-            self._tokens = version, total_usage(peer.usage for peer in scene.peers())
+            self._tokens = version, session_usage(scene)
         return self._tokens[1]
 
 

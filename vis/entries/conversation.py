@@ -47,7 +47,7 @@ def part_row(scene: Scene, part: Part) -> Row | None:
     if isinstance(part, Reply):
         return None
     if isinstance(part, Turn):
-        cells = turn_cells(view, part)
+        cells = turn_cells(scene, part)
         left = [(view.name(part), f"bold {NAME}"), muted(f"  {figures.clock(part.time)}  "), cells.tag]
         return Row(left, [cells.took, cells.tokens])
     if isinstance(part, Steer):

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
-from transcript.history.phases import run_time
+from transcript.history.phases import run_time, step_duration
+from transcript.history.recovery import recovery_of
 from transcript.history.replies import reply_text
+from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from transcript.usage import Usage
-from transcript.values import as_dict, as_int, as_text, dump_json
+from transcript.values import as_dict, as_int, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
 from vis.entries.entry_rows import call_row
@@ -20,6 +22,7 @@ from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
+from vis.session.costs import TurnCost, tokens_per_second, turn_cost
 from vis.session.file_history import changes_of
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
@@ -78,9 +81,9 @@ def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
         return []
     share = figures.share(usage.cache_share) + (" of what was reported" if usage.estimated_input else "")
     return [
-        ("input", _counted(usage.input, usage.estimated_input)),
-        ("  from cache", f"{usage.cache_read:,} ({share})" if usage.reported_input else "not reported"),
+        ("new input", _counted(usage.new_input, usage.estimated_input)),
         ("  into cache", f"{usage.cache_creation:,}" if usage.cache_creation else ""),
+        ("cached input", f"{usage.cache_read:,} ({share})" if usage.reported_input else "not reported"),
         ("output", _counted(usage.output, usage.estimated_output)),
     ]
 
@@ -103,13 +106,13 @@ def input_blocks(scene: Scene, line: int) -> list[Block]:
 
 def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     view = scene.view
-    ending, duration, calls = view.happened(turn.ending), view.turn_duration(turn), view.calls(turn)
+    duration, calls = view.turn_duration(turn), view.calls(turn)
     failed = sum(view.call_state(call) == "error" for call in calls)
     changes = changes_of(scene, [turn], thorough=False)
     facts: list[tuple[str, Span]] = [
         ("state", state_span(view.turn_state(turn))),
         ("error", (error, BAD) if (error := view.turn_error(turn)) else ""),
-        ("stopped", as_text(scene.bodies.record(ending.line).get("stopReason")) if ending else ""),
+        ("stopped", (why, WARN) if (why := why_stopped(view, scene.bodies, turn)) else ""),
         ("started", figures.clock(turn.time, date=True)),
         ("took", "" if duration is None else figures.duration(duration)),
         ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
@@ -118,9 +121,15 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     blocks += titled("last reply", _said(scene, view.last_step(turn)), "markdown")
     if changes.files:
         blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
-    blocks += [Heading("outcome"), Facts([*facts, *usage_facts(view.turn_usage(turn))])]
+    blocks += [Heading("outcome"), Facts([*facts, *_cost_facts(turn_cost(scene, turn))])]
     prompt = text_of(scene.bodies.input(turn.input_line).content)
     return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
+
+
+def _cost_facts(cost: TurnCost) -> list[tuple[str, Span]]:
+    parts = {"tokens": cost.whole, "  its own": cost.own, "  subagents": cost.subagents}
+    split = [(name, f"{figures.spent(usage)} ({figures.split(usage)})") for name, usage in parts.items()]
+    return [*split] if any(cost.subagents) else usage_facts(cost.own)
 
 
 def _said(scene: Scene, step: Step | None) -> str:
@@ -147,9 +156,9 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
     ]
     blocks += [Heading("outcome"), Facts(facts)]
     if usage := usage_facts(view.step_usage(step)):
-        blocks += [Heading("tokens"), Facts(usage)]
-    if ended and step.time:
-        whole = step.end_time - step.time
+        speed = "speed", figures.speed(tokens_per_second(view, step))
+        blocks += [Heading("tokens"), Facts([*usage, speed])]
+    if (whole := step_duration(view, step)) is not None:
         times = {name: as_int(end.get(key)) for name, key in _LATENCIES.items()}
         times[_rest_of(view, step)] = max(whole - (step.first_token_ms or 0) - (step.stream_ms or 0), 0)
         times["whole step"] = whole
@@ -178,6 +187,8 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:
         status.append((f"  exit {call.failure.exit_code}", BAD))
+    if tool.answered and (recovery := recovery_of(view, call)):
+        status.append(muted(f"  {recovery.words}"))
     for_session = session_approval_of(view, scene.bodies, call) is not None
     for interaction in view.call_interactions(call):
         status += ["  ", answer_span(view, interaction, with_wait=True, for_session=for_session)]

@@ -5,25 +5,29 @@ from typing import NamedTuple
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
 from transcript.history.outline import Attempt, Entry
 from transcript.history.permissions import review_of, session_approval_of
-from transcript.history.phases import run_time
+from transcript.history.phases import run_time, step_duration
+from transcript.history.recovery import recovery_of
 from transcript.history.replies import reply_label
+from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
+from vis.session.costs import tokens_per_second, turn_cost
 from vis.session.scene import Scene
 
 STEP_INDENT = 2
 FRAME_INDENT = 4
+_MADE_GOOD = "×"
 _PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
 
 def entry_row(scene: Scene, entry: Entry) -> Row:
     view = scene.view
     if isinstance(entry, Turn):
-        return turn_row(view, entry)
+        return turn_row(scene, entry)
     if isinstance(entry, Step):
         return _step_row(view, entry)
     if isinstance(entry, Call):
@@ -55,13 +59,14 @@ class TurnCells(NamedTuple):
     tokens: Span
 
 
-def turn_row(view: View, turn: Turn) -> Row:
-    cells = turn_cells(view, turn)
+def turn_row(scene: Scene, turn: Turn) -> Row:
+    cells = turn_cells(scene, turn)
     left = [cells.mark, cells.name, cells.tag, cells.label]
     return Row(left, [*cells.troubles, cells.steps, cells.took, cells.tokens, cells.clock])
 
 
-def turn_cells(view: View, turn: Turn) -> TurnCells:
+def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
+    view = scene.view
     state, steps, error = view.turn_state(turn), view.steps(turn), view.turn_error(turn)
     tag = input_renderer(turn.origin).tag or (
         "steer" if turn.continues and turn.origin == "user" and turn.label else ""
@@ -71,9 +76,15 @@ def turn_cells(view: View, turn: Turn) -> TurnCells:
         troubles.append((f"{state}: {error}" if error else state, state_mark(state)[1]))
     elif state == "running" and view.surroundings.process_unknown:
         troubles.append(("no end recorded, process unknown", WARN))
-    if failed := sum(view.call_state(call) == "error" for call in view.calls(turn)):
-        troubles.append((f"{failed}✗", BAD))
-    duration, spent = view.turn_duration(turn), view.turn_usage(turn)
+    elif stopped := why_stopped(view, scene.bodies, turn):
+        state = "cancelled"
+        troubles.append((f"stopped: {stopped}", WARN))
+    failed = [call for call in view.calls(turn) if view.call_state(call) == "error"]
+    if unresolved := sum(not recovery_of(view, call) for call in failed):
+        troubles.append((f"{unresolved}✗", BAD))
+    if made_good := len(failed) - unresolved:
+        troubles.append(muted(f"{made_good}{_MADE_GOOD}"))
+    duration, spent = view.turn_duration(turn), turn_cost(scene, turn).whole
     return TurnCells(
         state_mark(state),
         (f" {view.name(turn)} ", NAME),
@@ -98,9 +109,10 @@ def _step_row(view: View, step: Step) -> Row:
     if ended and step.finish not in _PLAIN_FINISHES:
         left.append((f"  stopped: {step.finish}", WARN))
     cached = figures.cached(usage) if usage else ""
-    took = figures.duration(step.end_time - step.time) if ended and step.time else ""
+    took = "" if (duration := step_duration(view, step)) is None else figures.duration(duration)
     spent = figures.spent(usage) if usage else ""
-    return Row(left, [muted(cached), muted(f"{took:>5}"), muted(f"{spent:>4}")], STEP_INDENT)
+    speed = figures.speed(tokens_per_second(view, step))
+    return Row(left, [*map(muted, (speed, cached, f"{took:>5}", f"{spent:>4}"))], STEP_INDENT)
 
 
 def call_row(scene: Scene, call: Call) -> Row:
@@ -110,7 +122,8 @@ def call_row(scene: Scene, call: Call) -> Row:
     mark = state_mark(
         "pending" if answer == "pending" else state if tool.answered or state != "error" else "lost"
     )
-    left: list[Span] = [mark, (f" {call.name} ", "bold"), tool.subject()]
+    recovery = recovery_of(view, call) if state == "error" and tool.answered else None
+    left: list[Span] = [muted(_MADE_GOOD) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
     review = review_of(view, scene.bodies, call)
     for_session = session_approval_of(view, scene.bodies, call) is not None
@@ -118,6 +131,8 @@ def call_row(scene: Scene, call: Call) -> Row:
         right.append(answer_span(view, asked[-1], with_wait=asked[-1].kind == "question"))
     elif review and review.decision == "deny" and not answer:
         right.append((f"{review_span(review)[0]}: {review.reason}".removesuffix(": "), BAD))
+    elif recovery and call.failure:
+        right.append(muted(f"{recovery.words} · {call.failure.reason}"))
     elif tool.answered and call.failure:
         right.append((call.failure.reason, BAD))
     elif state == "error":
@@ -139,6 +154,9 @@ def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None
     """A list may word the task's `kind` and `outcome` in its own way."""
     info = view.task_info(task)
     mark, kind = state_mark(info.state), kind or ("agent" if info.agent_id else "task")
+    if recovery := recovery_of(view, task):
+        mark = muted(_MADE_GOOD)
+        outcome = outcome or muted(f"{recovery.words} · {info.state}")
     left: list[Span] = [mark, (f" {kind} ", NAME), info.description or task.id]
     right = [outcome] if outcome else []
     if not outcome and info.state != "completed":

@@ -73,7 +73,7 @@ def _part_row(side: Side, part: Part | None) -> Row:
     if part is None:
         return Row([])
     if isinstance(part, Turn):
-        cells = turn_cells(side.view, part)
+        cells = turn_cells(side.scene, part)
         if side.is_cut(part):
             return Row(
                 [(f"… {side.view.name(part)} ", NAME), muted("goes on" if side.frames(part) else "ends here")]

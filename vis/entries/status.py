@@ -6,6 +6,7 @@ from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
+from vis.session.costs import session_usage
 from vis.session.scene import Scene
 from vis.session.standing import agent_state
 
@@ -76,9 +77,13 @@ def heading_rows(scene: Scene) -> list[Row]:
     facts: list[Span] = [muted(f"{session.id} · agent {scene.agent_id}")]
     if branch := branch_badge(scene):
         facts += [muted(" · "), branch]
-    facts.append(muted(f" · {figures.spent(scene.usage)} tokens · "))
+    facts.append(muted(" · "))
     facts += status_spans(scene, session.clock()) if scene.is_present else [(position_words(scene), WARN)]
     rows = [Row([(session.title, "bold"), muted(f"  {session.state.cwd or ''}")]), Row(facts)]
+    if session.loaded_count == len(session.agents):
+        usage = session_usage(scene)
+        own = f", {figures.spent(scene.usage)} of them by {scene.agent_id}" if scene.usage != usage else ""
+        rows.append(Row([muted(f"{figures.spent(usage)} tokens ({figures.split(usage)}){own}")]))
     if scene.agent_id == MAIN and len(session.agents) > 1:
         rows.append(
             Row([muted(f"{figures.count(len(session.agents) - 1, 'subagent')}; see one with --agent")])

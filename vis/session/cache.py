@@ -51,8 +51,9 @@ def tokens_lost(before: Usage, now: Usage) -> int:
 
 def stopped_hitting(before: Usage, now: Usage) -> bool:
     """Whether much that had been in the cache was sent anew, whatever share of the request that is."""
-    held = min(before.cache_read + before.cache_creation, now.reported_input)
-    return held - now.cache_read >= CACHE_LEAST_LOSS
+    if before.cache_read + before.cache_creation - now.cache_read < CACHE_LEAST_LOSS:
+        return False
+    return now.reported_input - now.cache_read >= CACHE_LEAST_LOSS
 
 
 def still_missing(before: Usage, now: Usage) -> bool:

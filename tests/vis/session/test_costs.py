@@ -186,3 +186,26 @@ def test_the_calls_that_a_fork_inherited_are_kept_apart(built):
         assert (figures["calls"], figures["failed_calls"], figures["inherited_calls"]) == (1, 0, 2)
     assert {name: tool["calls"] for name, tool in report["tools"].items()} == {"Read": 1}
     assert "1 call, 2 more inherited" in run("stats", directory).stdout
+
+
+def test_a_turn_costs_what_it_and_the_runs_that_it_asked_for_spent(built):
+    main, helper, inner = built.main, built.agent("agent-0"), built.agent("agent-1")
+    for spent in (100, 2000):
+        main.prompt("Delegate")
+        main.step(usage(10))
+        child = main.spawn("agent-0", "Help")
+        helper.prompt("Help")
+        helper.step(usage(spent))
+        if spent == 100:
+            grandchild = helper.spawn("agent-1", "Dig")
+            inner.turn("Dig", usage=usage(30_000))
+            helper.end_subagent(grandchild)
+        helper.end_turn()
+        main.end_subagent(child)
+        main.end_turn()
+    turns = [each for each in run_json("show", built.save())["items"] if each["kind"] == "turn"]
+    assert [turn["usage"]["inputTokens"] for turn in turns] == [10, 10]
+    assert [turn["subagentUsage"]["inputTokens"] for turn in turns] == [30_100, 2000]
+    shown = run("show", built.directory, "--grade", "turn").stdout
+    assert "32k tokens (32k new · 0 cached · 0 out), 20 of them by main" in shown
+    assert " 30k" in shown.partition(" t0 ")[2].partition("\n")[0]

@@ -1,6 +1,7 @@
 """Retries and failures, from the journals and the session log together."""
 
 import random
+import re
 
 import pytest
 
@@ -9,9 +10,16 @@ from vis.demo.builder.session import START, SessionBuilder
 from vis.session.problems.finder import SessionProblems
 
 
+def cause(message):
+    """Without what came of it."""
+    return re.sub(r" \((got through|went on|its turn|it cost).*\)$", "", message)
+
+
 def found(built, code="provider_retry"):
     problems = run_json("check", built.save())
-    return [(each["agent_id"], each["at"], each["message"]) for each in problems if each["code"] == code]
+    return [
+        (each["agent_id"], each["at"], cause(each["message"])) for each in problems if each["code"] == code
+    ]
 
 
 def places(built, code="provider_retry"):
@@ -97,7 +105,7 @@ def test_a_retry_whose_agent_cannot_be_told_says_so_until_it_can(home):
         session.refresh(["main"])
         session.refresh()
         problems = SessionProblems(session).at(session.agents["main"].scene)
-        return [(each.agent_id, each.message) for each in problems if each.code == "provider_retry"]
+        return [(each.agent_id, cause(each.message)) for each in problems if each.code == "provider_retry"]
 
     assert followed() == [("agent-0", message)]
     finish(first)

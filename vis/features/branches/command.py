@@ -30,6 +30,7 @@ def command(spec: str, home: Path, agent: str | None, at: str | None, as_json: b
     if as_json:
         stream_json(_tree_json(scene))
     else:
+        session.load_all()  # for the tokens of subagents
         _print_graph(scene)
 
 

@@ -69,7 +69,7 @@ def _lanes(row: GraphRow) -> list[Span]:
 
 
 def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
-    cells = turn_cells(scene.view, turn)
+    cells = turn_cells(scene, turn)
     mark = [] if scene.view.turn_state(turn) == "completed" else [" ", cells.mark]
     left = [*mark, cells.name, cells.tag, unmarked(turn.label) if row.undo and turn.label else cells.label]
     undo_steps = None if row.undo else reach.steps_to_remove(row.line)

@@ -15,6 +15,8 @@ SEVERITY_MARKS = {"error": ("✗", BAD), "warning": ("⚠", WARN), "info": ("·"
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 _ROOM_FOR_SPLIT = 150
 _ROOM_FOR_LINE = 130
+_ROOM_FOR_PRICES = 100
+"""With less, only a real cost is worth the room that the reason would lose."""
 _FIXED_WIDTH = 40
 """About what the title and the place take."""
 
@@ -25,7 +27,8 @@ def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: boo
     glyph, style = SEVERITY_MARKS[first.severity]
     subject, reason = one_line(first.finding.subject), one_line(first.finding.reason)
     outcome = first.finding.relief.words if first.finding.relief else ""
-    price = _price_words(group.price, width)
+    is_narrow = width is not None and width < _ROOM_FOR_PRICES
+    price = "" if is_narrow and group.price.weight < 1 else _price_words(group.price, width)
     taken = _FIXED_WIDTH + len(reason) + len(outcome) + len(price)
     room = max(width * 3 // 10, width - taken) if width and reason else len(subject)
     left: list[Span] = [(f"{glyph} {first.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]

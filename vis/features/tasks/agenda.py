@@ -88,7 +88,7 @@ def job_detail(scene: Scene, job: Job) -> Detail:
     if turns:
         blocks.append(Heading(f"started {figures.count(len(turns), 'turn')}"))
         blocks += [note("…")] if len(turns) > MAX_FIRINGS else []
-        blocks += [turn_row(scene.view, turn) for turn in turns[-MAX_FIRINGS:]]
+        blocks += [turn_row(scene, turn) for turn in turns[-MAX_FIRINGS:]]
     return Detail(f"cron job {job.id}", blocks, f"line {job.line}" if job.line else "", job.prompt)
 
 

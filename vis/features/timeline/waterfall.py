@@ -100,7 +100,7 @@ class Waterfall:
 
     def _turn(self, turn: Turn) -> Line:
         def label() -> list[Span]:
-            cells = turn_cells(self._view, turn)
+            cells = turn_cells(self._agent.scene, turn)
             return [cells.mark, cells.name, standing(self._agent, turn), cells.tag, cells.label]
 
         line = entry_line(self._agent, turn, partial(self._turns_row, label, [turn]), self.header)

@@ -66,9 +66,7 @@ def command(
     if as_json:
         stream_json(lazy_page(session, scene, query, grade))
     else:
-        from vis.session.file_history import load_undone_work
-
-        load_undone_work(session, scene)
+        session.load_all()  # for the tokens of the session, and of each turn's subagents
         _print_text(scene, query, grade, full=full, markdown=markdown, conversation=conversation)
 
 

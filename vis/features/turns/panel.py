@@ -28,7 +28,7 @@ from vis.entries.file_changes import turn_spans
 from vis.entries.pauses import Pause, pause_before
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.features.turns.leads import lead_of
-from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select
+from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.row import BRANCH, Row, Span, muted, row_text
 from vis.session.scene import Scene
@@ -77,8 +77,8 @@ class Turns(Panel[Entry]):
         )
 
     def version(self, scene: Scene) -> object:
-        """A turn's files include those of subagents, which are read later."""
-        return scene, scene.session.loaded_count
+        """A turn's files and tokens include those of its subagents."""
+        return session_version(scene)
 
     def rows(self, scene: Scene) -> Sequence[Entry]:
         view = scene.view
@@ -202,7 +202,7 @@ class Turns(Panel[Entry]):
         files = [] if self._is_open(scene, turn) else turn_spans(scene, turn, width)
         if cell_len(row_text(Row(row.left, [*files, *row.right]))) <= width:
             return [*files, *row.right]
-        cells = turn_cells(scene.view, turn)
+        cells = turn_cells(scene, turn)
         return [*(files and turn_spans(scene, turn, 0)), *cells.troubles, cells.tokens, cells.clock]
 
     def _set_filter(self, chosen: TurnFilter | None) -> None:

@@ -121,7 +121,7 @@ class Conversation(Document[Paragraph]):
 
     def draw(self, scene: Scene, row: Paragraph, width: int) -> Row:
         assert isinstance(row.part, Turn)
-        cells = turn_cells(scene.view, row.part)
+        cells = turn_cells(scene, row.part)
         return Row([cells.name, cells.tag, cells.label], [cells.clock])
 
     def detail(self, scene: Scene, row: Paragraph) -> Detail:

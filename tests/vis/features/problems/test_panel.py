@@ -50,10 +50,10 @@ async def test_e_starts_from_the_selected_row(troubled):
 
 async def test_the_view_unfolds_repeats_and_leads_to_turns(troubled):
     async with drive(troubled) as app:
-        await app.press("8", "j", "j")
+        await app.press("8", "G")
         assert "Bash three" in app.cursor_line
         assert "undone" in app.cursor_line
-        await app.press("j")
+        await app.press("k")
         assert "failed ×2  Bash four" in app.cursor_line
         await app.press("space", "j", "j")
         assert "t3.2" in app.cursor_line

@@ -85,7 +85,7 @@ def test_state_json_is_an_error_only_when_it_is_damaged(built, lines, tmp_path):
     assert found(built.directory)["broken_state"]["severity"] == "error"
     state.unlink()
     assert [(each["code"], each["severity"], each["line"]) for each in found(built.directory).values()] == [
-        ("missing_state", "warning", None)
+        ("missing_state", "info", None)
     ]
     assert found(shutil.copy(built.wire(), tmp_path)) == {}
 

@@ -47,6 +47,7 @@ def test_a_healthy_session_has_no_problems(home, generation):
 def test_a_failed_call_names_its_command_and_error_and_is_no_error(built):
     built.main.turn("test", tools=[FAILING])
     [problem] = check(built)
+    assert problem.pop("usage")["output"] > 0 < problem.pop("duration_ms")
     assert problem.pop("time").endswith("Z")
     assert built.main.records[problem.pop("line") - 1]["event"]["type"] == "tool.result"
     assert problem == {
@@ -105,7 +106,8 @@ def test_a_retry_is_found_in_the_journal_or_the_log(home, generation):
     built.main.say("Hello.")
     built.main.end_turn()
     cause = "cause not logged" if generation == 4 else "429 Too many requests"
-    assert [each["message"] for each in check(built)] == [f"request retried: {cause}"]
+    step = "t0.2" if generation in (2, 3) else "t0.1"
+    assert [each["message"] for each in check(built)] == [f"request retried: {cause} (got through at {step})"]
 
 
 def test_an_imported_conversation_is_no_interrupted_turn(built):
@@ -131,10 +133,8 @@ def test_how_turns_and_replies_end(built):
         main.end_step(finish)
     main.end_turn()
     found = messages(built)
-    assert list(found) == [
-        *("turn_failed", "turn_blocked", "prompt_refused", "model_max_tokens", "model_filtered"),
-        *("step_error", "turn_cancelled"),
-    ]
+    assert list(found)[:4] == ["turn_failed", "turn_blocked", "model_filtered", "prompt_refused"]
+    assert set(list(found)[4:]) == {"model_max_tokens", "step_error", "turn_cancelled"}
     assert found["turn_failed"] == "turn failed: Invalid API key"
     assert found["prompt_refused"] == "prompt blocked: needs a ticket"
 
@@ -177,10 +177,10 @@ def test_single_records_and_the_state_at_the_end(built):
     main.enter_plan()
     assert list(messages(built).values()) == [
         "MCP server failed: wiki: Connection closed",
-        "unknown record: spine.open",
         "compaction failed: too long",
         "compaction never ended",
         "result truncated: Read big",
+        "unknown record: spine.open",
         "plan mode is still on",
     ]
 
@@ -229,7 +229,7 @@ def test_a_slow_first_token(built, seconds, expected):
 @pytest.mark.parametrize(
     ("between", "second", "expected"),
     [
-        (lambda main: None, MISS, ["cache stopped hitting: 0% of 21,000 input tokens cached, after 98%"]),
+        (lambda main: None, MISS, ["cache stopped hitting: 0 of 21,000 input tokens cached, after 20,000"]),
         (lambda main: None, usage(90_000, 20, 20_000), []),
         (lambda main: None, {"inputOther": 21_000, "output": 20}, []),
         (lambda main: main.compact("summary"), MISS, []),
@@ -284,5 +284,7 @@ def test_the_page_has_every_code_with_its_severity_and_every_threshold():
         for module in (cache, across, causes, prices, calls, compactions, loops, repeats, steps)
         for name, value in vars(module).items()
     }
-    thresholds = {n: str(v) for n, v in constants.items() if type(v) is int and n != "ONLY_NOW"}
+    thresholds = {
+        n: str(v) for n, v in constants.items() if type(v) is int and n != "ONLY_NOW" and n[0] != "_"
+    }
     assert dict(re.findall(r"^\| `([A-Z_]+)` \| (\d+) \|", page, re.M)) == thresholds

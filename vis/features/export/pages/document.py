@@ -97,11 +97,10 @@ class Document:
 
     def contents(self) -> Iterator[Link]:
         for agent_id, thread in self._selection.threads.items():
-            view = thread.scene.view
             if agent_id != MAIN:
                 yield Link(_agent_row(thread.scene), f"agent-{agent_id}")
             for turn in thread.turns if agent_id == MAIN else ():
-                yield Link(Row(turn_row(view, turn).left), self._anchors[turn])
+                yield Link(Row(turn_row(thread.scene, turn).left), self._anchors[turn])
 
     def parts(self) -> Iterator[Part]:
         yield from self._problems()

@@ -44,7 +44,9 @@ class CacheMisses:
             return False
         reason = f"{now.cache_read:,} of {now.input:,} input tokens cached, after {before.cache_read:,}"
         price = Price(Usage(tokens_lost(before, now)))
-        self._found.append(Finding(spend.step.line, spend.step.time, reason=reason, known=spend.line, price=price))
+        self._found.append(
+            Finding(spend.step.line, spend.step.time, reason=reason, known=spend.line, price=price)
+        )
         return True
 
 

@@ -4,20 +4,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from transcript.history.nodes import Call, Cause, Retry, Spend, Steer, Step
+from transcript.history.nodes import Call, Cause, Retry, Steer, Step
 from transcript.history.recovery import Relief, moved_on, next_step
 from transcript.history.view import View
-from transcript.usage import Usage
 from transcript.values import as_dict, as_int, as_text
-from vis.session.cache import (
-    CACHE_LEAST_LOSS,
-    outlasts_cache,
-    prefix_may_have_changed,
-    reports_cache,
-    still_missing,
-    stopped_hitting,
-    tokens_lost,
-)
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.problems.prices import REAL_SECONDS, Price
 from vis.session.scene import Scene
@@ -171,39 +161,3 @@ def slow_first_token(scene: Scene, step: Step) -> Findings:
             known=step.end_line,
             price=Price(ms=step.first_token_ms or 0),
         )
-
-
-def cache_miss(scene: Scene, step: Step) -> Findings:
-    """Input that had been sent before was paid for again, and nothing recorded explains it."""
-    ledger, spend = scene.view.tree.ledger, step.spend
-    if not spend or spend.usage.new_input < CACHE_LEAST_LOSS or not scene.view.has(spend.line):
-        return
-    index = ledger.count(step.line)
-    if not index or not _is_unexplained(scene, earlier := ledger.values[index - 1], spend):
-        return
-    now, before = spend.usage, earlier.usage
-    if stopped_hitting(before, now) or (still_missing(before, now) and _has_hit(scene, earlier)):
-        lost = tokens_lost(before, now)
-        reason = (
-            f"{lost:,} tokens were sent anew; {now.cache_read:,} were cached, after {before.cache_read:,}"
-        )
-        yield Finding(step.line, step.time, reason=reason, known=spend.line, price=Price(Usage(lost)))
-
-
-def _is_unexplained(scene: Scene, earlier: Spend, spend: Spend) -> bool:
-    if not earlier.step or not spend.step or earlier.model != spend.model:
-        return False
-    if tokens_lost(earlier.usage, spend.usage) < CACHE_LEAST_LOSS or earlier.usage.estimated_input:
-        return False
-    expected = outlasts_cache(spend.step.time - earlier.step.time) or prefix_may_have_changed(
-        scene.tree, earlier.line, spend.line
-    )
-    return not expected and reports_cache(scene.bodies, spend)
-
-
-def _has_hit(scene: Scene, spend: Spend) -> bool:
-    """Whether the model has a cache at all."""
-    return (
-        scene.tree.ledger.by_model(spend.line, named_at=scene.view.at).get(spend.model, Usage()).cache_read
-        > 0
-    )

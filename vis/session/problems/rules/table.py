@@ -6,6 +6,7 @@ from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
 from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Check, Rule, Severity
 from vis.session.problems.rules import calls, compactions, edits, loops, records, steps, turns
+from vis.session.problems.rules.cache_misses import CacheMisses
 from vis.session.problems.rules.repeats import Repeats
 from vis.session.problems.rules.turns import ended_as
 
@@ -15,7 +16,7 @@ _CALL, _TASK, _TURN, _SUBAGENT = 2, 5, 10, 15
 
 
 def journal_rules() -> tuple[Rule, ...]:
-    """The rules for one tree, since one remembers what it has read."""
+    """The rules for one tree, since some remember what they have read."""
     warning, note = partial(_rule, "warning"), partial(_rule, "info")
     cancel = "full_compaction.cancel"
     return (
@@ -34,7 +35,7 @@ def journal_rules() -> tuple[Rule, ...]:
         warning("model_max_tokens", "reply cut at the token limit", Step, steps.max_tokens, _TASK),
         warning("unfinished_step", "step never ended", Step, steps.unfinished_step),
         warning("slow_first_token", "slow first token", Step, steps.slow_first_token),
-        warning("cache_miss", "cache miss", Step, steps.cache_miss),
+        warning("cache_miss", "cache stopped hitting", View, CacheMisses().check),
         warning("turn_failed", "turn failed", Turn, turns.failed_turn, _TURN),
         warning("turn_blocked", "turn blocked", Turn, turns.blocked_turn, _TURN),
         warning("turn_stopped", "turn stopped by Kimi Code", Turn, turns.stopped_turn, _TURN),

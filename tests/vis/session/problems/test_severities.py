@@ -1,0 +1,238 @@
+import pytest
+
+from tests.support import open_session, run, run_json
+from vis.demo.builder.session import SessionBuilder, usage
+from vis.session.problems.finder import SessionProblems
+
+
+def bash(command, output="ok"):
+    return "Bash", {"command": command}, output
+
+
+def red(command):
+    return *bash(command, "1 failed\nCommand failed with exit code: 1."), True
+
+
+def edit(path, error=False):
+    return "Edit", {"path": path, "old_string": str(error)}, "no match" if error else "ok", error
+
+
+def check(built):
+    return run_json("check", built.save())
+
+
+def warnings(built):
+    return [each["code"] for each in check(built) if each["severity"] == "warning"]
+
+
+def only(built, code):
+    [problem] = [each for each in check(built) if each["code"] == code]
+    return problem
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "words"),
+    [
+        (red("pytest -q"), bash("pytest 2>&1"), "passed at t0.2"),
+        (red("pytest tests/a.py"), bash("pytest -q"), "passed at t0.2"),
+        (red("cd app && make"), bash("cd app && make && make install"), "passed at t0.2"),
+        (red("python -c 'x'"), bash("python -c 'y'"), "passed at t0.2"),
+        (red("grep -r 'a|b' . | head"), bash("make"), "went on at t0.2"),
+        (("Read", {"path": "a"}, "does not exist", True), bash("make"), "went on at t0.2"),
+        (edit("a.py", error=True), edit("a.py"), "redone at t0.2"),
+        (edit("a.py", error=True), edit("b.py"), ""),
+        (red("pytest"), bash("pytest tests/a.py"), ""),
+        (red("pytest tests/a.py"), bash("pytest tests/b.py"), ""),
+        (red("pytest"), bash("pytest | tail"), ""),
+        (red("make"), bash("make && make install || true"), ""),
+        (red("cd app && make"), bash("cd docs && make"), ""),
+        (red("ls && make"), bash("ls"), ""),
+        (red("git push"), bash("git status"), ""),
+    ],
+)
+def test_a_failure_is_a_note_once_it_is_made_good(built, failed, later, words):
+    built.main.turn("go", tools=[failed, later])
+    problem, shown = only(built, "tool_error"), run("show", built.directory).stdout
+    assert problem["severity"] == ("info" if words else "warning")
+    assert problem["message"].endswith(f"({words})") == bool(words)
+    assert ("✗" in shown, words in shown) == (not words, True)
+
+
+def test_starting_a_command_in_the_background_is_no_success_until_it_ends(built):
+    main = built.main
+    main.turn("test", tools=[red("make")])
+    main.prompt("again")
+    main.step()
+    task = main.start_task("make")
+    main.end_turn()
+    assert "tool_error" in warnings(built)
+    main.end_task(task)
+    assert warnings(built) == []
+
+
+def test_a_failure_is_a_warning_until_a_later_turn_mends_it(built):
+    built.main.turn("test", tools=[red("make")])
+    session = open_session(built.save())
+    finder, before = SessionProblems(session), session.present("main")
+    assert finder.counts(before) == {"warning": 1}
+    built.main.turn("chat")
+    built.main.turn("mend", tools=[bash("make")])
+    built.save()
+    session.refresh()
+    assert finder.counts(session.present("main")) == {"info": 1}
+    assert finder.counts(session.agents["main"].scene_at(before.view.at)) == {"warning": 1}
+
+
+def test_a_failure_that_took_long_stays_a_warning(built):
+    built.main.prompt("go")
+    built.main.tool(*red("make"), ms=600_000)
+    built.main.tool(*bash("make"))
+    built.main.end_turn()
+    assert warnings(built) == ["tool_error"]
+
+
+@pytest.mark.parametrize("generation", [2, 3, 4])
+@pytest.mark.parametrize(("ms", "expected"), [(1000, set()), (20_000, {"provider_retry"})])
+def test_retries_are_a_warning_if_together_they_took_long(home, generation, ms, expected):
+    built = SessionBuilder(home, generation=generation)
+    built.main.prompt("hello")
+    for _ in range(3):
+        built.main.retry(delay_ms=ms)
+    built.main.say("Hello.")
+    built.main.end_turn()
+    assert set(warnings(built)) == expected
+
+
+def test_a_server_that_recovered_is_a_note_in_every_agent(built):
+    built.main.turn("go")
+    for agent in (built.main, built.agent("agent-0")):
+        agent.add("mcp.server_failed", serverName="wiki", error="closed")
+    assert warnings(built) == ["mcp_failed"] * 2
+    built.main.add("mcp.server_failure_resolved", serverName="wiki", resolution="recovered")
+    assert warnings(built) == []
+
+
+def test_a_failed_subagent_is_one_entry_with_its_price_and_comes_first(built):
+    main, helper = built.main, built.agent("agent-0")
+    main.turn("test", tools=[red("make")])
+    main.prompt("delegate")
+    main.step()
+    child = main.spawn("agent-0", "Audit")
+    helper.prompt("Audit")
+    helper.tool(*bash("ls"), usage=usage(700, 30))
+    helper.end_turn(error="out of quota")
+    main.end_subagent(child, error="out of quota")
+    main.end_turn()
+    first, second = check(built)
+    assert (first["code"], first["usage"], second["code"]) == (
+        "subagent_failed",
+        usage(700, 30),
+        "tool_error",
+    )
+
+
+def test_a_subagent_that_outlives_its_task(built):
+    main, helper = built.main, built.agent("agent-0")
+    main.prompt("delegate")
+    main.step()
+    child = main.spawn("agent-0", "Review")
+    helper.prompt("Review")
+    helper.tool(*bash("ls"))
+    main.end_subagent(child, error="timed out")
+    main.end_turn()
+    assert warnings(built) == ["subagent_failed"]
+    main.wait(60_000)
+    for name in "abc":
+        helper.tool(*bash(name), usage=usage(1000))
+    assert only(built, "spent_after_end")["usage"] == usage(3000)
+
+
+def with_filler(use, times):
+    return [each for number in range(times) for each in (use, bash(f"echo {number}"))]
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ([with_filler(bash("cat a"), 6)], ["loop"]),
+        ([with_filler(bash("cat a"), 5)], []),
+        ([with_filler(red("make"), 5)], ["loop"]),
+        ([[red("make")]] * 5, ["loop"]),
+        ([[bash("git status")]] * 9, []),
+        (
+            [[each for number in range(9) for each in (bash("cat a", str(number)), bash(f"echo {number}"))]],
+            [],
+        ),
+        ([[each for number in range(9) for each in (bash("make"), edit(f"{number}.py"))]], []),
+        ([[each for number in range(9) for each in (bash("cat a"), bash(f"sleep {number}"))]], []),
+    ],
+)
+def test_loops_with_other_calls_or_turns_in_between(built, turns, expected):
+    for prompt, tools in zip("abcdefghi", turns, strict=False):
+        built.main.turn(prompt, tools=tools)
+    assert warnings(built) == expected
+
+
+@pytest.mark.parametrize(("tools", "expected"), [([], ["loop"]), (["work"], [])])
+def test_a_goal_whose_turns_do_nothing(built, tools, expected):
+    for name in "abcdef":
+        built.main.prompt("Go on", origin={"kind": "system_trigger", "name": "goal_continuation"})
+        for tool in tools:
+            built.main.tool(*bash(f"{tool} {name}"))
+        built.main.step()
+        built.main.say(f"Waiting for {name}.")
+        built.main.end_turn()
+    assert warnings(built) == expected
+
+
+def test_a_turn_that_kimi_code_stopped_says_so_and_stands_for_its_loop(built):
+    built.main.turn("go", tools=[bash("cat a")] * 12)
+    next(each for each in built.main.records if each["type"] == "turn.ended")["stopReason"] = "repeat_breaker"
+    assert warnings(built) == ["turn_stopped"]
+    assert "stopped: it kept repeating" in run("show", built.directory, "--grade", "turn").stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "after", "steps", "expected"),
+    [("auto", 95, 5, 4), ("auto", 20, 1, 3), ("auto", 20, 5, 0), ("manual", 95, 1, 0)],
+)
+def test_compactions_that_gain_little_again_and_again(built, source, after, steps, expected):
+    main = built.main
+    for round in range(4):
+        main.turn(f"go {round}", tools=[bash(f"make {round} {step}") for step in range(steps)])
+        main.add("full_compaction.begin", source=source)
+        main.add(
+            "context.apply_compaction", summary="s", compactedCount=1, tokensBefore=100, tokensAfter=after
+        )
+        main.add("full_compaction.complete")
+    assert warnings(built) == ["compaction_thrash"] * expected
+
+
+@pytest.mark.parametrize(
+    ("ms", "times", "severity"), [(60_000, 1, "warning"), (9000, 1, "info"), (9000, 20, "warning")]
+)
+def test_a_cancelled_compaction_is_judged_by_its_price(built, ms, times, severity):
+    built.main.turn("go")
+    for _ in range(times):
+        built.main.add("full_compaction.begin", source="auto")
+        built.main.wait(ms)
+        built.main.add("full_compaction.cancel")
+    assert {(each["code"], each["severity"]) for each in check(built)} == {("compaction_cancelled", severity)}
+
+
+@pytest.mark.parametrize(("cached", "severity"), [(19_456, "warning"), (70_000, "warning"), (90_000, "info")])
+def test_a_cache_miss_is_judged_by_the_tokens_lost(built, cached, severity):
+    built.main.turn("one", usage=usage(1000, 10, 99_000))
+    built.main.turn("two", usage=usage(101_000 - cached, 10, cached))
+    miss = only(built, "cache_miss")
+    assert (miss["severity"], miss["usage"]) == (severity, usage(100_000 - cached))
+
+
+@pytest.mark.parametrize(
+    ("gate", "status"),
+    [("warning", 1), ("error", 0), ("loop", 0), ("loop, tool_error", 1), ("unknown_record", 1), ("lop", 2)],
+)
+def test_check_as_a_gate(built, gate, status):
+    built.main.turn("go", tools=[red("make")])
+    built.main.add("spine.open")
+    assert run("check", built.save(), "--fail-on", gate).exit_code == status
