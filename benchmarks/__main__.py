@@ -10,6 +10,7 @@ import click
 from benchmarks.bench import Bench
 from benchmarks.busy import busy
 from benchmarks.commands import commands
+from benchmarks.home import home
 from benchmarks.inputs import Inputs
 from benchmarks.keys import keys
 from benchmarks.live import live
@@ -18,7 +19,7 @@ from benchmarks.shapes import shapes
 from benchmarks.start import huge, start
 from benchmarks.terminal import COLUMNS, ROWS
 
-GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, shapes, huge)}
+GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, home, shapes, huge)}
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 

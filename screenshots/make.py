@@ -26,6 +26,7 @@ PICTURES = {
     "blame": (WIDE, "d j j j j b"),
     "compare": (WIDE, "2 g J equals_sign K K"),
     "monitor": ((150, 26), "s"),
+    "usage": ((120, 14), "s ctrl+t left"),
     "small": ((80, 24), "T left_square_bracket left_square_bracket"),
 }
 

@@ -1,11 +1,14 @@
-"""kimi-vis as a library: open a session, page it, subscribe to it. See `docs/api.md`."""
+"""kimi-vis as a library: page a session, subscribe to it, or go over a home. See `docs/api.md`."""
 
 import os
 import re
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import closing
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,13 +21,27 @@ from transcript.stream.sequencing import Cursors
 from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.home import find_home
+from vis.disk.liveness import wall_clock
 from vis.disk.locate import MAIN, locate
+from vis.disk.survey.period import Period, parse_moment
+from vis.disk.survey.run import Observer, OnTrouble
 from vis.session.pages import descriptors, lazy_page
 from vis.session.resolve import resolve
 from vis.session.session import Session
 from vis.session.watcher import follow
 
-__all__ = ["OpenSession", "Replica", "SessionError", "open_session"]
+__all__ = [
+    "OpenSession",
+    "Replica",
+    "SessionError",
+    "iter_calls",
+    "iter_usage",
+    "list_sessions",
+    "open_session",
+]
+
+AnyPath = str | os.PathLike[str]
+When = str | date
 
 
 class OpenSession:
@@ -141,14 +158,86 @@ class OpenSession:
             raise ValueError("the session has been closed, and what its zip unpacked is gone")
 
 
-def open_session(
-    session: str | os.PathLike[str], *, home: str | os.PathLike[str] | None = None
-) -> OpenSession:
+def open_session(session: AnyPath, *, home: AnyPath | None = None) -> OpenSession:
     """Open anything that the command takes as SESSION. Raises SessionError."""
+    return OpenSession(_open(session, home))
+
+
+def list_sessions(*, home: AnyPath | None = None, on_trouble: OnTrouble | None = None) -> list[Json]:
+    """What `kimi-vis list --json` would print now."""
+    from vis.features.sessions.listing import listed_sessions, session_json
+
+    sessions = listed_sessions(_home(home), wall_clock(), _observer(on_trouble).on_trouble)
+    return [session_json(*each) for each in sessions]
+
+
+def iter_calls(
+    session: AnyPath | None = None,
+    *,
+    tool: str | None = None,
+    failed: bool = False,
+    since: When | None = None,
+    until: When | None = None,
+    home: AnyPath | None = None,
+    on_trouble: OnTrouble | None = None,
+) -> Iterator[Json]:
+    """The lines of `kimi-vis calls --json`, of one session or of all."""
+    from vis.features.usage.calls import CallFilter, calls_in_home, calls_in_session
+
+    _check_type("tool", tool, str, "a tool's name")
+    wanted = CallFilter(frozenset([tool.lower()] if tool else []), failed, _period(since, until))
+    observer = _observer(on_trouble)
+    if session is None:
+        return (call for calls in calls_in_home(_home(home), wanted, observer) for call in calls)
+    with closing(_open(session, home)) as opened:
+        opened.present(opened.source.agent, readable=True)
+        return iter(calls_in_session(opened, wanted, observer.on_trouble))
+
+
+def iter_usage(
+    *,
+    since: When | None = None,
+    until: When | None = None,
+    home: AnyPath | None = None,
+    on_trouble: OnTrouble | None = None,
+) -> Iterator[Json]:
+    """What `kimi-vis usage` adds up: the tokens of each session with each model on each local day."""
+    from vis.features.usage.report import spending_json
+    from vis.features.usage.spending import spending_in
+
+    spending = spending_in(_home(home), _period(since, until), _observer(on_trouble), with_models=True)
+    return (spending_json(each) for each in spending)
+
+
+def _open(session: AnyPath, home: AnyPath | None) -> Session:
     if not isinstance(session, str | os.PathLike):
         raise TypeError(f"session must be a session id or a path, not {type(session).__name__}")
+    return Session(locate(os.fspath(session), _home(home)))
+
+
+def _home(home: AnyPath | None) -> Path:
     _check_type("home", home, (str, os.PathLike), "a path")
-    return OpenSession(Session(locate(os.fspath(session), find_home(None if home is None else Path(home)))))
+    return find_home(None if home is None else Path(home))
+
+
+def _observer(on_trouble: OnTrouble | None) -> Observer:
+    if on_trouble is not None and not callable(on_trouble):
+        raise TypeError(f"on_trouble must be a function, not {type(on_trouble).__name__}")
+    return Observer(on_trouble or warnings.warn)
+
+
+def _period(since: When | None, until: When | None) -> Period:
+    def moment(name: str, when: When | None) -> int | None:
+        _check_type(name, when, (str, date), "a date, a datetime or a text such as '7d'")
+        if when is None:
+            return None
+        text = when if isinstance(when, str) else when.isoformat()
+        try:
+            return parse_moment(text, wall_clock(), is_end=name == "until")
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+
+    return Period(moment("since", since), moment("until", until))
 
 
 def _check_grades(grades: list[Grade]) -> None:

@@ -1,5 +1,4 @@
 from tests.support import drive
-from vis.app.monitor.usage_screen import UsageScreen
 from vis.demo.builder.session import START, SessionBuilder
 
 
@@ -12,7 +11,7 @@ async def test_from_a_day_to_its_sessions_and_into_one(home):
         built.save()
     built.wire().write_bytes(built.wire().read_bytes() + b"junk\n")
     async with drive(home=home, size=(80, 24)) as app:
-        await app.app.push_screen(UsageScreen(app.app))
+        await app.press("ctrl+t")
         await app.until("■")
         assert "1 warning" in app.text
         await app.press("tab", "tab", "tab")
