@@ -6,6 +6,7 @@ from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
+from vis.render.unmarked import unmarked
 from vis.session.costs import session_usage
 from vis.session.scene import Scene
 from vis.session.standing import agent_state
@@ -120,4 +121,4 @@ def task_of(scene: Scene) -> str:
     described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (
         task and task.info.now.description
     )
-    return described or (turn.label if turn else "")
+    return described or (unmarked(turn.label) if turn else "")

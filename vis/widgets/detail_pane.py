@@ -54,6 +54,11 @@ class DetailPane(LineScroller):
                 return Strip([Segment(" "), *lines[offset]])
         return Strip([])
 
+    def action_page(self, direction: int) -> None:
+        for y in range(self.size.height):
+            self.line_at(y)  # a key that was typed ahead can come before the frame that measures these
+        super().action_page(direction)
+
     def action_edge(self, direction: int) -> None:
         shown = 0
         for index in reversed(range(len(self._chunks) if direction > 0 else 0)):

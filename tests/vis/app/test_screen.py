@@ -72,6 +72,11 @@ async def test_what_looks_clickable_is(story):
         await app.until("⚠")
         await click(app, "▸")
         assert "Bash make" in app.text
+        await click(app, "⚠")
+        assert app.screen.navigator.position.panel == "Problems"
+        await click(app, "Timeline")
+        await click(app, "tools")
+        assert "[tools]" in app.text
         await click(app, "read  /")
         assert "conversation" in app.text
         await click(app, "? help")

@@ -17,6 +17,7 @@ from vis.entries.file_changes import (
 )
 from vis.render.blocks import Block, Detail, Facts, note
 from vis.render.row import BAD, BRANCH, LIVE, WARN, Row
+from vis.render.unmarked import unmarked
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 
@@ -50,7 +51,7 @@ def version_row(scene: Scene, row: FileVersion) -> Row:
     origin = origin_of(scene, by.journal, by.call)
     name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
     right = [("lost" * row.is_lost, f"bold {BAD}"), counts_span([call_counts(history, by.journal, by.call)])]
-    return Row([name, (f"{by.call.name} ", "bold"), origin.turn.label], right, _INDENT)
+    return Row([name, (f"{by.call.name} ", "bold"), unmarked(origin.turn.label)], right, _INDENT)
 
 
 def version_detail(scene: Scene, row: FileVersion) -> Detail:

@@ -8,6 +8,7 @@ from vis.disk.locate import MAIN
 from vis.features.problems.panel import Problems, place_of
 from vis.features.problems.problem_rows import SEVERITY_MARKS
 from vis.kit.host import Extension, Host
+from vis.kit.panel import Position
 from vis.render import figures
 from vis.render.row import Span
 from vis.session.problems.finder import is_undone
@@ -34,6 +35,9 @@ class ProblemKeys(Extension):
             self._counted = version
             self._counting.submit(partial(self._source.counts, scene), self._show_count, asked=False)
         return self._count
+
+    def badge_clicked(self) -> Position:
+        return self.host.position._replace(panel="Problems")
 
     def step(self, direction: int) -> None:
         if scene := self.host.scene:

@@ -8,6 +8,7 @@ from vis.features.timeline.summary import drop_cause
 from vis.features.timeline.track import Lane
 from vis.render import figures
 from vis.render.row import WARN, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.cache import Drop, tokens_lost
 
 
@@ -34,7 +35,7 @@ def cost_cause(agent: Measured, step: Step, usage: Usage) -> list[Span]:
         return [("cache miss ", WARN), drop_cause(agent, Drop(step, before.step, 1, 0, False))]
     fetched = calls_in(scene.view, before.step) if before.step and before.step.turn is step.turn else []
     if not fetched:
-        return [muted("prompt "), step.turn.label]
+        return [muted("prompt "), unmarked(step.turn.label)]
     largest = max(fetched, key=lambda call: scene.bodies.size(call.result_line))
     return [muted("result of "), *_call_words(agent, largest)]
 

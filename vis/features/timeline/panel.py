@@ -60,6 +60,11 @@ class Timeline(Panel[Line]):
     def title(self, scene: Scene) -> str:
         return " ".join(f"[{part}]" if part == self._part else f" {part} " for part in PARTS)
 
+    def title_clicked(self, scene: Scene, word: str) -> Reaction:
+        return (
+            self.turn_to(PARTS.index(word) - PARTS.index(self._part), scene, None) if word in PARTS else None
+        )
+
     def rows(self, scene: Scene) -> Sequence[Line]:
         part, overview = self._part, self._meter.read(scene)
         if part == WATERFALL:

@@ -36,6 +36,7 @@ from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.row import BAD, NAME
+from vis.render.unmarked import unmarked
 from vis.session.costs import subagent_usage, tokens_per_second, turn_cost, uncached
 
 TOP = 10
@@ -103,7 +104,12 @@ def costliest_turns(overview: Overview) -> list[Line]:
             Figure(delegated, figures.share(delegated) if delegated else ""),
         ]
         values += [time(view.turn_duration(turn) or 0), count(len(view.steps(turn)))]
-        label = [*agent_prefix(agent), (f"{view.name(turn)} ", NAME), standing(agent, turn), turn.label]
+        label = [
+            *agent_prefix(agent),
+            (f"{view.name(turn)} ", NAME),
+            standing(agent, turn),
+            unmarked(turn.label),
+        ]
         lines.append(entry_line(agent, turn, table.row(label, values), table.header))
     return table.with_lines(lines)
 
@@ -147,7 +153,7 @@ def longest_gaps(overview: Overview) -> list[Line]:
         for agent, turn_index, words in islice(_after_gap(overview, start, end), 1):
             turn = agent.track.turns[turn_index]
             name = f"{agent.scene.view.name(turn)} "
-            label = [words, *agent_prefix(agent), (name, NAME), turn.label]
+            label = [words, *agent_prefix(agent), (name, NAME), unmarked(turn.label)]
             draw = table.row(label, [time(end - start).bold, when(overview.recorded(start))])
             lines.append(entry_line(agent, turn, draw, table.header)._replace(key=("gap", start)))
     return table.with_lines(lines)

@@ -22,6 +22,7 @@ from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.charts import Cell, chart_row, ruler
 from vis.render.row import NAME, Row, Span, muted, state_mark
+from vis.render.unmarked import unmarked
 from vis.session.costs import subagent_usage, tokens_per_second
 
 MAX_TURN_ROWS = 100
@@ -108,7 +109,9 @@ class Waterfall:
 
     def _group(self, turns: list[Turn]) -> Line:
         agent, first = self._agent, turns[0]
-        draw = partial(self._turns_row, lambda: [(f"▸ {self._name(turns)} ", NAME), first.label], turns)
+        draw = partial(
+            self._turns_row, lambda: [(f"▸ {self._name(turns)} ", NAME), unmarked(first.label)], turns
+        )
         zoom = Zoom(agent.id, first.shown_line, turns[-1].shown_line)
         place, detail = Place(agent.id, first.shown_line), partial(self._group_detail, turns)
         return Line(("turns", first.shown_line), draw, place, detail, zoom, header=self.header)
