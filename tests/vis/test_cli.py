@@ -236,3 +236,21 @@ def test_an_option_before_the_command_may_have_a_command_for_its_value(home):
     assert (
         run("--page-size", 1, "show", session).stdout == run("show", session, "--page-size", 1).stdout != ""
     )
+
+
+@pytest.mark.parametrize("command", ["show", "check", "stats", "branches", "context", "files"])
+def test_c_stands_for_the_newest_session_of_this_directory(home, tmp_path, monkeypatch, command):
+    built = SessionBuilder(home, cwd=str(tmp_path))
+    built.main.turn("Hello")
+    directory = built.save()
+    monkeypatch.chdir(tmp_path)
+    assert run_json(command, "-c", "--home", home) == run_json(command, directory)
+    assert run(command, "-c", "--home", home, "one", "two").exit_code == 2
+
+
+def test_c_leaves_the_other_arguments_their_meaning(home, tmp_path, monkeypatch):
+    built = SessionBuilder(home, cwd=str(tmp_path))
+    built.main.turn("Write", tools=[("Write", {"path": "a.py", "content": "x"}, "ok")])
+    directory = built.save()
+    monkeypatch.chdir(tmp_path)
+    assert run_json("files", "-c", "a.py", "--home", home) == run_json("files", directory, "a.py")

@@ -49,8 +49,10 @@ def command(ctx: click.Context, spec: str, home: Path, as_json: bool, gate: set[
     problems = SessionProblems(session).at(scene)
     with suppress(ReaderGone):
         if as_json:
-            groups = grouped(scene, problems)
-            print_json([_as_json(scene, problem) for group in groups for problem in group.problems])
+            notes = [problem for problem in problems if problem.severity == "info"]
+            groups = grouped(scene, (problem for problem in problems if problem.severity != "info"))
+            ranked = [problem for group in groups for problem in group.problems]
+            print_json([_as_json(scene, problem) for problem in ranked + notes])
         else:
             _print_text(scene, problems)
     ctx.exit(int(any(problem.severity in gate or problem.code in gate for problem in problems)))

@@ -46,7 +46,10 @@ def total_price(prices: Iterable[Price]) -> Price:
 def price_of(view: View, node: object) -> Price:
     """A call has its own time, and an equal share of the request that made it."""
     if isinstance(node, Turn):
-        return Price(view.turn_usage(node), view.turn_duration(node) or 0)
+        # With no recorded end, its last attempt may be the last that is known of it.
+        retries = view.retries(last) if node.time and (last := view.last_step(node)) else ()
+        tried = retries[-1].time - node.time if retries else 0
+        return Price(view.turn_usage(node), max(view.turn_duration(node) or 0, tried))
     if isinstance(node, Step):
         return Price(view.step_usage(node) or Usage(), step_duration(view, node) or 0)
     if isinstance(node, Call):

@@ -92,7 +92,7 @@ def test_a_failure_that_took_long_stays_a_warning(built):
 
 
 @pytest.mark.parametrize("generation", [2, 3, 4])
-@pytest.mark.parametrize(("ms", "expected"), [(1000, set()), (20_000, {"provider_retry"})])
+@pytest.mark.parametrize(("ms", "expected"), [(1000, set()), (30_000, {"provider_retry"})])
 def test_retries_are_a_warning_if_together_they_took_long(home, generation, ms, expected):
     built = SessionBuilder(home, generation=generation)
     built.main.prompt("hello")

@@ -10,9 +10,9 @@ from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from transcript.wire.messages import error_text
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
-from vis.session.problems.prices import REAL_SECONDS, Price
+from vis.session.problems.prices import Price
 from vis.session.problems.rules.compactions import compaction_price
-from vis.session.problems.rules.steps import waited_for
+from vis.session.problems.rules.steps import PROMPT_RETRY_S, waited_for
 from vis.session.scene import Scene
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def retried_compaction(scene: Scene, view: View) -> Findings:
             for end in ("complete", "cancel")
         )
         end = min((line for lines in ends for line in lines), default=0)
-        relief = Relief(end, "it cost little") if end and ms < REAL_SECONDS * 1000 else None
+        relief = Relief(end, "it cost little") if end and ms < PROMPT_RETRY_S * 1000 else None
         for each in retries:
             yield Finding(
                 begun, each.time, "compaction", each.reason, price=Price(ms=ms // len(retries)), relief=relief

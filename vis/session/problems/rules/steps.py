@@ -9,10 +9,11 @@ from transcript.history.recovery import Relief, moved_on, next_step
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from vis.session.problems.model import ONLY_NOW, Finding, Findings
-from vis.session.problems.prices import REAL_SECONDS, Price
+from vis.session.problems.prices import Price
 from vis.session.scene import Scene
 
 SLOW_FIRST_TOKEN_S = 30
+PROMPT_RETRY_S = 60
 _TOO_LONG_NAME = re.compile(r"context.?overflow|request.?too.?large", re.IGNORECASE)
 _TOO_LONG_WORDS = re.compile(r"maximum context|context.length.exceeded|prompt is too long", re.IGNORECASE)
 
@@ -55,7 +56,7 @@ def _retry_relief(view: View, step: Step) -> Relief | None:
         return None
     else:
         relief = moved_on(view, last) or Relief(last.end_line, "its turn ended there")
-    return relief if waited < REAL_SECONDS * 1000 else None
+    return relief if waited < PROMPT_RETRY_S * 1000 else None
 
 
 def _failed_with(view: View, step: Step) -> Relief | None:
