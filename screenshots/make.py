@@ -33,11 +33,11 @@ PICTURES = {
 
 def add_neighbours(home: Path) -> None:
     """Other sessions, for the monitor."""
-    asking = running(home, "4be1a07c", "Free some space on the build server")
+    asking = running(home, "4be1a07c", "Free some space on the build server", "The disk is full again")
     asking.main.tool("Bash", {"command": "du -sh build"}, "41G build")
     ask(asking)
-    running(home, "c93d55e2", "Port the checkout tests")
-    add(home, "18f0b6d4", "Gift cards", 90, cwd="/srv/cards", turns=9)
+    running(home, "c93d55e2", "Port the checkout tests", "Move them to pytest")
+    add(home, "18f0b6d4", "Gift cards", 90, cwd="/srv/cards", turns=9, lastPrompt="Now add an expiry date")
     add(
         home,
         "e27a913b",
@@ -45,6 +45,7 @@ def add_neighbours(home: Path) -> None:
         40,
         cwd="/srv/cards",
         turns=4,
+        lastPrompt="Keep every change of balance",
         forkedFrom="session_18f0b6d4",
     )
 

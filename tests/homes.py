@@ -26,13 +26,13 @@ def three_sessions(home):
     ]
 
 
-def running(home, name, title, **options):
+def running(home, name, title, prompt="", **options):
     """A session that this process has open, in the middle of its first turn."""
     built = SessionBuilder(
         home, f"session_{name}", title, "/srv/shop", start=DEMO_NOW - 2 * MINUTE, **options
     )
     built.presence()
-    built.main.prompt(f"about {name}")
+    built.main.prompt(prompt or f"about {name}")
     built.save()
     return built
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from enum import Enum, StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from transcript.values import Json, as_text, as_time
@@ -103,9 +104,20 @@ def read_presence(source: SessionSource) -> Presence:
     return next((each for each in strongest_first if each in verdicts), Presence.NO_MARKER)
 
 
-def living_pids(source: SessionSource) -> list[int]:
-    """The processes that have the session open."""
-    return [marker["pid"] for marker in _markers(source) if _check(marker) is Presence.RUNNING]
+def watch_processes(source: SessionSource) -> Callable[[], bool]:
+    """A cheap test of whether the processes that have the session open now are all still there."""
+    import psutil
+
+    pids = {marker["pid"] for marker in _markers(source) if _check(marker) is Presence.RUNNING}
+    process = cache(psutil.Process)
+
+    def are_alive() -> bool:
+        try:
+            return all(process(pid).status() != psutil.STATUS_ZOMBIE for pid in pids)
+        except psutil.Error:
+            return False
+
+    return are_alive
 
 
 def _markers(source: SessionSource) -> list[Json]:

@@ -125,6 +125,7 @@ class OpenSessions:
     def _step(self, follower: Follower) -> bool:
         session = follower.session
         loaded, reread = session.loaded_count, session.reread_count
+        before = _version(session)
         try:
             with collector.paused():
                 if not follower.step():
@@ -135,11 +136,15 @@ class OpenSessions:
                 if is_loading or session.loaded_count != loaded:
                     collector.keep_all()  # a pass over the trees would stall keys
             for hold in self._holds:
-                if hold.follower is follower:
-                    hold.ring(_PROGRESS_SECONDS if is_loading else 0)
+                if hold.follower is follower and (hold.is_close or _version(session) != before):
+                    hold.ring(_PROGRESS_SECONDS if is_loading and hold.is_close else 0)
         except Exception as error:
             self._on_error(error)
         return True
+
+
+def _version(session: Session) -> object:
+    return session.revision, session.state, session.liveness, session.deleted
 
 
 def _identity(source: SessionSource) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
@@ -11,13 +11,13 @@ from pathlib import PurePath
 from transcript.history.activity import activity_of
 from transcript.history.view import View
 from vis.disk.files import stamp_of
-from vis.disk.liveness import living_pids
+from vis.disk.liveness import watch_processes
 from vis.disk.locate import MAIN
 from vis.session.session import Session
 
 SWEEP_SECONDS = 0.7
 """How often everything is looked at, events or not: NFS gives none, and polling misses some."""
-_DISTANT_SWEEP_SECONDS = 10
+_DISTANT_SWEEP_SECONDS = 30
 """For a session that is not on the screen. In between, a glance at its main files and its process must do."""
 _SLICE_SECONDS = 0.03
 _SWEPT_AT_ONCE = 16
@@ -81,7 +81,7 @@ class Follower:
         self._roster_stamp: object = None
         self._next_glance = 0.0
         self._glanced: object = None
-        self._pids: list[int] = []
+        self._are_alive: Callable[[], bool] = lambda: True
 
     def notice(self, paths: Iterable[str]) -> None:
         """Take note of changed files, which may be those of other sessions."""
@@ -112,18 +112,16 @@ class Follower:
         return self._glance() != self._glanced
 
     def _glance(self) -> object:
-        import psutil
-
         journals = (self.session.source.journal(name) for name in sorted({MAIN, *self.session.busy_agents}))
         stamps = [stamp_of(f"{self._root}/{name}") for name in (".", "presence", *journals)]
-        return stamps, all(map(psutil.pid_exists, self._pids))
+        return stamps, self._are_alive()
 
     def _catch_up(self) -> Iterator[bool]:
         agents, self._touched = self._touched, set()
         if sweeps := time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
         if sweeps and not self.is_close:
-            self._pids = living_pids(self.session.source)
+            self._are_alive = watch_processes(self.session.source)
             self._glanced = self._glance()
         if (stamp := self._stamp()) != self._roster_stamp:
             self._roster_stamp = stamp

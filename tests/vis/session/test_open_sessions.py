@@ -124,3 +124,18 @@ def test_following_works_out_no_ops(sessions, home, monkeypatch):
     watch.wait_for_turns(1)
     watch.add_turn()
     watch.wait_for_turns(2)
+
+
+def test_a_distant_hold_is_woken_only_by_a_change(sessions, home):
+    close, wakes = Watch(sessions, saved(home, 1), home), []
+    close.wait_for_turns(1)
+    for _ in range(3):
+        close.woken.clear()
+        close.hold.rearm()
+        assert close.woken.wait(PATIENCE)
+        sessions.follow(sessions.hold(close.hold.session), lambda: wakes.append(1), closely=False)
+    assert wakes == []
+    close.add_turn()
+    close.wait_for_turns(2)
+    sessions.close()
+    assert len(wakes) == 3

@@ -18,6 +18,7 @@ from vis.session.standing import Standing, standing_of
 
 POLL_SECONDS = 0.5
 _FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25
+_PROGRESS_SECONDS = 1.0
 _URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
 _OPEN, _ENDED = 2, 3
 
@@ -79,8 +80,10 @@ class Board:
         self._told_until: dict[str, int] = {}
         self._ended: SimpleQueue[str] = SimpleQueue()
         self._stop, self._woken = threading.Event(), threading.Event()
-        self._version = -1
-        self._unread = 0
+        self._polled_at = self._published_at = time.monotonic()
+        self._published = (0, 0)
+        """The index's version and its number of unread sessions, as last offered to `catch_up`."""
+        self._version = self._unread = 0
         self._rest: tuple[object, list[Card]] = (None, [])
 
     @property
@@ -102,9 +105,9 @@ class Board:
         """Follow the sessions that have begun, and bring the cards of all followed ones up to date."""
         self._woken.clear()
         now, index = self._sessions.clock(), self.index
-        self._unread = index.unread
-        if self._version != index.version:
-            self._version = index.version
+        version, self._unread = self._published
+        if self._version != version:
+            self._version = version
             self._follow_new(now)
         self.is_listed = self._version > 0 or bool(self.trouble)
         for path, each in self.followed.items():
@@ -166,25 +169,33 @@ class Board:
             self._wake()
 
     def _run(self) -> None:
-        index, polled_at = self.index, time.monotonic()
         while not self._stop.is_set():
-            before, is_due = (index.version, index.unread, self.trouble), False
             try:
-                if not index.is_scanned or self.trouble:
-                    self._scan()
-                elif is_due := time.monotonic() >= polled_at + POLL_SECONDS:
-                    polled_at = time.monotonic()
-                    index.refresh({self._ended.get() for _ in range(self._ended.qsize())})
-                    index.poll(self.in_sight, self.followed)
-                if index.unread and before[0]:
-                    index.read(self.in_sight, 0 if is_due else _SLICE_SECONDS)
+                self._work()
             except Exception as error:
                 self._on_error(error)
                 self._stop.wait(POLL_SECONDS)
-            if (index.version, index.unread, self.trouble) != before:
-                self._ring()
-            if not index.unread:
+            if not self.index.unread:
                 self._stop.wait(POLL_SECONDS)
+
+    def _work(self) -> None:
+        """One step. What is in sight or has changed shows at once, the rest of a long read now and then."""
+        index, now = self.index, time.monotonic()
+        before = index.version, self.trouble
+        if not index.is_scanned or self.trouble:
+            self._scan()
+        elif now >= self._polled_at + POLL_SECONDS:
+            self._polled_at = now
+            index.refresh({self._ended.get() for _ in range(self._ended.qsize())})
+            index.poll(self.in_sight, self.followed)
+        index.read_these(self.in_sight)
+        is_due = (index.version, self.trouble) != before
+        if index.unread and not is_due:
+            index.read_on(_SLICE_SECONDS)
+            is_due = index.is_partial or not index.unread or now >= self._published_at + _PROGRESS_SECONDS
+        if is_due:
+            self._published, self._published_at = (index.version, index.unread), now
+            self._ring()
 
     def _scan(self) -> None:
         try:
@@ -193,7 +204,7 @@ class Board:
             self.trouble = str(error)
         else:
             self.trouble = ""
-            self.index.read((), _FIRST_SLICE_SECONDS)
+            self.index.read_on(_FIRST_SLICE_SECONDS)
 
 
 def _has_ended(session: Session) -> bool:

@@ -47,6 +47,11 @@ class HomeIndex:
         return self._listing is not None
 
     @property
+    def is_partial(self) -> bool:
+        """Whether only the sessions for a first screen have been listed."""
+        return bool(self._left_out)
+
+    @property
     def total(self) -> int:
         return len(self.cards) + self._left_out
 
@@ -77,19 +82,21 @@ class HomeIndex:
         if troubles and not cards:
             raise SessionError(troubles[0])
 
-    def read(self, in_sight: Sequence[str], seconds: float) -> None:
-        """Summarise those of these paths that are unread, then others for a while."""
-        if self._left_out and not self._unread:
+    def read_these(self, paths: Sequence[str]) -> None:
+        """Summarise those that are unread, out of their turn."""
+        for path in paths:
+            self._read_once(path)
+
+    def read_on(self, seconds: float) -> None:
+        if self.is_partial and not self._unread:
             self.scan()
         deadline = time.monotonic() + seconds
-        for path in in_sight:
-            self._read_once(path)
         while self._unread and time.monotonic() < deadline:
             self._read_once(self._unread.pop().path)
 
     def poll(self, in_sight: Sequence[str], followed: Collection[str]) -> None:
         """Take in the sessions that have come, gone or changed. Those that are `followed` need no look."""
-        marked = set() if self._left_out else self._changes.poll()
+        marked = set() if self.is_partial else self._changes.poll()
         if marked and self.troubles:
             self.scan()
         self._unpolled = self._unpolled or list(self.cards)

@@ -18,7 +18,7 @@ def read_whole(home):
     index = HomeIndex(home, home, lambda: DEMO_NOW)
     index.scan()
     while index.unread:
-        index.read([], 1)
+        index.read_on(1)
     index.poll([], ())
     return index
 
@@ -30,14 +30,14 @@ def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
     assert [card.entry.id[-1] for card in index.cards.values()] == ["a", "b"]
     assert index.total == 3
     while index.unread:
-        index.read([], 1)
+        index.read_on(1)
     assert [card.summary.title[:3] for card in index.cards.values()] == ["Fix", "Gif", "[b]"]
 
 
 def test_rows_in_sight_are_read_first(home, three):
     index = HomeIndex(home, home, lambda: DEMO_NOW)
     index.scan()
-    index.read(list(index.cards)[2:], 0)
+    index.read_these(list(index.cards)[2:])
     assert [card.summary is not None for card in index.cards.values()] == [False, False, True]
 
 
