@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from transcript.values import dump_json
+from vis.render.batches import InBatches
 from vis.render.sanitise import one_line
 
 if TYPE_CHECKING:
@@ -25,18 +26,6 @@ T = TypeVar("T")
 
 class ReaderGone(click.exceptions.Exit):
     """The pipe has closed. The command ends as done, unless it has a status of its own to give."""
-
-
-class InBatches(NamedTuple, Generic[T]):
-    """A long list for `stream_json` or `print_rows`, of which `make` gives the part for some sources."""
-
-    make: Callable[[Sequence[Any]], Iterable[T]]
-    sources: Sequence[Any]
-
-    def made(self, encode: Callable[[Iterable[T]], bytes]) -> Iterator[bytes]:
-        from vis.kit.forked import in_batches
-
-        return in_batches(lambda sources: encode(self.make(sources)), self.sources)
 
 
 def write(pieces: Iterable[bytes]) -> None:
@@ -101,7 +90,7 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
         yield from (b"," * bool(index) + json_bytes(item) for index, item in enumerate(value))
         yield b"]"
     elif isinstance(value, InBatches):
-        pieces = value.made(lambda items: b",".join(map(json_bytes, items)))
+        pieces = _made(value, lambda items: b",".join(map(json_bytes, items)))
         yield b"["
         for index, piece in enumerate(pieces):
             yield from (b",", piece) if index else (piece,)
@@ -115,10 +104,16 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
         yield json_bytes(value)
 
 
-def print_rows(rows: "Iterable[Row] | InBatches[Row]") -> None:
+def _made(items: InBatches[T], encode: Callable[[Iterable[T]], bytes]) -> Iterator[bytes]:
+    from vis.kit.forked import in_batches
+
+    return in_batches(lambda sources: encode(items.make(sources)), items.sources)
+
+
+def print_rows(rows: Iterable["Row"]) -> None:
     """Print rows, cut to the terminal's width; whole when piped."""
     if isinstance(rows, InBatches):
-        write(rows.made(lambda some: b"".join(_encoded(_row_texts(some)))))
+        write(_made(rows, lambda some: b"".join(_encoded(_row_texts(some)))))
     else:
         write(_encoded(_row_texts(rows)))
 

@@ -1,29 +1,15 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
-
 from transcript.history.nodes import Item, Turn
 from transcript.stream import entities
 from transcript.stream.grades import Grade
 from transcript.stream.model import Entity, pending_interactions, serialise
 from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
+from vis.render.batches import InBatches
 from vis.session.costs import load_descendants, subagent_usage
 from vis.session.scene import Scene
 from vis.session.session import Session
-
-
-@dataclass
-class LazyItems:
-    """A list whose items are made, and read from the journal, only when they are reached."""
-
-    make: Callable[[Any], Entity]
-    sources: Sequence[Any]
-
-    def __iter__(self) -> Iterator[Entity]:
-        return map(self.make, self.sources)
 
 
 def descriptors(session: Session) -> list[Entity]:
@@ -34,11 +20,11 @@ def descriptors(session: Session) -> list[Entity]:
 
 
 def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
-    """A page whose `items` are `LazyItems`."""
+    """A page whose `items` are `InBatches`, and read only when they are reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
     load_descendants(session, scene.agent_id)
-    items = LazyItems(lambda node: serialise(_item(scene, node, grade), bodies), nodes)
+    items = InBatches(lambda some: (serialise(_item(scene, node, grade), bodies) for node in some), nodes)
     tables = entities.tables(view)
     with session.lock:
         seq = session.stream.seq(scene.agent_id)

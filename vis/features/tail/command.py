@@ -15,7 +15,8 @@ from transcript.stream.publisher import Event
 from vis.disk.locate import MAIN, is_agent_id
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
-from vis.kit.output import InBatches, discard, print_rows, reader_has_gone, stream_json, warn
+from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
+from vis.render.batches import InBatches
 from vis.session import collector
 from vis.session.session import Session
 from vis.session.watcher import follow

@@ -1,15 +1,18 @@
 """`kimi-vis show`: the turn tree as text, Markdown or JSON."""
 
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
+from transcript.history.nodes import Item
 from transcript.stream.grades import Grade
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_rows, stream_json, write
+from vis.render.batches import InBatches
 from vis.session.pages import lazy_page
 from vis.session.scene import Scene
 
@@ -73,7 +76,7 @@ def command(
 def _print_text(
     scene: Scene, query: PageQuery, grade: Grade, *, full: bool, markdown: bool, conversation: bool
 ) -> None:
-    from transcript.history.outline import is_top_level, unfolded
+    from transcript.history.outline import Entry, is_top_level, unfolded
     from transcript.stream.entities import page_items
     from vis.entries.entry_details import entry_body
     from vis.entries.entry_rows import entry_row
@@ -83,11 +86,14 @@ def _print_text(
 
     view = scene.view
     items, has_more = page_items(view, query)
-    entries = (
-        unfolded(view, items) if grade != "turn" else (each for each in items if is_top_level(view, each))
-    )
+
+    def entries(some: Sequence[Item]) -> Iterator[Entry]:
+        return (
+            unfolded(view, some) if grade != "turn" else (each for each in some if is_top_level(view, each))
+        )
+
     if markdown:
-        write(piece.encode() for piece in markdown_document(scene, entries, full=full))
+        write(piece.encode() for piece in markdown_document(scene, entries(items), full=full))
         return
     print_rows([*heading_rows(scene), Row([] if items else [muted("no turns")])])
     if conversation:
@@ -95,11 +101,11 @@ def _print_text(
 
         print_conversation(scene, items, full=full)
     elif full:
-        for entry in entries:
+        for entry in entries(items):
             print_rows([row := entry_row(scene, entry)])
             if blocks := entry_body(scene, entry):
                 print_blocks(blocks, row.indent + 4)
     else:
-        print_rows(entry_row(scene, entry) for entry in entries)
+        print_rows(InBatches(lambda some: (entry_row(scene, entry) for entry in entries(some)), items))
     if has_more:
         print_rows([Row([muted(f"({'newer' if query.after_turn else 'older'} turns are not shown)")])])
