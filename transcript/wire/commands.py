@@ -19,6 +19,7 @@ _LOOKING = re.compile(
 )
 
 
+@lru_cache(256)
 def proofs_of(command: str) -> list[Proof]:
     """What shows that a failed command now passes: itself, or for some of the tests, all of them."""
     place, links = _split(command)

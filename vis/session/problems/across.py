@@ -1,7 +1,6 @@
 """What only the journals of two agents together show of a problem."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 
 from transcript.history.nodes import Spend
 from transcript.history.recovery import Relief
@@ -12,6 +11,7 @@ from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.session.costs import run_usage
 from vis.session.problems.model import Finding, Problem, Rule
+from vis.session.problems.passes import Passes, is_open_failure
 from vis.session.problems.prices import Price
 from vis.session.scene import Scene
 
@@ -23,14 +23,16 @@ _RESOLVED = "mcp.server_failure_resolved"
 
 
 def needs_others(problem: Problem) -> bool:
-    return problem.finding.run is not None or problem.code == "mcp_failed"
+    return problem.finding.run is not None or problem.code == "mcp_failed" or is_open_failure(problem)
 
 
-def with_others(scene: Scene, problem: Problem) -> list[Problem]:
+def with_others(scene: Scene, problem: Problem, passes: Passes) -> list[Problem]:
     """The problem as the other agents complete it, and any that follows from it."""
-    complete: Callable[[Scene, Problem], list[Problem]] = _subagent if problem.finding.run else _server
-    owner = scene.peer(problem.agent_id)
-    return complete(owner, problem) if owner else [problem]
+    if (owner := scene.peer(problem.agent_id)) is None:
+        return [problem]
+    if is_open_failure(problem):
+        return [problem.relieved(relief) if (relief := passes.relief(scene, problem)) else problem]
+    return _subagent(owner, problem) if problem.finding.run else _server(owner, problem)
 
 
 def _server(owner: Scene, problem: Problem) -> list[Problem]:

@@ -83,6 +83,14 @@ def test_a_failure_is_a_warning_until_a_later_turn_mends_it(built):
     assert finder.counts(session.agents["main"].scene_at(before.view.at)) == {"warning": 1}
 
 
+def test_one_agent_makes_good_what_failed_in_another(built):
+    built.agent("agent-0").turn("too early", tools=[bash("make")])
+    built.main.turn("test", tools=[red("make")])
+    assert warnings(built) == ["tool_error"]
+    built.agent("agent-0").turn("mend", tools=[bash("make")])
+    assert only(built, "tool_error")["message"].endswith("(passed at agent-0 t1.1)")
+
+
 def test_a_failure_that_took_long_stays_a_warning(built):
     built.main.prompt("go")
     built.main.tool(*red("make"), ms=600_000)
