@@ -108,7 +108,7 @@ async def test_snapshot(home, three, snapshot, size):
 
 async def test_a_folder_that_cannot_be_read_is_counted(home, three, monkeypatch):
     def scandir(path, real=os.scandir):
-        if path == three[1].directory.parent:
+        if str(path) == str(three[1].directory.parent):
             raise PermissionError(13, "Permission denied")
         return real(path)
 

@@ -71,6 +71,7 @@ class Monitor(ListScreen):
         self._board.close()
 
     def on_screen_resume(self) -> None:
+        self.typed.select_all()  # the filter holds, and typing begins a new one
         self._show()
 
     def on_resize(self) -> None:
@@ -96,7 +97,7 @@ class Monitor(ListScreen):
             "ctrl+f": self._search_all,
             "ctrl+t": self._show_usage,
         }
-        if not self.typed.value:
+        if self.typed.selected_text == self.typed.value:
             keys["slash"] = self._search_all
         if act := keys.get(pressed):
             act()

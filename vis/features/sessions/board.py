@@ -18,6 +18,7 @@ from vis.session.standing import Standing, standing_of
 
 POLL_SECONDS = 0.5
 _FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25
+_FIRST_PAINT_SECONDS = 0.1
 _PROGRESS_SECONDS = 1.0
 _URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
 _OPEN, _ENDED = 2, 3
@@ -196,6 +197,8 @@ class Board:
         if is_due:
             self._published, self._published_at = (index.version, index.unread), now
             self._ring()
+        if index.is_partial and not before[0]:
+            self._stop.wait(_FIRST_PAINT_SECONDS)  # the first rows are not to share the interpreter
 
     def _scan(self) -> None:
         try:

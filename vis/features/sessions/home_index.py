@@ -36,6 +36,7 @@ class HomeIndex:
         self._left_out = 0
         self._listing: HomeScan | None = None
         self._changes = HomeChanges(home)
+        self._has_polled = False
         self._locked: set[str] = set()
         self._stamps: dict[str, object] = {}
         self._unread: list[SessionEntry] = []
@@ -62,8 +63,6 @@ class HomeIndex:
     def scan(self) -> None:
         """List the sessions: at the first call only enough for a screen. Raises SessionError."""
         troubles: list[str] = []
-        if not self.is_scanned:
-            self._changes.poll()  # so that the next tells what has changed since
         directories, left_out = [each.path for each in session_directories(self._home, troubles)], 0
         self._locked = locked_ids(self._home)
         if not self.is_scanned and len(directories) > FIRST_SCAN:
@@ -97,6 +96,9 @@ class HomeIndex:
     def poll(self, in_sight: Sequence[str], followed: Collection[str]) -> None:
         """Take in the sessions that have come, gone or changed. Those that are `followed` need no look."""
         marked = set() if self.is_partial else self._changes.poll()
+        if not self.is_partial and not self._has_polled:
+            marked ^= self.cards.keys()  # to the first poll, all are new
+            self._has_polled = True
         if marked and self.troubles:
             self.scan()
         self._unpolled = self._unpolled or list(self.cards)
