@@ -19,7 +19,7 @@ from vis.session.standing import Standing
 
 _MAX_DEPTH = 4
 _MAX_TEXT = 300
-_LEAST_TITLE = 12
+_LEAST_TITLE = 10
 _FIGURES = ("for", "turns", "tokens", "problems", "size", "agents")
 _SORTED_BY = {"largest": "size", "most agents": "agents"}
 
