@@ -9,13 +9,16 @@ from transcript.history.bodies import Bodies
 from transcript.history.fold import Fold
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Turn
 from transcript.history.outline import Entry, place_line, turn_of
+from transcript.values import as_dict, as_int
 from transcript.wire.lines import decode_line
 
 HEAD_BYTES = 256 << 10
-END_BYTES = (512 << 10, 2 << 20, 8 << 20)
+END_BYTES = (384 << 10, 2 << 20, 8 << 20)
 """Each is tried in turn, since the end must hold the newest turn and the one before it."""
 _PROMPT = re.compile(rb'"turn\.prompt"')
 _UNDOS = ("agent.switched", "context.undo")
+_OF_SKIPPING = ("miscounted_records", "bad_branch")
+"""The flaws that a sound undo gets when the lines and branches before it are missing."""
 
 
 class JournalEnd(NamedTuple):
@@ -33,6 +36,7 @@ class JournalEnd(NamedTuple):
     def settles(self, entry: Entry) -> bool:
         """Whether the whole journal has this entry too, with the same name, state and words.
 
+        Only the words of an undo are not settled, as they name branches.
         A task can have begun earlier, the log has the causes of retries, and whether a hook rewrote a path
         depends on the working directory. A kind of entry that is not named here is left out.
         """
@@ -41,7 +45,9 @@ class JournalEnd(NamedTuple):
         if isinstance(entry, Call):
             outlives_call = entry.result_line and any(not each.answer for each in entry.interactions)
             return not (entry.rewritten or outlives_call)
-        return isinstance(entry, Turn | Step | Reply | Steer | Marker)
+        if isinstance(entry, Marker):
+            return entry.name != "damage"
+        return isinstance(entry, Turn | Step | Reply | Steer)
 
     def skipped_lines(self, whole: Bodies) -> int | None:
         """What to add to its lines, once all has been folded. None if that is another journal by now."""
@@ -57,8 +63,8 @@ def fold_end(read: Callable[[int, int], bytes], size: int) -> JournalEnd | None:
     for length in END_BYTES:
         start = max(size - length, len(preamble))
         data = read(start, size)
-        if len(prompts := _prompt_offsets(data)) > 1:
-            return _fold_settled(preamble, data, prompts, start)
+        if end := _fold_settled(preamble, data, _prompt_offsets(data), start):
+            return end
     return None
 
 
@@ -83,28 +89,58 @@ def _prompt_offsets(data: bytes) -> list[int]:
 
 
 def _fold_settled(preamble: bytes, data: bytes, prompts: list[int], start: int) -> JournalEnd | None:
-    """Fold from the first prompt after the last undo or flaw: both can be about what was skipped."""
+    """Fold from the first prompt after the last record that can be about what was skipped."""
     resumed_line, after_undo = preamble.count(b"\n") + 1, False
     while prompts:
         joined, fold = preamble + data[prompts[0] :], Fold()
         fold.feed(joined)
         fold.pause()
-        tree = fold.tree
-        undo = tree.latest_line(tree.line, *_UNDOS)
-        doubt = max([undo, *tree.flaws.lines[-1:]])
+        tree, bodies = fold.tree, _bodies_in(fold, joined)
+        # The turn before the first can still have records to come, and can hand over to it.
+        settled = tree.turns.values if after_undo else tree.turns.values[1:]
+        undos = {line for name in _UNDOS for line in tree.lines_of.get(name, ())}
+        doubts = [line for line in undos if not _stays_within(fold, bodies, line, resumed_line)]
+        flaws = (
+            flaw for flaw in tree.flaws.values if flaw.line not in undos or flaw.code not in _OF_SKIPPING
+        )
+        doubt = max([0, *doubts, *(flaw.line for flaw in flaws)])
         if doubt < resumed_line:
-            break
+            is_numbered = all(_has_own_number(turn) and not turn.infers_end for turn in tree.turns.values)
+            if not is_numbered or tree.last_turn.now not in settled:
+                return None
+            return JournalEnd(fold, bodies, start + prompts[0], resumed_line, settled[0].shown_line)
         after = prompts[0] + fold.reader.ends[doubt] - len(preamble)
-        prompts, after_undo = [each for each in prompts if each >= after], doubt == undo
-    else:
-        return None
-    # The turn before the first can still have records to come, and can hand over to it.
-    turns = tree.turns.values
-    settled = turns if after_undo else turns[1:]
-    if not settled or any(turn.infers_end or not _has_own_number(turn) for turn in turns):
-        return None
-    bodies = Bodies(fold, lambda first, stop: joined[first:stop])
-    return JournalEnd(fold, bodies, start + prompts[0], resumed_line, settled[0].shown_line)
+        prompts, after_undo = [each for each in prompts if each >= after], doubt in undos
+    return None
+
+
+def _bodies_in(fold: Fold, data: bytes) -> Bodies:
+    return Bodies(fold, lambda start, stop: data[start:stop])
+
+
+def _stays_within(fold: Fold, bodies: Bodies, line: int, resumed_line: int) -> bool:
+    """Whether the undo on this line cuts where it would in the whole journal.
+
+    Its record numbers do not fit this fold, which has counted turns back instead. The whole fold can go by
+    either, so they must agree.
+    """
+    tree, numbering, record = fold.tree, fold.reader.numbering, bodies.record(line)
+    branch = tree.branch.at(line)
+    if branch.line != line:  # it opened nothing: the second record of an undo, or one that found too little
+        follows_edge = tree.latest_line(line - 1, *_UNDOS) == branch.line and not branch.legacy
+        return follows_edge and branch.line > 0 and not tree.turns.between(branch.line, line)
+    if branch.base_line < resumed_line:
+        return False
+    if record.get("type") == "context.undo":
+        return True
+    base, own = as_int(as_dict(record.get("base")).get("line")), as_int(record.get("legacyUndoLine"))
+    if base is None or own is None:
+        return False
+    numbered = numbering.line_through(numbering.last_number(line) - (own - 1 - base))
+    first, last = sorted((numbered, branch.base_line))
+    kept = tree.last_turn.at(first)
+    is_between_turns = bool(kept and kept.ending and kept.ending.line <= first)
+    return first == last or (is_between_turns and not tree.items.between(first, last))
 
 
 def _has_own_number(turn: Turn) -> bool:

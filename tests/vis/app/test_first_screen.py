@@ -88,8 +88,8 @@ async def test_the_selected_row_outlasts_a_visit_to_another_panel(long_session):
 
 
 async def test_an_end_that_settles_nothing_gives_the_progress_screen(long_session):
-    long_session.main.undo()
+    long_session.main.undo(40)
     async with half_read(long_session) as (driver, finish):
-        assert "prompt 7" not in driver.text
+        assert "t39" not in driver.text
         await finish()
-        assert "t78 prompt 78" in driver.text
+        assert "t39 prompt 39" in driver.text

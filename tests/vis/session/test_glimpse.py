@@ -10,6 +10,7 @@ from transcript.history.outline import place_line
 from vis.demo.builder.session import SessionBuilder
 from vis.features.turns.newest import NewestTurns
 from vis.features.turns.panel import Turns
+from vis.render.row import Row
 from vis.session import glimpse
 
 
@@ -39,7 +40,8 @@ def assert_nothing_is_taken_back(session):
     for kind, line, drawn, detail in shown:
         same = (row for row in rows if (type(row), place_line(row)) == (kind, line + skipped))
         assert (row := next(same, None)), f"{drawn} is gone, or out of order"
-        assert drawn == turns.draw(whole, row, 200)._replace(right=())
+        final = turns.draw(whole, row, 200)
+        assert drawn == Row(final.left[:1] if getattr(row, "branch", None) else final.left, (), final.indent)
         assert detail == newest.detail(whole, row)
     assert not any(isinstance(row, Turn) for row in rows), "it lacks the newest turn"
     return [early.view.name(turn) for turn in early.view.turns if end.settles(turn)]
@@ -69,19 +71,29 @@ def test_the_whole_fold_takes_back_nothing_wherever_the_journal_is_cut(tmp_path,
     assert settled > 60
 
 
-def journal_of(home, turns):
-    journal = SessionBuilder(home).main
+def journal_of(home, turns, **options):
+    journal = SessionBuilder(home, **options).main
     for number in range(turns):
         journal.turn(f"prompt {number}")
     return journal
 
 
-def test_it_starts_after_the_last_undo(tmp_path):
-    journal = journal_of(tmp_path, 5)
+@pytest.mark.parametrize("generation", [2, 3, 4])
+def test_an_undo_within_the_end_is_followed(tmp_path, generation, monkeypatch):
+    monkeypatch.setattr(journal_end, "END_BYTES", (20_000,))
+    journal = journal_of(tmp_path, 60, generation=generation)
     journal.undo(2)
+    journal.undo()
+    assert assert_nothing_is_taken_back(saved(tmp_path, journal.bytes()))[-1] == "t56"
+
+
+def test_it_starts_after_an_undo_that_reaches_into_what_was_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal_end, "END_BYTES", (20_000,))
+    journal = journal_of(tmp_path, 60)
+    journal.undo(50)
     assert saved(tmp_path / "undone", journal.bytes()).glimpse is None
     journal.turn("again")
-    assert assert_nothing_is_taken_back(saved(tmp_path / "again", journal.bytes())) == ["t5"]
+    assert assert_nothing_is_taken_back(saved(tmp_path / "again", journal.bytes())) == ["t60"]
 
 
 @pytest.mark.parametrize(

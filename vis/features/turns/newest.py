@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from transcript.history.journal_end import JournalEnd
-from transcript.history.nodes import Call, Reply, Steer, Turn
+from transcript.history.nodes import Call, Marker, Reply, Steer, Turn
 from transcript.history.outline import Entry
 from vis.entries.base import ToolRenderer
 from vis.entries.entry_details import entry_detail, input_blocks
@@ -33,7 +33,9 @@ class NewestTurns(Turns):
         return self._end.settles(entry)
 
     def draw(self, scene: Scene, row: Entry, width: int) -> Row:
-        return super().draw(scene, row, width)._replace(right=())
+        drawn = super().draw(scene, row, width)
+        is_undo = isinstance(row, Marker) and row.branch
+        return Row(drawn.left[:1] if is_undo else drawn.left, indent=drawn.indent)
 
     def detail(self, scene: Scene, row: Entry) -> Detail:
         """Only what the row's own records say."""
