@@ -39,7 +39,8 @@ def assert_nothing_is_taken_back(session):
     skipped, rows = end.skipped_lines(whole.bodies), iter(unfolded_rows(turns, whole))
     for kind, line, drawn, detail in shown:
         same = (row for row in rows if (type(row), place_line(row)) == (kind, line + skipped))
-        assert (row := next(same, None)), f"{drawn} is gone, or out of order"
+        row = next(same, None)
+        assert row, f"{drawn} is gone, or out of order"
         final = turns.draw(whole, row, 200)
         assert drawn == Row(final.left[:1] if getattr(row, "branch", None) else final.left, (), final.indent)
         assert detail == newest.detail(whole, row)
