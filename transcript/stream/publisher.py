@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 
 from transcript.history.view import View
-from transcript.stream import entities
-from transcript.stream.changes import changes
 from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
 from transcript.stream.sequencing import Batch, CatchUp, Sequencer
 from transcript.values import Json
@@ -38,6 +36,8 @@ class Stream:
 
     def seq(self, agent_id: str) -> int:
         """The number of the batch that leads to the agent's present, which is made and sent if it is due."""
+        from transcript.stream.changes import changes  # the app never needs them
+
         old, new, sequencer = self._counted[agent_id], self.views[agent_id], self.sequencers[agent_id]
         self._counted[agent_id] = new
         ops = [] if old is new else changes(old, new)
@@ -101,6 +101,8 @@ class Subscription:
 
     def refresh(self, agent_id: str) -> None:
         if (grade := grade_of(self.grades, agent_id)) != "off":
+            from transcript.stream import entities
+
             snapshot = redact(entities.snapshot(self._stream.views[agent_id], self._tail_turns), grade)
             seq, more = self._stream.seq(agent_id), bool(snapshot.get("hasMoreOlder"))
             event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}

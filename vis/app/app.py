@@ -70,7 +70,14 @@ class KimiVis(App[None]):
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         on_light = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
-        self.theme = (themes.LIGHT if on_light else themes.DARK).name
+        self.theme = self._styled_for = (themes.LIGHT if on_light else themes.DARK).name
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """The first theme is set before any stylesheet is parsed, so none need be parsed again for it."""
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
 
     async def on_mount(self) -> None:
         session, position = self._first

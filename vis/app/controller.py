@@ -20,7 +20,6 @@ from vis.render.sanitise import plain
 from vis.session.open_sessions import Hold
 from vis.session.scene import Scene
 from vis.session.session import Session
-from vis.widgets.dialogs import Choice, Reading, TextEntry
 
 
 class Controller:
@@ -87,6 +86,8 @@ class Controller:
         self.panes.main.guarded(work, None)
 
     def react(self, reaction: Reaction) -> None:
+        from vis.widgets.dialogs import Choice, Reading, TextEntry
+
         match reaction:
             case Place():
                 self.go(reaction)

@@ -33,6 +33,8 @@ class SessionScreen(Screen[None]):
         self, services: Services, hold: Hold, position: Position | None, first: FirstAct | None = None
     ) -> None:
         super().__init__()
+        # Textual would set it only after a first layout, and then style every widget again.
+        self.add_class(next(name for least, name in reversed(_BREAKPOINTS) if self.app.size.width >= least))
         self._first = first
         self.session = session = hold.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
@@ -52,6 +54,8 @@ class SessionScreen(Screen[None]):
         return self.panes.compose()
 
     def on_mount(self) -> None:
+        self._first_panel = self.panes.panel
+        self._first_panel.is_first_frame = True
         self.panes.arrive()
         self.call_after_refresh(self._first_paint_done)
 
@@ -130,7 +134,8 @@ class SessionScreen(Screen[None]):
 
     def _first_paint_done(self) -> None:
         """What is not needed for the first screen starts only now."""
-        self.panes.is_painted = True
+        self.panes.is_painted, self._first_panel.is_first_frame = True, False
+        self.panes.list.widget.redraw()
         self.host.follow()
         self.panes.show_detail()
         self.set_interval(_TICK_SECONDS, self._tick)

@@ -124,6 +124,8 @@ class Panel(Generic[R]):
     def __init__(self) -> None:
         self.line: int | None = None
         """The shared line, as of the last `arrive`. None is the newest."""
+        self.is_first_frame = False
+        """The app draws the rows again straight after its first frame, so costly extras can wait."""
 
     @property
     def keys(self) -> Sequence[Key[R]]:

@@ -15,11 +15,9 @@ _SEQUENCE = (
     r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|\x1b[()][0-9A-B]"
 )
 _ESCAPES = re.compile(_SEQUENCE)
-_ESCAPES_BUT_COLOUR = re.compile(f"({_COLOUR})|{_SEQUENCE}")
 _LINE_BREAK = re.compile("\r+\n|[\r\x85\u2028\u2029]")
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _CONTROLS = re.compile(_CONTROL)
-_CONTROLS_BUT_COLOUR = re.compile(f"({_COLOUR})|{_CONTROL}")
 _BREAKS_AND_TABS = re.compile(r"[\n\t]\s*")
 
 
@@ -46,7 +44,7 @@ def coloured(text: str) -> "Text":
 
     if "\x1b" not in text:
         return Text(plain(text))
-    text = _LINE_BREAK.sub("\n", _ESCAPES_BUT_COLOUR.sub(r"\1", text))
-    styled = Text.from_ansi(_CONTROLS_BUT_COLOUR.sub(_picture, text))
+    text = _LINE_BREAK.sub("\n", re.sub(f"({_COLOUR})|{_SEQUENCE}", r"\1", text))
+    styled = Text.from_ansi(re.sub(f"({_COLOUR})|{_CONTROL}", _picture, text))
     styled.stylize("not conceal not blink not blink2")
     return styled

@@ -1,13 +1,15 @@
 """The state of an agent and of a session, for the header, the monitor and `list` alike."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from transcript.history.activity import activity_of
 from vis.disk.liveness import State, between_turns
 from vis.disk.locate import MAIN, session_at
-from vis.disk.summaries import SessionSummary
 from vis.session.scene import Scene, SessionFacts
 from vis.session.session import Session
+
+if TYPE_CHECKING:
+    from vis.disk.summaries import SessionSummary
 
 _AT_WORK = (State.NEEDS_YOU, State.WORKING)
 
@@ -46,7 +48,7 @@ def standing_of(session: SessionFacts, now: int) -> Standing | None:
     return Standing(agent_state(main, now), main)
 
 
-def listed_state(summary: SessionSummary, now: int) -> State:
+def listed_state(summary: "SessionSummary", now: int) -> State:
     """A listed session's state. It is folded only if the ends of its journal leave that open."""
     if summary.state:
         return summary.state

@@ -119,7 +119,7 @@ def test_a_bug_in_one_session_is_reported_and_holds_up_no_other(sessions, errors
 
 
 def test_following_works_out_no_ops(sessions, home, monkeypatch):
-    monkeypatch.delattr("transcript.stream.publisher.changes")
+    monkeypatch.delattr("transcript.stream.changes.changes")
     watch = Watch(sessions, saved(home, 1), home)
     watch.wait_for_turns(1)
     watch.add_turn()

@@ -10,7 +10,7 @@ from vis.entries.entry_details import entry_detail, input_blocks
 from vis.features.turns.panel import Turns
 from vis.kit.panel import Key
 from vis.render.blocks import Detail
-from vis.render.row import Row
+from vis.render.row import Row, Span
 from vis.session.scene import Scene
 
 _LOCAL_KEYS = ("space", "h,left", "l,right", "J", "K")
@@ -48,6 +48,9 @@ class NewestTurns(Turns):
         if isinstance(row, Reply | Steer):
             return entry_detail(scene, row)._replace(where="")
         return Detail("", [])
+
+    def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
+        return ()
 
     def raw_lines(self, scene: Scene, row: Entry) -> Sequence[int]:
         return ()

@@ -199,7 +199,7 @@ class Turns(Panel[Entry]):
 
     def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
         """Where they would cut the prompt, a turn's lesser figures give way."""
-        files = [] if self._is_open(scene, turn) else turn_spans(scene, turn, width)
+        files = [] if self.is_first_frame or self._is_open(scene, turn) else turn_spans(scene, turn, width)
         if cell_len(row_text(Row(row.left, [*files, *row.right]))) <= width:
             return [*files, *row.right]
         cells = turn_cells(scene, turn)
