@@ -8,6 +8,7 @@ from transcript.differences import shared_start
 
 MAX_CELLS = 400_000_000
 """Matching takes a bit for each pair of lines. Past this it goes by halves, and may not be minimal."""
+_FEW_EDITS = 2000
 
 
 class LineEdit(NamedTuple):
@@ -56,7 +57,7 @@ def _pairs(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     old_at, new_at = old_at + head, new_at + head
     if len(old) * len(new) > MAX_CELLS:
-        i, j = _middle(old, new)
+        i, j = _middle_by_edits(old, new) or _middle(old, new)
         yield from _pairs(old[:i], new[:j], old_at, new_at)
         yield from _pairs(old[i:], new[j:], old_at + i, new_at + j)
     elif old and new:
@@ -65,6 +66,19 @@ def _pairs(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator
         for block in Indel.editops(old, new).as_matching_blocks():
             yield from ((old_at + block.a + step, new_at + block.b + step) for step in range(block.size))
     yield from ((old_at + len(old) + step, new_at + len(new) + step) for step in range(tail))
+
+
+def _middle_by_edits(old: list[int], new: list[int]) -> tuple[int, int] | None:
+    """A line of the longest stretch that a few edits leave of the middle half, even if no line is unique."""
+    from rapidfuzz.distance import Levenshtein
+
+    if (distance := Levenshtein.distance(old, new, score_cutoff=_FEW_EDITS)) > _FEW_EDITS:
+        return None
+    first, stop = len(old) // 4 + 1, len(old) * 3 // 4
+    blocks = Levenshtein.editops(old, new, score_hint=distance).as_matching_blocks()
+    inside = ((max(each.a, first), min(each.a + each.size, stop), each.b - each.a) for each in blocks)
+    start, end, move = max(inside, key=lambda stretch: stretch[1] - stretch[0])
+    return ((start + end) // 2, (start + end) // 2 + move) if start < end else None
 
 
 def _middle(old: list[int], new: list[int]) -> tuple[int, int]:

@@ -36,3 +36,11 @@ def test_edits_cover_both_texts_and_change_the_fewest_lines(monkeypatch, by_halv
         assert [line for side in sides for line in side] == new
         kept = sum(each.old_stop - each.old_start for each in edits if each.kind == "equal")
         assert by_halves or kept == longest_shared(old, new)
+
+
+@pytest.mark.parametrize("period", [3, 50])
+def test_small_changes_in_a_long_text_without_a_unique_line_stay_small(period):
+    old = [place % period for place in range(60_000)]
+    new = [*old[:100], *old[101:59_000], 1, *old[59_000:]]
+    changed = [each for each in line_edits(old, new) if each.kind == "changed"]
+    assert sorted((b - a, d - c) for _, a, b, c, d in changed) == [(0, 1), (1, 0)]
