@@ -82,13 +82,17 @@ class Feed:
 
     def _task_rows(self, old: View, scene: Scene) -> Iterator[Row]:
         view = scene.view
-        for task in dict.fromkeys([*old.running_tasks, *view.running_tasks]):
-            output = view.surroundings.outputs.get(task.id)
-            if grade_of(self._grades, scene.agent_id) == "delta":
-                before = old.surroundings.outputs.get(task.id, "")
-                for line in _new_lines(before, output, scene, task.id):
-                    yield self._line(scene, Row([(f"{task.id} │ ", MUTED), line], indent=4))
-            if view.task_info(task).state != "running":
+        for task in Delta(old, view).tasks:
+            info, was = view.task_info(task), old.task_info(task).state if task.line <= old.at else None
+            lines = []
+            if "running" in (was or "running", info.state) and not info.resumed:
+                before, output = (each.surroundings.outputs.get(task.id) for each in (old, view))
+                is_wanted = grade_of(self._grades, scene.agent_id) == "delta"
+                lines = _new_lines(before or "", output, scene, task.id) if is_wanted else []
+            for line in lines:
+                yield self._line(scene, Row([(f"{task.id} │ ", MUTED), line], indent=4))
+            # A task that is new has had its row among the entries, which stands before its output.
+            if info.state != was if was else lines and info.state != "running":
                 yield self._line(scene, task_row(view, task)._replace(indent=4))
 
     def _line(self, scene: Scene, row: Row, time: int = 0) -> Row:
