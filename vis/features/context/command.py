@@ -7,7 +7,7 @@ import click
 from transcript.context.model_context import ContextFold, ModelContext
 from transcript.history.positions import line_before_reply
 from transcript.values import Json
-from vis.features.context.shares import ContextTarget, shares
+from vis.features.context.shares import ContextTarget, shares, sure_positions
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
@@ -43,6 +43,7 @@ def _as_json(context: ModelContext) -> Json:
         "messages": [stored.message for stored in context.messages],
         "lines": [int(stored.line) for stored in context.messages],
         "positions": context.positions,
+        "sure_positions": sure_positions(context),
         "approximate": context.approximate,
         "estimated_tokens": {
             "total": context.tokens,

@@ -75,14 +75,23 @@ def shares(context: ModelContext) -> list[ContextShare]:
 
 def position_labels(context: ModelContext) -> dict[StoredMessage, str]:
     """The numbers that a provider's errors use. `~` is where a message that is not stored may shift them."""
-    labels = {}
-    unsure = any(tool.declaration.get("deferred") for tool in context.tools.declared)
+    sure = sure_positions(context)
+    return {
+        stored: "-" if position is None else f"{'#' if index < sure else '~'}{position}"
+        for index, (stored, position) in enumerate(zip(context.messages, context.positions, strict=True))
+    }
+
+
+def sure_positions(context: ModelContext) -> int:
+    """How many messages come before the first place where Kimi Code may add one that it does not store."""
+    if any(tool.declaration.get("deferred") for tool in context.tools.declared):
+        return 0
     media_in_results = False
-    for stored, position in zip(context.messages, context.positions, strict=True):
-        unsure |= media_in_results and stored.role != "tool"
-        labels[stored] = "-" if position is None else f"{'~' if unsure else '#'}{position}"
+    for index, stored in enumerate(context.messages):
+        if media_in_results and stored.role != "tool":
+            return index
         media_in_results |= stored.role == "tool" and bool(media_of(stored.message.get("content")))
-    return labels
+    return len(context.messages)
 
 
 def outcome(before: ModelContext, after: ModelContext, compaction_line: int) -> list[list[StoredMessage]]:

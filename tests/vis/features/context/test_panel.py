@@ -144,3 +144,11 @@ async def test_the_bar_has_patterns_only_without_colour(story, monkeypatch, no_c
     async with drive(story.directory, position=Position("main", line=story.second_step)) as app:
         await app.press("3")
         assert legend in app.text
+
+
+def test_the_json_says_how_many_positions_cannot_have_shifted(built):
+    built.main.turn("plain")
+    assert run_json("context", built.save())["sure_positions"] == 2
+    built.main.turn("go", tools=[("ReadMediaFile", {}, [{"type": "image_url", "imageUrl": {"url": "x"}}])])
+    context = run_json("context", built.save())
+    assert (context["sure_positions"], context["positions"]) == (5, [1, 2, 3, 4, 5, 6])
