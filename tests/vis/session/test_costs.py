@@ -172,20 +172,27 @@ def test_an_undo_that_arrives_live_reaches_the_subagent_and_looking_back_does_no
     assert meter.read(past).agents["agent-0"].shares.undone.total == 0
 
 
-def test_the_calls_that_a_fork_inherited_are_kept_apart(built):
+def test_the_work_that_a_fork_inherited_is_kept_apart(built):
     main = built.main
     main.prompt("inherited")
     main.tool("Bash", {"command": "false"}, "no", error=True)
     main.tool("Read", {"path": "a"}, "1\ta")
+    main.wait(600_000)
     main.end_turn()
+    before = run_json("stats", built.save())["total"]
     main.add("forked")
+    main.wait(86_400_000)
     main.turn("own", tools=[("Read", {"path": "a"}, "1\ta")])
     directory = built.save()
     report = run_json("stats", directory)
     for figures in (report["total"], report["agents"]["main"]):
         assert (figures["calls"], figures["failed_calls"], figures["inherited_calls"]) == (1, 0, 2)
+        assert (figures["turns"], figures["inherited_turns"]) == (1, 1)
+        assert (figures["steps"], figures["inherited_steps"]) == (2, before["steps"])
+        assert figures["inherited_active_ms"] == before["time"]["active_ms"]
+        assert 0 < figures["time"]["model_ms"] <= figures["time"]["wall_ms"] < 60_000
     assert {name: tool["calls"] for name, tool in report["tools"].items()} == {"Read": 1}
-    assert "1 call, 2 more inherited" in run("stats", directory).stdout
+    assert "1 call (and 1 turn, 2 steps, 2 calls inherited)" in run("stats", directory).stdout
 
 
 def test_a_turn_costs_what_it_and_the_runs_that_it_asked_for_spent(built):

@@ -51,7 +51,7 @@ def _report(overview: Overview) -> Json:
 
 
 def _figures(whole: Measured | Overview) -> Json:
-    wall = whole.end - whole.start
+    wall = whole.wall_ms
     times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
     return {
         **whole.shares.to_json(),
@@ -59,7 +59,10 @@ def _figures(whole: Measured | Overview) -> Json:
         "steps": whole.steps,
         "calls": whole.calls,
         "failed_calls": whole.errors,
-        "inherited_calls": whole.inherited_calls,
+        "inherited_turns": whole.inherited.turns,
+        "inherited_steps": whole.inherited.steps,
+        "inherited_calls": whole.inherited.calls,
+        "inherited_active_ms": whole.inherited_ms,
         "peak_context": whole.peak_context,
         "time": {f"{name}_ms": ms for name, ms in (*times.items(), *whole.time.items())},
     }
@@ -85,7 +88,7 @@ def _rows(scene: Scene, overview: Overview, width: int) -> Iterator["Row"]:
 
     yield Row([(scene.session.title, "bold"), muted(f"  {scene.session.id}")])
     sections = [summary_lines(overview)]
-    if overview.turns:
+    if overview.has_turns:
         waterfall = Waterfall(overview, Zoom(scene.agent_id), whole=True)
         sections += [waterfall.plot(None), [waterfall.header, *waterfall.lanes()]]
         sections += [table(overview) for part in TABLES.values() for table in part]

@@ -6,7 +6,7 @@ from transcript.history.ledger import agreed_name
 from transcript.history.phases import KINDS, Kind
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
-from vis.features.timeline.track import ToolUse, Track, Tracker
+from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
 from vis.session.cache import Drop, cache_drops
 from vis.session.costs import shares_of, total_shares, usage_by_model
 from vis.session.scene import Scene
@@ -24,14 +24,16 @@ class Measured:
         self.undone = undone
         self.shares = shares_of(scene.view, undone)
         self.models = usage_by_model(scene.view)
-        self.time: dict[Kind, int] = {kind: track.lane[kind].total for kind in KINDS}
-        active = track.active
-        self.active_ms = active.total
-        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
-        self.turns, self.steps = len(track.turns), len(track.steps)
+        self.inherited = inherited = track.inherited
+        self.time: dict[Kind, int] = {kind: track.lane[kind].after(inherited.until).total for kind in KINDS}
+        self.active = track.active.after(inherited.until)
+        """Since the last fork, like every figure. Only `start` and `end` span what was inherited too."""
+        self.active_ms, self.wall_ms = self.active.total, self.active.length
+        self.inherited_ms = track.active.total - self.active_ms
+        self.start, self.end = track.active.bounds
+        self.turns, self.steps = len(track.turns) - inherited.turns, len(track.steps) - inherited.steps
         self.calls = sum(use.calls for use in track.tools.values())
         self.errors = sum(use.errors for use in track.tools.values())
-        self.inherited_calls = track.inherited_calls
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
 
     @cached_property
@@ -49,11 +51,15 @@ class Overview:
         self.steps = sum(agent.steps for agent in agents)
         self.calls = sum(agent.calls for agent in agents)
         self.errors = sum(agent.errors for agent in agents)
-        self.inherited_calls = sum(agent.inherited_calls for agent in agents)
+        self.inherited = Inherited(*map(sum, zip(*(agent.inherited[:3] for agent in agents), strict=True)))
         self.peak_context = max(agent.peak_context for agent in agents)
-        active = union(stretch for agent in agents for stretch in agent.track.active)
-        self.active_ms = active.total
-        self.start, self.end = (active.starts[0], active.ends[-1]) if active.starts else (0, 0)
+        self.active = whole = union(stretch for agent in agents for stretch in agent.track.active)
+        if any(agent.track.inherited.until for agent in agents):
+            self.active = union(stretch for agent in agents for stretch in agent.active)
+        self.active_ms, self.wall_ms = self.active.total, self.active.length
+        self.inherited_ms = whole.total - self.active_ms
+        self.start, self.end = whole.bounds
+        self.has_turns = any(agent.track.turns for agent in agents)
 
     def recorded(self, time: int) -> int:
         """What the clock said at a time of the axis."""

@@ -68,7 +68,7 @@ class Timeline(Panel[Line]):
     def rows(self, scene: Scene) -> Sequence[Line]:
         part, overview = self._part, self._meter.read(scene)
         if part == WATERFALL:
-            return self._waterfall(scene, overview) if overview.turns else []
+            return self._waterfall(scene, overview) if overview.has_turns else []
         return [line for table in TABLES[part] for line in (Line(table), *self._sorted(table(overview)))][1:]
 
     def empty(self, scene: Scene) -> str:

@@ -81,8 +81,8 @@ def _token_spans(overview: Overview) -> list[Span]:
 
 
 def _time_spans(overview: Overview) -> list[Span]:
-    if not (wall := overview.end - overview.start):
-        return [muted("not recorded")]
+    if not (wall := overview.wall_ms):
+        return [muted("none since the fork" if overview.inherited_ms else "not recorded")]
     spans: list[Span] = [(figures.duration(wall), "bold")]
     for kind in _WORKING_KINDS:
         spans += ["  ", KIND_CELLS[kind], f" {kind} {figures.duration(overview.time[kind])}"]
@@ -123,15 +123,16 @@ def _work_words(overview: Overview) -> str:
 def _counts(whole: Measured | Overview) -> str:
     counts = " · ".join(map(figures.count, (whole.turns, whole.steps, whole.calls), ("turn", "step", "call")))
     failed = f", {whole.errors:,} failed" if whole.errors else ""
-    inherited = f", {whole.inherited_calls:,} more inherited" if whole.inherited_calls else ""
-    return counts + failed + inherited
+    turns, steps, calls, _ = whole.inherited
+    inherited = ", ".join(map(figures.count, (turns, steps, calls), ("turn", "step", "call")))
+    return counts + failed + (f" (and {inherited} inherited)" if turns else "")
 
 
 def _period(whole: Measured | Overview) -> str:
-    if not whole.start:
+    if not whole.active.starts:
         return ""
     recorded = whole.track.recorded if isinstance(whole, Measured) else whole.recorded
-    start, end = (figures.clock(recorded(time), date=True) for time in (whole.start, whole.end))
+    start, end = (figures.clock(recorded(time), date=True) for time in whole.active.bounds)
     return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
 
 
@@ -160,7 +161,7 @@ def _time_detail(overview: Overview) -> Detail:
     }
     times = {kind: figures.duration(overview.time[kind]) for kind in KINDS}
     facts = [(f"{KIND_CELLS[kind][0]} {kind}", f"{times[kind]:>6}  {meanings[kind]}") for kind in KINDS]
-    idle = figures.duration(overview.end - overview.start - overview.active_ms)
+    idle = figures.duration(overview.wall_ms - overview.active_ms)
     in_turns = sum(agent.active_ms for agent in overview.agents.values())
     rest = figures.duration(in_turns - sum(overview.time.values()))
     facts.append(("  the rest", f"{rest:>6}  between the steps of a turn"))

@@ -6,6 +6,7 @@ from copy import copy, deepcopy
 from functools import cached_property
 from itertools import accumulate
 from operator import sub
+from typing import NamedTuple
 
 from transcript.history.delta import Delta
 from transcript.history.nodes import Call, Item, Marker, Step, Turn
@@ -47,9 +48,23 @@ class Coverage:
     def total(self) -> int:
         return self._sums[-1]
 
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return (self.starts[0], self.ends[-1]) if self.starts else (0, 0)
+
+    @property
+    def length(self) -> int:
+        """From the first start to the last end, with the gaps."""
+        return self.bounds[1] - self.bounds[0]
+
     def until(self, time: float) -> float:
         count = bisect_right(self.starts, time)
         return self._sums[count] - max(self.ends[count - 1] - time, 0) if count else 0
+
+    def after(self, time: int) -> "Coverage":
+        """The stretches that end later."""
+        first = bisect_right(self.ends, time)
+        return Coverage(self.starts[first:], self.ends[first:]) if first else self
 
     def add(self, start: int, end: int) -> None:
         self.starts.append(start)
@@ -87,6 +102,15 @@ class ToolUse:
             self.longest, self.longest_ms = other.longest, other.longest_ms
 
 
+class Inherited(NamedTuple):
+    """The work from before the last fork, and the time that it reached."""
+
+    turns: int = 0
+    steps: int = 0
+    calls: int = 0
+    until: int = 0
+
+
 class Track:
     """Its times are those of the journal, moved on by as much as the clock had gone back before them."""
 
@@ -109,7 +133,7 @@ class Track:
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
         """The calls made since the last fork."""
-        self.inherited_calls = 0
+        self.inherited = Inherited()
         self._reached = self._last_time = 0
         self._shift_by_line, self._shift_by_time = Fact(shift), Fact(shift)
 
@@ -138,7 +162,9 @@ class Track:
             if type(item) is Turn:
                 self._add_turn(view, item, now, line_size)
             elif type(item) is Marker and item.name == "fork":
-                self.inherited_calls += sum(use.calls for use in self.tools.values())
+                calls = self.inherited.calls + sum(use.calls for use in self.tools.values())
+                until = max([self._reached, *self.active.ends[-1:]])
+                self.inherited = Inherited(len(self.turns), len(self.steps), calls, until)
                 self.tools = {}
             elif type(item) is Marker:
                 if item.name in ("compaction", "clear", "undo"):
