@@ -62,6 +62,7 @@ class Fold:
             PLACEHOLDER: self._placeholder,
             "agent.switched": undos.switched,
             "agent.turn.started": self._written_by(3),
+            "auto_review.decision": interactions.reviewed,
             "config.update": facts.configured,
             "context.apply_compaction": facts.compacted,
             "context.clear": undos.cleared,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.history.nodes import Aside, Call, Item, Marker, Node, Reply, Retry, Step, TaskRef, Turn
+from transcript.history.permissions import verdict_lines
 from transcript.history.replies import reply_parts, whole_frames
 from transcript.history.view import View
 
@@ -76,6 +77,7 @@ def record_lines(view: View, entry: Entry) -> list[int]:
     elif isinstance(entry, Call):
         asked = [each for ask in entry.interactions for each in (ask, ask.answer) if each]
         lines += [entry.call_line, entry.result_line, *(each.line for each in asked)]
+        lines += verdict_lines(view, entry)
     elif isinstance(entry, Reply):
         lines += [part.line for part in reply_parts(view, entry)]
     elif isinstance(entry, TaskRef):
@@ -87,6 +89,8 @@ def record_lines(view: View, entry: Entry) -> list[int]:
 
 def entry_at(view: View, line: int) -> Entry | None:
     """The entry that a record belongs to, or else the last one before it."""
+    if line in view.tree.verdicts and line in view.chain and (call := call_on_line(view, line)):
+        return call
     stop = bisect_right(view.items, view.tree.placed_line(line), key=place_line)
     earlier = (view.items[index] for index in reversed(range(stop)))
     turn = next((item for item in earlier if item.line <= line and is_top_level(view, item)), None)
@@ -110,7 +114,10 @@ def call_name(call: Call) -> str:
 
 
 def call_on_line(view: View, line: int) -> Call | None:
-    """The call that this line makes or answers. A result can come after later steps have begun."""
+    """The call that this line makes, judges or answers. A result can come after later steps have begun."""
+    if line in view.tree.verdicts and (own := view.tree.step_at(line)):
+        calls = (frame for frame in view.frames(own) if isinstance(frame, Call))
+        return next((call for call in calls if line in verdict_lines(view, call)), None)
     turn = view.tree.turn_at(line)
     for step in reversed(turn.steps if turn else []):
         for frame in step.frames if step.line <= line else []:

@@ -8,6 +8,7 @@ from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 
 REVIEW_RECORD = "auto_review.decision"
+_APPROVAL_RECORD = "permission.record_approval_result"
 
 
 class Review(NamedTuple):
@@ -29,7 +30,7 @@ class SessionApproval(NamedTuple):
 
 
 def review_of(view: View, bodies: Bodies, call: Call) -> Review | None:
-    if not (line := _line_about(view, bodies, call, REVIEW_RECORD)):
+    if not (line := _line_about(view, call, REVIEW_RECORD)):
         return None
     get = bodies.record(line).get
     texts = get("decision"), get("risk"), get("reason") or get("failureKind"), get("model")
@@ -38,7 +39,7 @@ def review_of(view: View, bodies: Bodies, call: Call) -> Review | None:
 
 
 def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApproval | None:
-    line = _line_about(view, bodies, call, "permission.record_approval_result") if call.interactions else 0
+    line = _line_about(view, call, _APPROVAL_RECORD) if call.interactions else 0
     record = bodies.record(line) if line else {}
     result = as_dict(record.get("result"))
     if (result.get("decision"), result.get("scope")) != ("approved", "session"):
@@ -46,7 +47,12 @@ def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApprov
     return SessionApproval(line, as_text(record.get("sessionApprovalRule")))
 
 
-def _line_about(view: View, bodies: Bodies, call: Call, record_type: str) -> int:
+def verdict_lines(view: View, call: Call) -> list[int]:
+    """The records of its review and its approval, which can come before the call's own."""
+    return [line for kind in (REVIEW_RECORD, _APPROVAL_RECORD) if (line := _line_about(view, call, kind))]
+
+
+def _line_about(view: View, call: Call, record_type: str) -> int:
     """The line of such a record about a call. Ids get reused, so the search starts after their last use."""
     if record_type not in view.tree.lines_of:
         return 0
@@ -58,5 +64,5 @@ def _line_about(view: View, bodies: Bodies, call: Call, record_type: str) -> int
     after = max(
         (each.call_line for each in earlier if isinstance(each, Call) and each.id == call.id), default=0
     )
-    about = (line for line in lines if line > after and bodies.record(line).get("toolCallId") == call.id)
+    about = (line for line in lines if line > after and view.tree.verdicts.get(line) == call.id)
     return next((line for line in about if view.tree.step_at(line) is step), 0)

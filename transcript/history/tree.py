@@ -74,6 +74,8 @@ class Tree:
         self.last_time = 0
         self.lines_of: dict[str, list[int]] = {}
         """The lines of each record type, known or not, apart from loop events."""
+        self.verdicts: dict[int, str] = {}
+        """The id of the call that each auto review or approval result is about, by its line."""
         self.flaws: Stamped[Flaw] = Stamped()
 
         self.branch = Fact(Branch(TRUNK))

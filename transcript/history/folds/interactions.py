@@ -49,9 +49,12 @@ class InteractionFold:
         self._tree.revised.add(line, interaction)
         self._tree.unanswered.add(line, tuple(self._unanswered.values()))
 
+    def reviewed(self, record: Json, line: int, time: int) -> None:
+        self._tree.verdicts[line] = as_text(record.get("toolCallId"))
+
     def approval_result(self, record: Json, line: int, time: int) -> None:
         """The old engine records only this; later ones repeat in it what they have just recorded."""
-        call_id = as_text(record.get("toolCallId"))
+        call_id = self._tree.verdicts[line] = as_text(record.get("toolCallId"))
         call = self._calls.find(call_id)
         if not call or not call.interactions:
             interaction = self._add("", "approval", record, call_id, line, time)

@@ -167,7 +167,7 @@ class Records(Panel[RecordRow]):
             return "This line is neither a tool call nor its result."
         partner = call.call_line if row == call.result_line else call.result_line
         if not scene.view.has(partner):
-            return "This call has no result." if row == call.call_line else "This result has no call."
+            return "This result has no call." if row == call.result_line else "This call has no result."
         if self._is_filtered and not (self._matches and partner in self._matches):
             self._filter(_EVERY, "")
         return Select(partner)
