@@ -13,6 +13,7 @@ from vis.disk.liveness import Liveness, Presence, Pulse, is_witness, read_presen
 from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
+from vis.render.unmarked import unmarked
 from vis.session.agent import Agent
 from vis.session.glimpse import Glimpse, take_glimpse
 from vis.session.notices import Notice, news_at_load, news_between
@@ -59,7 +60,7 @@ class Session:
     def title(self) -> str:
         main = self.agents[MAIN].scene
         turns = main.tree.turns.values if main else []
-        return self.state.title or (turns[0].label if turns else "") or self.id
+        return unmarked(self.state.title or (turns[0].label if turns else "")) or self.id
 
     @property
     def loaded_count(self) -> int:
@@ -136,10 +137,7 @@ class Session:
             retried = self._read_log()
             if self._log.concerns(agent_id, tree):
                 related = list(self.agents.values())
-        if self.liveness.running or self.liveness.guessed:
-            related += filter(
-                None, map(self.agents.get, lost_subagents(agent.scene.view) if agent.scene else ())
-            )
+        related += filter(None, map(self.agents.get, lost_subagents(agent.scene.view) if agent.scene else ()))
         for each in related:
             self.load(each.id)
         self.look_again([agent_id, *(each.id for each in retried)])

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.support import frames_of, open_session, rebuild, run, run_json, turns_of
+from transcript.history.outline import entry_at, record_lines
 from transcript.wire.failures import read_failure
 from vis.demo.builder.session import SessionBuilder
 
@@ -155,6 +156,34 @@ def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
     assert rebuilt_state(directory, child.now) == (state, "running" if resumed else "interrupted")
 
 
+@pytest.mark.parametrize("generation", [3, 4])
+@pytest.mark.parametrize(
+    ("reason", "state"), [("completed", "completed"), ("failed", "failed"), ("cancelled", "killed")]
+)
+def test_a_lost_subagent_that_was_resumed_ends_as_its_turn_does(home, generation, reason, state):
+    built = SessionBuilder(home, generation=generation)
+    main = built.main
+    main.prompt("go")
+    main.step()
+    spawned = main.spawn("agent-0", "look", background=True)
+    child = built.agent("agent-0")
+    child.prompt("look")
+    main.end_turn()
+    main.wait(5000)
+    main.end_task(spawned.task, "lost")
+    lost_line = main.line
+    child.wait(1000)
+    child.prompt("look again")
+    main.turn("meanwhile")
+    child.wait(1000)
+    child.end_turn(reason)
+    directory = built.save()
+    moments = [["--at", lost_line], ["--at", main.line - 1], []]
+    states = [run_json("show", directory, *at)["tasks"][0]["state"] for at in moments]
+    assert states == ["lost", "running", state]
+    assert "resumed" in found(built, "task_lost")[0]["message"]
+
+
 def test_a_lost_subagent_that_then_reports_has_completed(built):
     main = built.main
     main.prompt("go")
@@ -185,6 +214,35 @@ def test_auto_review_is_shown_on_the_call_that_it_judged(built):
     assert len(re.findall(r"risk:? +low", shown(built, "--full"))) == 2
     reviews = [frame.get("autoReview", {}).get("decision") for frame in frames_of(turns_of(rebuild(main))[0])]
     assert reviews == ["allow", "deny", None]
+
+
+def test_a_review_is_one_of_the_records_of_its_call_although_it_comes_first(built):
+    main = built.main
+    main.prompt("go")
+    main.step()
+    reviewed = {}
+    for call_id in ("a", "b"):
+        main.add("auto_review.decision", toolCallId=call_id, decision="allow", reason="harmless")
+        reviewed[call_id] = main.line
+    for call_id in reviewed:
+        main.result(main.call("Bash", {"command": call_id}, call_id), "ok")
+    view = open_session(built.save()).present("main").view
+    first, second = view.calls(view.last_turn)
+    for call in (first, second):
+        assert entry_at(view, reviewed[call.id]) is call
+        assert record_lines(view, call) == [reviewed[call.id], call.call_line, call.result_line]
+
+
+def test_titles_and_the_subjects_of_problems_show_no_markdown_marks(home):
+    built = SessionBuilder(home, title="Fix **this** now")
+    built.main.prompt("Fix **this** now")
+    built.main.end_turn("cancelled")
+    directory = built.save()
+    for command in ("show", "stats", "check"):
+        text = run(command, directory).stdout
+        assert "Fix this now" in text
+        assert "**" not in text
+    assert run_json("list", "--home", home)[0]["title"] == "Fix **this** now"
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])

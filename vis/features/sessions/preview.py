@@ -11,6 +11,7 @@ from vis.entries.status import status_spans
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.row import BAD, NAME, Row, muted
+from vis.render.unmarked import unmarked
 from vis.session.scene import Scene, SessionFacts
 from vis.session.standing import agent_state
 
@@ -34,7 +35,7 @@ def session_preview(summary: SessionSummary, session: SessionFacts, now: int, he
     if main := session.agents[MAIN].scene:
         blocks += _statuses(main, now)
         blocks += _last_turn(main, height - len(blocks))
-    return Detail(summary.title or "", blocks, summary.id)
+    return Detail(unmarked(summary.title or ""), blocks, summary.id)
 
 
 def _statuses(main: Scene, now: int) -> list[Block]:

@@ -9,6 +9,7 @@ from vis.disk.liveness import State
 from vis.disk.summaries import SessionSummary
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, LIVE, MUTED, WARN, Row, muted, shortened
+from vis.render.unmarked import unmarked
 
 STATE_WIDTH = 12
 _MAX_TITLE = 300
@@ -52,7 +53,7 @@ def state_span(state: State | None, summary: SessionSummary | None) -> tuple[str
 
 
 def title_span(summary: SessionSummary) -> tuple[str, str]:
-    return (summary.title[:_MAX_TITLE], "") if summary.title else muted("(no title)")
+    return (unmarked(summary.title[:_MAX_TITLE]), "") if summary.title else muted("(no title)")
 
 
 def remarks(summary: SessionSummary) -> list[tuple[str, str]]:

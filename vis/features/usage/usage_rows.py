@@ -11,6 +11,7 @@ from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.charts import padded, right_aligned, share_bar
 from vis.render.row import Row, Span, muted, shortened
+from vis.render.unmarked import unmarked
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class UsageTable:
         by, first = self._report.by, group.parts[0]
         if by == "session":
             name = group.key if self._is_exact else short_id(group.key)
-            return [muted(f"{name}  "), shortened(first.title or "", 60).rstrip()]
+            return [muted(f"{name}  "), shortened(unmarked(first.title or ""), 60).rstrip()]
         if first.day and by == "day":
             return [group.key, muted(f" {first.day:%a}")]
         if first.day and by == "week":

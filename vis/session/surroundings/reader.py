@@ -13,7 +13,7 @@ from transcript.wire.messages import text_of
 from vis.session.scene import Scene, SessionFacts
 from vis.session.side_files import read_output_tail
 from vis.session.surroundings.logged_retries import LoggedRetries
-from vis.session.surroundings.resumed import resumed_at
+from vis.session.surroundings.resumed import AT_WORK, resumed_at, resumed_fields
 from vis.session.surroundings.task_files import TaskFields, TaskFiles
 
 TORN_TAIL = "the journal ends in the middle of a record"
@@ -47,7 +47,7 @@ def was_abandoned(parent: View, agent_id: str, own: Tree) -> bool:
 def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int) -> Surroundings:
     """The part of the present surroundings that was already so at a past position."""
     ended = {task.id: task.info.now.ended for task in tree.tasks.until(line)}
-    fields = surroundings.task_fields.items()
+    fields = ((name, _at(each, time)) for name, each in surroundings.task_fields.items())
     return Surroundings(
         task_fields={name: each for name, each in fields if _since(each, ended.get(name, 0)) <= time},
         retries={
@@ -57,6 +57,10 @@ def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int
         failures={at: cause for at, cause in surroundings.failures.items() if cause.time < time},
         children={call: agents for call, agents in surroundings.children.items() if call < line},
     )
+
+
+def _at(fields: Mapping[str, Any], time: int) -> Mapping[str, Any]:
+    return {**fields, **AT_WORK} if fields.get("resumed") and time < fields["ended"] else fields
 
 
 def _since(fields: Mapping[str, Any], ended: int) -> int:
@@ -83,7 +87,7 @@ class SurroundingsReader:
         fields = {name: each for name, each in filed.items() if name not in informed}
         for task_id, described in self._subagent_fields().items():
             fields[task_id] = fields.get(task_id, {}) | described
-        fields |= self._resumed_fields(fields) if running else {}
+        fields |= self._resumed_fields(fields, running=running)
         unrecorded = tuple(self._unrecorded.setdefault(n, Task(0, n)) for n in filed if n not in recorded)
         unfinished = (*tree.unfinished.now, *unrecorded) if running else ()
         logged, liveness = self._log.of(agent_id, tree), self._session.liveness
@@ -117,14 +121,14 @@ class SurroundingsReader:
                 }
         return fields
 
-    def _resumed_fields(self, known: TaskFields) -> TaskFields:
+    def _resumed_fields(self, known: TaskFields, *, running: bool) -> TaskFields:
         view = View(self._tree, self._tree.line, running=True, surroundings=Surroundings(task_fields=known))
         fields: TaskFields = {}
         for agent_id, task in self._tree.task_of_agent.items():
             child = self._session.agents.get(agent_id)
-            if child and child.scene and (time := resumed_at(view, agent_id, child.scene.tree)):
-                at_work = {"state": "running", "ended": 0, "error": "", "resumed": time}
-                fields[task.id] = known.get(task.id, {}) | at_work
+            own = child.scene.view if child and child.scene else None
+            if own and (resumed := resumed_fields(view, agent_id, own, running=running)):
+                fields[task.id] = known.get(task.id, {}) | resumed
         return fields
 
     def _children(self) -> Mapping[int, tuple[str, ...]]:

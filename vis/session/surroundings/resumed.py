@@ -1,8 +1,13 @@
 """Subagents that were lost and then resumed, which Kimi Code can do without recording a new task."""
 
+from typing import Any
+
 from transcript.history.nodes import Task
 from transcript.history.tree import Tree
 from transcript.history.view import View
+
+AT_WORK: dict[str, Any] = {"state": "running", "ended": 0, "error": ""}
+_TASK_STATES = {"completed": "completed", "failed": "failed", "cancelled": "killed"}
 
 
 def lost_subagents(parent: View) -> list[str]:
@@ -15,6 +20,22 @@ def resumed_at(parent: View, agent_id: str, own: Tree) -> int:
     if not turn or not task or not 0 < _lost_at(parent, task) <= turn.time:
         return 0
     return 0 if _died_since(parent, own.last_time) else turn.time
+
+
+def resumed_fields(parent: View, agent_id: str, own: View, *, running: bool) -> dict[str, Any]:
+    """The `TaskInfo` fields that its newest turn gives its lost task, if that turn began after the loss."""
+    if running and (time := resumed_at(parent, agent_id, own.tree)):
+        return AT_WORK | {"resumed": time}
+    turn, task = own.last_turn, parent.tree.task_of_agent[agent_id]
+    if not turn or not 0 < (lost := _lost_at(parent, task)) <= turn.time:
+        return {}
+    started, before = parent.task_info(task).started, own.tree.turns.latest(turn.line - 1)
+    if lost == started + 1 and not (before and before.time >= started):
+        return {}  # the time of the loss is not recorded, and this may be the turn that was lost
+    if not (state := _TASK_STATES.get(own.turn_state(turn))):
+        return {}
+    ended, error = own.turn_end_time(turn), own.turn_error(turn)
+    return {"state": state, "ended": ended, "error": error, "resumed": turn.time}
 
 
 def _lost_at(parent: View, task: Task) -> int:

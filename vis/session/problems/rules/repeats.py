@@ -8,6 +8,7 @@ from transcript.history.outline import call_name
 from transcript.history.phases import calls_in
 from transcript.history.view import View
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
+from vis.render.unmarked import unmarked
 from vis.session.problems.model import Finding, Findings, without_numbers
 from vis.session.problems.prices import UNPRICED, Price, price_of, total_price
 from vis.session.problems.rules.loops import result_of, waits
@@ -55,7 +56,7 @@ class Repeats:
         for run in self._loops:
             if reason := _reason(view, run):
                 first, until = run.first, run.last.line
-                subject = first.label if isinstance(first, Turn) else call_name(first)
+                subject = unmarked(first.label) if isinstance(first, Turn) else call_name(first)
                 line = first.shown_line if isinstance(first, Turn) else first.line
                 yield Finding(line, first.time, subject, reason, known=until, price=run.price, until=until)
 

@@ -10,6 +10,7 @@ from transcript.history.recovery import Relief, recovery_of
 from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from transcript.values import iso_time
+from vis.render.unmarked import unmarked
 from vis.session.problems.model import ONLY_NOW, Finding, Findings, SubagentRun
 from vis.session.problems.prices import Price
 from vis.session.problems.rules.calls import LONG_FAILURE_MIN
@@ -33,14 +34,14 @@ def failed_turn(scene: Scene, turn: Turn) -> Findings:
 
 def blocked_turn(scene: Scene, turn: Turn) -> Findings:
     if (ending := scene.view.happened(turn.ending)) and ending.reason == "blocked":
-        yield Finding(ending.line, ending.time, turn.label, ending.message)
+        yield Finding(ending.line, ending.time, unmarked(turn.label), ending.message)
 
 
 def stopped_turn(scene: Scene, turn: Turn) -> Findings:
     view = scene.view
     if (ending := view.happened(turn.ending)) and (why := why_stopped(view, scene.bodies, turn)):
         calls = view.calls(turn)
-        yield Finding(ending.line, ending.time, call_name(calls[-1]) if calls else turn.label, why)
+        yield Finding(ending.line, ending.time, call_name(calls[-1]) if calls else unmarked(turn.label), why)
 
 
 def interrupted_turn(scene: Scene, turn: Turn) -> Findings:
@@ -51,7 +52,7 @@ def interrupted_turn(scene: Scene, turn: Turn) -> Findings:
         reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
         if running := next((call for call in view.calls(turn) if not view.has(call.result_line)), None):
             reason += f", during {call_name(running)}"
-        yield _at_last_step(scene, turn, reason, turn.label)
+        yield _at_last_step(scene, turn, reason, unmarked(turn.label))
 
 
 def silent_turn(scene: Scene, turn: Turn) -> Findings:
@@ -60,14 +61,14 @@ def silent_turn(scene: Scene, turn: Turn) -> Findings:
         activity = activity_of(view)
         what = " ".join(activity.words).rstrip()
         since = f" since {iso_time(activity.since)}" if activity.since else ""
-        yield _at_last_step(scene, turn, f"process unknown; was {what}{since}", turn.label)
+        yield _at_last_step(scene, turn, f"process unknown; was {what}{since}", unmarked(turn.label))
 
 
 def cancelled_turn(scene: Scene, turn: Turn) -> Findings:
     view = scene.view
     end = view.happened(turn.ending) or view.happened(turn.cancel)
     if end and view.turn_state(turn) == "cancelled":
-        yield Finding(end.line, end.time, turn.label)
+        yield Finding(end.line, end.time, unmarked(turn.label))
 
 
 def refused_prompt(scene: Scene, marker: Marker) -> Findings:
@@ -98,6 +99,8 @@ def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
         if later.state == "running" or (info.call and later.call is not info.call):
             yield line, info
     (line, recorded), now = stamps[-1], view.task_info(task)
+    if now.resumed:
+        yield line if recorded.state == "lost" else ONLY_NOW, recorded._replace(state="lost")
     yield line if recorded.state == now.state else ONLY_NOW, now
 
 
@@ -113,6 +116,8 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
 
 
 def _task_relief(view: View, task: Task, info: TaskInfo) -> Relief | None:
+    if info.state == "lost" and (now := view.task_info(task)).resumed:
+        return Relief(0, "finished when resumed" if now.state == "completed" else "resumed since")
     turn = info.call.step.turn if info.call and not info.detached else None
     if info.state == "lost" and turn and view.turn_state(turn) in ("interrupted", "cancelled", "failed"):
         return Relief(0, "its turn ended there")
