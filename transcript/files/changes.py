@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, Journal, Moment, Use, outcome_of
+from transcript.files.events import ABSENT, Event, Hashed, Journal, Moment, Use, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import HARMLESS, may_write_unseen
+from transcript.files.period import HARMLESS, Period, may_write_unseen
 from transcript.files.proof import Doubt, Proof, State
 from transcript.files.roster import Stretch, calls_within
 from transcript.files.versions import Blame, Succession, Version
@@ -115,10 +116,30 @@ class FileChange:
     def interposed(self) -> list[Use]:
         """Writes from outside the stretch that came between its ends, and so are part of the diff."""
         own = {call for _, call in self.calls}
-        periods = map(self._history.period, range(self.first.start[0], self.stop[0] + 1))
-        uses = (use for period in periods for use in period.uses.get(self.path, ()))
+        uses = (use for period in self._periods for use in period.uses[self.path])
         others = (use for use in uses if use.writes and use.outcome == "done" and use.call not in own)
         return [use for use in others if self.first.start < use.stop <= self.stop]
+
+    @once
+    def was_changed_between_turns(self) -> bool:
+        """Whether a turn found it other than the last had left it, which makes that part of the diff."""
+        events = (event for period in self._periods for event in period.events(self.path))
+        effects: list[Event] = [
+            each
+            for each in events
+            if isinstance(each, Hashed) or (each.writes and each.outcome != "failed")
+            if self.first.start <= each.start <= self.stop
+        ]
+        return any(
+            isinstance(left, Hashed) and isinstance(found, Hashed) and left.digest != found.digest
+            for left, found in pairwise(effects)
+            if left.start[0] < found.start[0]
+        )
+
+    @property
+    def _periods(self) -> Iterator[Period]:
+        periods = map(self._history.period, range(self.first.start[0], self.stop[0] + 1))
+        return (each for each in periods if self.path in each.uses)
 
     @property
     def _ends(self) -> tuple[State, State]:

@@ -8,6 +8,7 @@ from transcript.line_edits import LineEdit, line_edits
 
 CONTEXT = 3
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\\x7f]')
+_GIT_S_OWN = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|$)", re.I)
 
 
 def hunks(edits: Sequence[LineEdit], context: int = CONTEXT) -> list[list[LineEdit]]:
@@ -39,6 +40,11 @@ def hunk_lines(hunk: Sequence[LineEdit], old: list[bytes], new: list[bytes]) -> 
         yield from _marked(b" " if kind == "equal" else b"-", old[old_start:old_stop])
         if kind == "changed":
             yield from _marked(b"+", new[new_start:new_stop])
+
+
+def is_refused_by_git(path: str) -> bool:
+    """One such path makes `git apply` refuse the whole patch."""
+    return bool(_GIT_S_OWN.search(path))
 
 
 def patch_of(path: str, before: bytes | None, after: bytes | None) -> Iterator[bytes]:

@@ -13,7 +13,15 @@ from transcript.history.nodes import Turn
 from transcript.history.positions import find_node
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import DOUBTS, change_blocks, coverage, file_row, origin_of, why_left_out
+from vis.entries.file_changes import (
+    BETWEEN_TURNS,
+    DOUBTS,
+    change_blocks,
+    coverage,
+    file_row,
+    origin_of,
+    why_left_out,
+)
 from vis.features.files.as_json import changes_json, content_json
 from vis.features.files.file_rows import blame_rows, content_notes
 from vis.features.files.scopes import named_changes
@@ -145,5 +153,7 @@ def _patch(
             continue
         if not change.exact:
             warn(f"guessed {change.path}: {DOUBTS[change.doubt]}")
+        if reverse and change.was_changed_between_turns:
+            warn(f"{change.path}: {BETWEEN_TURNS}, and that is taken back too")
         before, after = (each.data if each.exists else None for each in change.guess)
         yield from patch_of(change.path, after, before) if reverse else patch_of(change.path, before, after)

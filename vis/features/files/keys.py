@@ -35,5 +35,8 @@ def copy_revert_command(scene: Scene, changes: Changes, options: Sequence[str] |
     if not (taken := reasons.count("")):
         return f"Nothing can be reverted exactly. {files[0].path}: {reasons[0]}"
     share = figures.count(len(files), "file") if taken == len(files) else f"{taken:,} of {len(files):,} files"
+    reverted = (each for each, reason in zip(files, reasons, strict=True) if not reason)
+    if mixed := [each.path for each in reverted if each.was_changed_between_turns]:
+        share += f", also what you or a shell command did to {mixed[0]}{' and others' * bool(mixed[1:])}"
     command = revert_command(scene, options)
     return Copy(command, f"Copied the command that reverts {share}: {command}")

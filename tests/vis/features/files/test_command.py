@@ -113,6 +113,49 @@ def test_a_patch_of_undone_turns_spares_the_work_of_turns_that_stand(shop):
     assert (result.stdout, "not undone changed it in between" in result.stderr) == ("", True)
 
 
+def test_the_revert_command_restores_the_bytes_whatever_git_s_settings(tmp_path, monkeypatch):
+    start = {"lf.txt": "a \nb\n\n", "crlf.txt": "a\r\nb\r\n"}
+    shop = Workshop(tmp_path / "home", start, cwd=str(tmp_path / "tree"))
+    with shop.turn():
+        for path in start:
+            shop.write(path, "c\n")
+    lay_out(tmp_path / "tree", shop.files)
+    (tmp_path / "settings").write_text("[core]\nautocrlf = true\n[apply]\nwhitespace = fix\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "settings"))
+    patch = run("files", shop.save(), "--patch", "--reverse").stdout_bytes
+    subprocess.run(revert_command(shop.scene(), []).split(" | ")[1], input=patch, shell=True, check=True)
+    assert found(tmp_path / "tree") == inside(start)
+
+
+@pytest.mark.parametrize("path", [".git/info/exclude", "inner/.GIT/config", ".git"])
+def test_a_file_of_git_s_own_does_not_spoil_the_patch(tmp_path, path):
+    shop = Workshop(tmp_path / "home")
+    with shop.turn():
+        shop.write(path, "x\n")
+        shop.write(".gitignore", "y\n")
+    result = run("files", shop.save(), "--patch")
+    (tmp_path / "tree").mkdir()
+    subprocess.run(["git", "apply"], input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
+    assert (found(tmp_path / "tree"), f"left out {path}" in result.stderr) == ({".gitignore": b"y\n"}, True)
+
+
+def test_an_edit_of_the_user_s_between_turns_is_never_taken_back_unsaid(tmp_path):
+    shop = Workshop(tmp_path, {"mine.py": "a\n", "theirs.py": "a\n"})
+    for old, new in ("ab", "bc"):
+        with shop.turn():
+            for path in shop.files:
+                shop.edit(path, old, new)
+        shop.change({"mine.py": f"{new}\nmy line\n"})
+    shop.main.undo(2)
+    undone = run("files", shop.save(), "--undo", "b1", "--patch", "--reverse")
+    assert ("theirs.py" in undone.stdout, "mine.py" in undone.stdout) == (True, False)
+    assert "left out mine.py: you or a shell command changed it" in undone.stderr
+    both = run("files", shop.save(), "--turn", "0..1", "--patch", "--reverse")
+    assert ("-my line" in both.stdout, "theirs.py" in both.stderr) == (True, False)
+    assert "mine.py: you or a shell command" in both.stderr
+    assert not run("files", shop.save(), "--turn", "1", "--patch", "--reverse").stderr
+
+
 def test_a_guess_joins_the_patch_only_when_asked(tmp_path):
     shop = Workshop(tmp_path, START, generation=2)
     with shop.turn():
