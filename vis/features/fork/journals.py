@@ -38,7 +38,8 @@ class JournalCopy:
         self._destination = destination
         self._tasks: dict[str, Json] = {}
         self._reported: set[tuple[str, ...]] = set()
-        self._has_runtime = self._has_origin = self._is_elsewhere = False
+        self._workspace: str | None = None
+        self._has_origin = self._is_elsewhere = False
         owners: set[str] = set()
         for line, record in scene.bodies.records(0, scene.view.at):
             self.latest_time = max(self.latest_time, time_of(record))
@@ -84,7 +85,7 @@ class JournalCopy:
             case "task.waitDelivered" if line in self.scene.view.chain:
                 self._reported |= {tuple(as_text(key).split("\0")[:2]) for key in as_list(record.get("keys"))}
             case "runtime.set_binding":
-                self._has_runtime = True
+                self._workspace = as_text(record.get("workspaceId"))
             case "environment.set_binding":
                 self._has_origin |= "originCwd" in record
                 self._is_elsewhere = "cwd" in record or record.get("environmentId") != _LOCAL
@@ -139,7 +140,8 @@ class JournalCopy:
             tells_of_move = destination.is_moved and self.scene.agent_id == MAIN and not self._has_origin
             origin = destination.old_cwd if tells_of_move else ""
             yield present(type="environment.set_binding", environmentId=_LOCAL, originCwd=origin or None)
-        if self._has_runtime and not destination.keeps_environment:
+        is_bound_here = destination.keeps_environment and self._workspace == destination.bucket
+        if self._workspace is not None and not is_bound_here:
             yield {"type": "runtime.set_binding", "workspaceId": destination.bucket, "runtimeId": _LOCAL}
 
     def _silenced_tasks(self, now: int) -> Iterator[Json]:

@@ -326,3 +326,11 @@ def test_a_lone_journal_is_forked_only_if_it_is_mains(source, home, work, tmp_pa
     assert prompts(run_json("fork", lone[0], "--cwd", work, "--home", home)["path"]) == ["go"]
     for spec in (lone[1], source.wire("agent-0")):
         assert "agent-0;" in str(run("fork", spec, "--cwd", work, "--home", home).exception)
+
+
+def test_a_source_that_was_put_in_another_bucket_is_bound_to_that_one(home, work):
+    source = SessionBuilder(home, cwd=str(work), generation=3)
+    source.main.turn("go")
+    source.main.add("runtime.set_binding", workspaceId="wd_elsewhere_000000000000", runtimeId="local")
+    forked = fork(source)
+    assert [each["workspaceId"] for each in closing(forked)] == [forked.parent.name]
