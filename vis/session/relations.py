@@ -1,11 +1,14 @@
-"""A fork's parent, and the point in it from which the fork goes on."""
+"""A session's parent and its forks, and the point from which a fork goes on."""
 
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from transcript.history.positions import line_after
+from vis.disk.files import SessionFiles
 from vis.disk.home import home_of, session_directories
+from vis.disk.state import SessionState, describe, read_stored_state
 from vis.session.scene import Scene, SessionFacts
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
@@ -24,6 +27,20 @@ def parent_spec(session: SessionFacts) -> str | None:
     home = home_of(session.files.directory)
     found = (entry.path for entry in session_directories(Path(home)) if entry.name == parent) if home else ()
     return next(iter(found), parent)
+
+
+class Fork(NamedTuple):
+    directory: str
+    state: SessionState
+
+
+def forks_of(session: SessionFacts, home: Path) -> list[Fork]:
+    """Those in this home and in the session's own, newest first. Only a fork records the relation."""
+    homes = {os.path.realpath(each) for each in (home, home_of(session.files.directory)) if each}
+    entries = (entry for each in homes for entry in session_directories(Path(each)))
+    others = (Fork(each.path, describe(read_stored_state(SessionFiles(each.path)), {})) for each in entries)
+    forks = (each for each in others if each.state.forked_from == session.id)
+    return sorted(forks, key=lambda fork: fork.state.created_at or 0, reverse=True)
 
 
 def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:

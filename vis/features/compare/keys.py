@@ -1,5 +1,6 @@
 """`=`: choosing what to compare the run on screen with."""
 
+import os
 from functools import partial
 
 from transcript.history.positions import branch_after
@@ -9,11 +10,12 @@ from vis.disk.home import short_id
 from vis.disk.locate import MAIN
 from vis.features.compare.panel import Compare, Contender
 from vis.kit.host import Host
-from vis.kit.panel import Ask, Choose, Reaction
-from vis.session.relations import parent_spec
+from vis.kit.panel import Ask, Choose, Reaction, Work
+from vis.session.relations import Fork, forks_of, parent_spec
 from vis.session.scene import Scene
 
-_BRANCHES_OFFERED = 12
+_OFFERED = 12
+"""Of branches, and of forks."""
 
 
 def offer_comparison(host: Host) -> Reaction:
@@ -25,15 +27,19 @@ def offer_comparison(host: Host) -> Reaction:
     named = [] if row is None else host.panel.branches_of(scene, row)
     if named and (others := [each for each in (*named, now.view.branch) if each is not named[0]]):
         return _with_branches(host, now, named[0], others[0])
-    shown = scene.view.branch
+    return Work(partial(_choices, host, now, scene.view.branch))
+
+
+def _choices(host: Host, now: Scene, shown: Branch) -> Reaction:
     options = [
         (_branch_words(now, branch), partial(_with_branches, host, now, branch, shown))
-        for branch in reversed(now.view.branches[-_BRANCHES_OFFERED - 1 :])
+        for branch in reversed(now.view.branches[-_OFFERED - 1 :])
         if branch is not shown
     ]
+    relatives = [(_fork_words(each), each.directory) for each in forks_of(host.session, host.home)[:_OFFERED]]
     if parent := parent_spec(host.session):
-        words = f"its parent, {short_id(host.session.state.forked_from or '')}"
-        options.insert(0, (words, partial(compare_with_session, host, parent)))
+        relatives.insert(0, (f"its parent, {short_id(host.session.state.forked_from or '')}", parent))
+    options[:0] = ((words, partial(compare_with_session, host, spec)) for words, spec in relatives)
     ask = Ask("compare with session (id or path)", lambda spec: compare_with_session(host, spec.strip()))
     return Choose("compare with", [*options, ("another session…", lambda: ask)]) if options else ask
 
@@ -57,6 +63,10 @@ def _with_branches(host: Host, now: Scene, *branches: Branch) -> Reaction:
 def _show(host: Host, left: Contender, right: Contender) -> Reaction:
     host.panel_of(Compare).choose(left, right)
     return host.position._replace(panel="Compare")
+
+
+def _fork_words(fork: Fork) -> str:
+    return f"its fork {short_id(os.path.basename(fork.directory))}  {fork.state.title or ''}"
 
 
 def _branch_words(now: Scene, branch: Branch) -> str:

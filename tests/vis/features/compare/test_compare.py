@@ -238,3 +238,17 @@ async def test_a_fork_offers_its_parent_first(home, tmp_path):
     async with drive(run_json("fork", parent.save(), "--at", "t0", "--home", home)["path"]) as app:
         await app.press("equals_sign", "enter")
         await app.until("first difference: only parent 7d3f1c52 has this turn")
+
+
+async def test_a_parent_offers_its_forks_wherever_they_work(home, tmp_path):
+    parent = SessionBuilder(home, cwd=str(tmp_path))
+    parent.main.turn("shared")
+    parent.main.turn("went on")
+    another(home).save()
+    run_json("fork", parent.save(), "--at", "t0", "--home", home, "--cwd", home)
+    async with drive(parent.directory) as app:
+        await app.press("equals_sign")
+        await app.until("Fork (t0)")
+        assert app.text.count("its fork") == 1
+        await app.press("enter")
+        await app.until("first difference: only parent 7d3f1c52 has this turn")
