@@ -1,7 +1,7 @@
 """Which files a stretch of a session changed, from what to what, and whether that is exact."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -9,11 +9,12 @@ from transcript.files.events import ABSENT, Event, Hashed, Journal, Moment, Use,
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import HARMLESS, Period, may_write_unseen
+from transcript.files.period import Period, may_write_unseen
 from transcript.files.proof import Doubt, Proof, State
-from transcript.files.roster import Stretch, calls_within
+from transcript.files.roster import Stretch
+from transcript.files.tally import Tally
 from transcript.files.versions import Blame, Succession, Version
-from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call
+from transcript.history.nodes import Call
 from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
@@ -182,7 +183,7 @@ class Changes:
         self.until = until
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
-        self._calls: list[tuple[Journal, list[Call]]] = []
+        self._tallies: list[tuple[Journal, list[Tally]]] = []
         if journal and history.roster.turn_count:
             delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in stretches)
             spread = (
@@ -190,12 +191,14 @@ class Changes:
                 if delegates
                 else [(journal, each) for each in stretches]
             )
-            self._calls = [(each, calls_within(each, stretch)) for each, stretch in spread]
+            within = history.memory.tallies.within
+            self._tallies = [(each, [*within(each, stretch)]) for each, stretch in spread]
 
     @once
     def files(self) -> list[FileChange]:
         """By path: each with a successful write, or whose hashes differ after one that was not."""
-        found = (self._change(path, writes) for path, writes in sorted(self._by_path(WRITING_TOOLS).items()))
+        writes = ((journal, *write) for journal, tally in self._each_tally() for write in tally.writes)
+        found = (self._change(path, calls) for path, calls in self._by_path(writes))
         return [
             each for each in found if each and (each.calls or each.status not in ("unchanged", "unknown"))
         ]
@@ -212,7 +215,8 @@ class Changes:
     @once
     def only_read(self) -> dict[str, list[Made]]:
         written = {each.path for each in self.files}
-        reads = sorted(self._by_path(("Read",)).items())
+        calls = ((journal, call) for journal, tally in self._each_tally() for call in tally.reads)
+        reads = self._by_path((made[0], self.history.names.of_call(*made), made[1]) for made in calls)
         done = ((path, [*filter(self._succeeded, calls)]) for path, calls in reads if path not in written)
         return {path: calls for path, calls in done if calls}
 
@@ -220,28 +224,27 @@ class Changes:
     def shell_calls(self) -> int:
         """How many calls may have changed files without saying which: Bash, MCP and unknown tools."""
         roster, count = self.history.roster, 0
-        for journal, calls in self._calls:
-            for call in [each for each in calls if each.name not in HARMLESS]:
-                is_plain = call.result_line and not call.failure and call.name not in DELEGATING_TOOLS
-                if is_plain or may_write_unseen(journal, call, roster):
-                    count += self.until is None or self._has_passed(journal, call.line, call.time)
+        for journal, tallies in self._tallies:
+            calls = [call for tally in tallies for call in tally.shell_calls]
+            delegations = (call for tally in tallies for call in tally.delegations)
+            calls += (call for call in delegations if may_write_unseen(journal, call, roster))
+            if self.until is not None:
+                calls = [call for call in calls if self._has_passed(journal, call.line, call.time)]
+            count += len(calls)
         return count
 
-    def _made(self, tools: Sequence[str]) -> Iterator[Made]:
-        for journal, calls in self._calls:
-            for call in [each for each in calls if each.name in tools]:
-                if self._has_passed(journal, call.call_line or call.line, call.time):
-                    yield journal, call
+    def _each_tally(self) -> Iterator[tuple[Journal, Tally]]:
+        return ((journal, tally) for journal, tallies in self._tallies for tally in tallies)
 
-    def _by_path(self, tools: Sequence[str]) -> dict[str, list[Made]]:
+    def _by_path(self, named: Iterable[tuple[Journal, str, Call]]) -> list[tuple[str, list[Made]]]:
         found: dict[str, list[Made]] = {}
-        for journal, call in self._made(tools):
-            found.setdefault(self.history.names.of_call(journal, call), []).append((journal, call))
-        found.pop("", None)
+        for journal, path, call in named:
+            if path and self._has_passed(journal, call.call_line or call.line, call.time):
+                found.setdefault(path, []).append((journal, call))
         for calls in found.values():
             if any(journal is not calls[0][0] for journal, _ in calls):
                 calls.sort(key=lambda made: made[1].time)
-        return found
+        return sorted(found.items())
 
     def _has_passed(self, journal: Journal, line: int, time: int) -> bool:
         if self.until is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from transcript.files.events import Journal
 from transcript.files.once import once
-from transcript.history.nodes import Call, Turn
+from transcript.history.nodes import Turn
 from transcript.history.runs import Run, asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
@@ -103,11 +103,3 @@ def stretch_of(journal: Journal, first: Turn, last: Turn | None = None) -> Stret
     following = turns.count((last or first).shown_line)
     has_next = following < turns.count(journal.view.at)
     return first.line - 1, turns.values[following].line - 1 if has_next else journal.view.at
-
-
-def calls_within(journal: Journal, stretch: Stretch) -> list[Call]:
-    after, last = stretch
-    turns = journal.view.tree.turns
-    begun = turns.values[max(turns.count(after) - 1, 0) : turns.count(last)]
-    frames = [frame for turn in begun for step in turn.steps for frame in step.frames]
-    return [frame for frame in frames if type(frame) is Call and after < frame.line <= last]

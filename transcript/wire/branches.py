@@ -49,6 +49,10 @@ class Chain:
         """The span that holds the line, else the first one after it, else the last."""
         return self.spans[min(bisect_left(self._lasts, line), len(self.spans) - 1)]
 
+    def stretches_after(self, line: int) -> list[tuple[int, int]]:
+        """Its lines above this one, each stretch as `after` and `last`."""
+        return [(max(span.after, line), span.last) for span in self.spans if span.last > line]
+
     def last_shared_line(self, other: "Chain") -> int:
         """Where the two chains part."""
         pairs = reversed(list(zip(self.spans, other.spans, strict=False)))

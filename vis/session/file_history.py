@@ -68,8 +68,7 @@ def left_behind(scene: Scene, undo: Branch) -> Changes:
 
 
 def removed_by(tree: Tree, undo: Branch) -> list[Stretch]:
-    spans = Chain(tree.branch.at(undo.line - 1), undo.line - 1).spans
-    return [(max(span.after, undo.base_line), span.last) for span in spans if span.last > undo.base_line]
+    return Chain(tree.branch.at(undo.line - 1), undo.line - 1).stretches_after(undo.base_line)
 
 
 def load_undone_work(session: Session, scene: Scene) -> None:

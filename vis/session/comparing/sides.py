@@ -52,8 +52,7 @@ class Side:
 
     @property
     def own_lines(self) -> list[Stretch]:
-        spans = self.view.chain.spans
-        return [(max(span.after, self.after), span.last) for span in spans if span.last > self.after]
+        return self.view.chain.stretches_after(self.after)
 
     @cached_property
     def lines(self) -> list[tuple[Journal, Stretch]]:

@@ -1,0 +1,33 @@
+"""What is remembered of finished turns never changes an answer."""
+
+from tests.support import open_session
+from tests.workshop import Workshop
+from vis.session.file_history import changes_in
+
+
+def listing(session, stretch):
+    changes = changes_in(session.present("main"), [stretch])
+    calls = {each.path: [call.line for _, call in each.calls] for each in changes.files}
+    return calls, [*changes.only_read], changes.shell_calls
+
+
+def test_a_growing_session_lists_any_stretch_as_a_cold_open_does(tmp_path):
+    shop = Workshop(tmp_path, {"a.py": "0\n", "b.py": "b\n"})
+    for number in range(2):
+        with shop.turn():
+            shop.edit("a.py", str(number), str(number + 1))
+            shop.shell()
+            shop.read("b.py")
+            shop.write(f"new{number}.py", "x\n")
+    journal = shop.save() / "agents/main/wire.jsonl"
+    lines = journal.read_bytes().splitlines(keepends=True)
+    journal.write_bytes(lines[0])
+    live = open_session(shop.built.directory)
+    live.load_all()
+    for count, line in enumerate(lines[1:], 2):
+        with journal.open("ab") as file:
+            file.write(line)
+        live.refresh()
+        for stretch in ((0, count), (count // 3, count), (0, count * 2 // 3)):
+            assert listing(live, stretch) == listing(open_session(shop.built.directory), stretch)
+    assert listing(live, (0, len(lines)))[1:] == (["b.py"], 2)
