@@ -20,6 +20,8 @@ from benchmarks.start import huge, start
 from benchmarks.terminal import COLUMNS, ROWS
 
 GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, home, shapes, huge)}
+_LONG = ("keys", "shapes")
+"""They take many samples in a run, or look for gaps far above the noise."""
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -64,11 +66,12 @@ def main(
     bench = Bench(Inputs(work, tools), runs, peer_command, earlier and earlier.absolute())
     origin = "grown from recordings" if tools else "made up"
     print(f"{machine()}{_peer_version(peer[1]) if peer else ''}")
-    print(f"Runs to each median: {runs}. Terminal: {COLUMNS}×{ROWS}. Sessions sized in MB are {origin}.\n")
+    print(f"Runs to each median: {runs}, and {bench.fewer_runs().runs} for {' and '.join(_LONG)}.")
+    print(f"Terminal: {COLUMNS}×{ROWS}. Sessions sized in MB are {origin}.\n")
     for name in groups or [name for name in GROUPS if name != "huge"]:
         began, known = time.perf_counter(), len(bench.failures)
         with bench.attempt():
-            for table in GROUPS[name](bench):
+            for table in GROUPS[name](bench.fewer_runs() if name in _LONG else bench):
                 print(table.markdown(), flush=True)
         for failure in dict.fromkeys(bench.failures[known:]):
             print(f"Failed in {name}: {failure}\n", flush=True)

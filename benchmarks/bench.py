@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import nan
+from math import ceil, nan
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -68,6 +68,9 @@ class Bench:
     def rounds(self) -> Iterator["Bench"]:
         """Benches of one run each. The two sides of a ratio take turns, since a machine's speed drifts."""
         return (replace(self, runs=1) for _ in range(self.runs))
+
+    def fewer_runs(self) -> "Bench":
+        return replace(self, runs=ceil(self.runs / 3))
 
     def in_turns(self, *sides: Callable[[], float]) -> list[float]:
         """The median of each side."""
