@@ -39,20 +39,20 @@ class CleanCopy:
         self._still = SessionFiles(workplace / "still")
         self._privacy = privacy
         self._progress = progress
-        self._paths: list[str] = []
+        self.paths: list[str] = []
         self._size = self._done = 0
 
     def make(self, source: SessionSource, manifest: Json) -> None:
         """Works from a still, since a running session could gain a secret between the two passes."""
         self._take_still(source)
-        self._paths.sort(key=lambda path: not _is_journal(path))
+        self.paths.sort(key=lambda path: not _is_journal(path))
         if not (self._privacy.keep_secrets or self._privacy.no_text):
             self.scrubber = Masking(self._survey(manifest).secrets, images=self._privacy.images)
         self.scrubber.has_dropped_media = not self._privacy.images and bool(source.files.names("media"))
         self._done = 0
         self.directory.mkdir()
         # Records name files by their hashes, so the files come first.
-        for path in reversed(self._paths):
+        for path in reversed(self.paths):
             self._write(path)
         (self.directory / "agents").mkdir(exist_ok=True)
         (self.directory / "manifest.json").write_bytes(dump_json(self.scrubber.record(manifest), indent=True))
@@ -80,12 +80,12 @@ class CleanCopy:
             with file, target.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
                 self._size += copy.tell()
-            self._paths.append(path)
+            self.paths.append(path)
 
     def _survey(self, manifest: Json) -> Survey:
         survey = Survey()
         survey.value(manifest)
-        for path in self._paths:
+        for path in self.paths:
             survey.value(path)
             if _is_journal(path):
                 survey.journal(path.rpartition("/")[0], self._records(path, survey))

@@ -32,6 +32,8 @@ _ID_ARGUMENTS = ("resume", "task_id")
 _SHORTEST_LONG_ID = 24
 _INNER_CALL = re.compile(r"(.{1,100})(:[0-9]{1,3})")
 """A call that a script makes has the id of the script's call, and a number."""
+_TASK_ID = re.compile(r"([a-z]+-)[0-9a-z]{8}")
+"""A folder called `agent-payments` has that shape too."""
 _ENDING = re.compile(r"(?:\.(?:json|md|txt)|@v\d{1,6})\Z")
 _NUMBERED_NAME = re.compile(r"v\d{1,6}|kimi-code\.log\.\d{1,3}|wire\.jsonl\.before-repair-\d{1,6}|\.{0,2}|~")
 _ROOT = re.compile(r"[A-Z]:(?=[/\\])")
@@ -46,12 +48,13 @@ class NoText(Scrubber):
         return self._scrubbed(record, "", 0, is_payload=False)
 
     def text(self, text: str) -> str:
-        if not text.strip():
-            return " " * bool(text)
+        return f"text-{self._number(text)}" if text.strip() else " " * bool(text)
+
+    def _number(self, text: str) -> int:
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
         number = self._numbers.setdefault(digest, len(self._numbers) + 1)
         self.counts["text"] = len(self._numbers)
-        return f"text-{number}"
+        return number
 
     def log(self, text: str) -> str:
         return "".join(f"{self._log_line(entry)}\n" for entry in parse_log(text) if entry.time)
@@ -115,7 +118,8 @@ class NoText(Scrubber):
 
     def _word(self, key: str, value: str) -> str:
         if allowed.is_structural(key, value):
-            return value
+            task = _TASK_ID.fullmatch(value)
+            return f"{task[1]}{self._number(value):08}" if task else value
         inner_call = _INNER_CALL.fullmatch(value) if key in allowed.ID_FIELDS else None
         return self._word(key, inner_call[1]) + inner_call[2] if inner_call else self.text(value)
 

@@ -17,7 +17,7 @@ from vis.features.export.pages.html_page import html_page
 from vis.features.export.pages.markdown_page import markdown_page
 from vis.features.export.request import Format, Progress, Request, refuse_target
 from vis.features.export.selection import Selection
-from vis.features.export.zip_file import manifest_of, write_zip
+from vis.features.export.zip_file import BACKUP, manifest_of, write_zip
 from vis.render import figures
 from vis.session.session import Session
 
@@ -97,6 +97,8 @@ def _remarks(copy: CleanCopy, request: Request) -> Iterator[str]:
         yield "Images are included, and were not checked."
     elif copy.scrubber.has_dropped_media:
         yield "Images are left out, as they cannot be checked."
+    if request.format == "zip" and not request.privacy.no_text and any(map(BACKUP.match, copy.paths)):
+        yield "File backups are left out, as by Kimi Code's own export, so some diffs may not be exact."
     if request.format == "zip" and (files := [copy.scrubber.text(path) for path in copy.left_out]):
         names = ", ".join(files[:_FILES_NAMED]) + ", …" * (len(files) > _FILES_NAMED)
         yield f"Left out {figures.count(len(files), 'file')} that could not be read as text: {names}."

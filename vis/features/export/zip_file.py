@@ -13,7 +13,7 @@ from vis.disk.state import STATE_FILES, read_state
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection
 
-_BACKUP = re.compile(r"agents/[^/]+/file-history/")
+BACKUP = re.compile(r"agents/[^/]+/file-history/")
 _UNDO_RECORDS = ("agent.switched", "context.undo", "context.undone")
 _SETTINGS = ("metadata", "forked", "profile.", "config.", "permission.set_mode", "llm.tools_snapshot")
 _TOOL_LISTS = ("tools.set_active_tools", "tools.reset_active_tools", "tools.settled")
@@ -30,8 +30,8 @@ def manifest_of(source: SessionSource, now: int) -> Json:
 def write_zip(selection: Selection, file: BinaryIO, progress: Progress) -> None:
     root = selection.now.session.files.root
     paths = sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
-    paths = [path for path in paths if not _BACKUP.match(path)]
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as packed:
+    paths = [path for path in paths if not BACKUP.match(path)]
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as packed:
         if not selection.scope.is_whole:
             paths = _write_excerpt(selection, packed, paths)
         for done, path in enumerate(paths):

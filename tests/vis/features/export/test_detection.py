@@ -57,7 +57,8 @@ def test_a_provider_key_is_known_by_its_shape(key, around):
 
 
 @pytest.mark.parametrize(
-    "value", ["hunter2", "Tr0ub4dor-3xyz", "my_secret_word", "Pa(ss)w0rd#1", "p4$s!w0rd%^", TAIL[:40]]
+    "value",
+    ["hunter2", "swordfish", "Tr0ub4dor-3xyz", "my_secret_word", "Pa(ss)w0rd#1", "p4$s!w0rd%^", TAIL[:40]],
 )
 @pytest.mark.parametrize(
     "form",
@@ -104,10 +105,86 @@ def test_a_provider_key_is_known_by_its_shape(key, around):
         "API_\x1b[31mKEY\x1b[0m={}",
         "PASSWORD=&quot;{}&quot;",
         "CREATE USER app IDENTIFIED BY '{}';",
+        "db:\n  password:\n    {}\n  host: x",
+        "   3\t  password:\r\n   4\t    {}\r\n",
+        "api_keys:\n  - first1234\n  - {}",
+        'api_keys = ["{}", "x"]',
+        "password: !!str {}\n",
+        "kind: Secret\nstringData:\n  database: {}\n",
+        "data:\n  database: {}\nkind: Secret\n",
+        "   - name: DB_PASSWORD\n-    value: old12345\n+    value: {}\n",
+        'variable "db_password" {{\n  default = "{}"\n}}',
+        "<key>APIKey</key>\n<string>{}</string>",
+        "<password><![CDATA[{}]]></password>",
+        "mysql -uroot -p{} shop",
+        "mysql -u root \\\n  -p{} shop",
+        "curl -sS \\\n  -u me:{} x",
+        "curl -su 'me:{}' x",
+        'curl -H "Authorization: {}" x',
+        "echo '{}' | docker login -u me --password-stdin",
+        "kubectl create secret generic x --from-literal=db={}",
+        "sqlcmd -U sa -P {}",
+        "SSHPASS={} sshpass -e",
+        "UID=a;PWD={};",
+        "me:{}@tcp(db:3306)/shop",
+        'smtp.login("me", "{}")',
+        'user.setPassword("{}")',
+        '"password": "{}[...truncated]',
     ],
 )
 def test_a_value_is_secret_by_its_place(form, value):
     assert value not in masked(form.format(value))[0]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "my password is {}.",
+        "The password for the shop is {}, thanks",
+        "Password: {} (temporary)",
+        "password:\n  {}",
+        "mysql -p{}",
+        "user admin, password: {}, port 22",
+        "next=%2Fback%3Faccess_token%3D{}%26a%3D1",
+        "url=postgres%3A%2F%2Fme%3A{}%40db",
+        "postgres://me:{}[...truncated]",
+    ],
+)
+def test_a_password_of_plain_letters_is_masked_everywhere(form):
+    assert "swordfish" not in "".join(masked(form.format("swordfish"), "try swordfish"))
+
+
+def test_a_key_that_was_cut_short_is_masked():
+    assert TAIL[:10] not in masked(f"ghp_{TAIL[:10]}[...truncated]")[0]
+
+
+def test_what_a_secret_in_base64_stands_for_is_learnt():
+    secret = {"kind": "Secret", "data": {"db": base64.b64encode(b"opensesame").decode()}}
+    assert masked(secret, "try opensesame")[1] == "try [masked-assignment-1]"
+
+
+def test_a_private_key_in_base64_is_masked():
+    encoded = base64.b64encode("\n".join([BEGIN, *KEY_LINES, END]).encode()).decode()
+    assert masked(encoded) == ["[masked-private-key-1]"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "c:\\users\\{}\\a",
+        "file:///c%3A/Users/{}/a",
+        "dir=%2FUsers%2F{}%2Fa",
+        "\\\\wsl$\\Ubuntu\\home\\{}\\a",
+        "~/.claude/projects/-Users-{}-shop",
+        "/System/Volumes/Data/Users/{}/a",
+    ],
+)
+def test_a_home_is_known_however_it_is_written(path):
+    assert masked(path.format("mlopez")) == [path.format("[user-1]")]
+
+
+def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
+    assert masked({"cwd": "C:\\Users\\Ana Lopez"}, "wd_ana-lopez_12")[1] == "wd_[user-1]_12"
 
 
 @pytest.mark.parametrize(
@@ -130,6 +207,19 @@ def test_a_value_is_secret_by_its_place(form, value):
         "see https://example.test:8080/a@b and src/pages/home/About.tsx",
         "the task-runner-for-nightly-builds and sk-learn-is-a-library-name",
         "password: Optional[str] = None",
+        "if not token:\n    continue",
+        "the password is incorrect. The password is required",
+        "secrets:\n  - database\n",
+        "kind: ConfigMap\ndata:\n  region: westerly\n",
+        "mysql --port 3306 shop",
+        "token = line[start:pos]",
+        "passwd = passwd or ''",
+        "user, password = credentials",
+        "user_pass = '%s:%s' % pair",
+        "parser.onToken = (token, value) => 1",
+        'typeof apiKey === "string"',
+        "return token = 16;",
+        'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
         "Bearer authentication, or Basic authentication",
     ],
 )

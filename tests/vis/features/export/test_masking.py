@@ -49,6 +49,18 @@ def planted(home, generation):
     main.tool("Bash", {"command": "cut -d= -f2 .env"}, word("values only"))
     main.tool("Bash", {"command": f"echo D={word('appended')} >> .env"})
     main.tool("Bash", {"command": "git diff"}, f"+++ b/.env\n@@ -1 +1 @@\n+E={word('diff')}")
+    main.tool("Bash", {"command": "git diff"}, f"--- a/.env\n+++ /dev/null\n-E={word('deleted')}")
+    main.tool("Bash", {"command": "git diff"}, f"+++ b/secrets.yml\n+db: {word('diff of YAML')}")
+    main.tool("Bash", {"command": "ls; cat secrets.yml"}, f"a.py\ndb: {word('YAML among others')}")
+    main.tool("Bash", {"command": "source .env && echo $DB_PASSWORD"}, word("echo"))
+    main.tool("Bash", {"command": "printenv API_KEY"}, word("printenv"))
+    main.tool("Bash", {"command": "kubectl get secret a -o jsonpath={.data.b} | base64 -d"}, word("kubectl"))
+    main.tool("Bash", {"command": f"sed -i 's/^A=.*/A={word('sed')}/' .env"})
+    main.tool("Bash", {"command": f"printf 'A={word('printf')}\\nB=1\\n' > .env"})
+    main.tool("Bash", {"command": f"echo {word('echo to a file')} > db.secret"})
+    main.tool("Bash", {"command": "rg --heading F"}, f".env\n3:F={word('under a heading')}")
+    main.tool("Grep", {"pattern": "F"}, f"C:\\my app\\.env:3:F={word('grep on Windows')}")
+    main.tool("mcp__web__get", {"headers": [["X-Api-Key", word("pair")]]}, "ok")
     main.tool("Grep", {"pattern": "F"}, f"config/.env:3:F={word('grep')}")
     main.tool("Write", {"path": "prod.env", "content": f"G={word('written')}\n"}, "Wrote 9 bytes")
     edit = {"path": ".env", "old_string": f"H={word('old')}", "new_string": f"H={word('new')}"}
@@ -112,6 +124,12 @@ def test_the_plants_are_there_to_be_found(home, exported):
     assert report["masked"] == {}
 
 
+def test_a_zip_says_that_it_has_no_backups(home, exported):
+    _, text, report = exported(planted(home, 4)[0], "zip")
+    assert "file-history/abc@v1\n" not in text
+    assert "File backups are left out" in " ".join(report["remarks"])
+
+
 def test_masking_adds_no_problem_to_the_zip(home, exported):
     session, _ = planted(home, 4)
     before, after = (
@@ -152,6 +170,8 @@ def test_images_stay_out_unless_asked_for(built, exported, suffix):
         ('grep -rn "item.key" src', False),
         ("source .env && pytest", False),
         ("cat .env.example", False),
+        ('echo "$TOKEN" | docker login --password-stdin', False),
+        ("echo $HOME", False),
     ],
 )
 def test_a_whole_output_is_secret_only_if_the_command_prints_nothing_else(

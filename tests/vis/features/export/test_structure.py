@@ -101,3 +101,8 @@ def test_no_text_keeps_equal_things_equal_and_numbers_of_the_user_out(built, exp
     assert "4111111111111111" not in text
     assert "agent-7" not in text
     assert key not in text
+
+
+def test_a_name_with_the_shape_of_a_task_id_does_not_survive(built, exported):
+    built.main.turn("Look", tools=[("Read", {"path": "agent-payments/a.py", "resume": "bash-payments"}, "x")])
+    assert "payments" not in exported(built.save(), "zip", "--no-text")[1]

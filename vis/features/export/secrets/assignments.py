@@ -7,7 +7,14 @@ from functools import lru_cache
 
 from detect_secrets.plugins.keyword import DENYLIST
 
-from vis.features.export.secrets.found import ASSIGNMENT, Secret, is_placeholder, looks_random, secret_after
+from vis.features.export.secrets.found import (
+    ASSIGNMENT,
+    ORDINARY_WORDS,
+    Secret,
+    is_placeholder,
+    looks_random,
+    secret_after,
+)
 
 _CHINESE = "密码|口令|密钥|秘钥|令牌"
 _STEMS = "pass|pw|secret|token|key|auth|cred|salt|dsn|cookie|contrase|_pat"
@@ -18,7 +25,7 @@ _WORDS = re.compile(rf"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|{_CHINESE}")
 _SECRET_NAME = re.compile(
     rf"(?:{'|'.join(DENYLIST)}|pass_?phrase|pass_?code|secrets|passwords|credentials?|api_?keys|{_CHINESE}"
     r"|(?:access|secret|signing|encryption|master|license|session|app|admin|deploy|subscription)_?key"
-    r"|(?:^|_)(?:pass|pw))(?:_|$)"
+    r"|(?:^|_)(?:(?:ssh|smtp|mail|ftp|admin|root|user|store)?pass|pw))(?:_|$)"
 )
 _DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:keys?|auth|authorization|salt|dsn|cookie|pat|creds|tokens?)(?:_|$)")
 _ABOUT_A_SECRET = frozenset(
@@ -34,19 +41,28 @@ _QUOTED = re.compile(
 _BARE = re.compile(r"""["'`]?([^\s\u3000-\u303f\uff00-\uffef]{1,8192})""")
 _BARE_END = re.compile(r"""[;&,][\w-]+=|&&|</|["'`](?:[,;:)\]}.>]|$)|[,;.)\]}\\]+$""")
 _CODE = re.compile(
-    r"[A-Za-z_][\w.:]*(?:\((?:$|[\w\"'(\[{*).])|\[+(?:[\w\"'.]+(?:[\]\[]|$)|$)|<[\w,|\[\]]+>?$)"
+    r"[A-Za-z_][\w.:]*(?:\$\d+)?(?:\((?:$|[\w\"'(\[{*).])|\[+(?:[\w\"'.:-]+(?:[\]\[]|$)|$)|<[\w,|\[\]]+>?$)"
+    r"|\([A-Za-z_.]+(?:\(|\)?$)|[A-Z_]+\.[a-z_]+$"
     r"|(?:self|this|process|os|env|settings|config|args|req|request|options)\.[\w.?!]+$"
     r"|[a-z_]+(?:[A-Z][a-z]+)*(?:\??\.[A-Za-z_]+)+$|[(\[{|>=&*!]$|[(\[{][\"'({\[]|\(?\w*\)?=>"
 )
 _NEVER_CODE = re.compile(r"[)\]]\w|\w[#@^]")
 _ENDS = re.compile(r"""\Z|["'`\u3000-\u303f\uff00-\uffef]""")
 _NO_VALUE = re.compile(r"=|<[A-Za-z _-]+>")
-_KEYWORDS = frozenset(
+KEYWORDS = frozenset(
     """
     str string int integer number bool boolean bytes any object dict list optional secretstr text varchar
     true false null none nil undefined await new async function lambda not required yes no
     """.split()  # noqa: SIM905
 )
+_SAID_OF_A_PASSWORD = re.compile(
+    r"\w*(?:ed|ing|ble|ly|ive|ent|ory|ary|less|ous|al)|(?:in)?(?:correct|valid|secure)|(?:un)?(?:known|safe)"
+    r"|strong|secret|hidden|random|public|private|plaintext|stolen|broken|given|shown|written|enough|longer"
+    r"|shorter|simple|unique|unset|stale|there|below|above|elsewhere|forgotten|chosen"
+)
+_LIST = re.compile(r"""\[(?:\s*(?:"[^"\n]*"|'[^'\n]*'),?){1,100}\s*\]""")
+_PLURAL = re.compile(r"(?:key|token|secret|password)s\Z", re.I)
+_DECLARES = re.compile(r"(?:\b(?:const|let|var|return)|\w,) \Z")
 _SOURCE_FILE = re.compile(
     r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|h|cpp|cs|php|swift|md|txt|html|json|ya?ml)$"
 )
@@ -68,7 +84,7 @@ class Secrecy(IntEnum):
 def secrecy(name: str) -> Secrecy:
     words = [word.lower() for word in _WORDS.findall(name[-100:])]
     snake = "_".join(words)
-    if name in ("PWD", "OLDPWD") or not words or "public" in words:
+    if name == "OLDPWD" or not words or "public" in words:
         return Secrecy.NONE
     if words[-1] in _ABOUT_A_SECRET and words[-2:] != ["secret", "id"]:
         return Secrecy.NONE
@@ -81,10 +97,25 @@ def is_secret_pair(name: str, value: str) -> bool:
     """For a value that is known to be a literal."""
     level = secrecy(name)
     if level is Secrecy.IF_RANDOM:
-        if name.endswith("_KEY") and re.fullmatch(r"\S{12,}|(?=\D*\d)\S{6,}", value):
+        is_word = re.fullmatch(r"[\w+/=:!@#&-]+", value) and name.endswith(("_AUTH", "_SALT", "_PAT"))
+        if (is_word or name.endswith("_KEY")) and re.fullmatch(r"\S{12,}|(?=\D*\d)\S{6,}", value):
             return not is_placeholder(value)
-        return looks_random(value) and _TOKEN.fullmatch(value) is not None
+        is_telling = looks_random(value) or re.fullmatch(r"[a-z]{24,}|[A-Z]{24,}|\w{10,}==?", value)
+        return bool(is_telling and _TOKEN.fullmatch(value))
+    if name == "PWD" and re.match(r"/|[A-Z]:", value):
+        return False
     return level is Secrecy.SURE and not is_placeholder(value)
+
+
+def may_be_a_password(word: str) -> bool:
+    """For plain letters, where prose could as well go on: `the password is incorrect`."""
+    word = word.lower()
+    is_prose = word in KEYWORDS or word in ORDINARY_WORDS or _SAID_OF_A_PASSWORD.fullmatch(word)
+    return len(word) >= 6 and word.isalpha() and not is_prose
+
+
+def starts_line(text: str, start: int) -> bool:
+    return _STARTS_LINE.search(text[max(start - 40, 0) : start]) is not None
 
 
 def is_secret_number(name: str, value: object) -> bool:
@@ -99,24 +130,43 @@ def assigned(text: str, name: str, start: int, end: int) -> Iterator[Secret]:
         group = 2 if quoted[1] else 4
         if is_secret_pair(name, quoted[group]):
             yield secret_after(ASSIGNMENT, text[start : quoted.start(group)], quoted[group])
+    elif (listed := _LIST.match(text, end)) and _PLURAL.search(name):
+        for item in _QUOTED.finditer(listed[0]):
+            if item[4] and is_secret_pair(name, item[4]) and not re.fullmatch(r"[A-Z_]+", item[4]):
+                yield secret_after(ASSIGNMENT, text[start : end + item.start(4)], item[4])
     elif bare := _BARE.match(text, end):
         yield from _unquoted(text, name, start, bare)
 
 
 def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator[Secret]:
     """Settings and shell words are literals. In code, what has no quotes is an expression."""
-    lead, word, before = text[start : bare.start(1)], bare[1], text[max(start - 40, 0) : start]
+    lead, before = text[start : bare.start(1)], text[max(start - 40, 0) : start]
+    word = bare[1].partition("[...")[0]
     value = _BARE_END.split(re.split("[&#]", word)[0] if before.endswith(("?", "&")) else word, 1)[0]
     rest = _rest_of_line(text, bare.start(1))
-    if not is_secret_pair(name, value) or value.lower().rstrip("):`") in _KEYWORDS or _NO_VALUE.match(rest):
+    is_set_key = lead == f"{name}=" and name.endswith("_KEY") and may_be_a_password(value)
+    if not (is_set_key or is_secret_pair(name, value)):
         return
-    is_setting = lead.startswith("-") or (name.isupper() and lead == f"{name}=")
+    if value.lower().rstrip("):`") in KEYWORDS or _NO_VALUE.match(rest):
+        return
+    is_setting = lead.startswith("-") or word != bare[1] or (name.isupper() and lead == f"{name}=")
     is_code = _CODE.match(word.rstrip(",;:)")) and not _NEVER_CODE.search(word)
     if is_code and not (is_setting and word[-1] not in ",)]"):
         return
     is_password = "pass" in name.lower()
-    is_whole_line = _STARTS_LINE.search(before) and not rest.endswith((",", ";", ")", "{", ":"))
-    if is_whole_line and is_password and rest != value and "=" not in rest:
+    is_statement = " = " in lead and (name.startswith(("self.", "this.")) or _DECLARES.search(before))
+    if is_statement and _IDENTIFIER.fullmatch(value) and not looks_random(value):
+        return
+    if value.isdigit() and len(value) < 4 and not name.lower().endswith(("password", "pass")):
+        return
+    is_whole_line = starts_line(text, start) and not rest.endswith((",", ";", ")", "{", ":"))
+    if (
+        is_whole_line
+        and is_password
+        and rest != value
+        and "=" not in rest
+        and not rest.startswith(f"{name} or ")
+    ):
         yield Secret(ASSIGNMENT, rest, lead if is_setting else "", part_of=value)
     if is_setting or not _IDENTIFIER.fullmatch(value) or looks_random(value):
         yield secret_after(ASSIGNMENT, lead, value, shortest=8 if value.isdigit() and not is_password else 4)
@@ -125,7 +175,9 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
             lead == f"{name}=" and word[-1] not in ",)"
         )
         is_variable = bool(secrecy(value)) and (" = " in lead or not ends_there) and not name.isupper()
-        if ends_there and not is_variable:
+        is_told = is_password and ":" in lead and value.islower() and may_be_a_password(value)
+        is_indented_code = " = " in lead and before.endswith("    ") and not is_password
+        if (ends_there or is_told) and not is_variable and not is_indented_code:
             yield secret_after(ASSIGNMENT, lead, value, shortest=4 if is_password else 8)
         elif ends_there or (not is_variable and (len(value) >= 12 or (is_password and word != value))):
             yield Secret(ASSIGNMENT, value, lead)  # it may as well be code, so nothing else is masked for it

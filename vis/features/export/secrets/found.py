@@ -1,6 +1,8 @@
 """A secret that was found, and how far its value can be trusted to mean the same elsewhere."""
 
 import re
+from base64 import b64decode
+from collections.abc import Iterator
 from typing import NamedTuple
 
 PROVIDER_KEY = "provider_key"
@@ -21,6 +23,7 @@ ORDINARY_WORDS = frozenset(
 _PLACEHOLDER = re.compile(
     r"\$[A-Z_]+\d?|\$[a-z_]+|\$\d|\$\{[^}]*\}?|\$\(.*|\{\{.*|#?\{[\w.\[\]'\"()]*\}|%\w+%|%(?:\(\w+\))?s"
     r"|<[A-Za-z _-]+>|\[(?:masked|REDACTED|redacted).*|[\W_xX]*"
+    r"|(?:(?:\$?\{[\w.()]*\}|%s)[:/ .-]?)+"
 )
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])|(?:.*?[a-z][A-Z]){4}")
 
@@ -41,6 +44,16 @@ def is_placeholder(value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     return len(value) >= 16 and " " not in value and _RANDOM.match(value[:200]) is not None
+
+
+def decoded(secret: Secret) -> Iterator[Secret]:
+    """What a value in base64 stands for, as in a Kubernetes secret, and the password of a `user:password`."""
+    try:
+        text = b64decode(secret.value, validate=True).decode("ascii").strip()
+    except ValueError:
+        return
+    for value in (text, text.partition(":")[2]) if len(text) >= 6 and text.isprintable() else ():
+        yield secret_after(secret.kind, ":", value)._replace(part_of=secret.part_of or secret.value)
 
 
 def secret_after(kind: str, lead: str, value: str, *, shortest: int = 4) -> Secret:

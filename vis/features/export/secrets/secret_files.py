@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from transcript.values import as_dict
 from vis.features.export.secrets.assignments import secrecy
 from vis.features.export.secrets.found import SECRET_FILE, Secret, looks_random, secret_after
 
 _FILE_NAME = (
-    r"(?:\.env(?:rc|[.-][\w.-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
+    r"(?:\.env(?:rc|[.-][\w.{},*-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)"
     r"|\.dev\.vars|\.vault-token|\.my\.cnf|\.s3cfg|kubeconfig|\.kube[/\\]config|\.docker[/\\]config\.json"
     r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
@@ -23,11 +23,21 @@ _NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FIL
 _PRINTERS = frozenset(
     "cat bat head tail less more nl tac sort grep rg sed awk cut jq yq base64 xxd type Get-Content".split()  # noqa: SIM905
 )
-_SILENT = ("cd", "true", "echo")
+_SILENT = ("cd", "true", "echo", "source", ".", "set", "export")
+_PRINTS_A_SECRET = re.compile(
+    r"\b(?:gh auth token|print-(?:access|identity)-token|get-login-password|op read|pass show"
+    r"|find-\w+-password .*-w|get secrets? .*jsonpath|vault .*-field|secrets versions access)"
+)
+_PRINTS_A_VARIABLE = re.compile(r"""\b(?:printenv |echo (?:-n )?"?\$\{?)(\w+)\}?"?(?![^\s;|&])""")
+_SED = re.compile(r"\bs([/|#])(.*?)\1(.*?)\1")
+_ECHO_TO_FILE = re.compile(r"""\b(?:echo|printf)(?: -n)? ["']?([^\s"'$%]+)["']? *>>? *([^\s;&|]+)""")
 _SHELL_WORD = re.compile(r"""\d?>>?&?\s*[^\s;|&]+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&<]+""")
 _MAY_NAME_ONE = re.compile(r"\.env|\.pem|\.key|rc[:-]|secret|credentials|\.tfvars|\.vars")
-_FOUND_IN = re.compile(r"([^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
-_DIFF_OF = re.compile(r"(?:\+\+\+ |==> )(\S+)")
+_FOUND_IN = re.compile(r"((?:[A-Z]:)?[^:]{1,512}(?=:\d+:)|[^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
+_DIFF_OF = re.compile(r"(?:\+\+\+|---|==>) (?!/dev/null)(\S+)")
+_NUMBERED_HIT = re.compile(r"\d+[:-](.*)")
+_IS_ENV = re.compile(r"\.env|\.vars")
+_QUOTED_SETTING = re.compile(r"""["']([A-Z][A-Z0-9_]*)["'][:,] ("[^"\n]*"|'[^'\n]*')""")
 _PREFIX = re.compile(r"(?: *\d+\t|(?:[^\s:=]+:)?\d+[:-](?=[A-Za-z_#]+\w*[= ]))?[+-]?[\s\ufeff]*")
 _SETTING = re.compile(
     r"""(?:#\s*)?(?:export\s+)?(["']?([\w./:@-]{1,200}?)["']?\s*(?:=|:\s|(?<=["']):)\s*)(.*)"""
@@ -35,7 +45,7 @@ _SETTING = re.compile(
 _SHELL_SETTING = re.compile(r"""(?<![\w$-])([A-Z][A-Z0-9_]*)=("[^"\n]*"|'[^'\n]*'|[^\s"']+)""")
 _VALUE = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)|(.*?)(?:\s#.*)?$""")
 _ABOUT_THE_CALL = re.compile(
-    r"<system>|-*(?:BEGIN|END) |Command failed|\[[\w .-]+\]$|(?:output_path|next_step): "
+    r"<system>|-*(?:BEGIN|END) |Command (?:failed|executed)|\[[\w .-]+\]$|(?:output_path|next_step): "
     r"|No (?:non-sensitive )?matches|Found \d+ "
 )
 _TOKEN = re.compile(r"(?<!\S)[\w+/=-]{16,}(?!\S)")
@@ -47,7 +57,9 @@ class Exposure(IntEnum):
 
     NONE = 0
     SOME = 1
-    ALL = 2
+    SETTINGS = 2
+    """Some, from a file in which a setting may be written in any way."""
+    ALL = 3
 
 
 def is_secret_file(path: str) -> bool:
@@ -64,18 +76,31 @@ def exposure_of_call(arguments: object) -> Exposure:
 
 
 def exposure_of_command(command: str) -> Exposure:
-    if not _NAMES_A_FILE.search(command):
+    if not (_NAMES_A_FILE.search(command) or _asks_for_a_secret(command)):
         return Exposure.NONE
     words = (word for word in _SHELL_WORD.findall(command) if not re.match(r"\d?>|sudo\Z", word))
     parts = (
         list(part) for is_break, part in groupby(words, ("&&", "||", ";", "\n").__contains__) if not is_break
     )
-    printing = [part for part in parts if part[0] not in _SILENT]
-    return Exposure.ALL if printing and all(map(_prints_only_secrets, printing)) else Exposure.SOME
+    printing = [part for part in parts if part[0] not in _SILENT or _asks_for_a_secret(" ".join(part))]
+    telling = list(filter(_prints_only_secrets, printing))
+    if telling and telling == printing:
+        return Exposure.ALL
+    return max((_exposure_among_others(" ".join(part)) for part in telling), default=Exposure.SOME)
+
+
+def _exposure_among_others(path: str) -> Exposure:
+    return Exposure.SOME if _IS_ENV.search(path) or not _NAMES_A_FILE.search(path) else Exposure.SETTINGS
+
+
+def _asks_for_a_secret(command: str) -> bool:
+    return bool(_PRINTS_A_SECRET.search(command)) or any(map(secrecy, _PRINTS_A_VARIABLE.findall(command)))
 
 
 def _prints_only_secrets(pipeline: list[str]) -> bool:
     program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
+    if _asks_for_a_secret(" ".join([program, *arguments])) and not any("$(" in word for word in pipeline):
+        return all(after in _PRINTERS for word, after in pairwise(pipeline) if word == "|")
     files = [
         word.strip("\"'")
         for word in arguments[-1:] + [each for each in arguments if re.search(r"\w\.\w+\Z", each)]
@@ -83,32 +108,48 @@ def _prints_only_secrets(pipeline: list[str]) -> bool:
     return program in _PRINTERS and bool(files) and all(map(is_secret_file, files))
 
 
+def command_secrets(command: str) -> Iterator[Secret]:
+    """What a command that names a secret file may write to it."""
+    yield from file_secrets(_SED.sub(r"\n\2\n\3\n", command).replace("\\n", "\n"), Exposure.SOME)
+    for word, path in _ECHO_TO_FILE.findall(command):
+        if is_secret_file(path) and "\\" not in word:
+            yield from _line_secrets(word)
+
+
 def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
     for line in text.split("\n"):
-        if exposure is Exposure.ALL:
+        content = _content(line)
+        setting = _SETTING.fullmatch(content)
+        if exposure is Exposure.ALL or (exposure is Exposure.SETTINGS and (setting or _is_pgpass(content))):
             yield from _line_secrets(line)
-            continue
-        setting = _SETTING.fullmatch(_content(line))
-        if setting and (setting[1] == f"{setting[2]}=" or ("=" in setting[1] and setting[2].isupper())):
+        elif setting and (setting[1] == f"{setting[2]}=" or ("=" in setting[1] and setting[2].isupper())):
             yield from _setting(setting[2], setting[1], setting[3])
         else:
-            for name, value in _SHELL_SETTING.findall(line):
+            for name, value in _SHELL_SETTING.findall(line) + _QUOTED_SETTING.findall(line):
                 yield from _setting(name, f"{name}=", value)
             yield from (Secret(SECRET_FILE, word) for word in _TOKEN.findall(line) if _is_key(word))
 
 
 def quoted_file_secrets(text: str) -> Iterator[Secret]:
     """From the lines that a search or a diff says come from a secret file."""
-    in_file = False
+    in_diff, is_under_its_name = Exposure.NONE, False
     for line in text.split("\n") if _MAY_NAME_ONE.search(text) else ():
+        if is_under_its_name and (numbered := _NUMBERED_HIT.match(line)):
+            yield from _line_secrets(numbered[1])
+            continue
+        is_under_its_name = " " not in line and is_secret_file(line.rstrip())
         if heading := _DIFF_OF.match(line):
-            in_file = is_secret_file(heading[1])
-        elif line.startswith("diff "):
-            in_file = False
-        elif in_file:
-            yield from file_secrets(line, Exposure.SOME)
+            in_diff = _exposure_among_others(heading[1]) if is_secret_file(heading[1]) else Exposure.NONE
+        elif line.startswith(("diff ", "\0")):
+            in_diff = Exposure.NONE
+        elif in_diff:
+            yield from file_secrets(line, in_diff)
         elif (hit := _FOUND_IN.match(line)) and is_secret_file(hit[1]) and not hit[2].startswith(" "):
             yield from _line_secrets(hit[2])
+
+
+def _is_pgpass(line: str) -> bool:
+    return line.count(":") == 4 and " " not in line
 
 
 def _is_key(word: str) -> bool:
@@ -117,7 +158,7 @@ def _is_key(word: str) -> bool:
 
 def _content(line: str) -> str:
     prefix = _PREFIX.match(line)
-    return line[prefix.end() if prefix else 0 :].rstrip().removesuffix("\\r")
+    return line[prefix.end() if prefix else 0 :].rstrip().removesuffix("\\r").removesuffix("^M$")
 
 
 def _line_secrets(line: str) -> Iterator[Secret]:
@@ -133,7 +174,7 @@ def _line_secrets(line: str) -> Iterator[Secret]:
             yield secret_after(SECRET_FILE, "\t", value, shortest=6)
         words = re.split(r"""[\s:="',]+""", value)
         yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))
-        if value.count(":") == 4 and " " not in value:  # .pgpass
+        if _is_pgpass(value):
             yield secret_after(SECRET_FILE, ":", words[-1])._replace(part_of=value)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from html import unescape
+from urllib.parse import unquote
 
 from transcript.values import Json, as_dict, as_dicts, as_text
 from transcript.wire.catalogue import LOOP_EVENT
@@ -11,10 +12,11 @@ from transcript.wire.subagent_results import result_fields
 from transcript.wire.texts import with_whole_replies
 from vis.disk.files import SessionFiles
 from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
-from vis.features.export.secrets.found import ASSIGNMENT, HEADER, Secret, secret_after
+from vis.features.export.secrets.found import ASSIGNMENT, HEADER, Secret, decoded, secret_after
 from vis.features.export.secrets.patterns import secrets_in
 from vis.features.export.secrets.secret_files import (
     Exposure,
+    command_secrets,
     exposure_of_call,
     exposure_of_command,
     file_secrets,
@@ -28,6 +30,8 @@ _OWN_PATHS = frozenset(("cwd", "workDir", "homedir", "workspaceDir", "originCwd"
 _FILE_CONTENT = ("content", "old_string", "new_string", "before", "after")
 _ESCAPE = re.compile(r'\\{1,8}([nrt"/])')
 _CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
+_HEADER_NAME = re.compile(r"authorization|cookie|x-[\w-]+", re.I)
+_URL_ESCAPE = re.compile(r"%(?:3[ADad]|2[Ff]|5[Cc])")
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
 _APART = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
@@ -85,10 +89,15 @@ class Survey:
                 waiting += each.items()
                 if "value" in each:
                     waiting.append((as_text(each.get("name") or each.get("key")), each["value"]))
+                if each.get("kind") == "Secret":
+                    held = as_dict(each.get("data")) | as_dict(each.get("stringData"))
+                    waiting += [("secret", item) for item in held.values()]
             elif type(each) is list:
                 waiting += [(name, item) for item in each]
                 if len(each) > 1:
                     texts += _joined(each)
+                if len(each) == 2 and _HEADER_NAME.fullmatch(as_text(each[0])):
+                    waiting.append((each[0], each[1]))
             elif is_secret_number(name, each):
                 self._add([secret_after(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
             elif type(each) is str:
@@ -114,16 +123,19 @@ class Survey:
             forms.append(_unescaped(text))
         if "&quot;" in text or "&amp;" in text or "&#" in text:
             forms.append(unescape(text))
+        if _URL_ESCAPE.search(text):
+            forms.append(unquote(text))
         for form in dict.fromkeys(forms):
             self._add(secrets_in(form))
             self._add(quoted_file_secrets(form))
-        if "/home/" in text or "Users" in text:
-            self._add(user_names(text))
+            self._add(user_names(form))
 
     def _add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
             if value := secret.value.partition(_APART)[0].strip():
-                self.secrets[secret._replace(value=value)] = None
+                whole = secret._replace(value=value)
+                if whole not in self.secrets:
+                    self.secrets |= dict.fromkeys(each for each in (whole, *decoded(whole)) if each.value)
 
     def _exposed(self, text: str, exposure: Exposure | None) -> None:
         if exposure:
@@ -163,7 +175,7 @@ class Survey:
             return
         writes = False
         for fields in map(as_dict, forms):
-            self._exposed(as_text(fields.get("command")), Exposure.SOME)
+            self._add(command_secrets(as_text(fields.get("command"))))
             for content in filter(None, map(as_text, map(fields.get, _FILE_CONTENT))):
                 self._exposed(content, Exposure.ALL)
                 writes = True
@@ -184,7 +196,7 @@ class Survey:
         text = text_of(message.get("content"))
         if origin_of(message).get("phase") == "input":
             self._last_shell = exposure_of_command(shell_text(text))
-            self._exposed(shell_text(text), min(self._last_shell, Exposure.SOME))
+            self._add(command_secrets(shell_text(text)) if self._last_shell else ())
         else:
             self._exposed(unescape(without_tags(text.partition("<bash-stderr>")[0])), self._last_shell)
 
