@@ -55,7 +55,7 @@ def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     if call.name in HARMLESS and (call.label or call.name not in WRITING_TOOLS):
         return False
     if call.name in DELEGATING_TOOLS:
-        return any(each not in roster.journals for each in journal.view.call_agents(call))
+        return not all(map(roster.is_recorded, journal.view.call_agents(call)))
     return outcome_of(journal.view, call) != "refused"
 
 

@@ -30,6 +30,11 @@ class Roster:
         self.turn_count = self.main.view.tree.turns.count(self.main.view.at)
         self._runs: dict[str, dict[str, list[Run]]] = {}
 
+    def is_recorded(self, agent_id: str) -> bool:
+        """An agent whose journal is missing or unreadable is still listed, with no turns."""
+        view = journal.view if (journal := self.journals.get(agent_id)) else None
+        return bool(view and view.tree.turns.count(view.at))
+
     def period_at(self, journal: Journal, line: int, time: int) -> int:
         """The index of the main turn that had begun last."""
         if journal.parent_id is None:
@@ -67,7 +72,9 @@ class Roster:
     def background(self) -> list[tuple[int, int]]:
         """From when to when each task ran whose writes no journal has. With no end, it may still run."""
         infos = (each.view.task_info(task) for each in self.journals.values() for task in each.view.tasks)
-        unseen = (i for i in infos if i.detached and i.kind != "question" and i.agent_id not in self.journals)
+        unseen = (
+            i for i in infos if i.detached and i.kind != "question" and not self.is_recorded(i.agent_id)
+        )
         return [(info.started, info.ended or END_OF_TIME) for info in unseen]
 
     @once

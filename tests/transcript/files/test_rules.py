@@ -2,12 +2,14 @@
 
 import pytest
 
+from tests.support import open_session
 from tests.workshop import Workshop
 from transcript.files.changes import call_counts
 from transcript.files.events import Use
 from transcript.files.lost import lost_writes
 from transcript.files.names import Names
 from transcript.history.nodes import calls_of
+from vis.session.file_history import changes_in
 
 TEXT = "one\ntwo\nthree\n"
 
@@ -213,3 +215,19 @@ def test_an_edit_that_something_put_back_is_lost_but_one_taken_back_or_deleted_i
 )
 def test_a_file_has_one_name(root, spellings, name):
     assert {*map(Names(root).of_path, spellings)} == {name}
+
+
+def test_a_subagent_whose_journal_is_missing_may_have_written_anything(tmp_path):
+    shop = Workshop(tmp_path, generation=2)
+    with shop.turn():
+        shop.write("a.py", TEXT)
+        child, agent = shop.subagent()
+        shop.edit("a.py", "two", "2", agent)
+        agent.end_turn()
+        shop.main.end_subagent(child, "Done")
+    (shop.save() / "agents/agent-0/wire.jsonl").unlink()
+    session = open_session(shop.built.directory)
+    session.load_all()
+    scene = session.present("main")
+    changes = changes_in(scene, [(0, scene.view.at)])
+    assert (changes.files[0].after.doubt, changes.shell_calls) == ("unwatched", 1)
