@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from transcript.values import as_text
+from transcript.values import as_text, without_surrogates
 from vis.disk.errors import SessionError
 from vis.disk.home import bucket_name, find_home
 from vis.session.scene import SessionFacts
@@ -55,11 +55,12 @@ def choose_destination(session: SessionFacts, home: Path, wanted: Path | None) -
         raise DirectoryNeeded("the session does not say in which directory it worked")
     if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
         raise DirectoryNeeded(f"{cwd} is not a directory" if wanted else f"its directory {cwd} is not here")
+    if without_surrogates(real := os.path.realpath(cwd)) != real:
+        raise DirectoryNeeded(f"the name of {real} is not UTF-8, which Kimi Code needs")
     is_moved = not _is_same(cwd, old_cwd)
     is_foreign = session.source.loose or not _is_same(session.files.root.parent.parent, home / "sessions")
     if is_moved or is_foreign:
-        cwd = os.path.realpath(cwd)
-        return Destination(home, bucket_name(cwd), _new_id(), cwd, old_cwd, is_moved, is_foreign)
+        return Destination(home, bucket_name(real), _new_id(), real, old_cwd, is_moved, is_foreign)
     return Destination(
         home, session.files.root.parent.name, _new_id(), old_cwd, old_cwd, is_moved, is_foreign
     )

@@ -334,3 +334,11 @@ def test_a_source_that_was_put_in_another_bucket_is_bound_to_that_one(home, work
     source.main.add("runtime.set_binding", workspaceId="wd_elsewhere_000000000000", runtimeId="local")
     forked = fork(source)
     assert [each["workspaceId"] for each in closing(forked)] == [forked.parent.name]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_directory_that_kimi_code_cannot_name_is_refused(source, home, tmp_path):
+    source.main.turn("go")
+    (odd := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    result = run("fork", source.save(), "--cwd", odd, "--home", home)
+    assert ("is not UTF-8" in str(result.exception), len([*home.glob("sessions/*/*")])) == (True, 1)
