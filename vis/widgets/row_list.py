@@ -46,6 +46,8 @@ class RowList(LineScroller):
         self._drawn: dict[int, Strip] = {}
         self._drawn_for = 0
         self._revealed_for = Size()
+        self._centres = False
+        """Rows that were waited for may come before or after the layout, and must stand alike either way."""
 
     @property
     def top(self) -> int:
@@ -71,6 +73,7 @@ class RowList(LineScroller):
         self.count, self._draw, self._pin, self._empty = count, draw, pin or (lambda index: None), empty
         self.cursor = max(min(cursor, count - 1), 0)
         self.set_height(count)
+        self._centres = bool(count) and (bool(old_empty) or (self._centres and self.cursor == old_cursor))
         if reveal:
             self._reveal()
         else:
@@ -108,6 +111,7 @@ class RowList(LineScroller):
 
     def move_to(self, index: int) -> None:
         old, self.cursor = self.cursor, max(min(index, self.count - 1), 0)
+        self._centres = False
         self._reveal()
         self.refresh_line(old)
         self.refresh_line(self.cursor)
@@ -135,6 +139,7 @@ class RowList(LineScroller):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if not self._is_jumping:
+            self._centres = False
             self._on_movement()  # by the wheel or the scrollbar
 
     def jump(self, top: int) -> None:
@@ -161,7 +166,7 @@ class RowList(LineScroller):
     def _reveal(self) -> None:
         height = self.size.height
         margin = min(_MARGIN, (height - 1) // 2)
-        if not self.top - height < self.cursor < self.top + 2 * height:
+        if self._centres or not self.top - height < self.cursor < self.top + 2 * height:
             self.jump(self.cursor - height // 2)
         else:
             self.jump(min(max(self.top, self.cursor + margin + 1 - height), self.cursor - margin))
