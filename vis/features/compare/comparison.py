@@ -72,7 +72,7 @@ class Comparison:
     def lines(self, *, unfolded: bool = False) -> Iterator[Line]:
         """Unless `unfolded`, what is the same on both sides takes one line: inputs, and each such turn."""
         places = " and ".join(each.where for each in self.given)
-        yield Section(f"going in, at {places}")
+        yield Section(f"going in, at {places if any(each.step for each in self.given) else 'their ends'}")
         yield from (each for each in self.inputs if unfolded or each.differs is not False)
         if not unfolded and (alike := tuple(each for each in self.inputs if each.differs is False)):
             yield Alike(alike)

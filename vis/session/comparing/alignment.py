@@ -13,7 +13,7 @@ from zlib import crc32
 from transcript.history.nodes import Call, Reply, Steer, Turn
 from transcript.history.replies import reply_text, whole_frames
 from transcript.line_edits import line_edits
-from transcript.values import dump_json
+from transcript.values import Json, dump_json
 from transcript.wire.messages import media_of, text_of
 from vis.session.comparing.sides import Side
 from vis.session.scene import Scene
@@ -94,12 +94,16 @@ class Alignment:
             if one.signature != other.signature and arguments_text(left, one) != arguments_text(right, other):
                 return "arguments"
             is_same = left.view.call_state(one) == right.view.call_state(other)
-            return "" if is_same and outcome_text(left, one) == outcome_text(right, other) else "result"
+            return "" if is_same and self._are_alike(_result(left, one), _result(right, other)) else "result"
         if isinstance(one, Close) and isinstance(other, Close):
             if left.view.turn_state(one.turn) != right.view.turn_state(other.turn):
                 return "outcome"
-            return "" if outcome_text(left, one) == outcome_text(right, other) else "reply"
-        return "" if input_text(left, one) == input_text(right, other) else "prompt"
+            return "" if self._are_alike(_reply(left, one), _reply(right, other)) else "reply"
+        return "" if self._are_alike(_input(left, one), _input(right, other)) else "prompt"
+
+    def _are_alike(self, one: object, other: object) -> bool:
+        """Word for word, or apart from what each says of its own session."""
+        return one == other or content_text(self.left.scene, one) == content_text(self.right.scene, other)
 
 
 def _version(side: Side, turn: Turn | None) -> Hashable:
@@ -125,8 +129,7 @@ def content_text(scene: Scene, content: object) -> str:
 
 
 def input_text(scene: Scene, part: Part) -> str:
-    line = part.input_line if isinstance(part, Turn) else part.line
-    return content_text(scene, scene.bodies.input(line).content)
+    return content_text(scene, _input(scene, part))
 
 
 def arguments_text(scene: Scene, call: Call) -> str:
@@ -140,10 +143,19 @@ def arguments_text(scene: Scene, call: Call) -> str:
 
 def outcome_text(scene: Scene, part: Call | Close) -> str:
     """A call's result, or a turn's last reply."""
-    if isinstance(part, Close):
-        return portable(scene, reply_text(scene.view, scene.bodies, part.reply)) if part.reply else ""
-    answered = scene.view.has(part.result_line)
-    return content_text(scene, scene.bodies.result(part.result_line).content) if answered else ""
+    return content_text(scene, _reply(scene, part) if isinstance(part, Close) else _result(scene, part))
+
+
+def _reply(scene: Scene, close: Close) -> str:
+    return reply_text(scene.view, scene.bodies, close.reply) if close.reply else ""
+
+
+def _input(scene: Scene, part: Part) -> list[Json]:
+    return scene.bodies.input(part.input_line if isinstance(part, Turn) else part.line).content
+
+
+def _result(scene: Scene, call: Call) -> list[Json]:
+    return scene.bodies.result(call.result_line).content if scene.view.has(call.result_line) else []
 
 
 def _prompt_key(side: Side, turn: Turn) -> Hashable:

@@ -97,6 +97,13 @@ def test_long_prompts_differ_at_their_end_and_directories_do_not_count(built, ho
     assert first_difference(built.save(), other.save()) == "prompt"
 
 
+def test_the_same_words_never_differ_though_they_name_one_side_s_directory(built, home):
+    other, cwd = another(home, cwd="/srv/copy"), built.setting.cwd
+    for each in (built, other):
+        each.main.turn(f"look in {cwd}", f"It is in {cwd}.", [bash(f"ls {cwd}", f"{cwd}/a.py")])
+    assert first_difference(built.save(), other.save()) is None
+
+
 def test_a_turn_more_on_one_side_does_not_shift_the_rest(built, home):
     other = another(home)
     for each, prompts in ((built, "a b c"), (other, "a extra b c")):
@@ -221,6 +228,15 @@ async def test_snapshot(home, snapshot, size):
         await app.until("⚠")
         await app.press("2", "g", "J", "equals_sign")
         snapshot("compare_{}x{}".format(*size), app.text)
+
+
+async def test_it_opens_alike_whether_the_rows_or_the_layout_come_first(home, snapshot):
+    async with drive(demo_directory(home), size=(80, 40)) as app:
+        await app.until("⚠")
+        await app.press("2", "g", "J", "equals_sign")
+        await app.pilot.resize_terminal(80, 24)
+        await app.settle()
+        snapshot("compare_80x24", app.text)
 
 
 async def test_keys_compare_nothing_again(tries):
