@@ -129,7 +129,7 @@ def _time_move(terminal: Terminal, key: str) -> float:
     """The screen changes all the time, so only a move of the cursor counts."""
 
     def cursor(text: str) -> list[int]:
-        return [row for row, line in enumerate(text.splitlines()) if "││▌" in line]
+        return [row for row, line in enumerate(text.splitlines()) if "│▌" in line]
 
     terminal.catch_up()
     before, sent_at = cursor(terminal.text), terminal.send(key)
