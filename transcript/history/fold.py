@@ -159,7 +159,7 @@ class Fold:
         if is_generation_4_header(protocol.header):
             self.tree.generation.add(line, 4)
         if warning := protocol.warning:
-            self.tree.report(Flaw(line, *warning))
+            self.tree.report(Flaw(line, *warning, severity="warning" if protocol.header else "info"))
         return protocol
 
     def _is_foreign(self, record: Json, line: int) -> bool:

@@ -20,6 +20,8 @@ class Ledger(Stamped[Spend]):
 
     def __init__(self) -> None:
         super().__init__()
+        self.stepless: Stamped[Spend] = Stamped()
+        """The requests that were no step, such as compactions and automatic reviews."""
         self._totals: dict[int, dict[str, Usage]] = {0: {}}
         self._names: dict[str, Fact[str]] = {}
         self._unnamed: dict[str, list[Spend]] = {}
@@ -45,6 +47,8 @@ class Ledger(Stamped[Spend]):
         if name is None:
             self._unnamed.setdefault(alias, []).append(spend)
         self.add(line, spend)
+        if step is None:
+            self.stepless.add(line, spend)
         return spend
 
     def name(self, line: int, alias: str, model: str, spend: Spend | None = None) -> None:

@@ -43,9 +43,12 @@ def _is_probe(call: Call) -> bool:
     """Whether it only asked for something that is not there."""
     if call.name in WRITING_TOOLS or call.failure is None:
         return False
-    if call.name == "Bash":
-        return only_looks(call.label)
-    return call.name in _LOOKING_TOOLS or bool(_NOTHING_THERE.search(call.failure.summary))
+    return is_look(call) or (call.name != "Bash" and bool(_NOTHING_THERE.search(call.failure.summary)))
+
+
+def is_look(call: Call) -> bool:
+    """Whether it is known to change nothing."""
+    return only_looks(call.label) if call.name == "Bash" else call.name in _LOOKING_TOOLS
 
 
 def _place(view: View, line: int) -> str:

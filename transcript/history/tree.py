@@ -99,6 +99,8 @@ class Tree:
         """What changed apart from the newest step, so that finding changes needs no search."""
         self.made_good: dict[Call | Task, int] = {}
         """For a failure, the line on which the same thing later succeeded."""
+        self.passed: list[Call] = []
+        """The commands that succeeded in the foreground."""
         self.late_lines: dict[int, Turn] = {}
         """Records of a turn that were written after the next one had been announced."""
         self.unexplained_checkpoints: set[int] = set()
@@ -204,6 +206,6 @@ class Tree:
         if in_place:
             self.mark(flaw.line, 0, "damage", flaw.message, flaw.severity)
 
-    def report_field(self, line: int, record_type: str, field: str) -> None:
+    def report_field(self, line: int, record_type: str, field: str, severity: str = "warning") -> None:
         message = f"{record_type} has no usable {field}"
-        self.report(Flaw(line, "malformed_record", message), in_place=True)
+        self.report(Flaw(line, "malformed_record", message, severity), in_place=True)

@@ -226,6 +226,17 @@ class View:
     def turn_usage(self, turn: Turn) -> Usage:
         return total_usage(filter(None, map(self.step_usage, self.steps(turn))))
 
+    def turn_overhead(self, turn: Turn) -> Usage:
+        """What was spent during a turn on requests that are none of its steps."""
+        if not (stepless := self.tree.ledger.stepless).lines:
+            return Usage()
+        last = self.last_line_of(turn)
+        if turn.ending or turn.superseded_line:
+            last = min(last, turn.ending.line if turn.ending else turn.superseded_line)
+        if turn.infers_end and (step := self.last_step(turn)) and step.finish not in ("", "tool_use"):
+            last = min(last, step.end_line)
+        return total_usage(spend.usage for spend in stepless.between(turn.line, last))
+
     def step_state(self, step: Step) -> StepState:
         if self.happened(step.interruption):
             return "interrupted"

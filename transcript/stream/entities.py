@@ -71,7 +71,7 @@ def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
 
 def turn(view: View, node: Turn) -> Entity:
     """A turn's entity, without its steps."""
-    usage = view.turn_usage(node)
+    usage, overhead = view.turn_usage(node), view.turn_overhead(node)
     return present(
         kind="turn",
         turnId=item_id(view, node),
@@ -84,6 +84,7 @@ def turn(view: View, node: Turn) -> Entity:
         endedAt=iso_time(view.turn_end_time(node)),
         durationMs=view.turn_duration(node),
         usage=turn_tokens(usage) if any(usage) else None,
+        overheadUsage=turn_tokens(overhead) if any(overhead) else None,
         error=view.turn_error(node) or None,
     )
 

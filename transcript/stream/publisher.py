@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from transcript.history.view import View
+from transcript.stream.delegation import Delegation, Subagents
 from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
 from transcript.stream.sequencing import Batch, CatchUp, Sequencer
 from transcript.values import Json
@@ -16,7 +17,8 @@ Listener = Callable[[Event], None]
 class Stream:
     """The batches and subscribers of a session. Threads that share it hold one lock."""
 
-    def __init__(self) -> None:
+    def __init__(self, subagents: Subagents) -> None:
+        self.delegation = Delegation(subagents)
         self.subscriptions: list[Subscription] = []
         self.sequencers: dict[str, Sequencer] = {}
         self.views: dict[str, View] = {}
@@ -27,12 +29,14 @@ class Stream:
     def advance(self, agent_id: str, view: View) -> None:
         """Take an agent's first or next present. No op is worked out unless somebody follows the agent."""
         old, self.views[agent_id] = self.views.get(agent_id), view
-        followed = any(grade_of(each.grades, agent_id) != "off" for each in self.subscriptions)
+        ancestors = self.delegation.note_move(agent_id)
         if old is None:
             self._counted[agent_id], self.sequencers[agent_id] = view, Sequencer()
             self._reset(agent_id)
-        elif followed or old.tree is not view.tree:  # a replaced tree is let go of at once
+        elif self._is_followed(agent_id) or old.tree is not view.tree:  # a replaced tree is let go of at once
             self.seq(agent_id)
+        for above in filter(self._is_followed, ancestors):
+            self.seq(above)
 
     def seq(self, agent_id: str) -> int:
         """The number of the batch that leads to the agent's present, which is made and sent if it is due."""
@@ -44,7 +48,7 @@ class Stream:
         if ops is None:
             sequencer.skip()
             self._reset(agent_id)
-        elif ops:
+        elif ops := self.delegation.ops(agent_id, old, new, ops):
             batch = sequencer.add(ops)
             for subscription in list(self.subscriptions):
                 subscription.deliver(agent_id, batch)
@@ -66,6 +70,9 @@ class Stream:
         subscription = Subscription(self, listener, tail_turns)
         subscription.set_grades(grades, since=since)
         return subscription
+
+    def _is_followed(self, agent_id: str) -> bool:
+        return any(grade_of(each.grades, agent_id) != "off" for each in self.subscriptions)
 
     def _reset(self, agent_id: str) -> None:
         for subscription in list(self.subscriptions):
@@ -103,8 +110,10 @@ class Subscription:
         if (grade := grade_of(self.grades, agent_id)) != "off":
             from transcript.stream import entities
 
-            snapshot = redact(entities.snapshot(self._stream.views[agent_id], self._tail_turns), grade)
-            seq, more = self._stream.seq(agent_id), bool(snapshot.get("hasMoreOlder"))
+            seq, view = self._stream.seq(agent_id), self._stream.views[agent_id]
+            snapshot = entities.snapshot(view, self._tail_turns)
+            snapshot["items"] = self._stream.delegation.items(agent_id, view, snapshot["items"])
+            snapshot, more = redact(snapshot, grade), bool(snapshot.get("hasMoreOlder"))
             event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}
             self._listener({"type": "transcript.reset", **event})
 

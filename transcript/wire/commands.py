@@ -12,6 +12,11 @@ _TEST_RUNNER = re.compile(r"(?:[\w./=-]+ ){0,3}?(?:[\w./-]*/)?(?:\w*tests?|jest|
 _INLINE_SCRIPT = re.compile(r"(?:^|&& )(?:[\w./]*/)?(?:python[\d.]*|node|ruby|perl) (?:-[ce] |- |<<)")
 _PROGRAM = re.compile(r"(?:^|[;|\n]|&&)\s*(git \S+|command -v|\S+ --version|[^\s;|&]+)")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_REDIRECTION = re.compile(r"(?<![2>])>>?(?![&>]|\s*/dev/)")
+_WRITING = re.compile(
+    r"\b(?:sed|perl) +-\w*i|\b(?:cp|ln|mkdir|mv|patch|rm|tee|touch) | (?:install|--fix|--write)\b"
+    r"|\bgit (?:add|am|apply|checkout|cherry-pick|commit|merge|pull|rebase|reset|restore|revert|stash|switch)"
+)
 _LOOKING = re.compile(
     r"\[|cat|cd|cmp|command -v|diff|du|echo|e?grep|fd|file|find|head|ls|lsof|pgrep|printenv|ps|pwd"
     r"|readlink|rg|sort|stat|tail|test|tree|type|wc|which|\S+ --version"
@@ -42,8 +47,15 @@ def is_inline_script(command: str) -> bool:
 
 
 def only_looks(command: str) -> bool:
-    programs = _PROGRAM.findall(_QUOTED.sub("", command))
-    return bool(programs) and all(map(_LOOKING.fullmatch, programs))
+    words = _QUOTED.sub("", command)
+    programs = _PROGRAM.findall(words)
+    return bool(programs) and all(map(_LOOKING.fullmatch, programs)) and not _REDIRECTION.search(words)
+
+
+def surely_writes(command: str) -> bool:
+    """Whether its words show that it changes files. Many others do too."""
+    words = _QUOTED.sub("", command)
+    return bool(_REDIRECTION.search(words) or _WRITING.search(words))
 
 
 def _split(command: str) -> tuple[str, list[str]]:

@@ -6,7 +6,6 @@ from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Tur
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.phases import run_time, step_duration
-from transcript.history.recovery import recovery_of
 from transcript.history.replies import reply_text
 from transcript.history.stops import why_stopped
 from transcript.history.view import View
@@ -24,6 +23,7 @@ from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, not
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
 from vis.session.costs import TurnCost, tokens_per_second, turn_cost
 from vis.session.file_history import changes_of
+from vis.session.passes import made_good
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
 
@@ -127,9 +127,17 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
 
 
 def _cost_facts(cost: TurnCost) -> list[tuple[str, Span]]:
-    parts = {"tokens": cost.whole, "  its own": cost.own, "  subagents": cost.subagents}
-    split = [(name, f"{figures.spent(usage)} ({figures.split(usage)})") for name, usage in parts.items()]
-    return [*split] if any(cost.subagents) else usage_facts(cost.own)
+    if not any(cost.subagents) and not any(cost.overhead):
+        return usage_facts(cost.own)
+    parts = {
+        "tokens": cost.whole,
+        "  its steps": cost.own,
+        "  compactions, reviews": cost.overhead,
+        "  subagents": cost.subagents,
+    }
+    return [
+        (name, f"{figures.spent(each)} ({figures.split(each)})") for name, each in parts.items() if any(each)
+    ]
 
 
 def _said(scene: Scene, step: Step | None) -> str:
@@ -187,7 +195,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:
         status.append((f"  exit {call.failure.exit_code}", BAD))
-    if tool.answered and (recovery := recovery_of(view, call)):
+    if tool.answered and (recovery := made_good(scene, call)):
         status.append(muted(f"  {recovery.words}"))
     for_session = session_approval_of(view, scene.bodies, call) is not None
     for interaction in view.call_interactions(call):

@@ -16,6 +16,7 @@ from vis.render import figures
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
 from vis.session.costs import tokens_per_second, turn_cost
+from vis.session.passes import made_good
 from vis.session.scene import Scene
 
 STEP_INDENT = 2
@@ -80,10 +81,10 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
         state = "cancelled"
         troubles.append((f"stopped: {stopped}", WARN))
     failed = [call for call in view.calls(turn) if view.call_state(call) == "error"]
-    if unresolved := sum(not recovery_of(view, call) for call in failed):
+    if unresolved := sum(not made_good(scene, call) for call in failed):
         troubles.append((f"{unresolved}✗", BAD))
-    if made_good := len(failed) - unresolved:
-        troubles.append(muted(f"{made_good}{_MADE_GOOD}"))
+    if mended := len(failed) - unresolved:
+        troubles.append(muted(f"{mended}{_MADE_GOOD}"))
     duration, spent = view.turn_duration(turn), turn_cost(scene, turn).whole
     return TurnCells(
         state_mark(state),
@@ -122,7 +123,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     mark = state_mark(
         "pending" if answer == "pending" else state if tool.answered or state != "error" else "lost"
     )
-    recovery = recovery_of(view, call) if state == "error" and tool.answered else None
+    recovery = made_good(scene, call) if state == "error" and tool.answered else None
     left: list[Span] = [muted(_MADE_GOOD) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
     review = review_of(view, scene.bodies, call)

@@ -10,7 +10,6 @@ from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from transcript.values import Json
 from vis.session.scene import Scene
-from vis.session.session import Session
 
 _SHORTEST_STREAM_MS = 100
 
@@ -65,17 +64,20 @@ def usage_between(view: View, after: int, last: int) -> Usage:
 
 class TurnCost(NamedTuple):
     own: Usage
+    """Of its steps."""
+    overhead: Usage
+    """Of its compactions and automatic reviews."""
     subagents: Usage
     """What they spent on the work that this turn gave them, and their own subagents."""
 
     @property
     def whole(self) -> Usage:
-        return total_usage(self) if any(self.subagents) else self.own
+        return total_usage(self)
 
 
 def turn_cost(scene: Scene, turn: Turn) -> TurnCost:
     """A subagent counts once it is loaded."""
-    return TurnCost(scene.view.turn_usage(turn), subagent_usage(scene, turn))
+    return TurnCost(scene.view.turn_usage(turn), scene.view.turn_overhead(turn), subagent_usage(scene, turn))
 
 
 def subagent_usage(scene: Scene, turn: Turn) -> Usage:
@@ -88,18 +90,6 @@ def subagent_usage(scene: Scene, turn: Turn) -> Usage:
 def run_usage(parent: Scene, agent_id: str, line: int) -> Usage:
     """What a subagent and its own spent on the run that its parent asked for on this line."""
     return total_usage(_of_runs(parent, agent_id, line, line + 1, {parent.agent_id}))
-
-
-def load_descendants(session: Session, agent_id: str) -> None:
-    """Load the subagents that the costs of an agent's turns include."""
-    waiting, seen = [agent_id], {agent_id}
-    while waiting:
-        scene = session.load(waiting.pop())
-        found = [
-            name for name in (scene.runs if scene else ()) if name in session.agents and name not in seen
-        ]
-        seen.update(found)
-        waiting += found
 
 
 def tokens_per_second(view: View, step: Step) -> float | None:

@@ -2,12 +2,13 @@
 
 from transcript.history.nodes import Item, Turn
 from transcript.stream import entities
+from transcript.stream.delegation import with_subagent_usage
 from transcript.stream.grades import Grade
 from transcript.stream.model import Entity, pending_interactions, serialise
 from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
 from vis.render.batches import InBatches
-from vis.session.costs import load_descendants, subagent_usage
+from vis.session.costs import subagent_usage
 from vis.session.scene import Scene
 from vis.session.session import Session
 
@@ -23,7 +24,7 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
     """A page whose `items` are `InBatches`, and read only when they are reached."""
     view, bodies = scene.view, scene.bodies
     nodes, has_more = entities.page_items(view, query)
-    load_descendants(session, scene.agent_id)
+    _load_descendants(session, scene.agent_id)
     items = InBatches(lambda some: (serialise(_item(scene, node, grade), bodies) for node in some), nodes)
     tables = entities.tables(view)
     with session.lock:
@@ -41,6 +42,16 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
 
 def _item(scene: Scene, node: Item, grade: Grade) -> Entity:
     item = entities.item(scene.view, node, with_steps=grade != "turn")
-    if isinstance(node, Turn) and any(usage := subagent_usage(scene, node)):
-        item["subagentUsage"] = entities.turn_tokens(usage)
-    return item
+    return with_subagent_usage(item, subagent_usage(scene, node)) if isinstance(node, Turn) else item
+
+
+def _load_descendants(session: Session, agent_id: str) -> None:
+    """Load the subagents that the costs of an agent's turns include."""
+    waiting, seen = [agent_id], {agent_id}
+    while waiting:
+        scene = session.load(waiting.pop())
+        found = [
+            name for name in (scene.runs if scene else ()) if name in session.agents and name not in seen
+        ]
+        seen.update(found)
+        waiting += found

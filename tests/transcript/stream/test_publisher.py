@@ -7,6 +7,7 @@ from transcript.stream.model import serialise
 from transcript.stream.publisher import Stream
 from transcript.stream.replica import Replica
 from transcript.stream.sequencing import KEPT_BATCHES
+from transcript.usage import Usage
 from vis.demo.builder.session import Journal
 
 
@@ -27,9 +28,20 @@ class Agent:
         return View(tree, tree.line, running=True, surroundings=Surroundings(outputs=outputs))
 
 
+class NoSubagents:
+    def usage(self, agent_id, turn):
+        return Usage()
+
+    def lineage(self, agent_id):
+        return [agent_id]
+
+    def turns_affected(self, agent_id, moved, since):
+        return ()
+
+
 class Producer:
     def __init__(self, *agent_ids):
-        self.stream, self.agents, self.events = Stream(), {}, []
+        self.stream, self.agents, self.events = Stream(NoSubagents()), {}, []
         for agent_id in agent_ids:
             self.add(agent_id)
 

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.support import open_session, rebuild, run, run_json, turns_of
+from transcript.stream.model import serialise
+from transcript.stream.replica import Replica
 from vis.demo.builder.session import Journal, SessionBuilder, usage
 from vis.features.timeline.overview import Meter
 
@@ -216,3 +218,45 @@ def test_a_turn_costs_what_it_and_the_runs_that_it_asked_for_spent(built):
     shown = run("show", built.directory, "--grade", "turn").stdout
     assert "32k tokens (32k new · 0 cached · 0 out), 20 of them by main" in shown
     assert " 30k" in shown.partition(" t0 ")[2].partition("\n")[0]
+
+
+def test_a_turn_costs_the_compactions_that_ran_in_it(built):
+    main = built.main
+    main.prompt("Go")
+    main.add("usage.record", model="k", usage=usage(40_000), usageScope="session")
+    main.tool("Read", {"path": "a"}, "a", usage=usage(2000))
+    main.end_turn()
+    main.add("usage.record", model="k", usage=usage(7000), usageScope="session")
+    [turn] = [each for each in run_json("show", built.save())["items"] if each["kind"] == "turn"]
+    assert (turn["usage"]["inputTokens"], turn["overheadUsage"]["inputTokens"]) == (2000, 40_000)
+    assert " 42k" in run("show", built.directory).stdout.partition(" t0 ")[2].partition("\n")[0]
+    assert " 42k" in run("stats", built.directory).stdout.partition("costliest turns")[2].splitlines()[1]
+
+
+def test_the_stream_keeps_up_with_what_subagents_spend(built):
+    main, helper, inner = built.main, built.agent("agent-0"), built.agent("agent-1")
+    main.prompt("Delegate")
+    main.step()
+    child = main.spawn("agent-0", "Help")
+    helper.prompt("Help")
+    helper.step(usage(100))
+    helper.spawn("agent-1", "Dig")
+    main.end_subagent(child)
+    main.end_turn()
+    main.turn("Something else")
+    session, replica = open_session(built.save()), Replica()
+    session.present("main")
+    session.stream.subscribe(
+        lambda event: replica.receive(serialise(event, session.bodies_of("main"))),
+        {"main": "delta"},
+        tail_turns=None,
+    )
+    session.load_all()
+    for spent in (2000, 30_000):
+        inner.turn("Dig", usage=usage(spent))
+        built.save()
+        session.refresh()
+        held = [each for each in replica.transcript("main").snapshot()["items"] if each["kind"] == "turn"]
+        page = [each for each in run_json("show", built.directory)["items"] if each["kind"] == "turn"]
+        assert [each.get("subagentUsage") for each in held] == [each.get("subagentUsage") for each in page]
+    assert held[0]["subagentUsage"]["inputTokens"] >= 32_000

@@ -91,7 +91,10 @@ class CallFold:
                 arguments = arguments | {each: displayed(name, each, display) for each in changed}
         label = arguments.get(_SUBJECT_BY_TOOL.get(name, ""))
         call.label = (label if type(label) is str else subject_of(arguments))[:LABEL_LENGTH]
-        call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))
+        if name == "Bash" and "description" in arguments:  # the model words it anew for the same command
+            call.signature = hash(dump_json(arguments | {"description": ""}))
+        else:
+            call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))
         call.index = index
         call.call_line = line
         if name in WRITING_TOOLS:

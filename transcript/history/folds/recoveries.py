@@ -21,7 +21,10 @@ class RecoveryFold:
         tool = _WRITING if call.name in WRITING_TOOLS else call.name
         if call.failure:
             self._wait(call, tool, _wanted(call))
-        elif self._waiting.get(tool):
+            return
+        if tool == "Bash" and not call.links:
+            self._tree.passed.append(call)
+        if self._waiting.get(tool):
             self._succeed(tool, _given(call), line)
 
     def task_ended(self, task: Task, info: TaskInfo, line: int) -> None:

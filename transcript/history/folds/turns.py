@@ -25,7 +25,8 @@ class TurnFold:
     def prompt(self, record: Json, line: int, time: int) -> None:
         self._note_generation(record, line)
         if type(record.get("input")) is not list:
-            self._tree.report_field(line, "turn.prompt", "input")
+            # The model is given the prompt by a record of its own, so it has lost nothing.
+            self._tree.report_field(line, "turn.prompt", "input", "info")
         origin = origin_of(record)
         label = input_label(record.get("input"), origin)
         turn = self.announced = Turn(line, time, origin["kind"], label, as_int(record.get("turnId")))

@@ -13,7 +13,8 @@ from vis.render.row import Row, Span, muted
 WHEN = "when".ljust(14)
 SHARE = "share   "
 SPLIT = ("new input", "cached", "output")
-"""The names of the columns of `when`, `share` and `split`."""
+COST = ("not cached", SHARE, *SPLIT)
+"""The names of the columns of `when`, `share`, `split` and `cost`."""
 
 
 class Figure(NamedTuple):
@@ -43,6 +44,8 @@ class Table:
         self.title, self.columns = title, columns
         self.widths = [max(len(name), 6) + 2 for name in columns]
         self.header = self._header(None)
+        self.top_by: Callable[[int], list[Line]] | None = None
+        """For a table that lists only the greatest few: its lines by the column of this index."""
 
     def row(self, label: Sequence[Span] | Callable[[], Sequence[Span]], values: Sequence[Figure]) -> TableRow:
         return TableRow(self, label, values)
@@ -54,8 +57,9 @@ class Table:
     def sorted_by(self, column: str, lines: Sequence[Line]) -> list[Line]:
         """What `with_lines` gave, with the greatest of a column first."""
         header, index = self._header(column), self.columns.index(column)
+        body = self.top_by(index) if self.top_by else lines[1:]
         numbered = [
-            (line.draw.values[index].number, line) for line in lines[1:] if isinstance(line.draw, TableRow)
+            (line.draw.values[index].number, line) for line in body if isinstance(line.draw, TableRow)
         ]
         numbered.sort(key=lambda pair: -pair[0])
         return [header, *(line._replace(header=header) for _, line in numbered)]
@@ -88,6 +92,10 @@ def split(usage: Usage) -> list[Figure]:
         tokens(usage.cache_read),
         output._replace(shown=f"~{output.shown}") if usage.estimated_output else output,
     ]
+
+
+def cost(usage: Usage, whole: Usage) -> list[Figure]:
+    return [tokens(usage.uncached).bold, share(usage.uncached, whole.uncached), *split(usage)]
 
 
 def share(part: float, whole: float) -> Figure:

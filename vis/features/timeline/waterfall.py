@@ -180,12 +180,12 @@ class Waterfall:
         return (times[0][0], max(times[-1][1], times[0][0])) if times else (0, 0)
 
     def _usage(self, turns: list[Turn]) -> Usage:
-        """With their subagents'."""
+        """As `turn_cost`, with the steps' share taken from the track."""
         scene, track, key = self._agent.scene, self._agent.track, attrgetter("turn.shown_line")
         start = bisect_left(track.metered, turns[0].shown_line, key=key)
         own = track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)]
         delegated = [subagent_usage(scene, turn) for turn in turns] if scene.runs else []
-        return total_usage(own + delegated)
+        return total_usage([*own, *map(scene.view.turn_overhead, turns), *delegated])
 
     def _name(self, turns: list[Turn]) -> str:
         ends = [turns[0], turns[-1]] if len(turns) > 1 else turns

@@ -1,89 +1,99 @@
 """What only the journals of two agents together show of a problem."""
 
 from bisect import bisect_right
+from itertools import takewhile
 
 from transcript.history.nodes import Spend
 from transcript.history.recovery import Relief
 from transcript.history.runs import asking_line
 from transcript.usage import total_usage
 from transcript.values import as_text
+from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
 from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.session.costs import run_usage
-from vis.session.problems.model import Finding, Problem, Rule
-from vis.session.problems.passes import Passes, is_open_failure
+from vis.session.passes import passed_elsewhere
+from vis.session.problems.model import Finding, Problem, SubagentRun
 from vis.session.problems.prices import Price
 from vis.session.scene import Scene
 
 END_GRACE_S = 5
 """A request that is under way when its task ends may still be booked."""
 
-SPENT_AFTER_END = Rule("spent_after_end", "warning", "went on after its end", "", lambda scene, nothing: ())
 _RESOLVED = "mcp.server_failure_resolved"
 
 
 def needs_others(problem: Problem) -> bool:
-    return problem.finding.run is not None or problem.code == "mcp_failed" or is_open_failure(problem)
+    return bool(problem.finding.run or problem.finding.call) or problem.code == "mcp_failed"
 
 
-def with_others(scene: Scene, problem: Problem, passes: Passes) -> list[Problem]:
-    """The problem as the other agents complete it, and any that follows from it."""
-    if (owner := scene.peer(problem.agent_id)) is None:
-        return [problem]
-    if is_open_failure(problem):
-        return [problem.relieved(relief) if (relief := passes.relief(scene, problem)) else problem]
-    return _subagent(owner, problem) if problem.finding.run else _server(owner, problem)
+def with_others(scene: Scene, problem: Problem) -> Problem | None:
+    """The problem as the other agents complete it; None if they show that there is none."""
+    owner, run = scene.peer(problem.agent_id), problem.finding.run
+    child = scene.peer(run.agent_id) if run else None
+    if problem.code == "spent_after_end":
+        return _spent_after_end(owner, child, run, problem) if owner and child and run else None
+    if owner is None:
+        return problem
+    if problem.finding.call:
+        return problem.relieved(passed_elsewhere(owner, problem.finding.call))
+    if run:
+        return _ended_run(owner, child, run, problem) if child else problem
+    return problem.relieved(_server_recovery(owner, problem.finding))
 
 
-def _server(owner: Scene, problem: Problem) -> list[Problem]:
+def _server_recovery(owner: Scene, failure: Finding) -> Relief | None:
     """Servers belong to the session, and it may be the main agent that records a recovery."""
     for agent in filter(None, (owner, owner.peer(MAIN))):
-        for line in agent.tree.lines_between(_RESOLVED, problem.line if agent is owner else 0, agent.view.at):
+        for line in agent.tree.lines_between(_RESOLVED, failure.line if agent is owner else 0, agent.view.at):
             record, time = agent.bodies.record(line), agent.bodies.time_at(line)
-            if record.get("serverName") == problem.finding.subject and (
-                agent is owner or time >= problem.finding.time
-            ):
+            if record.get("serverName") == failure.subject and (agent is owner or time >= failure.time):
                 how = as_text(record.get("resolution")) or "resolved"
-                return [
-                    problem.relieved(
-                        Relief(0, f"{how} after {figures.duration(time - problem.finding.time)}")
-                    )
-                ]
-    return [problem]
+                return Relief(0, f"{how} after {figures.duration(time - failure.time)}")
+    return None
 
 
-def _subagent(parent: Scene, problem: Problem) -> list[Problem]:
-    assert problem.finding.run
-    agent_id, line, ended = problem.finding.run
-    if (child := parent.peer(agent_id)) is None:
-        return [problem]
-    late = _spends_after(parent, child, line, ended + END_GRACE_S * 1000) if ended else []
-    wasted = total_usage(spend.usage for spend in late)
-    price = Price(run_usage(parent, agent_id, line).minus(wasted), problem.finding.price.ms)
+def _ended_run(parent: Scene, child: Scene, run: SubagentRun, problem: Problem) -> Problem:
+    late = total_usage(spend.usage for spend in _spends_after(parent, child, run))
+    price = Price(run_usage(parent, run.agent_id, run.line).minus(late), problem.finding.price.ms)
     problem = problem._replace(finding=problem.finding._replace(price=price))
-    latest = parent.tree.task_of_agent.get(agent_id)
+    latest = parent.tree.task_of_agent.get(run.agent_id)
     info = parent.view.task_info(latest) if latest and parent.view.has(latest.line) else None
-    if info and info.state == "completed" and info.call and info.call.line > line:
-        problem = problem.relieved(
+    if info and info.state == "completed" and info.call and info.call.line > run.line:
+        return problem.relieved(
             Relief(0, f"finished when resumed at {parent.view.step_name(info.call.step)}")
         )
-    if not late:
-        return [problem]
-    ms = child.bodies.time_at(late[-1].line) - ended
+    return problem
+
+
+def _spent_after_end(parent: Scene, child: Scene, run: SubagentRun, suspect: Problem) -> Problem | None:
+    if not (late := _spends_after(parent, child, run)):
+        return None
+    usage, line = total_usage(spend.usage for spend in late), (late[0].step or late[0]).line
+    time = child.bodies.time_at(line)
     reason = f"{figures.count(len(late), 'request')} after its task had ended"
-    first = late[0].step or late[0]
-    time = child.bodies.time_at(first.line)
-    found = Finding(first.line, time, problem.finding.subject, reason, price=Price(wasted, ms))
-    return [problem, SPENT_AFTER_END.problem(agent_id, found)]
+    price = Price(usage, max(child.bodies.time_at(late[-1].line) - time, 0))
+    relief = Relief(0, "it cost little") if run.completed and price.weight < 1 else None
+    found = Finding(line, time, suspect.finding.subject, reason, price=price, relief=relief)
+    return suspect._replace(agent_id=run.agent_id, finding=found)
 
 
-def _spends_after(parent: Scene, child: Scene, line: int, time: int) -> list[Spend]:
-    """The requests that a run began after a time. One that was resumed is another run."""
-    ledger, runs = child.tree.ledger, parent.runs.get(child.agent_id, [])
+def _spends_after(parent: Scene, child: Scene, run: SubagentRun) -> list[Spend]:
+    """The requests that a run began after its end. One that was resumed is another run."""
+    if not run.ended:
+        return []
+    ledger, turns, runs = child.tree.ledger, child.tree.turns, parent.runs.get(child.agent_id, [])
 
     def began(spend: Spend) -> int:
         return spend.step.time if spend.step else child.bodies.time_at(spend.line)
 
+    def is_unasked(spend: Spend) -> bool:
+        """A task or cron job of its own can wake it, but a prompt is somebody's wish."""
+        turn = turns.latest(spend.line)
+        return not turn or turn.time <= run.ended or turn.origin in (*TASK_ORIGINS, *CRON_ORIGINS)
+
     stop = ledger.count(child.view.at)
-    later = ledger.values[bisect_right(ledger.values, time, hi=stop, key=began) : stop]
-    return [spend for spend in later if asking_line(runs, child.tree, spend.line) == line]
+    first = bisect_right(ledger.values, run.ended + END_GRACE_S * 1000, hi=stop, key=began)
+    later = (ledger.values[index] for index in range(first, stop))
+    own = takewhile(lambda spend: asking_line(runs, child.tree, spend.line) == run.line, later)
+    return list(filter(is_unasked, own))

@@ -1,6 +1,5 @@
 """The code of every problem that can be found."""
 
-from vis.session.problems.across import SPENT_AFTER_END
 from vis.session.problems.model import Rule
 from vis.session.problems.rules.files import file_rules
 from vis.session.problems.rules.table import journal_rules
@@ -12,7 +11,7 @@ nul_bytes repaired_line result_without_call stray_value unknown_protocol unread_
 
 
 def all_rules() -> list[Rule]:
-    return [*journal_rules(), *file_rules(), SPENT_AFTER_END]
+    return [*journal_rules(), *file_rules()]
 
 
 def all_codes() -> set[str]:

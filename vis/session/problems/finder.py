@@ -10,7 +10,6 @@ from vis.session import undone
 from vis.session.problems.across import needs_others, with_others
 from vis.session.problems.causes import one_for_each_cause
 from vis.session.problems.model import SEVERITIES, Problem
-from vis.session.problems.passes import Passes
 from vis.session.problems.prices import Price, total_price
 from vis.session.problems.scan import Scan
 from vis.session.scene import Scene, SessionFacts
@@ -27,7 +26,6 @@ class SessionProblems:
         self._shared: list[Problem] = []
         """Those of `_found` that other agents' journals complete."""
         self._completed: list[Problem] = []
-        self._passes = Passes()
         self._revision: int | None = None
         self._listed: list[Problem] = []
         self._counted: Counter[str] = Counter()
@@ -41,7 +39,7 @@ class SessionProblems:
             found = self._found
         reached = {peer.agent_id: peer.view.at for peer in scene.peers()}
         known = [each.as_at(at) for each in found if each.was_known(at := reached.get(each.agent_id, -1))]
-        return _settled(scene, known, self._complete(scene, filter(needs_others, known)))
+        return _settled(scene, known, _complete(scene, filter(needs_others, known)))
 
     def counts(self, scene: Scene) -> Counter[str]:
         """The number of problems by severity, with repeats counted once."""
@@ -56,25 +54,19 @@ class SessionProblems:
             if name not in self._agents or self._agents[name].view.tree is not scene.tree:
                 self._agents[name] = Scan(scene)
             changed, now = self._agents[name].advance(scene) or changed, scene
-            if len(self._session.agents) > 1 and self._agents[name].passed:
-                self._take_passes(scene, self._agents[name])
         if now is None or not (changed or revision != self._revision):
             return
         if changed:
             self._found = [problem for each in self._agents.values() for problem in each]
             self._shared = list(filter(needs_others, self._found))
-        completed, self._revision = self._complete(now, self._shared), revision
+        completed, self._revision = _complete(now, self._shared), revision
         if changed or completed != self._completed:
             self._completed, self._listed = completed, _settled(now, self._found, completed)
             self._counted = _by_severity(self._listed)
 
-    def _complete(self, scene: Scene, shared: Iterable[Problem]) -> list[Problem]:
-        return [each for problem in shared for each in with_others(scene, problem, self._passes)]
 
-    def _take_passes(self, scene: Scene, scan: Scan) -> None:
-        for call in scan.passed:
-            self._passes.add(scene, call)
-        scan.passed.clear()
+def _complete(scene: Scene, shared: Iterable[Problem]) -> list[Problem]:
+    return [each for problem in shared if (each := with_others(scene, problem))]
 
 
 def _settled(scene: Scene, found: list[Problem], completed: list[Problem]) -> list[Problem]:

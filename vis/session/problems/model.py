@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from transcript.history.nodes import Call
 from transcript.history.recovery import Relief
 from vis.session.problems.prices import UNPRICED, Price
 
@@ -17,7 +18,7 @@ CHECKPOINTS = "checkpoints of files"
 """As `on`: the line of each, once every agent has been read."""
 
 _SHOWN_SUBJECT = 120
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d+(?:[,.]\d+)*")
 
 
 @lru_cache(1024)
@@ -30,6 +31,7 @@ class SubagentRun(NamedTuple):
     line: int
     """Where its parent asked for it."""
     ended: int
+    completed: bool
 
 
 class Finding(NamedTuple):
@@ -52,6 +54,8 @@ class Finding(NamedTuple):
     until: int = 0
     """The line of the last step of a loop."""
     run: SubagentRun | None = None
+    call: Call | None = None
+    """A failed command that another agent may still make good."""
 
 
 Findings = Iterator[Finding]

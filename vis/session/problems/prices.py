@@ -49,7 +49,8 @@ def price_of(view: View, node: object) -> Price:
         # With no recorded end, its last attempt may be the last that is known of it.
         retries = view.retries(last) if node.time and (last := view.last_step(node)) else ()
         tried = retries[-1].time - node.time if retries else 0
-        return Price(view.turn_usage(node), max(view.turn_duration(node) or 0, tried))
+        usage = total_usage([view.turn_usage(node), view.turn_overhead(node)])
+        return Price(usage, max(view.turn_duration(node) or 0, tried))
     if isinstance(node, Step):
         return Price(view.step_usage(node) or Usage(), step_duration(view, node) or 0)
     if isinstance(node, Call):

@@ -28,8 +28,6 @@ class Scan:
 
     def __init__(self, scene: Scene) -> None:
         self.view = View(scene.tree, 0, running=False)
-        self.passed: dict[Call, None] = {}
-        """The commands that succeeded, for whoever takes them."""
         self._version: object = None
         self._changed = True
         self._checkpoint = 0
@@ -68,9 +66,6 @@ class Scan:
             for frame in step.frames:
                 if isinstance(frame, Call) and frame.line <= view.at:
                     problems += self._apply(scene, Call, frame)
-                    is_new = old.at < frame.result_line <= view.at
-                    if is_new and frame.name == "Bash" and not frame.failure and not frame.links:
-                        self.passed[frame] = None
             self._keep(step, problems)
         for task in set(old.surroundings.unrecorded_tasks).difference(view.surroundings.unrecorded_tasks):
             self._keep(task, [])

@@ -7,8 +7,11 @@ from tests.support import fold, open_session, run, run_json, run_process
 from transcript.history.view import View
 from vis.demo.builder.session import Journal, SessionBuilder, usage
 from vis.features.timeline.overview import Meter
+from vis.features.timeline.rankings import costliest_steps, costliest_turns
+from vis.features.timeline.table import table_of
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.track import Tracker
+from vis.render.row import row_text
 from vis.session.cache import cache_drops, changes_before, pause_before
 
 
@@ -305,3 +308,16 @@ def test_time_adds_up_after_the_clock_went_back(built, moment):
     times = run_json("stats", built.save())["total"]["time"]
     assert times["tool_ms"] == near(180_000)
     assert 180_000 < times["active_ms"] <= times["wall_ms"] < 195_000
+
+
+def test_sorting_a_top_ten_picks_it_anew(built):
+    built.main.turn("Wordy", usage=usage(1, 900))
+    for number in range(12):
+        built.main.turn(f"Costly {number}", usage=usage(5000, 10))
+    overview = Meter().read(open_session(built.save()).present("main"))
+    for ranking in (costliest_turns, costliest_steps):
+        lines = ranking(overview)
+        by_output = table_of(lines[0]).sorted_by("output", lines)
+        assert len(by_output) == len(lines) == 11
+        assert by_output[1].key not in [line.key for line in lines]
+        assert row_text(by_output[1].draw(120)).startswith("t0")

@@ -10,7 +10,7 @@ from vis.session import cache
 from vis.session.problems import across, causes, prices
 from vis.session.problems.codes import all_codes, all_rules
 from vis.session.problems.finder import SessionProblems
-from vis.session.problems.rules import calls, compactions, loops, repeats, steps
+from vis.session.problems.rules import calls, compactions, idle_turns, loops, repeats, steps
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)
@@ -281,7 +281,7 @@ def test_the_page_has_every_code_with_its_severity_and_every_threshold():
     assert rules.items() <= documented.items()
     constants = {
         name: value
-        for module in (cache, across, causes, prices, calls, compactions, loops, repeats, steps)
+        for module in (cache, across, causes, prices, calls, compactions, idle_turns, loops, repeats, steps)
         for name, value in vars(module).items()
     }
     thresholds = {

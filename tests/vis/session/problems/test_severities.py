@@ -46,6 +46,8 @@ def only(built, code):
         (red("pytest"), bash("pytest | tail"), ""),
         (red("make"), bash("make && make install || true"), ""),
         (red("cd app && make"), bash("cd docs && make"), ""),
+        (red("echo x > /etc/hosts"), bash("make"), ""),
+        (red("ls a 2>/dev/null"), bash("make"), "went on at t0.2"),
         (red("ls && make"), bash("ls"), ""),
         (red("git push"), bash("git status"), ""),
     ],
@@ -87,7 +89,11 @@ def test_one_agent_makes_good_what_failed_in_another(built):
     built.agent("agent-0").turn("too early", tools=[bash("make")])
     built.main.turn("test", tools=[red("make")])
     assert warnings(built) == ["tool_error"]
+    assert "✗" in run("show", built.directory).stdout
     built.agent("agent-0").turn("mend", tools=[bash("make")])
+    shown = run("show", built.save()).stdout
+    assert "✗" not in shown
+    assert "passed at agent-0 t1.1" in shown
     assert only(built, "tool_error")["message"].endswith("(passed at agent-0 t1.1)")
 
 
@@ -153,6 +159,85 @@ def test_a_subagent_that_outlives_its_task(built):
     for name in "abc":
         helper.tool(*bash(name), usage=usage(1000))
     assert only(built, "spent_after_end")["usage"] == usage(3000)
+
+
+@pytest.mark.parametrize(("origin", "expected"), [("task", ["spent_after_end"]), ("user", [])])
+def test_a_subagent_that_is_woken_after_it_completed(built, origin, expected):
+    main, helper = built.main, built.agent("agent-0")
+    main.prompt("delegate")
+    main.step()
+    child = main.spawn("agent-0", "Review")
+    helper.turn("Review")
+    main.end_subagent(child)
+    main.end_turn()
+    assert check(built) == []
+    main.wait(60_000)
+    helper.prompt("Its build is over", origin={"kind": origin})
+    helper.tool(*bash("ls"), usage=usage(50_000))
+    helper.end_turn()
+    assert warnings(built) == expected
+
+
+def rounds(times, make):
+    return [use for number in range(times) for use in make(number)]
+
+
+@pytest.mark.parametrize(
+    ("tools", "expected"),
+    [
+        (rounds(8, lambda n: [red("pytest"), bash(f"sed -i s/a/b/ {n}.py")]), []),
+        (rounds(20, lambda n: [bash("git status"), bash(f"git cherry-pick {n}")]), []),
+        (rounds(8, lambda n: [bash("make"), bash(f"./generate {n}")]), []),
+        (rounds(15, lambda n: [bash("make"), bash(f"./generate {n}")]), ["loop"]),
+        (rounds(8, lambda n: [red("sleep 5 && curl api")]), []),
+        (rounds(20, lambda n: [red("sleep 5 && curl api")]), ["loop"]),
+        (rounds(6, lambda n: [bash("pytest", f"3 passed in 0.{n}s"), bash(f"ls {n}")]), ["loop"]),
+        (rounds(4, lambda n: [("Bash", {"command": "cat a", "description": f"Try {n}"}, "a")]), ["loop"]),
+        (rounds(6, lambda n: [("Read", {"path": "a"}, "a"), edit(f"{n}.py")]), ["loop"]),
+    ],
+)
+def test_a_repeat_is_no_loop_while_it_may_have_a_cause(built, tools, expected):
+    built.main.turn("go", tools=[*tools, bash("pytest && sleep 5 && curl api"), bash("sleep 5 && curl api")])
+    assert warnings(built) == expected
+
+
+def test_fewer_failures_each_time_are_progress(built):
+    for left, prompt in enumerate("abcdef"):
+        built.main.turn(prompt, tools=[(*bash("make", f"{9 - left} failed"), True)])
+    assert "loop" not in warnings(built)
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda name: [("UpdateGoal", {"reason": name}, "ok")], ["loop"]),
+        (lambda name: [("TaskOutput", {"task_id": "a"}, "running")], ["loop"]),
+        (lambda name: [("TaskOutput", {"task_id": "a"}, f"built {name}")], []),
+        (lambda name: [("Read", {"path": "PLAN.md"}, "plan"), edit(f"{name}.py")], []),
+    ],
+)
+def test_what_counts_as_work_for_a_goal(built, make, expected):
+    for name in "abcdefgh":
+        built.main.prompt("Go on", origin={"kind": "system_trigger", "name": "goal_continuation"})
+        for use in make(name):
+            built.main.tool(*use)
+        built.main.end_turn()
+    assert warnings(built) == expected
+
+
+def test_falls_of_the_cache_are_one_entry_however_far_it_fell(built):
+    for cached in (19_456, 19_456, 0, 19_456):
+        built.main.turn(f"hit {built.main.line}", usage=usage(1000, 10, 99_000))
+        built.main.turn("miss", usage=usage(101_000 - cached, 10, cached))
+    assert "cache stopped hitting ×4" in run("check", built.save()).stdout
+
+
+def test_a_journal_that_lacks_only_its_header_and_the_text_of_a_prompt_has_notes(built):
+    built.main.turn("go")
+    del next(each for each in built.main.records if each["type"] == "turn.prompt")["input"]
+    del built.main.records[0]
+    found = {each["code"]: each["severity"] for each in check(built)}
+    assert found == {"no_header": "info", "malformed_record": "info"}
 
 
 def with_filler(use, times):

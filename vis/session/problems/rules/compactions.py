@@ -57,11 +57,14 @@ def _why_futile(scene: Scene, line: int, earlier: int) -> str:
         return ""
     record = scene.bodies.record(line)
     before, after = as_int(record.get("tokensBefore")), as_int(record.get("tokensAfter"))
-    if before and after and (before - after) * 100 < before * THRASH_FREED_PERCENT:
-        return f"freed {figures.share(max(before - after, 0) / before)} of {before:,} tokens"
-    if earlier and (steps := _steps_between(scene.view, earlier, line)) <= THRASH_STEPS_BETWEEN:
-        return f"the context was full again by step {steps} after the last one"
-    return ""
+    steps = _steps_between(scene.view, earlier, line)
+    freed = max(before - after, 0) / before if before and after else None
+    is_soon = earlier and steps <= THRASH_STEPS_BETWEEN
+    if not is_soon and (freed is None or freed * 100 >= THRASH_FREED_PERCENT):
+        return ""
+    # Worded alike whichever made it futile, so that a run is one entry.
+    gain = "" if freed is None else f"freed {figures.share(freed)} of {before:,} tokens; "
+    return f"{gain}steps between compactions: {steps:,}"
 
 
 def _steps_between(view: View, after: int, last: int) -> int:

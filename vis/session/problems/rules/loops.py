@@ -15,6 +15,10 @@ LOOP_ROUNDS_WHATEVER_THE_RESULTS = 20
 LONGEST_ROUND = 3
 """In steps."""
 
+BOOKKEEPING_TOOLS = ("GetGoal", "SetGoalBudget", "TodoList", "UpdateGoal")
+ENGINE_ORIGIN = "system_trigger"
+"""Of the turns that a goal or a stop hook starts."""
+
 _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
 _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
 
@@ -59,6 +63,8 @@ def _is_stuck(scene: Scene, steps: list[Step], period: int) -> bool:
         return False
     if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
         return True
+    if any(call.name == "Bash" and waits(call) for call in calls):  # it fails until the thing is ready
+        return False
     outcomes = [[_outcome(scene, call) for call in _calls(step, at)] for step in steps]
     alike = 0
     for earlier, later in zip(outcomes, outcomes[period:], strict=False):

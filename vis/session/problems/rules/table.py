@@ -7,10 +7,12 @@ from transcript.history.view import View
 from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Check, Rule, Severity
 from vis.session.problems.rules import calls, compactions, edits, loops, records, steps, turns
 from vis.session.problems.rules.cache_misses import CacheMisses
+from vis.session.problems.rules.idle_turns import IdleTurns
 from vis.session.problems.rules.repeats import Repeats
 from vis.session.problems.rules.turns import ended_as
 
 _FAILED = ("failed", "timed_out")
+_ENDED = (*_FAILED, "killed", "completed")
 _CALL, _TASK, _TURN, _SUBAGENT = 2, 5, 10, 15
 """The stakes of leaving each of these unfinished."""
 
@@ -28,6 +30,7 @@ def journal_rules() -> tuple[Rule, ...]:
         warning("lost_edit", "edit lost", CHECKPOINTS, edits.lost_edit, _SUBAGENT),
         warning("loop", "loop", Step, loops.loop, _TASK),
         warning("loop", "loop", View, Repeats().check, _TASK),
+        warning("loop", "loop", View, IdleTurns().check, _TASK),
         warning("provider_retry", "request retried", Step, steps.provider_retry),
         warning("context_overflow", "request refused as too long", Step, steps.context_overflow),
         warning("step_error", "request failed", Step, steps.step_error),
@@ -45,6 +48,8 @@ def journal_rules() -> tuple[Rule, ...]:
         warning("prompt_refused", "prompt blocked", Marker, turns.refused_prompt, _CALL),
         warning("subagent_failed", "subagent failed", Task, ended_as(*_FAILED, subagent=True), _SUBAGENT),
         warning("task_failed", "task failed", Task, ended_as(*_FAILED, subagent=False), _TASK),
+        # Each run that ended is only a suspect, until `across` has read the subagent's journal.
+        warning("spent_after_end", "went on after its end", Task, ended_as(*_ENDED, subagent=True)),
         note("task_killed", "task killed", Task, ended_as("killed")),
         warning("task_lost", "task lost", Task, ended_as("lost"), _TASK),
         warning("compaction_failed", "compaction failed", cancel, compactions.failed_compaction, _CALL),

@@ -111,8 +111,8 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
     reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
     found = Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
     ended = 0 if info.state == "lost" else info.ended
-    run = SubagentRun(info.agent_id, (info.call or task).line, ended) if info.agent_id else None
-    return found._replace(price=Price(ms=ended and (info.duration or 0)), run=run)
+    run = SubagentRun(info.agent_id, (info.call or task).line, ended, info.state == "completed")
+    return found._replace(price=Price(ms=ended and (info.duration or 0)), run=run if info.agent_id else None)
 
 
 def _task_relief(view: View, task: Task, info: TaskInfo) -> Relief | None:

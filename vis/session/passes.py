@@ -1,0 +1,75 @@
+"""Whether a failed call was made good by any agent, as one agent's fix can mend another's command."""
+
+import threading
+from bisect import bisect_right, insort
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from transcript.history.nodes import Call
+from transcript.history.recovery import Relief, recovery_of
+from transcript.history.tree import Tree
+from transcript.wire.commands import Proof, proofs_of, what_it_proves
+from transcript.wire.messages import LABEL_LENGTH
+from vis.session.scene import Scene, SessionFacts
+
+
+class _Pass(NamedTuple):
+    agent_id: str
+    tree: Tree
+    call: Call
+
+
+class _Passes:
+    """The commands that succeeded in a session, in order of time."""
+
+    def __init__(self) -> None:
+        self.by_proof: dict[Proof, list[_Pass]] = {}
+        self._taken: dict[str, tuple[Tree, int]] = {}
+        self._revision = -1
+
+    def catch_up(self, session: SessionFacts) -> None:
+        if self._revision == (revision := session.revision):
+            return
+        self._revision = revision
+        for scene in filter(None, [agent.scene for agent in session.agents.values()]):
+            tree, taken = self._taken.get(scene.agent_id, (None, 0))
+            taken *= tree is scene.tree
+            calls = scene.tree.passed[taken:]
+            self._taken[scene.agent_id] = scene.tree, taken + len(calls)
+            for call in calls:
+                for proof in what_it_proves(call.label) if _is_whole(call.label) else ():
+                    known = self.by_proof.setdefault(proof, [])
+                    insort(known, _Pass(scene.agent_id, scene.tree, call), key=_time)
+
+
+_BY_SESSION: WeakKeyDictionary[SessionFacts, _Passes] = WeakKeyDictionary()
+_LOCK = threading.Lock()
+
+
+def made_good(scene: Scene, failed: Call) -> Relief | None:
+    return recovery_of(scene.view, failed) or passed_elsewhere(scene, failed)
+
+
+def passed_elsewhere(scene: Scene, failed: Call) -> Relief | None:
+    """Where another agent that is loaded later ran the same command with success."""
+    if failed.name != "Bash" or not failed.failure or scene.session.loaded_count < 2:
+        return None
+    with _LOCK:
+        index = _BY_SESSION.setdefault(scene.session, _Passes())
+        index.catch_up(scene.session)
+        for proof in proofs_of(failed.label) if _is_whole(failed.label) else ():
+            passes = index.by_proof.get(proof, [])
+            for later in range(bisect_right(passes, failed.result_time, key=_time), len(passes)):
+                agent_id, tree, call = passes[later]
+                agent = scene.peer(agent_id) if agent_id != scene.agent_id else None
+                if agent and agent.tree is tree and agent.view.has(call.result_line):
+                    return Relief(0, f"passed at {agent_id} {agent.view.step_name(call.step)}")
+    return None
+
+
+def _is_whole(label: str) -> bool:
+    return 0 < len(label) < LABEL_LENGTH
+
+
+def _time(each: _Pass) -> int:
+    return each.call.time
