@@ -30,7 +30,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
     if isinstance(entry, Turn):
         return turn_row(scene, entry)
     if isinstance(entry, Step):
-        return _step_row(view, entry)
+        return _step_row(scene, entry)
     if isinstance(entry, Call):
         return call_row(scene, entry)
     if isinstance(entry, Reply):
@@ -101,12 +101,23 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
     )
 
 
-def _step_row(view: View, step: Step) -> Row:
+def _refusal(scene: Scene, step: Step) -> str:
+    from vis.session.problems.rules.steps import overflow_of
+
+    if not (found := overflow_of(scene, step)):
+        return ""
+    return f"  refused as too long{' (inferred)' if found.reason.startswith('inferred') else ''}"
+
+
+def _step_row(scene: Scene, step: Step) -> Row:
+    view = scene.view
     state, usage, ended = view.step_state(step), view.step_usage(step), view.has(step.end_line)
     left: list[Span] = [muted(f"step {step.ordinal}")]
     if state != "completed":
         glyph, style = state_mark(state)
         left.append((f"  {glyph} {state}", style))
+    if state != "running" and not (usage and usage.total):
+        left.append((_refusal(scene, step), WARN))
     if ended and step.finish not in _PLAIN_FINISHES:
         left.append((f"  stopped: {step.finish}", WARN))
     cached = figures.cached(usage) if usage else ""

@@ -200,7 +200,9 @@ def test_a_request_refused_as_too_long_is_an_overflow_and_no_retry(home, generat
     finish(main)
     assert found(built, "context_overflow") == [("main", "t0.1", "request refused as too long: 300k of 256k")]
     assert found(built) == found(built, "step_error") == []
+    assert run("show", built.directory).stdout.count("refused as too long  ") == 1
     [(_, at, message)] = found(without_log(built), "context_overflow")
+    assert "refused as too long (inferred)" in run("show", built.directory).stdout
     assert (at, "inferred" in message, found(built)) == ("t0.1", True, [])
 
 

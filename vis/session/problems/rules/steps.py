@@ -67,7 +67,7 @@ def _failed_with(view: View, step: Step) -> Relief | None:
 
 
 def context_overflow(scene: Scene, step: Step) -> Findings:
-    if found := _overflow(scene, step):
+    if found := overflow_of(scene, step):
         view = scene.view
         answered = view.has(step.end_line) and step.finish not in ("error", "interrupted")
         relief = Relief(step.end_line, "got through after a compaction") if answered else moved_on(view, step)
@@ -77,7 +77,7 @@ def context_overflow(scene: Scene, step: Step) -> Findings:
 def step_error(scene: Scene, step: Step) -> Findings:
     """A failed request, unless a retry, an overflow or the failure of its turn says more."""
     view = scene.view
-    if step.finish != "error" or not view.has(step.end_line) or _overflow(scene, step):
+    if step.finish != "error" or not view.has(step.end_line) or overflow_of(scene, step):
         return
     if any(each.ends_step for each in view.retries(step)):
         return
@@ -87,7 +87,7 @@ def step_error(scene: Scene, step: Step) -> Findings:
         yield Finding(step.end_line, step.end_time, reason=reason, relief=moved_on(view, step))
 
 
-def _overflow(scene: Scene, step: Step) -> Finding | None:
+def overflow_of(scene: Scene, step: Step) -> Finding | None:
     view, turn = scene.view, step.turn
     if step.first_token_ms is not None and step.finish != "error":
         return None
@@ -144,7 +144,7 @@ def unfinished_step(scene: Scene, step: Step) -> Findings:
         return
     unanswered = any(isinstance(each, Call) and not view.has(each.result_line) for each in step.frames)
     ended_turn = step is view.last_step(step.turn) and view.turn_state(step.turn) != "completed"
-    if not unanswered and not ended_turn and not _overflow(scene, step):
+    if not unanswered and not ended_turn and not overflow_of(scene, step):
         yield Finding(
             step.line, step.time, known=step.turn.superseded_line or ONLY_NOW, relief=moved_on(view, step)
         )
