@@ -15,7 +15,7 @@ from transcript.wire.messages import (
     text_of,
     typed_text,
 )
-from transcript.wire.rewrites import displayed
+from transcript.wire.rewrites import as_ran
 
 _REVIEW = ("decision", "risk", "reason", "failureKind", "model", "durationMs")
 _TIMING = (
@@ -85,7 +85,7 @@ def call(bodies: Bodies, tree: Tree, node: Call, request_line: int, result_line:
     rewritten = node.rewritten if node.call_line <= request_line else ()
     fields = {} if arguments is None else {"input": arguments}
     if rewritten:
-        fields["rewrittenInput"] = {name: displayed(node.name, name, display) for name in rewritten}
+        fields["rewrittenInput"] = as_ran(node.name, rewritten, display)
     if REVIEW_RECORD in tree.lines_of and (
         review := review_of(View(tree, max(request_line, result_line), running=True), bodies, node)
     ):

@@ -39,6 +39,11 @@ def displayed(tool: str, name: str, display: Json) -> object:
     return detail[1] if detail else None
 
 
+def as_ran(tool: str, rewritten: tuple[str, ...], display: Json) -> Json:
+    """The values with which the rewritten arguments ran."""
+    return {name: displayed(tool, name, display) for name in rewritten}
+
+
 class Rewrites:
     """Finds rewritten arguments for the fold. A difference that can have another cause is none."""
 

@@ -9,7 +9,7 @@ from transcript.history.nodes import Call, Marker
 from transcript.registry import RendererRegistry
 from transcript.values import Json, as_dict, as_text
 from transcript.wire.messages import text_of
-from transcript.wire.rewrites import displayed
+from transcript.wire.rewrites import as_ran
 from vis.render.blocks import Block, Heading, Passage, note, readable
 from vis.render.row import LIVE, Span, level_style
 from vis.session.scene import Scene
@@ -33,8 +33,7 @@ class ToolRenderer:
     @cached_property
     def arguments(self) -> Json:
         """The arguments that ran."""
-        ran = {name: displayed(self.call.name, name, self.request.display) for name in self.rewritten}
-        return as_dict(self.request.arguments) | ran
+        return as_dict(self.request.arguments) | as_ran(self.call.name, self.rewritten, self.request.display)
 
     @cached_property
     def result(self) -> Result:

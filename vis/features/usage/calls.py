@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Call, calls_of
 from transcript.history.phases import run_time
-from transcript.values import Json, iso_time
+from transcript.values import Json, as_dict, iso_time
+from transcript.wire.rewrites import as_ran
 from vis.disk.locate import SessionSource
 from vis.disk.summaries import HomeScan
 from vis.disk.survey.period import Period
@@ -71,6 +72,8 @@ def _is_damaged(scene: Scene) -> bool:
 
 def _call_json(scene: Scene, call: Call, *, inherited: bool) -> Json:
     view = scene.view
+    asked, display, _ = scene.bodies.request(call, view.at)
+    ran = as_ran(call.name, call.rewritten, display)
     return {
         "session_id": scene.session.id,
         "agent_id": scene.agent_id,
@@ -78,7 +81,8 @@ def _call_json(scene: Scene, call: Call, *, inherited: bool) -> Json:
         "line": int(call.line),
         "time": iso_time(call.time),
         "tool": call.name,
-        "input": scene.bodies.request(call, view.at).arguments,
+        "input": as_dict(asked) | ran if ran else asked,
+        "asked": asked if ran else None,
         "state": view.call_state(call),
         "duration_ms": run_time(view, call),
         "undone": is_undone(scene, scene.agent_id, call.line),

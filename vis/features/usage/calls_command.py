@@ -63,7 +63,7 @@ def _print(calls: Iterable[Json], *, as_json: bool, with_session: bool) -> None:
 
 
 def _row(call: Json, *, with_session: bool) -> "Row":
-    from vis.render.row import BAD, BRANCH, NAME, Row, muted, state_mark
+    from vis.render.row import BAD, BRANCH, NAME, WARN, Row, muted, state_mark
 
     time = figures.clock(epoch_ms(call["time"]) or 0, date=True)
     session = f"{short_id(call['session_id'])} " * with_session
@@ -78,6 +78,7 @@ def _row(call: Json, *, with_session: bool) -> "Row":
             (f"  {call['error']}" if call["error"] else "", BAD),
         ],
         [
+            ("rewritten by a hook" if call["asked"] else "", WARN),
             ("undone" * call["undone"], BRANCH),
             muted("inherited" * call["inherited"]),
             muted("" if call["duration_ms"] is None else figures.duration(call["duration_ms"])),

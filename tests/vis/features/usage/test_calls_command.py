@@ -64,3 +64,17 @@ def test_what_a_fork_inherited_is_listed_once_over_a_home(home):
     built.main.turn("own", tools=[bash("own")])
     assert [call["inherited"] for call in calls(built.save())] == [True, False]
     assert commands("--home", home) == ["shared", "own"]
+
+
+def test_a_rewritten_call_is_listed_as_it_ran(built):
+    built.main.turn("go", tools=[bash("rm a"), bash("ls")])
+    directory = built.save()
+    records = [json.loads(line) for line in built.wire().read_text().splitlines()]
+    call = next(each["event"] for each in records if each.get("event", {}).get("type") == "tool.call")
+    call["display"] = {"kind": "command", "command": "trash a"}
+    built.wire().write_text("".join(json.dumps(each) + "\n" for each in records))
+    assert [(each["input"], each["asked"]) for each in calls(directory)] == [
+        ({"command": "trash a"}, {"command": "rm a"}),
+        ({"command": "ls"}, None),
+    ]
+    assert run("calls", directory).stdout.count("rewritten by a hook") == 1
