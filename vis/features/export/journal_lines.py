@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from transcript.values import Json, as_dict, dump_json
+from transcript.values import Json, as_dict
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
 from transcript.wire.damage import INVALID_UTF8, MAX_LINE_BYTES, STRAY, Salvage, salvage, squeeze_nuls
 from vis.features.export.scrubber import Scrubber
@@ -63,7 +63,7 @@ def _by_reply(lines: Iterable[Line]) -> Iterator[list[Line]]:
 
 
 def _scrubbed(line: Line, scrubber: Scrubber) -> bytes:
-    damage, records = line.found.damage, [dump_json(scrubber.record(each)) for each in line.found.records]
+    damage, records = line.found.damage, [scrubber.line(each) for each in line.found.records]
     if damage is None:
         return b"".join(records)
     if damage is INVALID_UTF8:

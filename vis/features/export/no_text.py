@@ -14,7 +14,7 @@ from vis.disk.files import SessionFiles
 from vis.disk.log import LogEntry, parse_log
 from vis.disk.media import LEFT_OUT
 from vis.features.export import vocabulary as allowed
-from vis.features.export.scrubber import Scrubber
+from vis.features.export.scrubber import HASH_FIELDS, Scrubber
 
 _LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
 _LOG_MESSAGES = (
@@ -104,7 +104,7 @@ class NoText(Scrubber):
             return "\n".join(self._outline(value))
         if key == "url" and not is_payload:
             return LEFT_OUT
-        if key in ("sha256", "contentHash") and value in self.new_hashes:
+        if key in HASH_FIELDS and value in self.new_hashes:
             return self.new_hashes[value]
         if key in allowed.PATH_FIELDS and not allowed.is_structural(key, value):
             return self._path(value)

@@ -4,15 +4,19 @@ import re
 from collections import Counter
 from typing import Any
 
-from transcript.values import MAX_WRITTEN_DEPTH, Json
+from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json
 from transcript.wire.messages import MEDIA_KEYS
 from vis.disk.media import LEFT_OUT
 
+_IMAGE_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
+_IMAGE_SIGNS = (";base64,", *_IMAGE_STARTS)
 _ENCODED_IMAGE = re.compile(
-    r"data:(?:image|audio|video)/[\w.+-]{1,40};base64,[\w+/=]+|(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR)[\w+/=]{64,}"
+    rf"data:(?:image|audio|video)/[\w.+-]{{1,40}};base64,[\w+/=]+|(?:{'|'.join(_IMAGE_STARTS)})[\w+/=]{{64,}}"
 )
 _MEDIA_HOLDERS = frozenset(MEDIA_KEYS.values())
-_HASHES = ("sha256", "contentHash")
+HASH_FIELDS = ("sha256", "contentHash")
+SIGNS = (*_IMAGE_SIGNS, *_MEDIA_HOLDERS, *HASH_FIELDS)
+"""`Scrubber` itself changes nothing that holds none of these."""
 
 
 class Scrubber:
@@ -27,6 +31,9 @@ class Scrubber:
     def record(self, record: Any) -> Any:
         """A record, or the content of a JSON file."""
         return self.value(record)
+
+    def line(self, record: Json) -> bytes:
+        return dump_json(self.record(record))
 
     def text(self, text: str) -> str:
         return self.without_images(text)
@@ -58,12 +65,12 @@ class Scrubber:
         if type(value) is dict:
             scrubbed = {self.key(name): self.value(item, name, depth + 1) for name, item in value.items()}
             return scrubbed | self._media(value.get("url")) if key in _MEDIA_HOLDERS else scrubbed
-        if key in _HASHES and value in self.new_hashes:
+        if key in HASH_FIELDS and value in self.new_hashes:
             return self.new_hashes[value]
         return self.field(key, value)
 
     def without_images(self, text: str) -> str:
-        if self.images or len(text) < 24:
+        if self.images or not any(map(text.__contains__, _IMAGE_SIGNS)):
             return text
         text, count = _ENCODED_IMAGE.subn("[image left out]", text)
         self.has_dropped_media |= count > 0

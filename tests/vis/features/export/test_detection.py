@@ -20,7 +20,10 @@ def masked(*values):
     for value in values:
         survey.value(value)
     masking = Masking(survey.secrets, images=False)
-    return [masking.value(value) for value in values]
+    results = [masking.value(value) for value in values]
+    # A journal's line is left unread if one search finds nothing in it.
+    assert [json.loads(masking.line({"output": value}))["output"] for value in values] == results
+    return results
 
 
 @pytest.mark.parametrize(
@@ -291,6 +294,15 @@ def test_json_inside_a_text_is_masked_however_it_is_escaped():
     inside, said = masked(text, "a&b-c or 482913")
     assert all(value.startswith("[masked-") for value in json.loads(inside).values())
     assert said.count("[masked-") == 2
+
+
+def test_a_secret_between_the_parts_of_one_message_is_masked():
+    parts = [{"type": "text", "text": text} for text in ("try sword", "fish")]
+    assert "sword" not in str(masked("PASSWORD=swordfish", parts, json.dumps(parts))[1:])
+
+
+def test_a_text_is_secret_by_its_name_although_it_was_seen_without():
+    assert masked("swordfish", {"password": "swordfish"})[0] == "[masked-assignment-1]"
 
 
 def test_a_private_key_with_an_odd_body_is_masked():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
+from itertools import groupby
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -25,7 +26,7 @@ _CODE_STYLES = (
     (Name.Tag, "blue"),
 )
 _DIFF_STYLES = {"+": "added", "-": "removed", "@": "hunk"}
-_HIGHLIGHTED_IN_ALL = 500_000
+_HIGHLIGHTED_IN_ALL = 200_000
 """Characters. Highlighting is slow, so far down a long page only short passages get it."""
 
 
@@ -89,12 +90,13 @@ class BlockWriter:
         return f"<pre>\n{self._code(passage.text, passage.language)}</pre>"
 
     def _code(self, text: str, language: str) -> str:
-        if not language or len(text) > self._may_highlight // 25:
+        if not language or len(text) > self._may_highlight // 10:
             return escape(text, quote=False)
         self._may_highlight -= len(text)
         tokens = lexer_for(language).get_tokens(text)
+        runs = groupby(tokens, lambda token: _code_style(token[0]))
         return "".join(
-            _styled(escape(piece, quote=False), _code_style(kind)) for kind, piece in tokens
+            _styled(escape("".join(piece for _, piece in run), quote=False), style) for style, run in runs
         ).rstrip("\n")
 
     def _fenced(self, text: str, language: str, attributes: str) -> str:

@@ -4,28 +4,48 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
 from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.catalogue import is_known
 from transcript.wire.messages import parse_arguments
-from vis.features.export.scrubber import Scrubber
+from vis.features.export.scrubber import SIGNS, Scrubber
 from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
 from vis.features.export.secrets.found import ASSIGNMENT, Secret
 from vis.features.export.secrets.masks import Masks
 from vis.features.export.secrets.survey import as_shown
 from vis.features.export.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_structural
 
-_SHORT = 64
+_SHORT = 256
+_DISGUISES = ("\\u", "\\/")
+"""In a record's JSON, these stand for a colour code, a NUL, or an escape in JSON that is inside a string."""
+_PART_TEXTS = ((b'"text":', b'"text\\'), (b'"think":', b'"think\\'))
 
 
 class Masking(Scrubber):
     def __init__(self, secrets: Iterable[Secret], *, images: bool) -> None:
         super().__init__(images=images)
         self._masks = Masks(secrets)
-        self._short_text = lru_cache(1 << 14)(self._text)
+        self._short_field = lru_cache(1 << 14)(self._field)
         self.counts = self._masks.counts
+        signs = [sign.encode() for sign in (*self._masks.signs(), *SIGNS, *_DISGUISES)]
+        self._signs = BytesAhoCorasick(signs, implementation=Implementation.ContiguousNFA)
+
+    def line(self, record: Json) -> bytes:
+        dumped = dump_json(record)
+        return super().line(record) if self._may_change(dumped) else dumped
 
     def text(self, text: str) -> str:
-        return self._short_text(text) if len(text) <= _SHORT else self._text(text)
+        text = self.without_images(text)
+        shown = as_shown(text)
+        if shown != text and self._masks.spans(shown):
+            text = shown
+        masked = self._masks.masked(text)
+        if text.startswith(("{", "[")) and (inner := parse_arguments(text)) is not text:
+            # JSON may escape any character, and its names tell of values that are too short to look for.
+            inner = self.value(inner)
+            return masked if parse_arguments(masked) == inner else dump_json(inner).decode()
+        return masked
 
     def name(self, name: str) -> str:
         return name if name in LAYOUT or _is_of_the_format("id", name) else self.text(name)
@@ -38,10 +58,7 @@ class Masking(Scrubber):
             return (
                 self._masks.label(Secret(ASSIGNMENT, str(value))) if is_secret_number(key, value) else value
             )
-        masked = self.text(value)
-        if masked == value:
-            return self._masks.label(Secret(ASSIGNMENT, value)) if is_secret_pair(key, value) else masked
-        return value if _is_of_the_format(key, value) else masked
+        return self._short_field(key, value) if len(value) <= _SHORT else self._field(key, value)
 
     def parts(self, parts: list[Json]) -> None:
         for kind in ("text", "think"):
@@ -51,17 +68,17 @@ class Masking(Scrubber):
                 for part, piece in zip(holders, self._masks.masked_pieces(pieces, spans), strict=True):
                     part[kind] = piece
 
-    def _text(self, text: str) -> str:
-        text = self.without_images(text)
-        shown = as_shown(text)
-        if shown != text and self._masks.spans(shown):
-            text = shown
-        masked = self._masks.masked(text)
-        if text.startswith(("{", "[")) and (inner := parse_arguments(text)) is not text:
-            # JSON may escape any character, and its names tell of values that are too short to look for.
-            inner = self.value(inner)
-            return masked if parse_arguments(masked) == inner else dump_json(inner).decode()
-        return masked
+    def _may_change(self, dumped: bytes) -> bool:
+        """Most records hold nothing to mask, which one search tells. Parts may hold it between them."""
+        return bool(self._signs.find_matches_as_indexes(dumped)) or any(
+            dumped.count(plain) + dumped.count(nested) > 1 for plain, nested in _PART_TEXTS
+        )
+
+    def _field(self, key: str, value: str) -> str:
+        masked = self.text(value)
+        if masked == value:
+            return self._masks.label(Secret(ASSIGNMENT, value)) if is_secret_pair(key, value) else masked
+        return value if _is_of_the_format(key, value) else masked
 
 
 def _is_of_the_format(key: str, value: str) -> bool:

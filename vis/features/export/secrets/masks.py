@@ -24,6 +24,7 @@ _MOST_SHARERS = 3
 _LONGEST = 256
 _WORD = re.compile(r"[A-Za-z]{1,15}|\d+|.{1,7}", re.S)
 _ENDS_AN_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2}|\\u[0-9a-f]{4})\Z")
+_ESCAPED_IN_JSON = re.compile(r'["\\\0-\x1f]')
 _CUT = re.compile(r"…|\.\.\.|\s*\Z|\s*\[")
 
 
@@ -54,6 +55,10 @@ class Masks:
         self._labels: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         """By kind, the different values that have been masked."""
+
+    def signs(self) -> set[str]:
+        """Of each form, the longest stretch that JSON writes as it is, at any depth of nesting."""
+        return {max(_ESCAPED_IN_JSON.split(text), key=len) or "\\" for text in self._texts}
 
     def masked(self, text: str) -> str:
         spans = self.spans(text)

@@ -1,26 +1,37 @@
 """The secrets that a text shows by itself. The rules run on RE2, so that time stays linear in any text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import re2
 
 from vis.features.export.secrets import key_shapes, logins, named
 from vis.features.export.secrets.found import Secret
+from vis.features.export.secrets.secret_files import MAY_QUOTE_A_FILE, quoted_file_secrets
+from vis.features.export.secrets.user_names import MAY_HOLD_A_HOME, user_names
 
 _RULES = (*key_shapes.RULES, *logins.RULES, *named.RULES)
+_SEARCHES: list[tuple[str, Callable[[str], Iterator[Secret]]]] = [
+    (MAY_QUOTE_A_FILE, quoted_file_secrets),
+    (MAY_HOLD_A_HOME, user_names),
+]
+"""Each goes through the whole text, if its pattern matches."""
 _LONG_VALUE = 500
 """Inside a longer one, the same pattern is not looked for again."""
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
     for index in sorted(_SIEVE.Match(text) or ()):
-        read, reached = _RULES[index][1], 0
-        for match in _PATTERNS[index].finditer(text):
-            for secret in read(text, match) if match.start() >= reached else ():
-                yield secret
-                if len(secret.value) > _LONG_VALUE:
-                    reached = match.start() + len(secret.value)
+        yield from _by_rule(text, index) if index < len(_RULES) else _SEARCHES[index - len(_RULES)][1](text)
+
+
+def _by_rule(text: str, index: int) -> Iterator[Secret]:
+    read, reached = _RULES[index][1], 0
+    for match in _PATTERNS[index].finditer(text):
+        for secret in read(text, match) if match.start() >= reached else ():
+            yield secret
+            if len(secret.value) > _LONG_VALUE:
+                reached = match.start() + len(secret.value)
 
 
 def _sieve() -> Any:
@@ -28,7 +39,7 @@ def _sieve() -> Any:
     options = re2.Options()
     options.max_mem = 64 << 20
     sieve = re2.Set.SearchSet(options)
-    for pattern, _ in _RULES:
+    for pattern, _ in (*_RULES, *_SEARCHES):
         sieve.Add(pattern)
     sieve.Compile()
     return sieve

@@ -16,6 +16,7 @@ _FILE_NAME = (
     r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
     r"|run/secrets/[\w.-]+)"
 )
+MAY_QUOTE_A_FILE = rf"(?im)(?:^|[/\\ ]){_FILE_NAME}(?:\.bak|\.old|~)?(?:[\s:-]|$)"
 _TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
 _SECRET_PATH = re.compile(rf"(?:^|[/\\]){_TEMPLATE}{_FILE_NAME}(?:\.bak|\.old|~)?\Z", re.I)
 _NOT_A_FILE = r"(?!(?:process|meta|import\.meta|os|self|this)\.)"
@@ -32,7 +33,6 @@ _PRINTS_A_VARIABLE = re.compile(r"""\b(?:printenv |echo (?:-n )?"?\$\{?)(\w+)\}?
 _SED = re.compile(r"\bs([/|#])(.*?)\1(.*?)\1")
 _ECHO_TO_FILE = re.compile(r"""\b(?:echo|printf)(?: -n)? ["']?([^\s"'$%]+)["']? *>>? *([^\s;&|]+)""")
 _SHELL_WORD = re.compile(r"""\d?>>?&?\s*[^\s;|&]+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&<]+""")
-_MAY_NAME_ONE = re.compile(r"\.env|\.pem|\.key|rc[:-]|secret|credentials|\.tfvars|\.vars")
 _FOUND_IN = re.compile(r"((?:[A-Z]:)?[^:]{1,512}(?=:\d+:)|[^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
 _DIFF_OF = re.compile(r"(?:\+\+\+|---|==>) (?!/dev/null)(\S+)")
 _NUMBERED_HIT = re.compile(r"\d+[:-](.*)")
@@ -133,7 +133,7 @@ def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
 def quoted_file_secrets(text: str) -> Iterator[Secret]:
     """From the lines that a search or a diff says come from a secret file."""
     in_diff, is_under_its_name = Exposure.NONE, False
-    for line in text.split("\n") if _MAY_NAME_ONE.search(text) else ():
+    for line in text.split("\n"):
         if is_under_its_name and (numbered := _NUMBERED_HIT.match(line)):
             yield from _line_secrets(numbered[1])
             continue

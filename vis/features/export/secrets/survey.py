@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from html import unescape
+from itertools import filterfalse
 from urllib.parse import unquote
 
 from transcript.values import Json, as_dict, as_dicts, as_text
@@ -11,7 +13,7 @@ from transcript.wire.messages import origin_of, parse_arguments, shell_text, tex
 from transcript.wire.subagent_results import result_fields
 from transcript.wire.texts import with_whole_replies
 from vis.disk.files import SessionFiles
-from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
+from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair, secrecy
 from vis.features.export.secrets.found import ASSIGNMENT, HEADER, Secret, decoded, secret_after
 from vis.features.export.secrets.patterns import secrets_in
 from vis.features.export.secrets.secret_files import (
@@ -21,17 +23,20 @@ from vis.features.export.secrets.secret_files import (
     exposure_of_command,
     file_secrets,
     is_secret_file,
-    quoted_file_secrets,
 )
 from vis.features.export.secrets.user_names import user_names
+from vis.features.export.vocabulary import FIELDS
 from vis.render.sanitise import plain
 
 _OWN_PATHS = frozenset(("cwd", "workDir", "homedir", "workspaceDir", "originCwd", "path", "systemPrompt"))
+_HEADERS = ("authorization", "cookie")
+_HELD = ("data", "stringData")
 _FILE_CONTENT = ("content", "old_string", "new_string", "before", "after")
 _ESCAPE = re.compile(r'\\{1,8}([nrt"/])')
 _CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
 _HEADER_NAME = re.compile(r"authorization|cookie|x-[\w-]+", re.I)
 _URL_ESCAPE = re.compile(r"%(?:3[ADad]|2[Ff]|5[Cc])")
+_MOST_SEEN = 1 << 16
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
 _APART = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
@@ -50,6 +55,8 @@ class Survey:
         """Backups and moved results by path, and task output by task id."""
         self._exposing_calls: dict[str, Exposure] = {}
         self._last_shell = Exposure.NONE
+        self._seen: set[int] = set()
+        """The hashes of texts that have been searched: a journal says most things twice or more."""
 
     def journal(self, agent_folder: str, records: Iterable[Json]) -> None:
         """Journals come before the other files, of which they say what they hold."""
@@ -75,43 +82,50 @@ class Survey:
             if call_id in self._exposing_calls:
                 self._exposed(text.replace('"', "\n"), Exposure.SOME)
 
-    def _own_path(self, path: str) -> None:
-        self._add(user_names(path, own=True))
-
     def value(self, value: object) -> None:
         """Any JSON."""
         texts: list[str] = []
         waiting = [("", value)]
         while waiting:
             name, each = waiting.pop()
-            if type(each) is dict:
-                texts += each
+            if type(each) is str:
+                if _is_telling(name) and (seen := hash((name, each))) not in self._seen:
+                    self._seen.add(seen)
+                    self._named_text(name, each)
+                if (seen := hash(each)) in self._seen:
+                    continue
+                self._seen.add(seen)
+                if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
+                    waiting.append(("", inner))
+                else:
+                    texts.append(each)
+            elif type(each) is dict:
+                texts += filterfalse(FIELDS.__contains__, each)
                 waiting += each.items()
                 if "value" in each:
                     waiting.append((as_text(each.get("name") or each.get("key")), each["value"]))
                 if each.get("kind") == "Secret":
-                    held = as_dict(each.get("data")) | as_dict(each.get("stringData"))
-                    waiting += [("secret", item) for item in held.values()]
+                    waiting += [("secret", held) for key in _HELD for held in as_dict(each.get(key)).values()]
             elif type(each) is list:
                 waiting += [(name, item) for item in each]
                 if len(each) > 1:
                     texts += _joined(each)
                 if len(each) == 2 and _HEADER_NAME.fullmatch(as_text(each[0])):
                     waiting.append((each[0], each[1]))
-            elif is_secret_number(name, each):
+            elif _is_telling(name) and is_secret_number(name, each):
                 self._add([secret_after(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
-            elif type(each) is str:
-                if is_secret_pair(name, each):
-                    self._add([secret_after(ASSIGNMENT, f'{name}": "', each)])
-                elif name in _OWN_PATHS:
-                    self._own_path(each)
-                elif name.lower().endswith(("authorization", "cookie")):
-                    self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {each}"))
-                if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
-                    waiting.append(("", inner))
-                else:
-                    texts.append(as_shown(each))
-        self._text(_APART.join(texts))
+        if texts:
+            self._text(_APART.join(map(as_shown, texts)))
+        if len(self._seen) > _MOST_SEEN:
+            self._seen.clear()
+
+    def _named_text(self, name: str, text: str) -> None:
+        if is_secret_pair(name, text):
+            self._add([secret_after(ASSIGNMENT, f'{name}": "', text)])
+        elif name in _OWN_PATHS:
+            self._add(user_names(text, own=True))
+        elif name.lower().endswith(_HEADERS):
+            self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {text}"))
 
     def _with_value_read(self, record: Json) -> Json:
         self.value(record)
@@ -127,8 +141,6 @@ class Survey:
             forms.append(unquote(text))
         for form in dict.fromkeys(forms):
             self._add(secrets_in(form))
-            self._add(quoted_file_secrets(form))
-            self._add(user_names(form))
 
     def _add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
@@ -201,6 +213,12 @@ class Survey:
             self._exposed(unescape(without_tags(text.partition("<bash-stderr>")[0])), self._last_shell)
 
 
+@lru_cache(4096)
+def _is_telling(name: str) -> bool:
+    """Whether a field's name says anything about its text."""
+    return bool(secrecy(name)) or name in _OWN_PATHS or name.lower().endswith(_HEADERS)
+
+
 def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda escape: _MEANINGS.get(escape[1], escape[1]), text)
 
@@ -210,4 +228,4 @@ def _joined(items: list[object]) -> Iterator[str]:
     if type(items[0]) is str:
         yield " ".join(map(as_text, items))
     elif text := text_of(items):
-        yield as_shown(text)
+        yield text

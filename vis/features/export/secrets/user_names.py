@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from vis.features.export.secrets.found import ORDINARY_WORDS, USER_NAME, Secret
 
+MAY_HOLD_A_HOME = r"[/\\-](?:home|[Uu]sers)[/\\-]"
 _NAME = r"(\w(?:[\w.@-]{0,62}\w)?)"
 _HOME = re.compile(
     rf"(\\+[Uu]sers\\+)(\w+(?: \w+){{1,2}})(?=\\|\Z)|(/home/|/Users/|\\+(?:[Uu]sers|home)\\+){_NAME}"
@@ -15,7 +16,6 @@ _BEFORE_A_HOME = re.compile(
     r"(?:^|[^\w.~/@}-]|//|/mnt/[a-z]|(?<![\w./])/\w+|\\[nt]|\s-[A-Za-z]|\s[ab]"
     r"|/Volumes/[\w ]+|\\wsl[\w$.]+\\+[\w.-]+|projects/)\Z"
 )
-_MAY_HOLD_ONE = re.compile(r"home[/\\-]|[Uu]sers[/\\-]")
 _ABOVE_KIMI = re.compile(rf"([/\\]\w+[/\\]){_NAME}[/\\]\.kimi(?:-code)?[/\\]")
 _ROLES = ORDINARY_WORDS | frozenset(
     "dev developer app node ubuntu debian runner vscode git build work agent data code home tmp".split()  # noqa: SIM905
@@ -27,7 +27,7 @@ def user_names(text: str, *, own: bool = False) -> Iterator[Secret]:
     """The name of the session's `own` user is masked everywhere, unless it is a word like `dev`."""
     homes = [
         tuple(filter(None, home.groups()))
-        for home in (_HOME.finditer(text) if _MAY_HOLD_ONE.search(text) else ())
+        for home in _HOME.finditer(text)
         if _BEFORE_A_HOME.search(text[max(home.start() - 40, 0) : home.start()])
     ]
     for lead, name in homes or (_ABOVE_KIMI.findall(text) if own else []):
