@@ -13,7 +13,16 @@ from transcript.values import Json, as_dict
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
-from vis.disk.liveness import Signs, State, between_turns, is_witness, read_presence, take_pulse, wall_clock
+from vis.disk.liveness import (
+    Liveness,
+    Signs,
+    State,
+    between_turns,
+    is_witness,
+    read_presence,
+    take_pulse,
+    wall_clock,
+)
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
 from vis.disk.peek import JournalEnds
 from vis.disk.recency import last_active, modified_at
@@ -108,19 +117,20 @@ class HomeScan:
         main = _ends_of(source, entry, MAIN)
         torn, last_time = main.ending()
         now = wall_clock() if now is None else now
+        # Long after its last record it counts as ended in any release, and finding out which is slow.
+        writes_markers = main.writes_markers if is_witness(entry.updated_at, now) else lambda: False
         signs = [
-            Signs(last_time or 0, main.turn_open, main.writes_markers),
+            Signs(last_time or 0, main.turn_open, writes_markers),
             *_subagent_signs(source, entry, now),
         ]
         liveness = take_pulse(read_presence(source), signs, now).liveness
-        failed = None if liveness.running else main.last_turn_failed()
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
             cwd=state.cwd,
             updated_at=entry.updated_at,
             running=liveness.running,
-            guessed=liveness.guessed,
+            guessed=liveness.running and liveness.guessed,
             path=entry.path,
             created_at=state.created_at,
             last_prompt=state.last_prompt,
@@ -131,7 +141,7 @@ class HomeScan:
             forked_from=state.forked_from,
             imported_from=state.imported_from,
             archived=state.archived,
-            state=None if failed is None else between_turns(running=False, failed=failed),
+            state=None if liveness.running else _state_at_rest(main, liveness),
         )
 
     def _state(self, entry: SessionEntry, files: SessionFiles) -> SessionState:
@@ -227,6 +237,16 @@ def _subagent_signs(source: SessionSource, entry: SessionEntry, now: int) -> Ite
         if agent_id != MAIN and is_witness(journal.modified_at, now):
             ends = _ends_of(source, entry, agent_id)
             yield Signs(ends.ending()[1] or 0, ends.turn_open, ends.writes_markers)
+
+
+def _state_at_rest(main: JournalEnds, liveness: Liveness) -> State | None:
+    if liveness.is_unknown and main.is_compacting():
+        return None
+    if (failed := main.last_turn_failed()) is not None:
+        return between_turns(running=False, failed=failed)
+    if main.ends_in_a_step():
+        return State.UNKNOWN if liveness.is_unknown else State.STOPPED
+    return None
 
 
 def _health(

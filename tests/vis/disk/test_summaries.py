@@ -121,7 +121,7 @@ def test_a_session_without_a_journal(tmp_path: Path) -> None:
 def test_running_is_guessed_from_the_last_records(tmp_path: Path, lines: list[object], running: bool) -> None:
     write(tmp_path, "s", *lines)
     [summary] = list_sessions(tmp_path, NOW)
-    assert (summary.running, summary.guessed) == (running, running or lines[-1]["time"] < NOW - 600_000)
+    assert (summary.running, summary.guessed) == (running, running)
 
 
 def test_a_busy_subagent_keeps_a_quiet_session_running(tmp_path: Path) -> None:

@@ -3,10 +3,12 @@ import os
 import pytest
 
 from tests.homes import MINUTE, add, ask, running, three_sessions
+from tests.stories import random_journal
 from tests.support import DEMO_NOW, open_session, run, run_json, run_process
 from vis.demo.builder.session import SessionBuilder
+from vis.disk.summaries import list_sessions
 from vis.features.sessions.listing import listed_sessions
-from vis.session.standing import standing_of
+from vis.session.standing import listed_state, standing_of
 
 
 @pytest.fixture
@@ -84,6 +86,38 @@ def test_the_listed_state_is_that_of_the_open_session(home, generation, process,
     session.load_all()
     [(_, listed)] = listed_sessions(home, DEMO_NOW, pytest.fail)
     assert (listed, standing_of(session, DEMO_NOW).state) == (state, state)
+
+
+@pytest.mark.parametrize(
+    ("story", "state"),
+    [
+        (lambda main: main.undo(), "closed"),
+        (lambda main: (main.undo(), main.turn("Again"), main.undo(), main.undo()), "closed"),
+        (lambda main: (main.prompt("More"), main.call("Bash", {"command": "make"})), "stopped"),
+        (lambda main: main.undo(3), None),
+    ],
+)
+def test_an_undo_or_an_open_step_needs_no_fold_unless_a_failure_is_in_reach(home, story, state):
+    built = SessionBuilder(home)
+    built.main.prompt("First")
+    ENDINGS["failed"](built.main)
+    for prompt in ("Second", "Third", "Fourth"):
+        built.main.turn(prompt)
+    story(built.main)
+    built.presence(started_at=1)
+    built.save()
+    [summary] = list_sessions(home, DEMO_NOW)
+    assert (summary.state, listed_state(summary, DEMO_NOW)) == (state, state or "failed")
+
+
+@pytest.mark.parametrize("seed", [1, 2, 8, 10])
+def test_a_state_from_the_end_of_a_journal_is_that_of_the_fold(home, seed):
+    path, now = SessionBuilder(home).save() / "agents/main/wire.jsonl", 2 * DEMO_NOW
+    lines = random_journal(seed).bytes().splitlines(keepends=True)
+    for count in range(1, len(lines) + 1):
+        path.write_bytes(b"".join(lines[:count]))
+        [summary] = list_sessions(home, now)
+        assert summary.state in (None, listed_state(summary._replace(state=None), now)), count
 
 
 def test_list_is_narrowed(home, three):
