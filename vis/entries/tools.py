@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from transcript.values import as_dicts, as_list, as_text
+from transcript.values import as_dict, as_dicts, as_list, as_text
 from transcript.wire.matches import count_matches
 from transcript.wire.messages import plan_title, questions_text
 from transcript.wire.subagent_results import answer_of, swarm_members
+from vis.disk.files import parse_object
 from vis.entries.base import ToolRenderer, renderers
 from vis.entries.file_changes import call_span, overwritten_blocks
 from vis.render import figures
@@ -174,11 +175,14 @@ class QuestionTool(ToolRenderer):
 
     def input_blocks(self) -> list[Block]:
         blocks: list[Block] = []
+        answers = as_dict((parse_object(self.result.text) or {}).get("answers")) if self.answered else {}
         for question in as_dicts(self.arguments.get("questions")):
-            blocks.append(note(as_text(question.get("question")), "bold"))
+            blocks.append(note(asked := as_text(question.get("question")), "bold"))
+            answer = f", {as_text(answers.get(asked))}, "  # several choices come as one text
             for option in as_dicts(question.get("options")):
                 label, description = as_text(option.get("label")), as_text(option.get("description"))
-                blocks.append(Words([f"  ○ {label}  ", muted(description)]))
+                option_span = (f"  ● {label}  ", GOOD) if f", {label}, " in answer else f"  ○ {label}  "
+                blocks.append(Words([option_span, muted(description)]))
         return blocks or super().input_blocks()
 
 

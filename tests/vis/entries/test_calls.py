@@ -24,6 +24,14 @@ def row(built, text):
     return next(line for line in shown(built).splitlines() if text in line)
 
 
+def test_the_option_that_was_chosen_is_marked(built):
+    built.main.prompt("go")
+    question = built.main.ask_question("Which?", ["SQL", "SQLite"])
+    assert re.findall(r"([○●]) (SQL\w*)", shown(built, "--conversation")) == [("○", "SQL"), ("○", "SQLite")]
+    built.main.answer(question, "SQLite")
+    assert re.findall(r"([○●]) (SQL\w*)", shown(built, "--conversation")) == [("○", "SQL"), ("●", "SQLite")]
+
+
 def test_a_question_takes_as_long_in_show_as_in_stats_and_its_wait_stands_apart(built):
     built.main.prompt("go")
     question = built.main.ask_question("Which?")
