@@ -4,17 +4,27 @@ import json
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
 import pytest
+from textual.app import App
+from textual.binding import Binding
 
 from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
-from vis.app.header import shown
-from vis.app.keys import MOVING, SHORTCUTS
+from vis.app.app import KimiVis
+from vis.app.hints import described, shown
+from vis.app.keys import ANYWHERE, GROUPS, MOVING
+from vis.app.monitor.list_screen import ListScreen
+from vis.app.monitor.screen import Monitor
+from vis.app.monitor.search_screen import SearchScreen
+from vis.app.monitor.usage_screen import UsageScreen
 from vis.cli import cli
-from vis.features.catalogue import PANELS
+from vis.features.agents.panel import Agents
+from vis.features.catalogue import PANELS, conversation_panel
+from vis.widgets.dialogs import Choice, Reading
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,11 +40,45 @@ def command_sections():
     return {name or "open": text for name, text in sections}
 
 
+def keys_by_heading():
+    """What the page must list: those of the session screen, of each panel, and of every other screen."""
+    panels = {name: entry.load() for name, entry in PANELS.items()}
+    panels |= {"Conversation": conversation_panel(), "Agents": Agents}
+    own = {f"In {name}": [(key.keys, key.label) for key in panel().keys] for name, panel in panels.items()}
+    screens = {
+        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS],
+        "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
+        "Search over all sessions": [*SearchScreen.BINDINGS, *ListScreen.BINDINGS],
+        "Usage": UsageScreen.BINDINGS,
+    }
+    tables = {
+        "Moving": MOVING,
+        **{title: [(each.key, each.description) for each in group] for title, group in GROUPS.items()},
+        **{title: [(keys, text[0].upper() + text[1:]) for keys, text in own[title]] for title in own},
+        **{title: described(bindings) for title, bindings in screens.items()},
+        "Anywhere": ANYWHERE,
+    }
+    return {title: [(shown(keys), text) for keys, text in rows] for title, rows in tables.items() if rows}
+
+
 def test_the_keys_page_has_every_key_and_no_other():
-    keys = [*MOVING, *((shown(each.key), each.description) for each in SHORTCUTS.values())]
-    assert re.findall(r"^\| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == keys
-    own = [(name, shown(key.keys), key.label) for name in PANELS for key in PANELS[name].load()().keys]
-    assert re.findall(r"^\| (\w+) \| `(.+?)` \| (.+) \|$", page("keys.md"), re.M) == own
+    sections = re.findall(r"^#+ (.+)\n((?:(?!#).*\n)*)", page("keys.md"), re.M)
+    tables = {title: re.findall(r"^\| `(.+?)` \| (.+) \|$", text, re.M) for title, text in sections}
+    assert {title: rows for title, rows in tables.items() if rows} == keys_by_heading()
+
+
+def test_no_screen_or_widget_binds_a_key_that_the_keys_page_leaves_out():
+    sources = (path for path in (ROOT / "vis").rglob("*.py") if "BINDINGS:" in path.read_text("utf-8"))
+    modules = [import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)) for path in sources]
+    classes = {each for module in modules for each in vars(module).values() if isinstance(each, type)}
+    headings = {Monitor: "The monitor", ListScreen: "The monitor", SearchScreen: "Search over all sessions"}
+    headings |= {UsageScreen: "Usage", KimiVis: "Anywhere", App: "Anywhere"}
+    tables = keys_by_heading()
+    for each in classes:
+        if "BINDINGS" in vars(each) and (each.__module__.startswith("vis.") or each in headings):
+            heading = headings.get(each, "Dialogs" if each.__module__ == Choice.__module__ else "Moving")
+            listed = {key for keys, _ in tables[heading] for key in keys.split()}
+            assert {shown(bound.key) for bound in Binding.make_bindings(each.BINDINGS)} <= listed, each
 
 
 def test_the_commands_page_has_every_command_with_its_options():

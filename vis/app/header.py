@@ -1,6 +1,5 @@
 """The lines above and below the panes."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -9,6 +8,7 @@ from rich.cells import cell_len
 
 from transcript.history.activity import activity_of
 from transcript.usage import Usage
+from vis.app.hints import Hint
 from vis.disk.locate import MAIN
 from vis.entries.status import branch_badge, position_words, status_spans
 from vis.features.catalogue import PANELS
@@ -21,26 +21,11 @@ from vis.session.scene import Scene, SessionFacts
 
 _ROOMY = 120
 _STATUS_ROOM = 96
-_SHOWN_AS = {
-    "left_square_bracket": "[",
-    "right_square_bracket": "]",
-    "comma": ",",
-    "full_stop": ".",
-    "ampersand": "&",
-    "equals_sign": "=",
-    "colon": ":",
-    "slash": "/",
-    "question_mark": "?",
-    "escape": "Esc",
-    "space": "Space",
-    "left": "←",
-    "right": "→",
-    "tab": "Tab",
-}
 _FOOTER = (
     ("v", "read"),
     ("slash", "search"),
     ("e", "problem"),
+    ("s", "sessions"),
     ("left_square_bracket,right_square_bracket", "undo points"),
     ("comma,full_stop", "time"),
     ("f", "follow"),
@@ -49,10 +34,6 @@ _FOOTER = (
     ("r", "raw"),
 )
 _ALWAYS_IN_FOOTER = (("question_mark", "help"), ("q", "quit"))
-
-
-def shown(keys: str) -> str:
-    return " ".join(_SHOWN_AS.get(key, key) for key in keys.split(","))
 
 
 def title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
@@ -66,7 +47,8 @@ def title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Spa
 
 def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) -> Row:
     session, view = scene.session, scene.view
-    left = title_spans(session, width, is_calm=scene.is_present and activity_of(view).kind == "idle")
+    is_idle = activity_of(view).kind == "idle"
+    left = title_spans(session, width, is_calm=scene.is_present and is_idle)
     if session.deleted:
         left.append(("⚠ session deleted  ", f"bold {BAD}"))
     if scene.agent_id != MAIN:
@@ -77,7 +59,8 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
         left.append((f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"))
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
     # What the agent is doing comes before the figures, and they before its particulars.
-    room = width - sum(cell_len(span_text(span)) for span in (left[:-1] if scene.is_present else left))
+    essential = left[:-1] if scene.is_present and not is_idle else left
+    room = width - sum(cell_len(span_text(span)) for span in essential)
     total = f"{figures.spent(tokens)} tokens"
     split = muted(f"{total} ({figures.split(tokens)})")
     right.append(split if tokens.total and _width_of([*left, *right, split]) <= width else muted(total))
@@ -128,29 +111,7 @@ def tab_at(word: str) -> str | None:
     return next(named, None) if start else None
 
 
-def footer_row(panel: Panel[Any], width: int) -> Row:
-    hints = [(shown(keys), label) for keys, label in _hints(panel)]
-    while hints[2:] and sum(len(key) + len(label) + 3 for key, label in hints) > width + 2:
-        hints.pop(-1 - len(_ALWAYS_IN_FOOTER))
-    return hints_row(hints)
-
-
-def key_at(panel: Panel[Any], word: str) -> str | None:
-    """The key of the footer's hint that was clicked."""
-    for keys, label in _hints(panel):
-        if named := [key for key in keys.split(",") if word.strip() in (label, shown(key))]:
-            return named[0]
-    return None
-
-
-def _hints(panel: Panel[Any]) -> list[tuple[str, str]]:
+def hints_of(panel: Panel[Any]) -> list[Hint]:
     own = [(key.keys, key.label) for key in panel.keys if key.in_footer]
     shared = [("v", "tree"), *_FOOTER[1:]] if isinstance(panel, Document) else _FOOTER
     return [*own, *shared, *_ALWAYS_IN_FOOTER]
-
-
-def hints_row(hints: Sequence[tuple[str, str]]) -> Row:
-    spans: list[Span] = []
-    for keys, label in hints:  # a span for each key, so that a click can tell them apart
-        spans += [*((key, f"bold {NAME}") for key in re.findall(r"\S+ ?", keys)), muted(f" {label}"), "  "]
-    return Row(spans[:-1])

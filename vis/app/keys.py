@@ -4,23 +4,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from vis.app.controller import Controller
-from vis.app.header import shown
+from vis.app.hints import described, key_help
 from vis.app.navigator import Navigator
 from vis.features import catalogue
 from vis.features.catalogue import PANELS, Shortcut
 from vis.kit.panel import TURNS, Copy, Position, Show
-from vis.render.blocks import Block, Detail, Facts, Heading
+from vis.widgets.line_scroller import LineScroller
 
 
 def _help(host: Controller) -> Show:
-    own = [(shown(key.keys), key.label[0].upper() + key.label[1:]) for key in host.panel.keys]
-    sections = {"Moving": list(MOVING), f"In {host.position.panel}": own}
-    for title, group in GROUPS.items():
-        sections[title] = [(shown(each.key), each.description) for each in group]
-    blocks: list[Block] = []
-    for title, pairs in sections.items():
-        blocks += [Heading(title), Facts([(f"{key:<13}", text) for key, text in pairs])] if pairs else []
-    return Show(Detail("Keys", blocks, "Esc closes"))
+    own = [(key.keys, key.label[0].upper() + key.label[1:]) for key in host.panel.keys]
+    groups = {title: [(each.key, each.description) for each in group] for title, group in GROUPS.items()}
+    return Show(
+        key_help({f"In {host.position.panel}": own, "Moving": MOVING, **groups, "Anywhere": ANYWHERE})
+    )
 
 
 def _copy_command(host: Controller) -> Copy:
@@ -81,12 +78,16 @@ GROUPS: dict[str, Sequence[Shortcut[Controller]]] = {
 }
 SHORTCUTS = {each.key: each for group in GROUPS.values() for each in group}
 MOVING = (
-    ("↑ ↓ j k", "Move"),
-    ("PgUp PgDn g G", "Move by a page; to the start, to the end"),
-    ("Enter", "Into a subagent, a branch or the place that a row points to"),
-    ("Tab", "Next pane"),
-    ("Ctrl+P", "Command palette"),
-    ("Ctrl+Z", "Suspend; fg in the shell comes back"),
+    *described(LineScroller.BINDINGS),
+    ("enter", "Into a subagent, a branch or the place that a row points to"),
+    ("tab,shift+tab", "Next and previous pane"),
+    ("J,K", "In the detail: next and previous turn, section or row"),
+)
+ANYWHERE = (
+    ("ctrl+p", "Command palette"),
+    ("ctrl+z", "Suspend; fg in the shell comes back"),
+    ("ctrl+c", "Say how to quit"),
+    ("ctrl+q", "Quit"),
 )
 NEED_THE_DETAIL = {"o", "y"}
 NEED_NO_ROWS = {

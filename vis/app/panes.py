@@ -13,6 +13,7 @@ from transcript.usage import Usage
 from vis.app import header
 from vis.app.background import Background
 from vis.app.first_screen import FirstScreen
+from vis.app.hints import Footer
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
 from vis.app.reading_pane import ReadingPane
@@ -62,7 +63,7 @@ class Panes:
         self.agents = ListPane(agents, self.background(), report, lambda: None)
         self.agents.panel = Agents()
         self.detail_pane = DetailPane(report, id="detail")
-        self.header, self._banner, self.footer = (Lines(id=name) for name in ("header", "banner", "footer"))
+        self.header, self._banner, self.footer = Lines(id="header"), Lines(id="banner"), Footer()
         self.list_box = TitledBox(self._banner, rows, self.reading.widget, id="list")
         self.details = self.background()
         self._shows_raw = False
@@ -183,7 +184,7 @@ class Panes:
             return [title, header.tabs_row(navigator.position.panel, width, remark)]
 
         self.header.show(rows)
-        self.footer.show(lambda width: [header.footer_row(self.panel, width)])
+        self.footer.offer(header.hints_of(self.panel))
         waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
         own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
         own = self._progress() if self.was_loading and self.main.scene else own

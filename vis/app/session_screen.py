@@ -9,7 +9,8 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.header import key_at, shown, tab_at
+from vis.app.header import tab_at
+from vis.app.hints import shown
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
 from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
@@ -41,7 +42,6 @@ class SessionScreen(Screen[None]):
         self.panes = Panes(self, self.navigator, services.report_error, self._enter)
         self.host = Controller(self, services, self.panes, hold)
         self.panes.header.clicked = self._header_clicked
-        self.panes.footer.clicked = self._hint_clicked
         self.panes.list_box.clicked = self._title_clicked
         self.panes.list.widget.arrow_clicked = partial(self.take_key, "space")
         self.backgrounds = self.panes.backgrounds
@@ -80,10 +80,6 @@ class SessionScreen(Screen[None]):
 
     def _title_clicked(self, word: str) -> None:
         self._act_on_row(lambda scene, row: self.main.panel.title_clicked(scene, word))
-
-    def _hint_clicked(self, word: str) -> None:
-        if key := key_at(self.main.panel, word):
-            self.take_key(key)
 
     @property
     def is_painted(self) -> bool:

@@ -19,7 +19,9 @@ T = TypeVar("T")
 
 
 class _Dialog(ModalScreen[T | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Close it; in a line of text only Esc does")
+    ]
     DEFAULT_CLASSES = "dialog"
 
 
@@ -29,6 +31,7 @@ class Choice(_Dialog[int]):
         self._options = options
         self._rows: RowList = RowList(id="choice", on_choose=lambda: self.dismiss(self._rows.cursor))
         self._rows.border_title = border_text(title)
+        self._rows.border_subtitle = border_text("Enter chooses · Esc cancels")
         self._rows.styles.height = len(options) + 2
 
     def compose(self) -> ComposeResult:
@@ -57,8 +60,8 @@ class TextEntry(_Dialog[str]):
 
 class Reading(_Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("question_mark", "dismiss", show=False),
-        Binding("enter", "dismiss(True)", show=False),
+        Binding("question_mark", "dismiss", "Close the help"),
+        Binding("enter", "dismiss(True)", "Choose, confirm, or send what was typed"),
     ]
 
     def __init__(self, detail: Detail) -> None:

@@ -21,12 +21,12 @@ _FOUND = Style(color="black", bgcolor="yellow", underline=True)
 
 class LineScroller(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", priority=True),
-        Binding("up,k", "move(-1)", priority=True),
-        Binding("pagedown,ctrl+d", "page(1)", priority=True),
-        Binding("pageup,ctrl+u", "page(-1)", priority=True),
-        Binding("home,g", "edge(-1)", priority=True),
-        Binding("end,G", "edge(1)", priority=True),
+        Binding("down,j", "move(1)", "Down", priority=True),
+        Binding("up,k", "move(-1)", "Up", priority=True),
+        Binding("pagedown,ctrl+d", "page(1)", "A page down", priority=True),
+        Binding("pageup,ctrl+u", "page(-1)", "A page up", priority=True),
+        Binding("home,g", "edge(-1)", "To the start", priority=True),
+        Binding("end,G", "edge(1)", "To the end", priority=True),
     ]
 
     pattern: Highlight | None = None

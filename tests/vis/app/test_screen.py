@@ -83,6 +83,32 @@ async def test_what_looks_clickable_is(story):
         assert "Esc closes" in app.text
 
 
+async def test_the_hints_of_the_monitor_and_of_usage_are_clickable_too(story):
+    async with drive(story.directory, size=(80, 24)) as app:
+        for hint, shown in [
+            ("s sessions", "urgent first"),
+            ("Tab sort", "newest first"),
+            ("^T usage", "read again"),
+            ("Esc back", "newest first"),
+            ("? help", "Usage over all sessions"),
+        ]:
+            await click(app, hint)
+            await app.until(shown)
+        await app.press("escape", "a", "question_mark")
+        assert app.screen.typed.value == "a?"
+
+
+async def test_a_narrow_header_keeps_the_status_whole(built):
+    built.main.turn("A long title that takes all the room that a title may have")
+    built.main.turn("second")
+    built.main.undo()
+    built.main.prompt("third")
+    built.main.todos({"one": "done"})
+    built.main.end_turn("failed", "no")
+    async with drive(built.save(), size=(80, 24)) as app:
+        assert "○ not running, last turn failed" in app.text.splitlines()[0]
+
+
 @pytest.mark.parametrize("keys", [["g"], ["g", "v"]])
 async def test_text_that_is_dragged_over_is_copied(story, keys):
     async with drive(story.directory) as app:

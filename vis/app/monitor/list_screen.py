@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -11,7 +10,7 @@ from textual.screen import Screen
 from textual.widgets import Input
 
 from vis.app.background import Background
-from vis.app.header import hints_row
+from vis.app.hints import Footer, Hint
 from vis.app.services import Services
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
@@ -34,11 +33,10 @@ class ListScreen(Screen[None]):
     """
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,ctrl+n", "move(1)"),
-        Binding("up", "move(-1)"),
-        Binding("pagedown", "page(1)"),
-        Binding("pageup", "page(-1)"),
-        Binding("escape", "leave"),
+        Binding("down,ctrl+n", "move(1)", "Down"),
+        Binding("up", "move(-1)", "Up"),
+        Binding("pagedown", "page(1)", "A page down"),
+        Binding("pageup", "page(-1)", "A page up"),
     ]
 
     def __init__(self, services: Services, placeholder: str) -> None:
@@ -50,7 +48,7 @@ class ListScreen(Screen[None]):
         self.rows = RowList(id="sessions", on_choose=self.choose, on_move=self.moved)
         self.preview = DetailPane(services.report_error, id="preview")
         self.rows.can_focus = self.preview.can_focus = False
-        self.heading, self._footer = Lines(id="columns"), Lines(id="footer")
+        self.heading, self._footer = Lines(id="columns"), Footer()
         self._box = Container(self.heading, self.rows, id="shelf")
         self._framed: object = None
 
@@ -65,8 +63,7 @@ class ListScreen(Screen[None]):
     def moved(self) -> None:
         raise NotImplementedError
 
-    @on(Input.Submitted)
-    def _submitted(self) -> None:
+    def action_choose(self) -> None:
         self.choose()
 
     def action_move(self, lines: int) -> None:
@@ -75,9 +72,9 @@ class ListScreen(Screen[None]):
     def action_page(self, direction: int) -> None:
         self.rows.action_page(direction)
 
-    def frame(self, title: str, remark: str, hints: Sequence[tuple[str, str]]) -> None:
+    def frame(self, title: str, remark: str, hints: Sequence[Hint]) -> None:
         """Set the words around the list. Setting a border's would repaint all within it, changed or not."""
         if self._framed != (title, remark, hints):
             self._framed = title, remark, hints
             self._box.border_title, self._box.border_subtitle = border_text(title), border_text(remark)
-            self._footer.show(lambda width: [hints_row(hints)])
+            self._footer.offer(hints)

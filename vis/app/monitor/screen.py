@@ -3,7 +3,6 @@
 import os
 import weakref
 from collections import Counter
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
@@ -14,6 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from vis.app.background import Background
+from vis.app.hints import described, key_help
 from vis.app.monitor.list_screen import ListScreen
 from vis.app.services import Services
 from vis.disk.liveness import State
@@ -35,13 +35,23 @@ _QUIET_TICKS = 5
 """While nothing happens the clocks move only this often: painting them is most of what idling costs."""
 _TALLY_SECONDS = 0.15
 _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which needs no Kimi Code")])
-_HINTS = (("Enter", "open"), ("/", "search all"), ("=", "compare"), ("^T", "usage"), ("Tab", "sort"))
+_FIRST_CHARACTERS = ("slash", "question_mark")
+"""These act only where they would begin the filter: further on they may be part of a path or a prompt."""
 
 
 class Monitor(ListScreen):
     """There is one for the life of the app, and it goes on following while a session is on the screen."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "sort"), Binding("ctrl+y", "copy_id")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", "Open the session, at the agent that needs you if one does"),
+        Binding("slash,ctrl+f", "search_all", "Search all sessions"),
+        Binding("equals_sign", "compare", "Mark; then compare with another, or a fork with its parent"),
+        Binding("ctrl+t", "show_usage", "Usage over all sessions"),
+        Binding("tab", "sort", "Order: urgent, newest, oldest, largest or most agents first"),
+        Binding("ctrl+y", "copy_id", "Copy the id"),
+        Binding("question_mark,f1", "help", "Help"),
+        Binding("escape", "leave", "Clear the filter, then the mark; then go back or quit"),
+    ]
 
     def __init__(self, services: Services) -> None:
         super().__init__(services, "Type to filter by title, state, folder, prompt or id")
@@ -91,17 +101,14 @@ class Monitor(ListScreen):
         return self.is_painted and not (in_burst and may_change)
 
     def take_key(self, pressed: str) -> bool:
-        """Whether it was a key that the filter must not get. A path may follow other text there."""
-        keys: dict[str, Callable[[], None]] = {
-            "equals_sign": self._compare,
-            "ctrl+f": self._search_all,
-            "ctrl+t": self._show_usage,
-        }
-        if self.typed.selected_text == self.typed.value:
-            keys["slash"] = self._search_all
-        if act := keys.get(pressed):
-            act()
-        return act is not None
+        """Whether it was a key of this screen, which the filter must not get."""
+        if pressed in _FIRST_CHARACTERS and self.typed.selected_text != self.typed.value:
+            return False
+        for each in Binding.make_bindings(Monitor.BINDINGS):
+            if each.key == pressed:
+                getattr(self, f"action_{each.action}")()
+                return True
+        return False
 
     def on_input_changed(self) -> None:
         self._chosen = None
@@ -129,6 +136,12 @@ class Monitor(ListScreen):
         if card := self._card:
             self.services.copy(one_line(card.entry.id), f"Copied: {card.entry.id}")
 
+    def action_help(self) -> None:
+        from vis.widgets.dialogs import Reading
+
+        keys = {"In the monitor": described(Monitor.BINDINGS), "Moving": described(ListScreen.BINDINGS)}
+        self.app.push_screen(Reading(key_help(keys)))
+
     def action_leave(self) -> None:
         if self.typed.value:
             self.typed.clear()
@@ -140,7 +153,7 @@ class Monitor(ListScreen):
         else:
             self.app.exit()
 
-    def _compare(self) -> None:
+    def action_compare(self) -> None:
         """The first press marks a session. The second compares it with another, or a fork with its parent."""
         card, marked = self._card, self._marked
         if card is None:
@@ -162,7 +175,7 @@ class Monitor(ListScreen):
 
         self.services.open(left, None, lambda host: compare_with_session(host, right))
 
-    def _search_all(self) -> None:
+    def action_search_all(self) -> None:
         from vis.app.monitor.search_screen import SearchScreen
 
         if self._search is None:
@@ -170,7 +183,7 @@ class Monitor(ListScreen):
             self.app.install_screen(self._search, "search")
         self.app.push_screen(self._search)
 
-    def _show_usage(self) -> None:
+    def action_show_usage(self) -> None:
         from vis.app.monitor.usage_screen import UsageScreen
 
         self.app.push_screen(UsageScreen(self.services))
@@ -244,11 +257,12 @@ class Monitor(ListScreen):
         unreadable = f"⚠ {figures.count(len(index.troubles), 'folder')} cannot be read" * bool(index.troubles)
         remark = f"reading, {index.unread:,} to go" if index.unread else unreadable
         leave = "clear" if wanted or self._marked else "back" if self._covers_a_session else "quit"
-        hints = [(("^F" if wanted and key == "/" else key), label) for key, label in _HINTS]
-        title_text = " · ".join(filter(None, title)) if index.total else "sessions"
-        self.frame(
-            title_text, remark, [*hints, ("Esc", leave), ("^Y", "copy id")][: 6 + (self.size.width > 90)]
-        )
+        search, help_key = ("ctrl+f", "f1") if wanted else _FIRST_CHARACTERS
+        hints = [
+            *(("enter", "open"), (search, "search all"), ("equals_sign", "compare"), ("ctrl+t", "usage")),
+            *(("tab", "sort"), ("ctrl+y", "copy id"), (help_key, "help"), ("escape", leave)),
+        ]
+        self.frame(" · ".join(filter(None, title)) if index.total else "sessions", remark, hints)
 
     def _heading_rows(self, width: int) -> list[Row]:
         if self._offers_demo:

@@ -3,9 +3,10 @@
 import threading
 from contextlib import closing
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rich.cells import set_cell_size
+from textual.binding import Binding, BindingType
 
 from vis.app.background import Background
 from vis.app.monitor.list_screen import ListScreen
@@ -70,6 +71,11 @@ class _Search:
 
 class SearchScreen(ListScreen):
     """It keeps its hits for the life of the app, so that one can be opened after another."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", "Search for what was typed; then open the hit's place", priority=True),
+        Binding("escape", "leave", "Back to the monitor"),
+    ]
 
     def __init__(self, services: Services) -> None:
         super().__init__(
@@ -169,7 +175,7 @@ class SearchScreen(ListScreen):
                 f"{figures.count(count, 'hit')} in {figures.count(search.sessions, 'session')}, newest first"
             )
         enter = "open" if count and not self._is_new else "search"
-        self.frame(title, remark, [("↑ ↓", "move"), ("Enter", enter), ("Esc", "back")])
+        self.frame(title, remark, [("up,down", "move"), ("enter", enter), ("escape", "back")])
         self.moved()
 
     def _detail(self, query: Query, found: _Found) -> Detail | None:

@@ -9,7 +9,7 @@ from textual.containers import Container
 from textual.screen import Screen
 
 from vis.app.background import Background
-from vis.app.header import hints_row
+from vis.app.hints import Footer
 from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.disk.survey.period import Period
@@ -51,10 +51,11 @@ class UsageScreen(Screen[None]):
     """
     AUTO_FOCUS = "RowList"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab,right,l", "regroup(1)", priority=True),
-        Binding("shift+tab,left,h", "regroup(-1)", priority=True),
-        Binding("r", "read"),
-        Binding("escape,q", "leave"),
+        Binding("tab,right,l", "regroup(1)", "Next grouping", priority=True),
+        Binding("shift+tab,left,h", "regroup(-1)", "Previous grouping", priority=True),
+        Binding("enter", "go_in", "Into the row's sessions, or into the session"),
+        Binding("r", "read", "Read again"),
+        Binding("escape,q", "leave", "Back"),
     ]
 
     def __init__(self, services: Services) -> None:
@@ -62,11 +63,12 @@ class UsageScreen(Screen[None]):
         self._services = services
         self._reading = Background(self, services.report_error)
         self.backgrounds = [self._reading]
-        self._tabs, self._heading, self._total, self._footer = (
-            Lines(id=name) for name in ("groupings", "heading", "total", "footer")
+        self._tabs, self._heading, self._total = (
+            Lines(id=name) for name in ("groupings", "heading", "total")
         )
+        self._footer = Footer()
         self._tabs.clicked = self._group_by
-        self._list = RowList(id="usage", on_choose=self._go_in)
+        self._list = RowList(id="usage", on_choose=self.action_go_in)
         self._box = Container(self._heading, self._list, self._total, id="table")
         self._spending: list[Spending] = []
         self._troubles: list[str] = []
@@ -111,7 +113,9 @@ class UsageScreen(Screen[None]):
             self._by = name.strip()
             self._show(0, empty="Reading the sessions…" * self._reading.is_busy)
 
-    def _go_in(self) -> None:
+    def action_go_in(self) -> None:
+        if not self._report.groups:
+            return
         group = self._group_at(self._list.cursor)
         if self._by == "session":
             self._services.open(group.parts[0].path)
@@ -152,8 +156,8 @@ class UsageScreen(Screen[None]):
         self._heading.show(lambda width: [self._table(width).heading()])
         self._total.show(lambda width: self._last_rows(width) if count else self._warnings())
         enter = "open" if self._by == "session" else "its sessions"
-        hints = [("↑ ↓", "move"), ("← →", "group"), ("Enter", enter), ("r", "read again"), ("Esc", "back")]
-        self._footer.show(lambda width: [hints_row(hints)])
+        moves = [("up,down", "move"), ("left,right", "group")]
+        self._footer.offer([*moves, ("enter", enter), ("r", "read again"), ("escape", "back")])
 
     def _tab(self, name: str) -> Span:
         return (f" {name} ", f"bold reverse {NAME}") if name == self._by else muted(f" {name} ")

@@ -75,7 +75,9 @@ class ProblemKeys(Extension):
             return
         if not stops:
             elsewhere = "No problem has a row to go to. The Problems panel lists them."
-            host.react(elsewhere if self._count else "No problems.")
+            host.react(
+                elsewhere if self._count else "No errors or warnings. Notes are in the Problems panel."
+            )
             return
         line = scene.view.at + 2 if line is None else line
         own = (

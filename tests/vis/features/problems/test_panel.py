@@ -66,7 +66,7 @@ async def test_the_count_and_the_view_are_live_and_honour_the_past(built):
     built.main.turn("fine")
     async with drive(built.save()) as app:
         await app.press("e")
-        assert [each.message for each in app.app._notifications] == ["No problems."]
+        assert [each.message[:22] for each in app.app._notifications] == ["No errors or warnings."]
         await app.press("8")
         assert "No problems in any agent or branch." in app.text
         built.main.turn("bad", tools=[failing("one"), failing("two")])
