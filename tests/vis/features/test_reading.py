@@ -55,7 +55,7 @@ async def test_it_opens_at_the_end_and_follows_until_the_reader_moves(story):
 
 
 async def test_every_line_is_passed_once_from_start_to_end(story):
-    printed = run("show", story.directory, "--conversation").stdout.splitlines()[3:]
+    printed = run("show", story.directory, "--conversation").stdout.partition("\n\n")[2].splitlines()
     async with drive(story.directory, size=(80, 24)) as app:
         await app.press("v", "g")
         await app.burst(*"j" * (len(printed) - 2))
