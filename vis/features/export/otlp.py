@@ -200,9 +200,10 @@ def _provider(scene: Scene, step: Step) -> str | None:
 def _usage(usage: Usage | None) -> Json:
     if usage is None:
         return {}
-    return {
-        "gen_ai.usage.input_tokens": usage.input,
-        "gen_ai.usage.output_tokens": usage.output,
+    totals = {"gen_ai.usage.input_tokens": usage.input, "gen_ai.usage.output_tokens": usage.output}
+    if usage.is_estimate:
+        return totals | {"kimi_vis.estimated": True}
+    return totals | {
         "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
         "gen_ai.usage.cache_creation.input_tokens": usage.cache_creation,
     }

@@ -215,6 +215,8 @@ def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
         "secrets:\n  - database\n",
         "kind: ConfigMap\ndata:\n  region: westerly\n",
         "mysql --port 3306 shop",
+        "docker run --name mongo -p 27017:27017 mongo",
+        "the requirepass directive",
         "token = line[start:pos]",
         "passwd = passwd or ''",
         "user, password = credentials",

@@ -111,3 +111,10 @@ def test_any_journal_gives_valid_spans_and_pages(built, exported, seed):
     shown = page(exported, built.directory, "html")
     assert len(shown.values("id")) == len(set(shown.values("id")))
     assert all(f"prompt {number}" in shown.text for number in range(7))
+
+
+def test_estimated_tokens_are_marked_and_claim_no_cache_figures(built, exported):
+    built.main.add("usage.record", model="m", usage={"inputOther": 50, "output": 5, "source": "estimated"})
+    [span] = spans_of(exported(built.save(), "json")[1])
+    assert (span["kimi_vis.estimated"], span["gen_ai.usage.input_tokens"]) == (True, "50")
+    assert "gen_ai.usage.cache_read.input_tokens" not in span

@@ -53,6 +53,12 @@ def _cookies(text: str, match: Any) -> Iterator[Secret]:
             yield secret_after(HEADER, lead, value, shortest=8)
 
 
+def _option(text: str, match: Any) -> Iterator[Secret]:
+    """In `docker run --name mongo -p 27017:27017`, the option is another program's."""
+    if not re.fullmatch(r"[\d.:]+:\d+", match[last_group(match)]):
+        yield from literal(ASSIGNMENT, text, match)
+
+
 _url_password, _password = partial(literal, URL_PASSWORD), partial(literal, ASSIGNMENT)
 RULES: list[Rule] = [
     (r"""://[^\s:/"'<>\[]*:([^\s/"`]+)@""", _url_password),
@@ -74,12 +80,13 @@ RULES: list[Rule] = [
     (r"""(?i)\bcookie["']?:[ \t]*["']?([^\n"'\\]+)""", _cookies),
     (rf"""\bcurl{_WORDS}\s(?:-b|--cookie) ["']?([^\n"']+)""", _cookies),
     *(
-        (rf"\b(?:{program}){_WORDS}\s{option}{_ARGUMENT}", _password)
+        (rf"\b(?:{program}){_WORDS}\s{option}{_ARGUMENT}", _option)
         for program, option in _PASSWORD_OPTIONS.items()
     ),
     (rf"\b(?:echo(?: -n)?|printf(?: '?%s'?)?) {_ARGUMENT} *\| *{_READS_A_PASSWORD}", _password),
     (r"""\becho ["']?\w+:([^\s"']+)["']? *\| *(?:sudo )?chpasswd""", _password),
-    (rf"\b(?:requirepass|masterauth|vault login|ConvertTo-SecureString(?: -String)?) {_ARGUMENT}", _password),
+    (rf"(?m)(?:^[+-]?|\t|--)(?:requirepass|masterauth) {_ARGUMENT}", _password),
+    (rf"\b(?:ConvertTo-SecureString(?: -String)?) {_ARGUMENT}", _password),
     (r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", _password),
     (r"\blogin \S+\s+password (\S+)", _password),
     (rf"""(?i)(?:auth *[=(] *\(?|\blogin\()["'][^"'\n]*["'], *{_QUOTED}\)""", _password),
