@@ -14,12 +14,13 @@ from benchmarks.home import home
 from benchmarks.inputs import Inputs
 from benchmarks.keys import keys
 from benchmarks.live import live
+from benchmarks.monitor import monitor
 from benchmarks.report import machine
 from benchmarks.shapes import shapes
 from benchmarks.start import huge, start
 from benchmarks.terminal import COLUMNS, ROWS
 
-GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, home, shapes, huge)}
+GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, home, monitor, shapes, huge)}
 _LONG = ("keys", "shapes")
 """They take many samples in a run, or look for gaps far above the noise."""
 

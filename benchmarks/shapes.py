@@ -11,10 +11,10 @@ from typing import NamedTuple
 from benchmarks import stories
 from benchmarks.bench import Bench, opened, time_opening
 from benchmarks.inputs import Input, Inputs
+from benchmarks.monitor import time_first_rows
 from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, Process, started, time_command
 from benchmarks.report import Table, cell
 from benchmarks.running import Writer, running_copy
-from benchmarks.terminal import app
 
 _LINEAR = 12
 """Ten times, and room for noise."""
@@ -46,7 +46,7 @@ def all_shapes(inputs: Inputs) -> list[Shape]:
         Shape("Show {} MB of output and go to its end", 2, output, _read_output, partial(output, 0)),
         told("Open {} subagents", 400, stories.subagents, _open),
         told("Open {} MB of CJK text", 5, stories.cjk, _open),
-        Shape("The picker on {} sessions", 1800, inputs.errands, _pick, partial(inputs.errands, 1)),
+        Shape("The monitor on {} sessions", 1800, inputs.errands, _pick, partial(inputs.errands, 1)),
         Shape("Open a zip of {} MB", 10, inputs.zipped, _open, inputs.tiny),
         told("`context` after {} MB with no clear", 5, stories.never_cleared, partial(_command, "context")),
         Shape("`show --json` of {} MB", 10, inputs.sized, partial(_command, "show", "--json"), inputs.tiny),
@@ -99,8 +99,7 @@ def _read_output(session: Input) -> float:
 
 
 def _pick(session: Input) -> float:
-    with app("--home", session.home) as terminal:
-        return terminal.wait_for(lambda text: "Errand " in text, "session") - terminal.process.started_at
+    return time_first_rows(session.home)
 
 
 def _tail_memory(inputs: Inputs) -> Iterator[float]:

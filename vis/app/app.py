@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 from rich.console import RenderableType
 from textual import events
@@ -12,20 +12,23 @@ from textual.app import App, SuspendNotSupported, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from vis.app import themes
 from vis.app.crash import describe_error
 from vis.app.monitor.herald import Herald
 from vis.app.services import FirstAct
-from vis.app.session_screen import SessionScreen
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
 from vis.kit.panel import Position
 from vis.render.sanitise import one_line
-from vis.session.open_sessions import OpenSessions
+from vis.session.open_sessions import Hold, OpenSessions
 from vis.session.session import Session
+
+if TYPE_CHECKING:
+    from vis.app.session_screen import SessionScreen
 
 _MONITOR = "monitor"
 _MAX_NOTICE = 300
@@ -63,6 +66,7 @@ class KimiVis(App[None]):
         self.sessions = OpenSessions(self.report_error, clock)
         self._herald = Herald(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
         self._first = (session, position)
+        self._session_screen: SessionScreen | None = None
         self.typeahead = Typeahead(self, self._deliver)
         # Without their watchers, which would each have every stylesheet parsed again.
         self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
@@ -83,7 +87,7 @@ class KimiVis(App[None]):
         session, position = self._first
         self._first = (None, None)
         if session:
-            await self.push_screen(SessionScreen(self, self.sessions.hold(session), position))
+            await self._show_session(self.sessions.hold(session), position)
         else:
             self.pick_session()
 
@@ -120,11 +124,15 @@ class KimiVis(App[None]):
         if stays:
             self.sessions.release(hold)
         else:
-            self.push_screen(SessionScreen(self, hold, position, first))
+            self._show_session(hold, position, first)
 
-    @property
-    def _session_screen(self) -> SessionScreen | None:
-        return next((each for each in self.screen_stack if isinstance(each, SessionScreen)), None)
+    def _show_session(
+        self, hold: Hold, position: Position | None, first: FirstAct | None = None
+    ) -> AwaitMount:
+        from vis.app.session_screen import SessionScreen  # the monitor opens without it
+
+        self._session_screen = SessionScreen(self, hold, position, first)
+        return self.push_screen(self._session_screen)
 
     def announce(self) -> None:
         """Tell the user what has happened in the followed sessions."""
@@ -194,7 +202,8 @@ class KimiVis(App[None]):
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        return screen.palette() if isinstance(screen, SessionScreen) else ()
+        shown = self._session_screen
+        return shown.palette() if shown and screen is shown else ()
 
     def panic(self, *renderables: RenderableType) -> None:
         """Ends the app without Textual's report, which may quote the session. `errors` has the cause."""

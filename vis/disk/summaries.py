@@ -200,23 +200,17 @@ def scan(
 
 def scan_newest(
     directories: Sequence[str], count: int, precedence: Callable[[str], int]
-) -> list[SessionEntry]:
-    """At least the `count` newest sessions, for a first screen. A path's `precedence` outweighs its age.
+) -> tuple[list[SessionEntry], bool]:
+    """For a first screen, the `count` of these that were written last. `precedence` outweighs age.
 
-    A record is no newer than its file, so the search can end early, except in a home that was copied.
+    Also whether the first of all is surely among them. A record is no newer than its file, which settles
+    that, except in a home that was copied.
     """
-    bounds = [
-        ((precedence(each), modified_at(f"{each}/agents/{MAIN}/{JOURNAL}")), each) for each in directories
-    ]
-    entries: list[SessionEntry] = []
-    best: list[tuple[int, int]] = []
-    for bound, directory in sorted(bounds, key=lambda pair: pair[0], reverse=True):
-        if len(best) == count and best[0] >= bound:
-            break
-        for entry in scan([directory]):
-            entries.append(entry)
-            (heapq.heappush if len(best) < count else heapq.heappushpop)(best, (bound[0], entry.updated_at))
-    return entries
+    main = f"/agents/{MAIN}/{JOURNAL}"
+    bounds = ((precedence(each), modified_at(each + main), each) for each in directories)
+    *chosen, next_best = heapq.nlargest(count + 1, bounds)
+    entries = list(scan(path for _, _, path in chosen))
+    return entries, any((precedence(each.path), each.updated_at) >= next_best[:2] for each in entries)
 
 
 def _journal_files(session: str) -> dict[str, JournalStat]:

@@ -8,7 +8,7 @@ from tests.homes import add, ask, running, three_sessions
 from tests.support import DEMO_NOW, Driver, demo_directory, drive
 from vis.app.app import KimiVis
 from vis.app.session_screen import SessionScreen
-from vis.features.sessions import board
+from vis.features.sessions import board, home_index
 from vis.kit.panel import Position
 
 
@@ -40,6 +40,19 @@ def row(app, title):
 
 def rings(codes):
     return [each for each in codes if each.startswith("\a")]
+
+
+async def test_in_a_copied_home_an_enter_that_was_typed_ahead_opens_the_newest(home, three, monkeypatch):
+    monkeypatch.setattr(home_index, "FIRST_SCAN", 1)
+    for copied_at, built in enumerate(three, DEMO_NOW // 1000):
+        os.utime(built.wire(), (copied_at, copied_at))
+    monkeypatch.setattr("vis.app.typeahead.PAUSE_SECONDS", 60)
+    app = KimiVis(home, clock=lambda: DEMO_NOW)
+    async with app.run_test() as pilot:
+        driver = Driver(pilot)
+        driver.send("enter")
+        await driver.until(lambda: isinstance(app.screen, SessionScreen))
+        assert app.screen.session.id == "session_aaaa"
 
 
 async def test_filter_and_open(home, three):

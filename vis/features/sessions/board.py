@@ -85,6 +85,7 @@ class Board:
         self._published = (0, 0)
         """The index's version and its number of unread sessions, as last offered to `catch_up`."""
         self._version = self._unread = 0
+        self._has_the_top = False
         self._rest: tuple[object, list[Card]] = (None, [])
 
     @property
@@ -94,7 +95,9 @@ class Board:
 
     @property
     def is_loading(self) -> bool:
-        return any(each.standing is None for each in self.followed.values())
+        """Whether another session may yet come to the top."""
+        is_unsure = bool(self._unread) and not self._has_the_top
+        return is_unsure or any(each.standing is None for each in self.followed.values())
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -108,7 +111,7 @@ class Board:
         now, index = self._sessions.clock(), self.index
         version, self._unread = self._published
         if self._version != version:
-            self._version = version
+            self._version, self._has_the_top = version, index.has_the_top
             self._follow_new(now)
         self.is_listed = self._version > 0 or bool(self.trouble)
         for path, each in self.followed.items():

@@ -33,6 +33,8 @@ class HomeIndex:
         """By path, newest first. Keys are never added in place, since another thread iterates it."""
         self.version = 0
         """Grows when a card changes."""
+        self.has_the_top = False
+        """Whether the session that belongs first is surely listed."""
         self._left_out = 0
         self._listing: HomeScan | None = None
         self._changes = HomeChanges(home)
@@ -64,9 +66,9 @@ class HomeIndex:
         """List the sessions: at the first call only enough for a screen. Raises SessionError."""
         troubles: list[str] = []
         directories, left_out = [each.path for each in session_directories(self._home, troubles)], 0
-        self._locked = locked_ids(self._home)
+        self._locked, has_the_top = locked_ids(self._home), True
         if not self.is_scanned and len(directories) > FIRST_SCAN:
-            entries = scan_newest(directories, FIRST_SCAN, self._precedence)
+            entries, has_the_top = scan_newest(directories, FIRST_SCAN, self._precedence)
             left_out = len(directories) - len(entries)
         else:
             entries = list(scan(directories, {path: card.entry for path, card in self.cards.items()}))
@@ -76,7 +78,7 @@ class HomeIndex:
         # Those that will go to the top are read first, so that the list holds still.
         unread.sort(key=lambda entry: self._precedence(entry.path))
         self.cards, self._unread, self._left_out, self._listing = cards, unread, left_out, listing
-        self.troubles = troubles
+        self.troubles, self.has_the_top = troubles, has_the_top
         self.version += 1
         if troubles and not cards:
             raise SessionError(troubles[0])
