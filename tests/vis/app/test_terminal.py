@@ -136,7 +136,9 @@ def test_sigterm_ends_it_when_the_terminal_takes_no_output(session):
 
 
 def test_ctrl_c_in_the_pager_ends_only_the_pager(session):
-    pager = shlex.join([sys.executable, "-c", "import signal; print('paging', input()); signal.pause()"])
+    # Not `signal.pause`: Python would only note a signal that came just before it, and then wait for good.
+    waits = "import time\nprint('paging', input())\nwhile True: time.sleep(0.05)"
+    pager = shlex.join([sys.executable, "-c", waits])
     with terminal(app(session, prelude=TAKE_TERMINAL), PAGER=pager) as screen:
         screen.send("o")
         screen.expect(rb"paging omega")
