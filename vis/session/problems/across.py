@@ -24,7 +24,8 @@ _RESOLVED = "mcp.server_failure_resolved"
 
 
 def needs_others(problem: Problem) -> bool:
-    return bool(problem.finding.run or problem.finding.call) or problem.code == "mcp_failed"
+    found = problem.finding
+    return bool(found.run or (found.call and not found.relief)) or problem.code == "mcp_failed"
 
 
 def with_others(scene: Scene, problem: Problem) -> Problem | None:

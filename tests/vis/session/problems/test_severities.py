@@ -95,6 +95,12 @@ def test_one_agent_makes_good_what_failed_in_another(built):
     assert "✗" not in shown
     assert "passed at agent-0 t1.1" in shown
     assert only(built, "tool_error")["message"].endswith("(passed at agent-0 t1.1)")
+    built.main.turn("chat")
+    before = built.main.line
+    built.main.turn("again", tools=[bash("make")])
+    session = open_session(built.save())
+    session.load_all()
+    assert SessionProblems(session).counts(session.agents["main"].scene_at(before)) == {"info": 1}
 
 
 def test_a_failure_that_took_long_stays_a_warning(built):

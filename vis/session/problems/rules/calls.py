@@ -21,7 +21,7 @@ def tool_error(scene: Scene, call: Call) -> Findings:
     ran_long = (run_time(view, call) or 0) >= LONG_FAILURE_MIN * 60_000
     relief = None if ran_long else recovery_of(view, call)
     found = Finding(call.result_line, call.result_time, call_name(call), call.failure.reason, relief=relief)
-    yield found._replace(call=call) if call.name == "Bash" and not (relief or ran_long) else found
+    yield found._replace(call=call) if call.name == "Bash" and not ran_long else found
 
 
 def unanswered_call(scene: Scene, call: Call) -> Findings:
