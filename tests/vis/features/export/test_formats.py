@@ -118,3 +118,12 @@ def test_estimated_tokens_are_marked_and_claim_no_cache_figures(built, exported)
     [span] = spans_of(exported(built.save(), "json")[1])
     assert (span["kimi_vis.estimated"], span["gen_ai.usage.input_tokens"]) == (True, "50")
     assert "gen_ai.usage.cache_read.input_tokens" not in span
+
+
+def test_the_tokens_of_some_turns_include_their_compactions(built, exported):
+    built.main.prompt("Look")
+    built.main.add("usage.record", model="m", usage={"inputOther": 7_000_000}, usageScope="session")
+    built.main.step()
+    built.main.say("Done")
+    built.main.end_turn()
+    assert "M tokens" in exported(built.save(), "md", "--turn", "0")[1]

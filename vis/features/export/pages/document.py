@@ -80,7 +80,11 @@ class Document:
     def facts(self) -> list[str]:
         selection = self._selection
         session, turns = selection.now.session, selection.threads[MAIN].turns
-        spent = total_usage(scene.view.turn_usage(turn) for scene, turn in selection.every_turn())
+        spent = total_usage(
+            usage
+            for scene, turn in selection.every_turn()
+            for usage in (scene.view.turn_usage(turn), scene.view.turn_overhead(turn))
+        )
         if selection.scope.is_whole:
             spent = total_usage(scene.usage for scene in selection.now.peers())
         facts = [
