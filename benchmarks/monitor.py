@@ -56,7 +56,8 @@ def time_first_rows(home: Path, program: Path = KIMI_VIS) -> float:
 
 def _idle(home: Path) -> float:
     with app("--home", home) as terminal:
-        terminal.wait_for(lambda text: "need you" in text and " to go" not in text, "end of reading")
+        terminal.wait_for(lambda text: "need you" in text and " to go" in text, "reading")
+        terminal.wait_for(lambda text: " to go" not in text, "end of reading")
         terminal.settle()
         time.sleep(_CLOCKS_SLOW_DOWN_SECONDS)
         spent = terminal.cpu_seconds()
