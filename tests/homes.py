@@ -4,6 +4,7 @@ import os
 
 from tests.support import DEMO_NOW
 from vis.demo.builder.session import SessionBuilder
+from vis.disk.summaries import HomeScan
 
 MINUTE = 60_000
 
@@ -41,3 +42,11 @@ def ask(built, journal=None):
     approval = (journal or built.main).ask_approval("Bash", {"command": "rm -r build"})
     built.save()
     return approval
+
+
+def list_sessions(home, now=None, on_trouble=lambda trouble: None):
+    """The summaries of a home's sessions, newest first."""
+    listing = HomeScan(home)
+    for trouble in listing.troubles:
+        on_trouble(trouble)
+    return [listing.summarise(entry, now) for entry in listing.entries]

@@ -160,16 +160,6 @@ class WorkDirectory:
         return recorded is not None and _comparable(recorded) in self._comparable
 
 
-def list_sessions(
-    home: Path, now: int | None = None, on_trouble: Callable[[str], None] = lambda trouble: None
-) -> list[SessionSummary]:
-    """A home's sessions, newest first."""
-    listing = HomeScan(home)
-    for trouble in listing.troubles:
-        on_trouble(trouble)
-    return [listing.summarise(entry, now) for entry in listing.entries]
-
-
 def newest_in(home: Path, cwd: Path) -> SessionEntry:
     """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
     listing, here = HomeScan(home), WorkDirectory(cwd)

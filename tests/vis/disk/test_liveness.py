@@ -6,11 +6,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.homes import list_sessions
 from tests.support import open_session
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.liveness import Presence, Signs, read_presence, take_pulse
 from vis.disk.locate import session_at
-from vis.disk.summaries import list_sessions
 
 STARTED = int(psutil.Process().create_time() * 1000)
 LIVE = {"pid": os.getpid(), "hostname": socket.gethostname(), "startedAt": STARTED}
@@ -88,4 +88,6 @@ def test_the_list_and_an_open_session_agree(home, generation, turn_open, minutes
     session.load_all()
     [summary] = list_sessions(home, now)
     known = generation == 4 and not turn_open
-    assert (summary.running, summary.guessed) == session.liveness == (minutes == 1 and not known, not known)
+    running = minutes == 1 and not known
+    assert session.liveness == (running, not known)
+    assert (summary.running, summary.guessed) == (running, running)

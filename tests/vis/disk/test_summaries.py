@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.homes import list_sessions
 from vis.disk.errors import SessionError
 from vis.disk.liveness import State
 from vis.disk.locate import locate
-from vis.disk.summaries import Health, SessionSummary, list_sessions, newest_in
+from vis.disk.summaries import Health, SessionSummary, newest_in
 from vis.features.sessions import home_index
 
 NOW = 1_800_000_000_000
@@ -151,16 +152,19 @@ def test_a_title_from_the_first_prompt_has_only_what_was_typed(tmp_path: Path) -
 
 
 @pytest.mark.parametrize("copied", [False, True])
-def test_the_first_screen_has_the_newest_by_their_records(tmp_path: Path, monkeypatch, copied: bool) -> None:
+def test_the_first_scan_knows_if_it_has_the_newest(tmp_path: Path, monkeypatch, copied: bool) -> None:
     monkeypatch.setattr(home_index, "FIRST_SCAN", 2)
     for age in range(6):
         last = f'{{"type":"turn.ended","time":{NOW - age}}}\n'
         write(tmp_path, f"s{age}", HEADER, last, at=NOW + age if copied else NOW - age)
     picked = home_index.HomeIndex(tmp_path, tmp_path, lambda: NOW)
     picked.scan()
+    assert (picked.total, picked.has_the_top) == (6, not copied)
+    if copied:
+        picked.scan()
     dated = [(card.entry.id, card.entry.updated_at) for card in picked.cards.values()]
     assert dated == [(f"s{age}", NOW - age) for age in range(6 if copied else 2)]
-    assert picked.total == 6
+    assert picked.has_the_top
 
 
 def test_records_without_a_time_are_dated_by_the_state_or_the_header(tmp_path: Path) -> None:

@@ -2,11 +2,10 @@ import os
 
 import pytest
 
-from tests.homes import MINUTE, add, ask, running, three_sessions
+from tests.homes import MINUTE, add, ask, list_sessions, running, three_sessions
 from tests.stories import random_journal
 from tests.support import DEMO_NOW, open_session, run, run_json, run_process
 from vis.demo.builder.session import SessionBuilder
-from vis.disk.summaries import list_sessions
 from vis.features.sessions.listing import listed_sessions
 from vis.session.standing import listed_state, standing_of
 
