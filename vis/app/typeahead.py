@@ -14,7 +14,6 @@ from typing import Any, Protocol, runtime_checkable
 from textual import events
 from textual.app import App
 from textual.widget import Widget
-from textual.widgets import Input
 
 from vis.widgets.row_list import RowList
 
@@ -105,7 +104,7 @@ class Typeahead:
         event, screen = self._held[0], self._app.screen
         if self._wants_out or not isinstance(event, events.Key):
             return True
-        if event.is_printable and isinstance(screen.focused, Input):
+        if screen.focused and screen.focused.check_consume_key(event.key, event.character):  # typed text
             return True
         if isinstance(screen, WorkingScreen):
             return screen.is_ready_for(event.key, in_burst=self._in_burst)
