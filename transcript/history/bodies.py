@@ -59,6 +59,7 @@ class Bodies:
         read: Callable[[int, int], bytes],
         *,
         read_output: Callable[[str], str | None] = lambda task_id: None,
+        forget_read: Callable[[], None] = lambda: None,
         session_id: str = "",
         agent_path: str = "",
     ) -> None:
@@ -69,10 +70,17 @@ class Bodies:
         """The agent's directory as Kimi Code names it, from its home."""
         self.reader = fold.reader
         self.read_range = read
+        self._forget_read = forget_read
         self._fold = fold
         self._ends = fold.reader.ends
         self._small = lru_cache(512)(self._migrated)
         self._large = lru_cache(4)(self._migrated)
+
+    def forget(self) -> None:
+        """Empty the caches after a pass over the journal. They are bounded, but each agent has its own."""
+        self._small.cache_clear()
+        self._large.cache_clear()
+        self._forget_read()
 
     def raw(self, line: int) -> bytes:
         if line in self.reader.oversized:

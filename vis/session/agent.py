@@ -103,6 +103,7 @@ class Agent:
         bodies = Bodies(
             journal.fold,
             journal.read_range,
+            forget_read=journal.forget_block,
             read_output=partial(read_output_tail, files, self.id),
             session_id=source.session_id,
             agent_path=f"sessions/{bucket}/{source.session_id}/agents/{self.id}",

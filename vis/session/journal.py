@@ -92,6 +92,9 @@ class JournalFile:
                 self._block = (offset, block)
         return block[start - offset : stop - offset]
 
+    def forget_block(self) -> None:
+        self._block = (0, b"")
+
     def _take(self, chunk: bytes) -> None:
         self._head = (self._head + chunk[:_SAMPLE])[:_SAMPLE]
         self._checksum = crc32(chunk, self._checksum)

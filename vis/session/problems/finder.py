@@ -51,9 +51,12 @@ class SessionProblems:
         for name, agent in self._session.agents.items():
             if (scene := agent.scene) is None:
                 continue
-            if name not in self._agents or self._agents[name].view.tree is not scene.tree:
+            is_new = name not in self._agents or self._agents[name].view.tree is not scene.tree
+            if is_new:
                 self._agents[name] = Scan(scene)
             changed, now = self._agents[name].advance(scene) or changed, scene
+            if is_new:
+                scene.bodies.forget()
         if now is None or not (changed or revision != self._revision):
             return
         if changed:
