@@ -20,7 +20,7 @@ _LABELS = {
     **dict.fromkeys(",.", "`,` `.` time"),
 }
 _SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in [*range(2, 10), "d"]))
-_EXPECTED = {"[": "before the undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
+_EXPECTED = {"[": "before undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
 """A refusal is painted too, and must not pass for the move."""
 
 
