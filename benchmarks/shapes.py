@@ -37,12 +37,19 @@ def all_shapes(inputs: Inputs) -> list[Shape]:
 
     older = partial(inputs.sized, recording="2.0.2/mixed")
     output = partial(inputs.told, stories.big_output)
+    tries = partial(inputs.told, stories.two_tries)
     return [
         Shape("Open {} MB of 2.0.2 journals", 5, older, _open, inputs.tiny),
         told("Open a turn of {} steps", 700, stories.long_turn, _open),
         told("Open {} undos", 1000, stories.undos, _open),
         told("`branches` of {} undos", 1000, stories.undos, partial(_command, "branches")),
-        told("`compare` of two branches of {} turns", 200, stories.two_tries, partial(_command, "compare")),
+        Shape(
+            "`compare` of two branches of {} turns",
+            200,
+            tries,
+            partial(_command, "compare"),
+            partial(tries, 2),
+        ),
         Shape("Show {} MB of output and go to its end", 2, output, _read_output, partial(output, 0)),
         told("Open {} subagents", 400, stories.subagents, _open),
         told("Open {} MB of CJK text", 5, stories.cjk, _open),
