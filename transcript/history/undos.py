@@ -23,15 +23,20 @@ def is_to_be_undone(view: View, line: int) -> bool:
     return is_later and not view.tree.is_lasting(line)
 
 
-def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
-    """The turns removed by the undo that opened this branch, oldest first."""
-    turns: list[Turn] = []
+def removed_by(tree: Tree, branch: Branch) -> list[tuple[int, int]]:
+    """The lines removed by the undo that opened this branch, oldest first, as `after` and `last`."""
+    stretches = []
     left: Branch | None = tree.branch.at(branch.line - 1)
     last = branch.line - 1
     while left and last > branch.base_line:
-        turns[:0] = tree.turns.between(max(left.line - 1, branch.base_line), last)
+        stretches.append((max(left.line - 1, branch.base_line), last))
         last, left = left.base_line, left.base
-    return turns
+    return stretches[::-1]
+
+
+def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
+    """The turns removed by the undo that opened this branch, oldest first."""
+    return [turn for stretch in removed_by(tree, branch) for turn in tree.turns.between(*stretch)]
 
 
 def without_turns(undo: Branch | None) -> str:

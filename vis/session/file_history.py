@@ -9,9 +9,8 @@ from transcript.files.history import FileHistory, Memory
 from transcript.files.names import root_in
 from transcript.files.roster import Stretch, stretch_of
 from transcript.history.nodes import Turn
-from transcript.history.tree import Tree
-from transcript.history.undos import removal_by
-from transcript.wire.branches import Branch, Chain
+from transcript.history.undos import removal_by, removed_by
+from transcript.wire.branches import Branch
 from vis.disk.backups import Backups
 from vis.disk.locate import MAIN
 from vis.session.scene import Scene
@@ -65,10 +64,6 @@ def changes_of(scene: Scene, turns: Iterable[Turn], *, thorough: bool = True) ->
 def left_behind(scene: Scene, undo: Branch) -> Changes:
     """Of all that the undo which opened this branch removed from the conversation."""
     return changes_in(scene, removed_by(scene.tree, undo), thorough=False)
-
-
-def removed_by(tree: Tree, undo: Branch) -> list[Stretch]:
-    return Chain(tree.branch.at(undo.line - 1), undo.line - 1).stretches_after(undo.base_line)
 
 
 def load_undone_work(session: Session, scene: Scene) -> None:

@@ -7,9 +7,10 @@ from transcript.files.changes import Changes
 from transcript.files.roster import Stretch, stretch_of
 from transcript.history.nodes import Turn
 from transcript.history.positions import find_node, last_line
+from transcript.history.undos import removed_by
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.session.file_history import changes_in, changes_of, file_history, removed_by
+from vis.session.file_history import changes_in, changes_of, file_history
 from vis.session.resolve import named_branch, resolve
 from vis.session.scene import Scene
 from vis.session.undone import undone_stretches
