@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.files.events import Journal
 from transcript.files.once import once
 from transcript.history.nodes import Turn
-from transcript.history.runs import Run, asking_line, runs_by_agent
+from transcript.history.runs import asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
 Stretch = tuple[int, int]
@@ -28,7 +28,6 @@ class Roster:
         self.main = next(each for each in self.journals.values() if each.parent_id is None)
         self.turns = self.main.view.tree.turns.values
         self.turn_count = self.main.view.tree.turns.count(self.main.view.at)
-        self._runs: dict[str, dict[str, list[Run]]] = {}
 
     def is_recorded(self, agent_id: str) -> bool:
         """An agent whose journal is missing or unreadable is still listed, with no turns."""
@@ -94,10 +93,8 @@ class Roster:
 
     def _asked(self, parent: Journal, child: Journal, line: int) -> int:
         """Work that no call asked for, such as a side question, goes with the turn of that time."""
-        if parent.agent_id not in self._runs:
-            self._runs[parent.agent_id] = runs_by_agent(parent.view)
         tree = child.view.tree
-        if asked := asking_line(self._runs[parent.agent_id].get(child.agent_id, []), tree, line):
+        if asked := asking_line(runs_by_agent(parent.view).get(child.agent_id, []), tree, line):
             return asked
         own, turns = tree.turn_at(line), parent.view.tree.turns.until(parent.view.at)
         index = bisect_right(turns, own.time if own else 0, key=lambda turn: turn.time)

@@ -89,7 +89,7 @@ class Scene:
         """`View.own_usage`, kept because every header adds it up over all agents."""
         return self.view.own_usage
 
-    @cached_property
+    @property
     def runs(self) -> dict[str, list[Run]]:
         """When it set each of its subagents to work."""
         return runs_by_agent(self.view)

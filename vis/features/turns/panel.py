@@ -199,7 +199,9 @@ class Turns(Panel[Entry]):
 
     def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
         """Where they would cut the prompt, a turn's lesser figures give way."""
-        files = [] if self.is_first_frame or self._is_open(scene, turn) else turn_spans(scene, turn, width)
+        # While agents load, a turn's files may be too few, and would be counted again after each.
+        is_loading = self.is_first_frame or scene.session.loaded_count < len(scene.session.agents)
+        files = [] if is_loading or self._is_open(scene, turn) else turn_spans(scene, turn, width)
         if cell_len(row_text(Row(row.left, [*files, *row.right]))) <= width:
             return [*files, *row.right]
         cells = turn_cells(scene, turn)
