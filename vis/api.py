@@ -25,10 +25,10 @@ from vis.disk.liveness import wall_clock
 from vis.disk.locate import MAIN, locate
 from vis.disk.survey.period import Period, parse_moment
 from vis.disk.survey.run import Observer, OnTrouble
+from vis.session.following.watcher import follow
 from vis.session.pages import descriptors, lazy_page
 from vis.session.resolve import resolve
 from vis.session.session import Session
-from vis.session.watcher import follow
 
 __all__ = [
     "OpenSession",

@@ -4,15 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import (
-    Event,
-    Hashed,
-    Journal,
-    Moment,
-    Use,
-    outcome_of,
-    read_hashed,
-)
+from transcript.files.events import Event, Hashed, Journal, Moment, Use, outcome_of, read_hashed
 from transcript.files.names import Names
 from transcript.files.once import once
 from transcript.files.roster import Roster

@@ -1,6 +1,6 @@
 """A view's `meta`: goal, modes, and the agent's settings, usage and phase."""
 
-from transcript.history.activity import Activity, activity_of
+from transcript.history.outcomes.activity import Activity, activity_of
 from transcript.history.view import View
 from transcript.stream import body_fields
 from transcript.stream.model import Body

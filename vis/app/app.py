@@ -24,7 +24,7 @@ from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
 from vis.kit.panel import Position
 from vis.render.sanitise import one_line
-from vis.session.open_sessions import Hold, OpenSessions
+from vis.session.following.open_sessions import Hold, OpenSessions
 from vis.session.session import Session
 
 if TYPE_CHECKING:

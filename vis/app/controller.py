@@ -7,7 +7,7 @@ from typing import Any, cast
 from textual.screen import Screen
 
 from vis.app.navigator import Navigator
-from vis.app.panes import Panes
+from vis.app.panes.panes import Panes
 from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.features.catalogue import ALWAYS_ON
@@ -17,7 +17,7 @@ from vis.render import figures
 from vis.render.blocks import blocks_text
 from vis.render.row import Highlight
 from vis.render.sanitise import plain
-from vis.session.open_sessions import Hold
+from vis.session.following.open_sessions import Hold
 from vis.session.scene import Scene
 from vis.session.session import Session
 

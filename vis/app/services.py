@@ -8,7 +8,7 @@ from textual.notifications import SeverityLevel
 
 from vis.kit.host import Host
 from vis.kit.panel import Position, Reaction
-from vis.session.open_sessions import OpenSessions
+from vis.session.following.open_sessions import OpenSessions
 
 FirstAct = Callable[[Host], Reaction]
 """What a session's screen does as soon as it is up."""

@@ -9,17 +9,17 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.header import tab_at
 from vis.app.hints import shown
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
-from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
-from vis.app.panes import Panes
-from vis.app.reading_pane import ReadingPane
+from vis.app.panes.header import tab_at
+from vis.app.panes.list_pane import ListPane
+from vis.app.panes.panes import Panes
+from vis.app.panes.reading_pane import ReadingPane
 from vis.app.services import FirstAct, Services
 from vis.kit.panel import Copy, Position, Reaction
 from vis.render.blocks import span_text
-from vis.session.open_sessions import Hold
+from vis.session.following.open_sessions import Hold
 from vis.session.scene import Scene
 
 _BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]

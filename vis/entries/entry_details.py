@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.outcomes.phases import run_time, step_duration
+from transcript.history.outcomes.stops import why_stopped
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
-from transcript.history.phases import run_time, step_duration
 from transcript.history.replies import reply_text
-from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from transcript.usage import Usage
 from transcript.values import as_dict, as_int, dump_json
@@ -21,11 +21,11 @@ from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
-from vis.session.costs import TurnCost, tokens_per_second, turn_cost
 from vis.session.file_history import changes_of
 from vis.session.passes import made_good
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
+from vis.session.spending.costs import TurnCost, tokens_per_second, turn_cost
 
 _LATENCIES = {
     "building the request": "llmRequestBuildMs",

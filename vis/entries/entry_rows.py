@@ -3,21 +3,21 @@
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.outcomes.phases import run_time, step_duration
+from transcript.history.outcomes.recovery import recovery_of
+from transcript.history.outcomes.stops import why_stopped
 from transcript.history.outline import Attempt, Entry
 from transcript.history.permissions import review_of, session_approval_of
-from transcript.history.phases import run_time, step_duration
-from transcript.history.recovery import recovery_of
 from transcript.history.replies import reply_label
-from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.costs import tokens_per_second, turn_cost
 from vis.session.passes import made_good
 from vis.session.scene import Scene
+from vis.session.spending.costs import tokens_per_second, turn_cost
 
 STEP_INDENT = 2
 FRAME_INDENT = 4

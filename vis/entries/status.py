@@ -1,15 +1,15 @@
 """What an agent is doing, in words: the answer to "is it stuck?"."""
 
-from transcript.history.activity import Activity, activity_of
+from transcript.history.outcomes.activity import Activity, activity_of
 from transcript.history.positions import branch_after
 from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.costs import session_usage
+from vis.session.following.standing import agent_state
 from vis.session.scene import Scene
-from vis.session.standing import agent_state
+from vis.session.spending.costs import session_usage
 
 
 def status_spans(scene: Scene, now: int) -> list[Span]:

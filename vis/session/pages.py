@@ -8,9 +8,9 @@ from transcript.stream.model import Entity, pending_interactions, serialise
 from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
 from vis.render.batches import InBatches
-from vis.session.costs import subagent_usage
 from vis.session.scene import Scene
 from vis.session.session import Session
+from vis.session.spending.costs import subagent_usage
 
 
 def descriptors(session: Session) -> list[Entity]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from transcript.history.nodes import Call
-from transcript.history.recovery import Relief, recovery_of
+from transcript.history.outcomes.recovery import Relief, recovery_of
 from transcript.history.tree import Tree
 from transcript.wire.commands import Proof, proofs_of, what_it_proves
 from transcript.wire.messages import LABEL_LENGTH

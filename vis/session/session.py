@@ -18,7 +18,7 @@ from vis.session.agent import Agent
 from vis.session.glimpse import Glimpse, take_glimpse
 from vis.session.notices import Notice, news_at_load, news_between
 from vis.session.scene import Scene
-from vis.session.subagents import SubagentCosts
+from vis.session.spending.subagents import SubagentCosts
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
 from vis.session.surroundings.resumed import lost_subagents

@@ -6,7 +6,8 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support import demo_directory, drive
-from vis.app import header, keys
+from vis.app import keys
+from vis.app.panes import header
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
 from vis.features.catalogue import PANELS, Shortcut

@@ -182,8 +182,18 @@ def failing(target, error="KeyError"):
     ("target", "error", "keys", "frame"),
     [
         ("vis.features.turns.panel:entry_row", "KeyError", "yq", "vis/features/turns/panel.py"),
-        ("vis.session.open_sessions:OpenSessions.follow", "KeyError", "", "vis/app/session_screen.py"),
-        ("vis.session.open_sessions:OpenSessions.follow", "Pretty", "", "vis/app/session_screen.py"),
+        (
+            "vis.session.following.open_sessions:OpenSessions.follow",
+            "KeyError",
+            "",
+            "vis/app/session_screen.py",
+        ),
+        (
+            "vis.session.following.open_sessions:OpenSessions.follow",
+            "Pretty",
+            "",
+            "vis/app/session_screen.py",
+        ),
     ],
     ids=["a failing view", "a crash", "a crash that draws itself"],
 )
@@ -199,6 +209,6 @@ def test_a_bug_is_reported_on_exit_without_session_text(session, target, error, 
 
 
 def test_the_full_traceback_is_printed_when_asked_for(session):
-    prelude = failing("vis.session.open_sessions:OpenSessions.follow")
+    prelude = failing("vis.session.following.open_sessions:OpenSessions.follow")
     with terminal(app(session, prelude=prelude), KIMI_VIS_TRACEBACK="1") as screen:
         assert f"KeyError: '{SECRET}'" in screen.last_words()[1]

@@ -10,16 +10,16 @@ import pytest
 import watchfiles
 
 from tests.support import PATIENCE, open_session, turns_of
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from transcript.stream.model import serialise
 from transcript.stream.pagination import PageQuery
 from transcript.stream.replica import Replica
 from vis.demo.builder.session import START, Journal, SessionBuilder
 from vis.entries.status import status_spans
 from vis.render.row import Row, row_text
+from vis.session.following.watcher import follow
 from vis.session.pages import lazy_page
 from vis.session.side_files import OUTPUT_WINDOW
-from vis.session.watcher import follow
 
 FAR = 10**13
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from tests.support import open_session
-from vis.session import watcher
+from vis.session.following import watcher
+from vis.session.following.watcher import Follower
 from vis.session.notices import LONG_TURN_MS
-from vis.session.watcher import Follower
 
 
 @pytest.fixture

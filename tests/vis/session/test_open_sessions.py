@@ -8,8 +8,8 @@ import pytest
 
 from tests.support import PATIENCE
 from vis.demo.builder.session import SessionBuilder
-from vis.session import watcher
-from vis.session.open_sessions import OpenSessions
+from vis.session.following import watcher
+from vis.session.following.open_sessions import OpenSessions
 from vis.session.session import Session
 
 

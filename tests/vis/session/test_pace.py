@@ -1,6 +1,6 @@
 import pytest
 
-from vis.session.pace import SHARE, Pace
+from vis.session.following.pace import SHARE, Pace
 
 
 def rests_of(updates, *, cost, gap):

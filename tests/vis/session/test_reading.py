@@ -7,7 +7,7 @@ import pytest
 from tests.support import open_session
 from vis.disk.locate import locate
 from vis.disk.recorded_paths import shortened_path
-from vis.session import watcher
+from vis.session.following import watcher
 from vis.session.session import Session
 
 

@@ -10,10 +10,10 @@ from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.render import alerts
 from vis.render.row import shortened
+from vis.session.following.open_sessions import OpenSessions
+from vis.session.following.standing import standing_of
 from vis.session.notices import Notice
-from vis.session.open_sessions import OpenSessions
 from vis.session.session import Session
-from vis.session.standing import standing_of
 
 _TITLE_ROOM = 32
 _MARKS = {"waiting": "?", "failed": "✗", "finished": "✓"}

@@ -28,7 +28,7 @@ from vis.render.blocks import Detail, Words, note
 from vis.render.layout import preload
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.session.standing import Standing
+from vis.session.following.standing import Standing
 
 _TICK_SECONDS = 1.0
 _QUIET_TICKS = 5

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any, BinaryIO, NamedTuple
 
 from transcript.history.nodes import Call, Reply, Spend, Step, Turn
-from transcript.history.phases import call_phases, calls_in, step_end, turn_end
+from transcript.history.outcomes.phases import call_phases, calls_in, step_end, turn_end
 from transcript.history.replies import reply_text, whole_frames
 from transcript.usage import Usage
 from transcript.values import Json, as_text, dump_json, present

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from transcript.history.outcomes.phases import run_time
 from transcript.history.outline import call_name, call_on_line
-from transcript.history.phases import run_time
 from transcript.history.tree import Tree
 from transcript.values import Json, dump_json
 from vis.disk.files import parse_object

@@ -8,14 +8,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Turn
 from transcript.values import Json, as_text
-from transcript.wire.texts import (
-    REPLY,
-    RESULT,
-    THINKING,
-    Text,
-    call_named_by,
-    with_whole_replies,
-)
+from transcript.wire.texts import REPLY, RESULT, THINKING, Text, call_named_by, with_whole_replies
 from vis.features.search.copies import Copies, Find
 from vis.features.search.files import CLUES, kind_of_file, mentions
 from vis.features.search.query import Match, Query

@@ -7,14 +7,14 @@ from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
 
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from vis.disk.errors import SessionError
 from vis.disk.liveness import State
 from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, matching, with_forks_nested
 from vis.features.sessions.home_index import HomeIndex
-from vis.session.open_sessions import Hold, OpenSessions
+from vis.session.following.open_sessions import Hold, OpenSessions
+from vis.session.following.standing import Standing, standing_of
 from vis.session.session import Session
-from vis.session.standing import Standing, standing_of
 
 POLL_SECONDS = 0.5
 _FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25

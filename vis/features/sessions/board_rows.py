@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from vis.disk.home import SHORT_ID_LENGTH, short_id
 from vis.disk.liveness import State
 from vis.disk.locate import MAIN
@@ -15,7 +15,7 @@ from vis.features.sessions.session_rows import STATE_WIDTH, age, folder_name, re
 from vis.features.sessions.tallies import Tally
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, NAME, WARN, Row, Span, muted, shortened, state_mark
-from vis.session.standing import Standing
+from vis.session.following.standing import Standing
 
 _MAX_DEPTH = 4
 _MAX_TEXT = 300

@@ -54,7 +54,9 @@ def session_json(summary: SessionSummary, state: State) -> Json:
 def _state(summary: SessionSummary, now: int) -> State:
     if summary.state:
         return summary.state
-    from vis.session.standing import listed_state  # a home of closed sessions is listed without the fold
+    from vis.session.following.standing import (
+        listed_state,  # a home of closed sessions is listed without the fold
+    )
 
     return listed_state(summary, now)
 

@@ -12,8 +12,8 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.row import BAD, NAME, Row, muted
 from vis.render.unmarked import unmarked
+from vis.session.following.standing import agent_state
 from vis.session.scene import Scene, SessionFacts
-from vis.session.standing import agent_state
 
 _MAX_AGENTS = 3
 _MAX_REPLY = 3000

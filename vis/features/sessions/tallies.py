@@ -9,9 +9,9 @@ from transcript.usage import Usage
 from vis.disk.locate import MAIN, session_at
 from vis.features.sessions.board import Board
 from vis.features.sessions.cards import Card
-from vis.session.costs import session_usage
 from vis.session.scene import Scene
 from vis.session.session import Session
+from vis.session.spending.costs import session_usage
 
 if TYPE_CHECKING:
     from vis.session.problems.finder import SessionProblems

@@ -18,8 +18,8 @@ from vis.kit.opening import open_session, warn_of_flaws
 from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
 from vis.render.batches import InBatches
 from vis.session import collector
+from vis.session.following.watcher import follow
 from vis.session.session import Session
-from vis.session.watcher import follow
 
 _GRACE_SECONDS = 1
 

@@ -16,7 +16,7 @@ from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.row import NAME, Span, muted
-from vis.session.cache import Drop
+from vis.session.spending.cache import Drop
 
 
 def cache_misses(overview: Overview) -> list[Line]:

@@ -3,13 +3,13 @@
 from functools import cached_property
 
 from transcript.history.ledger import agreed_name
-from transcript.history.phases import KINDS, Kind
+from transcript.history.outcomes.phases import KINDS, Kind
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
-from vis.session.cache import Drop, cache_drops
-from vis.session.costs import shares_of, total_shares, usage_by_model
 from vis.session.scene import Scene
+from vis.session.spending.cache import Drop, cache_drops
+from vis.session.spending.costs import shares_of, total_shares, usage_by_model
 from vis.session.undone import Stretch, undone_stretches
 
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import TypeVar
 
 from transcript.history.nodes import Step, Turn
-from transcript.history.phases import KINDS, step_end, step_phases
+from transcript.history.outcomes.phases import KINDS, step_end, step_phases
 from transcript.usage import Usage
 from vis.features.timeline.causes import cost_cause, time_cause
 from vis.features.timeline.line import Line, agent_prefix, entry_line, standing, step_label
@@ -18,7 +18,7 @@ from vis.features.timeline.track import Lane, lane_of
 from vis.render import figures
 from vis.render.row import NAME, Span
 from vis.render.unmarked import unmarked
-from vis.session.costs import tokens_per_second, turn_cost, uncached
+from vis.session.spending.costs import tokens_per_second, turn_cost, uncached
 
 TOP = 10
 Node = TypeVar("Node", Turn, Step)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from transcript.history.phases import Kind
+from transcript.history.outcomes.phases import Kind
 from vis.entries.entry_details import usage_facts
 from vis.features.timeline import events
 from vis.features.timeline.line import Line, Zoom, agent_prefix, entry_line

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from transcript.history.phases import KINDS, Kind
+from transcript.history.outcomes.phases import KINDS, Kind
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.track import Lane
 from vis.render.charts import BLANK, IDLE, INSTANT, SQUEEZED, Cell

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from transcript.history.delta import Delta
 from transcript.history.nodes import Call, Item, Marker, Step, Turn
-from transcript.history.phases import (
+from transcript.history.outcomes.phases import (
     KINDS,
     Kind,
     Phase,

@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from transcript.history.nodes import Call, Step, Turn
-from transcript.history.phases import call_phases, calls_in, one_at_a_time, run_time, step_end
+from transcript.history.outcomes.phases import call_phases, calls_in, one_at_a_time, run_time, step_end
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
 from vis.entries.entry_rows import call_row, turn_cells
@@ -23,7 +23,7 @@ from vis.render.blocks import Detail, Facts
 from vis.render.charts import Cell, chart_row, ruler
 from vis.render.row import NAME, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.costs import subagent_usage, tokens_per_second
+from vis.session.spending.costs import subagent_usage, tokens_per_second
 
 MAX_TURN_ROWS = 100
 """More turns than this are grouped, in tens, hundreds or thousands."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, calls_of
-from transcript.history.phases import run_time
+from transcript.history.outcomes.phases import run_time
 from transcript.values import Json, as_dict, iso_time
 from transcript.wire.rewrites import as_ran
 from vis.disk.locate import SessionSource

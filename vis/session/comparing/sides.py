@@ -8,14 +8,14 @@ from transcript.files.changes import Changes
 from transcript.files.events import Journal
 from transcript.files.roster import Stretch
 from transcript.history.nodes import Call, Frame, Step, Turn
-from transcript.history.phases import turn_end
+from transcript.history.outcomes.phases import turn_end
 from transcript.history.positions import line_after
 from transcript.history.undos import agents_started_by
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
-from vis.session.costs import usage_between
 from vis.session.file_history import changes_in, file_history
 from vis.session.scene import Scene
+from vis.session.spending.costs import usage_between
 
 
 class Side:

@@ -4,18 +4,18 @@ from bisect import bisect_right
 from itertools import takewhile
 
 from transcript.history.nodes import Spend
-from transcript.history.recovery import Relief
+from transcript.history.outcomes.recovery import Relief
 from transcript.history.runs import asking_line
 from transcript.usage import total_usage
 from transcript.values import as_text
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
 from vis.disk.locate import MAIN
 from vis.render import figures
-from vis.session.costs import run_usage
 from vis.session.passes import passed_elsewhere
 from vis.session.problems.model import Finding, Problem, SubagentRun
 from vis.session.problems.prices import Price
 from vis.session.scene import Scene
+from vis.session.spending.costs import run_usage
 
 END_GRACE_S = 5
 """A request that is under way when its task ends may still be booked."""

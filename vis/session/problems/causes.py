@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from transcript.history.recovery import Relief
+from transcript.history.outcomes.recovery import Relief
 from transcript.history.runs import asking_line
 from vis.session.problems.model import Problem
 from vis.session.scene import Scene

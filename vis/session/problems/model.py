@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from transcript.history.nodes import Call
-from transcript.history.recovery import Relief
+from transcript.history.outcomes.recovery import Relief
 from vis.session.problems.prices import UNPRICED, Price
 
 SEVERITIES = ("error", "warning", "info")

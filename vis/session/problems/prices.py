@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Step, Turn
-from transcript.history.phases import calls_in, run_time, step_duration
+from transcript.history.outcomes.phases import calls_in, run_time, step_duration
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from vis.render import figures

@@ -7,7 +7,7 @@ from tests.stories import random_journal
 from tests.support import DEMO_NOW, open_session, run, run_json, run_process
 from vis.demo.builder.session import SessionBuilder
 from vis.features.sessions.listing import listed_sessions
-from vis.session.standing import listed_state, standing_of
+from vis.session.following.standing import listed_state, standing_of
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from vis.features.timeline.table import table_of
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.track import Tracker
 from vis.render.row import row_text
-from vis.session.cache import cache_drops, changes_before, pause_before
+from vis.session.spending.cache import cache_drops, changes_before, pause_before
 
 
 def track_of(journal):

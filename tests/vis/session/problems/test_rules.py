@@ -6,11 +6,11 @@ import pytest
 
 from tests.support import demo_directory, open_session, run, run_json
 from vis.demo.builder.session import SessionBuilder, usage
-from vis.session import cache
 from vis.session.problems import across, causes, prices
 from vis.session.problems.codes import all_codes, all_rules
 from vis.session.problems.finder import SessionProblems
 from vis.session.problems.rules import calls, compactions, idle_turns, loops, repeats, steps
+from vis.session.spending import cache
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)

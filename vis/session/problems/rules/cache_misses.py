@@ -3,7 +3,10 @@
 from transcript.history.nodes import Spend
 from transcript.history.view import View
 from transcript.usage import Usage
-from vis.session.cache import (
+from vis.session.problems.model import Finding, Findings
+from vis.session.problems.prices import Price
+from vis.session.scene import Scene
+from vis.session.spending.cache import (
     outlasts_cache,
     prefix_may_have_changed,
     reports_cache,
@@ -11,9 +14,6 @@ from vis.session.cache import (
     stopped_hitting,
     tokens_lost,
 )
-from vis.session.problems.model import Finding, Findings
-from vis.session.problems.prices import Price
-from vis.session.scene import Scene
 
 
 class CacheMisses:

@@ -1,9 +1,9 @@
 """Rules about tool calls."""
 
 from transcript.history.nodes import Call
+from transcript.history.outcomes.phases import run_time
+from transcript.history.outcomes.recovery import Relief, recovery_of
 from transcript.history.outline import call_name, call_on_line
-from transcript.history.phases import run_time
-from transcript.history.recovery import Relief, recovery_of
 from transcript.history.view import View
 from transcript.values import as_dict
 from vis.session.problems.model import ONLY_NOW, Finding, Findings

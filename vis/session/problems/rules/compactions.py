@@ -6,10 +6,10 @@ from transcript.history.view import View
 from transcript.values import as_int, as_text
 from transcript.wire.messages import error_text
 from vis.render import figures
-from vis.session.costs import usage_between
 from vis.session.problems.model import Finding, Findings
 from vis.session.problems.prices import Price
 from vis.session.scene import Scene
+from vis.session.spending.costs import usage_between
 
 THRASH_COMPACTIONS = 3
 THRASH_FREED_PERCENT = 25

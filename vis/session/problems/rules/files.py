@@ -3,8 +3,8 @@
 from functools import partial
 
 from transcript.history.nodes import Marker
+from transcript.history.outcomes.recovery import Relief
 from transcript.history.outline import call_name, call_on_line
-from transcript.history.recovery import Relief
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.messages import media_of

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from transcript.history.nodes import Call, Reply, Step, Turn
-from transcript.history.phases import calls_in
+from transcript.history.outcomes.phases import calls_in
 from transcript.history.view import View
 from vis.render.unmarked import unmarked
 from vis.session.problems.model import Finding, Findings, without_numbers

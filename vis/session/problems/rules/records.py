@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from transcript.context.restorable import last_on_chain
-from transcript.history.recovery import Relief
+from transcript.history.outcomes.recovery import Relief
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.catalogue import LOOP_EVENT

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Step, Turn
+from transcript.history.outcomes.phases import calls_in
+from transcript.history.outcomes.recovery import is_look
 from transcript.history.outline import call_name
-from transcript.history.phases import calls_in
-from transcript.history.recovery import is_look
 from transcript.history.view import View
 from transcript.wire.commands import surely_writes
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from transcript.history.nodes import Call, Cause, Retry, Steer, Step
-from transcript.history.recovery import Relief, moved_on, next_step
+from transcript.history.outcomes.recovery import Relief, moved_on, next_step
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from vis.session.problems.model import ONLY_NOW, Finding, Findings

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from transcript.history.activity import activity_of
 from transcript.history.nodes import Marker, Task, TaskInfo, Turn
+from transcript.history.outcomes.activity import activity_of
+from transcript.history.outcomes.recovery import Relief, recovery_of
+from transcript.history.outcomes.stops import why_stopped
 from transcript.history.outline import call_name
-from transcript.history.recovery import Relief, recovery_of
-from transcript.history.stops import why_stopped
 from transcript.history.view import View
 from transcript.values import iso_time
 from vis.render.unmarked import unmarked

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from vis.app.pane import Pane
+from vis.app.panes.pane import Pane
 from vis.kit.document import Document
 from vis.kit.panel import Panel, Select
 from vis.render.insets import Inset

@@ -10,13 +10,13 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from transcript.usage import Usage
-from vis.app import header
 from vis.app.background import Background
-from vis.app.first_screen import FirstScreen
 from vis.app.hints import Footer
-from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
-from vis.app.reading_pane import ReadingPane
+from vis.app.panes import header
+from vis.app.panes.first_screen import FirstScreen
+from vis.app.panes.list_pane import ListPane
+from vis.app.panes.reading_pane import ReadingPane
 from vis.disk.locate import MAIN
 from vis.entries.raw import raw_detail
 from vis.features.agents.panel import Agents
@@ -29,8 +29,8 @@ from vis.render import figures
 from vis.render.blocks import Detail
 from vis.render.layout import preload
 from vis.render.row import Row
-from vis.session.costs import session_usage
 from vis.session.scene import Scene
+from vis.session.spending.costs import session_usage
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.line_scroller import border_text

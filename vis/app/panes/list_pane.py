@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from vis.app.background import Background
-from vis.app.pane import Pane
+from vis.app.panes.pane import Pane
 from vis.kit.panel import Panel, Select
 from vis.render.row import Row
 from vis.session.scene import Scene

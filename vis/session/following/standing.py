@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from vis.disk.liveness import State, between_turns
 from vis.disk.locate import MAIN, session_at
 from vis.session.scene import Scene, SessionFacts

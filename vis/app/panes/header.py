@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from transcript.usage import Usage
 from vis.app.hints import Hint
 from vis.disk.locate import MAIN

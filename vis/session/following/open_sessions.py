@@ -9,9 +9,9 @@ from pathlib import Path
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.session import collector
-from vis.session.pace import Pace
+from vis.session.following.pace import Pace
+from vis.session.following.watcher import Follower, changed_paths
 from vis.session.session import Session
-from vis.session.watcher import Follower, changed_paths
 
 _PROGRESS_SECONDS = 0.2
 

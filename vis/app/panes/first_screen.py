@@ -2,8 +2,8 @@
 
 from transcript.history.nodes import Step, Turn
 from transcript.history.outline import place_line
-from vis.app.list_pane import ListPane
 from vis.app.navigator import Navigator
+from vis.app.panes.list_pane import ListPane
 from vis.disk.locate import MAIN
 from vis.features.turns.newest import NewestTurns
 from vis.features.turns.panel import Turns

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
 
-from transcript.history.activity import activity_of
+from transcript.history.outcomes.activity import activity_of
 from transcript.history.view import View
 from vis.disk.files import stamp_of
 from vis.disk.liveness import watch_processes

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Set
 from transcript.history.nodes import Turn
 from transcript.usage import Usage
 from vis.disk.locate import MAIN
-from vis.session.costs import subagent_usage
 from vis.session.scene import SessionFacts
+from vis.session.spending.costs import subagent_usage
 
 
 class SubagentCosts:

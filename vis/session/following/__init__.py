@@ -1,0 +1,1 @@
+"""Keeping sessions open and up to date."""

@@ -1,0 +1,1 @@
+"""What agents spent, and what the cache saved them."""
