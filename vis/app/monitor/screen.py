@@ -104,11 +104,21 @@ class Monitor(ListScreen):
         """Whether it was a key of this screen, which the filter must not get."""
         if pressed in _FIRST_CHARACTERS and self.typed.selected_text != self.typed.value:
             return False
-        for each in Binding.make_bindings(Monitor.BINDINGS):
-            if each.key == pressed:
-                getattr(self, f"action_{each.action}")()
-                return True
-        return False
+        bindings = Binding.make_bindings(Monitor.BINDINGS)
+        action = next((each.action for each in bindings if each.key == pressed), "")
+        acts = {
+            "choose": self.action_choose,
+            "search_all": self.action_search_all,
+            "compare": self.action_compare,
+            "show_usage": self.action_show_usage,
+            "sort": self.action_sort,
+            "copy_id": self.action_copy_id,
+            "help": self.action_help,
+            "leave": self.action_leave,
+        }
+        if action:
+            acts[action]()
+        return bool(action)
 
     def on_input_changed(self) -> None:
         self._chosen = None
