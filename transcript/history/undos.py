@@ -7,7 +7,7 @@ from transcript.history.nodes import Call, Turn, calls_of
 from transcript.history.positions import branch_after
 from transcript.history.tree import Tree
 from transcript.history.view import View
-from transcript.wire.branches import Branch, Chain
+from transcript.wire.branches import Branch
 
 
 def is_left_behind(view: View, line: int) -> bool:
@@ -58,8 +58,8 @@ def removal_by(tree: Tree, undo: Branch | None, until: int) -> Removal:
     turns, cut = undone_by(tree, undo), tree.last_turn.at(undo.base_line)
     calls = list(calls_of(turns))
     if cut and cut.steers:
-        chain = Chain(tree.branch.at(undo.line - 1), undo.line - 1)
-        calls[:0] = (call for call in calls_of([cut]) if call.line > undo.base_line and call.line in chain)
+        removed = removed_by(tree, undo)
+        calls[:0] = (call for after, last in removed for call in calls_of([cut]) if after < call.line <= last)
     return Removal(turns, agents_started_by(calls, until))
 
 
