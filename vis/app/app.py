@@ -12,7 +12,6 @@ from textual.app import App, SuspendNotSupported, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.widget import AwaitMount
 
 from vis.app import themes
 from vis.app.crash import describe_error
@@ -83,11 +82,14 @@ class KimiVis(App[None]):
             self._styled_for = self.theme
             super().refresh_css(animate)
 
-    async def on_mount(self) -> None:
+    def on_mount(self) -> None:
+        self.call_later(self._show_first_screen)  # Textual throws away what is drawn while the app mounts
+
+    def _show_first_screen(self) -> None:
         session, position = self._first
         self._first = (None, None)
         if session:
-            await self._show_session(self.sessions.hold(session), position)
+            self._show_session(self.sessions.hold(session), position)
         else:
             self.pick_session()
 
@@ -126,13 +128,11 @@ class KimiVis(App[None]):
         else:
             self._show_session(hold, position, first)
 
-    def _show_session(
-        self, hold: Hold, position: Position | None, first: FirstAct | None = None
-    ) -> AwaitMount:
+    def _show_session(self, hold: Hold, position: Position | None, first: FirstAct | None = None) -> None:
         from vis.app.session_screen import SessionScreen  # the monitor opens without it
 
         self._session_screen = SessionScreen(self, hold, position, first)
-        return self.push_screen(self._session_screen)
+        self.push_screen(self._session_screen)
 
     def announce(self) -> None:
         """Tell the user what has happened in the followed sessions."""

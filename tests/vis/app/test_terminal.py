@@ -84,6 +84,14 @@ def session(built):
     return built.save()
 
 
+def test_the_first_thing_drawn_is_the_whole_screen_from_its_top(session):
+    with terminal(app(session)) as screen:
+        assert screen.expect(rb"\x1b\[(\d+;\d+)H")[1] == b"1;1"
+        first_frame = screen.expect(rb"(?s)(.*?)\x1b\[1;1H")[1]
+    assert b"Turns" in first_frame
+    assert b"omega" in first_frame
+
+
 def test_keys_typed_while_it_starts_and_right_after_esc_all_count(session):
     with terminal(app(session)) as screen:
         screen.send("/alpha\ry")
