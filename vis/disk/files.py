@@ -39,9 +39,9 @@ class SessionFiles:
     def root(self) -> Path:
         return Path(self.directory)
 
-    def open(self, relative: str) -> BinaryIO:
+    def open(self, relative: str, buffering: int = -1) -> BinaryIO:
         """Open a file for reading. Raises OSError for anything but a regular file inside the session."""
-        return open(self._open_descriptor(relative)[0], "rb")
+        return open(self._open_descriptor(relative)[0], "rb", buffering)
 
     def stat(self, relative: str) -> os.stat_result | None:
         try:
@@ -77,7 +77,8 @@ class SessionFiles:
         """Bytes of a file that `stat_in_each` has just found, with no second check. Raises OSError."""
         descriptor = os.open(f"{self.directory}/{relative}", _OPEN_FLAGS)
         try:
-            os.lseek(descriptor, start, os.SEEK_SET)
+            if start:
+                os.lseek(descriptor, start, os.SEEK_SET)
             return os.read(descriptor, limit)
         finally:
             os.close(descriptor)
@@ -148,12 +149,15 @@ class SessionFiles:
         try:
             for part in parts:
                 path = f"{path}/{part or '.'}"
-                status = os.lstat(path)
+                status = self._lstat(path)
                 if S_ISLNK(status.st_mode) or (_WINDOWS and getattr(status, "st_reparse_tag", None)):
                     return self._resolve_link(relative)
         except ValueError:
             raise OSError(errno.EINVAL, "not a valid file name", relative) from None
         return path, status
+
+    def _lstat(self, path: str) -> os.stat_result:
+        return os.lstat(path)
 
     def _resolve_link(self, relative: str) -> tuple[str, os.stat_result]:
         target = os.path.realpath(self.root / relative)
@@ -161,6 +165,25 @@ class SessionFiles:
             raise _leads_out(relative)
         # A loop of links leaves `target` unresolved; asking through the original path reports it.
         return target, os.stat(self.root / relative)
+
+
+class PassingFiles(SessionFiles):
+    """For a single pass, which looks at each path and lists each folder only once."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(root)
+        self._statuses: dict[str, os.stat_result] = {}
+        self._names: dict[str, list[str]] = {}
+
+    def names(self, relative: str) -> list[str]:
+        if relative not in self._names:
+            self._names[relative] = super().names(relative)
+        return self._names[relative]
+
+    def _lstat(self, path: str) -> os.stat_result:
+        if path not in self._statuses:
+            self._statuses[path] = os.lstat(path)
+        return self._statuses[path]
 
 
 class LoneFile(SessionFiles):

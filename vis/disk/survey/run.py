@@ -9,6 +9,7 @@ from stat import S_ISREG
 from typing import NamedTuple, TypeVar
 
 from vis.disk.errors import SessionError
+from vis.disk.files import PassingFiles
 from vis.disk.home import is_retired, session_directories
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
 from vis.disk.survey.cores import map_on_cores
@@ -68,8 +69,9 @@ def agents_with_journals(source: SessionSource, on_trouble: OnTrouble) -> Iterat
 
 def _attempt(job: Job[R], path: str) -> tuple[R | None, list[str]]:
     troubles: list[str] = []
+    source = session_at(path)._replace(files=PassingFiles(path))
     try:
-        return None if is_retired(path) else job(session_at(path), troubles.append), troubles
+        return None if is_retired(path) else job(source, troubles.append), troubles
     except SessionError:
         raise
     except OSError as error:

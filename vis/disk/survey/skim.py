@@ -15,44 +15,57 @@ from vis.disk.files import SessionFiles
 
 CHUNK = 384 << 10
 """It stays in the processor's cache for several passes."""
+_PAUSE_WITHIN = 16 << 10
 
 # Once a larger block has been freed, glibc reuses the memory of chunks. Mapping each afresh costs as much
 # as reading it.
 bytes(16 * CHUNK)
+
+STEP_END = b'"type":"step.end"'
 
 Span = tuple[int, int]
 Finder = Callable[[bytes, bytes, int], int]
 
 find: Callable[..., int] = stringzilla.find
 """As `bytes.find`, and several times as fast."""
+rfind: Callable[..., int] = stringzilla.rfind
 count: Callable[..., int] = stringzilla.count
 find_in_any_case: Finder = stringzilla.utf8_uncased_search
 
 
 def blocks(files: SessionFiles, path: str) -> Iterator[bytes]:
     """A file as blocks of whole lines. Raises OSError."""
-    with files.open(path) as file:
+    with files.open(path, buffering=0) as file:
         yield from blocks_of_lines(_chunks(file))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
     """Each ends with a line where it can, which spares cutting and joining them."""
     start, size = 0, os.fstat(file.fileno()).st_size
-    while size - start > CHUNK:
-        file.seek(start + CHUNK)
-        length = CHUNK + len(file.readline(CHUNK))
-        file.seek(start)
-        yield file.read(length)
-        start += length
-    yield file.read(max(size - start, 0))
+    while length := max(size - start, 0):
+        if length > CHUNK:
+            file.seek(start + CHUNK)
+            length = CHUNK + _up_to_a_pause(file.read(_PAUSE_WITHIN))
+            file.seek(start)
+        if not (chunk := file.read(length)):
+            return
+        yield chunk
+        start += len(chunk)
+
+
+def _up_to_a_pause(data: bytes) -> int:
+    """A step's end is best, as search has to decode a step that lies in two blocks."""
+    return data.find(b"\n", max(find(data, STEP_END), 0)) + 1
 
 
 def checked_blocks(files: SessionFiles, path: str, on_damage: Callable[[], object]) -> Iterator[bytes]:
-    """A journal's blocks. A line that is torn, or lacks a brace at either end, is noticed as damage."""
+    """A journal's blocks. The first line that is torn, or lacks a brace at either end, is told as damage."""
+    is_damaged = False
     for index, block in enumerate(blocks(files, path)):
-        if not _has_only_objects(block):
+        if not is_damaged and not _has_only_objects(block):
             lines = enumerate(block.split(b"\n"))
-            if any(salvage(line, starts_file=not index and not place).damage for place, line in lines):
+            flaws = (salvage(line, starts_file=not index and not place).damage for place, line in lines)
+            if is_damaged := any(flaws):
                 on_damage()
         yield block
 

@@ -1,7 +1,8 @@
 """Searching every session of a home."""
 
 from collections.abc import Generator
-from functools import cache, partial
+from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -56,10 +57,9 @@ def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTro
     scanner = Scanner(source.files, query)
     try:
         journals = (source.journal(each) for each in agents_with_journals(source, on_trouble))
+        side_files = chain.from_iterable(map(scanner.side_files, {MAIN, *source.files.names("agents")}))
         found = any(_journal_matches(query, source, path, on_trouble) for path in journals) or any(
-            scanner.file_matches(*file)
-            for agent_id in {MAIN, *source.files.names("agents")}
-            for file in scanner.side_files(agent_id)
+            starmap(scanner.file_matches, side_files)
         )
     except OSError:
         found = True
@@ -68,7 +68,7 @@ def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTro
 
 def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble: OnTrouble) -> bool:
     sieve = Sieve(query)
-    on_damage = cache(lambda: on_trouble(f"{path} is damaged; see `kimi-vis check`"))
+    on_damage = partial(on_trouble, f"{path} is damaged; see `kimi-vis check`")
     records = (
         (0, record)
         for block in checked_blocks(source.files, path, on_damage)

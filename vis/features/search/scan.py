@@ -53,11 +53,13 @@ class Scanner:
 
     def file_matches(self, path: str, size: int) -> list[Match]:
         """The matches in a file of `side_files`. Raises OSError."""
-        is_small = size < skim.CHUNK  # a home has many thousands of those
-        blocks = [self._files.read_found(path, 0, size)] if is_small else skim.blocks(self._files, path)
+        if self._is_stopped():
+            raise Stopped
+        if size < skim.CHUNK:  # a home has many thousands of those
+            return self._matches_in(self._files.read_found(path, 0, size))
         found: list[Match] = []
-        for block in self._while_wanted(blocks):
-            found += self._query.matches(block.decode("utf-8-sig", errors="replace"))
+        for block in self._while_wanted(skim.blocks(self._files, path)):
+            found += self._matches_in(block)
             if len(found) >= MAX_LINES:
                 break
         return found[:MAX_LINES]
@@ -78,6 +80,9 @@ class Scanner:
                 status = files.stat(path := f"{agent}/{folder}/{name}")
                 if status and S_ISREG(status.st_mode) and ".tmp." not in name:
                     yield path, status.st_size
+
+    def _matches_in(self, data: bytes) -> list[Match]:
+        return self._query.matches(data.decode("utf-8-sig", errors="replace"))
 
     def _while_wanted(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         for block in blocks:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
-from vis.disk.survey.skim import Span, count, find, find_in_any_case, line_around, lines_with
+from vis.disk.survey.skim import STEP_END, Span, count, find, find_in_any_case, line_around, lines_with, rfind
 from vis.features.search.query import Query
 
 # What JSON, or the XML around a `!` command, may spell otherwise even without `\u`; and what stands for
@@ -12,10 +12,11 @@ from vis.features.search.query import Query
 _ESCAPABLE = re.compile(r"""[\x00-\x1f"\\/<>&'\ud800-\udfff\ufffd]""")
 _OTHER_ESCAPE = re.compile(rb"\\u(?!001b\[[0-9;]*+m)")
 _IN_COLOUR_CODES = b"\\[;0123456789ubmUBM"
-_PART, _STEP_END, _THINKING = b'"content.part"', b'"type":"step.end"', b'"type":"think"'
+_PART, _THINKING = b'"content.part"', b'"type":"think"'
 _SHELL_SEAM = b"</bash-stdout><bash-stderr>"
 
 
+@lru_cache(1)
 def clue_of(query: Query) -> bytes:
     """The longest run that every match has and that JSON spells as it is. It may be empty."""
     runs = _ESCAPABLE.split(query.literal)
@@ -71,7 +72,7 @@ class Sieve:
     def _replies_in_pieces(self, block: bytes) -> Iterator[Span]:
         """The steps whose text or thinking is in several records, or may go on in another block."""
         if self._is_in_reply:
-            end = find(block, _STEP_END)
+            end = find(block, STEP_END)
             yield from _lines_between(block, 0, end)
             if end < 0:
                 return
@@ -79,21 +80,19 @@ class Sieve:
         else:
             part = find(block, _PART)
         while part >= 0:
-            if (end := find(block, _STEP_END, part)) < 0:
-                self._is_in_reply = True
-                yield from _lines_between(block, part, end)
-                return
-            following = find(block, _PART, part + 1)
-            if 0 <= following < end:
-                second, following = following, find(block, _PART, following + 1)
-                if 0 <= following < end or _thinks(block, part) == _thinks(block, second):
-                    yield from _lines_between(block, part, end)
-                    following = find(block, _PART, end)
-            part = following
+            first, last, pieces = part, part, 1
+            while (part := find(block, _PART, last + 1)) >= 0 and rfind(block, STEP_END, last, part) < 0:
+                last, pieces = part, pieces + 1
+            self._is_in_reply = part < 0 and rfind(block, STEP_END, last) < 0
+            is_whole = pieces == 1 or (pieces == 2 and _is_thought_and_text(block, first, last))
+            if self._is_in_reply or not is_whole:
+                yield from _lines_between(block, first, find(block, STEP_END, last))
 
 
-def _thinks(block: bytes, position: int) -> bool:
-    return find(block, _THINKING, *line_around(block, position)) >= 0
+def _is_thought_and_text(block: bytes, first: int, second: int) -> bool:
+    """Whether only the first of two parts is thinking. With keys in an unusual order, the answer is no."""
+    last_thought = rfind(block, _THINKING, first, block.find(b"\n", second))
+    return first < last_thought < block.find(b"\n", first, second)
 
 
 def _lines_between(block: bytes, first: int, last: int) -> Iterator[Span]:
