@@ -10,6 +10,7 @@ import click
 from benchmarks.bench import Bench
 from benchmarks.busy import busy
 from benchmarks.commands import commands
+from benchmarks.features import features
 from benchmarks.home import home
 from benchmarks.inputs import Inputs
 from benchmarks.keys import keys
@@ -20,8 +21,11 @@ from benchmarks.shapes import shapes
 from benchmarks.start import huge, start
 from benchmarks.terminal import COLUMNS, ROWS
 
-GROUPS = {group.__name__: group for group in (start, commands, keys, live, busy, home, monitor, shapes, huge)}
-_LONG = ("keys", "shapes")
+GROUPS = {
+    group.__name__: group
+    for group in (start, commands, keys, live, busy, home, monitor, features, shapes, huge)
+}
+_LONG = ("keys", "features", "shapes")
 """They take many samples in a run, or look for gaps far above the noise."""
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
@@ -67,7 +71,7 @@ def main(
     bench = Bench(Inputs(work, tools), runs, peer_command, earlier and earlier.absolute())
     origin = "grown from recordings" if tools else "made up"
     print(f"{machine()}{_peer_version(peer[1]) if peer else ''}")
-    print(f"Runs to each median: {runs}, and {bench.fewer_runs().runs} for {' and '.join(_LONG)}.")
+    print(f"Runs to each median: {runs}, and {bench.fewer_runs().runs} for {', '.join(_LONG)}.")
     print(f"Terminal: {COLUMNS}×{ROWS}. Sessions sized in MB are {origin}.\n")
     for name in groups or [name for name in GROUPS if name != "huge"]:
         began, known = time.perf_counter(), len(bench.failures)

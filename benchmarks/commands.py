@@ -3,7 +3,6 @@
 import select
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,7 +33,6 @@ def commands(bench: Bench) -> Iterator[Table]:
     yield _against_parsing(bench)
     yield _whole_transcripts(bench)
     yield _against_stats(bench)
-    yield _exports(bench)
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
     row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
@@ -100,20 +98,6 @@ def _against_stats(bench: Bench) -> Table:
         files, stats = bench.in_turns(*sides)
         rows.append([f"`{command}`", cell(files, "s"), cell(stats, "s"), cell(files / stats, "×", at_most=2)])
     return Table("Files of 100 MB", ("Command", "Time", "`stats`", "Cost"), rows, "Start-up is included.")
-
-
-def _exports(bench: Bench) -> Table:
-    session = bench.inputs.sized(10).path
-    choices = ("html", "markdown", "otlp", "zip", "zip --no-text")
-    with tempfile.TemporaryDirectory() as folder:
-        export = partial(time_command, "export", session, "--force", "-o", Path(folder, "out"), "--format")
-        sides = (partial(export, *choice.split()) for choice in choices)
-        stats, *times = bench.in_turns(partial(time_command, "stats", session), *sides)
-    rows = [
-        [f"`--format {choice}`", cell(seconds, "s"), cell(seconds / stats, "×")]
-        for choice, seconds in zip(choices, times, strict=True)
-    ]
-    return Table("Export of 10 MB", ("Options", "Time", "Against `stats`"), rows, "Start-up is included.")
 
 
 def _time_parsing(session: Path) -> float:

@@ -33,9 +33,10 @@ class Inputs:
         self._tools = tools
         self._origin = "grown" if tools else "built"
 
-    def sized(self, megabytes: int, recording: str = "2.11.1/long") -> Input:
-        name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}"
-        return self._cached(name, lambda home: self._grow(home, megabytes, recording))
+    def sized(self, megabytes: int, recording: str = "2.11.1/long", seed: int = 1) -> Input:
+        """Another seed gives another run of the same story, which shares no turn with the first."""
+        name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}{f'-run-{seed}' * (seed != 1)}"
+        return self._cached(name, lambda home: self._grow(home, megabytes, recording, seed))
 
     def told(self, story: Story, size: int) -> Input:
         return self._cached(f"{story.__name__}-{size}", lambda home: _tell(SessionBuilder(home), story, size))
@@ -97,16 +98,16 @@ class Inputs:
 
         return self._cached(f"{self._origin}-home-{count}", build).home / ".kimi-code"
 
-    def _grow(self, home: Path, megabytes: float, recording: str) -> Path:
+    def _grow(self, home: Path, megabytes: float, recording: str, seed: int = 1) -> Path:
         release = recording.partition("/")[0]
         if self._tools is None:
-            session = SessionBuilder(home, generation=_GENERATIONS[release])
+            session = SessionBuilder(home, generation=_GENERATIONS[release], start=START + seed - 1)
             stories.ordinary(session, megabytes)
             return session.directory
         corpus = self._tools.parent / "corpus"
         session_id = json.loads((corpus / "expected" / f"{recording}.json").read_bytes())["session_id"]
         (source,) = corpus.glob(f"homes/{release}/sessions/*/{session_id}")
-        summary = output_of(sys.executable, self._tools / "grow.py", source, home, megabytes, 1)
+        summary = output_of(sys.executable, self._tools / "grow.py", source, home, megabytes, seed)
         return Path(json.loads(summary)["directory"])
 
     def _cached(self, name: str, build: Callable[[Path], Path]) -> Input:

@@ -6,7 +6,6 @@ from math import nan
 
 from benchmarks.bench import Bench, opened
 from benchmarks.inputs import Input
-from benchmarks.processes import Failure
 from benchmarks.report import Table, cell, median, worst
 from benchmarks.terminal import Paint, Terminal
 from vis.features.catalogue import PANELS
@@ -21,7 +20,6 @@ _LABELS = {
 }
 _SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in [*range(2, 10), "d"]))
 _EXPECTED = {"[": "before undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
-"""A refusal is painted too, and must not pass for the move."""
 
 
 def keys(bench: Bench) -> Iterator[Table]:
@@ -66,7 +64,6 @@ def _paints(bench: Bench, session: Input) -> dict[str, list[Paint]]:
 def _play(terminal: Terminal, script: str, paints: dict[str, list[Paint]]) -> None:
     for key in script:
         paints[_LABELS[key]].append(terminal.press(key))
-        if _EXPECTED.get(key, "") not in terminal.text:
-            raise Failure(f"{key!r} did not lead to {_EXPECTED[key]!r}")
+        terminal.expect(_EXPECTED.get(key, ""))
     terminal.send("1f")
     terminal.settle()

@@ -94,6 +94,16 @@ class Terminal:
         painted_at = self.wait_for(lambda text: text != before, f"answer to {key!r}", KEY_PATIENCE)
         return Paint(painted_at - sent_at, self.settle() - sent_at)
 
+    def time_until(self, keys: str, sign: str) -> float:
+        """Seconds from the keys to the first frame that shows this text."""
+        sent_at = self.send(keys)
+        return self.wait_for(lambda text: sign in text, repr(sign)) - sent_at
+
+    def expect(self, sign: str) -> None:
+        """A refusal is painted too, and must not pass for what was asked."""
+        if sign not in self.text:
+            raise Failure(f"`{self.process.name}` does not show {sign!r}")
+
     def quit(self) -> float:
         sent_at = self.send("q")
         self._reader.join(KEY_PATIENCE)  # the terminal closes with the process, and `wait` would poll
