@@ -3,13 +3,14 @@
 Labels are cut and texts escaped only when that copy is opened, so no format can show what it does not hold.
 """
 
+import os
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from hashlib import file_digest
+from hashlib import sha256
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from transcript.values import Json, dump_json
 from vis.disk.files import SessionFiles
@@ -18,10 +19,13 @@ from vis.features.export.journal_lines import read_lines, scrubbed_lines
 from vis.features.export.no_text import NoText
 from vis.features.export.request import Privacy, Progress
 from vis.features.export.scrubber import Scrubber
-from vis.features.export.secrets.masking import Masking
-from vis.features.export.secrets.survey import Survey
+from vis.features.export.still import Still
+
+if TYPE_CHECKING:
+    from vis.features.export.secrets.survey import Survey
 
 _BLOCK = 1 << 20
+_BUFFER = 1 << 16
 _DEEPEST = 5
 _MEDIA = re.compile(r"(?:media|media-originals|agents/[^/]+/blobs)/")
 _NOT_THE_SESSION = re.compile(r"presence/|logs/(?!kimi-code\.log)|manifest\.json\Z|.*\.tmp\.")
@@ -30,35 +34,74 @@ _KNOWN_TEXT = re.compile(r"logs/|(?:agents/[^/]+/)?(?:tasks|plans?|tool-results|
 _HASHED = re.compile(r"agents/[^/]+/(?:plan|file-history)/")
 
 
+class CleanFile(NamedTuple):
+    path: str
+    content: Iterable[bytes]
+    """To be read to its end before the next file is asked for."""
+    former_size: int = 0
+
+    def write_to(self, directory: Path) -> str:
+        target = os.path.join(directory, self.path)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        with open(target, "wb", _BUFFER) as file:
+            file.writelines(self.content)
+        return target
+
+
 class CleanCopy:
-    def __init__(self, workplace: Path, privacy: Privacy, progress: Progress) -> None:
-        self.directory = workplace / "clean"
-        self.scrubber: Scrubber = NoText() if privacy.no_text else Scrubber(images=privacy.images)
+    def __init__(
+        self, source: SessionSource, manifest: Json, store: BinaryIO, privacy: Privacy, progress: Progress
+    ) -> None:
+        """Takes a still into `store`, since a running session could gain a secret between the two passes."""
         self.left_out: list[str] = []
         """The files that cannot be read or checked, apart from media."""
-        self._still = SessionFiles(workplace / "still")
+        self._still = Still(store)
+        self._manifest = manifest
+        self._is_loose = source.loose
         self._privacy = privacy
         self._progress = progress
-        self.paths: list[str] = []
-        self._size = self._done = 0
-
-    def make(self, source: SessionSource, manifest: Json) -> None:
-        """Works from a still, since a running session could gain a secret between the two passes."""
-        self._take_still(source)
-        self.paths.sort(key=lambda path: not _is_journal(path))
-        if not (self._privacy.keep_secrets or self._privacy.no_text):
-            self.scrubber = Masking(self._survey(manifest).secrets, images=self._privacy.images)
-        self.scrubber.has_dropped_media = not self._privacy.images and bool(source.files.names("media"))
         self._done = 0
-        self.directory.mkdir()
+        self._take_still(source)
+        self.paths = sorted(self._still.paths, key=lambda path: not _is_journal(path))
+        self.scrubber = self._chosen_scrubber()
+        self.scrubber.has_dropped_media = not privacy.images and bool(source.files.names("media"))
+
+    def files(self) -> Iterator[CleanFile]:
+        """Each is scrubbed as it is read, so the scrubber's counts are whole only after the last."""
+        self._done = 0
+        taken: set[str] = set()
         # Records name files by their hashes, so the files come first.
         for path in reversed(self.paths):
-            self._write(path)
-        (self.directory / "agents").mkdir(exist_ok=True)
-        (self.directory / "manifest.json").write_bytes(dump_json(self.scrubber.record(manifest), indent=True))
-        if source.loose:
-            (self.directory / "state.json").write_bytes(b"{}")
-        shutil.rmtree(self._still.root, ignore_errors=True)
+            if not self._is_checkable(path):
+                self.left_out.append(path)
+                continue
+            name, content = "/".join(map(self.scrubber.name, path.split("/"))), self._content(path)
+            while name in taken:  # two forms of a secret have one mask
+                name += "~"
+            taken.add(name)
+            if _HASHED.match(path):
+                content = self._with_hash_noted(path, content)
+            yield CleanFile(name, content, self._still.size_of(path))
+        yield CleanFile("manifest.json", [dump_json(self.scrubber.record(self._manifest), indent=True)])
+        if self._is_loose:
+            yield CleanFile("state.json", [b"{}"])
+
+    def write_to(self, directory: Path) -> None:
+        (directory / "agents").mkdir(parents=True)
+        for each in self.files():
+            each.write_to(directory)
+
+    def _chosen_scrubber(self) -> Scrubber:
+        if self._privacy.no_text:
+            return NoText()
+        if self._privacy.keep_secrets:
+            return Scrubber(images=self._privacy.images)
+        from vis.features.export.secrets.masking import Masking  # the patterns are slow to load
+        from vis.features.export.secrets.survey import Survey
+
+        survey = Survey()
+        self._show_all(survey)
+        return Masking(survey.secrets, images=self._privacy.images)
 
     def _take_still(self, source: SessionSource) -> None:
         origins = {} if source.loose else {path: path for path in _walk(source.files, "", set())}
@@ -68,8 +111,6 @@ class CleanCopy:
         for path, origin in origins.items():
             if _NOT_THE_SESSION.match(path) or (_MEDIA.match(path) and not self._privacy.images):
                 continue
-            target = self._still.root / path
-            target.parent.mkdir(parents=True, exist_ok=True)
             try:
                 file = source.files.open(origin)
             except OSError:
@@ -77,33 +118,29 @@ class CleanCopy:
                     raise
                 self.left_out.append(path)
                 continue
-            with file, target.open("wb") as copy:
-                shutil.copyfileobj(file, copy)
-                self._size += copy.tell()
-            self.paths.append(path)
+            with file:
+                self._still.add(path, file)
 
-    def _survey(self, manifest: Json) -> Survey:
-        survey = Survey()
-        survey.value(manifest)
+    def _show_all(self, survey: "Survey") -> None:
+        survey.value(self._manifest)
         for path in self.paths:
             survey.value(path)
             if _is_journal(path):
                 survey.journal(path.rpartition("/")[0], self._records(path, survey))
-            elif path.endswith(".json") and (value := self._still.read_json(path)) is not None:
+            elif (value := self._still.read_json(path)) is not None:
                 survey.value(value)
                 survey.file(path, "".join(self._texts(path, "looking for secrets")))
             elif not _MEDIA.match(path):
                 for text in self._texts(path, "looking for secrets"):
                     survey.file(path, text)
-        return survey
 
-    def _records(self, path: str, survey: Survey) -> Iterator[Json]:
+    def _records(self, path: str, survey: "Survey") -> Iterator[Json]:
         with self._still.open(path) as file:
             for line in read_lines(file):
                 self._advance("looking for secrets", len(line.raw))
-                if line.found.damage:
+                if line.damaged:
                     survey.damaged(line.text)
-                yield from line.found.records
+                yield from line.records
 
     def _texts(self, path: str, stage: str) -> Iterator[str]:
         """In blocks of whole lines."""
@@ -112,21 +149,17 @@ class CleanCopy:
                 self._advance(stage, sum(map(len, lines)))
                 yield b"".join(lines).decode(errors="replace")
 
-    def _write(self, path: str) -> None:
-        if not self._is_checkable(path):
-            self.left_out.append(path)
-            return
-        target = self.directory.joinpath(*map(self.scrubber.name, path.split("/")))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as file:
-            file.writelines(self._content(path))
-        if _HASHED.match(path):
-            self.scrubber.new_hashes[_hash(self._still.root / path)] = _hash(target)
+    def _with_hash_noted(self, path: str, content: Iterator[bytes]) -> Iterator[bytes]:
+        new = sha256()
+        for piece in content:
+            new.update(piece)
+            yield piece
+        self.scrubber.new_hashes[self._still.hash_of(path)] = new.hexdigest()
 
     def _is_checkable(self, path: str) -> bool:
         if _is_journal(path) or _KNOWN_TEXT.match(path) or _MEDIA.match(path) or self._privacy.keep_secrets:
             return True
-        start = self._still.read_text(path, limit=_BLOCK) or ""
+        start = self._still.start_of(path, _BLOCK)
         return "\0" not in start and "\ufffd" not in start[:-1] and not start.startswith("%PDF")
 
     def _content(self, path: str) -> Iterator[bytes]:
@@ -136,11 +169,13 @@ class CleanCopy:
                 for line in scrubbed_lines(read_lines(file), scrubber):
                     self._advance("copying", len(line))
                     yield line
-        elif path.endswith(".json") and (value := self._still.read_json(path)) is not None:
+        elif (value := self._still.read_json(path)) is not None:
             yield dump_json(scrubber.record(value), indent=True)
         elif _MEDIA.match(path) or (self._privacy.keep_secrets and not _KNOWN_TEXT.match(path)):
             with self._still.open(path) as file:
-                yield from iter(partial(file.read, _BLOCK), b"")
+                for block in iter(partial(file.read, _BLOCK), b""):
+                    self._advance("copying", len(block))
+                    yield block
         else:
             scrub = scrubber.log if path.startswith("logs/") else scrubber.text
             yield from (scrub(text).encode() for text in self._texts(path, "copying"))
@@ -148,16 +183,11 @@ class CleanCopy:
     def _advance(self, stage: str, size: int) -> None:
         self._done += size
         if self._done >> 16 != (self._done - size) >> 16:
-            self._progress(stage, min(self._done / self._size, 1))
+            self._progress(stage, min(self._done / self._still.size, 1))
 
 
 def _is_journal(path: str) -> bool:
     return path.startswith("agents/") and path.count("/") == 2 and f"/{JOURNAL}" in path
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def _walk(files: SessionFiles, folder: str, above: set[int]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 from transcript.values import Json, as_dict
 from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
 from transcript.wire.damage import INVALID_UTF8, MAX_LINE_BYTES, STRAY, Salvage, salvage, squeeze_nuls
+from transcript.wire.lines import decode_line
 from vis.features.export.scrubber import Scrubber
 
 _BLOCK = 1 << 20
@@ -17,7 +18,8 @@ _MAX_HELD_LINES = 100_000
 
 class Line(NamedTuple):
     raw: bytes
-    found: Salvage
+    records: list[Json]
+    damaged: Salvage | None = None
 
     @property
     def text(self) -> str:
@@ -27,26 +29,42 @@ class Line(NamedTuple):
 def read_lines(file: BinaryIO) -> Iterator[Line]:
     """Of a line over the limit, only the start is kept."""
     held, is_first = bytearray(), True
+    damage: list[bool] = []
+    note_damage = partial(damage.append, True)
     for piece in iter(partial(file.readline, _BLOCK), b""):
         ends = piece.endswith(b"\n")
+        if ends and not held and not is_first:
+            records = decode_line(piece, note_damage)
+            if not damage:
+                yield Line(piece, records)
+                continue
+            damage.clear()
         held += squeeze_nuls(piece) if len(held) <= MAX_LINE_BYTES else b"\n" * ends
         if ends:
-            yield Line(bytes(held), salvage(held[:-1], starts_file=is_first))
+            yield _salvaged(bytes(held), is_first)
             held, is_first = bytearray(), False
     if held:
-        yield Line(bytes(held), salvage(held, starts_file=is_first))
+        yield _salvaged(bytes(held), is_first)
+
+
+def _salvaged(raw: bytes, is_first: bool) -> Line:
+    found = salvage(raw.removesuffix(b"\n"), starts_file=is_first)
+    return Line(raw, found.records, found if found.damage else None)
 
 
 def scrubbed_lines(lines: Iterable[Line], scrubber: Scrubber) -> Iterator[bytes]:
     for run in _by_reply(lines):
         if len(run) > 1:
-            scrubber.parts([part for line in run for part in map(_part, line.found.records) if part])
+            scrubber.parts([part for line in run for part in map(_part, line.records) if part])
         for line in run:
-            yield _scrubbed(line, scrubber) + b"\n" * line.raw.endswith(b"\n")
+            records = [*map(scrubber.line, line.records)]
+            scrubbed = _as_damaged(line.text, line.damaged, records) if line.damaged else b"".join(records)
+            yield scrubbed + b"\n" * line.raw.endswith(b"\n")
 
 
 def _part(record: Json) -> Json:
-    return as_dict(as_dict(record.get("event")).get("part"))
+    event = record.get("event")
+    return as_dict(event["part"]) if type(event) is dict and "part" in event else {}
 
 
 def _by_reply(lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -54,7 +72,7 @@ def _by_reply(lines: Iterable[Line]) -> Iterator[list[Line]]:
     run: list[Line] = []
     for line in lines:
         run.append(line)
-        records = line.found.records
+        records = line.records
         goes_on = len(run) > 1 and not any(record["type"] in (LOOP_EVENT, MESSAGE) for record in records)
         if not (goes_on or any(map(_part, records))) or len(run) > _MAX_HELD_LINES:
             yield run
@@ -62,16 +80,14 @@ def _by_reply(lines: Iterable[Line]) -> Iterator[list[Line]]:
     yield run
 
 
-def _scrubbed(line: Line, scrubber: Scrubber) -> bytes:
-    damage, records = line.found.damage, [scrubber.line(each) for each in line.found.records]
-    if damage is None:
-        return b"".join(records)
+def _as_damaged(line: str, found: Salvage, records: list[bytes]) -> bytes:
+    damage = found.damage
     if damage is INVALID_UTF8:
         return records[0][:-1] + b',"invalid":"\xff"}'
-    if not damage.unparsable:
+    if damage and not damage.unparsable:
         return b"0" if damage is STRAY else b"[" * _BLOCK + b"]" * _BLOCK
-    pieces, rest = [], line.text
-    for text, record in zip(line.found.texts, records, strict=True):
+    pieces, rest = [], line
+    for text, record in zip(found.texts, records, strict=True):
         gap, _, rest = rest.partition(text)
         pieces += [_stand_in(gap), record]
     return b"".join([*pieces, _stand_in(rest)])

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
-from transcript.values import MAX_WRITTEN_DEPTH, dump_json, iso_time
+from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json, iso_time
 from transcript.wire.catalogue import is_known
 from transcript.wire.failures import read_failure
 from transcript.wire.messages import parse_arguments
@@ -16,6 +17,7 @@ from vis.disk.media import LEFT_OUT
 from vis.features.export import vocabulary as allowed
 from vis.features.export.scrubber import HASH_FIELDS, Scrubber
 
+_PLAIN_FIELDS = allowed.FIELDS - allowed.PAYLOAD_FIELDS
 _LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
 _LOG_MESSAGES = (
     "llm request failed; retrying",
@@ -37,12 +39,16 @@ _TASK_ID = re.compile(r"([a-z]+-)[0-9a-z]{8}")
 _ENDING = re.compile(r"(?:\.(?:json|md|txt)|@v\d{1,6})\Z")
 _NUMBERED_NAME = re.compile(r"v\d{1,6}|kimi-code\.log\.\d{1,3}|wire\.jsonl\.before-repair-\d{1,6}|\.{0,2}|~")
 _ROOT = re.compile(r"[A-Z]:(?=[/\\])")
+_SHORT = 256
+_REMEMBERED = 1 << 12
 
 
 class NoText(Scrubber):
     def __init__(self) -> None:
         super().__init__(images=False)
         self._numbers: dict[bytes, int] = {}
+        self._remembered_string = lru_cache(_REMEMBERED)(self._string)
+        self._remembered_path = lru_cache(_REMEMBERED)(self._path)
 
     def record(self, record: Any) -> Any:
         return self._scrubbed(record, "", 0, is_payload=False)
@@ -65,35 +71,36 @@ class NoText(Scrubber):
         return name if is_kept else self._short_id("id", stem) + name[len(stem) :]
 
     def key(self, key: str) -> str:
-        return key if key in allowed.FIELDS else self._path(key)
+        return key if key in allowed.FIELDS else self._remembered_path(key)
 
-    def _scrubbed(self, value: Any, key: str, depth: int, *, is_payload: bool) -> Any:
-        is_payload = is_payload or key in allowed.PAYLOAD_FIELDS or (depth > 0 and self._is_foreign(key))
+    def _scrubbed(self, value: Any, key: str, depth: int, is_payload: bool) -> Any:
         if depth > MAX_WRITTEN_DEPTH:
             return None
-        if type(value) is list:
-            return [self._scrubbed(item, key, depth + 1, is_payload=is_payload) for item in value]
-        if type(value) is dict:
-            record_type = value.get("type")
-            is_payload |= (
-                depth == 0 and type(record_type) is str and "time" in value and not is_known(record_type)
-            )
-            return {
-                self.key(name): self._scrubbed(
-                    item, name, depth + 1, is_payload=is_payload and (depth, name) != (0, "time")
-                )
-                for name, item in value.items()
-            }
-        if type(value) is str:
-            return self._string(value, key, depth, is_payload=is_payload)
-        is_kept = value is None or type(value) is bool or (key in allowed.NUMBER_FIELDS and not is_payload)
+        if not is_payload and key not in _PLAIN_FIELDS:
+            is_payload = key in allowed.PAYLOAD_FIELDS or (depth > 0 and not allowed.is_structural("id", key))
+        kind = type(value)
+        if kind is str:
+            if key in HASH_FIELDS and value in self.new_hashes:
+                return self.new_hashes[value]
+            scrub = self._remembered_string if len(value) <= _SHORT else self._string
+            return scrub(value, key, depth, is_payload)
+        if kind is dict:
+            return self._fields(value, depth, is_payload)
+        if kind is list:
+            return [self._scrubbed(item, key, depth + 1, is_payload) for item in value]
+        is_kept = value is None or kind is bool or (key in allowed.NUMBER_FIELDS and not is_payload)
         return value if is_kept else self.text(str(value))
 
-    @staticmethod
-    def _is_foreign(key: str) -> bool:
-        return key not in allowed.FIELDS and not allowed.is_structural("id", key)
+    def _fields(self, fields: Json, depth: int, is_payload: bool) -> Json:
+        if depth == 0 and type(record_type := fields.get("type")) is str and "time" in fields:
+            is_payload = not is_known(record_type)
+        scrubbed = {}
+        for name, item in fields.items():
+            key = name if name in allowed.FIELDS else self._remembered_path(name)
+            scrubbed[key] = self._scrubbed(item, name, depth + 1, is_payload and (depth, name) != (0, "time"))
+        return scrubbed
 
-    def _string(self, value: str, key: str, depth: int, *, is_payload: bool) -> str:
+    def _string(self, value: str, key: str, depth: int, is_payload: bool) -> str:
         if key in allowed.JSON_TEXT_FIELDS and (inner := parse_arguments(value)) is not value:
             return dump_json(self._scrubbed(inner, "args", depth + 1, is_payload=True)).decode()
         if key == "type" and is_known(value) and not value.startswith(("agent.input.", "human.")):
@@ -104,8 +111,6 @@ class NoText(Scrubber):
             return "\n".join(self._outline(value))
         if key == "url" and not is_payload:
             return LEFT_OUT
-        if key in HASH_FIELDS and value in self.new_hashes:
-            return self.new_hashes[value]
         if key in allowed.PATH_FIELDS and not allowed.is_structural(key, value):
             return self._path(value)
         if not is_payload or key in allowed.WORD_FIELDS:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -11,17 +11,14 @@ from vis.disk.errors import SessionError
 from vis.disk.liveness import Presence, read_presence, wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.features.export.clean_copy import CleanCopy
-from vis.features.export.otlp import write_otlp
-from vis.features.export.pages.document import Document
-from vis.features.export.pages.html_page import html_page
-from vis.features.export.pages.markdown_page import markdown_page
-from vis.features.export.request import Format, Progress, Request, refuse_target
+from vis.features.export.request import Progress, Request, refuse_target
 from vis.features.export.selection import Selection
-from vis.features.export.zip_file import BACKUP, manifest_of, write_zip
+from vis.features.export.zip_file import BACKUP, manifest_of, write_excerpt, write_zip
 from vis.render import figures
 from vis.session.session import Session
 
 _FILES_NAMED = 3
+_BUFFER = 1 << 20
 
 
 class Outcome(NamedTuple):
@@ -37,26 +34,49 @@ def export(
 ) -> Outcome:
     """Raises SessionError or OSError, and then leaves no file."""
     refuse_target(source, request)
-    with tempfile.TemporaryDirectory(prefix="kimi-vis-") as workplace, _finished_or_none(request) as file:
-        copy = CleanCopy(Path(workplace), request.privacy, progress)
-        copy.make(source, manifest_of(source, wall_clock()))
-        selection = Selection(_opened(copy, source), request.scope)
-        remarks = list(_remarks(copy, request))
-        if request.format in _PAGES:
-            document = Document(selection, remarks, progress, images=request.privacy.images)
-            file.writelines(piece.encode() for piece in _PAGES[request.format](document))
+    with (
+        tempfile.TemporaryDirectory(prefix="kimi-vis-") as workplace,
+        tempfile.TemporaryFile() as store,
+        _finished_or_none(request) as file,
+    ):
+        directory = Path(workplace, "clean")
+        copy = CleanCopy(source, manifest_of(source, wall_clock()), store, request.privacy, progress)
+        if request.format == "zip" and request.scope.is_whole:
+            write_zip(copy.files(), file, directory)
+            remarks = list(_remarks(copy, request))
         else:
-            (write_zip if request.format == "zip" else write_otlp)(selection, file, progress)
+            copy.write_to(directory)
+            store.close()
+            remarks = list(_remarks(copy, request))
+            _draw(Selection(_opened(directory, source), request.scope), request, remarks, file, progress)
     headline = f"Wrote {request.path.absolute()} ({figures.size(request.path.stat().st_size)})."
     return Outcome(headline, dict(sorted(copy.scrubber.counts.items())), remarks)
 
 
-_PAGES: dict[Format, Callable[[Document], Iterator[str]]] = {"html": html_page, "markdown": markdown_page}
+def _draw(
+    selection: Selection, request: Request, remarks: list[str], file: BinaryIO, progress: Progress
+) -> None:
+    """Each format loads only its own libraries."""
+    if request.format == "zip":
+        write_excerpt(selection, file, progress)
+    elif request.format == "otlp":
+        from vis.features.export.otlp import write_otlp
+
+        write_otlp(selection, file, progress)
+    else:
+        from vis.features.export.pages.document import Document
+
+        if request.format == "html":
+            from vis.features.export.pages.html_page import html_page as page
+        else:
+            from vis.features.export.pages.markdown_page import markdown_page as page
+        document = Document(selection, remarks, progress, images=request.privacy.images)
+        file.writelines(map(str.encode, page(document)))
 
 
-def _opened(copy: CleanCopy, source: SessionSource) -> Session:
+def _opened(directory: Path, source: SessionSource) -> Session:
     """The copy has no presence files, so it is told whether the original is known to have stopped."""
-    clean = locate(str(copy.directory), copy.directory)
+    clean = locate(str(directory), directory)
     presence = read_presence(source)
     if presence is Presence.STOPPED:
         clean = clean._replace(cleanup=lambda: None)
@@ -72,7 +92,7 @@ def _finished_or_none(request: Request) -> Iterator[BinaryIO]:
     except OSError as error:
         raise SessionError(f"cannot write {path}: {error.strerror}") from error
     try:
-        with open(descriptor, "wb") as file:
+        with open(descriptor, "wb", _BUFFER) as file:
             yield file
             file.flush()
             os.fsync(descriptor)

@@ -1,8 +1,10 @@
 """The zip, in the layout of Kimi Code's own export."""
 
+import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,6 +12,7 @@ from transcript.values import Json, as_dict, dump_json, iso_time, present
 from transcript.wire.lines import decode_line
 from vis.disk.locate import JOURNAL, SessionSource
 from vis.disk.state import STATE_FILES, read_state
+from vis.features.export.clean_copy import CleanFile
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection
 
@@ -17,6 +20,7 @@ BACKUP = re.compile(r"agents/[^/]+/file-history/")
 _UNDO_RECORDS = ("agent.switched", "context.undo", "context.undone")
 _SETTINGS = ("metadata", "forked", "profile.", "config.", "permission.set_mode", "llm.tools_snapshot")
 _TOOL_LISTS = ("tools.set_active_tools", "tools.reset_active_tools", "tools.settled")
+_PACKED_FROM_MEMORY = 4 << 20
 _NAMES = re.compile(rb"[\w.-]{2,200}")
 
 
@@ -27,19 +31,35 @@ def manifest_of(source: SessionSource, now: int) -> Json:
     )
 
 
-def write_zip(selection: Selection, file: BinaryIO, progress: Progress) -> None:
+def write_zip(files: Iterable[CleanFile], file: BinaryIO, workplace: Path) -> None:
+    """The whole session, which takes no folding."""
+    with _new_zip(file) as packed:
+        for each in files:
+            if BACKUP.match(each.path):
+                deque(each.content, 0)  # the records need its new hash
+            elif each.former_size <= _PACKED_FROM_MEMORY:
+                packed.writestr(each.path, b"".join(each.content))
+            else:
+                large = each.write_to(workplace)
+                packed.write(large, each.path)
+                os.unlink(large)
+
+
+def write_excerpt(selection: Selection, file: BinaryIO, progress: Progress) -> None:
     root = selection.now.session.files.root
     paths = sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
-    paths = [path for path in paths if not BACKUP.match(path)]
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as packed:
-        if not selection.scope.is_whole:
-            paths = _write_excerpt(selection, packed, paths)
+    with _new_zip(file) as packed:
+        paths = _write_journals(selection, packed, [path for path in paths if not BACKUP.match(path)])
         for done, path in enumerate(paths):
             progress("writing", done / len(paths))
             packed.write(root / path, path)
 
 
-def _write_excerpt(selection: Selection, packed: zipfile.ZipFile, paths: list[str]) -> list[str]:
+def _new_zip(file: BinaryIO) -> zipfile.ZipFile:
+    return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=4)
+
+
+def _write_journals(selection: Selection, packed: zipfile.ZipFile, paths: list[str]) -> list[str]:
     """Writes each journal as one straight branch. Returns the other files that its records name."""
     files = selection.now.session.files
     unnamed = {path: _own_name(path) for path in paths if path.startswith(("agents/", "tasks/", "media/"))}

@@ -35,20 +35,25 @@ def text_html(text: str) -> str:
 
 
 def spans_html(spans: Iterable[Span]) -> str:
-    return "".join(
-        _styled(text_html(span_text(span)), "" if isinstance(span, str) else span[1]) for span in spans
-    )
+    return "".join(map(_span_html, spans))
 
 
 def row_html(row: Row) -> str:
-    figures = (spans_html([span]) for span in row.right if span_text(span).strip())
-    right = "".join(f"<span>{figure}</span>" for figure in figures)
+    right = "".join([f"<span>{_span_html(span)}</span>" for span in row.right if span_text(span).strip()])
     return f'<span class="left">{spans_html(row.left)}</span><span class="right">{right}</span>'
 
 
+def _span_html(span: Span) -> str:
+    return text_html(span) if isinstance(span, str) else _styled(text_html(span[0]), span[1])
+
+
 def _styled(html: str, style: str) -> str:
-    classes = " ".join(word for word in style.split() if word in _STYLES)
-    return f'<span class="{classes}">{html}</span>' if classes and html else html
+    return f'<span class="{classes}">{html}</span>' if html and (classes := _classes(style)) else html
+
+
+@cache
+def _classes(style: str) -> str:
+    return " ".join(word for word in style.split() if word in _STYLES)
 
 
 @cache

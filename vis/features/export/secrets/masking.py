@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick
 
 from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.catalogue import is_known
@@ -19,7 +19,7 @@ from vis.features.export.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_structu
 _SHORT = 256
 _DISGUISES = ("\\u", "\\/")
 """In a record's JSON, these stand for a colour code, a NUL, or an escape in JSON that is inside a string."""
-_PART_TEXTS = ((b'"text":', b'"text\\'), (b'"think":', b'"think\\'))
+_PART_TEXTS = (b'"text":', b'"text\\', b'"think":', b'"think\\')
 
 
 class Masking(Scrubber):
@@ -29,7 +29,7 @@ class Masking(Scrubber):
         self._short_field = lru_cache(1 << 14)(self._field)
         self.counts = self._masks.counts
         signs = [sign.encode() for sign in (*self._masks.signs(), *SIGNS, *_DISGUISES)]
-        self._signs = BytesAhoCorasick(signs, implementation=Implementation.ContiguousNFA)
+        self._signs = BytesAhoCorasick([*_PART_TEXTS, *signs])
 
     def line(self, record: Json) -> bytes:
         dumped = dump_json(record)
@@ -70,9 +70,8 @@ class Masking(Scrubber):
 
     def _may_change(self, dumped: bytes) -> bool:
         """Most records hold nothing to mask, which one search tells. Parts may hold it between them."""
-        return bool(self._signs.find_matches_as_indexes(dumped)) or any(
-            dumped.count(plain) + dumped.count(nested) > 1 for plain, nested in _PART_TEXTS
-        )
+        hits = self._signs.find_matches_as_indexes(dumped, overlapping=True)
+        return len(hits) > 1 or (bool(hits) and hits[0][0] >= len(_PART_TEXTS))
 
     def _field(self, key: str, value: str) -> str:
         masked = self.text(value)

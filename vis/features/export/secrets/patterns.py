@@ -1,6 +1,7 @@
 """The secrets that a text shows by itself. The rules run on RE2, so that time stays linear in any text."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import re2
@@ -21,29 +22,41 @@ _LONG_VALUE = 500
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
-    for index in sorted(_SIEVE.Match(text) or ()):
-        yield from _by_rule(text, index) if index < len(_RULES) else _SEARCHES[index - len(_RULES)][1](text)
+    encoded = text.encode()
+    for first, sieve in _SIEVES:
+        for index in sorted(first + each for each in found) if (found := sieve.Match(encoded)) else ():
+            if index < len(_RULES):
+                yield from _by_rule(text, index)
+            else:
+                yield from _SEARCHES[index - len(_RULES)][1](text)
 
 
 def _by_rule(text: str, index: int) -> Iterator[Secret]:
     read, reached = _RULES[index][1], 0
-    for match in _PATTERNS[index].finditer(text):
+    for match in _pattern(index).finditer(text):
         for secret in read(text, match) if match.start() >= reached else ():
             yield secret
             if len(secret.value) > _LONG_VALUE:
                 reached = match.start() + len(secret.value)
 
 
-def _sieve() -> Any:
+@cache
+def _pattern(index: int) -> Any:
+    return re2.compile(_RULES[index][0])
+
+
+def _sieve(patterns: list[str]) -> Any:
     """Tells in one pass which patterns match at all."""
     options = re2.Options()
-    options.max_mem = 64 << 20
+    options.max_mem = 32 << 20
     sieve = re2.Set.SearchSet(options)
-    for pattern, _ in (*_RULES, *_SEARCHES):
+    for pattern in patterns:
         sieve.Add(pattern)
     sieve.Compile()
     return sieve
 
 
-_PATTERNS = [re2.compile(pattern) for pattern, _ in _RULES]
-_SIEVE = _sieve()
+_PATTERNS, _SHAPES = [pattern for pattern, _ in (*_RULES, *_SEARCHES)], len(key_shapes.RULES)
+_SIEVES = ((0, _sieve(_PATTERNS[:_SHAPES])), (_SHAPES, _sieve(_PATTERNS[_SHAPES:])))
+"""Each after the index of its first pattern. Shapes count characters and the others follow words, so in one
+automaton their states would multiply, and making those would take most of the time."""

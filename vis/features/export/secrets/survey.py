@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import unescape
 from itertools import filterfalse
+from typing import Any
 from urllib.parse import unquote
 
 from transcript.values import Json, as_dict, as_dicts, as_text
@@ -82,37 +83,39 @@ class Survey:
             if call_id in self._exposing_calls:
                 self._exposed(text.replace('"', "\n"), Exposure.SOME)
 
-    def value(self, value: object) -> None:
+    def value(self, value: Any) -> None:
         """Any JSON."""
         texts: list[str] = []
-        waiting = [("", value)]
+        waiting, seen = [("", value)], self._seen
         while waiting:
             name, each = waiting.pop()
-            if type(each) is str:
-                if _is_telling(name) and (seen := hash((name, each))) not in self._seen:
-                    self._seen.add(seen)
+            kind = type(each)
+            if kind is str:
+                if name not in _QUIET and _is_telling(name) and (mark := hash((name, each))) not in seen:
+                    seen.add(mark)
                     self._named_text(name, each)
-                if (seen := hash(each)) in self._seen:
+                if (mark := hash(each)) in seen:
                     continue
-                self._seen.add(seen)
+                seen.add(mark)
                 if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
                     waiting.append(("", inner))
                 else:
                     texts.append(each)
-            elif type(each) is dict:
-                texts += filterfalse(FIELDS.__contains__, each)
+            elif kind is dict:
+                if not FIELDS.issuperset(each):
+                    texts += filterfalse(FIELDS.__contains__, each)
                 waiting += each.items()
                 if "value" in each:
                     waiting.append((as_text(each.get("name") or each.get("key")), each["value"]))
                 if each.get("kind") == "Secret":
                     waiting += [("secret", held) for key in _HELD for held in as_dict(each.get(key)).values()]
-            elif type(each) is list:
+            elif kind is list:
                 waiting += [(name, item) for item in each]
                 if len(each) > 1:
                     texts += _joined(each)
                 if len(each) == 2 and _HEADER_NAME.fullmatch(as_text(each[0])):
                     waiting.append((each[0], each[1]))
-            elif _is_telling(name) and is_secret_number(name, each):
+            elif name not in _QUIET and is_secret_number(name, each):
                 self._add([secret_after(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
         if texts:
             self._text(_APART.join(map(as_shown, texts)))
@@ -132,14 +135,14 @@ class Survey:
         return record
 
     def _text(self, text: str) -> None:
-        forms = [text]
+        forms = {text: None}
         if "\\" in text:
-            forms.append(_unescaped(text))
-        if "&quot;" in text or "&amp;" in text or "&#" in text:
-            forms.append(unescape(text))
-        if _URL_ESCAPE.search(text):
-            forms.append(unquote(text))
-        for form in dict.fromkeys(forms):
+            forms[_unescaped(text)] = None
+        if "&" in text and ("&quot;" in text or "&amp;" in text or "&#" in text):
+            forms[unescape(text)] = None
+        if "%" in text and _URL_ESCAPE.search(text):
+            forms[unquote(text)] = None
+        for form in forms:
             self._add(secrets_in(form))
 
     def _add(self, secrets: Iterable[Secret]) -> None:
@@ -155,20 +158,12 @@ class Survey:
 
     def _follow_files(self, agent_folder: str, record: Json) -> None:
         event = as_dict(record.get("event")) if record["type"] == LOOP_EVENT else {}
-        message = as_dict(record.get("message"))
-        message = as_dict(message.get("message")) or message
         if event.get("type") == "tool.call":
             self._call(event.get("toolCallId"), event.get("args"), event.get("display"))
         elif event.get("type") == "tool.result":
             self._result(event.get("toolCallId"), as_dict(event.get("result")))
-        elif message.get("role") == "tool":
-            self._result(message.get("toolCallId"), message)
-        elif origin_of(message)["kind"] == "shell_command":
-            self._shell(message)
-        elif message:
-            for call in as_dicts(message.get("toolCalls")):
-                named = as_dict(call.get("function")) or call
-                self._call(call.get("id"), parse_arguments(named.get("arguments")))
+        elif message := as_dict(record.get("message")):
+            self._message(as_dict(message.get("message")) or message)
         elif request := as_dict(record.get("request")):
             self._call(record.get("toolCallId"), request.get("display"))
         elif info := as_dict(record.get("info")):
@@ -179,6 +174,16 @@ class Survey:
             entries = as_dict(record.get("entries")) or {as_text(record.get("path")): record.get("entry")}
             for path in filter(is_secret_file, entries):
                 self._exposed_files[f"{agent_folder}/{as_dict(entries[path]).get('key')}"] = Exposure.ALL
+
+    def _message(self, message: Json) -> None:
+        if message.get("role") == "tool":
+            self._result(message.get("toolCallId"), message)
+        elif origin_of(message)["kind"] == "shell_command":
+            self._shell(message)
+        else:
+            for call in as_dicts(message.get("toolCalls")):
+                named = as_dict(call.get("function")) or call
+                self._call(call.get("id"), parse_arguments(named.get("arguments")))
 
     def _call(self, call_id: object, *forms: object) -> None:
         exposure = max(map(exposure_of_call, forms))
@@ -217,6 +222,9 @@ class Survey:
 def _is_telling(name: str) -> bool:
     """Whether a field's name says anything about its text."""
     return bool(secrecy(name)) or name in _OWN_PATHS or name.lower().endswith(_HEADERS)
+
+
+_QUIET = frozenset(filterfalse(_is_telling, FIELDS))
 
 
 def _unescaped(text: str) -> str:
