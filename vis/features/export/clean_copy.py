@@ -13,7 +13,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from transcript.values import Json, dump_json
-from vis.disk.files import SessionFiles
+from vis.disk.files import PassingFiles, SessionFiles
 from vis.disk.locate import JOURNAL, SessionSource
 from vis.features.export.journal_lines import read_lines, scrubbed_lines
 from vis.features.export.no_text import NoText
@@ -104,7 +104,8 @@ class CleanCopy:
         return Masking(survey.secrets, images=self._privacy.images)
 
     def _take_still(self, source: SessionSource) -> None:
-        origins = {} if source.loose else {path: path for path in _walk(source.files, "", set())}
+        files = source.files if source.loose else PassingFiles(source.files.directory)
+        origins = {} if source.loose else {path: path for path in _walk(files, "", set())}
         for agent_id, path in source.journals.items():
             origins.pop(path, None)
             origins[f"agents/{agent_id}/{JOURNAL}"] = path
@@ -112,7 +113,7 @@ class CleanCopy:
             if _NOT_THE_SESSION.match(path) or (_MEDIA.match(path) and not self._privacy.images):
                 continue
             try:
-                file = source.files.open(origin)
+                file = files.open(origin)
             except OSError:
                 if path.endswith(f"/{JOURNAL}"):
                     raise

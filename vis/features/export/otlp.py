@@ -242,8 +242,8 @@ def _attributes(values: Json) -> list[Json]:
 
 
 def _any_value(value: Any) -> Json:
+    if isinstance(value, str):
+        return {"stringValue": value}
     if isinstance(value, list):
         return {"arrayValue": {"values": list(map(_any_value, value))}}
-    if isinstance(value, bool):
-        return {"boolValue": value}
-    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+    return {"boolValue": value} if isinstance(value, bool) else {"intValue": str(value)}

@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 
 from tests.support import run, run_json, turns_of
@@ -109,6 +111,19 @@ def test_an_export_that_is_called_off_leaves_the_old_file_and_no_copy(home, tmp_
         export(session_at(session), Request(path, "html", overwrite=True), give_up)
     assert path.read_text() == "mine"
     assert set(tmp_path.iterdir()) == {home, path}
+
+
+def test_files_of_any_size_come_through_a_zip_unchanged(built, exported):
+    built.main.turn("aardvark", "bison " * 400_000)
+    contents = {
+        f"attachments/{size}.txt": f"{size} civets\n".encode() * size for size in (0, 1, 9_000, 400_000)
+    }
+    for path, content in contents.items():
+        built.file(path, content)
+    session = built.save()
+    with zipfile.ZipFile(exported(session, "zip")[0]) as packed:
+        assert {path: packed.read(path) for path in contents} == contents
+        assert packed.read("agents/main/wire.jsonl").count(b"bison ") == built.main.bytes().count(b"bison ")
 
 
 def test_a_journal_on_its_own_is_exported_without_its_neighbours(built, tmp_path, exported):
