@@ -1,6 +1,8 @@
 """What a page says, apart from how HTML or Markdown writes it. It is made piece by piece as it is written."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from transcript.files.changes import Changes
@@ -122,7 +124,11 @@ class Document:
             yield Group("fold", Row([(f"⚠ {figures.count(len(rows), 'problem')}", WARN)]), rows, "problems")
 
     def _problem(self, problem: Problem) -> Part:
-        words: list[Span] = [(f"{problem.severity} ", level_style(problem.severity)), problem.message]
+        message, root = problem.message, self._selection.session.files.root
+        if (opens := problem.finding.opens) and Path(opens).is_relative_to(root):
+            # The copy is soon gone, and the temporary folder may lie in the user's home.
+            message = message.replace(shlex.quote(opens), Path(opens).relative_to(root).as_posix())
+        words: list[Span] = [(f"{problem.severity} ", level_style(problem.severity)), message]
         scene = self._selection.now.peer(problem.agent_id)
         anchor = self._anchor_at(scene, problem.line) if scene and problem.line else ""
         return Link(Row(words, [muted(anchor)]), anchor) if anchor else Row(words)
