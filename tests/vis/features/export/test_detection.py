@@ -157,6 +157,11 @@ def test_a_password_of_plain_letters_is_masked_everywhere(form):
     assert "swordfish" not in "".join(masked(form.format("swordfish"), "try swordfish"))
 
 
+@pytest.mark.parametrize("form", ["see /a?key={}.", "/a?b=1&auth={}&c=2", '"/a?Key={}"', "/a?key={}"])
+def test_a_short_key_in_a_query_is_masked_if_it_is_no_name(form):
+    assert masked(form.format("a8f3k2x9")) == [form.format("[masked-assignment-1]")]
+
+
 def test_a_key_that_was_cut_short_is_masked():
     assert TAIL[:10] not in masked(f"ghp_{TAIL[:10]}[...truncated]")[0]
 
@@ -225,6 +230,7 @@ def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
         'typeof apiKey === "string"',
         "return token = 16;",
         'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
+        "/items?key=category&key=user12345&key=h264video&key=img2024a1.png&sort_key=a8f3k2x9",
         "Bearer authentication, or Basic authentication",
     ],
 )

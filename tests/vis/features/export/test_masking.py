@@ -46,6 +46,11 @@ def planted(home, generation):
     main.tool("Read", {"path": "certs/site.key"}, numbered(word("key file")))
     main.tool("Bash", {"command": "cat .env.local"}, f"C={word('cat')}\n")
     main.tool("Bash", {"command": "ls; cat .env"}, f"a.py\nlower_name={word('cat among others')}\n")
+    main.tool("Bash", {"command": "cat .e*"}, f"[*]\nN={word('glob')}\nn = {word('spaced, under a glob')}\n")
+    main.tool("Bash", {"command": "cat .env; make"}, f"o = {word('before a failure')}\nno rule", True)
+    main.tool("Bash", {"command": f"cat > .env <<EOF\np = {word('here-document')}\nEOF"})
+    main.tool("Bash", {"command": "git diff"}, f"+++ b/.env\n@@ -1 +1 @@\n+q = {word('spaced, in a diff')}")
+    main.tool("Bash", {"command": "cat /run/secrets/*"}, word("mounted"))
     main.tool("Bash", {"command": "cut -d= -f2 .env"}, word("values only"))
     main.tool("Bash", {"command": f"echo D={word('appended')} >> .env"})
     main.tool("Bash", {"command": "git diff"}, f"+++ b/.env\n@@ -1 +1 @@\n+E={word('diff')}")
@@ -179,6 +184,75 @@ def test_a_whole_output_is_secret_only_if_the_command_prints_nothing_else(
 ):
     built.main.turn("Look", tools=[("Bash", {"command": command}, "plain words")])
     assert ("plain words" not in exported(built.save(), "md")[1]) == is_masked
+
+
+def is_masked_in_output(built, exported, command, line, value):
+    built.main.turn("Look", tools=[("Bash", {"command": command}, f"a.py\n{line}\ndone\n")])
+    return value not in exported(built.save(), "md")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_masked"),
+    [
+        ("cat .e*", True),
+        ("cat app/.en?", True),
+        ("head -n 50 .[a-f]*", True),
+        ("cat .{env,gitignore}", True),
+        ("grep -h animal .e*", True),
+        ("cat ~/.aws/*", True),
+        ("cat config/secrets.*", True),
+        ("ls; cat .env", True),
+        ("cat .env settings.py", True),
+        ("cat secrets.toml settings.py", True),
+        ("cat *", False),
+        ("cat *.json s* .git*ore .eslint*", False),
+        ("cat .env.example*", False),
+        ("grep '.*' settings.py", False),
+        ("grep -n .env settings.py", False),
+        ("grep -A 3 process.env app.js", False),
+        ("source .env && cat settings.py", False),
+    ],
+)
+def test_a_setting_is_secret_if_the_command_may_print_a_secret_file(built, exported, command, is_masked):
+    assert is_masked_in_output(built, exported, command, "animal = aardvark", "aardvark") == is_masked
+
+
+@pytest.mark.parametrize(
+    ("line", "is_masked"),
+    [
+        ("animal = aardvark  # for now", True),
+        ('     3\tanimal = "an aardvark"', True),
+        ("export zoo.animal =aardvark\r", True),
+        ("animal = an old aardvark", True),
+        ("animal = aardvark(legs)", False),
+        ("animal = zoo.aardvark", False),
+        ("animal = aardvark + 1", False),
+        ("animal = await aardvark", False),
+        ("    animal = aardvark", False),
+        ("animal == aardvark", False),
+        ("modified: aardvark", False),
+    ],
+)
+def test_a_line_of_an_env_file_is_told_from_the_code_beside_it(built, exported, line, is_masked):
+    assert is_masked_in_output(built, exported, "cat .env zoo.py", line, "aardvark") == is_masked
+
+
+def test_files_whose_names_get_one_mask_are_both_kept(home, exported):
+    built = SessionBuilder(home, cwd="C:\\Users\\Ana Lopez\\shop")
+    built.main.turn("Look")
+    built.file("attachments/ana-lopez.txt", "aardvark")
+    built.file("attachments/ana lopez.txt", "bison")
+    text = exported(built.save(), "zip")[1]
+    assert [word in text for word in ("aardvark", "bison", "lopez")] == [True, True, False]
+
+
+@pytest.mark.parametrize("suffix", ["html", "md"])
+def test_a_page_does_not_name_the_temporary_folder(home, exported, tmp_path, monkeypatch, suffix):
+    (folder := tmp_path / "o'mlopez").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    text = exported(planted(home, 4)[0], suffix)[1]
+    assert "open it with kimi-vis agents/main/wire.jsonl.bak" in text
+    assert "mlopez" not in text
 
 
 @pytest.mark.parametrize("event", ["tool.call", "tool.result"])

@@ -114,6 +114,10 @@ def may_be_a_password(word: str) -> bool:
     return len(word) >= 6 and word.isalpha() and not is_prose
 
 
+def reads_as_code(word: str) -> bool:
+    return bool(_CODE.match(word.rstrip(",;:)"))) and not _NEVER_CODE.search(word)
+
+
 def starts_line(text: str, start: int) -> bool:
     return _STARTS_LINE.search(text[max(start - 40, 0) : start]) is not None
 
@@ -150,8 +154,7 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
     if value.lower().rstrip("):`") in KEYWORDS or _NO_VALUE.match(rest):
         return
     is_setting = lead.startswith("-") or word != bare[1] or (name.isupper() and lead == f"{name}=")
-    is_code = _CODE.match(word.rstrip(",;:)")) and not _NEVER_CODE.search(word)
-    if is_code and not (is_setting and word[-1] not in ",)]"):
+    if reads_as_code(word) and not (is_setting and word[-1] not in ",)]"):
         return
     is_password = "pass" in name.lower()
     is_statement = " = " in lead and (name.startswith(("self.", "this.")) or _DECLARES.search(before))

@@ -90,6 +90,12 @@ def _set(text: str, match: Any) -> Iterator[Secret]:
     return _assignment(text, match)
 
 
+def _in_a_query(text: str, match: Any) -> Iterator[Secret]:
+    """`?key=color` and `?key=user123` choose something. Letters between digits make no such name."""
+    if re.search(r"\d[A-Za-z]+\d", match[1]):
+        yield Secret(ASSIGNMENT, match[1])
+
+
 def _api_key(text: str, match: Any) -> Iterator[Secret]:
     return assigned(text, "api_key", match.start(), match.end())
 
@@ -156,6 +162,7 @@ RULES: list[Rule] = [
     (rf"\| *`?({NAME})`? *\| *(\S+) *\|", _told),
     (r"(?i)\b(password) (?:is generated )?for [^\s:]+(?: \w+)?: *", _assignment),
     (rf"(--{NAME}) +", _option),
+    (r"(?i)[?&](?:key|auth)=([a-z\d]{8,15})(?:[^\w./%-]|\.?(?:\s|$))", _in_a_query),
     (
         rf"(?:\bENV|#define|\bset(?:x|env| -\w+)?|\bconfig(?:ure)?(?: set| --global)?) +(?:\S+:)?({NAME}) +",
         _set,

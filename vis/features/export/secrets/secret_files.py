@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from itertools import groupby, pairwise, takewhile
 
 from transcript.values import as_dict
-from vis.features.export.secrets.assignments import secrecy
+from vis.features.export.secrets.assignments import KEYWORDS, reads_as_code, secrecy
 from vis.features.export.secrets.found import SECRET_FILE, Secret, looks_random, secret_after
+from vis.features.export.secrets.globs import secret_files_under
 
 _FILE_NAME = (
     r"(?:\.env(?:rc|[.-][\w.{},*-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)"
     r"|\.dev\.vars|\.vault-token|\.my\.cnf|\.s3cfg|kubeconfig|\.kube[/\\]config|\.docker[/\\]config\.json"
     r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
-    r"|run/secrets/[\w.-]+)"
+    r"|run/secrets/[\w.*-]+)"
 )
 MAY_QUOTE_A_FILE = rf"(?im)(?:^|[/\\ ]){_FILE_NAME}(?:\.bak|\.old|~)?(?:[\s:-]|$)"
 _TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
@@ -24,6 +26,7 @@ _NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FIL
 _PRINTERS = frozenset(
     "cat bat head tail less more nl tac sort grep rg sed awk cut jq yq base64 xxd type Get-Content".split()  # noqa: SIM905
 )
+_TAKE_A_PATTERN = ("grep", "rg", "sed", "awk", "jq", "yq")
 _SILENT = ("cd", "true", "echo", "source", ".", "set", "export")
 _PRINTS_A_SECRET = re.compile(
     r"\b(?:gh auth token|print-(?:access|identity)-token|get-login-password|op read|pass show"
@@ -32,6 +35,8 @@ _PRINTS_A_SECRET = re.compile(
 _PRINTS_A_VARIABLE = re.compile(r"""\b(?:printenv |echo (?:-n )?"?\$\{?)(\w+)\}?"?(?![^\s;|&])""")
 _SED = re.compile(r"\bs([/|#])(.*?)\1(.*?)\1")
 _ECHO_TO_FILE = re.compile(r"""\b(?:echo|printf)(?: -n)? ["']?([^\s"'$%]+)["']? *>>? *([^\s;&|]+)""")
+_WRITES_TO = re.compile(r"""(?:>|\btee(?: -a)? ) *["']?([^\s;&|"'<>]+)""")
+_WILDCARD = re.compile(r"[*?\[{]")
 _SHELL_WORD = re.compile(r"""\d?>>?&?\s*[^\s;|&]+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&<]+""")
 _FOUND_IN = re.compile(r"((?:[A-Z]:)?[^:]{1,512}(?=:\d+:)|[^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
 _DIFF_OF = re.compile(r"(?:\+\+\+|---|==>) (?!/dev/null)(\S+)")
@@ -42,6 +47,11 @@ _PREFIX = re.compile(r"(?: *\d+\t|(?:[^\s:=]+:)?\d+[:-](?=[A-Za-z_#]+\w*[= ]))?[
 _SETTING = re.compile(
     r"""(?:#\s*)?(?:export\s+)?(["']?([\w./:@-]{1,200}?)["']?\s*(?:=|:\s|(?<=["']):)\s*)(.*)"""
 )
+_SPACED_SETTING = re.compile(
+    r"""(?: *\d+\t|(?:[^\s:=]+:)?\d+[:-])?[ +-]?(?:# ?)?(?:export )?[A-Za-z_][\w.-]* *= *"""
+    r"""(?:"[^"]*"|'[^']*'|(\S+)(?: +[\w.-]+)*)(?: +#.*)?\s*"""
+)
+"""Not indented, and with no operator after its value."""
 _SHELL_SETTING = re.compile(r"""(?<![\w$-])([A-Z][A-Z0-9_]*)=("[^"\n]*"|'[^'\n]*'|[^\s"']+)""")
 _VALUE = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)|(.*?)(?:\s#.*)?$""")
 _ABOUT_THE_CALL = re.compile(
@@ -49,6 +59,7 @@ _ABOUT_THE_CALL = re.compile(
     r"|No (?:non-sensitive )?matches|Found \d+ "
 )
 _TOKEN = re.compile(r"(?<!\S)[\w+/=-]{16,}(?!\S)")
+_LONGEST_SETTING = 1000
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "file", "filename", "glob")
 
 
@@ -57,9 +68,11 @@ class Exposure(IntEnum):
 
     NONE = 0
     SOME = 1
-    SETTINGS = 2
+    ENV = 2
+    """Some, from a file such as `.env`, whose `name = value` has to be told from code."""
+    SETTINGS = 3
     """Some, from a file in which a setting may be written in any way."""
-    ALL = 3
+    ALL = 4
 
 
 def is_secret_file(path: str) -> bool:
@@ -75,7 +88,10 @@ def exposure_of_call(arguments: object) -> Exposure:
     return exposure_of_command(command) if type(command) is str else Exposure.NONE
 
 
+@lru_cache(1)  # a call has its command twice
 def exposure_of_command(command: str) -> Exposure:
+    if _WILDCARD.search(command):
+        command = _SHELL_WORD.sub(lambda word: " ".join([*secret_files_under(word[0]), word[0]]), command)
     if not (_NAMES_A_FILE.search(command) or _asks_for_a_secret(command)):
         return Exposure.NONE
     words = (word for word in _SHELL_WORD.findall(command) if not re.match(r"\d?>|sudo\Z", word))
@@ -83,14 +99,30 @@ def exposure_of_command(command: str) -> Exposure:
         list(part) for is_break, part in groupby(words, ("&&", "||", ";", "\n").__contains__) if not is_break
     )
     printing = [part for part in parts if part[0] not in _SILENT or _asks_for_a_secret(" ".join(part))]
-    telling = list(filter(_prints_only_secrets, printing))
-    if telling and telling == printing:
+    if printing and all(map(_prints_only_secrets, printing)):
         return Exposure.ALL
-    return max((_exposure_among_others(" ".join(part)) for part in telling), default=Exposure.SOME)
+    return max(map(_exposure_by_pipeline, printing), default=Exposure.SOME)
+
+
+def _exposure_by_pipeline(pipeline: list[str]) -> Exposure:
+    """Of an output that has more in it than secrets."""
+    if _prints_only_secrets(pipeline):
+        return _exposure_among_others(" ".join(pipeline))
+    program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
+    files = [word for word in arguments if not word.startswith("-")] if program in _PRINTERS else []
+    if program in _TAKE_A_PATTERN:  # and `item.key` may be a further one
+        return Exposure.ENV if any(map(_is_env_file, files[1:])) else Exposure.SOME
+    return max(map(_exposure_among_others, files), default=Exposure.SOME)
 
 
 def _exposure_among_others(path: str) -> Exposure:
-    return Exposure.SOME if _IS_ENV.search(path) or not _NAMES_A_FILE.search(path) else Exposure.SETTINGS
+    if not _NAMES_A_FILE.search(path):
+        return Exposure.SOME
+    return Exposure.ENV if _IS_ENV.search(path) else Exposure.SETTINGS
+
+
+def _is_env_file(path: str) -> bool:
+    return _exposure_among_others(path) is Exposure.ENV
 
 
 def _asks_for_a_secret(command: str) -> bool:
@@ -110,7 +142,8 @@ def _prints_only_secrets(pipeline: list[str]) -> bool:
 
 def command_secrets(command: str) -> Iterator[Secret]:
     """What a command that names a secret file may write to it."""
-    yield from file_secrets(_SED.sub(r"\n\2\n\3\n", command).replace("\\n", "\n"), Exposure.SOME)
+    exposure = Exposure.ENV if any(map(_is_env_file, _WRITES_TO.findall(command))) else Exposure.SOME
+    yield from file_secrets(_SED.sub(r"\n\2\n\3\n", command).replace("\\n", "\n"), exposure)
     for word, path in _ECHO_TO_FILE.findall(command):
         if is_secret_file(path) and "\\" not in word:
             yield from _line_secrets(word)
@@ -122,7 +155,11 @@ def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
         setting = _SETTING.fullmatch(content)
         if exposure is Exposure.ALL or (exposure is Exposure.SETTINGS and (setting or _is_pgpass(content))):
             yield from _line_secrets(line)
-        elif setting and (setting[1] == f"{setting[2]}=" or ("=" in setting[1] and setting[2].isupper())):
+        elif setting and (
+            setting[1] == f"{setting[2]}="
+            or ("=" in setting[1] and setting[2].isupper())
+            or (exposure is Exposure.ENV and _sets_a_literal(line))
+        ):
             yield from _setting(setting[2], setting[1], setting[3])
         else:
             for name, value in _SHELL_SETTING.findall(line) + _QUOTED_SETTING.findall(line):
@@ -146,6 +183,11 @@ def quoted_file_secrets(text: str) -> Iterator[Secret]:
             yield from file_secrets(line, in_diff)
         elif (hit := _FOUND_IN.match(line)) and is_secret_file(hit[1]) and not hit[2].startswith(" "):
             yield from _line_secrets(hit[2])
+
+
+def _sets_a_literal(line: str) -> bool:
+    found = _SPACED_SETTING.fullmatch(line[:_LONGEST_SETTING])
+    return bool(found and not (found[1] and (found[1].lower() in KEYWORDS or reads_as_code(found[1]))))
 
 
 def _is_pgpass(line: str) -> bool:

@@ -207,7 +207,7 @@ class Survey:
         for name in filter(None, elsewhere):
             self._exposed_files[name] = exposure
         is_report = any(elsewhere) or result.get("isError")
-        self._exposed(output, Exposure.SOME if is_report else exposure)
+        self._exposed(output, min(exposure, Exposure.ENV) if is_report else exposure)
 
     def _shell(self, message: Json) -> None:
         text = text_of(message.get("content"))
