@@ -1,13 +1,15 @@
 """Where two runs part, and what each did from there."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from transcript.differences import shared_start
 from transcript.files.changes import Changes
 from transcript.files.events import Journal
 from transcript.files.roster import Stretch
-from transcript.history.nodes import Call, Frame, Step, Turn
+from transcript.history.nodes import Call, Frame, Steer, Step, Turn
 from transcript.history.outcomes.phases import turn_end
 from transcript.history.positions import line_after
 from transcript.history.undos import agents_started_by
@@ -16,6 +18,9 @@ from transcript.usage import Usage, total_usage
 from vis.session.file_history import changes_in, file_history
 from vis.session.scene import Scene
 from vis.session.spending.costs import usage_between
+
+_Mark = tuple[int, list[tuple[str, bool]]]
+"""What tells a step's copy: its time, and each frame's label with whether it has been answered."""
 
 
 class Side:
@@ -31,16 +36,24 @@ class Side:
             shared -= bool(shared and self.frames(view.turns[shared - 1]))
         self.shared = shared
         self.turns = view.turns[shared:]
+        self.copied: dict[str, int] = {}
+        """By agent, the last of its `lines` that the other side has too: a fork can cut a step."""
 
     def is_cut(self, turn: Turn) -> bool:
         """Whether it began before the runs parted: a fork at a step cuts a turn, as does a steer's undo."""
         return turn.shown_line <= self.after
 
     def steps(self, turn: Turn) -> list[Step]:
-        return [step for step in self.view.steps(turn) if step.line > self.after]
+        return [step for step in self.view.steps(turn) if step.line > self.after or self._frames_of(step)]
 
     def frames(self, turn: Turn) -> list[Frame]:
-        return [frame for step in self.steps(turn) for frame in self.view.frames(step)]
+        return [frame for step in self.view.steps(turn) for frame in self._frames_of(step)]
+
+    def _frames_of(self, step: Step) -> list[Frame]:
+        frames = self.view.frames(step)
+        if step.line > self.after:
+            return frames
+        return [frame for frame in frames if frame.line > self.after and not isinstance(frame, Steer)]
 
     @cached_property
     def calls(self) -> list[Call]:
@@ -73,7 +86,17 @@ class Side:
     @cached_property
     def usage(self) -> Usage:
         """Subagents and compactions included."""
-        return total_usage(usage_between(journal.view, *stretch) for journal, stretch in self.lines)
+        return total_usage(
+            usage_between(journal.view, max(after, self._last_shared_spend(journal)), last)
+            for journal, (after, last) in self.lines
+        )
+
+    def _last_shared_spend(self, journal: Journal) -> int:
+        """A reply that both sides have was paid for once, though generation 1 records that only later."""
+        line = self.copied.get(journal.agent_id, 0)
+        step = journal.view.tree.step_at(line) if line else None
+        replied = step and any(each.line <= line and not isinstance(each, Steer) for each in step.frames)
+        return max(line, step.spend.line) if step and step.spend and replied else line
 
     def changes(self, *, thorough: bool = True) -> Changes:
         return changes_in(self.scene, self.own_lines, thorough=thorough)
@@ -83,9 +106,13 @@ class Side:
         """How long its turns ran, without the pauses between them."""
         total = 0
         for turn in self.turns:
-            start = next((step.time for step in self.steps(turn)), 0) if self.is_cut(turn) else turn.time
+            start = self._parting_time(turn) if self.is_cut(turn) else turn.time
             total += max(turn_end(self.view, turn, self.scene.time) - start, 0) if start else 0
         return total
+
+    def _parting_time(self, cut: Turn) -> int:
+        start = next((step.time for step in self.steps(cut)), 0)
+        return start and max(start, self.scene.bodies.time_at(self.copied.get(self.scene.agent_id, 0)))
 
 
 def part(left: Scene, right: Scene) -> tuple[Side, Side]:
@@ -95,7 +122,24 @@ def part(left: Scene, right: Scene) -> tuple[Side, Side]:
         shared = min(Side(scene, afters[0]).shared for scene in (left, right))
     else:
         shared, afters = _copied_start(left, right)
-    return Side(left, afters[0], shared), Side(right, afters[1], shared)
+    sides = Side(left, afters[0], shared), Side(right, afters[1], shared)
+    if left.tree is not right.tree and any(side.is_cut(turn) for side in sides for turn in side.turns[:1]):
+        _note_copies(*sides)
+    return sides
+
+
+def _note_copies(left: Side, right: Side) -> None:
+    ones, others = ({each[0].agent_id: each for each in reversed(side.lines)} for side in (left, right))
+    for agent_id in ones.keys() & others.keys():
+        pairs = zip(_stamps(*ones[agent_id]), _stamps(*others[agent_id]), strict=False)
+        for (one_line, _), (other_line, _) in takewhile(lambda pair: pair[0][1] == pair[1][1], pairs):
+            left.copied[agent_id], right.copied[agent_id] = one_line, other_line
+
+
+def _stamps(journal: Journal, stretch: Stretch) -> Iterator[tuple[int, object]]:
+    """Each line from the stretch's start on, with what any copy of it keeps."""
+    records = journal.bodies.records(stretch[0], journal.view.at)
+    return ((line, (record.get("type"), record.get("time"))) for line, record in records)
 
 
 def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
@@ -111,9 +155,10 @@ def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
         marks = [[_mark(view, step) for step in each] for view, each in zip(views, steps, strict=True)]
         if marks[0] != marks[1]:
             same = shared_start(*marks)
+            frames = _shared_frames(*(each[same:] for each in marks))
             return shared, (
-                _line_before(left, one, steps[0][same:]),
-                _line_before(right, other, steps[1][same:]),
+                _parting_line(left, one, steps[0][same:], frames),
+                _parting_line(right, other, steps[1][same:], frames),
             )
         shared += 1
     ends = [line_after(view.tree, view.turns[shared - 1]) if shared else 0 for view in views]
@@ -126,14 +171,24 @@ def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
     return shared, (ends[0] + more, ends[1] + more)
 
 
-def _mark(view: View, step: Step) -> object:
+def _mark(view: View, step: Step) -> _Mark:
     frames = view.frames(step)
-    answered = [view.has(frame.result_line) for frame in frames if isinstance(frame, Call)]
-    return step.time, [frame.label for frame in frames], answered
+    return step.time, [(each.label, isinstance(each, Call) and view.has(each.result_line)) for each in frames]
 
 
-def _line_before(scene: Scene, turn: Turn, later_steps: list[Step]) -> int:
-    return later_steps[0].line - 1 if later_steps else min(line_after(scene.tree, turn), scene.view.at)
+def _shared_frames(ones: list[_Mark], others: list[_Mark]) -> int:
+    """How many the first steps that differ begin with, if one is a cut copy of the other."""
+    return shared_start(ones[0][1], others[0][1]) if ones and others and ones[0][0] == others[0][0] else 0
+
+
+def _parting_line(scene: Scene, turn: Turn, later_steps: list[Step], shared_frames: int) -> int:
+    if not later_steps:
+        return min(line_after(scene.tree, turn), scene.view.at)
+    frames = scene.view.frames(later_steps[0])
+    shared, own = frames[:shared_frames], frames[shared_frames:]
+    line = max((each.line for each in shared), default=0)
+    # A message holds all its frames on one line.
+    return max(min([line, *(each.line - 1 for each in own)]), later_steps[0].line - 1)
 
 
 def _next_turn_line(view: View, shared: int) -> int:

@@ -64,6 +64,56 @@ def test_a_fork_is_compared_with_its_parent(home, tmp_path, at, shared, turns):
     assert not any(right["usage"].values())
 
 
+@pytest.mark.parametrize("generation", [1, 3, 4])
+def test_what_a_fork_copied_of_a_step_is_neither_side_s_own(home, tmp_path, generation):
+    parent = SessionBuilder(home, cwd=str(tmp_path), generation=generation)
+    main = parent.main
+    main.prompt("both at once")
+    main.step({"output": 1})
+    main.wait(1000)
+    write, wait = main.call("Write", {"path": "a.py", "content": "x"}), main.call("Bash", {"command": "make"})
+    cut = main.result(write, "Wrote")
+    main.wait(500)
+    main.result(wait, "ok")
+    main.step({"output": 20})
+    main.reply("Done.")
+    main.end_turn()
+    forked = run_json("fork", parent.save(), "--at", cut, "--home", home)["path"]
+    compared = run_json("compare", forked)
+    left, right = compared["left"], compared["right"]
+    assert (left["usage"]["output"], right["usage"]["output"]) == (20, 0)
+    assert (left["files"], right["files"], right["duration_ms"]) == ([], [], 0)
+    assert left["duration_ms"] >= 500
+    assert compared["first_difference"]["left"]["line"] == wait.line
+    assert "work 1 turn, 1 call ≠ 1 turn, 1 call (1 failed)" in text(forked)
+
+
+def test_a_fork_at_any_line_has_spent_nothing_and_its_parent_the_rest(home, tmp_path):
+    parent = SessionBuilder(home, cwd=str(tmp_path))
+    parent.main.turn("first")
+    begun = parent.main.line
+    parent.main.prompt("delegate")
+    child = parent.main.spawn("agent-0", "look")
+    agent = parent.agent("agent-0")
+    agent.prompt("look")
+    agent.tool(*bash("ls"))
+    parent.main.wait(10)
+    parent.main.add("permission.set_mode", mode="auto")
+    parent.main.wait(10)
+    agent.step()
+    agent.reply("Seen.")
+    agent.end_turn()
+    parent.main.end_subagent(child)
+    parent.main.tool(*bash("pwd"))
+    parent.main.end_turn()
+    spent = run_json("stats", parent.save())["total"]["usage"]["output"]
+    for line in range(begun, parent.main.line):
+        forked = run_json("fork", parent.directory, "--at", line, "--home", home)["path"]
+        inherited, compared = run_json("stats", forked)["total"]["inherited"], run_json("compare", forked)
+        outputs = [compared[side]["usage"]["output"] for side in ("left", "right")]
+        assert outputs == [spent - inherited["output"], 0], line
+
+
 @pytest.mark.parametrize(
     ("prompt", "tools", "reply", "kind"),
     [
