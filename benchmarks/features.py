@@ -127,7 +127,7 @@ def _monitor(on: Subjects) -> float:
 def _opened_in_scratch_home(on: Subjects) -> Iterator[tuple[Terminal, Path]]:
     with (
         TemporaryDirectory(dir=on.work) as scratch,
-        opened(on.session, {"KIMI_CODE_HOME": scratch}) as terminal,
+        opened(on.session, "--home", scratch) as terminal,
     ):
         yield terminal, Path(scratch)
 
