@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 from transcript.values import Json, as_dict, as_int
 
-WIRE_NAMES = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
+WIRE_NAMES = _OTHER, _OUTPUT, _READ, _CREATION = (
+    "inputOther",
+    "output",
+    "inputCacheRead",
+    "inputCacheCreation",
+)
 _ESTIMATING_SOURCES = ("estimated", "partial")
 
 
@@ -60,17 +65,12 @@ class Usage(NamedTuple):
         return Usage(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
     def to_json(self) -> Json:
-        return dict(zip(WIRE_NAMES, self, strict=False))
+        return {_OTHER: self[0], _OUTPUT: self[1], _READ: self[2], _CREATION: self[3]}
 
 
 def read_usage(value: object) -> Usage:
     get = as_dict(value).get
-    a, b, c, d = (
-        get("inputOther", 0),
-        get("output", 0),
-        get("inputCacheRead", 0),
-        get("inputCacheCreation", 0),
-    )
+    a, b, c, d = get(_OTHER, 0), get(_OUTPUT, 0), get(_READ, 0), get(_CREATION, 0)
     if not type(a) is type(b) is type(c) is type(d) is int:
         a, b, c, d = (as_int(count) or 0 for count in (a, b, c, d))
     if get("source") in _ESTIMATING_SOURCES:

@@ -131,12 +131,7 @@ class OpenSession:
 
         def receive(event: Event) -> None:
             agent_id = event["agent_id"]
-            bodies, items = session.bodies_of(agent_id), event.get("snapshot", {}).pop("items", None)
-            filled = serialise(event, bodies)
-            if items is not None:  # in place, as a second copy of them all would keep the collector busy
-                for index, item in enumerate(items):
-                    items[index] = serialise(item, bodies)
-                filled["snapshot"]["items"] = items
+            filled = serialise(event, session.bodies_of(agent_id).for_one_pass())
             waiting.append(filled | {"seq": cursors.show(agent_id, event["seq"])})
 
         session.refresh()

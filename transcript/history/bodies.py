@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
+from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -73,6 +74,7 @@ class Bodies:
         self._forget_read = forget_read
         self._fold = fold
         self._ends = fold.reader.ends
+        self._keeps_records = True
         self._small = lru_cache(512)(self._migrated)
         self._large = lru_cache(4)(self._migrated)
 
@@ -81,6 +83,12 @@ class Bodies:
         self._small.cache_clear()
         self._large.cache_clear()
         self._forget_read()
+
+    def for_one_pass(self) -> "Bodies":
+        """The same without a cache of records, which only costs time where each is read once."""
+        passing = copy(self)
+        passing._keeps_records = False
+        return passing
 
     def raw(self, line: int) -> bytes:
         if line in self.reader.oversized:
@@ -101,8 +109,10 @@ class Bodies:
         if not 0 < line < len(ends):
             return {}  # a line that is still being written must not be remembered
         try:
-            cached = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
-            return cached(line) if type(line) is int else cached(int(line), getattr(line, "index", 0))
+            read: Callable[..., Json] = self._migrated
+            if self._keeps_records:
+                read = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
+            return read(line) if type(line) is int else read(int(line), getattr(line, "index", 0))
         except _Unread:
             return {}
 
@@ -176,8 +186,12 @@ class Bodies:
         return summary_text(self.record(line).get("summary", self.message(line)))
 
     def _migrated(self, line: int, index: int = 0) -> Json:
-        protocol = self._fold.protocol
-        if not protocol or not (raw := self.raw(line)):
+        protocol, ends = self._fold.protocol, self._ends
+        raw = self.raw(line) if self.reader.oversized else self.read_range(ends[line - 1], ends[line])
+        if not protocol or not raw:
             raise _Unread
         records = decode_line(raw)
-        return protocol.migrate(records[index]) if index < len(records) else {}
+        if index >= len(records):
+            return {}
+        record = records[index]
+        return protocol.migrate(record) if record["type"] in protocol.migrated_types else record

@@ -6,6 +6,7 @@ that a `View` can tell how things stood at any line. Ask the view for states, no
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from transcript.stamped import Fact
@@ -103,7 +104,7 @@ class Turn:
     cancel: Ending | None = None
     superseded_line: int = 0
     steps: "list[Step]" = field(default_factory=list)
-    steers: "list[Steer]" = field(default_factory=list)
+    steers: "tuple[Steer, ...]" = ()
     asides: "list[Aside]" = field(default_factory=list)
     prompt: "Prompt | None" = None
 
@@ -267,7 +268,7 @@ class Task:
 
     line: int
     id: str
-    info: Fact[TaskInfo] = field(default_factory=lambda: Fact(TaskInfo()))
+    info: Fact[TaskInfo] = field(default_factory=partial(Fact, TaskInfo()))
 
 
 class PromptInfo(NamedTuple):
@@ -284,7 +285,7 @@ class Prompt:
     line: int
     time: int
     id: str
-    info: Fact[PromptInfo] = field(default_factory=lambda: Fact(PromptInfo()))
+    info: Fact[PromptInfo] = field(default_factory=partial(Fact, PromptInfo()))
 
 
 class Attachment(NamedTuple):

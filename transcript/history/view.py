@@ -136,9 +136,10 @@ class View:
 
     def last_line_of(self, turn: Turn) -> int:
         """How far this view shows a turn: an undo of a steer cuts one in the middle."""
-        if turn.shown_line >= self.branch.line or turn.shown_line not in self.chain:
+        if turn.shown_line >= self.branch.line:
             return self.at
-        return self.chain.span_from(turn.shown_line).last
+        after, last, _ = self.chain.span_from(turn.shown_line)
+        return last if after < turn.shown_line <= last else self.at
 
     def ordinal(self, turn: Turn) -> int:
         return turn.first_ordinal if turn.renumbered_line > self.at else turn.ordinal

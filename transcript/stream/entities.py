@@ -1,7 +1,6 @@
 """A view as the entities of the transcript model."""
 
-from collections.abc import Iterable
-
+from transcript.batches import InBatches
 from transcript.history.nodes import (
     UNKNOWN_CAUSE,
     Attachment,
@@ -13,6 +12,7 @@ from transcript.history.nodes import (
     Prompt,
     Reply,
     Retry,
+    Steer,
     Step,
     Task,
     TaskRef,
@@ -30,10 +30,15 @@ from transcript.wire.messages import INTERRUPTED_RESULT
 _PROMPT_STATUS = {"cancelled": "aborted", "interrupted": "aborted"}
 
 
-def snapshot(view: View, tail_turns: int | None = None) -> Snapshot:
+def snapshot(view: View, tail_turns: int | None = None, *, with_steps: bool = True) -> Snapshot:
     no_items = tail_turns == 0 and view.last_turn
-    items, has_more = ([], True) if no_items else page_items(view, PageQuery(tail_turns))
-    return present(items=[item(view, each) for each in items], **tables(view), hasMoreOlder=has_more or None)
+    nodes, has_more = ([], True) if no_items else page_items(view, PageQuery(tail_turns))
+    made = items(view, nodes, with_steps=with_steps)
+    return present(items=made, **tables(view), hasMoreOlder=has_more or None)
+
+
+def items(view: View, nodes: list[Item], *, with_steps: bool) -> InBatches[Entity]:
+    return InBatches(lambda some: (item(view, node, with_steps=with_steps) for node in some), nodes)
 
 
 def page_items(view: View, query: PageQuery) -> tuple[list[Item], bool]:
@@ -61,7 +66,9 @@ def item_id(view: View, node: Item) -> str:
 
 def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
     if isinstance(node, Turn):
-        return turn(view, node) | {"steps": [step(view, each) for each in view.steps(node) if with_steps]}
+        return turn(view, node) | {
+            "steps": [step(view, each) for each in view.steps(node)] if with_steps else []
+        }
     place = present(at=iso_time(node.time), line=node.line)
     if isinstance(node, TaskRef):
         return {"kind": "taskref", "refId": item_id(view, node), "taskId": node.task.id, **place}
@@ -91,7 +98,7 @@ def turn(view: View, node: Turn) -> Entity:
 
 def turn_tokens(usage: Usage) -> Entity:
     tokens = {"inputTokens": usage.new_input, "outputTokens": usage.output, "cachedTokens": usage.cache_read}
-    return tokens | _estimate_mark(usage)
+    return _marked(tokens, usage)
 
 
 def step(view: View, node: Step) -> Entity:
@@ -110,19 +117,19 @@ def step(view: View, node: Step) -> Entity:
     if end_time := node.end_time if ended else interruption and interruption.time:
         entity["endedAt"] = iso_time(end_time)
     if usage:
-        entity["usage"] = usage.to_json() | _estimate_mark(usage)
+        entity["usage"] = _marked(usage.to_json(), usage)
     if ended:
         entity["finishReason"], entity["body"] = node.finish, Body(body_fields.step, (node.end_line,))
     if retries:
         entity["retry"] = _retry(retries[-1])
     if interruption:
         entity |= present(endReason=interruption.reason, endMessage=interruption.message or None)
-    entity["frames"] = list(_frames(view, frame_nodes(view, node), own_id))
+    entity["frames"] = _frames(view, frame_nodes(view, node), own_id)
     return entity
 
 
-def _estimate_mark(usage: Usage) -> Json:
-    return {"estimated": True} if usage.is_estimate else {}
+def _marked(tokens: Json, usage: Usage) -> Json:
+    return tokens | {"estimated": True} if usage.is_estimate else tokens
 
 
 def frame_nodes(view: View, node: Step) -> list[Frame]:
@@ -134,23 +141,31 @@ def frame_nodes(view: View, node: Step) -> list[Frame]:
     ]
 
 
-def _frames(view: View, nodes: list[Frame], prefix: str) -> Iterable[Entity]:
+def _frames(view: View, nodes: list[Frame], prefix: str) -> list[Entity]:
+    frames: list[Entity] = []
     texts = 0
     uses: dict[str, int] = {}
     for node in nodes:
         if isinstance(node, Call):
             count = uses[node.id] = uses.get(node.id, 0) + 1
-            yield _call(view, node, f"{prefix}.{node.id}" + (f"#{count}" if count > 1 else ""))
+            frames.append(_call(view, node, f"{prefix}.{node.id}" + (f"#{count}" if count > 1 else "")))
             continue
         texts += 1
-        place = {"frameId": f"{prefix}.f{texts}", "line": node.line}
-        if not isinstance(node, Reply):
-            attached, body = _attachment_ids(view, node.line), Body(body_fields.steer, (node.line,))
-            yield present(kind="text", role="user", **place, attachmentIds=attached, body=body)
-        elif node.thinking:
-            yield {"kind": "thinking", **place, "body": Body(body_fields.reply, (node,))}
-        else:
-            yield {"kind": "text", "role": "assistant", **place, "body": Body(body_fields.reply, (node,))}
+        frames.append(_text(view, node, f"{prefix}.f{texts}"))
+    return frames
+
+
+def _text(view: View, node: Reply | Steer, frame_id: str) -> Entity:
+    line = node.line
+    if isinstance(node, Steer):
+        attached, body = _attachment_ids(view, line), Body(body_fields.steer, (line,))
+        return present(
+            kind="text", role="user", frameId=frame_id, line=line, attachmentIds=attached, body=body
+        )
+    body = Body(body_fields.reply, (node,))
+    if node.thinking:
+        return {"kind": "thinking", "frameId": frame_id, "line": line, "body": body}
+    return {"kind": "text", "role": "assistant", "frameId": frame_id, "line": line, "body": body}
 
 
 def _call(view: View, node: Call, frame_id: str) -> Entity:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from transcript.stream.model import Snapshot
 from transcript.stream.ops import Op
 
 Grade = Literal["off", "turn", "block", "delta"]
@@ -23,10 +22,3 @@ def is_raised(old: Grade, new: Grade) -> bool:
 
 def filter_ops(ops: Iterable[Op], grade: Grade) -> list[Op]:
     return [] if grade == "off" else [op for op in ops if op["op"] not in _WITHHELD[grade]]
-
-
-def redact(snapshot: Snapshot, grade: Grade) -> Snapshot:
-    if grade != "turn":
-        return snapshot
-    items = [item | {"steps": []} if item["kind"] == "turn" else item for item in snapshot["items"]]
-    return snapshot | {"items": items}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from transcript.history.view import View
 from transcript.stream.delegation import Delegation, Subagents
-from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised, redact
+from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised
 from transcript.stream.sequencing import Batch, CatchUp, Sequencer
 from transcript.values import Json
 
@@ -111,9 +111,9 @@ class Subscription:
             from transcript.stream import entities
 
             seq, view = self._stream.seq(agent_id), self._stream.views[agent_id]
-            snapshot = entities.snapshot(view, self._tail_turns)
-            snapshot["items"] = self._stream.delegation.items(agent_id, view, snapshot["items"])
-            snapshot, more = redact(snapshot, grade), bool(snapshot.get("hasMoreOlder"))
+            snapshot = entities.snapshot(view, self._tail_turns, with_steps=grade != "turn")
+            snapshot["items"] = self._stream.delegation.items(agent_id, snapshot["items"])
+            more = bool(snapshot.get("hasMoreOlder"))
             event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}
             self._listener({"type": "transcript.reset", **event})
 

@@ -47,7 +47,7 @@ class Chain:
 
     def span_from(self, line: int) -> ChainSpan:
         """The span that holds the line, else the first one after it, else the last."""
-        return self.spans[min(bisect_left(self._lasts, line), len(self.spans) - 1)]
+        return self.spans[bisect_left(self._lasts, line, hi=len(self.spans) - 1)]
 
     def stretches_after(self, line: int) -> list[tuple[int, int]]:
         """Its lines above this one, each stretch as `after` and `last`."""

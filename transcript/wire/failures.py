@@ -1,6 +1,7 @@
 """Why a call failed, read from its output."""
 
 import re
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from transcript.wire.messages import LABEL_LENGTH
@@ -41,10 +42,10 @@ def read_failure(output: str) -> Failure:
         searches = [*last_words, (_CAUSE, head), (_WORD, tail)]
     else:
         searches = [(_ERROR_WORDS, head), *last_words, (_WORD, head)]
-    found = (line for words, lines in [(_STOPPED, tail), *searches] for line in lines if words.search(line))
+    found = chain.from_iterable(filter(words.search, lines) for words, lines in [(_STOPPED, tail), *searches])
     return Failure(next(found, "")[:LABEL_LENGTH], int(exit_codes[-1]) if exit_codes else None)
 
 
 def _lines(text: str) -> list[str]:
     text = _EXIT_CODE.sub("", text).replace("<system>", "").replace("</system>", "\n")
-    return [line.strip() for line in text.split("\n") if not _ABOUT_THE_RESULT.match(line)]
+    return list(map(str.strip, filterfalse(_ABOUT_THE_RESULT.match, text.split("\n"))))

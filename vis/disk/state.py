@@ -89,7 +89,7 @@ def epoch_ms(value: object) -> int | None:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
-        value = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000
+        value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000
     return as_time(value) or None
 
 

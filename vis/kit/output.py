@@ -11,8 +11,8 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from transcript.batches import InBatches
 from transcript.values import dump_json
-from vis.render.batches import InBatches
 from vis.render.sanitise import one_line
 
 if TYPE_CHECKING:

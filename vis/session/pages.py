@@ -1,13 +1,13 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
-from transcript.history.nodes import Item, Turn
+from functools import partial
+
 from transcript.stream import entities
-from transcript.stream.delegation import with_subagent_usage
+from transcript.stream.delegation import usages_of_turns, with_subagent_usages
 from transcript.stream.grades import Grade
-from transcript.stream.model import Entity, pending_interactions, serialise
+from transcript.stream.model import Entity, pending_interactions, serialise_lazily
 from transcript.stream.pagination import PageQuery
 from transcript.values import Json, present
-from vis.render.batches import InBatches
 from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.session.spending.costs import subagent_usage
@@ -22,27 +22,23 @@ def descriptors(session: Session) -> list[Entity]:
 
 def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
     """A page whose `items` are `InBatches`, and read only when they are reached."""
-    view, bodies = scene.view, scene.bodies
+    view = scene.view
     nodes, has_more = entities.page_items(view, query)
     _load_descendants(session, scene.agent_id)
-    items = InBatches(lambda some: (serialise(_item(scene, node, grade), bodies) for node in some), nodes)
+    items = entities.items(view, nodes, with_steps=grade != "turn")
     tables = entities.tables(view)
     with session.lock:
         seq = session.stream.seq(scene.agent_id)
-    return {
+    page = {
         "agent_id": scene.agent_id,
-        "items": items,
+        "items": with_subagent_usages(items, usages_of_turns(items, partial(subagent_usage, scene))),
         "has_more": has_more,
-        **serialise(tables, bodies),
+        **tables,
         "agents": descriptors(session),
         "pending_interactions": pending_interactions(tables),
         "seq": seq,
     }
-
-
-def _item(scene: Scene, node: Item, grade: Grade) -> Entity:
-    item = entities.item(scene.view, node, with_steps=grade != "turn")
-    return with_subagent_usage(item, subagent_usage(scene, node)) if isinstance(node, Turn) else item
+    return serialise_lazily(page, scene.bodies.for_one_pass())
 
 
 def _load_descendants(session: Session, agent_id: str) -> None:

@@ -95,13 +95,14 @@ def test_raising_a_grade_resets_and_lowering_does_not():
     subscription = producer.subscribe({"main": "turn"}, tail_turns=None)
     subscription.set_grades({"main": "delta"})
     subscription.set_grades({"main": "block"})
-    assert [len(event["snapshot"]["items"][0]["steps"]) for event in producer.events] == [0, 1]
+    turns = [next(iter(event["snapshot"]["items"])) for event in producer.events]
+    assert [len(turn["steps"]) for turn in turns] == [0, 1]
 
 
 def test_a_reset_has_no_items_unless_asked_and_a_batch_that_filters_to_nothing_is_not_sent():
     producer = Producer("main")
     producer.subscribe({"main": "turn"})
-    assert (producer.events[0]["snapshot"]["items"], producer.events[0]["has_more_older"]) == ([], True)
+    assert ([*producer.events[0]["snapshot"]["items"]], producer.events[0]["has_more_older"]) == ([], True)
     producer.print("main")
     producer.work("main")
     assert producer.heard() == [("main", 0, "reset"), ("main", 2, "ops")]

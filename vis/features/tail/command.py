@@ -10,13 +10,12 @@ from pathlib import Path
 import click
 
 from transcript.stream.grades import EVERY_AGENT, GRADES, Grade, grade_of
-from transcript.stream.model import serialise
+from transcript.stream.model import serialise, serialise_lazily
 from transcript.stream.publisher import Event
 from vis.disk.locate import MAIN, is_agent_id
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
 from vis.kit.output import discard, print_rows, reader_has_gone, stream_json, warn
-from vis.render.batches import InBatches
 from vis.session import collector
 from vis.session.following.watcher import follow
 from vis.session.session import Session
@@ -95,9 +94,8 @@ def _stop_on_signals() -> threading.Event:
 
 
 def _print_event(session: Session, event: Event) -> None:
-    fill = partial(serialise, source=session.bodies_of(event["agent_id"]))
+    bodies = session.bodies_of(event["agent_id"]).for_one_pass()
     if snapshot := event.get("snapshot"):
-        rest = fill(snapshot | {"items": []})
-        stream_json(event | {"snapshot": rest | {"items": InBatches(partial(map, fill), snapshot["items"])}})
+        stream_json(event | {"snapshot": serialise_lazily(snapshot, bodies)})
     else:
-        stream_json(fill(event))
+        stream_json(serialise(event, bodies))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from transcript.batches import InBatches
 from transcript.history.nodes import Item
 from transcript.stream.grades import Grade
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_rows, stream_json, write
-from vis.render.batches import InBatches
 from vis.session.pages import lazy_page
 from vis.session.scene import Scene
 
