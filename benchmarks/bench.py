@@ -115,11 +115,9 @@ def time_newest_turn(session: Input, program: Path = KIMI_VIS) -> float:
 
 
 @contextmanager
-def opened(
-    session: Input, *options: object, env: dict[str, str] | None = None, program: Path = KIMI_VIS
-) -> Iterator[Terminal]:
+def opened(session: Input, env: dict[str, str] | None = None, program: Path = KIMI_VIS) -> Iterator[Terminal]:
     """The app at rest, with every agent loaded."""
-    with app(session.path, *options, env=env, program=program) as terminal:
+    with app(session.path, env=env, program=program) as terminal:
         _watch_opening(terminal, session)
         yield terminal
 

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ from benchmarks.bench import Bench, opened
 from benchmarks.inputs import Input, Inputs
 from benchmarks.processes import time_command, time_process
 from benchmarks.report import Table, cell
+from benchmarks.running import running_copy
 from benchmarks.terminal import Terminal, app
 from vis.disk.home import short_id
 
@@ -123,15 +123,6 @@ def _monitor(on: Subjects) -> float:
         return read_at - terminal.process.started_at
 
 
-@contextmanager
-def _opened_in_scratch_home(on: Subjects) -> Iterator[tuple[Terminal, Path]]:
-    with (
-        TemporaryDirectory(dir=on.work) as scratch,
-        opened(on.session, "--home", scratch) as terminal,
-    ):
-        yield terminal, Path(scratch)
-
-
 def _time_key(before: str, key: str, sign: str, on: Subjects) -> float:
     with opened(on.session) as terminal:
         for each in before:
@@ -142,13 +133,13 @@ def _time_key(before: str, key: str, sign: str, on: Subjects) -> float:
 
 
 def _fork_in_app(on: Subjects) -> float:
-    """The plan and the writing. The session's own directory is not here, so the app asks for one."""
-    with _opened_in_scratch_home(on) as (terminal, scratch):
+    """The plan and the writing, in a copy: the app forks into the session's own home."""
+    with running_copy(on.session, on.work) as session, opened(session) as terminal:
         terminal.press("B")
         if "after turn" in terminal.text:
             _choose(terminal, "after turn")
         terminal.expect("Work in")
-        return _answer(terminal, scratch, "Write this fork?") + terminal.time_until("\r", "Forked")
+        return _answer(terminal, session.home, "Write this fork?") + terminal.time_until("\r", "Forked")
 
 
 def _compare_in_app(on: Subjects) -> float:
@@ -159,11 +150,11 @@ def _compare_in_app(on: Subjects) -> float:
 
 
 def _export_in_app(choice: str, on: Subjects) -> float:
-    with _opened_in_scratch_home(on) as (terminal, scratch):
+    with TemporaryDirectory(dir=on.work) as scratch, opened(on.session) as terminal:
         terminal.press("x")
         _choose(terminal, choice)
         _choose(terminal, "The whole session")
-        return _answer(terminal, scratch / "export", "─ exported ")
+        return _answer(terminal, Path(scratch, "export"), "─ exported ")
 
 
 def _choose(terminal: Terminal, label: str) -> None:

@@ -78,7 +78,7 @@ def _follow(bench: Bench, original: Input) -> dict[str, list[float]]:
 
 @contextmanager
 def _watched(bench: Bench, original: Input, env: dict[str, str]) -> Iterator[tuple[Terminal, Input]]:
-    with running_copy(original, bench.inputs.work) as session, opened(session, env=env) as terminal:
+    with running_copy(original, bench.inputs.work) as session, opened(session, env) as terminal:
         yield terminal, session
 
 
