@@ -42,7 +42,7 @@ def blocks(files: SessionFiles, path: str) -> Iterator[bytes]:
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
     """Each ends with a line where it can, which spares cutting and joining them."""
     start, size = 0, os.fstat(file.fileno()).st_size
-    while length := max(size - start, 0):
+    while (length := size - start) > 0:
         if length > CHUNK:
             file.seek(start + CHUNK)
             length = CHUNK + _up_to_a_pause(file.read(_PAUSE_WITHIN))

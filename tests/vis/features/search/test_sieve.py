@@ -96,6 +96,10 @@ def test_no_hit_is_lost(home, monkeypatch, seed):
 
 def test_the_sieve_holds_back_ordinary_lines(built):
     built.main.turn("go", "A reply", tools=[("Bash", {"command": "ls"}, "\x1b[1mbold\x1b[0m жук")])
+    built.main.prompt("go on")
+    built.main.think("A thought")
+    built.main.say("and a reply")
+    built.main.end_turn()
     built.save()
     for text in ("walrus", "морж", "Walrus"):
         assert Sieve(Query(text)).lines(built.wire().read_bytes()) == []
