@@ -1,6 +1,7 @@
 import random
 import re
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
 
@@ -191,6 +192,9 @@ def test_a_step_without_an_end_in_a_turn_that_went_on(built):
     assert codes(built) == ["unfinished_step"]
 
 
+LITTLE = "with little change in the results"
+
+
 def status(output, command="cat status"):
     return "Bash", {"command": command}, output
 
@@ -208,7 +212,10 @@ def edit(number):
         ([edit(1), FAILING] * 4, ["loop: Edit a.py: 4 times in a row, in turn with Bash pytest -q"]),
         ([use for number in range(8) for use in (edit(number), FAILING)], []),
         ([status(f"{done}%") for done in range(19)], []),
-        ([status(f"{done}%") for done in range(20)], ["loop: Bash cat status: 20 times in a row"]),
+        ([status(f"{done}%") for done in range(20)], [f"loop: Bash cat status: 20 times in a row, {LITTLE}"]),
+        ([status("up"), status("down")] * 10, [f"loop: Bash cat status: 20 times in a row, {LITTLE}"]),
+        ([status(f"page {letter}", "next-page") for letter in ascii_lowercase], []),
+        ([status(f"passed in 0.{n}s") for n in range(4)], ["loop: Bash cat status: 4 times in a row"]),
         ([status("same", "sleep 5; cat status")] * 25, []),
         ([("TaskOutput", {"task_id": "bash-1"}, "running")] * 25, []),
     ],

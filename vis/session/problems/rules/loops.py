@@ -5,13 +5,14 @@ from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
-from vis.session.problems.model import Finding, Findings
+from vis.session.problems.model import Finding, Findings, without_numbers
 from vis.session.problems.prices import price_of, total_price
 from vis.session.scene import Scene
 
 LOOP_ROUNDS = 4
 """With the same results, or failing each time."""
-LOOP_ROUNDS_WHATEVER_THE_RESULTS = 20
+LOOP_ROUNDS_IN_DOUBT = 20
+"""With results that change little, or waiting for something that never gets ready."""
 LONGEST_ROUND = 3
 """In steps."""
 
@@ -21,6 +22,9 @@ ENGINE_ORIGIN = "system_trigger"
 
 _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
 _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
+_DURATION = re.compile(r"\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b")
+
+_Outcomes = tuple[str | bool, ...]
 
 
 def loop(scene: Scene, step: Step) -> Findings:
@@ -38,10 +42,10 @@ def loop(scene: Scene, step: Step) -> Findings:
         while first and _asked(steps[first - 1], at) == _asked(steps[first - 1 + period], at):
             first -= 1
         times = (last - first + 1) // period
-        if times >= LOOP_ROUNDS and _is_stuck(scene, steps[first : last + 1], period):
+        if times >= LOOP_ROUNDS and (how := _how_stuck(scene, steps[first : last + 1], period)) is not None:
             calls = [call for each in steps[first : first + period] for call in _calls(each, at)]
             others = f", in turn with {', '.join(map(call_name, calls[1:4]))}" if calls[1:] else ""
-            reason = f"{times:,} times in a row{others}"
+            reason = f"{times:,} times in a row{others}{how}"
             price = total_price(price_of(scene.view, each) for each in steps[first + period : last + 1])
             found = Finding(calls[0].line, calls[0].time, call_name(calls[0]), reason, known=step.line)
             yield found._replace(price=price, until=step.line)
@@ -56,22 +60,33 @@ def _asked(step: Step, at: int) -> list[tuple[str, int]]:
     return [(call.name, call.signature) for call in _calls(step, at)]
 
 
-def _is_stuck(scene: Scene, steps: list[Step], period: int) -> bool:
-    at = scene.view.at
-    calls = [call for step in steps[:period] for call in _calls(step, at)]
+def _how_stuck(scene: Scene, steps: list[Step], period: int) -> str | None:
+    """What has to be added to "in a row" about these rounds. None if they wait, or make progress."""
+    calls = [call for step in steps[:period] for call in _calls(step, scene.view.at)]
     if any(waits(call) and not call.failure for call in calls):
-        return False
-    if len(steps) // period >= LOOP_ROUNDS_WHATEVER_THE_RESULTS:
-        return True
-    if any(call.name == "Bash" and waits(call) for call in calls):  # it fails until the thing is ready
-        return False
-    outcomes = [[_outcome(scene, call) for call in _calls(step, at)] for step in steps]
+        return None
+    is_long = len(steps) // period >= LOOP_ROUNDS_IN_DOUBT
+    if not is_long and any(call.name == "Bash" and waits(call) for call in calls):
+        return None  # it fails until the thing is ready
+    outcomes: list[_Outcomes] = []
     alike = 0
-    for earlier, later in zip(outcomes, outcomes[period:], strict=False):
-        alike = alike + 1 if earlier == later else 0
+    for step in steps:
+        outcomes.append(tuple(_outcome(scene, call) for call in _calls(step, scene.view.at)))
+        alike = alike + 1 if len(outcomes) > period and outcomes[-1] == outcomes[-1 - period] else 0
         if alike >= (LOOP_ROUNDS - 1) * period:
-            return True
-    return False
+            return ""
+    if is_long and _change_little(outcomes[-LOOP_ROUNDS_IN_DOUBT * period :], period):
+        return ", with little change in the results"
+    return None
+
+
+def _change_little(outcomes: list[_Outcomes], period: int) -> bool:
+    """Whether at most half of the rounds brought anything new but numbers."""
+    rounds = [
+        tuple(without_numbers(str(each)) for step in outcomes[start : start + period] for each in step)
+        for start in range(0, len(outcomes), period)
+    ]
+    return 2 * len(set(rounds)) <= len(rounds)
 
 
 def waits(call: Call) -> bool:
@@ -86,5 +101,10 @@ def _outcome(scene: Scene, call: Call) -> str | bool:
 
 
 def result_of(scene: Scene, call: Call) -> str:
-    """Without the remark that the engine adds to a repeated call."""
-    return scene.bodies.result(call.result_line).text.partition("<system")[0].strip()
+    """Without the remark that the engine adds to a repeated call, and without a command's timings."""
+    text = scene.bodies.result(call.result_line).text.partition("<system")[0].strip()
+    return untimed(text) if call.name == "Bash" else text
+
+
+def untimed(text: str) -> str:
+    return _DURATION.sub("", text)

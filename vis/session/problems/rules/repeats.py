@@ -1,6 +1,5 @@
 """Loops that no single step shows: with other calls in between, and across turns."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -14,7 +13,7 @@ from transcript.wire.commands import surely_writes
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
 from vis.session.problems.model import Finding, Findings, without_numbers
 from vis.session.problems.prices import UNPRICED, Price, price_of, total_price
-from vis.session.problems.rules.loops import BOOKKEEPING_TOOLS, ENGINE_ORIGIN, result_of, waits
+from vis.session.problems.rules.loops import BOOKKEEPING_TOOLS, ENGINE_ORIGIN, result_of, untimed, waits
 from vis.session.scene import Scene
 
 LOOP_FAILURES = 5
@@ -23,7 +22,6 @@ LOOP_REPEATS_IN_DOUBT = 15
 LOOP_STEPS_BETWEEN = 8
 
 _CHANGING_TOOLS = (*WRITING_TOOLS, *DELEGATING_TOOLS)
-_DURATION = re.compile(r"\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b")
 
 
 @dataclass(slots=True, eq=False)
@@ -127,14 +125,13 @@ class Repeats:
             return without_numbers(earlier.failure.reason) == without_numbers(call.failure.reason)
         if earlier.failure or call.failure:
             return False
-        before, now = result_of(scene, earlier), result_of(scene, call)
-        return before == now or (call.name == "Bash" and _untimed(before) == _untimed(now))
+        return result_of(scene, earlier) == result_of(scene, call)
 
     def _is_in_doubt(self, earlier: Call, call: Call) -> bool:
         """Whether a repeat may be honest: something may have changed, or a count in its failure has."""
         if call.name == "Bash" and waits(call):
             return True
-        reasons = {_untimed(each.failure.reason) for each in (earlier, call) if each.failure}
+        reasons = {untimed(each.failure.reason) for each in (earlier, call) if each.failure}
         acted = (
             not is_look(each) and each.name not in BOOKKEEPING_TOOLS for each in self._new_since(earlier)
         )
@@ -152,7 +149,3 @@ def _is_reread(earlier: Call, call: Call) -> bool:
 def _changes_files(call: Call) -> bool:
     is_writer = surely_writes(call.label) if call.name == "Bash" else call.name in _CHANGING_TOOLS
     return is_writer and not call.failure
-
-
-def _untimed(text: str) -> str:
-    return _DURATION.sub("", text)
