@@ -13,7 +13,7 @@ from transcript.usage import Usage
 from transcript.values import as_dict, as_int, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
-from vis.entries.entry_rows import call_row
+from vis.entries.entry_rows import call_row, shown_state
 from vis.entries.file_changes import coverage, file_row
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
@@ -190,7 +190,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     view, tool = scene.view, tool_renderer(scene, call)
     state, duration = view.call_state(call), run_time(view, call)
     status = [
-        state_span("interrupted" if state == "error" and not tool.answered else state),
+        state_span(shown_state(view, call)),
         muted("" if duration is None else f"  {figures.duration(duration)}"),
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:

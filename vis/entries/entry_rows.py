@@ -127,13 +127,19 @@ def _step_row(scene: Scene, step: Step) -> Row:
     return Row(left, [*map(muted, (speed, cached, f"{took:>5}", f"{spent:>4}"))], STEP_INDENT)
 
 
+def shown_state(view: View, call: Call) -> str:
+    """A call that waits for the user is not running, and one that was cut off has not failed."""
+    state, asked = view.call_state(call), view.call_interactions(call)
+    if asked and view.interaction_state(asked[-1]) == "pending":
+        return "pending"
+    return "interrupted" if state == "error" and not view.has(call.result_line) else state
+
+
 def call_row(scene: Scene, call: Call) -> Row:
     view, tool = scene.view, tool_renderer(scene, call)
     state, asked = view.call_state(call), view.call_interactions(call)
     answer = view.interaction_state(asked[-1]) if asked else ""
-    mark = state_mark(
-        "pending" if answer == "pending" else state if tool.answered or state != "error" else "lost"
-    )
+    mark = state_mark(shown_state(view, call))
     recovery = made_good(scene, call) if state == "error" and tool.answered else None
     left: list[Span] = [muted(_MADE_GOOD) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []

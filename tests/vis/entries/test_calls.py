@@ -2,10 +2,13 @@ import re
 
 import pytest
 
+from tests.homes import ask, running
 from tests.support import frames_of, open_session, rebuild, run, run_json, turns_of
 from transcript.history.outline import entry_at, record_lines
 from transcript.wire.failures import read_failure
 from vis.demo.builder.session import SessionBuilder
+from vis.entries.entry_details import entry_detail
+from vis.render.blocks import blocks_text
 
 CWD = "/work/shop"
 
@@ -143,9 +146,7 @@ def test_an_aborted_member_of_a_swarm_was_killed(home):
     assert [task["state"] for task in rebuild(main)["tasks"]] == ["killed"]
 
 
-@pytest.mark.parametrize("resumed", [False, True])
-def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
-    built = SessionBuilder(home, generation=3)
+def lose_a_subagent(built):
     main = built.main
     main.prompt("go")
     main.step()
@@ -155,6 +156,13 @@ def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
     main.end_turn()
     main.wait(5000)
     main.end_task(spawned.task, "lost")
+    return main, child
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
+    built = SessionBuilder(home, generation=3)
+    main, child = lose_a_subagent(built)
     main.prompt("go on")
     if resumed:
         child.wait(1000)
@@ -170,15 +178,7 @@ def test_a_lost_subagent_is_running_once_it_writes_again(home, resumed):
 )
 def test_a_lost_subagent_that_was_resumed_ends_as_its_turn_does(home, generation, reason, state):
     built = SessionBuilder(home, generation=generation)
-    main = built.main
-    main.prompt("go")
-    main.step()
-    spawned = main.spawn("agent-0", "look", background=True)
-    child = built.agent("agent-0")
-    child.prompt("look")
-    main.end_turn()
-    main.wait(5000)
-    main.end_task(spawned.task, "lost")
+    main, child = lose_a_subagent(built)
     lost_line = main.line
     child.wait(1000)
     child.prompt("look again")
@@ -315,3 +315,12 @@ EXIT = "Command failed with exit code: 7."
 )
 def test_the_cause_of_a_failure(output, reason):
     assert read_failure(output).reason == reason
+
+
+def test_a_call_that_waits_for_approval_is_not_said_to_run(home):
+    built = running(home, "4be1a07c", "Free some space", "The disk is full")
+    ask(built)
+    session = open_session(built.directory, assume_running=True)
+    scene = session.present("main")
+    detail = entry_detail(scene, scene.view.calls(scene.view.last_turn)[-1])
+    assert blocks_text(detail.blocks).endswith("? pending  waiting for approval")
