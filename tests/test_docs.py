@@ -24,6 +24,7 @@ from vis.app.monitor.usage_screen import UsageScreen
 from vis.cli import cli
 from vis.features.agents.panel import Agents
 from vis.features.catalogue import PANELS, conversation_panel
+from vis.features.files.panel import Files
 from vis.widgets.dialogs import Choice, Reading
 
 ROOT = Path(__file__).parent.parent
@@ -40,11 +41,18 @@ def command_sections():
     return {name or "open": text for name, text in sections}
 
 
+def blame():
+    panel = Files()
+    panel._opened = True
+    return panel
+
+
 def keys_by_heading():
     """What the page must list: those of the session screen, of each panel, and of every other screen."""
     panels = {name: entry.load() for name, entry in PANELS.items()}
     panels |= {"Conversation": conversation_panel(), "Agents": Agents}
-    own = {f"In {name}": [(key.keys, key.label) for key in panel().keys] for name, panel in panels.items()}
+    shown_panels = {name: panel() for name, panel in panels.items()} | {"Files, with a file open": blame()}
+    own = {f"In {name}": [(key.keys, key.label) for key in each.keys] for name, each in shown_panels.items()}
     screens = {
         "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS],
         "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
