@@ -67,7 +67,7 @@ def key_help(sections: Mapping[str, Sequence[Hint]]) -> Detail:
     for title, hints in sections.items():
         facts = Facts([(shown(keys).ljust(room), text) for keys, text in hints])
         blocks += [Heading(title), facts] if hints else []
-    return Detail("Keys", blocks, "Esc closes")
+    return Detail("Keys", blocks)
 
 
 def _brief(keys: str) -> str:

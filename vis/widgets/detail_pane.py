@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from rich.segment import Segment
+from textual.geometry import Size
 from textual.strip import Strip
 
 from vis.render.blocks import Detail
@@ -54,6 +55,14 @@ class DetailPane(LineScroller):
                 return Strip([Segment(" "), *lines[offset]])
         return Strip([])
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        """Asked only where the height is `auto`. What lies beyond the screen is not measured."""
+        height = 0
+        for chunk in chunks_of(self.detail.blocks if self.detail else (), room := _text_width(width - 1)):
+            if (height := height + len(self._drawn(chunk, room))) >= viewport.height:
+                break
+        return height
+
     def action_page(self, direction: int) -> None:
         for y in range(self.size.height):
             self.line_at(y)  # a key that was typed ahead can come before the frame that measures these
@@ -68,14 +77,10 @@ class DetailPane(LineScroller):
 
     def _lay_out(self) -> None:
         self._laid_out_for = self.width
-        self._chunks = chunks_of(self.detail.blocks, self._text_width) if self.detail else []
+        self._chunks = chunks_of(self.detail.blocks, _text_width(self.width)) if self.detail else []
         self._heights = [chunk.height for chunk in self._chunks]
         self._lines = {}
         self._measure()
-
-    @property
-    def _text_width(self) -> int:
-        return max(self.width - 1, 8)
 
     def _measure(self) -> None:
         self._starts = [0, *accumulate(self._heights)]
@@ -85,15 +90,17 @@ class DetailPane(LineScroller):
         if index not in self._lines:
             if len(self._lines) > _KEPT_CHUNKS + self.size.height:
                 self._lines = {}
-            try:
-                lines = lines_of(self._chunks[index], self.app.console, self._text_width)
-            except Exception as error:
-                lines = [[Segment(self._on_error(error))]]
-            self._lines[index] = lines
+            self._lines[index] = lines = self._drawn(self._chunks[index], _text_width(self.width))
             if len(lines) != self._heights[index]:
                 self._heights[index] = len(lines)
                 self._measure()
         return self._lines[index]
+
+    def _drawn(self, chunk: Chunk, width: int) -> list[DrawnLine]:
+        try:
+            return lines_of(chunk, self.app.console, width)
+        except Exception as error:
+            return [[Segment(self._on_error(error))]]
 
     def _go_to_match(self) -> None:
         if not (pattern := self.pattern):
@@ -108,3 +115,7 @@ class DetailPane(LineScroller):
                 )
                 self.jump(0 if line < self.size.height else line - self.size.height // 3)
                 return
+
+
+def _text_width(width: int) -> int:
+    return max(width - 1, 8)

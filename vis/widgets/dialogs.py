@@ -59,6 +59,8 @@ class TextEntry(_Dialog[str]):
 
 
 class Reading(_Dialog[bool]):
+    """As tall as its text, where the screen allows."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "dismiss", "Close the help"),
         Binding("enter", "dismiss(True)", "Choose, confirm, or send what was typed"),
@@ -66,7 +68,7 @@ class Reading(_Dialog[bool]):
 
     def __init__(self, detail: Detail) -> None:
         super().__init__()
-        self._detail = detail
+        self._detail = detail._replace(where=detail.where or "Esc closes")
 
     def compose(self) -> ComposeResult:
         yield DetailPane(repr, id="reading")

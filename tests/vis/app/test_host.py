@@ -14,6 +14,7 @@ from vis.features.catalogue import PANELS, Shortcut
 from vis.kit.host import Extension
 from vis.kit.panel import Copy, Open, Position, Show, Work
 from vis.render.blocks import Detail, note, span_text
+from vis.render.row import row_text
 
 
 @pytest.fixture
@@ -96,3 +97,23 @@ def test_every_tab_stays_in_reach_when_there_are_too_many(monkeypatch, width):
     assert cell_len("".join(words)) <= width
     assert "Problems" in words
     assert set(map(header.tab_at, words)) - {None} == {name for name in PANELS if PANELS[name].has_tab}
+
+
+def test_at_80_columns_every_tab_has_a_label_and_stays_in_its_place():
+    lines = {row_text(header.tabs_row(name, 78, "")) for name in PANELS}
+    assert lines == {"1 Turns 2 Branch 3 Ctx 4 Time 5 Tasks 6 Plans 7 Recs 8 Problems 9 Logs d Files"}
+    assert header.tab_at("Ctx") == "Context"
+
+
+@pytest.mark.parametrize("size", [(120, 35), (60, 24)])
+async def test_a_dialog_is_as_tall_as_its_text_and_scrolls_only_if_the_screen_is_too_low(home, bind, size):
+    async with drive(demo_directory(home), size=size) as app:
+        room = min(size[0], 72) - 4
+        for length, lines in [(room, 2), (room + 1, 3), (100 * room, 101)]:
+            bind(lambda host, length=length: Show(Detail("Long", [note("x" * length), note("The end.")])))
+            await app.press("f5")
+            assert app.screen.query_one("#reading").size.height == min(lines, size[1] * 9 // 10 - 2)
+            await app.press("G")
+            assert "The end." in app.text
+            assert "Esc closes" in app.text
+            await app.press("escape")

@@ -1,6 +1,6 @@
 """The lines above and below the panes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -21,12 +21,16 @@ from vis.session.scene import Scene, SessionFacts
 
 _ROOMY = 120
 _STATUS_ROOM = 96
+_ABBREVIATIONS = {"Branches": "Branch", "Context": "Ctx", "Timeline": "Time", "Records": "Recs"}
 _FOOTER = (
     ("v", "read"),
     ("slash", "search"),
     ("e", "problem"),
     ("s", "sessions"),
-    ("left_square_bracket,right_square_bracket", "undo points"),
+    ("left_square_bracket,right_square_bracket", "undos"),
+    ("B", "fork"),
+    ("equals_sign", "compare"),
+    ("x", "export"),
     ("comma,full_stop", "time"),
     ("f", "follow"),
     ("colon", "go to"),
@@ -36,7 +40,7 @@ _FOOTER = (
 _ALWAYS_IN_FOOTER = (("question_mark", "help"), ("q", "quit"))
 
 
-def title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
+def _title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
     """The title gives way to a status that has something to say."""
     title = shortened(
         session.title[:200], min(width // 3, width if is_calm else max(width - _STATUS_ROOM, 10))
@@ -48,7 +52,7 @@ def title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Spa
 def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) -> Row:
     session, view = scene.session, scene.view
     is_idle = activity_of(view).kind == "idle"
-    left = title_spans(session, width, is_calm=scene.is_present and is_idle)
+    left = _title_spans(session, width, is_calm=scene.is_present and is_idle)
     if session.deleted:
         left.append(("⚠ session deleted  ", f"bold {BAD}"))
     if scene.agent_id != MAIN:
@@ -56,21 +60,25 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
     if scene.is_present:
         left += status_spans(scene, session.clock())
     else:
-        left.append((f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"))
+        left += [(f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"), muted(" f returns")]
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
     # What the agent is doing comes before the figures, and they before its particulars.
     essential = left[:-1] if scene.is_present and not is_idle else left
-    room = width - sum(cell_len(span_text(span)) for span in essential)
+    room = width - _text_width(essential)
     total = f"{figures.spent(tokens)} tokens"
     split = muted(f"{total} ({figures.split(tokens)})")
-    right.append(split if tokens.total and _width_of([*left, *right, split]) <= width else muted(total))
-    while len(right) > 1 and _width_of(right) > room:
+    right.append(split if tokens.total and _spaced_width([*left, *right, split]) <= width else muted(total))
+    while len(right) > 1 and _spaced_width(right) > room:
         right.pop()
     return Row(left, right)
 
 
-def _width_of(spans: Sequence[Span]) -> int:
-    return sum(cell_len(span_text(span)) + 2 for span in spans)
+def _text_width(spans: Sequence[Span]) -> int:
+    return sum(cell_len(span_text(span)) for span in spans)
+
+
+def _spaced_width(spans: Sequence[Span]) -> int:
+    return _text_width(spans) + 2 * len(spans)
 
 
 def _badges(scene: Scene) -> list[Span]:
@@ -88,27 +96,30 @@ def _badges(scene: Scene) -> list[Span]:
 
 
 def tabs_row(current: str, width: int, remark: str) -> Row:
-    """Where room is short the gaps go, and then the ends of the names of the other panels."""
-    tabs = {name: entry.key for name, entry in PANELS.items() if entry.has_tab}
-    for gap, longest in [(" ", width), *(("", longest) for longest in range(max(map(len, tabs)), 0, -1))]:
+    for gap, labels in _ever_shorter_tabs(current):
         left: list[Span] = []
-        for name, key in tabs.items():
-            label = shortened(name, longest) if longest > 1 else ""
-            left += [
-                muted(key + gap),
-                (name, f"bold underline {NAME}") if name == current else label,
-                f" {gap}",
-            ]
-        if (room := width - sum(cell_len(span_text(span)) for span in left[:-1])) >= 0:
+        for name, label in labels.items():
+            style = f"bold underline {NAME}" if name == current else ""
+            left += [muted(PANELS[name].key + " " * bool(label)), (label, style), gap]
+        if (room := width - _text_width(left[:-1])) >= 0:
             break
     return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
 
 
+def _ever_shorter_tabs(current: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """The gaps narrow, the long names are abbreviated, and then tabs keep only their keys, from the right."""
+    names = [name for name, entry in PANELS.items() if entry.has_tab]
+    for gap in ("  ", " "):
+        yield gap, {name: name for name in names}
+    for named in range(len(names), -1, -1):
+        kept = (*names[:named], current)
+        yield " ", {name: _ABBREVIATIONS.get(name, name) if name in kept else "" for name in names}
+
+
 def tab_at(word: str) -> str | None:
-    """The panel whose key or name, perhaps shortened, was clicked."""
-    start = word.strip(" …")
-    named = (name for name, tab in PANELS.items() if tab.key and (tab.key == start or name.startswith(start)))
-    return next(named, None) if start else None
+    """The panel whose key or label was clicked."""
+    tabs = ((name, tab.key) for name, tab in PANELS.items() if tab.has_tab)
+    return next((name for name, key in tabs if word.strip() in (key, name, _ABBREVIATIONS.get(name))), None)
 
 
 def hints_of(panel: Panel[Any]) -> list[Hint]:
