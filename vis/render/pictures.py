@@ -20,9 +20,7 @@ class Picture(NamedTuple):
     thumbnail: Image.Image
 
     def draw(self, columns: int) -> Pixels:
-        image = self.thumbnail.copy()
-        image.thumbnail((columns, 2 * _MAX_ROWS))
-        pixels: Pixels = Pixels.from_image(image)
+        pixels: Pixels = Pixels.from_image(_within(self.thumbnail, columns))
         return pixels
 
 
@@ -45,9 +43,14 @@ def decode_picture(data: bytes) -> Picture:
 
 
 def _thumbnail(image: Image.Image) -> Image.Image:
-    box = (_MAX_COLUMNS, 2 * _MAX_ROWS)
-    image.draft(None, box)
+    image.draft(None, (_MAX_COLUMNS, 2 * _MAX_ROWS))
     ImageOps.exif_transpose(image, in_place=True)
-    small = image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")
-    small.thumbnail(box)
+    small = _within(image if image.mode in ("RGB", "RGBA") else image.convert("RGBA"), _MAX_COLUMNS)
     return Image.alpha_composite(Image.new("RGBA", small.size, "white"), small.convert("RGBA"))
+
+
+def _within(image: Image.Image, columns: int) -> Image.Image:
+    """Pillow's own `thumbnail` can leave a thin image without a single row."""
+    scale = min(columns / image.width, 2 * _MAX_ROWS / image.height, 1)
+    width, height = (max(round(side * scale), 1) for side in image.size)
+    return image.resize((width, height), reducing_gap=2.0)
