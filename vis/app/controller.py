@@ -159,10 +159,10 @@ class Controller:
             self.react(stepped)
         elif self.navigator.back():
             panes.arrive()
-        elif self.position.panel != TURNS:
-            self.show_panel(TURNS)
         elif self.panel.clear_filter():
             panes.remake_rows()
+        elif self.position.panel != TURNS:
+            self.show_panel(TURNS)
         elif parent := self.session.parent(self.position.agent_id):
             self.navigator.show_agent(parent.id)
             panes.arrive()

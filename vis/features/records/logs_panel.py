@@ -93,7 +93,7 @@ class Logs(Panel[LogEntry]):
     def empty(self, scene: Scene) -> str:
         if not ((log := self._logs.get(self._path)) and log.entries):
             return "This session has no log. Forks and imports start without one."
-        if self._rank or self._text.text:
+        if self._is_filtered:
             return "No entry passes the filter. F and & change it."
         return "Nothing had been logged by then."
 
@@ -141,11 +141,19 @@ class Logs(Panel[LogEntry]):
     def ask_text(self, scene: Scene, row: LogEntry | None) -> Reaction:
         return Ask("show entries that contain", self._set_text, self._text.text)
 
+    def clear_filter(self) -> bool:
+        had_one, self._rank, self._text = self._is_filtered, 0, TextFilter()
+        return had_one
+
     def switch_log(self, scene: Scene, row: LogEntry | None) -> Reaction:
         if self._path == SESSION_LOG and not self._has_global:
             return "Only an export can hold the global log, and this session has none."
         self._path = GLOBAL_LOG if self._path == SESSION_LOG else SESSION_LOG
         return None
+
+    @property
+    def _is_filtered(self) -> bool:
+        return bool(self._rank or self._text.text)
 
     def _set_rank(self, rank: int) -> None:
         self._rank = rank

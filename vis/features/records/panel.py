@@ -162,6 +162,11 @@ class Records(Panel[RecordRow]):
     def ask_text(self, scene: Scene, row: RecordRow | None) -> Reaction:
         return Ask("show records that contain", partial(self._filter, self._kind), self._text.text)
 
+    def clear_filter(self) -> bool:
+        if had_one := self._is_filtered:
+            self._filter(_EVERY, "")
+        return had_one
+
     def jump_to_partner(self, scene: Scene, row: RecordRow | None) -> Reaction:
         if not isinstance(row, int) or not (call := call_on_line(scene.view, row)):
             return "This line is neither a tool call nor its result."

@@ -138,3 +138,17 @@ async def test_state_and_manifest_can_be_seen(built):
         assert '"kimiCodeVersion": "2.11.1"' in app.text
         await app.press("S")
         assert app.cursor_line == before
+
+
+@pytest.mark.parametrize("panel", ["7", "9"])
+async def test_escape_clears_the_filter_before_it_leaves_the_panel(built, panel):
+    built.main.turn("hello")
+    async with drive(built.save()) as app:
+        await app.press(panel)
+        whole = list(app.screen.main.rows)
+        await app.press("ampersand", *"absent", "enter")
+        assert "passes the filter" in app.text
+        await app.press("escape")
+        assert list(app.screen.main.rows) == whole != []
+        await app.press("escape")
+        assert app.screen.navigator.position.panel == "Turns"
