@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.homes import add, ask, running
-from tests.support import demo_directory, drive
+from tests.support import DEMO_NOW, demo_directory, drive
+from vis.demo.neighbours import write_neighbours
 
 WIDE = (150, 38)
 PICTURES = {
@@ -31,25 +31,6 @@ PICTURES = {
 }
 
 
-def add_neighbours(home: Path) -> None:
-    """Other sessions, for the monitor."""
-    asking = running(home, "4be1a07c", "Free some space on the build server", "The disk is full again")
-    asking.main.tool("Bash", {"command": "du -sh build"}, "41G build")
-    ask(asking)
-    running(home, "c93d55e2", "Port the checkout tests", "Move them to pytest")
-    add(home, "18f0b6d4", "Gift cards", 90, cwd="/srv/cards", turns=9, lastPrompt="Now add an expiry date")
-    add(
-        home,
-        "e27a913b",
-        "Gift cards, with a ledger",
-        40,
-        cwd="/srv/cards",
-        turns=4,
-        lastPrompt="Keep every change of balance",
-        forkedFrom="session_18f0b6d4",
-    )
-
-
 async def draw(directory: Path, name: str) -> None:
     size, keys = PICTURES[name]
     async with drive(directory, size=size) as app:
@@ -67,6 +48,6 @@ if __name__ == "__main__":
     time.tzset()
     with tempfile.TemporaryDirectory() as home:
         session = demo_directory(Path(home))
-        add_neighbours(Path(home))
+        write_neighbours(Path(home), DEMO_NOW)
         for picture in PICTURES:
             asyncio.run(draw(session, picture))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vis.demo.beats import Script
 from vis.demo.builder.session import START, SessionBuilder
+from vis.demo.neighbours import write_neighbours
 from vis.demo.story import TITLE, finale, history
 
 _MS_PER_RECORD = 2
@@ -56,10 +57,11 @@ def _monotonic_ms() -> int:
 
 @contextmanager
 def staged_demo(now: int, *, live: bool) -> Iterator[Path]:
-    """The demo in a temporary folder, while it is wanted. A live demo plays its last turns meanwhile."""
+    """The demo in a temporary home, while it is wanted. A live demo plays its last turns meanwhile."""
     stop = threading.Event()
     with tempfile.TemporaryDirectory(prefix="kimi-vis-demo-") as home:
         demo = write_demo(Path(home), now, live=live)
+        write_neighbours(Path(home), now)
         player = threading.Thread(target=demo.play if live else None, args=(stop,), daemon=True)
         player.start()
         try:
