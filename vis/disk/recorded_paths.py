@@ -22,6 +22,11 @@ def shortened_path(path: str, cwd: str | None, session_id: str) -> str:
     return path[len(path) - len(rest) :] if found and is_absolute else path
 
 
+def last_part(path: str | None) -> str:
+    """The name of a file or folder, whichever kind of slash its path has."""
+    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
 def task_folders(agent_id: str) -> list[str]:
     """The folders of an agent's tasks. Very old sessions keep the main agent's tasks at the top."""
     return [f"agents/{agent_id}/tasks", *(["tasks"] if agent_id == MAIN else [])]

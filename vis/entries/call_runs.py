@@ -9,6 +9,7 @@ from typing import NamedTuple
 from transcript.history.nodes import WRITING_TOOLS, Call, TaskRef
 from transcript.history.outline import Attempt, Entry
 from transcript.history.view import View
+from vis.disk.recorded_paths import last_part
 from vis.render import figures
 from vis.render.row import BAD, LIVE, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
@@ -57,7 +58,7 @@ def program_of(command: str) -> str:
 
 
 def _file_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1] or path
+    return last_part(path) or path
 
 
 def _clauses(view: View, run: CallRun) -> Iterator[list[Span]]:

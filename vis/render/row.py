@@ -87,6 +87,10 @@ def shortened(text: str, width: int) -> str:
     return "".join(segment.text for segment in _cut([_segment(text)], width))
 
 
+def spans_width(spans: Sequence[Span]) -> int:
+    return sum(cell_len(span if isinstance(span, str) else span[0]) for span in spans)
+
+
 def row_text(row: Row) -> str:
     """The text of `fit` with no width and no indent, at a third of its cost."""
     text = "".join([one_line(span if isinstance(span, str) else span[0]) for span in row.left])

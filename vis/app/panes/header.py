@@ -1,7 +1,6 @@
 """The lines above and below the panes."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from rich.cells import cell_len
@@ -10,13 +9,13 @@ from transcript.history.outcomes.activity import activity_of
 from transcript.usage import Usage
 from vis.app.hints import Hint
 from vis.disk.locate import MAIN
+from vis.disk.recorded_paths import last_part
 from vis.entries.status import branch_badge, position_words, status_spans
 from vis.features.catalogue import PANELS
 from vis.kit.document import Document
 from vis.kit.panel import Panel
 from vis.render import figures
-from vis.render.blocks import span_text
-from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened
+from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened, spans_width
 from vis.session.scene import Scene, SessionFacts
 
 _ROOMY = 120
@@ -45,7 +44,7 @@ def _title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Sp
     title = shortened(
         session.title[:200], min(width // 3, width if is_calm else max(width - _STATUS_ROOM, 10))
     )
-    folder = PurePath(session.state.cwd or "").name if width >= _ROOMY else ""
+    folder = last_part(session.state.cwd) if width >= _ROOMY else ""
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
 
 
@@ -64,7 +63,7 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
     # What the agent is doing comes before the figures, and they before its particulars.
     essential = left[:-1] if scene.is_present and not is_idle else left
-    room = width - _text_width(essential)
+    room = width - spans_width(essential)
     total = f"{figures.spent(tokens)} tokens"
     split = muted(f"{total} ({figures.split(tokens)})")
     right.append(split if tokens.total and _spaced_width([*left, *right, split]) <= width else muted(total))
@@ -73,12 +72,8 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
     return Row(left, right)
 
 
-def _text_width(spans: Sequence[Span]) -> int:
-    return sum(cell_len(span_text(span)) for span in spans)
-
-
 def _spaced_width(spans: Sequence[Span]) -> int:
-    return _text_width(spans) + 2 * len(spans)
+    return spans_width(spans) + 2 * len(spans)
 
 
 def _badges(scene: Scene) -> list[Span]:
@@ -101,7 +96,7 @@ def tabs_row(current: str, width: int, remark: str) -> Row:
         for name, label in labels.items():
             style = f"bold underline {NAME}" if name == current else ""
             left += [muted(PANELS[name].key + " " * bool(label)), (label, style), gap]
-        if (room := width - _text_width(left[:-1])) >= 0:
+        if (room := width - spans_width(left[:-1])) >= 0:
             break
     return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from vis.disk.errors import SessionError
 from vis.disk.files import LoneFile, SessionFiles
+from vis.disk.recorded_paths import last_part
 
 # Viewers go by content as well as by name, so the content picks the extension, never the session.
 _SIGNATURES = {
@@ -40,7 +41,7 @@ def extension_of(data: bytes) -> str:
 
 
 def file_name(recorded_name: str, data: bytes) -> str:
-    last = re.split(r"[/\\]", recorded_name)[-1]
+    last = last_part(recorded_name)
     stem = re.sub(r"\W+", "-", last.rpartition(".")[0] or last)[:_MAX_STEM].strip("-")
     return (stem or "media") + (extension_of(data) or ".bin")
 

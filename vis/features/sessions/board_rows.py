@@ -10,11 +10,12 @@ from transcript.history.outcomes.activity import activity_of
 from vis.disk.home import SHORT_ID_LENGTH, short_id
 from vis.disk.liveness import State
 from vis.disk.locate import MAIN
+from vis.disk.recorded_paths import last_part
 from vis.features.sessions.cards import Card
-from vis.features.sessions.session_rows import STATE_WIDTH, age, folder_name, remarks, state_span, title_span
+from vis.features.sessions.session_rows import STATE_WIDTH, age, remarks, state_span, title_span
 from vis.features.sessions.tallies import Tally
 from vis.render import figures
-from vis.render.row import BAD, BRANCH, NAME, WARN, Row, Span, muted, shortened, state_mark
+from vis.render.row import BAD, BRANCH, NAME, WARN, Row, Span, muted, shortened, spans_width, state_mark
 from vis.session.following.standing import Standing
 
 _MAX_DEPTH = 4
@@ -68,7 +69,7 @@ def board_row(line: Line, width: int, order: str) -> Row:
     cells: dict[str, Sequence[Span]] = {
         "state": [state_span(card.state, summary)],
         "title": _title(line, columns["title"]),
-        "folder": [muted("(here)" if card.is_here else folder_name(summary and summary.cwd))],
+        "folder": [muted("(here)" if card.is_here else last_part(summary and summary.cwd))],
         "doing": line.doing or ([] if "prompt" in columns else prompt),
         "prompt": prompt,
         "for": [line.since if card.is_running else muted(line.since)],
@@ -81,7 +82,7 @@ def board_row(line: Line, width: int, order: str) -> Row:
         cells["tokens"] = [muted(figures.spent(tally.tokens))]
         marks = (("error", "✗", BAD), ("warning", "⚠", WARN))
         found = [(f" {mark} {n:,}", style) for name, mark, style in marks if (n := tally.problems.get(name))]
-        cells["problems"] = found if _width(found) <= columns["problems"] else found[:1]
+        cells["problems"] = found if spans_width(found) <= columns["problems"] else found[:1]
     return _row(cells, columns)
 
 
@@ -102,7 +103,7 @@ def _row(cells: dict[str, Sequence[Span]], columns: dict[str, int]) -> Row:
     spans: list[Span] = []
     for name, room in columns.items():
         cell = _cut(cells.get(name, ()), room - (name in ("title", "doing", "prompt")))
-        gap = " " * (room - _width(cell))
+        gap = " " * (room - spans_width(cell))
         spans += [gap, *cell, " "] if name in _FIGURES else [*cell, gap, " "]
     return Row(spans[:-1])
 
@@ -116,10 +117,6 @@ def _cut(spans: Sequence[Span], room: int) -> list[tuple[str, str]]:
     return kept
 
 
-def _width(spans: Sequence[tuple[str, str]]) -> int:
-    return sum(cell_len(text) for text, _ in spans)
-
-
 def _title(line: Line, room: int) -> list[Span]:
     """The remarks are kept where room is short, and the title gives way."""
     card, summary = line.card, line.card.summary
@@ -128,5 +125,5 @@ def _title(line: Line, room: int) -> list[Span]:
     lead = "= " * line.is_marked + ("  " * (min(card.depth, _MAX_DEPTH) - 1) + "└ ") * bool(card.depth)
     said = remarks(summary._replace(forked_from=None) if card.depth else summary)
     text, style = title_span(summary)
-    text = shortened(text, max(room - 1 - len(lead) - _width(said), _LEAST_TITLE))
+    text = shortened(text, max(room - 1 - len(lead) - spans_width(said), _LEAST_TITLE))
     return [(lead, BRANCH), (text, style or "bold" * card.is_running), *said]

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from transcript.values import Json, iso_time
 from vis.disk.liveness import State
+from vis.disk.recorded_paths import last_part
 from vis.disk.summaries import HomeScan, SessionSummary, WorkDirectory
 from vis.disk.survey.period import Period
 
@@ -54,13 +55,12 @@ def session_json(summary: SessionSummary, state: State) -> Json:
 def _state(summary: SessionSummary, now: int) -> State:
     if summary.state:
         return summary.state
-    from vis.session.following.standing import (
-        listed_state,  # a home of closed sessions is listed without the fold
-    )
+    # A home of closed sessions is listed without the fold.
+    from vis.session.following.standing import listed_state
 
     return listed_state(summary, now)
 
 
 def _project_test(project: str) -> Callable[[str | None], bool]:
     directory = WorkDirectory(Path(os.path.expanduser(project)))
-    return lambda cwd: directory.is_named_by(cwd) or project in (cwd, PureWindowsPath(cwd or "").name)
+    return lambda cwd: directory.is_named_by(cwd) or project in (cwd, last_part(cwd))

@@ -1,14 +1,13 @@
 """Sessions as the rows of `list`, and the cells that the monitor's rows have too."""
 
-import re
-
 from rich.cells import cell_len, set_cell_size
 
 from vis.disk.home import SHORT_ID_LENGTH, short_id
 from vis.disk.liveness import State
+from vis.disk.recorded_paths import last_part
 from vis.disk.summaries import SessionSummary
 from vis.render import figures
-from vis.render.row import BAD, BRANCH, LIVE, MUTED, WARN, Row, muted, shortened
+from vis.render.row import BAD, BRANCH, LIVE, MUTED, WARN, Row, muted, shortened, spans_width
 from vis.render.unmarked import unmarked
 
 STATE_WIDTH = 12
@@ -34,9 +33,9 @@ def heading_row(width: int) -> Row:
 
 def session_row(summary: SessionSummary, state: State, now: int, width: int) -> Row:
     """The remarks are kept where room is short, and the title gives way."""
-    columns = _columns(width, folder_name(summary.cwd), *_figures(summary, now), short_id(summary.id))
+    columns = _columns(width, last_part(summary.cwd), *_figures(summary, now), short_id(summary.id))
     said, (title, style) = remarks(summary), title_span(summary)
-    room = max(width - cell_len(columns) - STATE_WIDTH - 3 - sum(len(text) for text, _ in said), 12)
+    room = max(width - cell_len(columns) - STATE_WIDTH - 3 - spans_width(said), 12)
     return Row([state_span(state, summary), " ", (shortened(title, room), style), *said], [muted(columns)])
 
 
@@ -61,10 +60,6 @@ def remarks(summary: SessionSummary) -> list[tuple[str, str]]:
         (f"  ⚠ {remark}", BAD) if remark == summary.health.value else (f"  {remark}", BRANCH)
         for remark in summary.remarks
     ]
-
-
-def folder_name(directory: str | None) -> str:
-    return re.split(r"[/\\]", (directory or "").rstrip("/\\"))[-1]
 
 
 def age(time: int, now: int) -> str:
