@@ -40,6 +40,7 @@ async def draw(directory: Path, name: str) -> None:
     # Rich links to a web font; a picture in the docs should fetch nothing.
     svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.S)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or librsvg drops leading blanks
     Path(__file__).with_name(f"{name}.svg").write_text(svg, encoding="utf-8")
 
 
