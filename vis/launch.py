@@ -57,8 +57,8 @@ def command(
         from vis.demo.play import staged_demo
 
         spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
-    elif interactive and spec and os.path.isdir(spec):
-        home = Path(home_of(os.path.realpath(spec)) or home)  # for the monitor
+    if interactive and spec and os.path.isdir(spec):
+        home = Path(home_of(os.path.realpath(spec)) or home)  # for the monitor and for forks
     if spec is None and (agent or branch or at or line):
         raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
     if interactive:

@@ -13,6 +13,7 @@ from transcript.history.view import View
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
+from vis.render.blocks import span_text
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
 from vis.session.passes import made_good
@@ -166,6 +167,18 @@ def call_row(scene: Scene, call: Call) -> Row:
     if (duration := run_time(view, call)) is not None:
         right.append(muted(f"{figures.duration(duration):>5}"))
     return Row(left, right, FRAME_INDENT)
+
+
+class CallHead(NamedTuple):
+    mark: Span
+    name: str
+    subject: str
+
+
+def call_head(row: Row) -> CallHead:
+    """The left of a `call_row`, for lists that arrange it otherwise."""
+    mark, name, subject = row.left
+    return CallHead(mark, span_text(name).strip(), span_text(subject))
 
 
 def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None) -> Row:

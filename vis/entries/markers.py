@@ -73,7 +73,7 @@ class ForkMarker(MarkerRenderer):
     @property
     def is_own(self) -> bool:
         """An earlier one came along with the rest, from a parent that was a fork itself."""
-        now = self.scene.session.agents[self.scene.agent_id].scene or self.scene
+        now = self.scene.now
         return self.marker.line == now.tree.forked_line.at(now.view.at)
 
     def words(self) -> list[Span]:

@@ -79,6 +79,11 @@ class Scene:
         self.is_present = is_present
         self._past_peers: dict[str, Scene | None] = {}
 
+    @property
+    def now(self) -> "Scene":
+        """The same agent's present, as far as the session has read it."""
+        return self.session.agents[self.agent_id].scene or self
+
     @cached_property
     def time(self) -> int:
         """When the view's last record was written; 0 if the journal does not say."""

@@ -110,6 +110,12 @@ def test_it_ends_and_cleans_up_when_its_terminal_goes_without_a_signal(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
+def test_the_demo_keeps_to_its_own_home(home):
+    with terminal(app("--demo"), KIMI_CODE_HOME=str(home)) as screen:
+        screen.send("s")
+        screen.expect(rb"Gift cards")
+
+
 def test_sigterm_gives_the_terminal_back(session):
     with terminal(app(session)) as screen:
         screen.expect(rb"omega")

@@ -16,9 +16,9 @@ from vis.disk.locate import session_at
 from vis.disk.survey.run import Observer
 from vis.features.search.everywhere import SessionHits, search_home
 from vis.features.search.hit_rows import hit_row
-from vis.features.search.keys import MAX_HITS, REGEX_PREFIX
+from vis.features.search.keys import MAX_HITS
 from vis.features.search.panel import Hits
-from vis.features.search.query import Highlighter, Query
+from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
 from vis.features.search.run import Hit
 from vis.features.search.scan import Stopped
 from vis.kit.panel import Place, Position, Work
@@ -39,8 +39,7 @@ class _Search:
     """One search, which `run` fills in from another thread."""
 
     def __init__(self, typed: str) -> None:
-        text = typed.removeprefix(REGEX_PREFIX)
-        self.typed, self.query = typed, Query(text, is_regex=text != typed)
+        self.typed, self.query = typed, typed_query(typed)
         self.found: list[_Found] = []
         self.sessions = 0
         self.troubles: list[str] = []

@@ -15,7 +15,7 @@ from vis.features.branches.graph import GraphRow, Reach, graph_rows, graph_versi
 from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
 from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
 from vis.kit.panel import Key, Panel, Place, Reaction, Select
-from vis.kit.parent import open_parent
+from vis.kit.relatives import open_parent
 from vis.render.blocks import Block, Detail, Heading
 from vis.render.row import WARN, Row
 from vis.session.scene import Scene
@@ -29,8 +29,8 @@ class _Graph(NamedTuple):
 
 def _whole(scene: Scene) -> Scene:
     """The scene to draw. Opening a branch hides none of the others; only going back in time does."""
-    now = scene.session.agents[scene.agent_id].scene
-    return now if now and now.tree is scene.tree and scene.view.between_turns else scene
+    now = scene.now
+    return now if now.tree is scene.tree and scene.view.between_turns else scene
 
 
 def _index_at(rows: Sequence[GraphRow], line: int) -> int:

@@ -128,7 +128,7 @@ class Comparison:
         """What went wrong in a side's lines, without what is only noted."""
         session = side.scene.session
         finder = self._finders.setdefault(session, SessionProblems(session))
-        found = finder.at(session.agents[side.scene.agent_id].scene or side.scene)
+        found = finder.at(side.scene.now)
         return [each for each in found if each.severity != "info" and side.holds(each.agent_id, each.line)]
 
     def _title(self, side: Side, name: str) -> Row:

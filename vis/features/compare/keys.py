@@ -21,9 +21,9 @@ _OFFERED = 12
 def offer_comparison(host: Host) -> Reaction:
     """At once, where the cursor is on something that names another branch."""
     scene, row = host.scene, host.row
-    now = scene and host.session.agents[scene.agent_id].scene
-    if scene is None or now is None:
+    if scene is None:
         return None
+    now = scene.now
     named = [] if row is None else host.panel.branches_of(scene, row)
     if named and (others := [each for each in (*named, now.view.branch) if each is not named[0]]):
         return _with_branches(host, now, named[0], others[0])

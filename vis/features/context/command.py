@@ -69,8 +69,7 @@ def _print_text(scene: Scene, context: ModelContext, *, full: bool) -> None:
 
     target, width = _target(scene), terminal_width() or _PIPED_WIDTH
     # The size of a request is measured only after its reply.
-    now = (target.step and scene.session.agents[scene.agent_id].scene) or scene
-    heading = context_heading(now, target, context)
+    heading = context_heading(scene.now if target.step else scene, target, context)
     print_rows([*heading.rows(width), Row([])])
     for part, position in numbered_parts(context):
         print_lines([fit(part_row(scene, part, heading.total, position), width)])

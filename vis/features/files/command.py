@@ -13,21 +13,14 @@ from transcript.history.nodes import Turn
 from transcript.history.positions import find_node
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import (
-    BETWEEN_TURNS,
-    DOUBTS,
-    change_blocks,
-    coverage,
-    file_row,
-    origin_of,
-    why_left_out,
-)
+from vis.entries.file_changes import BETWEEN_TURNS, DOUBTS, change_blocks, coverage, file_row, origin_of
 from vis.features.files.as_json import changes_json, content_json
 from vis.features.files.file_rows import blame_rows, content_notes
 from vis.features.files.scopes import named_changes
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn, write
+from vis.kit.reverting import why_left_out
 from vis.render.blocks import Heading
 from vis.render.row import Row, muted
 from vis.render.sanitise import plain

@@ -6,9 +6,9 @@ from functools import partial
 from transcript.files.changes import Changes
 from transcript.history.undos import removed_by
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import revert_command, why_left_out
 from vis.kit.host import Host
 from vis.kit.panel import Copy, Reaction, Work
+from vis.kit.reverting import revert_command, why_left_out
 from vis.render import figures
 from vis.session.file_history import changes_in
 from vis.session.scene import Scene

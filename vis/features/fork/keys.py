@@ -40,7 +40,8 @@ def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
     turn, step = tree.turn_at(line), tree.step_at(line)
     if turn is None or line > (end := line_after(tree, turn)):
         return {"": at(line)}
-    points = {f"after turn {now.view.name(turn)}": at(end)}
+    name, is_running = now.view.name(turn), now.view.turn_state(turn) == "running"
+    points = {f"turn {name} so far, cut off" if is_running else f"after turn {name}": at(end)}
     if step and line > turn.shown_line:
         points[f"before the reply of step {now.view.step_name(step)}"] = at(line_before_reply(tree, step))
     return points
@@ -82,4 +83,4 @@ def _written(host: Host, plan: ForkPlan, trouble: str | SessionError) -> None:
             note(rollback, NAME),
         ]
     host.react(Copy(resume, "Forked."))
-    host.react(Show(Detail("Forked", blocks, "Esc closes"), partial(Copy, rollback) if rollback else None))
+    host.react(Show(Detail("Forked", blocks), partial(Copy, rollback) if rollback else None))

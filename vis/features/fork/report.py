@@ -4,8 +4,8 @@ import shlex
 
 from transcript.history.positions import line_after
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import revert_command, why_left_out
 from vis.features.fork.plan import ForkPlan
+from vis.kit.reverting import revert_command, why_left_out
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words
 from vis.render.row import NAME, WARN, Row
@@ -77,7 +77,8 @@ def _point_words(plan: ForkPlan) -> str:
     where = f"line {view.at:,}" + f", branch {view.branch.name}" * (len(plan.scene.tree.branch.values) > 1)
     if (turn := view.last_turn) is None:
         return f"before the first turn ({where})"
-    is_inside = plan.journals[MAIN].is_mid_turn and view.at < line_after(view.tree, turn)
+    goes_on = view.at < line_after(view.tree, turn) or plan.scene.now.view.turn_state(turn) == "running"
+    is_inside = plan.journals[MAIN].is_mid_turn and goes_on
     place = f"in {view.name(turn, view.last_step(turn))} of" if is_inside else f"after {view.name(turn)}"
     return f'{place} "{turn.label[:60]}{"…" * (len(turn.label) > 60)}" ({where})'
 

@@ -54,8 +54,7 @@ class ProblemKeys(Extension):
     def _find_stops(self, scene: Scene) -> list[list[Problem]]:
         """A stop is the problems of one line, or a run of repeats within a turn."""
         # Landing on an undone problem opens its branch, from which `e` must still reach the later ones.
-        now = scene.session.agents[scene.agent_id].scene
-        problems = self._source.at(now if now and scene.view.between_turns else scene)
+        problems = self._source.at(scene.now if scene.view.between_turns else scene)
         if problems is not self._stops[0]:
             stops: list[list[Problem]] = []
             for problem in problems:

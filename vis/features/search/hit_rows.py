@@ -8,7 +8,7 @@ from transcript.history.nodes import DELEGATING_TOOLS, Turn
 from transcript.history.outline import call_on_line
 from transcript.history.runs import asking_line
 from transcript.wire.texts import PLAN, REPLY, THINKING
-from vis.entries.entry_rows import call_row
+from vis.entries.entry_rows import call_head, call_row
 from vis.features.search.query import MAX_LINES, Match
 from vis.features.search.run import Hit
 from vis.render import figures
@@ -66,7 +66,7 @@ def hit_row(session: SessionFacts | None, hit: Hit, width: int | None, agent_wid
     source = _call_spans(call, room) if call else [muted(hit.kind)]
     padding = " " * ((_KIND_WIDTH if width is None else room) - cell_len("".join(map(span_text, source))))
     excerpt = match_spans(hit.match, None if width is None else max((width - room) // 5, 6))
-    is_answer = call is not None and span_text(call.left[1]).strip() in DELEGATING_TOOLS
+    is_answer = call is not None and call_head(call).name in DELEGATING_TOOLS
     if is_answer or hit.kind in _WRITTEN_IN_MARKDOWN:  # an excerpt cuts marks from their partners
         excerpt[::2] = [span_text(each).replace("**", "").replace("`", "") for each in excerpt[::2]]
     right: list[Span] = [("undone" if hit.undone else "", BRANCH)]
@@ -79,8 +79,8 @@ def hit_row(session: SessionFacts | None, hit: Hit, width: int | None, agent_wid
 
 
 def _call_spans(call: Row, room: int) -> list[Span]:
-    mark, name, subject = call.left[0], *map(span_text, call.left[1:3])
-    name = shortened(name, room - 1)
+    mark, name, subject = call_head(call)
+    name = shortened(f" {name} ", room - 1)
     room -= 1 + cell_len(name)
     if cell_len(subject) > room and " " not in subject:
         subject = subject.rpartition("/")[2]

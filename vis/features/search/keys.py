@@ -10,7 +10,7 @@ from typing import NamedTuple
 from transcript.wire.catalogue import RECORD, REMINDER, SYSTEM_PROMPT, TOOLS
 from vis.disk.errors import SessionError
 from vis.features.search.panel import HitOrder, Hits
-from vis.features.search.query import Highlighter, Query
+from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
 from vis.features.search.run import Hit, search
 from vis.kit.host import Extension, Host
 from vis.kit.pacing import rest_after
@@ -18,7 +18,6 @@ from vis.kit.panel import Ask, Place, Select
 from vis.render import figures
 
 MAX_HITS = 50_000
-REGEX_PREFIX = "re:"
 _PROMPT = f"search · a capital makes case matter · {REGEX_PREFIX} starts a regex"
 _WITHOUT_A_ROW = (RECORD, REMINDER, SYSTEM_PROMPT, TOOLS)
 
@@ -90,8 +89,7 @@ class SearchKeys(Extension):
     def _start(self, typed: str) -> str | None:
         self._typed = typed
         try:
-            text = typed.removeprefix(REGEX_PREFIX)
-            query = Query(text, is_regex=text != typed) if typed else None
+            query = typed_query(typed) if typed else None
         except SessionError as error:
             return str(error)
         self._begin(query)

@@ -13,6 +13,7 @@ MAX_LINES = 200
 REGEX_SECONDS = 2.0
 """What a regex may take to find one match, and a second more for each million characters."""
 MAX_REPEATS = 100_000
+REGEX_PREFIX = "re:"
 
 _BEFORE, _EXCERPT = 60, 240
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -75,6 +76,11 @@ class Query:
             return next((each for each in every if each.end() > each.start()), None)
         match: re.Match[str] | None = self._pattern.search(text, start, stop)
         return match
+
+
+def typed_query(typed: str) -> Query:
+    """What is typed into the app, where a prefix stands for `--regex`. Raises SessionError."""
+    return Query(typed.removeprefix(REGEX_PREFIX), is_regex=typed.startswith(REGEX_PREFIX))
 
 
 class Highlighter:

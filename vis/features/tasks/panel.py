@@ -13,6 +13,7 @@ from vis.features.tasks.agenda import GoalRun, goal_runs
 from vis.features.tasks.cron import Job, cron_jobs, filed_jobs
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
 from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.relatives import subagent_place
 from vis.render.blocks import Detail
 from vis.render.row import Row, Span, muted, state_mark
 from vis.session.scene import Scene
@@ -169,10 +170,10 @@ class Tasks(Panel[TaskRow]):
     def open_subagent(self, scene: Scene, row: TaskRow | None) -> Reaction:
         if not row or not isinstance(row.subject, Task):
             return None
-        agent_id = row.owner.view.task_info(row.subject).agent_id
-        if agent_id in scene.session.agents:
-            return Place(agent_id, None)
-        return f"{agent_id} has no journal in this session" if agent_id else "This task is not a subagent."
+        info = row.owner.view.task_info(row.subject)
+        if not info.agent_id:
+            return "This task is not a subagent."
+        return subagent_place(scene, info.agent_id, info.call.time if info.call else info.started)
 
     def to_section(self, direction: int, scene: Scene, row: TaskRow | None) -> Reaction:
         rows = self._rows

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import run, run_json, run_process
 from tests.workshop import Workshop
-from vis.entries.file_changes import revert_command
+from vis.kit.reverting import revert_command
 
 START = {"a.py": "one\ntwo\n", "win dows.txt": "\ufeffa\r\nb", "gone.py": "x\n", 'q"é.md': "q\n"}
 

@@ -96,3 +96,15 @@ async def test_a_home_that_cannot_be_written_is_reported(source, tmp_path):
         await app.press("enter")
         await app.until("cannot write the fork")
     assert not app.app.clipboard
+
+
+async def test_a_running_turn_is_not_offered_as_over(source):
+    source.main.prompt("still going")
+    source.main.say("working on it")
+    source.presence()
+    source.save()
+    async with drive(source.directory) as app:
+        await app.press("B")
+        await app.until("turn t3 so far, cut off")
+        await app.press("enter")
+        await app.until('in t3.1 of "still going"')

@@ -1,4 +1,4 @@
-"""Following a fork's row to the session that it came from."""
+"""Following a row to the subagent that it set to work, or to the session that a fork came from."""
 
 from functools import partial
 
@@ -8,6 +8,16 @@ from vis.kit.panel import Open, Place, Reaction
 from vis.session.relations import fork_point, parent_spec
 from vis.session.scene import Scene
 from vis.session.session import Session
+
+
+def subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
+    """One subagent can serve several calls, so go to the turn that began next after this time."""
+    agent = scene.session.agents.get(agent_id)
+    if agent is None:
+        return f"{agent_id} has no journal in this session"
+    turns = agent.scene.view.turns if agent.scene else []
+    turn = next((turn for turn in turns if turn.time >= time), None)
+    return Place(agent_id, turn.shown_line if turn and turn is not turns[-1] else None)
 
 
 def open_parent(scene: Scene, fork: Marker) -> Reaction:
