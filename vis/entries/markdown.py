@@ -14,7 +14,7 @@ from vis.render.sanitise import plain
 from vis.session.scene import Scene
 
 _SPECIAL = re.compile(r"([\\`*_\[\]<>|~&#!])")
-_BACKTICKS = re.compile("`+")
+_BACKTICKS = re.compile("```+")
 _LOADS_SOMETHING = re.compile(
     r"""
     (?P<harmless>

@@ -32,7 +32,10 @@ def plain(text: str) -> str:
     """A text without colour. Line feeds and tabs are the only control characters left."""
     if text.isprintable():
         return text
-    return _CONTROLS.sub(_picture, _LINE_BREAK.sub("\n", _ESCAPES.sub("", text)))
+    text = _ESCAPES.sub("", text) if "\x1b" in text else text
+    if text.replace("\n", " ").replace("\t", " ").isprintable():
+        return text
+    return _CONTROLS.sub(_picture, _LINE_BREAK.sub("\n", text))
 
 
 def one_line(text: str) -> str:
