@@ -1,6 +1,7 @@
 """The tokens and the time of every agent at one position."""
 
 from functools import cached_property
+from itertools import chain
 
 from transcript.history.ledger import agreed_name
 from transcript.history.outcomes.phases import KINDS, Kind
@@ -8,9 +9,9 @@ from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
 from vis.session.scene import Scene
-from vis.session.spending.cache import Drop, cache_drops
-from vis.session.spending.costs import shares_of, total_shares, usage_by_model
-from vis.session.undone import Stretch, undone_stretches
+from vis.session.spending.cache import Drop
+from vis.session.spending.costs import shares_of, total_shares, uncached, usage_by_model
+from vis.session.undone import Stretch, UndoneStretches
 
 
 class Measured:
@@ -35,10 +36,12 @@ class Measured:
         self.calls = sum(use.calls for use in track.tools.values())
         self.errors = sum(use.errors for use in track.tools.values())
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
+        self.drops = track.series.drops
 
     @cached_property
-    def drops(self) -> list[Drop]:
-        return list(cache_drops(self.track.metered, self.track.usages))
+    def uncached(self) -> list[int]:
+        """Of each metered step."""
+        return uncached(self.track.usages)
 
 
 class Overview:
@@ -53,13 +56,14 @@ class Overview:
         self.errors = sum(agent.errors for agent in agents)
         self.inherited = Inherited(*map(sum, zip(*(agent.inherited[:3] for agent in agents), strict=True)))
         self.peak_context = max(agent.peak_context for agent in agents)
-        self.active = whole = union(stretch for agent in agents for stretch in agent.track.active)
+        self.active = whole = union(chain.from_iterable(agent.track.active for agent in agents))
         if any(agent.track.inherited.until for agent in agents):
             self.active = union(stretch for agent in agents for stretch in agent.active)
         self.active_ms, self.wall_ms = self.active.total, self.active.length
         self.inherited_ms = whole.total - self.active_ms
         self.start, self.end = whole.bounds
         self.has_turns = any(agent.track.turns for agent in agents)
+        self._model_names: dict[str, str] = {}
 
     def recorded(self, time: int) -> int:
         """What the clock said at a time of the axis."""
@@ -67,7 +71,7 @@ class Overview:
 
     @cached_property
     def working(self) -> list[tuple[int, int]]:
-        return [stretch for agent in self.agents.values() for stretch in agent.track.working]
+        return [*chain.from_iterable(agent.track.working for agent in self.agents.values())]
 
     @cached_property
     def drops(self) -> list[tuple[Measured, Drop]]:
@@ -88,8 +92,11 @@ class Overview:
         return dict(sorted(totals, key=lambda pair: -pair[1].uncached))
 
     def model_name(self, name: str) -> str:
-        views = (agent.scene.view for agent in self.agents.values())
-        return agreed_name(name, (view.tree.ledger.real_name(name, view.at) for view in views))
+        if name not in self._model_names:
+            views = (agent.scene.view for agent in self.agents.values())
+            told = (view.tree.ledger.real_name(name, view.at) for view in views)
+            self._model_names[name] = agreed_name(name, told)
+        return self._model_names[name]
 
     @cached_property
     def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
@@ -108,12 +115,11 @@ class Meter:
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[Tracker, Measured]] = {}
+        self._undone = UndoneStretches()
 
     def read(self, scene: Scene) -> Overview:
         now = open_until(scene)
-        return Overview(
-            [self._measure(peer, now, undone_stretches(scene, peer.agent_id)) for peer in scene.peers()]
-        )
+        return Overview([self._measure(peer, now, self._undone.of(scene, peer)) for peer in scene.peers()])
 
     def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
         view = scene.view

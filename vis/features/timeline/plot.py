@@ -1,10 +1,10 @@
 """Context size and cache share over time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 from transcript.history.nodes import Marker, Step, Turn
@@ -44,26 +44,24 @@ class Plot:
     def __init__(self, agent: Measured, axis: TimeAxis, first: int, last: int, selected: int | None) -> None:
         """Plot the steps from one line to another."""
         track, tree = agent.track, agent.scene.tree
-        part = slice(
-            bisect_left(track.metered, first, key=_line_of), bisect_right(track.metered, last, key=_line_of)
-        )
-        self._agent, self._axis, self._steps, usages = agent, axis, track.metered[part], track.usages[part]
-        self._starts, self._ends = track.metered_starts[part], track.metered_ends[part]
+        start = bisect_left(track.metered, first, key=_line_of)
+        stop = bisect_right(track.metered, last, start, key=_line_of)
+        self._agent, self._axis, self._series = agent, axis, track.series
+        self._steps = track.metered
+        self._part = range(start, stop)
+        """The indexes of those that are plotted."""
+        self._starts: Sequence[int] = track.metered_starts
+        self._ends: Sequence[int] = track.metered_ends
         if not axis.start:  # with no times, each step gets the same room
-            self._starts, self._ends = list(range(len(usages))), list(range(1, len(usages) + 1))
-            self._axis = TimeAxis(0, len(usages), [(0, len(usages))])
+            self._starts, self._ends = range(-start, stop - start), range(1 - start, 1 + stop - start)
+            self._axis = TimeAxis(0, len(self._part), [(0, len(self._part))])
         self._drops = [drop for drop in agent.drops if first <= drop.step.line <= last]
-        self._sizes = [a + b + c + d for a, b, c, d, _, _ in usages]
-        self._inputs = [
-            other + read + creation - estimated for other, _, read, creation, estimated, _ in usages
-        ]
-        self._reads = list(map(itemgetter(2), usages))
-        self._peak = max(self._sizes, default=0)
+        self._peak = max(track.series.sizes[start:stop], default=0)
         marked: list[tuple[Marker | Step | Turn, str]] = [(cut, cut.name) for cut in track.cuts]
         if selected and (node := tree.step_at(selected) or tree.turn_at(selected)):
             marked.append((node, "here"))
         self._marks = [
-            (track.moved(node.line, node.time) if axis.start else self._index_from(node.line), name)
+            (track.moved(node.line, node.time) if axis.start else self._index_from(node.line) - start, name)
             for node, name in marked
             if first <= node.line <= min(last, agent.scene.view.at)
         ]
@@ -71,14 +69,15 @@ class Plot:
 
     def lines(self) -> list[Line]:
         """The context leads to its peak, and the cache to its worst miss."""
-        if not (steps := self._steps):
+        if not (part := self._part):
             return []
-        agent, peak = self._agent, steps[self._sizes.index(self._peak)]
-        worst = max(self._drops, key=attrgetter("tokens")).step if self._drops else steps[-1]
+        first, last = self._steps[part[0]], self._steps[part[-1]]
+        agent, peak = self._agent, self._steps[self._series.sizes.index(self._peak, part.start)]
+        worst = max(self._drops, key=attrgetter("tokens")).step if self._drops else last
         step_name = agent.scene.view.step_name
         labels: list[list[Span]] = [
             [("context", "bold"), muted(f" of {agent.id}")],
-            [muted(f"  {step_name(steps[0])} to {step_name(steps[-1])}")],
+            [muted(f"  {step_name(first)} to {step_name(last)}")],
             [muted(f"  peak at {step_name(peak)}")],
         ]
         scale = [figures.tokens(self._peak), "", "0"]
@@ -87,14 +86,15 @@ class Plot:
             for row in range(_HEIGHT)
         ]
         label: list[Span] = [("cache share ", "bold"), *([MISS, muted(" stopped")] if self._drops else [])]
-        share = figures.share(sum(self._reads) / sent) if (sent := sum(self._inputs)) else ""
+        sent, read = self._series.input_between(part.start, part.stop)
+        share = figures.share(read / sent) if sent else ""
         lines.append(self._line("cache", label, _cache_cell, share, worst))
         if used := _in_order({name for _, name in self._marks}):
             lines.append(lines[-1]._replace(key=("plot", "marks"), draw=partial(self._marks_row, used)))
         return lines
 
     def _index_from(self, line: int) -> int:
-        return bisect_left(self._steps, line, key=_line_of)
+        return bisect_left(self._steps, line, self._part.start, self._part.stop, key=_line_of)
 
     def _line(
         self, key: object, label: list[Span], cell: Callable[[_Column], Cell], figure: str, step: Step
@@ -109,15 +109,15 @@ class Plot:
         return Line(("plot", key), draw, Place(self._agent.id, step.line), detail)
 
     def _make_columns(self, cells: int) -> Iterator[_Column | None]:
-        edges = self._axis.edges(cells)
-        bounds = [0, *(bisect_left(self._starts, edge) for edge in edges[1:-1]), len(self._starts)]
+        edges, start, end = self._axis.edges(cells), self._part.start, self._part.stop
+        bounds = [start, *(bisect_left(self._starts, edge, start, end) for edge in edges[1:-1]), end]
         misses = [self._index_from(drop.step.line) for drop in self._drops]
         for edge, (first, stop) in zip(edges, pairwise(bounds), strict=False):
             has_miss = bisect_left(misses, first) < bisect_left(misses, stop)
-            if first == stop and first and self._ends[first - 1] > edge:
+            if start < first == stop and self._ends[first - 1] > edge:
                 first -= 1
-            if sizes := self._sizes[first:stop]:
-                sent, read = sum(self._inputs[first:stop]), sum(self._reads[first:stop])
+            if sizes := self._series.sizes[first:stop]:
+                sent, read = self._series.input_between(first, stop)
                 yield _Column(sum(sizes) / len(sizes), max(sizes), sent, read, has_miss)
             else:
                 yield None

@@ -17,10 +17,11 @@ _OTHER_GAPS_SHARE = 0.1
 def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
     """The time that the stretches cover. Gaps shorter than `bridged` are closed."""
     merged = Coverage()
-    ends = merged.ends
+    starts, ends = merged.starts, merged.ends
     for start, end in sorted(stretches):
         if not ends or start - ends[-1] >= bridged:
-            merged.add(start, end)
+            starts.append(start)
+            ends.append(end)
         elif end > ends[-1]:
             ends[-1] = end
     return merged
@@ -29,7 +30,9 @@ def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
 class TimeAxis:
     def __init__(self, start: int, end: int, work: Iterable[tuple[int, int]]) -> None:
         self.start, self.end = start, max(end, start + 1)
-        inside = [(max(a, start), min(b, end)) for a, b in work if a <= end and b >= start]
+        inside = [
+            (a if a > start else start, b if b < end else end) for a, b in work if a <= end and b >= start
+        ]
         runs = union([(start, start), *inside, (self.end, self.end)], MIN_GAP_MS)
         gaps = list(zip(runs.ends, runs.starts[1:], strict=False))
         self.longest_gaps = nlargest(_LONG_GAPS, gaps, key=lambda gap: gap[1] - gap[0])

@@ -2,8 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy, deepcopy
-from functools import cached_property
+from copy import copy
 from itertools import accumulate
 from operator import sub
 from typing import NamedTuple
@@ -24,6 +23,7 @@ from transcript.history.outcomes.phases import (
 from transcript.history.view import View
 from transcript.stamped import Fact
 from transcript.usage import Usage
+from vis.features.timeline.series import Series
 
 LONG_WAIT_MS = 60_000
 """A wait for the user that is this long is squeezed like idle time."""
@@ -31,18 +31,29 @@ _CLOCK_JITTER_MS = 1000
 
 
 class Coverage:
-    """Stretches of time, in order and without overlap. Add them all before asking about any."""
+    """Stretches of time, in order and without overlap."""
 
     def __init__(self, starts: Iterable[int] = (), ends: Iterable[int] = ()) -> None:
         self.starts = list(starts)
         self.ends = list(ends)
+        self._summed = [0]
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts, self.ends, strict=True)
 
-    @cached_property
+    def copy(self) -> "Coverage":
+        twin = Coverage(self.starts, self.ends)
+        twin._summed = self._sums[:]
+        return twin
+
+    @property
     def _sums(self) -> list[int]:
-        return list(accumulate(map(sub, self.ends, self.starts), initial=0))
+        """The length of all before each stretch. It is replaced whole, as other threads may ask too."""
+        sums = self._summed
+        if (done := len(sums) - 1) < len(self.starts):
+            lengths = map(sub, self.ends[done:], self.starts[done:])
+            sums = self._summed = [*sums[:-1], *accumulate(lengths, initial=sums[-1])]
+        return sums
 
     @property
     def total(self) -> int:
@@ -129,6 +140,7 @@ class Track:
         self.usages: list[Usage] = []
         self.metered_starts: list[int] = []
         self.metered_ends: list[int] = []
+        self.series = Series()
         self.cuts: list[Marker] = []
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
@@ -149,15 +161,16 @@ class Track:
         return time and time - self._shift_by_time.at(time)
 
     def copy(self) -> "Track":
-        twin = Track()
-        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
-        twin.lane = {kind: Coverage(each.starts, each.ends) for kind, each in self.lane.items()}
-        twin.active = Coverage(self.active.starts, self.active.ends)
-        twin._shift_by_line, twin._shift_by_time = deepcopy((self._shift_by_line, self._shift_by_time))
+        twin = copy(self)
+        vars(twin).update({name: value[:] for name, value in vars(self).items() if type(value) is list})
+        twin.lane = {kind: each.copy() for kind, each in self.lane.items()}
+        twin.active, twin.series = self.active.copy(), self.series.copy()
+        twin._shift_by_line, twin._shift_by_time = _copied(self._shift_by_line), _copied(self._shift_by_time)
         twin.tools = {name: copy(use) for name, use in self.tools.items()}
         return twin
 
     def add(self, view: View, items: list[Item], now: int, line_size: Callable[[int], int]) -> None:
+        known = len(self.metered)
         for item in items:
             if type(item) is Turn:
                 self._add_turn(view, item, now, line_size)
@@ -173,6 +186,7 @@ class Track:
                     [phase] = shifted([phase], self._shift_by_line.now)
                     self._add_active(phase[0], phase[1], [])
                     self._add_phases([phase])
+        self.series.extend(self.metered[known:], self.usages[known:])
 
     def _add_turn(self, view: View, turn: Turn, now: int, line_size: Callable[[int], int]) -> None:
         compactions = [(each.line, phase) for each in turn.asides if (phase := compaction_phase(view, each))]
@@ -207,7 +221,8 @@ class Track:
         if (usage := view.step_usage(step)) and any(usage):
             self.metered.append(step)
             self.usages.append(usage)
-            self.metered_starts.append(max([start + shift, *self.metered_starts[-1:]]))
+            starts = self.metered_starts
+            starts.append(starts[-1] if starts and starts[-1] > start + shift else start + shift)
             self.metered_ends.append(end + shift)
         self._add_phases(phases := shifted(phases, shift))
         return phases
@@ -255,6 +270,12 @@ class Track:
                 self.working.append((start, since))
                 start = until
         self.working.append((start, end))
+
+
+def _copied(fact: Fact[int]) -> Fact[int]:
+    twin = Fact(0)
+    twin.lines, twin.values = fact.lines[:], fact.values[:]
+    return twin
 
 
 class Tracker:

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import fold, open_session, run, run_json, run_process
 from transcript.history.view import View
+from transcript.usage import Usage, total_usage
 from vis.demo.builder.session import Journal, SessionBuilder, usage
 from vis.features.timeline.overview import Meter
 from vis.features.timeline.rankings import costliest_steps, costliest_turns
@@ -193,6 +194,41 @@ def test_following_a_journal_and_moving_in_time_agree_with_a_fresh_count(seed):
         )
         assert all(earlier[1] <= later[0] for earlier, later in pairwise(phases))
         assert all(end <= now for _, end in phases)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_drops_found_a_turn_at_a_time_are_those_of_all_requests(seed):
+    chance, main = random.Random(seed), Journal(4)
+    hit, miss = {"inputCacheRead": 50_000, "output": 5}, {"inputOther": 50_000, "output": 5}
+    tracker, ends = Tracker(), []
+    for number in range(30):
+        main.prompt(f"Turn {number}")
+        for _ in range(chance.randrange(1, 4)):
+            main.tool("Bash", usage=chance.choice([hit, miss, miss, miss | {"source": "estimated"}]))
+        main.end_turn()
+        ends.append(main.line)
+    folded, bodies = fold(main)
+    for line in ends:
+        track = tracker.track(View(folded.tree, line, running=True), 0, bodies.size)
+        assert track.series.drops == list(cache_drops(track.metered, track.usages))
+        total = total_usage(track.usages[1:])
+        assert track.series.input_between(1, len(track.usages)) == (total.reported_input, total.cache_read)
+    assert any(drop.steps > 1 for drop in track.series.drops)
+
+
+def test_an_undo_reaches_the_figures_of_a_subagent_that_has_not_moved(built):
+    built.main.prompt("Delegate")
+    child = built.main.spawn("agent-0", "look")
+    built.agent("agent-0").turn("look")
+    built.main.end_subagent(child)
+    built.main.end_turn()
+    session, meter = open_session(built.save()), Meter()
+    assert not meter.read(session.load_all()[0]).agents["agent-0"].shares.undone.total
+    built.main.undo()
+    built.save()
+    session.refresh()
+    shares = meter.read(session.agents["main"].scene).agents["agent-0"].shares
+    assert shares.undone == shares.usage != Usage()
 
 
 def test_only_agents_that_moved_on_are_measured_again(built):
