@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import Literal, NamedTuple
 
 from transcript.files.events import ABSENT, Event, Hashed, Journal, Moment, Use, outcome_of
@@ -27,18 +27,47 @@ class Counts(NamedTuple):
     exact: bool = True
 
 
+class Horizon(NamedTuple):
+    """How much of a history counts: all of it, or what had happened by a moment."""
+
+    history: FileHistory
+    until: Moment | None
+
+    def has_passed(self, journal: Journal, line: int, time: int) -> bool:
+        if self.until is None:
+            return True
+        index = self.history.roster.period_at(journal, line, time)
+        if index != self.until[0]:
+            return index < self.until[0]
+        return self.history.period(index).moment(journal, line, time) <= self.until
+
+    def has_succeeded(self, made: Made) -> bool:
+        journal, call = made
+        return outcome_of(journal.view, call) == "done" and self.has_passed(
+            journal, call.result_line, call.result_time
+        )
+
+
 class FileChange:
     """One file, from the first write that ran on it in a stretch to the end of the last turn with one."""
 
-    def __init__(self, changes: "Changes", path: str, calls: list[Made], first: Use, last: Use) -> None:
+    def __init__(self, changes: "Changes", path: str, writes: list[Made], first: Use, last: Use) -> None:
         self.path = path
-        self.calls = calls
-        """The writes that succeeded, oldest first."""
+        self._writes, self._succeeded = writes, changes.horizon.has_succeeded
         self.first = first
         history = self._history = changes.history
         self._thorough = changes.thorough
         end = max(history.main_period(last.journal, last.call.line).end, last.stop)
         self.stop = min(end, changes.until or end, history.period(end[0]).latest)
+
+    @once
+    def calls(self) -> list[Made]:
+        """The writes that succeeded, oldest first."""
+        return [*filter(self._succeeded, self._writes)]
+
+    @property
+    def has_calls(self) -> bool:
+        return any(map(self._succeeded, self._writes))
 
     @once
     def before(self) -> State:
@@ -92,7 +121,7 @@ class FileChange:
         if self.status == "unchanged":
             return Counts(0, 0)
         known, last = self._history.memory.counts, self._history.period(self.stop[0])
-        ends = self.first.call, self.stop, last.serial, len(self.calls), self._thorough
+        ends = self.first.call, self.stop, last.serial, len(self._writes), self._thorough
         if (key := (self.before.digest, self.after.digest) if self.exact else ends) not in known:
             known[key] = self._count()
         return Counts(*known[key], self.exact)
@@ -181,6 +210,7 @@ class Changes:
         """Unless `thorough`, the cost does not grow with the session, and less may be exact."""
         self.history = history
         self.until = until
+        self.horizon = Horizon(history, until)
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
         self._tallies: list[tuple[Journal, list[Tally]]] = []
@@ -192,15 +222,15 @@ class Changes:
                 else [(journal, each) for each in stretches]
             )
             within = history.memory.tallies.within
-            self._tallies = [(each, [*within(each, stretch)]) for each, stretch in spread]
+            self._tallies = [(each, within(each, stretch)) for each, stretch in spread]
 
     @once
     def files(self) -> list[FileChange]:
         """By path: each with a successful write, or whose hashes differ after one that was not."""
-        writes = ((journal, *write) for journal, tally in self._each_tally() for write in tally.writes)
+        writes = ((journal, *each) for journal, tally in self._each_tally() for each in tally.writes.items())
         found = (self._change(path, calls) for path, calls in self._by_path(writes))
         return [
-            each for each in found if each and (each.calls or each.status not in ("unchanged", "unknown"))
+            each for each in found if each and (each.has_calls or each.status not in ("unchanged", "unknown"))
         ]
 
     @property
@@ -216,8 +246,12 @@ class Changes:
     def only_read(self) -> dict[str, list[Made]]:
         written = {each.path for each in self.files}
         calls = ((journal, call) for journal, tally in self._each_tally() for call in tally.reads)
-        reads = self._by_path((made[0], self.history.names.of_call(*made), made[1]) for made in calls)
-        done = ((path, [*filter(self._succeeded, calls)]) for path, calls in reads if path not in written)
+        reads = self._by_path((made[0], self.history.names.of_call(*made), [made[1]]) for made in calls)
+        done = (
+            (path, [*filter(self.horizon.has_succeeded, calls)])
+            for path, calls in reads
+            if path not in written
+        )
         return {path: calls for path, calls in done if calls}
 
     @once
@@ -225,51 +259,42 @@ class Changes:
         """How many calls may have changed files without saying which: Bash, MCP and unknown tools."""
         roster, count = self.history.roster, 0
         for journal, tallies in self._tallies:
-            calls = [call for tally in tallies for call in tally.shell_calls]
+            calls = [*chain.from_iterable(tally.shell_calls for tally in tallies)]
             delegations = (call for tally in tallies for call in tally.delegations)
             calls += (call for call in delegations if may_write_unseen(journal, call, roster))
             if self.until is not None:
-                calls = [call for call in calls if self._has_passed(journal, call.line, call.time)]
+                calls = [call for call in calls if self.horizon.has_passed(journal, call.line, call.time)]
             count += len(calls)
         return count
 
     def _each_tally(self) -> Iterator[tuple[Journal, Tally]]:
         return ((journal, tally) for journal, tallies in self._tallies for tally in tallies)
 
-    def _by_path(self, named: Iterable[tuple[Journal, str, Call]]) -> list[tuple[str, list[Made]]]:
+    def _by_path(self, named: Iterable[tuple[Journal, str, list[Call]]]) -> list[tuple[str, list[Made]]]:
         found: dict[str, list[Made]] = {}
-        for journal, path, call in named:
-            if path and self._has_passed(journal, call.call_line or call.line, call.time):
-                found.setdefault(path, []).append((journal, call))
-        for calls in found.values():
-            if any(journal is not calls[0][0] for journal, _ in calls):
-                calls.sort(key=lambda made: made[1].time)
+        shared: set[str] = set()
+        for journal, path, calls in named:
+            if self.until is not None:
+                calls = [
+                    each
+                    for each in calls
+                    if self.horizon.has_passed(journal, each.call_line or each.line, each.time)
+                ]
+            if path and calls:
+                made = found.setdefault(path, [])
+                if made and made[0][0] is not journal:
+                    shared.add(path)
+                made.extend(zip(repeat(journal), calls))
+        for path in shared:
+            found[path].sort(key=lambda made: made[1].time)
         return sorted(found.items())
-
-    def _has_passed(self, journal: Journal, line: int, time: int) -> bool:
-        if self.until is None:
-            return True
-        index = self.history.roster.period_at(journal, line, time)
-        if index != self.until[0]:
-            return index < self.until[0]
-        return self.history.period(index).moment(journal, line, time) <= self.until
-
-    def _succeeded(self, made: Made) -> bool:
-        journal, call = made
-        return outcome_of(journal.view, call) == "done" and self._has_passed(
-            journal, call.result_line, call.result_time
-        )
 
     def _change(self, path: str, writes: list[Made]) -> FileChange | None:
         first, last = (
             next(filter(None, (self.history.use(*made) for made in order)), None)
             for order in (writes, reversed(writes))
         )
-        return (
-            FileChange(self, path, [*filter(self._succeeded, writes)], first, last)
-            if first and last
-            else None
-        )
+        return FileChange(self, path, writes, first, last) if first and last else None
 
 
 def line_counts(before: bytes, after: bytes) -> tuple[int, int]:

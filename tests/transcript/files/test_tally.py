@@ -13,7 +13,7 @@ def listing(session, stretch):
 
 def test_a_growing_session_lists_any_stretch_as_a_cold_open_does(tmp_path):
     shop = Workshop(tmp_path, {"a.py": "0\n", "b.py": "b\n"})
-    for number in range(2):
+    for number in range(4):
         with shop.turn():
             shop.edit("a.py", str(number), str(number + 1))
             shop.shell()
@@ -30,4 +30,19 @@ def test_a_growing_session_lists_any_stretch_as_a_cold_open_does(tmp_path):
         live.refresh()
         for stretch in ((0, count), (count // 3, count), (0, count * 2 // 3)):
             assert listing(live, stretch) == listing(open_session(shop.built.directory), stretch)
-    assert listing(live, (0, len(lines)))[1:] == (["b.py"], 2)
+    assert listing(live, (0, len(lines)))[1:] == (["b.py"], 4)
+
+
+def test_a_result_that_comes_in_a_later_turn_reaches_the_list(built):
+    main = built.main
+    main.prompt("build")
+    late = main.call("Bash", {"command": "make"})
+    main.prompt("go on")
+    main.step()
+    live = open_session(built.save())
+    live.load_all()
+    assert listing(live, (0, main.line))[2] == 1
+    main.result(late, 'Tool "Bash" was not run', error=True)
+    built.save()
+    live.refresh()
+    assert listing(live, (0, main.line))[2] == 0
