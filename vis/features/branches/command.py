@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from transcript.batches import InBatches
 from transcript.history.undos import removal_by
 from transcript.values import Json
 from transcript.wire.branches import Branch
@@ -63,13 +64,9 @@ def _branch_json(scene: Scene, branch: Branch, undo: Branch | None, turns: list[
 
 def _print_graph(scene: Scene) -> None:
     from vis.entries.status import heading_rows
-    from vis.features.branches.graph_rows import graph_heading, graph_row, left_behind_rows
+    from vis.features.branches.graph_rows import graph_heading, printed_rows
     from vis.render.row import Row
 
     reach = reach_of(scene.view)
     print_rows([*heading_rows(scene), Row([]), graph_heading(scene, reach), Row([])])
-    print_rows(
-        each
-        for row in graph_rows(scene.view)
-        for each in (graph_row(scene, row, reach), *left_behind_rows(scene, row))
-    )
+    print_rows(InBatches(partial(printed_rows, scene, reach), graph_rows(scene.view)))

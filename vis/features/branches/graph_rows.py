@@ -1,8 +1,12 @@
 """The rows of the branch graph, for the Branches panel and the `branches` command."""
 
+from collections.abc import Iterable, Iterator
+
+from transcript.files.changes import FileChange
 from transcript.history.nodes import Marker, Turn
 from transcript.history.undos import removal_by, without_turns
 from transcript.history.view import View
+from transcript.wire.branches import Branch
 from vis.entries.entry_rows import entry_row, turn_cells
 from vis.entries.file_changes import left_changed_spans
 from vis.features.branches.graph import GraphRow, Reach
@@ -50,8 +54,7 @@ def graph_row(scene: Scene, row: GraphRow, reach: Reach) -> Row:
         glyph, drawn = "│" if row.undo else "┃", entry_row(scene, row.node)
         drawn = Row([" ", *drawn.left], drawn.right)
     elif row.undo:
-        glyph = ("──" if row.opens_lane else "╰─") if row.closes_lane else "├─"
-        drawn = _undone_tip(scene, row)
+        return _undone_tip(scene, row, row.undo, left_behind(scene, row.undo).left_changed)
     else:
         glyph = "┗━"
         drawn = Row([branch_label(row.branch.name, active=True), (" active", f"bold {ACTIVE}")])
@@ -76,23 +79,25 @@ def _turn_row(scene: Scene, row: GraphRow, turn: Turn, reach: Reach) -> Row:
     return Row(left, [*cells.troubles, (f"/undo {undo_steps}" if undo_steps else "", NAME), cells.tokens])
 
 
-def _undone_tip(scene: Scene, row: GraphRow) -> Row:
-    assert row.undo
-    turns, agents = removal_by(scene.tree, row.undo, scene.view.at)
-    what = turn_names(scene.view, turns) or without_turns(row.undo)
-    right = left_changed_spans(left_behind(scene, row.undo).left_changed)
+def _undone_tip(scene: Scene, row: GraphRow, undo: Branch, files: list[FileChange]) -> Row:
+    turns, agents = removal_by(scene.tree, undo, scene.view.at)
+    what = turn_names(scene.view, turns) or without_turns(undo)
+    right = left_changed_spans(files)
     right += [(figures.count(len(agents), "subagent"), LIVE)] if agents else []
+    glyph = ("──" if row.opens_lane else "╰─") if row.closes_lane else "├─"
     name = branch_label(row.branch.name, active=False)
-    return Row([name, (f" ↶ undone: {what}", BRANCH)], right)
+    return Row([*_lanes(row), (glyph, BRANCH), name, (f" ↶ undone: {what}", BRANCH)], right)
 
 
-def left_behind_rows(scene: Scene, row: GraphRow) -> list[Row]:
-    """The files and subagents that a tip only counts, for print, which has no detail pane."""
-    if row.node or not row.undo:
-        return []
-    files, agents = left_behind(scene, row.undo).paths, removal_by(scene.tree, row.undo, scene.view.at).agents
-    margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
-    return [
-        *(Row([*margin, ("± ", WARN), path]) for path in files),
-        *(Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents),
-    ]
+def printed_rows(scene: Scene, reach: Reach, rows: Iterable[GraphRow]) -> Iterator[Row]:
+    """With the files and subagents that a tip only counts, since print has no detail pane."""
+    for row in rows:
+        if row.node or not row.undo:
+            yield graph_row(scene, row, reach)
+            continue
+        files = left_behind(scene, row.undo).left_changed
+        yield _undone_tip(scene, row, row.undo, files)
+        margin = [*_lanes(row._replace(opens_lane=False)), ("   " if row.closes_lane else "│  ", BRANCH)]
+        yield from (Row([*margin, ("± ", WARN), each.path]) for each in files)
+        agents = removal_by(scene.tree, row.undo, scene.view.at).agents
+        yield from (Row([*margin, ("→ ", LIVE), agent_id]) for agent_id in agents)

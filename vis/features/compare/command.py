@@ -1,15 +1,17 @@
 """`kimi-vis compare`: two sessions or branches, from where they part."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
 
+from transcript.batches import InBatches
 from transcript.history.outline import turn_of
 from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
-from vis.kit.output import print_blocks, print_json, print_lines, terminal_width
+from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
 from vis.session.comparing.alignment import Alignment, Close, Part
 from vis.session.comparing.sides import Side, part
 from vis.session.relations import parent_spec
@@ -102,12 +104,23 @@ def _part_json(side: Side, each: Part | None) -> Json | None:
 
 
 def _print_text(left: Scene, right: Scene, *, full: bool) -> None:
-    from vis.features.compare.comparison import Comparison, differs
-    from vis.render.row import fit
+    from vis.features.compare.comparison import Comparison, Line, differs
+    from vis.render.row import Row, fit
 
     comparison, width = Comparison(left, right), terminal_width() or _PIPED_WIDTH
-    print_lines([fit(comparison.heading(width), width)])
-    for line in comparison.lines(unfolded=full):
-        print_lines([fit(comparison.row(line, width), width)])
-        if full and differs(line):
+
+    def rows(lines: Iterable[Line]) -> Iterator[Row]:
+        return (comparison.row(line, width) for line in lines)
+
+    def print_fitted(rows: Iterable[Row]) -> None:
+        print_lines(fit(row, width) for row in rows)
+
+    print_fitted([comparison.heading(width)])
+    if not full:
+        print_fitted(rows(comparison.summary_lines()))
+        print_rows(InBatches(lambda some: rows(comparison.turn_lines(some)), comparison.alignment.turns))
+        return
+    for line in comparison.lines(unfolded=True):
+        print_fitted(rows([line]))
+        if differs(line):
             print_blocks(comparison.detail(line).blocks, 4)

@@ -1,6 +1,6 @@
 """A whole comparison as rows, for the panel and the command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from transcript.history.nodes import Call
@@ -19,6 +19,7 @@ from vis.session.comparing.alignment import (
     Close,
     Pair,
     Part,
+    Turns,
     arguments_text,
     input_text,
     outcome_text,
@@ -71,6 +72,10 @@ class Comparison:
 
     def lines(self, *, unfolded: bool = False) -> Iterator[Line]:
         """Unless `unfolded`, what is the same on both sides takes one line: inputs, and each such turn."""
+        yield from self.summary_lines(unfolded=unfolded)
+        yield from self.turn_lines(self.alignment.turns, unfolded=unfolded)
+
+    def summary_lines(self, *, unfolded: bool = False) -> Iterator[Line]:
         places = " and ".join(each.where for each in self.given)
         yield Section(f"going in, at {places if any(each.step for each in self.given) else 'their ends'}")
         yield from (each for each in self.inputs if unfolded or each.differs is not False)
@@ -82,7 +87,9 @@ class Comparison:
             "turn by turn" if self.first else "turn by turn: no prompt, call, result or reply differs"
         )
         yield Shared()
-        for turns in self.alignment.turns:
+
+    def turn_lines(self, some: Iterable[Turns], *, unfolded: bool = False) -> Iterator[Line]:
+        for turns in some:
             pairs = self.alignment.pairs(turns)
             for pair in pairs if unfolded or any(each.difference for each in pairs) else pairs[:1]:
                 if pair == self.first:
