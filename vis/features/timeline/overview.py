@@ -10,7 +10,7 @@ from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
 from vis.session.scene import Scene
 from vis.session.spending.cache import Drop
-from vis.session.spending.costs import shares_of, total_shares, uncached, usage_by_model
+from vis.session.spending.costs import shares_of, total_shares, usage_by_model
 from vis.session.undone import Stretch, UndoneStretches
 
 
@@ -37,11 +37,6 @@ class Measured:
         self.errors = sum(use.errors for use in track.tools.values())
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
         self.drops = track.series.drops
-
-    @cached_property
-    def uncached(self) -> list[int]:
-        """Of each metered step."""
-        return uncached(self.track.usages)
 
 
 class Overview:

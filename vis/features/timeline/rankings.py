@@ -67,7 +67,7 @@ def costliest_steps(overview: Overview) -> list[Line]:
     def label(agent: Measured, step: Step) -> list[Span]:
         return [*step_label(agent, step), *cost_cause(agent, step, _usage(agent, step))]
 
-    scored = [(agent, agent.track.metered, agent.uncached) for agent in overview.agents.values()]
+    scored = [(agent, agent.track.metered, agent.track.series.uncached) for agent in overview.agents.values()]
     return _ranked(Table("costliest steps", ["not cached", *SPLIT]), scored, label, values)
 
 
@@ -100,7 +100,7 @@ def _ranked(
 def _turn_costs(agent: Measured) -> Counter[Turn]:
     """As `turn_cost`, which is asked only of the turns that spent anything outside their steps."""
     scene, costs = agent.scene, Counter(dict.fromkeys(agent.track.turns, 0))
-    for step, spent in zip(agent.track.metered, agent.uncached, strict=True):
+    for step, spent in zip(agent.track.metered, agent.track.series.uncached, strict=True):
         costs[step.turn] += spent
     lines = [*scene.askings.lines, *scene.tree.ledger.stepless.lines]
     for turn in costs.keys() & map(scene.tree.turn_at, lines):

@@ -1,30 +1,32 @@
-"""What the plots show of each request. It is extended as the journal grows, so no update reads them all."""
+"""What the plots and rankings show of each request. It grows with the journal, so no update reads all."""
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
+from copy import copy
 
 from transcript.history.nodes import Step
 from transcript.usage import Usage
 from vis.session.spending.cache import Drop, cache_drops
+from vis.session.spending.costs import uncached
 
 
 class Series:
     def __init__(self) -> None:
         self.sizes: list[int] = []
         """Of the context after each request."""
+        self.uncached: list[int] = []
         self._sent = [0]
         """The reported input of all before each request, and last that of them all."""
         self._read = [0]
         """Likewise, the part that came from the cache."""
         self._past_drops: list[Drop] = []
-        self._open_drops: list[Drop] = []
-        """The one that the next request may prolong, if there is one."""
         self._watched: list[tuple[Step, Usage]] = []
-        """The requests that a later drop depends on."""
+        """The requests that any further drop depends on."""
+        self._carried = 0
+        """How many of those belong to a drop that was still going on."""
 
     @property
     def drops(self) -> list[Drop]:
-        return self._past_drops + self._open_drops
+        return self._past_drops + self._watched_drops()
 
     def input_between(self, first: int, stop: int) -> tuple[int, int]:
         """The reported input of some requests, and how much of it came from the cache."""
@@ -32,28 +34,27 @@ class Series:
 
     def copy(self) -> "Series":
         twin = Series()
-        vars(twin).update({name: value[:] for name, value in vars(self).items()})
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         return twin
 
     def extend(self, steps: Sequence[Step], usages: Sequence[Usage]) -> None:
         if not steps:
             return
-        self.sizes += [a + b + c + d for a, b, c, d, _, _ in usages]
-        _run_on(
-            self._sent, [other + read + made - estimated for other, _, read, made, estimated, _ in usages]
-        )
-        _run_on(self._read, [usage.cache_read for usage in usages])
-        self._watch([each for each in zip(steps, usages, strict=True) if not each[1].estimated_input])
+        self.uncached += uncached(usages)
+        for other, output, read, creation, estimated, _ in usages:
+            self.sizes.append(other + output + read + creation)
+            self._sent.append(self._sent[-1] + other + read + creation - estimated)
+            self._read.append(self._read[-1] + read)
+        self._watched += [each for each in zip(steps, usages, strict=True) if not each[1].estimated_input]
+        if len(self._watched) > 2 * self._carried:  # or a drop that never ends would be read again and again
+            self._settle()
 
-    def _watch(self, reported: list[tuple[Step, Usage]]) -> None:
-        watched = self._watched + reported
-        steps = [step for step, _ in watched]
-        drops = list(cache_drops(steps, [usage for _, usage in watched]))
-        goes_on = bool(drops) and steps[-drops[-1].steps] is drops[-1].step
-        self._open_drops = [drops.pop()] if goes_on else []
+    def _settle(self) -> None:
+        drops = self._watched_drops()
+        goes_on = bool(drops) and self._watched[-drops[-1].steps][0] is drops[-1].step
+        self._carried = drops.pop().steps if goes_on else 0
         self._past_drops += drops
-        self._watched = watched[-1 - sum(drop.steps for drop in self._open_drops) :]
+        del self._watched[: -1 - self._carried]
 
-
-def _run_on(totals: list[int], counts: Iterable[int]) -> None:
-    totals += accumulate(counts, initial=totals.pop())
+    def _watched_drops(self) -> list[Drop]:
+        return list(cache_drops([step for step, _ in self._watched], [usage for _, usage in self._watched]))

@@ -16,15 +16,15 @@ _OTHER_GAPS_SHARE = 0.1
 
 def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
     """The time that the stretches cover. Gaps shorter than `bridged` are closed."""
-    merged = Coverage()
-    starts, ends = merged.starts, merged.ends
+    starts: list[int] = []
+    ends: list[int] = []
     for start, end in sorted(stretches):
         if not ends or start - ends[-1] >= bridged:
             starts.append(start)
             ends.append(end)
         elif end > ends[-1]:
             ends[-1] = end
-    return merged
+    return Coverage(starts, ends)
 
 
 class TimeAxis:

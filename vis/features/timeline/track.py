@@ -28,6 +28,8 @@ from vis.features.timeline.series import Series
 LONG_WAIT_MS = 60_000
 """A wait for the user that is this long is squeezed like idle time."""
 _CLOCK_JITTER_MS = 1000
+_ITEMS_AT_ONCE = 32
+"""The series reads their steps again, which is far faster while the processor still has them at hand."""
 
 
 class Coverage:
@@ -36,24 +38,16 @@ class Coverage:
     def __init__(self, starts: Iterable[int] = (), ends: Iterable[int] = ()) -> None:
         self.starts = list(starts)
         self.ends = list(ends)
-        self._summed = [0]
+        self._sums = list(accumulate(map(sub, self.ends, self.starts), initial=0))
+        """The length of all that come before each."""
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts, self.ends, strict=True)
 
     def copy(self) -> "Coverage":
-        twin = Coverage(self.starts, self.ends)
-        twin._summed = self._sums[:]
+        twin = Coverage()
+        twin.starts, twin.ends, twin._sums = self.starts[:], self.ends[:], self._sums[:]
         return twin
-
-    @property
-    def _sums(self) -> list[int]:
-        """The length of all before each stretch. It is replaced whole, as other threads may ask too."""
-        sums = self._summed
-        if (done := len(sums) - 1) < len(self.starts):
-            lengths = map(sub, self.ends[done:], self.starts[done:])
-            sums = self._summed = [*sums[:-1], *accumulate(lengths, initial=sums[-1])]
-        return sums
 
     @property
     def total(self) -> int:
@@ -80,6 +74,7 @@ class Coverage:
     def add(self, start: int, end: int) -> None:
         self.starts.append(start)
         self.ends.append(end)
+        self._sums.append(self._sums[-1] + end - start)
 
 
 Lane = dict[Kind, Coverage]
@@ -170,7 +165,12 @@ class Track:
         return twin
 
     def add(self, view: View, items: list[Item], now: int, line_size: Callable[[int], int]) -> None:
-        known = len(self.metered)
+        for first in range(0, len(items), _ITEMS_AT_ONCE):
+            known = len(self.metered)
+            self._add_items(view, items[first : first + _ITEMS_AT_ONCE], now, line_size)
+            self.series.extend(self.metered[known:], self.usages[known:])
+
+    def _add_items(self, view: View, items: list[Item], now: int, line_size: Callable[[int], int]) -> None:
         for item in items:
             if type(item) is Turn:
                 self._add_turn(view, item, now, line_size)
@@ -186,7 +186,6 @@ class Track:
                     [phase] = shifted([phase], self._shift_by_line.now)
                     self._add_active(phase[0], phase[1], [])
                     self._add_phases([phase])
-        self.series.extend(self.metered[known:], self.usages[known:])
 
     def _add_turn(self, view: View, turn: Turn, now: int, line_size: Callable[[int], int]) -> None:
         compactions = [(each.line, phase) for each in turn.asides if (phase := compaction_phase(view, each))]
