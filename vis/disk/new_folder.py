@@ -4,10 +4,15 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from vis.disk.replace import DRAFT, abandoned_drafts, sync_folder
+
+_SYNCS_AT_ONCE = 16
+"""A disk commits together what is asked of it together."""
 
 
 def private_opener(path: str, flags: int) -> int:
@@ -24,6 +29,7 @@ class NewFolder:
             shutil.rmtree(abandoned, ignore_errors=True)
         self._draft = Path(tempfile.mkdtemp(prefix=f"{DRAFT}{os.getpid()}.", dir=workshop))
         self._folders = {self._draft}
+        self._files: list[Path] = []
 
     def __enter__(self) -> "NewFolder":
         return self
@@ -33,8 +39,7 @@ class NewFolder:
         self._folders.update(_make_private(path.parent))
         with open(path, "xb", opener=private_opener) as file:
             file.writelines(content)
-            file.flush()
-            os.fsync(file.fileno())
+        self._files.append(path)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
@@ -44,12 +49,17 @@ class NewFolder:
             shutil.rmtree(self._draft, ignore_errors=True)
 
     def _finish(self) -> None:
-        for folder in self._folders:
-            sync_folder(folder)
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(chain(pool.map(_sync_file, self._files), pool.map(sync_folder, self._folders)))
         _make_private(self._target.parent)
         os.rename(self._draft, self._target)
         with suppress(OSError):  # should the rename not outlast a power cut, there is no folder at all
             sync_folder(self._target.parent)
+
+
+def _sync_file(path: Path) -> None:
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _make_private(folder: Path) -> list[Path]:
