@@ -43,7 +43,8 @@ class JournalFile:
         self._end = (0, b"")
         """How much has been read and its last bytes, as one value because other threads read it."""
         self._checksum = 0
-        self._block = (0, b"")
+        self._blocks: list[tuple[int, bytes]] = []
+        """Two, as a comparison reads two branches of one journal by turns."""
 
     @property
     def size(self) -> int:
@@ -82,18 +83,20 @@ class JournalFile:
 
     def read_range(self, start: int, stop: int) -> bytes:
         """Bytes that were folded, or none if the file no longer has them there."""
-        offset, block = self._block
-        if not offset <= start <= stop <= offset + len(block):
-            reads_on = offset <= start <= offset + len(block) + _BLOCK
-            length = max(min(2 * len(block), _CHUNK) if reads_on else 0, _BLOCK)
-            offset = max(start - length // 4, 0)
-            block = self._read_verified(offset, max(stop, offset + length))
-            if stop - start <= length:
-                self._block = (offset, block)
+        blocks = self._blocks
+        for offset, block in blocks:
+            if offset <= start <= stop <= offset + len(block):
+                return block[start - offset : stop - offset]
+        passed = next((each for each in blocks if each[0] <= start <= each[0] + len(each[1]) + _BLOCK), None)
+        length = max(min(2 * len(passed[1]), _CHUNK) if passed else 0, _BLOCK)
+        offset = max(start - length // 4, 0)
+        block = self._read_verified(offset, max(stop, offset + length))
+        if stop - start <= length:
+            self._blocks = [(offset, block), *(each for each in blocks if each is not passed)][:2]
         return block[start - offset : stop - offset]
 
     def forget_block(self) -> None:
-        self._block = (0, b"")
+        self._blocks = []
 
     def _take(self, chunk: bytes) -> None:
         self._head = (self._head + chunk[:_SAMPLE])[:_SAMPLE]
