@@ -25,7 +25,7 @@ from vis.session.comparing.alignment import (
     outcome_text,
 )
 from vis.session.comparing.sides import Side, part
-from vis.session.problems.finder import SessionProblems
+from vis.session.problems.finder import SessionProblems, problems_of
 from vis.session.problems.model import Problem
 from vis.session.scene import Scene
 
@@ -134,7 +134,7 @@ class Comparison:
     def _problems(self, side: Side) -> list[Problem]:
         """What went wrong in a side's lines, without what is only noted."""
         session = side.scene.session
-        finder = self._finders.setdefault(session, SessionProblems(session))
+        finder = self._finders.setdefault(session, problems_of(session))
         found = finder.at(side.scene.now)
         return [each for each in found if each.severity != "info" and side.holds(each.agent_id, each.line)]
 

@@ -15,7 +15,7 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.session.problems.finder import Group, SessionProblems, grouped, is_undone
+from vis.session.problems.finder import Group, SessionProblems, grouped, is_undone, problems_of
 from vis.session.problems.model import Problem
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene, SessionFacts
@@ -56,7 +56,7 @@ class Problems(Panel[ProblemRow]):
 
     def source(self, session: SessionFacts) -> SessionProblems:
         """The finder, shared with the header and with `e`, so that the session is read once."""
-        self._source = self._source or SessionProblems(session)
+        self._source = self._source or problems_of(session)
         return self._source
 
     def version(self, scene: Scene) -> object:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from vis.session import undone
 from vis.session.problems.across import needs_others, with_others
@@ -66,6 +67,15 @@ class SessionProblems:
         if changed or completed != self._completed:
             self._completed, self._listed = completed, _settled(now, self._found, completed)
             self._counted = _by_severity(self._listed)
+
+
+_IN_USE: WeakValueDictionary[int, SessionProblems] = WeakValueDictionary()
+"""By the identity of their session, which each keeps alive."""
+
+
+def problems_of(session: SessionFacts) -> SessionProblems:
+    """The same for all who hold it at once, so that the session is read once."""
+    return _IN_USE.setdefault(id(session), SessionProblems(session))
 
 
 def _complete(scene: Scene, shared: Iterable[Problem]) -> list[Problem]:
