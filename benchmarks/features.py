@@ -133,8 +133,11 @@ def _time_key(before: str, key: str, sign: str, on: Subjects) -> float:
 
 
 def _fork_in_app(on: Subjects) -> float:
-    """The plan and the writing, in a copy: the app forks into the session's own home."""
-    with running_copy(on.session, on.work) as session, opened(session) as terminal:
+    """The plan and the writing, in a copy of the home."""
+    with (
+        running_copy(on.session, on.work) as session,
+        opened(session, {"KIMI_CODE_HOME": str(session.home)}) as terminal,
+    ):
         terminal.press("B")
         if "after turn" in terminal.text:
             _choose(terminal, "after turn")

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from vis.disk.errors import SessionError
 from vis.disk.home import home_of
@@ -56,14 +57,17 @@ def command(
     if demo:
         from vis.demo.play import staged_demo
 
-        spec = str(ctx.with_resource(staged_demo(wall_clock(), live=interactive)))
-    if interactive and spec and os.path.isdir(spec):
-        home = Path(home_of(os.path.realpath(spec)) or home)  # for the monitor and for forks
+        home, directory = ctx.with_resource(staged_demo(wall_clock(), live=interactive))
+        spec = str(directory)
+    is_home_given = ctx.get_parameter_source("home") is ParameterSource.COMMANDLINE
+    listed_home = home
+    if spec and os.path.isdir(spec) and not is_home_given:
+        listed_home = Path(home_of(os.path.realpath(spec)) or home)
     if spec is None and (agent or branch or at or line):
         raise click.UsageError("--agent, --branch, --at and --line need a SESSION")
     if interactive:
         try:
-            errors = _run_app(home, spec, agent, branch, at, line, rings=not no_bell)
+            errors = _run_app(home, listed_home, spec, agent, branch, at, line, rings=not no_bell)
         except (SessionError, OSError):
             raise
         except Exception as error:
@@ -85,6 +89,7 @@ def command(
 
 def _run_app(
     home: Path,
+    listed_home: Path,
     spec: str | None,
     agent: str | None,
     branch: str | None,
@@ -114,7 +119,7 @@ def _run_app(
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
     terminal.attach(lambda status: app.exit(return_code=status))
-    app = KimiVis(home, session, position, rings=rings)
+    app = KimiVis(home, session, position, listed_home=listed_home, rings=rings)
     del session, now, past  # so that it can be freed once the app has closed it
     app.call_after_refresh(collector.resume)
     try:

@@ -52,12 +52,14 @@ class KimiVis(App[None]):
         session: Session | None = None,
         position: Position | None = None,
         *,
+        listed_home: Path | None = None,
         clock: Callable[[], int] = wall_clock,
         rings: bool = True,
     ) -> None:
         """Without a session it starts in the monitor. Unless it `rings`, news stays on its own screen."""
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.home = home
+        self.listed_home = listed_home or home
         self.clock = clock
         self.errors: list[Exception] = []
         """The first of each kind that was raised, in a panel or fatally."""
@@ -115,7 +117,7 @@ class KimiVis(App[None]):
     def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None:
         """Show another session in place of the monitor and of the one that is open."""
         try:
-            hold = self.sessions.open(spec, self.home)
+            hold = self.sessions.open(spec, self.listed_home)
         except SessionError as error:
             self.tell(str(error), "error")
             return

@@ -55,7 +55,7 @@ class Controller:
         self.services.sessions.follow(self._holds[-1], self._wake)
 
     def open_beside(self, spec: str) -> Session:
-        self._holds.append(self.services.sessions.open(spec, self.services.home))
+        self._holds.append(self.services.sessions.open(spec, self.services.listed_home))
         self.follow()
         return self._holds[-1].session
 

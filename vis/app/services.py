@@ -16,6 +16,9 @@ FirstAct = Callable[[Host], Reaction]
 
 class Services(Protocol):
     home: Path
+    """The user's own, where forks go. A session that lies anywhere else is a stranger's."""
+    listed_home: Path
+    """The one whose sessions the monitor shows, and in which ids are looked up."""
     clock: Callable[[], int]
     sessions: OpenSessions
 

@@ -56,8 +56,8 @@ def _monotonic_ms() -> int:
 
 
 @contextmanager
-def staged_demo(now: int, *, live: bool) -> Iterator[Path]:
-    """The demo in a temporary home, while it is wanted. A live demo plays its last turns meanwhile."""
+def staged_demo(now: int, *, live: bool) -> Iterator[tuple[Path, Path]]:
+    """A temporary home and the demo in it, for as long as wanted. A live demo plays its last turns."""
     stop = threading.Event()
     with tempfile.TemporaryDirectory(prefix="kimi-vis-demo-") as home:
         demo = write_demo(Path(home), now, live=live)
@@ -65,7 +65,7 @@ def staged_demo(now: int, *, live: bool) -> Iterator[Path]:
         player = threading.Thread(target=demo.play if live else None, args=(stop,), daemon=True)
         player.start()
         try:
-            yield demo.directory
+            yield Path(home), demo.directory
         finally:
             stop.set()
             player.join()

@@ -15,6 +15,7 @@ from importlib.metadata import version
 import pytest
 
 from tests.support import PATIENCE
+from vis.demo.builder.session import SessionBuilder
 
 pty = pytest.importorskip("pty")
 
@@ -114,6 +115,17 @@ def test_the_demo_keeps_to_its_own_home(home):
     with terminal(app("--demo"), KIMI_CODE_HOME=str(home)) as screen:
         screen.send("s")
         screen.expect(rb"Gift cards")
+
+
+def test_a_session_of_another_home_is_forked_into_the_users_own_as_a_strangers(tmp_path):
+    theirs, ours = SessionBuilder(tmp_path / "theirs", cwd=str(tmp_path)), tmp_path / "ours"
+    theirs.main.turn("first", "alpha")
+    with terminal(app(theirs.save()), KIMI_CODE_HOME=str(ours), COLUMNS="200") as screen:
+        screen.send("gB")
+        screen.expect(rb"outside this home")
+        screen.send("\r")
+        screen.expect(rb"Resume it")
+    assert len(list(ours.glob("sessions/*/*"))) == len(list(tmp_path.glob("theirs/sessions/*/*"))) == 1
 
 
 def test_sigterm_gives_the_terminal_back(session):

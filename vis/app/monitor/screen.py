@@ -55,7 +55,7 @@ class Monitor(ListScreen):
 
     def __init__(self, services: Services) -> None:
         super().__init__(services, "Type to filter by title, state, folder, prompt or id")
-        index = HomeIndex(services.home, _current_directory(), services.clock)
+        index = HomeIndex(services.listed_home, _current_directory(), services.clock)
         wake = partial(self.call_later, self._catch_up)
         self._board = Board(index, services.sessions, wake, services.report_error)
         self._tallies = Tallies(self._board, services.clock)
@@ -202,7 +202,7 @@ class Monitor(ListScreen):
         from vis.demo.play import staged_demo
 
         stage = ExitStack()
-        directory = stage.enter_context(staged_demo(self.services.clock(), live=True))
+        _, directory = stage.enter_context(staged_demo(self.services.clock(), live=True))
         weakref.finalize(self.app, stage.close)  # at the latest when the process ends
         self.services.open(str(directory))
 
@@ -304,7 +304,7 @@ class Monitor(ListScreen):
             self.previews.cancel()
             self._previewed = ("", None)
             if (
-                advice := _where_it_looked(self.services.home) if self._offers_demo else None
+                advice := _where_it_looked(self.services.listed_home) if self._offers_demo else None
             ) != self.preview.detail:
                 self.preview.show(advice)
             return

@@ -49,7 +49,7 @@ class _Search:
     def run(self, services: Services) -> None:
         observer = Observer(self.troubles.append, self._note_progress)
         try:
-            with closing(search_home(services.home, self.query, observer)) as sessions:
+            with closing(search_home(services.listed_home, self.query, observer)) as sessions:
                 for session in sessions:
                     self.sessions += 1
                     self.found += (_Found(session, hit) for hit in session.hits)

@@ -127,7 +127,9 @@ class UsageScreen(Screen[None]):
         troubles: list[str] = []
         observer = Observer(troubles.append, self._progressed)
         try:
-            return list(spending_in(self._services.home, Period(), observer, with_models=True)), troubles
+            return list(
+                spending_in(self._services.listed_home, Period(), observer, with_models=True)
+            ), troubles
         except (SessionError, _Left) as error:
             return [], [str(error)]
 
