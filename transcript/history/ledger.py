@@ -56,6 +56,8 @@ class Ledger(Stamped[Spend]):
         if alias not in self._names:
             self._names[alias] = Fact(alias)
         self._names[alias].set(line, model)
+        if alias not in self._unnamed and (spend is None or spend.model == model):
+            return
         for each in (*self._unnamed.pop(alias, ()), spend):
             if each and each.model != model and not each.renamed_line:
                 each.renamed_line, each.model = line, model

@@ -66,12 +66,6 @@ class _OpenLine:
             self.too_long, self.held = LongLine(self.held), bytearray()
 
 
-def _cut(chunk: bytes) -> tuple[bytes, bytes | None, bytes]:
-    """What goes on with the open line, the whole lines after it (None if it stays open), and the rest."""
-    first, last = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
-    return (chunk[:first], chunk[first + 1 : last], chunk[last:]) if last else (chunk, None, b"")
-
-
 def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same lines as `LineReader` sees, many at a time and not decoded. One that is too long is empty."""
     line = _OpenLine()
@@ -118,16 +112,18 @@ class LineReader:
         return bool(self._tail.too_long or self._tail.held.removeprefix(BOM_UTF8).strip())
 
     def feed(self, chunk: bytes) -> Records:
-        ending, lines, rest = _cut(chunk)
-        self._extend_tail(ending)
-        if lines is None:
+        pieces = BytesIO(chunk)  # three times as fast as `split`
+        ending = pieces.readline()
+        self._extend_tail(ending.removesuffix(b"\n"))
+        if not ending.endswith(b"\n"):
             return
         self.size += 1
         if self._tail_taken:
             self._tail_taken, self.ends[-1] = False, self.size
         else:
             yield from self._take_tail(self.salvage_tail())
-        whole = BytesIO(lines).readlines()  # three times as fast as `split`
+        whole = pieces.readlines()
+        rest = b"" if chunk.endswith(b"\n") else whole.pop()
         first_line = len(self.ends)
         self.ends.extend(islice(accumulate(map(len, whole), initial=self.size), 1, None))
         self.size = self.ends[-1]

@@ -35,9 +35,10 @@ class StepFold:
         steps = turn.steps
         if not steps:
             self._earlier.clear()
-        ordinal = max(as_int(event.get("step")) or 0, steps[-1].ordinal + 1 if steps else 1)
+        number = as_int(event.get("step")) or 0
+        ordinal = max(number, steps[-1].ordinal + 1 if steps else 1)
         step = self._step = self._earlier[as_text(uuid)] = Step(turn, line, time, ordinal)
-        step.engine_id = as_int(event.get("step")) or ordinal
+        step.engine_id = number or ordinal
         if steps and steps[-1].finish == "error":
             note_next_step(self._tree, steps[-1], step)
         self._uuid = uuid
