@@ -57,6 +57,9 @@ def _whole_transcripts(bench: Bench) -> Table:
         "`session.subscribe()`, first event": partial(
             time_process, sys.executable, "-c", _API + _FIRST_EVENT
         ),
+        "The same after `gc.disable()`": partial(
+            time_process, sys.executable, "-c", f"import gc; gc.disable(); {_API}{_FIRST_EVENT}"
+        ),
     }
     small, large = (
         bench.in_turns(*(partial(measure, bench.inputs.sized(size).path) for measure in measures.values()))
