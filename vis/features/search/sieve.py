@@ -41,44 +41,45 @@ class Sieve:
         self._clue = clue_of(query)
         self._find = find_in_any_case if query.ignores_case else find
         self._spellings = _spellings(self._clue) if query.ignores_case else [b""]
-        self._also = (*also, _SHELL_SEAM)
+        self._also = also
         self._is_in_reply = False
         """The last block ended in a step that has a part."""
 
     def lines(self, block: bytes) -> list[Span]:
         if not self._clue:
             return lines_with(block, b"{")
-        spans = {*self._escaped(block), *_with_several_parts(block), *self._replies_in_pieces(block)}
-        if any(not each or find(block, each) >= 0 for each in self._spellings):
-            spans.update(lines_with(block, self._clue, self._find))
+        escaped = lines_with(block, b"\\u")
+        text = b"".join([block[start:stop] for start, stop in escaped])
+        if _OTHER_ESCAPE.search(text):  # any character can hide behind it
+            spans = {*escaped, *self._where_it_may_lie(block)}
+        elif any(not each or find(block, each) >= 0 for each in self._spellings):
+            spans = {*(escaped if self._is_between_colours(text) else ()), *self._where_it_may_lie(block)}
+        else:  # a letter is lacking, so only the steps that go on in other blocks can match
+            spans = {*self._replies_in_pieces(block, max(rfind(block, STEP_END), 0))}
         for clue in self._also:
             spans.update(lines_with(block, clue))
         return sorted(spans)
 
-    def _escaped(self, block: bytes) -> list[Span]:
-        """Any character can hide behind `\\u`, but most escapes are colour codes, which only part a word.
+    def _where_it_may_lie(self, block: bytes) -> Iterator[Span]:
+        yield from lines_with(block, self._clue, self._find)
+        yield from lines_with(block, _SHELL_SEAM)
+        yield from _with_several_parts(block)
+        yield from self._replies_in_pieces(block, 0)
 
-        Deleting every byte that those consist of, from the clue too, is much quicker than stripping them.
-        """
-        spans = lines_with(block, b"\\u")
-        escaped = b"".join([block[start:stop] for start, stop in spans])
-        if not spans or _OTHER_ESCAPE.search(escaped):
-            return spans
+    def _is_between_colours(self, text: bytes) -> bool:
+        """Deleting every byte of the colour codes, from the clue too, is much quicker than stripping them."""
         rest = self._clue.translate(None, _IN_COLOUR_CODES)
-        return (
-            spans if not rest or self._find(escaped.translate(None, _IN_COLOUR_CODES), rest, 0) >= 0 else []
-        )
+        return not rest or self._find(text.translate(None, _IN_COLOUR_CODES), rest, 0) >= 0
 
-    def _replies_in_pieces(self, block: bytes) -> Iterator[Span]:
-        """The steps whose text or thinking is in several records, or may go on in another block."""
+    def _replies_in_pieces(self, block: bytes, start: int) -> Iterator[Span]:
+        """The steps that go on in another block, and those from `start` whose reply is in several records."""
         if self._is_in_reply:
             end = find(block, STEP_END)
             yield from _lines_between(block, 0, end)
             if end < 0:
                 return
-            self._is_in_reply, part = False, find(block, _PART, end)
-        else:
-            part = find(block, _PART)
+            self._is_in_reply, start = False, max(start, end)
+        part = find(block, _PART, start)
         while part >= 0:
             first, last, pieces = part, part, 1
             while (part := find(block, _PART, last + 1)) >= 0 and rfind(block, STEP_END, last, part) < 0:
