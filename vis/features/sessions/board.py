@@ -17,7 +17,7 @@ from vis.session.following.standing import Standing, standing_of
 from vis.session.session import Session
 
 POLL_SECONDS = 0.5
-_FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.05, 0.25
+_FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.02, 0.25
 _FIRST_PAINT_SECONDS = 0.1
 _PROGRESS_SECONDS = 1.0
 _URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
