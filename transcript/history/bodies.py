@@ -74,7 +74,6 @@ class Bodies:
         self._forget_read = forget_read
         self._fold = fold
         self._ends = fold.reader.ends
-        self._keeps_records = True
         self._small = lru_cache(512)(self._migrated)
         self._large = lru_cache(4)(self._migrated)
 
@@ -85,9 +84,9 @@ class Bodies:
         self._forget_read()
 
     def for_one_pass(self) -> "Bodies":
-        """The same without a cache of records, which only costs time where each is read once."""
+        """The same with only the last few records cached: where few are read twice, more only cost time."""
         passing = copy(self)
-        passing._keeps_records = False
+        passing._small = self._large
         return passing
 
     def raw(self, line: int) -> bytes:
@@ -109,10 +108,8 @@ class Bodies:
         if not 0 < line < len(ends):
             return {}  # a line that is still being written must not be remembered
         try:
-            read: Callable[..., Json] = self._migrated
-            if self._keeps_records:
-                read = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
-            return read(line) if type(line) is int else read(int(line), getattr(line, "index", 0))
+            cached = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
+            return cached(line) if type(line) is int else cached(int(line), getattr(line, "index", 0))
         except _Unread:
             return {}
 

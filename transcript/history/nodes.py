@@ -104,7 +104,7 @@ class Turn:
     cancel: Ending | None = None
     superseded_line: int = 0
     steps: "list[Step]" = field(default_factory=list)
-    steers: "tuple[Steer, ...]" = ()
+    steers: "list[Steer]" = field(default_factory=list)
     asides: "list[Aside]" = field(default_factory=list)
     prompt: "Prompt | None" = None
 

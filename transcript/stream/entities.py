@@ -66,9 +66,8 @@ def item_id(view: View, node: Item) -> str:
 
 def item(view: View, node: Item, *, with_steps: bool = True) -> Entity:
     if isinstance(node, Turn):
-        return turn(view, node) | {
-            "steps": [step(view, each) for each in view.steps(node)] if with_steps else []
-        }
+        steps = view.steps(node) if with_steps else []
+        return turn(view, node) | {"steps": [step(view, each) for each in steps]}
     place = present(at=iso_time(node.time), line=node.line)
     if isinstance(node, TaskRef):
         return {"kind": "taskref", "refId": item_id(view, node), "taskId": node.task.id, **place}

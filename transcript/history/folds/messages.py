@@ -162,7 +162,7 @@ class MessageFold:
             and not turn.ending
             and (steered or origin.get("inTurn") or self._joins_turn(message, origin))
         ):
-            turn.steers += (Steer(turn, line, kind, label),)
+            turn.steers.append(Steer(turn, line, kind, label))
             self._attachments(message.get("content"), origin, line)
             if is_anchor(origin):
                 self._anchor(message, label, line, line, _counted_by(origin))
