@@ -183,12 +183,8 @@ class Bodies:
         return summary_text(self.record(line).get("summary", self.message(line)))
 
     def _migrated(self, line: int, index: int = 0) -> Json:
-        protocol, ends = self._fold.protocol, self._ends
-        raw = self.raw(line) if self.reader.oversized else self.read_range(ends[line - 1], ends[line])
-        if not protocol or not raw:
+        protocol = self._fold.protocol
+        if not protocol or not (raw := self.raw(line)):
             raise _Unread
         records = decode_line(raw)
-        if index >= len(records):
-            return {}
-        record = records[index]
-        return protocol.migrate(record) if record["type"] in protocol.migrated_types else record
+        return protocol.migrate(records[index]) if index < len(records) else {}

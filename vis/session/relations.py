@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from transcript.history.positions import line_after
+from transcript.values import Json
 from vis.disk.files import SessionFiles
 from vis.disk.home import home_of, session_directories
 from vis.disk.state import SessionState, describe, read_stored_state
@@ -46,7 +47,7 @@ def forks_of(session: SessionFacts, home: Path) -> list[Fork]:
 def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
     """The parent's line from which a `forked` record goes on. None if the parent no longer has it."""
     for line in range(forked_line - 1, max(forked_line - 1 - _CLOSING_LINES, 0), -1):
-        if line <= parent.view.at and _stamp(fork, line) == _stamp(parent, line):
+        if line <= parent.view.at and stamp(fork.bodies.record(line)) == stamp(parent.bodies.record(line)):
             return line
     # Kimi Code's fork at a turn leaves out what was undone, so its lines have other numbers.
     turn = fork.tree.last_turn.at(forked_line)
@@ -55,6 +56,6 @@ def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
     return line_after(parent.tree, twin) if twin else None
 
 
-def _stamp(scene: Scene, line: int) -> tuple[object, object]:
-    record = scene.bodies.record(line)
+def stamp(record: Json) -> tuple[object, object]:
+    """What any fork's copy of a record keeps."""
     return record.get("type"), record.get("time")

@@ -2,8 +2,7 @@
 
 import io
 import shutil
-from functools import partial
-from hashlib import sha256
+from hashlib import file_digest
 from typing import Any, BinaryIO
 
 from transcript.values import Json
@@ -37,11 +36,7 @@ class Still:
         return io.BufferedReader(_Stretch(self._store, self._places[path]), _BUFFER)
 
     def hash_of(self, path: str) -> str:
-        digest = sha256()
-        with self.open(path) as file:
-            for block in iter(partial(file.read, _BUFFER), b""):
-                digest.update(block)
-        return digest.hexdigest()
+        return file_digest(_Stretch(self._store, self._places[path]), "sha256").hexdigest()
 
     def start_of(self, path: str, limit: int) -> str:
         with self.open(path) as file:

@@ -16,6 +16,7 @@ from transcript.history.undos import agents_started_by
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from vis.session.file_history import changes_in, file_history
+from vis.session.relations import stamp
 from vis.session.scene import Scene
 from vis.session.spending.costs import usage_between
 
@@ -137,9 +138,9 @@ def _note_copies(left: Side, right: Side) -> None:
 
 
 def _stamps(journal: Journal, stretch: Stretch) -> Iterator[tuple[int, object]]:
-    """Each line from the stretch's start on, with what any copy of it keeps."""
+    """Of each line from the stretch's start on."""
     records = journal.bodies.records(stretch[0], journal.view.at)
-    return ((line, (record.get("type"), record.get("time"))) for line, record in records)
+    return ((line, stamp(record)) for line, record in records)
 
 
 def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
