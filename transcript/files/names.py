@@ -1,18 +1,15 @@
 """One name for each file, however a call spelt it."""
 
-import posixpath
 import re
 from bisect import bisect_right
 from itertools import islice
 
 from transcript.files.events import Journal
 from transcript.history.nodes import Call, calls_of
+from transcript.paths import home_folder, is_absolute, system_of
 from transcript.values import as_dict, as_text
 from transcript.wire.messages import LABEL_LENGTH
 
-_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_ABSOLUTE = re.compile(r"/|~(?:/|$)|[A-Za-z]:/")
-_HOME = re.compile(r"(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root(?=/|$)")
 _PLAN = re.compile(r"/sessions/[^/]+/[^/]+/agents/[^/]+/plans/")
 _CALLS_TRIED = 100
 _MOVES = ("environment.set_binding", "forked")
@@ -20,7 +17,7 @@ _MOVES = ("environment.set_binding", "forked")
 
 def is_outside(name: str) -> bool:
     """Whether a file lies outside the working directory."""
-    return bool(_ABSOLUTE.match(name)) or name.startswith("../")
+    return is_absolute(name) or name.startswith("../")
 
 
 def root_in(journal: Journal) -> str:
@@ -41,8 +38,7 @@ class Names:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self._on_windows = bool(_ON_WINDOWS.match(root))
-        self._inside = self._folded(self._slashed(root).rstrip("/") + "/") if root else None
+        self._system = system_of(root)
         self._by_label: dict[tuple[str, int, str], str] = {}
         self._spellings: dict[str, str] = {}
 
@@ -60,15 +56,11 @@ class Names:
     def of_path(self, path: str) -> str:
         if not path:
             return ""
-        path = self._slashed(path)
-        path = posixpath.normpath(
-            path if _ABSOLUTE.match(path) else posixpath.join(self._slashed(self.root), path)
-        )
+        path = self._system.normalised(path, self.root)
         if _PLAN.search(path):
             return ""
-        if self._inside and self._folded(path).startswith(self._inside):
-            path = path[len(self._inside) :]
-        return self._spellings.setdefault(path.lower(), path) if self._on_windows else path
+        name = self._system.relative(path, self.root) or path
+        return self._spellings.setdefault(self._system.identity(name), name)
 
     def _path(self, journal: Journal, call: Call) -> str:
         request = journal.bodies.request(call, journal.view.at)
@@ -79,11 +71,5 @@ class Names:
         for line in journal.view.tree.lines_between("staleGuard.recorded", call.line, call.result_line):
             if (noted := as_text(journal.bodies.record(line).get("path"))).endswith(path[1:]):
                 return noted
-        home = _HOME.match(self._slashed(self.root))
-        return home[0] + path[1:] if home else path
-
-    def _slashed(self, path: str) -> str:
-        return path.replace("\\", "/") if self._on_windows else path
-
-    def _folded(self, path: str) -> str:
-        return path.lower() if self._on_windows else path
+        home = home_folder(self.root)
+        return home + path[1:] if home else path

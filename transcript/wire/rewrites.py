@@ -1,8 +1,8 @@
 """Calls that a hook rewrote. A record keeps what the model asked for; its `display` has what ran."""
 
-import posixpath
 import re
 
+from transcript.paths import System, is_absolute, system_of
 from transcript.values import Json, as_dict, as_dicts, as_text
 
 _PATH = {"path": "path"}
@@ -24,8 +24,6 @@ _DISPLAYED = {
 }
 """By tool: the arguments that a `display` repeats, and under which names."""
 _GLOB_DETAIL = re.compile(r"pattern: (.*?)(?:, path: .*)?(?:, include_ignored: true)?", re.S)
-_DRIVE = re.compile(r"(?:/cygdrive)?/([a-z])(?=/|$)")
-_WINDOWS_ROOT = re.compile(r"[A-Za-z]:|\\\\|//")
 _HAS_OWN_BASE = re.compile(r"/agents/[^/]+/plans/|/\.tower/worktrees/")
 _UNKNOWN_START = re.compile(r"^(?:~(?:/|$)|(?:\.\.?(?:/|$))+)")
 
@@ -82,16 +80,15 @@ def _can_name(typed: str, resolved: str, cwd: str) -> bool:
     """Whether Kimi Code can have made the one path of the other."""
     if not typed or "://" in typed or resolved == f"{cwd}/{typed}":
         return True
-    if _WINDOWS_ROOT.match(resolved):
-        typed, resolved, cwd = (path.replace("\\", "/").lower() for path in (typed, resolved, cwd))
-        drive = _DRIVE.match(typed)
-        typed = f"{drive[1]}:{typed[drive.end() :]}" if drive else typed
-        if typed.startswith("/"):
-            return True  # the shell maps such paths, and its map is not recorded
-    typed, resolved = posixpath.normpath(typed), posixpath.normpath(resolved)
-    if typed.startswith("/") or _WINDOWS_ROOT.match(typed):
-        return typed == resolved
-    if cwd and not typed.startswith("~") and not _HAS_OWN_BASE.search(f"{resolved}/"):
-        return posixpath.normpath(f"{cwd}/{typed}") == resolved
+    system = system_of(cwd, resolved)
+    # Kimi Code turns backslashes into slashes on every system.
+    typed, resolved, cwd = (path.replace("\\", "/") for path in (typed, resolved, cwd))
+    typed, resolved = system.identity(typed), system.identity(resolved)
+    if system is System.WINDOWS and typed.startswith("/"):
+        return True  # the shell maps such paths, and its map is not recorded
+    if not typed.startswith("~") and (
+        is_absolute(typed) or (cwd and not _HAS_OWN_BASE.search(f"{resolved}/"))
+    ):
+        return system.identity(typed, cwd) == resolved
     end = _UNKNOWN_START.sub("", typed)
     return not end or f"/{resolved}".endswith(f"/{end}")

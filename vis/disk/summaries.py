@@ -9,6 +9,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import NamedTuple
 
+from transcript.paths import is_same_path
 from transcript.values import Json, as_dict
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
@@ -154,10 +155,11 @@ class WorkDirectory:
 
     def __init__(self, path: Path) -> None:
         self.spellings = {os.path.abspath(path), os.path.realpath(path)}
-        self._comparable = set(map(_comparable, self.spellings))
+        self._typed = str(path)  # it may be a path of another system
 
     def is_named_by(self, recorded: str | None) -> bool:
-        return recorded is not None and _comparable(recorded) in self._comparable
+        spellings = (*self.spellings, self._typed)
+        return recorded is not None and any(is_same_path(recorded, each) for each in spellings)
 
 
 def newest_in(home: Path, cwd: Path) -> SessionEntry:
@@ -169,10 +171,6 @@ def newest_in(home: Path, cwd: Path) -> SessionEntry:
     if listing.troubles:
         raise SessionError(f"{listing.troubles[0]}; no session elsewhere is of {cwd}")
     raise SessionError(f"no session of {cwd} in {home}")
-
-
-def _comparable(directory: str) -> str:
-    return os.path.normcase(os.path.normpath(directory))
 
 
 def scan(

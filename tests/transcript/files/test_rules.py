@@ -211,6 +211,8 @@ def test_an_edit_that_something_put_back_is_lost_but_one_taken_back_or_deleted_i
         ("/p", ["a/b.py", "./a/b.py", "/p/a/../a/b.py"], "a/b.py"),
         ("/p", ["../pp/x", "/pp/x"], "/pp/x"),
         ("C:\\P", ["Src\\A.py", "c:/p/src/a.py"], "Src/A.py"),
+        ("//nas/share/p", ["a\\b.py", "\\\\NAS\\share\\p\\a\\B.py"], "a/b.py"),
+        ("/private/tmp/p", ["/tmp/p/Caf\u00e9.py", "cafe\u0301.py"], "Caf\u00e9.py"),
     ],
 )
 def test_a_file_has_one_name(root, spellings, name):

@@ -89,6 +89,10 @@ def test_a_rewritten_call_shows_what_ran_and_what_was_asked(built, name, args, d
         ("a.py", f"{CWD}/.tower/worktrees/wt-1/a.py", CWD),
         ("src\\A.py", "C:/Shop/src/A.py", "C:\\Shop"),
         ("/c/Shop/a.py", "C:/Shop/a.py", "C:\\Shop"),
+        ("a\\b.py", f"{CWD}/a/b.py", CWD),
+        ("./a\\b.py", f"{CWD}/a\\b.py", CWD),
+        ("a.py", "/tmp/shop/a.py", "/private/tmp/shop"),
+        ("src\\a.py", "//nas/share/src/a.py", "\\\\nas\\share"),
     ],
 )
 def test_a_resolved_path_is_no_rewrite(built, typed, resolved, cwd):

@@ -57,12 +57,14 @@ def test_file_events_reach_a_subagent_when_the_home_is_a_link(built, home, tmp_p
 @pytest.mark.parametrize(
     ("path", "cwd", "shortened"),
     [
-        (r"C:\shop\src\a.py", r"C:\shop", r"src\a.py"),
+        (r"C:\shop\src\a.py", r"C:\shop", "src/a.py"),
         (r"c:\Shop\a.py", "C:/shop/", "a.py"),
         ("C:/shop/a.py", r"C:\shop", "a.py"),
         (r"\\server\shop\a.py", r"\\server\shop", "a.py"),
         (r"C:\shopping\a.py", r"C:\shop", r"C:\shopping\a.py"),
-        (r"C:\home\ses_1\agents\plan.md", r"C:\shop", r"agents\plan.md"),
+        (r"C:\home\ses_1\agents\plan.md", r"C:\shop", "agents/plan.md"),
+        ("//nas/share/a.py", r"\\NAS\share", "a.py"),
+        ("/tmp/shop/a.py", "/private/tmp/Shop", "a.py"),
         ("/shop/a.py", "/shop", "a.py"),
         ("/Shop/a.py", "/shop", "/Shop/a.py"),
         (r"/shop\a.py", "/shop", r"/shop\a.py"),

@@ -13,7 +13,7 @@ KEYS: dict[str, Callable[[Spending], str | None]] = {
     "day": lambda each: each.day.isoformat() if each.day else None,
     "week": lambda each: "{}-W{:02}".format(*each.day.isocalendar()) if each.day else None,
     "month": lambda each: each.day.isoformat()[:7] if each.day else None,
-    "project": lambda each: each.cwd,
+    "project": lambda each: each.project,
     "model": lambda each: each.model,
     "session": lambda each: each.session_id,
 }

@@ -8,6 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from transcript.paths import common_spellings
 from transcript.usage import Usage, read_total_usage, total_usage
 from transcript.values import Json, as_text, as_time
 from vis.disk.home import indexed_work_directories
@@ -36,13 +37,17 @@ class Spending(NamedTuple):
     model: str
     """Empty unless models were asked for."""
     usage: Usage
+    project: str | None = None
+    """`cwd`, in the one spelling that all sessions of that directory share."""
 
 
 def spending_in(home: Path, period: Period, observer: Observer, *, with_models: bool) -> Iterator[Spending]:
     """Models take twice as long, since other records tell what an alias stands for. Raises SessionError."""
     indexed = cache(partial(indexed_work_directories, home))
-    for spent in survey(partial(_of_session, period, with_models), session_paths(home, observer), observer):
-        yield from (each if each.cwd else each._replace(cwd=indexed().get(each.session_id)) for each in spent)
+    by_session = survey(partial(_of_session, period, with_models), session_paths(home, observer), observer)
+    spent = [(each, each.cwd or indexed().get(each.session_id)) for each in chain.from_iterable(by_session)]
+    projects = common_spellings(cwd for _, cwd in spent if cwd)
+    yield from (each._replace(cwd=cwd, project=cwd and projects[cwd]) for each, cwd in spent)
 
 
 def _of_session(

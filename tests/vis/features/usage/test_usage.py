@@ -66,6 +66,13 @@ def test_each_grouping(home, three, by, wanted):
     assert run("usage", "--by", by, "--home", home).stdout.splitlines()[-1].split()[:2] == ["total", "423"]
 
 
+def test_a_project_is_one_row_however_its_directory_was_spelt(home):
+    for name, cwd in enumerate(["C:/Shop", "c:\\shop\\", "/work/a", "/work/A"]):
+        session(home, name, "2027-01-02T01:00", 40 - name, cwd)
+    assert rows(home, "--by", "project") == [("C:/Shop", 2, 79), ("/work/a", 1, 38), ("/work/A", 1, 37)]
+    assert len(run_json("list", "--project", "c:/SHOP", "--home", home)) == 2
+
+
 def test_until_takes_in_the_whole_of_its_day(home, three):
     assert rows(home, "--since", "2027-01-01", "--until", "2027-01-02") == [("2027-01-02", 1, 20)]
 
