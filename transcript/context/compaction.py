@@ -25,12 +25,22 @@ class Compaction:
         """Why the result of `apply` may not be what Kimi Code kept."""
 
     def began_with(self, messages: list[StoredMessage], begin_line: int) -> bool:
-        """Whether the recorded length is that of this list, but for what was added while it ran."""
-        if self._length is None:
+        """Whether the recorded positions fit this list of messages.
+
+        The protected end is what came while the compaction ran. From 2.12 it can instead begin where the
+        summary ends: at the latest step, which is then kept, or after that step if there is no budget.
+        """
+        if (start := self._length) is None:
             return True
-        return self._length <= len(messages) and all(
-            each.line > begin_line for each in messages[self._length :]
-        )
+        if start > len(messages):
+            return False
+        if start == self._count:
+            roles = [each.role for each in messages[start:]]
+            keeps_step = roles[:1] == ["assistant"] and "assistant" not in roles[1:]
+            follows_step = start > 0 and messages[start - 1].role != "user" and roles[:1] != ["tool"]
+            if keeps_step or (follows_step and self._record.get("postCompactionBudget") == 0):
+                return True
+        return all(each.line > begin_line for each in messages[start:])
 
     def apply(self, messages: list[StoredMessage]) -> list[StoredMessage]:
         summary = self._summary()
