@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transcript.context.estimates import text_tokens, tool_tokens
-from transcript.context.restorable import last_on_chain
+from transcript.context.sent_tools import SNAPSHOT, settled_line, snapshot_line, tools_in, without_loader
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
-from transcript.values import Json, as_dicts, as_list, as_text
+from transcript.values import Json, as_list, as_text
 
 _TOOL_LISTS = {"tools.set_active_tools": "names", "profile.bind": "activeToolNames"}
 
@@ -30,6 +30,8 @@ class Tools(NamedTuple):
     declared: tuple[Tool, ...]
     names_only: bool = False
     """The journal has the names that the profile allows, not what was sent."""
+    on_demand: tuple[str, ...] = ()
+    """The tools that were not sent, but that the model could load."""
 
     @property
     def tokens(self) -> int:
@@ -57,20 +59,24 @@ def system_prompt(view: View, bodies: Bodies, request_line: int) -> SystemPrompt
 
 
 def tools(view: View, bodies: Bodies, request_line: int) -> Tools:
-    line = last_on_chain(view, "tools.settled") or view.tree.latest_line(view.at, "tools.settled")
-    if not line and request_line:
-        wanted = bodies.record(request_line).get("toolsHash")
-        snapshots = _newest_first(view, "llm.tools_snapshot")
-        line = next((each for each in snapshots if bodies.record(each).get("hash") == wanted), 0)
-    if not line:
-        return _allowed_tools(view, bodies)
-    declared = (
-        Tool(
-            as_text(each.get("name")), each, 0 if each.get("deferred") else tool_tokens(each, view.generation)
-        )
-        for each in as_dicts(bodies.record(line).get("tools"))
+    """The tools that the request had."""
+    if settled := settled_line(view):
+        available, line = tools_in(bodies, settled), snapshot_line(view, bodies)
+        declared = _sized(tools_in(bodies, line) if line else without_loader(available), view)
+        deferred = {as_text(each.get("name")) for each in available if each.get("deferred")}
+        on_demand = sorted(deferred - {tool.name for tool in declared})
+        return Tools(line or settled, declared, on_demand=tuple(on_demand))
+    wanted = bodies.record(request_line).get("toolsHash")
+    for line in _newest_first(view, SNAPSHOT) if request_line else ():
+        if bodies.record(line).get("hash") == wanted:
+            return Tools(line, _sized(tools_in(bodies, line), view))
+    return _allowed_tools(view, bodies)
+
+
+def _sized(declarations: list[Json], view: View) -> tuple[Tool, ...]:
+    return tuple(
+        Tool(as_text(each.get("name")), each, tool_tokens(each, view.generation)) for each in declarations
     )
-    return Tools(line, tuple(declared))
 
 
 def _allowed_tools(view: View, bodies: Bodies) -> Tools:

@@ -42,13 +42,19 @@ def find_node(tree: Tree, name: str, chain: Chain | None = None) -> Turn | Step 
     return None
 
 
+def line_of_reply(tree: Tree, step: Step) -> int:
+    """The line at which a step's reply begins, or would have begun."""
+    reply = next((frame.line for frame in step.frames if not isinstance(frame, Steer)), None)
+    return min(reply or step.end_line or _bound(tree, step) + 1, tree.line + 1)
+
+
 def line_before_reply(tree: Tree, step: Step) -> int:
     """Where the step's last request went out. Nothing later was in it, even if no reply ever came."""
-    reply = next((frame.line for frame in step.frames if not isinstance(frame, Steer)), None)
-    last = min(reply or step.end_line or _bound(tree, step) + 1, tree.line + 1) - 1
+    last = line_of_reply(tree, step) - 1
     requests = tree.lines_between("llm.request", step.line, last)
     sent = [line for line in requests if tree.compacting_since.at(line) is None] or requests[:1]
-    if reply and not requests:  # it was asked again after a compaction
+    if not requests and not all(isinstance(frame, Steer) for frame in step.frames):
+        # it was asked again after a compaction
         sent = tree.lines_between("context.apply_compaction", step.line, last)
     return sent[-1] if sent else min(step.line, last)
 

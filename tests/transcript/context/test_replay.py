@@ -129,5 +129,5 @@ def test_the_command(built):
         "compaction",
     ]
     text = run("replay", directory).stdout
-    for expected in ("prompt   plan the work", "compaction all is planned", "tool store todo"):
+    for expected in ("prompt      plan the work", "compaction all is planned", "tool store todo"):
         assert expected in text

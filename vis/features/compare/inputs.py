@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from transcript.context.conversation import StoredMessage
+from transcript.context.instructions import instructions_name
 from transcript.context.model_context import ContextFold, ModelContext
 from transcript.history.nodes import Call, Step, Turn
 from transcript.history.positions import line_after, line_before_reply
@@ -62,6 +63,7 @@ def input_aspects(left: Given, right: Given, names: Names) -> Iterator[Aspect]:
             rows = (Row([value or muted(_NOT_RECORDED)]) for value in (one, other))
             yield Aspect(name, next(rows), next(rows), one != other if one and other else None)
     yield _system_prompt(left, right, names)
+    yield from _instructions(left, right, names)
     yield _tools(left, right, names)
     yield _context(left, right, names)
 
@@ -91,16 +93,39 @@ def _settings(given: Given) -> dict[str, str]:
 
 
 def _system_prompt(left: Given, right: Given, names: Names) -> Aspect:
-    prompts = left.context.system_prompt, right.context.system_prompt
-    one, other = (each.text for each in prompts)
-    rows = [
-        Row([f"~{figures.tokens(each.tokens)} tokens" if each.text else muted(_NOT_RECORDED)])
-        for each in prompts
-    ]
-    if not (one and other) or one == other:
-        shown = [Passage("output", one or other)]
-        return Aspect("system prompt", rows[0], rows[1], False if one and other else None, lambda: shown)
-    return Aspect("system prompt", rows[0], rows[1], True, partial(diff_blocks, one, other, names))
+    one, other = (
+        (each.context.system_prompt.text, each.context.system_prompt.tokens) for each in (left, right)
+    )
+    aspect = _texts("system prompt", one, other, names, _NOT_RECORDED)
+    return aspect if one[0] and other[0] else aspect._replace(differs=None)
+
+
+def _instructions(left: Given, right: Given, names: Names) -> Iterator[Aspect]:
+    """AGENTS.md, skills and the like, which are messages from 2.12."""
+    ones, others = _instruction_texts(left), _instruction_texts(right)
+    for name in ones | others:
+        yield _texts(name, ones.get(name, ("", 0)), others.get(name, ("", 0)), names, "no such message")
+
+
+def _instruction_texts(given: Given) -> dict[str, tuple[str, int]]:
+    found: dict[str, tuple[str, int]] = {}
+    for stored in given.context.messages:
+        if name := instructions_name(stored):
+            text, tokens = found.get(name, ("", 0))
+            added = content_text(given.scene, stored.message.get("content"))
+            found[name] = f"{text}{added}\n", tokens + stored.tokens
+    return found
+
+
+def _texts(name: str, one: tuple[str, int], other: tuple[str, int], names: Names, missing: str) -> Aspect:
+    """Compares two texts, each given with its size in tokens."""
+    left, right = (
+        Row([f"~{figures.tokens(tokens)} tokens" if text else muted(missing)])
+        for text, tokens in (one, other)
+    )
+    if one[0] and other[0] and one[0] != other[0]:
+        return Aspect(name, left, right, True, partial(diff_blocks, one[0], other[0], names))
+    return Aspect(name, left, right, one[0] != other[0], lambda: [Passage("output", one[0] or other[0])])
 
 
 def _tools(left: Given, right: Given, names: Names) -> Aspect:
@@ -166,5 +191,9 @@ def _message_text(scene: Scene, stored: StoredMessage) -> str:
         portable(scene, f"{as_text(call.get('name'))} {as_text(call.get('arguments'))}")
         for call in as_dicts(stored.message.get("toolCalls"))
     )
-    lines = [f"[{stored.role}]", content_text(scene, stored.message.get("content")), *calls]
+    lines = [
+        f"[{instructions_name(stored) or stored.role}]",
+        content_text(scene, stored.message.get("content")),
+        *calls,
+    ]
     return "\n".join(filter(None, lines))

@@ -6,15 +6,23 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from vis.features.context.shares import RESULTS, ContextShare
+from vis.features.context.shares import INSTRUCTIONS, RESULTS, ContextShare
 from vis.kit.output import has_colour
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, LIVE, NAME, WARN, Row, Span, muted
 
-KIND_STYLES = {"prompts": NAME, "summary": BRANCH, "replies": GOOD, "reminders": WARN, RESULTS: LIVE}
+KIND_STYLES = {
+    "prompts": NAME,
+    "summary": BRANCH,
+    "replies": GOOD,
+    "reminders": WARN,
+    RESULTS: LIVE,
+    INSTRUCTIONS: "color(103)",
+}
 _PATTERNS = {
     "system": "░",
     "tools": "▒",
+    INSTRUCTIONS: "§",
     "prompts": "█",
     "summary": "≡",
     "replies": "▓",

@@ -40,6 +40,7 @@ def _as_json(context: ModelContext) -> Json:
     return {
         "system_prompt": context.system_prompt.text,
         "tools": [tool.name for tool in context.tools.declared],
+        "tools_on_demand": list(context.tools.on_demand),
         "messages": [stored.message for stored in context.messages],
         "lines": [int(stored.line) for stored in context.messages],
         "positions": context.positions,

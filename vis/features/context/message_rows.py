@@ -1,6 +1,7 @@
 """The row and the detail of each part of a model context."""
 
 from transcript.context.conversation import StoredMessage
+from transcript.context.instructions import instructions_name, instructions_subjects, is_update
 from transcript.context.model_context import ModelContext
 from transcript.context.preamble import SystemPrompt, Tools
 from transcript.context.retention import CUT, TRIMMED
@@ -19,7 +20,7 @@ from transcript.wire.messages import (
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer
 from vis.features.context.bar import KIND_STYLES
-from vis.features.context.shares import RESULTS, kind_of, position_labels, tool_of
+from vis.features.context.shares import INSTRUCTIONS, RESULTS, kind_of, position_labels, tool_of
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, json_passage, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
@@ -29,7 +30,7 @@ from vis.session.scene import Scene
 Part = SystemPrompt | Tools | StoredMessage
 
 _NAMES = {"prompts": "prompt", "replies": "reply", "reminders": "reminder", RESULTS: "result"}
-_NAME_WIDTH = 9
+_NAME_WIDTH = 12
 _POSITION_WIDTH = 4
 _REMARKS = {
     NOT_STORED: "Kimi Code adds this reminder when it applies the compaction, and does not store it.",
@@ -104,7 +105,7 @@ def _name(name: str, style: str) -> Span:
 
 def _name_of(stored: StoredMessage) -> str:
     if (kind := kind_of(stored)) != "other":
-        return _NAMES.get(kind, kind)
+        return instructions_name(stored) or _NAMES.get(kind, kind)
     origin = stored.origin["kind"]
     return input_renderer(origin).tag or str(origin).partition("_")[0].replace("system", "engine")
 
@@ -135,6 +136,9 @@ def _words(scene: Scene, stored: StoredMessage, kind: str) -> list[Span]:
         return [muted(calls and f"→ {calls}  "), unmarked(text) or thinking]
     if kind == "summary":
         return [unmarked(scene.bodies.compaction_summary(stored.line)[:LABEL_LENGTH] or text)]
+    if kind == INSTRUCTIONS:
+        subjects = " ".join(map(scene.session.shorten_path, instructions_subjects(stored)))
+        return ["update  " if is_update(stored) else "", muted(subjects or unmarked(without_tags(text)))]
     if kind == "prompts":
         return [(unmarked(input_label(content, stored.origin)), "bold")]
     declared = " ".join(as_text(tool.get("name")) for tool in as_dicts(message.get("tools")))
@@ -151,10 +155,8 @@ def _tool_blocks(tools: Tools) -> list[Block]:
         names = [note(tool.name, "") for tool in tools.declared]
         return [note("The journal has only the names of the tools that were allowed."), *names]
     largest_first = sorted(tools.declared, key=lambda tool: -tool.tokens)
-    sizes: list[tuple[str, Span]] = [
-        (tool.name, f"{tool.tokens:>6,}" if tool.tokens else muted("loaded on demand"))
-        for tool in largest_first
-    ]
+    sizes: list[tuple[str, Span]] = [(tool.name, f"{tool.tokens:>6,}") for tool in largest_first]
+    sizes += [(name, muted("loaded on demand")) for name in tools.on_demand]
     return [Facts(sizes), *(block for tool in tools.declared for block in _declaration(tool.declaration))]
 
 

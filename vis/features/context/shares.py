@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from transcript.context.conversation import StoredMessage
+from transcript.context.instructions import instructions_name
 from transcript.context.model_context import ModelContext
 from transcript.context.progress import COMPACTION
 from transcript.history.nodes import Step
@@ -13,6 +14,7 @@ from transcript.values import as_text
 from transcript.wire.messages import media_of
 
 RESULTS = "results"
+INSTRUCTIONS = "instructions"
 _KIND_BY_ORIGIN = {"injection": "reminders", "compaction_summary": "summary"}
 _KIND_BY_ROLE = {"assistant": "replies", "tool": RESULTS}
 
@@ -50,6 +52,8 @@ def target_at(view: View, line: int) -> ContextTarget:
 
 
 def kind_of(stored: StoredMessage) -> str:
+    if instructions_name(stored):
+        return INSTRUCTIONS
     if kind := _KIND_BY_ORIGIN.get(stored.origin["kind"]) or _KIND_BY_ROLE.get(stored.role):
         return kind
     return "prompts" if stored.is_prompt or stored.origin.get("name") == "subagent" else "other"
@@ -61,7 +65,7 @@ def tool_of(stored: StoredMessage) -> str:
 
 def shares(context: ModelContext) -> list[ContextShare]:
     """What fills a context, in a fixed order, with the results last and the largest of them first."""
-    kinds = dict.fromkeys(("prompts", "summary", "replies", "reminders", "other"), 0)
+    kinds = dict.fromkeys((INSTRUCTIONS, "prompts", "summary", "replies", "reminders", "other"), 0)
     results: Counter[str] = Counter()
     for stored in context.messages:
         if (kind := kind_of(stored)) == RESULTS:
@@ -84,7 +88,7 @@ def position_labels(context: ModelContext) -> dict[StoredMessage, str]:
 
 def sure_positions(context: ModelContext) -> int:
     """How many messages come before the first place where Kimi Code may add one that it does not store."""
-    if any(tool.declaration.get("deferred") for tool in context.tools.declared):
+    if context.tools.on_demand:
         return 0
     media_in_results = False
     for index, stored in enumerate(context.messages):

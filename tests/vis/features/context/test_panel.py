@@ -49,7 +49,7 @@ def test_the_command_gives_the_context_before_a_steps_reply(story):
 
 def test_the_command_as_text(story):
     text = run("context", story.directory, "--at", "t0.2").stdout
-    for expected in ("What the model saw at t0.2", "31k measured", "▚ Read 7.0k", "result   Read big.log"):
+    for expected in ("What the model saw at t0.2", "31k measured", "▚ Read 7.0k", "result      Read big.log"):
         assert expected in text
     assert "    It is Monday.\n" in run("context", story.directory, "--at", "t0.2", "--full").stdout
 
@@ -61,7 +61,7 @@ async def test_shows_the_selected_step_and_leads_back_to_turns(story):
         assert "31k measured" in app.text
         assert "It is long." not in app.text
         await app.press("g", "L")
-        assert "result   Read big.log" in app.cursor_line
+        assert "result      Read big.log" in app.cursor_line
         await app.press("enter")
         assert app.screen.navigator.position.panel == "Turns"
         assert "Read big.log" in app.cursor_line
@@ -85,7 +85,7 @@ async def test_a_compaction_shows_what_was_added_kept_and_dropped(story):
         story.directory, position=Position("main", line=story.compaction, panel="Context")
     ) as app:
         assert "5 → 3 messages" in app.text
-        assert "summary  The log is long." in app.cursor_line
+        assert "summary     The log is long." in app.cursor_line
         rows = [" ".join(line.split()) for line in app.text.split("\n")]
         for expected in ("= t0 prompt Read the log", "dropped 4 messages", "- t0.1 result Read big.log"):
             assert any(expected in row for row in rows)
