@@ -17,7 +17,7 @@ _ESTIMATING_SOURCES = ("estimated", "partial")
 
 
 class Usage(NamedTuple):
-    """The four disjoint counts of a model call, and the parts of them that the provider did not report."""
+    """The four disjoint counts of a model call, then the parts of them that need to be told apart."""
 
     input_other: int = 0
     output: int = 0
@@ -25,6 +25,9 @@ class Usage(NamedTuple):
     cache_creation: int = 0
     estimated_input: int = 0
     estimated_output: int = 0
+    """The tokens that the provider did not report."""
+    prediction: int = 0
+    """The tokens that went on predicting the user's next prompt, which 2.12 does after each turn."""
 
     @property
     def input(self) -> int:
@@ -76,15 +79,31 @@ def read_usage(value: object) -> Usage:
     if get("source") in _ESTIMATING_SOURCES:
         # `partial` does not say which side was reported, but cached input is never an estimate.
         return Usage(a, b, c, d, 0 if c or d else a, b)
-    return tuple.__new__(Usage, (a, b, c, d, 0, 0))  # Usage(...) costs three times as much
+    return tuple.__new__(Usage, (a, b, c, d, 0, 0, 0))  # Usage(...) costs three times as much
+
+
+def is_prediction(record: Json) -> bool:
+    """Whether a `usage.record` is for a prediction of the next prompt."""
+    return record.get("usageScope") == "prediction"
+
+
+def usage_of_record(record: Json) -> Usage:
+    usage = read_usage(record.get("usage"))
+    return usage._replace(prediction=usage.total) if is_prediction(record) else usage
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
-def read_total_usage(values: Sequence[Any]) -> Usage:
-    """The total of `read_usage` over them. Plain reported counts are added by column, four times as fast."""
+def usage_of_records(records: Sequence[Json]) -> Usage:
+    """The total of `usage_of_record`. Plain reported counts are added by column, four times as fast."""
+    total = _read_total([record.get("usage") for record in records])
+    predicted = [record.get("usage") for record in records if is_prediction(record)]
+    return total._replace(prediction=_read_total(predicted).total) if predicted else total
+
+
+def _read_total(values: Sequence[Any]) -> Usage:
     with suppress(LookupError, TypeError):
         columns = [list(map(itemgetter(name), values)) for name in WIRE_NAMES]
         are_plain = set(map(len, values)) == {len(WIRE_NAMES)}

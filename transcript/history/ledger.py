@@ -5,7 +5,7 @@ from sys import intern
 
 from transcript.history.nodes import Spend, Step
 from transcript.stamped import Fact, Stamped
-from transcript.usage import Usage, read_usage, total_usage
+from transcript.usage import Usage, total_usage, usage_of_record
 from transcript.values import Json, as_text
 
 _BLOCK = 64
@@ -21,7 +21,7 @@ class Ledger(Stamped[Spend]):
     def __init__(self) -> None:
         super().__init__()
         self.stepless: Stamped[Spend] = Stamped()
-        """The requests that were no step, such as compactions and automatic reviews."""
+        """The requests that were no step: compactions, automatic reviews and predictions."""
         self._totals: dict[int, dict[str, Usage]] = {0: {}}
         self._names: dict[str, Fact[str]] = {}
         self._unnamed: dict[str, list[Spend]] = {}
@@ -38,7 +38,7 @@ class Ledger(Stamped[Spend]):
 
     def record(self, line: int, record: Json, step: Step | None) -> Spend:
         """Take in a `usage.record`."""
-        alias, usage = intern(as_text(record.get("model"))), read_usage(record.get("usage"))
+        alias, usage = intern(as_text(record.get("model"))), usage_of_record(record)
         if self._requested_model:
             self.name(line, alias, self._requested_model)
             self._requested_model = ""

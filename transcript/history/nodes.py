@@ -65,10 +65,18 @@ class Retry(NamedTuple):
     """The line that shows that there was a next attempt, if that is a later one."""
     or_agents: tuple[str, ...] = ()
     """Agents that can equally have made it: they waited at the same step number, and the log names none."""
+    last_failure: Cause | None = None
+    """How the step's last attempt failed. Some releases log only that one."""
+
+    @property
+    def cause_text(self) -> str:
+        if self.cause is None and self.last_failure:
+            return f"only the last attempt's failure is logged: {self.last_failure.text}"
+        return self.cause.text if self.cause else UNKNOWN_CAUSE
 
     @property
     def reason(self) -> str:
-        words = self.cause.text if self.cause else UNKNOWN_CAUSE
+        words = self.cause_text
         others = " or ".join(self.or_agents[:3]) + (" or another" if self.or_agents[3:] else "")
         return f"{words}; the agent cannot be told: this one or {others}" if others else words
 
@@ -107,6 +115,8 @@ class Turn:
     steers: "list[Steer]" = field(default_factory=list)
     asides: "list[Aside]" = field(default_factory=list)
     prompt: "Prompt | None" = None
+    predictions: "tuple[Spend, ...]" = ()
+    """The prediction of the next prompt that followed it."""
 
     def __post_init__(self) -> None:
         self.input_line = self.line

@@ -16,6 +16,7 @@ from transcript.history.nodes import (
     Item,
     Marker,
     Retry,
+    Spend,
     Steer,
     Step,
     StepState,
@@ -205,8 +206,8 @@ class View:
         if not (failures := self.surroundings.failures) or self.turn_state(turn) != "failed":
             return ""
         step = self.last_step(turn)
-        cause = failures.get(turn.line) or (failures.get(step.line) if step else None)
-        return cause.text if cause else ""
+        causes = failures.get(turn.line), failures.get(step.line) if step else None
+        return next((cause.text for cause in causes if cause and cause.text), "")
 
     def turn_end_time(self, turn: Turn) -> int:
         """When a turn ended: 0 while it runs, and its last time if no end is recorded."""
@@ -228,15 +229,30 @@ class View:
         return total_usage(filter(None, map(self.step_usage, self.steps(turn))))
 
     def turn_overhead(self, turn: Turn) -> Usage:
-        """What was spent during a turn on requests that are none of its steps."""
+        """What a turn spent on requests that are none of its steps, the prediction after it included."""
+        return total_usage(spend.usage for spend in self.overhead_spends(turn))
+
+    def turn_prediction(self, turn: Turn) -> Usage:
+        return total_usage(spend.usage for spend in turn.predictions if spend.line <= self.at)
+
+    def overhead_spends(self, turn: Turn) -> list[Spend]:
         if not (stepless := self.tree.ledger.stepless).lines:
-            return Usage()
+            return []
+        during = stepless.between(turn.line, self.last_working_line(turn))
+        after = (spend for spend in turn.predictions if spend.line <= self.at)
+        return [*(spend for spend in during if not spend.usage.prediction), *after]
+
+    def last_working_line(self, turn: Turn) -> int:
+        """The last line that was written while the turn ran."""
         last = self.last_line_of(turn)
         if turn.ending or turn.superseded_line:
             last = min(last, turn.ending.line if turn.ending else turn.superseded_line)
         if turn.infers_end and (step := self.last_step(turn)) and step.finish not in ("", "tool_use"):
             last = min(last, step.end_line)
-        return total_usage(spend.usage for spend in stepless.between(turn.line, last))
+        return last
+
+    def has_spent(self, step: Step) -> bool:
+        return step.spend is not None and step.spend.line <= self.at
 
     def step_state(self, step: Step) -> StepState:
         if self.happened(step.interruption):

@@ -2,7 +2,6 @@
 
 from transcript.batches import InBatches
 from transcript.history.nodes import (
-    UNKNOWN_CAUSE,
     Attachment,
     Call,
     Frame,
@@ -91,6 +90,7 @@ def turn(view: View, node: Turn) -> Entity:
         durationMs=view.turn_duration(node),
         usage=turn_tokens(usage) if any(usage) else None,
         overheadUsage=turn_tokens(overhead) if any(overhead) else None,
+        predictionUsage=turn_tokens(view.turn_prediction(node)) if overhead.prediction else None,
         error=view.turn_error(node) or None,
     )
 
@@ -272,7 +272,7 @@ def _retry(retry: Retry) -> Json:
         maxAttempts=retry.max_attempts,
         delayMs=retry.delay_ms,
         errorName=retry.cause.name if retry.cause else "",
-        errorMessage=retry.cause.message if retry.cause else UNKNOWN_CAUSE,
+        errorMessage=retry.cause.message if retry.cause else retry.cause_text,
         statusCode=retry.cause.status_code if retry.cause else None,
         orAgents=list(retry.or_agents) or None,
     )

@@ -8,9 +8,10 @@ from transcript.history.outcomes.stops import why_stopped
 from transcript.history.outline import Attempt, Entry, step_of, turn_of
 from transcript.history.permissions import review_of, session_approval_of
 from transcript.history.replies import reply_text
+from transcript.history.unmetered import unmetered_in_turn
 from transcript.history.view import View
 from transcript.usage import Usage
-from transcript.values import as_dict, as_int, dump_json
+from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
 from vis.entries.entry_rows import call_row, shown_state
@@ -18,6 +19,7 @@ from vis.entries.file_changes import coverage, file_row
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
+from vis.entries.totals import unmetered_words
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
@@ -25,7 +27,7 @@ from vis.session.file_history import changes_of
 from vis.session.passes import made_good
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
-from vis.session.spending.costs import TurnCost, tokens_per_second, turn_cost
+from vis.session.spending.costs import tokens_per_second, turn_cost
 
 _LATENCIES = {
     "building the request": "llmRequestBuildMs",
@@ -85,6 +87,10 @@ def usage_facts(usage: Usage | None) -> list[tuple[str, Span]]:
         ("  into cache", f"{usage.cache_creation:,}" if usage.cache_creation else ""),
         ("cached input", f"{usage.cache_read:,} ({share})" if usage.reported_input else "not reported"),
         ("output", _counted(usage.output, usage.estimated_output)),
+        (
+            "predictions",
+            f"{usage.prediction:,} of these, to guess the next prompt" if usage.prediction else "",
+        ),
     ]
 
 
@@ -121,23 +127,28 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     blocks += titled("last reply", _said(scene, view.last_step(turn)), "markdown")
     if changes.files:
         blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
-    blocks += [Heading("outcome"), Facts([*facts, *_cost_facts(turn_cost(scene, turn))])]
+    blocks += [Heading("outcome"), Facts([*facts, *_cost_facts(scene, turn)])]
     prompt = text_of(scene.bodies.input(turn.input_line).content)
     return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
 
 
-def _cost_facts(cost: TurnCost) -> list[tuple[str, Span]]:
+def _cost_facts(scene: Scene, turn: Turn) -> list[tuple[str, Span]]:
+    cost, prediction = turn_cost(scene, turn), scene.view.turn_prediction(turn)
+    words = unmetered_words(unmetered_in_turn(scene.view, turn))
+    missing = [("not counted", (words, WARN))] if words else []
     if not any(cost.subagents) and not any(cost.overhead):
-        return usage_facts(cost.own)
+        return [*usage_facts(cost.own), *missing]
     parts = {
         "tokens": cost.whole,
         "  its steps": cost.own,
-        "  compactions, reviews": cost.overhead,
+        "  compactions, reviews": cost.overhead.minus(prediction),
+        "  predicting the next prompt": prediction,
         "  subagents": cost.subagents,
     }
-    return [
+    facts = [
         (name, f"{figures.spent(each)} ({figures.split(each)})") for name, each in parts.items() if any(each)
     ]
+    return [*facts, *missing]
 
 
 def _said(scene: Scene, step: Step | None) -> str:
@@ -156,6 +167,7 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
         ("error", (cause.text, BAD) if (cause := view.surroundings.failures.get(step.line)) else ""),
         ("cut off by", (f"{interruption.reason} {interruption.message}", WARN) if interruption else ""),
         ("model", view.step_model(step)),
+        ("thinking effort", as_text(end.get("thinkingEffort"))),
         ("started", figures.clock(step.time, date=True)),
     ]
     blocks: list[Block] = [Passage("markdown", said)] if (said := _said(scene, step)) else []

@@ -4,12 +4,13 @@ from transcript.history.outcomes.activity import Activity, activity_of
 from transcript.history.positions import branch_after
 from vis.disk.liveness import State
 from vis.disk.locate import MAIN
+from vis.entries.totals import total_remarks
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
 from vis.session.following.standing import agent_state
 from vis.session.scene import Scene
-from vis.session.spending.costs import session_usage
+from vis.session.spending.costs import session_unmetered, session_usage
 
 
 def status_spans(scene: Scene, now: int) -> list[Span]:
@@ -85,6 +86,7 @@ def heading_rows(scene: Scene) -> list[Row]:
         usage = session_usage(scene)
         own = f", {figures.spent(scene.usage)} of them by {scene.agent_id}" if scene.usage != usage else ""
         rows.append(Row([muted(f"{figures.spent(usage)} tokens ({figures.split(usage)}){own}")]))
+        rows += [Row([muted(words)]) for words in total_remarks(usage, session_unmetered(scene))]
     if scene.agent_id == MAIN and len(session.agents) > 1:
         rows.append(
             Row([muted(f"{figures.count(len(session.agents) - 1, 'subagent')}; see one with --agent")])

@@ -4,7 +4,7 @@ from sys import intern
 
 from transcript.history.folds.retries import note_next_step, note_request, note_retry
 from transcript.history.folds.turns import TurnFold
-from transcript.history.nodes import IN_EVENT, Ending, Reply, Step
+from transcript.history.nodes import IN_EVENT, Ending, Reply, Step, Turn
 from transcript.history.tree import Tree
 from transcript.usage import read_usage
 from transcript.values import Json, as_dict, as_int, as_text
@@ -128,6 +128,12 @@ class StepFold:
             step.spend = spend
             if size := spend.usage.total:
                 self._tree.context_tokens.add(line, size)
+        elif spend.usage.prediction and (turn := self._last_ended_turn()):
+            turn.predictions += (spend,)
+            self._tree.revised.add(line, turn)
+
+    def _last_ended_turn(self) -> Turn | None:
+        return next((turn for turn in reversed(self._tree.turns.values[-2:]) if turn.ending), None)
 
     def retrying(self, record: Json, line: int, time: int) -> None:
         if step := self.current:

@@ -55,6 +55,8 @@ def _figures(whole: Measured | Overview) -> Json:
     times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
     return {
         **whole.shares.to_json(),
+        "unmetered_requests": whole.unmetered.requests,
+        "unmetered_unsure": whole.unmetered.unsure,
         "turns": whole.turns,
         "steps": whole.steps,
         "calls": whole.calls,

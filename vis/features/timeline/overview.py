@@ -5,6 +5,7 @@ from itertools import chain
 
 from transcript.history.ledger import agreed_name
 from transcript.history.outcomes.phases import KINDS, Kind
+from transcript.history.unmetered import total_unmetered, unmetered_by_agent
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
@@ -24,6 +25,7 @@ class Measured:
         self.now = now
         self.undone = undone
         self.shares = shares_of(scene.view, undone)
+        self.unmetered = unmetered_by_agent(scene.view)
         self.models = usage_by_model(scene.view)
         self.inherited = inherited = track.inherited
         self.time: dict[Kind, int] = {kind: track.lane[kind].after(inherited.until).total for kind in KINDS}
@@ -43,6 +45,7 @@ class Overview:
     def __init__(self, agents: list[Measured]) -> None:
         self.agents = {agent.id: agent for agent in agents}
         self.shares = total_shares(agent.shares for agent in agents)
+        self.unmetered = total_unmetered(agent.unmetered for agent in agents)
         self.time: dict[Kind, int] = {kind: sum(agent.time[kind] for agent in agents) for kind in KINDS}
         """Summed over the agents, so work in parallel can add up to more than the session took."""
         self.turns = sum(agent.turns for agent in agents)

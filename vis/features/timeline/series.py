@@ -41,7 +41,7 @@ class Series:
         if not steps:
             return
         self.uncached += uncached(usages)
-        for other, output, read, creation, estimated, _ in usages:
+        for other, output, read, creation, estimated, *_ in usages:
             self.sizes.append(other + output + read + creation)
             self._sent.append(self._sent[-1] + other + read + creation - estimated)
             self._read.append(self._read[-1] + read)

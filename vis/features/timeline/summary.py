@@ -6,6 +6,7 @@ from transcript.history.outcomes.phases import KINDS, Kind
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import usage_facts
 from vis.entries.status import task_of
+from vis.entries.totals import total_remarks, unmetered_words
 from vis.features.timeline.line import Line, step_label, words_line
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.time_bars import KIND_CELLS
@@ -21,8 +22,13 @@ _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 
 def summary_lines(overview: Overview) -> list[Line]:
     detail = partial(_session_detail, overview)
+    remarks = total_remarks(overview.shares.usage, overview.unmetered)
     return [
         _named("tokens", _token_spans(overview))._replace(detail=detail),
+        *(
+            words_line(f"tokens {index}", [" " * 7, words])._replace(detail=detail)
+            for index, words in enumerate(remarks)
+        ),
         _named("time", _time_spans(overview))._replace(detail=partial(_time_detail, overview)),
         _cache_line(overview)._replace(detail=detail),
         _named("work", [_work_words(overview)])._replace(detail=detail),
@@ -143,6 +149,7 @@ def _token_facts(whole: Measured | Overview) -> list[tuple[str, Span]]:
         ("tokens", f"{'~' * usage.is_estimate}{usage.total:,}"),
         ("  undone", f"{undone.total:,}" if undone.total else ""),
         *usage_facts(usage),
+        ("not counted", unmetered_words(whole.unmetered)),
         ("inherited", before_fork if inherited.total else ""),
         ("peak context", f"{whole.peak_context:,}"),
     ]

@@ -23,8 +23,8 @@ from vis.kit.progress import Progress
 def command(by: str, since: int | None, until: int | None, as_json: bool, home: Path) -> None:
     """Add up the tokens of all sessions. Days are those of the local time zone.
 
-    Subagents, compactions and undone turns count. What a fork inherited counts once, with the session that
-    spent it. ~ marks a figure that includes estimates.
+    Subagents, compactions, predictions and undone turns count. What a fork inherited counts once, with the
+    session that spent it. ~ marks a figure that includes estimates.
     """
     period = options.period(since, until)
     with Progress() as progress:
@@ -38,9 +38,7 @@ def command(by: str, since: int | None, until: int | None, as_json: bool, home: 
 
 
 def _print_table(found: Report) -> None:
-    from vis.features.usage.usage_rows import ESTIMATE_NOTE, UsageTable
-    from vis.render.row import Row, muted
+    from vis.features.usage.usage_rows import UsageTable
 
     table = UsageTable(found, terminal_width())
-    note = [Row([muted(ESTIMATE_NOTE)])] if found.total.usage.is_estimate else []
-    print_rows([table.heading(), *map(table.row, found.groups), table.total(), *note])
+    print_rows([table.heading(), *map(table.row, found.groups), table.total(), *table.notes()])

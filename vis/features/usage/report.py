@@ -39,6 +39,7 @@ class Report(NamedTuple):
             "rows": list(map(self._row_json, self.groups)),
             "total": self.total.usage.to_json(),
             "estimated": self.total.usage.estimated.to_json(),
+            "prediction_tokens": self.total.usage.prediction,
             "sessions": self.total.sessions,
         }
 
@@ -59,7 +60,11 @@ def spending_json(spending: Spending) -> Json:
 
 
 def _usage_json(usage: Usage) -> Json:
-    return {"usage": usage.to_json(), "estimated": usage.estimated.to_json()}
+    return {
+        "usage": usage.to_json(),
+        "estimated": usage.estimated.to_json(),
+        "prediction_tokens": usage.prediction,
+    }
 
 
 def key_of(spending: Spending, by: str) -> str:

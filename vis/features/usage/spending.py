@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from transcript.paths import common_spellings
-from transcript.usage import Usage, read_total_usage, total_usage
+from transcript.usage import Usage, total_usage, usage_of_records
 from transcript.values import Json, as_text, as_time
 from vis.disk.home import indexed_work_directories
 from vis.disk.locate import SessionSource
@@ -123,9 +123,7 @@ def _added_up(records: list[Json], period: Period) -> list[Charge]:
     elif not (as_time(first) and last < _day_around(first)[2] and period.has(first) and period.has(last)):
         half = len(records) // 2
         return _added_up(records[:half], period) + _added_up(records[half:], period)
-    return (
-        [(first, "", read_total_usage([each.get("usage") for each in records]))] if period.has(first) else []
-    )
+    return [(first, "", usage_of_records(records))] if period.has(first) else []
 
 
 def _by_day_and_model(charges: Iterable[Charge]) -> dict[tuple[date | None, str], list[Usage]]:

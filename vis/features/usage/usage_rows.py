@@ -6,6 +6,7 @@ from typing import TypeVar
 from rich.cells import cell_len
 
 from vis.disk.home import short_id
+from vis.entries.totals import prediction_words
 from vis.features.usage.report import Group, Report
 from vis.render import figures
 from vis.render.blocks import span_text
@@ -52,6 +53,11 @@ class UsageTable:
 
     def total(self) -> Row:
         return self._row([("total", "bold")], [(each, "bold") for each in self._figures(self._report.total)])
+
+    def notes(self) -> list[Row]:
+        usage = self._report.total.usage
+        notes = (prediction_words(usage), ESTIMATE_NOTE if usage.is_estimate else "")
+        return [Row([muted(note)]) for note in notes if note]
 
     def _row(self, label: list[Span], values: list[Span], share: float = 0) -> Row:
         named = padded(label, self._label_width)

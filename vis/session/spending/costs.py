@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Step, Turn
 from transcript.history.runs import asking_line
+from transcript.history.unmetered import Unmetered, total_unmetered, unmetered_by_agent
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from transcript.values import Json
@@ -22,7 +23,9 @@ class Shares(NamedTuple):
 
     def to_json(self) -> Json:
         shares = {**self._asdict(), "estimated": self.usage.estimated}
-        return {name: counts.to_json() for name, counts in shares.items()}
+        return {name: counts.to_json() for name, counts in shares.items()} | {
+            "prediction_tokens": self.usage.prediction
+        }
 
 
 def total_shares(shares: Iterable[Shares]) -> Shares:
@@ -56,6 +59,10 @@ def session_usage(scene: Scene) -> Usage:
     return total_usage(peer.usage for peer in scene.peers())
 
 
+def session_unmetered(scene: Scene) -> Unmetered:
+    return total_unmetered(unmetered_by_agent(peer.view) for peer in scene.peers())
+
+
 def usage_between(view: View, after: int, last: int) -> Usage:
     """What an agent spent on the lines above `after` up to `last`, compactions included."""
     ledger = view.tree.ledger
@@ -66,7 +73,7 @@ class TurnCost(NamedTuple):
     own: Usage
     """Of its steps."""
     overhead: Usage
-    """Of its compactions and automatic reviews."""
+    """Of its compactions and automatic reviews, and of the prediction that followed it."""
     subagents: Usage
     """What they spent on the work that this turn gave them, and their own subagents."""
 

@@ -68,6 +68,7 @@ def share_out(log: Exchanges, claims: list[Claim]) -> None:
             for number, each in enumerate(claim.retries, 1)
         ]
         if cause := claim.failure:
+            claim.retries = [each._replace(last_failure=cause) for each in claim.retries]
             unexplained = (each for each in claim.step.retries if each.ends_step and not each.cause)
             claim.retries += [each._replace(cause=cause) for each in unexplained]
 

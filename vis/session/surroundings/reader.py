@@ -5,7 +5,7 @@ from typing import Any
 
 from transcript.history.bodies import Bodies
 from transcript.history.fold import Fold
-from transcript.history.nodes import Call, Marker, Task, TaskInfo
+from transcript.history.nodes import Call, Marker, Retry, Task, TaskInfo
 from transcript.history.tree import Tree
 from transcript.history.view import Surroundings, View
 from transcript.values import as_dict, as_list, as_text
@@ -51,12 +51,17 @@ def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int
     return Surroundings(
         task_fields={name: each for name, each in fields if _since(each, ended.get(name, 0)) <= time},
         retries={
-            step: tuple(retry for retry in retries if retry.time <= time)
+            step: tuple(_known_at(retry, time) for retry in retries if retry.time <= time)
             for step, retries in surroundings.retries.items()
         },
         failures={at: cause for at, cause in surroundings.failures.items() if cause.time < time},
         children={call: agents for call, agents in surroundings.children.items() if call < line},
     )
+
+
+def _known_at(retry: Retry, time: int) -> Retry:
+    is_to_come = retry.last_failure and retry.last_failure.time >= time
+    return retry._replace(last_failure=None) if is_to_come else retry
 
 
 def _at(fields: Mapping[str, Any], time: int) -> Mapping[str, Any]:

@@ -12,7 +12,8 @@ from vis.disk.log import LogEntry
 
 _COMPACTION = -1
 """In place of the numbers, which the requests of a compaction do not have."""
-_TURN_ENDS = ("turn failed", "turn hit max steps")
+_TURN_FAILED = "turn failed"
+_TURN_ENDS = (_TURN_FAILED, "turn hit max steps")
 _TURN_STEP = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
 _MILLISECONDS = re.compile(r"[0-9]{1,12}")
 _STACK_HEAD = re.compile(r"\n\s*(?:(\w*Error): )?(.+)")
@@ -110,7 +111,9 @@ class RequestLog:
                 self.named_agents.add(key.agent)
                 keys.add(key)
             elif entry.message in _TURN_ENDS and (turn := as_int(entry.fields.get("turnId"))) is not None:
-                self.failed_turns[agent].append((turn, _cause(entry)))
+                cause = _cause(entry)
+                says_why = cause.message != _TURN_FAILED
+                self.failed_turns[agent].append((turn, cause if says_why else cause._replace(message="")))
         return keys
 
 

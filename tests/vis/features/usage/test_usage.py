@@ -188,9 +188,11 @@ def test_damaged_and_unreadable_sessions_are_named_once(home, three, command):
 
 
 def test_a_fault_of_ours_costs_one_session(home, three, monkeypatch):
-    read = spending.read_total_usage
+    read = spending.usage_of_records
     monkeypatch.setattr(
-        spending, "read_total_usage", lambda value: read(value) if value[0]["inputOther"] > 20 else 1 / 0
+        spending,
+        "usage_of_records",
+        lambda value: read(value) if value[0]["usage"]["inputOther"] > 20 else 1 / 0,
     )
     result = run("usage", "--home", home, "--json")
     assert json.loads(result.stdout)["total"]["inputOther"] == 400
