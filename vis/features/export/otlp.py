@@ -6,9 +6,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 from transcript.history.nodes import Call, Reply, Spend, Step, Turn
 from transcript.history.outcomes.phases import call_phases, calls_in, step_end, turn_end
+from transcript.history.providers import KIMI, providers
 from transcript.history.replies import reply_text, whole_frames
 from transcript.usage import Usage
-from transcript.values import Json, as_text, dump_json, present
+from transcript.values import Json, dump_json, present
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.renderers import tool_renderer
 from vis.features.export.request import Progress
@@ -16,6 +17,15 @@ from vis.features.export.selection import Selection, asker_of
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
+MAX_REQUEST_BYTES = 16 << 20
+"""An OpenTelemetry Collector refuses a request of more than 20 MiB."""
+
+_PROVIDER_NAMES = {
+    KIMI: "moonshot_ai",
+    "openai_responses": "openai",
+    "google-genai": "gcp.gen_ai",
+    "vertexai": "gcp.vertex_ai",
+}
 _INTERNAL, _CLIENT = 1, 3
 _OK, _ERROR = 1, 2
 _FINISH_REASONS = {
@@ -45,14 +55,38 @@ class _Span(NamedTuple):
     attributes: Json
 
 
+def otlp_requests(selection: Selection, progress: Progress) -> Iterator[bytes]:
+    """The spans as one request or more, each a line of JSON that a Collector accepts by its size."""
+    batch: list[bytes] = []
+    size = 0
+    for span in map(_encoded, _Traces(selection).spans(progress)):
+        if batch and size + len(span) > MAX_REQUEST_BYTES:
+            yield _request(batch)
+            batch, size = [], 0
+        batch.append(span)
+        size += len(span) + 1
+    yield _request(batch)
+
+
 def write_otlp(selection: Selection, file: BinaryIO, progress: Progress) -> None:
+    file.writelines(otlp_requests(selection, progress))
+
+
+def _request(spans: list[bytes]) -> bytes:
     resource = dump_json({"attributes": _attributes({"service.name": "kimi-code"})})
-    file.write(
-        b'{"resourceSpans":[{"resource":%s,"scopeSpans":[{"scope":{"name":"kimi-vis"},"spans":[' % resource
-    )
-    for index, span in enumerate(_Traces(selection).spans(progress)):
-        file.write(b"," * bool(index) + dump_json(span))
-    file.write(b"]}]}]}\n")
+    frame = b'{"resourceSpans":[{"resource":%s,"scopeSpans":[{"scope":{"name":"kimi-vis"},"spans":[%s]}]}]}\n'
+    return frame % (resource, b",".join(spans))
+
+
+def _encoded(span: Json) -> bytes:
+    """A span that no request could hold loses the ends of its longest texts, and says so."""
+    if len(encoded := dump_json(span)) <= MAX_REQUEST_BYTES:
+        return encoded
+    for value in (attribute["value"] for attribute in span["attributes"]):
+        if "stringValue" in value:
+            value["stringValue"] = value["stringValue"][: MAX_REQUEST_BYTES // 32]
+    span["attributes"] += _attributes({"kimi_vis.truncated": True})
+    return dump_json(span)
 
 
 class _Traces:
@@ -61,6 +95,8 @@ class _Traces:
         self._session = selection.session
         self._delegations: dict[tuple[str, int], _Parent] = {}
         """The spans of the calls that started subagents, by agent and line."""
+        scenes = selection.now.peers()
+        self._providers = dict(pair for scene in scenes for pair in providers(scene.view, scene.bodies))
 
     def spans(self, progress: Progress) -> Iterator[Json]:
         agents = {agent_id: place for place, agent_id in enumerate(self._selection.threads)}
@@ -74,22 +110,39 @@ class _Traces:
     def _turn(self, scene: Scene, turn: Turn) -> Iterator[Json]:
         view, now = scene.view, scene.tree.last_time
         above = self._caller(scene, turn) or self._new_trace(scene, turn.line)
-        span, parent = self._written(scene, _turn_span(scene, turn), above)
+        span, parent = self._written(
+            scene, _turn_span(scene, turn, self._provider_at(scene, view.last_step(turn) or turn)), above
+        )
         yield span
         for step in (step for step in view.steps(turn) if step in turn.steps):
             end = step_end(view, step, now)
-            yield self._written(scene, _chat_span(scene, step, end), parent)[0]
+            yield self._written(scene, _chat_span(scene, step, end, self._provider_at(scene, step)), parent)[
+                0
+            ]
             for call in calls_in(view, step):
                 span, itself = self._written(scene, _call_span(scene, call, end), parent)
                 if view.call_agents(call):
                     self._delegations[scene.agent_id, call.line] = itself
                 yield span
+        for spend in turn.predictions:
+            yield self._spend(scene, spend, parent)
 
     def _other_requests(self, scene: Scene) -> Iterator[Json]:
         """Compactions and reviews, which belong to no step. Their tokens were spent all the same."""
-        for spend in scene.tree.ledger.until(scene.view.at):
-            if spend.step is None and self._selection.holds(scene.agent_id, spend.line):
-                yield self._written(scene, _spend_span(scene, spend), self._new_trace(scene, spend.line))[0]
+        for spend in scene.tree.ledger.stepless.until(scene.view.at):
+            if not spend.usage.prediction and self._selection.holds(scene.agent_id, spend.line):
+                yield self._spend(scene, spend, self._new_trace(scene, spend.line))
+
+    def _spend(self, scene: Scene, spend: Spend, parent: _Parent) -> Json:
+        return self._written(scene, _spend_span(scene, spend, self._provider(spend.alias)), parent)[0]
+
+    def _provider(self, alias: str) -> str:
+        provider = self._providers.get(alias, "unknown")
+        return _PROVIDER_NAMES.get(provider, provider)
+
+    def _provider_at(self, scene: Scene, node: Turn | Step) -> str:
+        spend = node.spend if isinstance(node, Step) else None
+        return self._provider(spend.alias if spend else scene.tree.settings.at(node.line).model)
 
     def _caller(self, scene: Scene, turn: Turn) -> _Parent | None:
         asker = asker_of(scene, turn.line)
@@ -106,6 +159,7 @@ class _Traces:
         place = (scene.agent_id, span.operation, span.line, getattr(span.line, "index", 0))
         span_id = self._id(8, *place, span.attributes.get("gen_ai.tool.call.id"))
         start = span.start or self._session.state.created_at or 1  # imported journals have no times
+        is_inherited = span.line < scene.tree.forked_line.now
         shared = {
             "gen_ai.operation.name": span.operation,
             "gen_ai.conversation.id": self._session.id,
@@ -114,7 +168,11 @@ class _Traces:
             "kimi_vis.state": span.state,
             "kimi_vis.line": int(span.line),
             "kimi_vis.undone": is_undone(self._selection.main, scene.agent_id, span.line) or None,
-            "kimi_vis.inherited": span.line < scene.tree.forked_line.now or None,
+            "kimi_vis.inherited": is_inherited or None,
+        }
+        # Inherited tokens are counted in the export of the session that spent them.
+        own = {
+            key: value for key, value in span.attributes.items() if not (is_inherited and ".usage." in key)
         }
         status = {"code": _OK} if span.state in _SUCCESSES else {}
         written = present(
@@ -125,20 +183,20 @@ class _Traces:
             kind=_CLIENT if span.operation == "chat" else _INTERNAL,
             startTimeUnixNano=_nanoseconds(start),
             endTimeUnixNano=_nanoseconds(max(start, span.end)),
-            attributes=_attributes(shared | span.attributes),
+            attributes=_attributes(shared | own),
             status={"code": _ERROR, "message": span.error} if span.state in _FAILURES else status,
         )
         return written, _Parent(parent.trace_id, span_id)
 
 
-def _turn_span(scene: Scene, turn: Turn) -> _Span:
+def _turn_span(scene: Scene, turn: Turn, provider: str) -> _Span:
     view, last = scene.view, scene.view.last_step(turn)
     name = scene.session.state.agents[scene.agent_id].profile or scene.agent_id
     lines = [turn.input_line, *(steer.line for steer in turn.steers if view.has(steer.line))]
     prompts = (text_of(scene.bodies.input(line).content) for line in lines if line)
     answer = [part for part in _reply_parts(scene, last) if part["type"] == "text"] if last else []
     attributes = {
-        "gen_ai.provider.name": _provider(scene, last) if last else None,
+        "gen_ai.provider.name": provider,
         "gen_ai.agent.id": scene.agent_id,
         "gen_ai.agent.name": name,
         "gen_ai.input.messages": _json([{"role": "user", "parts": [_text(text)]} for text in prompts]),
@@ -151,14 +209,14 @@ def _turn_span(scene: Scene, turn: Turn) -> _Span:
     )
 
 
-def _chat_span(scene: Scene, step: Step, end: int) -> _Span:
+def _chat_span(scene: Scene, step: Step, end: int, provider: str) -> _Span:
     view, calls = scene.view, calls_in(scene.view, step)
     model, parts = view.step_model(step), _reply_parts(scene, step)
     for call in calls:
         arguments = scene.bodies.request(call, view.at).arguments
         parts.append({"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments})
     attributes = {
-        "gen_ai.provider.name": _provider(scene, step),
+        "gen_ai.provider.name": provider,
         "gen_ai.request.model": model or None,
         "gen_ai.response.finish_reasons": [_finish_reason(step)] if view.has(step.end_line) else None,
         "gen_ai.output.messages": _reply(parts, step) if parts else None,
@@ -185,16 +243,16 @@ def _call_span(scene: Scene, call: Call, step_end: int) -> _Span:
     return _Span("execute_tool", call.name, call.line, start, end, state, error, attributes)
 
 
-def _spend_span(scene: Scene, spend: Spend) -> _Span:
-    time, attributes = scene.bodies.time_at(spend.line), {"gen_ai.request.model": spend.model}
-    return _Span(
-        "chat", spend.model, spend.line, time, time, "completed", "", attributes | _usage(spend.usage)
-    )
-
-
-def _provider(scene: Scene, step: Step) -> str | None:
-    ended = scene.bodies.event(step.end_line).get("provider")
-    return as_text(ended or scene.bodies.record(step.request_line).get("provider")) or None
+def _spend_span(scene: Scene, spend: Spend, provider: str) -> _Span:
+    time, is_prediction = scene.bodies.time_at(spend.line), bool(spend.usage.prediction)
+    attributes = {
+        "gen_ai.provider.name": provider,
+        "gen_ai.request.model": spend.model,
+        "kimi_vis.request": "prompt_prediction" if is_prediction else "compaction_or_review",
+        **_usage(spend.usage),
+    }
+    subject = f"{spend.model} (prompt prediction)" if is_prediction else spend.model
+    return _Span("chat", subject, spend.line, time, time, "completed", "", attributes)
 
 
 def _usage(usage: Usage | None) -> Json:
@@ -205,7 +263,7 @@ def _usage(usage: Usage | None) -> Json:
         return totals | {"kimi_vis.estimated": True}
     return totals | {
         "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
-        "gen_ai.usage.cache_creation.input_tokens": usage.cache_creation,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_creation,
     }
 
 
