@@ -139,22 +139,28 @@ def _check(marker: Json) -> Presence:
     pid = marker.get("pid")
     if type(pid) is not int or not 0 < pid <= _MAX_PID:
         return Presence.NO_MARKER
-    if as_text(marker.get("hostname")) != socket.gethostname():
-        return Presence.UNCHECKABLE
-    return _check_process(pid, as_time(marker.get("startedAt")))
+    is_this_host = as_text(marker.get("hostname")) == socket.gethostname()
+    return _check_process(pid, as_time(marker.get("startedAt")), is_this_host=is_this_host)
 
 
-def _check_process(pid: int, started_at: int) -> Presence:
+def _check_process(pid: int, started_at: int, *, is_this_host: bool) -> Presence:
+    """A machine can change its name. So under another name, a process with that pid and start still counts.
+
+    If there is no such process, the marker may be from another machine, and nothing is known.
+    """
     import psutil
 
+    not_found = Presence.STOPPED if is_this_host else Presence.UNCHECKABLE
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
-            return Presence.STOPPED
+            return not_found
         began = max(psutil.boot_time(), process.create_time()) * 1000
     except psutil.NoSuchProcess:
-        return Presence.STOPPED
+        return not_found
     except (psutil.Error, OSError):
         return Presence.UNCHECKABLE
+    if not is_this_host:
+        return Presence.RUNNING if abs(began - started_at) <= _START_SLACK_MS else not_found
     pid_was_reused = started_at and began > started_at + _START_SLACK_MS
     return Presence.STOPPED if pid_was_reused else Presence.RUNNING

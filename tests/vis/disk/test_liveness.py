@@ -15,7 +15,8 @@ from vis.disk.locate import session_at
 STARTED = int(psutil.Process().create_time() * 1000)
 LIVE = {"pid": os.getpid(), "hostname": socket.gethostname(), "startedAt": STARTED}
 DEAD = LIVE | {"pid": 2**31 - 2}
-REMOTE = LIVE | {"hostname": "elsewhere.invalid"}
+RENAMED = LIVE | {"hostname": "elsewhere.invalid"}
+REMOTE = RENAMED | {"startedAt": STARTED + 60_000}
 NOW = 1_800_000_000_000
 
 
@@ -36,6 +37,11 @@ def presence_of(home: Path, markers: list[object]) -> Presence:
         ([DEAD], Presence.STOPPED),
         ([LIVE | {"startedAt": STARTED - 60_000}], Presence.STOPPED),
         ([DEAD, REMOTE], Presence.UNCHECKABLE),
+        ([RENAMED], Presence.RUNNING),
+        ([RENAMED | {"startedAt": STARTED + 400}], Presence.RUNNING),
+        ([RENAMED | {"startedAt": STARTED - 60_000}], Presence.UNCHECKABLE),
+        ([RENAMED | {"startedAt": None}], Presence.UNCHECKABLE),
+        ([RENAMED | {"pid": DEAD["pid"]}], Presence.UNCHECKABLE),
     ],
 )
 def test_presence_files(tmp_path: Path, markers: list[object], expected: Presence) -> None:
@@ -46,6 +52,13 @@ def test_the_lock_in_the_home_counts(tmp_path: Path) -> None:
     (tmp_path / "locks/sessions").mkdir(parents=True)
     (tmp_path / "locks/sessions/s.lock").write_text(json.dumps(LIVE))
     assert presence_of(tmp_path, [DEAD]) is Presence.RUNNING
+
+
+def test_the_files_of_a_takeover_do_not_count(tmp_path: Path) -> None:
+    (tmp_path / "locks/sessions").mkdir(parents=True)
+    for name in ("s.lock.handoff", "s.takeover.req.1.json", "s.takeover.reply.1.json"):
+        (tmp_path / "locks/sessions" / name).write_text(json.dumps(LIVE))
+    assert presence_of(tmp_path, [DEAD]) is Presence.STOPPED
 
 
 def test_a_zombie_is_stopped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

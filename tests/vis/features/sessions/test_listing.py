@@ -1,5 +1,7 @@
+import json
 import os
 
+import psutil
 import pytest
 
 from tests.homes import MINUTE, add, ask, list_sessions, running, three_sessions
@@ -48,10 +50,21 @@ ENDINGS = {
     "asking": lambda main: main.ask_approval("Bash", {"command": "ls"}),
     "done": lambda main: (main.reply("Done."), main.end_turn()),
     "failed": lambda main: main.end_turn("failed", "Invalid API key"),
+    "blocked": lambda main: (main.reply("No."), main.end_step(), main.end_turn("blocked")),
+    "a blocked prompt": lambda main: (main.end_turn(), main.blocked_prompt("Deploy", "Not today")),
     "cancelled": lambda main: main.cancel(),
     "failed, then undone": lambda main: (main.end_turn("failed", "Invalid API key"), main.undo()),
 }
-PROCESSES = {"alive": lambda built: built.presence(), "dead": lambda built: built.presence(started_at=1)}
+RENAMED = {
+    "pid": os.getpid(),
+    "hostname": "old-name",
+    "startedAt": int(psutil.Process().create_time() * 1000),
+}
+PROCESSES = {
+    "alive": lambda built: built.presence(),
+    "dead": lambda built: built.presence(started_at=1),
+    "renamed": lambda built: built.file("presence/1.json", json.dumps(RENAMED)),
+}
 
 
 @pytest.mark.parametrize(
@@ -63,6 +76,9 @@ PROCESSES = {"alive": lambda built: built.presence(), "dead": lambda built: buil
         (4, "alive", 60, "failed", "failed"),
         (4, "dead", 1, "asking", "stopped"),
         (4, "dead", 1, "failed", "failed"),
+        (4, "dead", 1, "blocked", "failed"),
+        (4, "dead", 1, "a blocked prompt", "closed"),
+        (4, "renamed", 60, "asking", "needs_you"),
         (4, "dead", 1, "cancelled", "closed"),
         (4, None, 1, "done", "closed"),
         (4, None, 1, "failed, then undone", "closed"),
