@@ -20,7 +20,7 @@ from vis.widgets.row_list import RowList
 ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
 PAUSE_SECONDS = 0.5
 """A key that comes this long after the last one answers what is on the screen, and is no part of a burst."""
-_WAYS_OUT = ("q", "escape", "ctrl+c", "ctrl+q", "ctrl+z")
+_WAYS_OUT = ("q", "escape", "ctrl+c", "ctrl+z")
 _MOVES = ("j", "k", "up", "down")
 _POLL_SECONDS = 0.005
 
@@ -47,6 +47,10 @@ class Typeahead:
         return not self._held
 
     async def take(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key == "ctrl+q":
+            self._held.clear()  # it waits for no key, and none of them may open the pager first
+            self._app.exit()
+            return
         if event.time < self._dropped_until:
             return
         if isinstance(event, events.Key):

@@ -175,6 +175,9 @@ class Reader(LineScroller):
 
     def _telling_line(self, paragraph: Spot) -> Spot:
         """A paragraph's first line with a search hit, or else with any text."""
+        if not (nearest := next(self._walk(paragraph, 1), ())):
+            return paragraph
+        paragraph = nearest[:2]  # the one that was asked for need not exist
         for index, chunk in enumerate(self._below(paragraph) if (pattern := self.pattern) else ()):
             if pattern and pattern.search(chunk.text, chunk.start, chunk.stop):
                 hits = (

@@ -86,3 +86,21 @@ async def test_q_after_a_pause_does_not_wait_behind_other_keys(loading, monkeypa
         monkeypatch.setattr(typeahead, "PAUSE_SECONDS", 0)
         app.send("q")
         await app.until(lambda: kimi_vis.return_code == 0)
+
+
+async def test_ctrl_q_waits_for_no_key_and_none_opens_the_pager(loading, monkeypatch):
+    kimi_vis, _ = loading
+    monkeypatch.setattr(typeahead, "PAUSE_SECONDS", 60)
+    async with kimi_vis.run_test() as pilot:
+        app = Driver(pilot)
+        await app.until(lambda: getattr(app.screen, "is_painted", False))
+        app.send("g", "o", "ctrl+q")
+        await app.until(lambda: kimi_vis.return_code == 0)
+        assert kimi_vis.typeahead.is_empty
+
+
+async def test_ctrl_q_is_not_dropped_with_the_keys_that_were_meant_for_the_pager(built):
+    async with drive(built.save()) as app:
+        app.send("ctrl+q")
+        app.app.typeahead.drop()
+        await app.until(lambda: app.app.return_code == 0)

@@ -143,3 +143,13 @@ def test_show_prints_it_and_full_unfolds_it(story):
     assert "┃ prompt 3\n┃ its second line\n\n  ▸ read file3.py, ran pytest ✗\n\n  **Reply** 3\n" in text
     assert "the needle broke" in run("show", story.directory, "--conversation", "--full").stdout
     assert run("show", story.directory, "--conversation", "--json").exit_code == 2
+
+
+@pytest.mark.parametrize("starts_with_skill", [False, True])
+async def test_a_search_hit_before_any_turn_can_be_read_as_a_conversation(built, starts_with_skill):
+    built.main.reminder("The needle")
+    if starts_with_skill:  # its marker is the first item, and has no paragraph
+        built.main.prompt("Notes", origin={"kind": "skill_activation", "trigger": "user-slash"})
+    async with drive(built.save()) as app:
+        await app.press("slash", *"needle", "enter", "1", "v", "j", "G", "n")
+        assert "conversation" in app.text
