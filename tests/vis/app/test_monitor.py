@@ -1,14 +1,18 @@
 import os
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
-from tests.homes import add, ask, running, three_sessions
+from tests.homes import add, ask, list_sessions, running, three_sessions
 from tests.support import DEMO_NOW, Driver, demo_directory, drive
 from vis.app.app import KimiVis
 from vis.app.session_screen import SessionScreen
+from vis.disk.summaries import HomeScan
 from vis.features.sessions import board, home_index
+from vis.features.sessions.cards import Card
+from vis.features.sessions.tallies import Tallies
 from vis.kit.panel import Position
 
 
@@ -246,3 +250,23 @@ async def test_enter_on_a_hit_in_any_session_opens_its_place(home, three):
         assert app.screen.session.id == "session_cccc"
         await app.press("s", "slash")
         assert "1 hit in 1 session" in app.text
+
+
+async def test_the_longest_wait_is_on_top(home):
+    for name, waited in (("aaaa", 20_000), ("bbbb", 90_000), ("cccc", 50_000)):
+        built = running(home, name, f"Task {name}")
+        built.main.wait(DEMO_NOW - waited - built.main.now)
+        ask(built)
+    async with drive(home=home) as app:
+        assert order(app) == ["bbbb", "cccc", "aaaa"]
+
+
+def test_a_session_has_no_figures_until_it_has_been_counted(home, three, monkeypatch):
+    [summary, *_] = list_sessions(home, DEMO_NOW)
+    card = Card(HomeScan(home).entries[0], summary)
+    tallies, meanwhile = Tallies(SimpleNamespace(followed={}), lambda: DEMO_NOW), []
+    load = tallies.load
+    monkeypatch.setattr(tallies, "load", lambda card: meanwhile.append(tallies.of(card)) or load(card))
+    tallies.count([card], 1)
+    assert meanwhile == [None]
+    assert tallies.of(card).turns == 1

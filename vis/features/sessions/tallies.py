@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 class Tally(NamedTuple):
-    outcome: str = ""
+    outcome: str
     """The state of the last turn."""
-    turns: int = 0
-    tokens: Usage = Usage()
-    problems: Mapping[str, int] = {}
+    turns: int
+    tokens: Usage
+    problems: Mapping[str, int]
 
 
 class Tallies:
@@ -30,12 +30,13 @@ class Tallies:
 
     def __init__(self, board: Board, clock: Callable[[], int]) -> None:
         self._board, self._clock = board, clock
-        self._known: dict[str, tuple[object, Tally]] = {}
+        self._known: dict[str, tuple[object, Tally | None]] = {}
         self._counters: dict[Session, SessionProblems] = {}
         self._loaded: tuple[Card, Session] | None = None
         self._loading = threading.Lock()
 
     def of(self, card: Card) -> Tally | None:
+        """None until the session has been counted."""
         known = self._known.get(card.entry.path)
         return known[1] if known else None
 
@@ -58,7 +59,7 @@ class Tallies:
         self._counters = {session: each for session, each in self._counters.items() if session in held}
         for card in cards:
             path, version = card.entry.path, self.version(card)
-            self._known[path] = version, self.of(card) or Tally()  # a bug in counting must not repeat
+            self._known[path] = version, self.of(card)  # a bug in counting must not repeat
             session = followed[path].session if path in followed else self.load(card)
             counter = self._counters.get(session) or SessionProblems(session)
             if session in held:
