@@ -1,6 +1,8 @@
 """Long silences between one turn and the next."""
 
 from transcript.history.nodes import Item, Marker, Turn
+from transcript.history.outline import place_line
+from transcript.history.undos import undone_by
 from transcript.history.view import View
 from vis.entries.base import MarkerRenderer, renderers
 from vis.render import figures
@@ -11,18 +13,29 @@ LONG_PAUSE_MS = 15 * 60_000
 
 
 class Pause(Marker):
-    """It has the line and the time of the turn that ended it. Its label is its length."""
+    """It has the line of the item after it, and the time at which it ended. Its label is its length."""
 
 
 def pause_before(view: View, item: Item) -> list[Pause]:
+    """The pause before a turn. An undo stands for the turns that it removed, so it gets their pauses."""
+    if isinstance(item, Turn):
+        turns = [item]
+    else:
+        turns = undone_by(view.tree, item.branch) if isinstance(item, Marker) and item.branch else []
+    pauses = [(length, turn.time) for turn in turns if (length := _idle_before(view, turn)) >= LONG_PAUSE_MS]
+    if not pauses:
+        return []
+    label = figures.elapsed(sum(length for length, _ in pauses))
+    if len(pauses) > 1:
+        label += f" in {len(pauses)} parts"
+    return [Pause(place_line(item), pauses[-1][1], f"pause-{item.line}", "pause", label, "info")]
+
+
+def _idle_before(view: View, turn: Turn) -> int:
     """Counted from the turn before it in the journal, undone or not: time spent on that was no pause."""
-    if not isinstance(item, Turn) or not (before := view.tree.turns.latest(item.shown_line - 1)):
-        return []
-    ended = view.turn_end_time(before) if item.time - before.time >= LONG_PAUSE_MS else 0
-    if not ended or item.time - ended < LONG_PAUSE_MS:
-        return []
-    length = figures.elapsed(item.time - ended)
-    return [Pause(item.shown_line, item.time, f"pause-{item.line}", "pause", length, "info")]
+    before = view.tree.turns.latest(turn.shown_line - 1)
+    ended = view.turn_end_time(before) if before and turn.time - before.time >= LONG_PAUSE_MS else 0
+    return turn.time - ended if ended else 0
 
 
 @renderers.markers.register("pause")

@@ -85,3 +85,25 @@ def test_time_spent_on_an_undone_turn_is_no_pause(built):
 )
 def test_a_command_goes_by_its_program(command, program):
     assert program_of(command) == program
+
+
+@pytest.mark.parametrize(("undone", "words"), [(1, "pause of 12h00m,"), (2, "in 2 parts")])
+def test_a_pause_before_an_undone_turn_stands_before_the_undo(built, undone, words):
+    built.main.turn("first")
+    for _ in range(undone):
+        built.main.wait(12 * 3_600_000)
+        built.main.turn("regretted")
+    built.main.undo(undone)
+    built.main.turn("next")
+    [pause] = [each for each in told(built) if "pause" in each]
+    assert words in pause
+    assert told(built)[told(built).index(pause) + 1].startswith("↶ undo")
+
+
+def test_a_rejected_call_is_not_folded_into_a_run(built):
+    main = built.main
+    main.prompt("clean up")
+    main.tool("Read", {"path": "a.py"}, "1\tx")
+    main.resolve(main.ask_approval("Bash", {"command": "rm -r build"}), "rejected", "Keep it")
+    main.tool("Read", {"path": "b.py"}, "1\tx")
+    assert told(built)[1:4] == ["read a.py", "✗ Bash rm -r build", "read b.py"]
