@@ -81,12 +81,12 @@ def _print_text(scene: Scene, problems: list[Problem]) -> None:
 
     groups, width = grouped(scene, problems), terminal_width()
     for group in groups:
-        first = group.first
+        head = group.head
         # Advice about files must be read whole, so it is wrapped rather than cut.
-        is_advice = width and not first.undoable and len(first.message) > width - 20
+        is_advice = width and not head.undoable and len(head.message) > width - 20
         print_rows([group_row(scene, group, width, with_reason=not is_advice)])
         if is_advice:
-            print_blocks([Words([first.finding.reason])], 4)
+            print_blocks([Words([head.finding.reason])], 4)
     print_lines([[Segment(one_line(f"{tally(groups) or 'No problems'}. {_verdict(problems)}"))]])
 
 

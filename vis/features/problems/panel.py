@@ -27,8 +27,8 @@ class ProblemRow(NamedTuple):
     """One of the rows under a group that has been unfolded."""
 
     @property
-    def first(self) -> Problem:
-        return self.group.first
+    def head(self) -> Problem:
+        return self.group.head
 
 
 def place_of(problem: Problem) -> Place:
@@ -71,7 +71,7 @@ class Problems(Panel[ProblemRow]):
         rows = []
         for group in self._grouped[2]:
             rows.append(ProblemRow(group))
-            if len(group.problems) > 1 and group.first.kind in self._unfolded:
+            if len(group.problems) > 1 and group.head.kind in self._unfolded:
                 rows += [ProblemRow(Group.of(scene, [each]), is_repeat=True) for each in group.problems]
         return rows
 
@@ -86,16 +86,17 @@ class Problems(Panel[ProblemRow]):
     def draw(self, scene: Scene, row: ProblemRow, width: int) -> Row:
         drawn = group_row(scene, row.group, width)
         if row.is_repeat:
-            when = muted(figures.clock(row.first.finding.time, date=True))
-            return Row([when, reason_span(row.first)], drawn.right, indent=4)
-        fold = "  " if len(row.group.problems) == 1 else "▾ " if row.first.kind in self._unfolded else "▸ "
+            when = muted(figures.clock(row.head.finding.time, date=True))
+            return Row([when, reason_span(row.head)], drawn.right, indent=4)
+        fold = "  " if len(row.group.problems) == 1 else "▾ " if row.head.kind in self._unfolded else "▸ "
         return drawn._replace(left=[muted(fold), *drawn.left])
 
     def detail(self, scene: Scene, row: ProblemRow) -> Detail:
-        problem, finding = row.first, row.first.finding
+        problem, finding = row.head, row.head.finding
         glyph, style = SEVERITY_MARKS[problem.severity]
         remarks = [problem.code, figures.clock(finding.time, date=True)]
-        remarks += [f"the first of {len(row.group.problems):,}"] if row.group.problems[1:] else []
+        which = "first" if problem is row.group.problems[0] else "costliest"
+        remarks += [f"the {which} of {len(row.group.problems):,}"] if row.group.problems[1:] else []
         remarks += (
             [f"cost {price}{' in all' * bool(row.group.problems[1:])}"]
             if (price := row.group.price.words)
@@ -112,10 +113,10 @@ class Problems(Panel[ProblemRow]):
         return Detail(problem.title, blocks, " · ".join(filter(None, where)))
 
     def place(self, scene: Scene, row: ProblemRow) -> Place | None:
-        return place_of(row.first) if row.first.line else None
+        return place_of(row.head) if row.head.line else None
 
     def enter(self, scene: Scene, row: ProblemRow) -> Reaction:
-        return Open(backup) if (backup := row.first.finding.opens) else super().enter(scene, row)
+        return Open(backup) if (backup := row.head.finding.opens) else super().enter(scene, row)
 
     def locate(self, scene: Scene, rows: Sequence[ProblemRow]) -> int:
         """The problem on the shared line, else the worst."""
@@ -126,19 +127,19 @@ class Problems(Panel[ProblemRow]):
         return next(holders, 0)
 
     def find_again(self, scene: Scene, rows: Sequence[ProblemRow], row: ProblemRow, index: int) -> int:
-        if index < len(rows) and (rows[index].first, rows[index].is_repeat) == (row.first, row.is_repeat):
+        if index < len(rows) and (rows[index].head, rows[index].is_repeat) == (row.head, row.is_repeat):
             return index
-        code, kind = row.first.code, row.first.kind
-        alike = [i for i, each in enumerate(rows) if each.first.code == code and each.first.kind == kind]
+        code, kind = row.head.code, row.head.kind
+        alike = [i for i, each in enumerate(rows) if each.head.code == code and each.head.kind == kind]
         if row.is_repeat and alike[1:]:
-            found = bisect_left(alike, row.first.moment, lo=1, key=lambda i: rows[i].first.moment)
+            found = bisect_left(alike, row.head.moment, lo=1, key=lambda i: rows[i].head.moment)
             return alike[min(found, len(alike) - 1)]
         return alike[0] if alike else index
 
     def unfold(self, wanted: bool | None, scene: Scene, row: ProblemRow | None) -> None:
         """Unfold or fold the repeats of a row. None does whichever changes them."""
-        if row and wanted != (row.first.kind in self._unfolded):
-            self._unfolded ^= {row.first.kind}
+        if row and wanted != (row.head.kind in self._unfolded):
+            self._unfolded ^= {row.head.kind}
 
 
 def _evidence(scene: Scene, problem: Problem) -> Sequence[Block]:

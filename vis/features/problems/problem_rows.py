@@ -23,21 +23,21 @@ _FIXED_WIDTH = 40
 
 def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: bool = True) -> Row:
     """The row of a problem. The subject is cut so that the reason stays in sight."""
-    first, count = group.first, len(group.problems)
-    glyph, style = SEVERITY_MARKS[first.severity]
-    subject, reason = one_line(first.finding.subject), one_line(first.finding.reason)
-    outcome = first.finding.relief.words if first.finding.relief else ""
+    head, count = group.head, len(group.problems)
+    glyph, style = SEVERITY_MARKS[head.severity]
+    subject, reason = one_line(head.finding.subject), one_line(head.finding.reason)
+    outcome = head.finding.relief.words if head.finding.relief else ""
     is_narrow = width is not None and width < _ROOM_FOR_PRICES
     price = "" if is_narrow and group.price.weight < 1 else _price_words(group.price, width)
     taken = _FIXED_WIDTH + len(reason) + len(outcome) + len(price)
     room = max(width * 3 // 10, width - taken) if width and reason else len(subject)
-    left: list[Span] = [(f"{glyph} {first.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]
+    left: list[Span] = [(f"{glyph} {head.title}", style), (f" ×{count:,}" if count > 1 else "", "bold")]
     left.append((subject and f"  {subject if len(subject) <= room else subject[: room - 1] + '…'}", "bold"))
-    left.append(reason_span(first) if with_reason else "")
+    left.append(reason_span(head) if with_reason else "")
     undone = "" if not group.undone else "undone" if group.undone == count else f"{group.undone:,} undone"
-    where = place_words(scene, first) if group.agents == 1 else f"{group.agents:,} agents"
-    shows_line = first.line and not (where and width and width < _ROOM_FOR_LINE and first.undoable)
-    line = muted(f"line {first.line}" if shows_line else "")
+    where = place_words(scene, head) if group.agents == 1 else f"{group.agents:,} agents"
+    shows_line = head.line and not (where and width and width < _ROOM_FOR_LINE and head.undoable)
+    line = muted(f"line {head.line}" if shows_line else "")
     return Row(left, [(undone, BRANCH), (where, NAME), (outcome, GOOD), muted(price), line])
 
 
@@ -58,6 +58,6 @@ def place_words(scene: Scene, problem: Problem) -> str:
 
 def tally(groups: Sequence[Group]) -> str:
     """The counts in words, such as `1 error, 3 warnings`."""
-    severities = [group.first.severity for group in groups]
+    severities = [group.head.severity for group in groups]
     counts = ((severities.count(severity), noun) for severity, noun in _NOUNS.items())
     return ", ".join(figures.count(number, noun) for number, noun in counts if number)

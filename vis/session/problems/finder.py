@@ -94,19 +94,20 @@ class Group(NamedTuple):
     undone: int
     agents: int
     price: Price
-
-    @property
-    def first(self) -> Problem:
-        return self.problems[0]
+    head: Problem
+    """The one that stands for all: the first, or the costliest where the problem is only its cost."""
 
     @classmethod
     def of(cls, scene: Scene, problems: Sequence[Problem]) -> "Group":
         count = sum(is_undone(scene, each) for each in problems)
+        first = problems[0]
+        differs_in_cost = not first.stake and len({each.finding.reason for each in problems}) > 1
         return cls(
             problems,
             count,
             len({each.agent_id for each in problems}),
             total_price(each.finding.price for each in problems),
+            max(problems, key=lambda each: each.finding.price.weight) if differs_in_cost else first,
         )
 
 
@@ -121,9 +122,9 @@ def grouped(scene: Scene, problems: Iterable[Problem]) -> list[Group]:
 
 def _rank(group: Group) -> tuple[int, float]:
     """What is made good or undone leaves nothing broken."""
-    first = group.first
-    stands = first.severity == "warning" and group.undone < len(group.problems)
-    return SEVERITIES.index(first.severity), -(first.stake * stands + group.price.weight)
+    head = group.head
+    stands = head.severity == "warning" and group.undone < len(group.problems)
+    return SEVERITIES.index(head.severity), -(head.stake * stands + group.price.weight)
 
 
 def is_undone(scene: Scene, problem: Problem) -> bool:

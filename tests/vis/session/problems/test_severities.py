@@ -327,6 +327,15 @@ def test_a_cache_miss_is_judged_by_the_tokens_lost(built, cached, severity):
     assert (miss["severity"], miss["usage"]) == (severity, usage(100_000 - cached))
 
 
+def test_a_group_of_cache_misses_is_headed_by_its_costliest(built):
+    for cached in (70_000, 3_000, 50_000):
+        built.main.turn("hit", usage=usage(1000, 10, 99_000))
+        built.main.turn("miss", usage=usage(101_000 - cached, 10, cached))
+    [row] = [line for line in run("check", built.save()).stdout.splitlines() if "cache stopped" in line]
+    assert "×3  3,000 of 101,000 input tokens cached" in row
+    assert "t3.1" in row
+
+
 @pytest.mark.parametrize(
     ("gate", "status"),
     [("warning", 1), ("error", 0), ("loop", 0), ("loop, tool_error", 1), ("unknown_record", 1), ("lop", 2)],
