@@ -318,3 +318,20 @@ async def test_a_parent_offers_its_forks_wherever_they_work(home, tmp_path):
         assert app.text.count("its fork") == 1
         await app.press("enter")
         await app.until("first difference: only parent 7d3f1c52 has this turn")
+
+
+def test_runs_that_differ_only_in_how_a_turn_ended(home, built):
+    other = another(home)
+    for each, error in ((built, None), (other, "No key")):
+        each.main.prompt("go")
+        each.main.reply("Done.")
+        each.main.end_turn(error=error)
+    assert first_difference(built.save(), other.save()) == "outcome"
+
+
+def test_the_id_of_its_own_session_in_a_call_or_a_result_is_no_difference(home, built):
+    other = another(home)
+    for each in (built, other):
+        path = f"/logs/{each.session_id}/out.log"
+        each.main.turn("go", f"See {path}", [bash(f"ls {path}", path)])
+    assert first_difference(built.save(), other.save()) is None
