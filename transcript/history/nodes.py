@@ -220,6 +220,11 @@ class Call:
     interactions: "tuple[Interaction, ...]" = ()
     links: tuple[Link, ...] = ()
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether another coding agent made it. Its name and arguments need not mean what Kimi Code's do."""
+        return self.id.startswith("acp_")
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Interaction:
@@ -266,6 +271,18 @@ class TaskInfo(NamedTuple):
     call: Call | None = None
     resumed: int = 0
     """When a lost subagent went back to work without a new task."""
+    left_running: bool = False
+    """The session closed and let the command run on, as the user asked. Its state is `lost`."""
+
+    @property
+    def state_words(self) -> str:
+        return "left running" if self.left_running else self.state
+
+    @property
+    def went_wrong(self) -> bool:
+        """False for a task that was left running, or that was stopped to let another process take over."""
+        is_routine = self.left_running or (self.state == "killed" and self.error == "session takeover")
+        return self.state not in ("running", "completed") and not is_routine
 
     @property
     def duration(self) -> int | None:

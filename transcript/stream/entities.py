@@ -207,6 +207,7 @@ def task(view: View, node: Task) -> Entity:
         startedAt=iso_time(info.started),
         endedAt=iso_time(info.ended),
         exitCode=info.exit_code,
+        outputMayGrow=info.left_running or None,
         error=info.error or None,
         usage=info.usage.to_json() if info.usage else None,
         model=info.model or None,
@@ -246,12 +247,14 @@ def todos(view: View) -> list[Entity]:
 def prompt(view: View, node: Prompt) -> Entity:
     info = node.info.at(view.at)
     state = view.turn_state(info.turn) if info.turn and view.has(info.turn.shown_line) else "queued"
+    ending = view.happened(info.turn.ending) if info.turn else None
+    is_blocked = ending is not None and ending.reason == "blocked"
     return present(
         promptId=node.id,
-        status=info.status or _PROMPT_STATUS.get(state, state),
+        status=info.status or ("blocked" if is_blocked else _PROMPT_STATUS.get(state, state)),
         createdAt=iso_time(node.time),
         userMessageId=node.id if info.content_line else None,
-        finishedAt=iso_time(info.finished),
+        finishedAt=iso_time(info.finished or (ending.time if ending else 0)),
         steeredAt=iso_time(info.steered),
         body=Body(body_fields.prompt, (info.content_line,)) if info.content_line else None,
     )

@@ -19,6 +19,7 @@ _TOTAL = re.compile(r"(?:\(total: |^Showing matches \S+ of )(\d{1,12})", re.M)
 _OCCURRENCES = re.compile(r"Found (\d{1,12}) total")
 _COUNT = re.compile(r":(\d{1,12})$")
 _LINE_NUMBER = re.compile(r"(?:^|:)\d+(:)|(?:^|-)\d+-")
+_NUMBERED_MATCH = re.compile(r"(?:^|:)\d+:")
 _CONTEXT_OPTIONS = ("-A", "-B", "-C")
 
 
@@ -52,6 +53,10 @@ def count_matches(arguments: Json, output: str) -> MatchCount | None:
     if has_context and arguments.get("-n") is not False:
         shown = sum(_is_match(line) for line in lines)
         return MatchCount(shown, shown, complete and not paged)
+    if "No matches found" in notices or "No non-sensitive matches found" in notices:
+        lines = []  # anything else was added by a hook
+    elif mode == "content" and arguments.get("-n") is not False:
+        lines = [line for line in lines if _NUMBERED_MATCH.search(line)] or lines
     return MatchCount(len(lines), int(paged[1]) if paged else len(lines), complete, has_context)
 
 

@@ -69,6 +69,15 @@ def questions_text(request: Json) -> str:
     return " ".join(as_text(each.get("question")) for each in as_dicts(request.get("questions")))
 
 
+def is_batch_hook(origin: Json) -> bool:
+    """Whether a reminder holds the words of a `PostToolBatch` hook."""
+    return origin.get("variant") == "post_tool_batch_hook"
+
+
+def batch_hook_text(content: object) -> str:
+    return without_tags(text_of(content)).removeprefix("PostToolBatch hook additional context:").lstrip()
+
+
 def part_source(part: Json) -> str:
     """What added a part that the user did not type."""
     return as_text(as_dict(part.get("meta")).get("source"))

@@ -8,6 +8,7 @@ from transcript.values import Json, as_dict, as_dicts, as_text
 from transcript.wire.catalogue import APPROVAL, ERROR, LOOP_EVENT, MESSAGE, RECORD, REMINDER, record_type
 from transcript.wire.messages import (
     TASK_ORIGINS,
+    is_batch_hook,
     origin_of,
     parse_arguments,
     parts_of,
@@ -200,7 +201,7 @@ def _message(message: Json) -> Iterator[Text]:
 
 
 def _input(content: object, origin: Json) -> Iterator[Text]:
-    kind = _INPUT_KINDS.get(origin["kind"], "prompt")
+    kind = "hook" if is_batch_hook(origin) else _INPUT_KINDS.get(origin["kind"], "prompt")
     text = "\n".join(as_text(part.get("text")) for part in parts_of(content))
     if kind == "notification":
         yield from _with_quoted_file(kind, text)

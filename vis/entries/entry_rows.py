@@ -184,18 +184,21 @@ def call_head(row: Row) -> CallHead:
 def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None) -> Row:
     """A list may word the task's `kind` and `outcome` in its own way."""
     info = view.task_info(task)
-    mark, kind = state_mark(info.state), kind or ("agent" if info.agent_id else "task")
+    mark, kind = state_mark(info.state_words), kind or ("agent" if info.agent_id else "task")
     if recovery := recovery_of(view, task):
         mark = muted(_MADE_GOOD)
         outcome = outcome or muted(f"{recovery.words} · {info.state}")
     left: list[Span] = [mark, (f" {kind} ", NAME), info.description or task.id]
     right = [outcome] if outcome else []
-    if not outcome and info.state != "completed":
-        why = f"exit {info.exit_code}" if info.exit_code else info.error
+    if not outcome and info.left_running:
+        right.append(muted("left running when the session closed"))
+    elif not outcome and info.state != "completed":
+        exit_words = f"exit {info.exit_code}" if info.exit_code else ""
+        why = info.error or exit_words if info.state == "killed" else exit_words or info.error
         right.append((f"{info.state}: {why}" if why else info.state, mark[1]))
     if info.agent_id:
         right.append((f"→ {info.agent_id}", LIVE))
-    if info.duration is not None:
+    if info.duration is not None and not info.left_running:
         right.append(muted(f"{figures.duration(info.duration):>5}"))
     return Row(left, right)
 

@@ -7,6 +7,8 @@ from vis.session.scene import Scene
 
 
 def tool_renderer(scene: Scene, call: Call) -> ToolRenderer:
+    if call.is_foreign:
+        return tools.ForeignTool(scene, call)
     return (renderers.tools.find(call.name) or ToolRenderer)(scene, call)
 
 

@@ -6,17 +6,18 @@ from functools import cached_property
 
 from transcript.values import as_dict, as_dicts, as_list, as_text
 from transcript.wire.matches import count_matches
-from transcript.wire.messages import plan_title, questions_text
+from transcript.wire.messages import media_of, plan_title, questions_text
 from transcript.wire.subagent_results import answer_of, swarm_members
 from vis.disk.files import parse_object
 from vis.entries.base import ToolRenderer, renderers
 from vis.entries.file_changes import call_span, overwritten_blocks
 from vis.render import figures
-from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
-from vis.render.diffs import diff_lines
+from vis.render.blocks import Block, Facts, Heading, Passage, Words, note, readable
+from vis.render.diffs import diff_counts, diff_lines
 from vis.render.row import GOOD, LIVE, MUTED, Span, muted
 
 _LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
+_NUMBERED_LINES = re.compile(r"(?: *\d{1,9}\t.*\n?)*+")
 _TODO_MARKS = {"done": ("[x] ", GOOD), "in_progress": ("[>] ", LIVE)}
 
 
@@ -74,20 +75,31 @@ class SearchTool(_Builtin):
         return [muted(f"{page}{found.total:,}{'' if found.complete else '+'} {noun}")]
 
 
-@renderers.tools.register("Read")
+def _split_read(output: str) -> tuple[str, str]:
+    """The numbered lines of the file, and what Kimi Code or a hook added after them."""
+    end = found.end() if (found := _NUMBERED_LINES.match(output)) else 0
+    return output[:end], output[end:]
+
+
+@renderers.tools.register("Read", "ReadMediaFile")
 class ReadTool(_Builtin):
     def figures(self) -> list[Span]:
-        return [muted(figures.count(_line_count(self.result.text), "line"))] if self.answered else []
+        if not self.answered:
+            return []
+        if media := media_of(self.result.content):
+            return [muted(", ".join(dict.fromkeys(kind for kind, _ in media)))]
+        lines, rest = _split_read(self.result.text)
+        # Without numbers, a file's lines cannot be told from a notice or from a hook's text.
+        return [] if rest and not lines else [muted(figures.count(_line_count(lines), "line"))]
 
     def output_blocks(self, output: str) -> list[Block]:
         first = _LINE_NUMBER.match(output)
         if not first:
             return super().output_blocks(output)
-        text, tag, remark = (
-            output.rpartition("\n<system>") if output.endswith("</system>") else (output, "", "")
-        )
-        code = Passage("code", _LINE_NUMBER.sub("", text or output), self.argument("path"), int(first[1]))
-        return [Heading("result"), code, *([note(tag.strip() + remark)] if tag else [])]
+        lines, rest = _split_read(output)
+        text = _LINE_NUMBER.sub("", lines.removesuffix("\n") if rest else lines)
+        blocks: list[Block] = [Heading("result"), Passage("code", text, self.argument("path"), int(first[1]))]
+        return [*blocks, Heading("after the file's lines"), Passage("output", rest)] if rest else blocks
 
 
 class _Writing(_Builtin):
@@ -120,6 +132,28 @@ class EditTool(_Writing):
             Heading("change"),
             Passage("diff", "\n".join(lines), self.argument("path")),
         ]
+
+
+class ForeignTool(ToolRenderer):
+    """A call by another coding agent. Its arguments are that agent's own, so only its `display` is read."""
+
+    @cached_property
+    def diff(self) -> list[str]:
+        display = self.request.display
+        return diff_lines(as_text(display.get("before")), as_text(display.get("after")))
+
+    def figures(self) -> list[Span]:
+        return [("+{:,} -{:,}".format(*diff_counts(self.diff)), GOOD)] if self.diff else []
+
+    def input_blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        if command := as_text(self.request.display.get("command")):
+            blocks.append(Passage("code", command, "bash"))
+        if self.diff:
+            path = as_text(self.request.display.get("path"))
+            blocks += [Heading("change"), Passage("diff", "\n".join(self.diff), path)]
+        given = self.request.arguments or self.request.display
+        return [*blocks, Heading("as the other agent gave it"), *readable(given)]
 
 
 @renderers.tools.register("TodoList")

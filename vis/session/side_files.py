@@ -1,10 +1,10 @@
 """Files beside a journal that its records point to: task output, moved results and plans."""
 
-import re
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Marker, Task
 from transcript.values import as_text
+from transcript.wire.moved_results import MovedResult, read_moved
 from vis.disk.files import SessionFiles
 from vis.disk.locate import is_agent_id
 from vis.disk.recorded_paths import task_folders
@@ -15,9 +15,6 @@ OUTPUT_WINDOW = 32 << 10
 MAX_SHOWN_OUTPUT = 64 << 20
 _RUNNING_WINDOW = 1 << 20
 """A running task's output is read again at every update, so only its last one to two of these are shown."""
-
-_MOVED_TO = re.compile(r"^output_path: (.+?)\r?$", re.M)
-_MOVED_HEAD = 2000
 
 
 class PlanText(NamedTuple):
@@ -65,26 +62,34 @@ def _window_start(size: int, window: int) -> int:
     return max(size // window - 1, 0) * window
 
 
-def moved_result_path(files: SessionFiles, output: str) -> str | None:
-    """Where the whole of a result lies, if what the journal has is only its preview."""
-    head = output[:_MOVED_HEAD]
-    found = _MOVED_TO.search(head)
-    path = files.reroot(found[1]) if found else None
-    is_preview = "exceeded" in head.partition("\n")[0] or "/tool-results/" in (path or "")
-    return path if is_preview else None
+def find_moved_result(files: SessionFiles, output: str) -> MovedResult | None:
+    """Where a result's text was saved, with the path inside the session."""
+    moved = read_moved(output)
+    path = files.reroot(moved.path) if moved else None
+    return moved._replace(path=path) if moved and path else None
+
+
+def what_the_model_got(moved: MovedResult) -> str:
+    return "the text with its long lines cut" if moved.has_cut_lines else "a preview"
+
+
+def what_was_saved(moved: MovedResult) -> str:
+    saved = moved.saved_characters
+    return "the whole" if saved is None else f"the start ({saved:,} characters)"
 
 
 def read_moved_result(scene: Scene, output: str) -> tuple[str, str]:
-    """The whole result, and a remark if the journal has only a preview of it."""
-    if not (path := moved_result_path(scene.session.files, output)):
+    """The whole result, and a remark if the journal has only a part of it."""
+    if not (moved := find_moved_result(scene.session.files, output)):
         return output, ""
+    got, path = what_the_model_got(moved), moved.path
     try:
         whole = scene.session.files.read_text(path)
     except OSError as error:
-        return output, f"This is the preview: {path} is {error.strerror}."
+        return output, f"This is only {got}: {path} is {error.strerror}."
     if whole is None:
-        return output, f"This is the preview: {path} is missing."
-    return whole, f"Shown whole from {path}. The model got only a preview."
+        return output, f"This is only {got}: {path} is missing."
+    return whole, f"This is {what_was_saved(moved)}, from {path}. The model got only {got}."
 
 
 def read_plan(scene: Scene, revision: Marker, review: Call | None) -> PlanText:

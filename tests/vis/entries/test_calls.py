@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.homes import ask, running
+from tests.printed import found, row, shown
 from tests.support import frames_of, open_session, rebuild, run, run_json, turns_of
 from transcript.history.outline import entry_at, record_lines
 from transcript.wire.failures import read_failure
@@ -11,20 +12,6 @@ from vis.entries.entry_details import entry_detail
 from vis.render.blocks import blocks_text
 
 CWD = "/work/shop"
-
-
-def shown(built, *options):
-    result = run("show", built.save(), *options)
-    assert result.exit_code == 0, result.exception
-    return result.stdout
-
-
-def found(built, code):
-    return [each for each in run_json("check", built.save()) if each["code"] == code]
-
-
-def row(built, text):
-    return next(line for line in shown(built).splitlines() if text in line)
 
 
 def test_the_option_that_was_chosen_is_marked(built):

@@ -23,6 +23,11 @@ def subject_of(arguments: Json) -> str:
     return next((arguments[key] for key in _SUBJECTS if type(arguments.get(key)) is str), "")
 
 
+def _foreign_subject(arguments: Json, display: Json) -> str:
+    """Another agent names its arguments as it likes, but Kimi Code puts the command or path in `display`."""
+    return subject_of(display) or subject_of(arguments) or as_text(display.get("summary"))
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class _Open:
     """A call that has no result yet. Providers reuse ids, so it may hide an `earlier` one."""
@@ -84,12 +89,15 @@ class CallFold:
             entry = self._open[call_id] = _Open(call, entry)
         entry.uuid = source.get("uuid")
         arguments = as_dict(args)
-        if "argsRaw" in source or self._tree.generation.now == 4:
+        is_foreign = call.is_foreign
+        if not is_foreign and ("argsRaw" in source or self._tree.generation.now == 4):
             display = as_dict(source.get("display"))
             if changed := self.rewrites.of(name, arguments, display):
                 call.rewritten = changed
                 arguments = arguments | {each: displayed(name, each, display) for each in changed}
         label = arguments.get(_SUBJECT_BY_TOOL.get(name, ""))
+        if is_foreign:
+            label = _foreign_subject(arguments, as_dict(source.get("display")))
         call.label = (label if type(label) is str else subject_of(arguments))[:LABEL_LENGTH]
         if name == "Bash" and "description" in arguments:  # the model words it anew for the same command
             call.signature = hash(dump_json(arguments | {"description": ""}))

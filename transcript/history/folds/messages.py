@@ -14,8 +14,10 @@ from transcript.wire.messages import (
     LABEL_LENGTH,
     SKILL_ORIGINS,
     TASK_ORIGINS,
+    batch_hook_text,
     input_label,
     is_anchor,
+    is_batch_hook,
     media_of,
     origin_of,
     parse_arguments,
@@ -88,6 +90,8 @@ class MessageFold:
             self._tree.report_field(line, "a message", "content" if type(role) is str else "role")
         if origin["kind"] == "injection":
             self._tree.injections.add(line, as_text(origin.get("ownerPromptId")))
+            if is_batch_hook(origin) and not self._is_inherited():
+                self._tree.mark(line, time, "hook", batch_hook_text(message.get("content"))[:LABEL_LENGTH])
         elif self._is_inherited():
             return
         elif origin["kind"] == "compaction_summary":

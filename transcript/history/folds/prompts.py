@@ -20,6 +20,13 @@ class PromptFold:
         status = reason if reason in ("failed", "blocked") else "completed"
         self._change(as_text(record.get("promptId")), line, time, status=status, finished=time)
 
+    def refused(self, record: Json, line: int, time: int) -> None:
+        """A `turn.ended` that names prompts. From 2.13 on, nothing else records their end."""
+        reason = as_text(record.get("reason"))
+        status = reason if reason in ("completed", "failed", "blocked") else "aborted"
+        for prompt_id in filter(None, map(as_text, as_list(record.get("promptIds")))):
+            self._change(prompt_id, line, time, status=status, finished=time)
+
     def aborted(self, record: Json, line: int, time: int) -> None:
         self._change(as_text(record.get("promptId")), line, time, status="aborted", finished=time)
 

@@ -46,6 +46,7 @@ def read_task_info(info: Json) -> dict[str, Any]:
         "ended": as_time(get("endedAt", "ended_at")) or None,
         "exit_code": as_int(get("exitCode", "exit_code")),
         "error": as_text(get("stopReason", "stop_reason")) if state != "completed" else "",
+        "left_running": True if state == "lost" and info.get("outputMayGrow") is True else None,
         "model": as_text(info.get("model")),
         "thinking_effort": as_text(info.get("thinkingEffort")),
     }

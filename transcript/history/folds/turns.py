@@ -85,7 +85,8 @@ class TurnFold:
         error = error_text(record.get("error"))
         if engine_id is not None:
             self._take_number(engine_id)
-        rejected = "promptIds" in record
+        if rejected := "promptIds" in record:
+            self._prompts.refused(record, line, time)
         if turn := self.overtaken(record):
             self.revise(turn, line)
         else:
@@ -96,6 +97,7 @@ class TurnFold:
             if not reason:
                 self._tree.report_field(line, "turn.ended", "reason")
         elif rejected:
+            self._continued = self._continued and record.get("continuation") == "turn"
             name = "hook" if reason == "blocked" else "notice"
             self._tree.mark(line, time, name, f"prompt {reason}: {error}", "warning").refusal = error
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from transcript.values import Json, as_dict, as_text
 from transcript.wire.texts import PLAN, RESULT, TASK_OUTPUT, result_of
 from vis.disk.files import SessionFiles
-from vis.session.side_files import moved_result_path, output_paths
+from vis.session.side_files import find_moved_result, output_paths
 
 CLUES = (b'"task.', b"task_id: ", b"output_path: ", b'"plan')
 """A line without any of these mentions no file."""
 
 _NAMED_TASK = re.compile(r"^task_id: (\S+)", re.M)
 _RESULT_HEAD = 2000
+_MOVED_RESULT = re.compile(r"/tool-results/|/tasks/[^/]+-result-[^/]{8}/output\.log\Z")
 
 
 class Mention(NamedTuple):
@@ -32,14 +33,16 @@ def mentions(files: SessionFiles, agent_id: str, record: Json) -> Iterator[Menti
         path = files.reroot(as_text(record.get("path"))) or f"{agent}/{as_text(record.get('key'))}"
         yield Mention(path, PLAN, True)
     elif output := result_of(record):
-        if moved := moved_result_path(files, output):
-            yield Mention(moved, RESULT, False)
+        if moved := find_moved_result(files, output):
+            yield Mention(moved.path, RESULT, False)
         elif task := _NAMED_TASK.search(output, 0, _RESULT_HEAD):
             yield from _outputs(agent_id, task[1], is_copy=False)
 
 
 def kind_of_file(path: str) -> str:
-    return TASK_OUTPUT if path.endswith("/output.log") else RESULT if "/tool-results/" in path else PLAN
+    if _MOVED_RESULT.search(path):
+        return RESULT
+    return TASK_OUTPUT if path.endswith("/output.log") else PLAN
 
 
 def _outputs(agent_id: str, task_id: str, *, is_copy: bool) -> Iterator[Mention]:

@@ -69,7 +69,7 @@ def _job_rows(owner: Scene) -> Iterator[TaskRow]:
 
 def _task_rows(owner: Scene) -> Iterator[TaskRow]:
     if tasks := owner.view.tasks:
-        states = Counter(owner.view.task_info(task).state for task in tasks)
+        states = Counter(owner.view.task_info(task).state_words for task in tasks)
         ordered = sorted(states, key=lambda state: (state != "running", state == "completed", state))
         summary = [(f"{states[state]:,} {state}", state_mark(state)[1]) for state in ordered]
         section = Section(f"Tasks of {owner.agent_id}", summary)

@@ -47,6 +47,8 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
     blocks: list[Block] = []
     if is_undone(scene, scene.agent_id, task.line):
         about.append(note("The turn that started it was undone, which does not stop a task.", BRANCH))
+    if info.left_running:
+        blocks.append(note("The session left this command running, so its output may still grow."))
     asked = scene.view.call_interactions(info.call) if info.call and info.kind == "question" else []
     for each in asked:
         blocks += [Heading(each.kind), note(each.label, ""), Words([answer_span(scene.view, each)])]

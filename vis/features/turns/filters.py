@@ -22,7 +22,7 @@ def _went_wrong(view: View, entry: Entry) -> bool:
     if isinstance(entry, Step):
         return view.step_state(entry) == "failed"
     if isinstance(entry, TaskRef):
-        return view.task_info(entry.task).state not in ("running", "completed")
+        return view.task_info(entry.task).went_wrong
     return isinstance(entry, Attempt) or (isinstance(entry, Marker) and entry.name == "damage")
 
 

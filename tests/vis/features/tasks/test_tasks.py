@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tests.support import demo_directory, drive, open_session
+from tests.support import demo_directory, drive, open_session, run, run_json
 from vis.demo.builder.session import START, SessionBuilder
+from vis.features.catalogue import PANELS
 from vis.features.tasks.panel import Tasks
 from vis.render.blocks import blocks_text
 from vis.render.row import row_text
@@ -197,3 +198,48 @@ def test_a_long_output_is_shown_whole_only_once_its_task_has_ended(built):
     built.main.end_task(task)
     (detail,) = (text for row, text in shown(built.save()).items() if "make" in row)
     assert "first line" in detail
+
+
+def ended_task(built, status, **info):
+    built.main.prompt("go")
+    task = built.main.start_task("npm run dev", "Serve")
+    built.main.end_turn()
+    built.main.wait(3_600_000)
+    built.main.end_task(task, status, **info)
+    built.save()
+    return [(each["code"], each["severity"]) for each in run_json("check", built.directory)]
+
+
+async def test_a_command_that_was_left_running_on_purpose_is_no_warning(built):
+    problems = ended_task(built, "lost", outputMayGrow=True, stopReason="Left running (pid 4242).")
+    assert problems == [("task_left_running", "info")]
+    assert "Serve  left running when the session closed" in run("show", built.directory).stdout
+    [task] = run_json("show", built.directory)["tasks"]
+    assert (task["state"], task["outputMayGrow"]) == ("lost", True)
+    async with drive(built.directory) as app:
+        await app.press(PANELS["Tasks"].key)
+        assert "1 left running" in app.text
+        assert "output may still grow" in app.text
+
+
+def test_any_other_lost_command_is_a_warning(built):
+    assert ended_task(built, "lost") == [("task_lost", "warning")]
+
+
+@pytest.mark.parametrize(("reason", "went_wrong"), [("session takeover", False), ("Too slow", True)])
+def test_a_killed_task_says_why_and_a_takeover_is_no_error(built, reason, went_wrong):
+    assert ended_task(built, "killed", stopReason=reason, exitCode=-1) == [("task_killed", "info")]
+    assert f"killed: {reason}" in run("show", built.directory).stdout
+    view = open_session(built.directory).present("main").view
+    assert view.task_info(view.tasks[0]).went_wrong is went_wrong
+
+
+def test_the_text_of_a_stopped_subagent_is_shown_as_partial_and_not_as_its_answer(built):
+    built.main.prompt("go")
+    child = built.main.spawn("agent-0", "Profile", background=True)
+    built.main.task_output(child.task, "[partial output] It did not finish.\n\nImports look fine")
+    built.main.end_task(child.task, "killed", stopReason="Too slow")
+    [task] = run_json("show", built.save())["tasks"]
+    assert task["outputTail"].startswith("[partial output]")
+    assert "resultSummary" not in task
+    assert "[partial output] It did not finish." in run("show", built.directory, "--full").stdout

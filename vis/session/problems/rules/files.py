@@ -14,7 +14,7 @@ from vis.disk.state import STATE_FILES
 from vis.session.problems.model import Finding, Findings, Rule
 from vis.session.problems.rules.cuts import Backup, ResumeCut
 from vis.session.scene import Scene
-from vis.session.side_files import moved_result_path, read_plan
+from vis.session.side_files import find_moved_result, read_plan, what_the_model_got, what_was_saved
 
 _LOST_RECORDS = 100
 
@@ -87,6 +87,7 @@ def missing_plan(scene: Scene, marker: Marker) -> Findings:
 
 def moved_result(scene: Scene, line: int) -> Findings:
     files, call = scene.session.files, call_on_line(scene.view, line)
-    if call and (path := moved_result_path(files, scene.bodies.result(line).text)):
-        whole = "the whole is in" if files.stat(path) else "the whole was in the missing"
-        yield Finding(line, 0, call_name(call), f"it got a preview; {whole} {path}")
+    if call and (moved := find_moved_result(files, scene.bodies.result(line).text)):
+        where = "is in" if files.stat(moved.path) else "was in the missing"
+        reason = f"it got {what_the_model_got(moved)}; {what_was_saved(moved)} {where} {moved.path}"
+        yield Finding(line, 0, call_name(call), reason)

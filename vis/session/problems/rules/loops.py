@@ -5,6 +5,8 @@ from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
+from transcript.values import as_text
+from transcript.wire.messages import media_of
 from vis.session.problems.model import Finding, Findings, without_numbers
 from vis.session.problems.prices import price_of, total_price
 from vis.session.scene import Scene
@@ -102,8 +104,10 @@ def _outcome(scene: Scene, call: Call) -> str | bool:
 
 def result_of(scene: Scene, call: Call) -> str:
     """Without the remark that the engine adds to a repeated call, and without a command's timings."""
-    text = scene.bodies.result(call.result_line).text.partition("<system")[0].strip()
-    return untimed(text) if call.name == "Bash" else text
+    result = scene.bodies.result(call.result_line)
+    text = result.text.partition("<system")[0].strip()
+    urls = "".join(as_text(media.get("url")) for _, media in media_of(result.stored))
+    return untimed(text) if call.name == "Bash" else text + urls
 
 
 def untimed(text: str) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
 from vis.session.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Check, Rule, Severity
-from vis.session.problems.rules import calls, compactions, edits, loops, records, steps, turns
+from vis.session.problems.rules import calls, compactions, edits, loops, records, steps, tasks, turns
 from vis.session.problems.rules.cache_misses import CacheMisses
 from vis.session.problems.rules.idle_turns import IdleTurns
 from vis.session.problems.rules.repeats import Repeats
@@ -51,7 +51,8 @@ def journal_rules() -> tuple[Rule, ...]:
         # Each run that ended is only a suspect, until `across` has read the subagent's journal.
         warning("spent_after_end", "went on after its end", Task, ended_as(*_ENDED, subagent=True)),
         note("task_killed", "task killed", Task, ended_as("killed")),
-        warning("task_lost", "task lost", Task, ended_as("lost"), _TASK),
+        warning("task_lost", "task lost", Task, tasks.lost_task, _TASK),
+        note("task_left_running", "command left running", Task, tasks.left_running),
         warning("compaction_failed", "compaction failed", cancel, compactions.failed_compaction, _CALL),
         warning("compaction_failed", "compaction failed", View, records.logged_compaction_failure, _CALL),
         warning("compaction_cancelled", "compaction cancelled", cancel, compactions.cancelled_compaction),
