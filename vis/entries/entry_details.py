@@ -265,9 +265,9 @@ def task_detail(scene: Scene, task: Task) -> Detail:
     info = scene.view.task_info(task)
     runner = scene.peer(info.agent_id) or scene  # its own journal says what the task's model alias stands for
     facts: list[tuple[str, Span]] = [
-        ("state", state_span(info.state)),
+        ("state", state_span(info.state_words)),
         ("exit code", "" if info.exit_code is None else str(info.exit_code)),
-        ("error", (info.error, BAD)),
+        ("error", (info.error, BAD if info.went_wrong else "")),
         ("task", f"{task.id} ({info.kind}, {'background' if info.detached else 'foreground'})"),
         ("command", info.command),
         ("agent", f"{info.agent_id} {info.profile}".strip()),

@@ -16,7 +16,7 @@ from vis.disk.survey.period import Period
 from vis.disk.survey.run import Observer
 from vis.features.usage.report import BY_TIME, KEYS, Group, key_of, report
 from vis.features.usage.spending import Spending, spending_in
-from vis.features.usage.usage_rows import ESTIMATE_NOTE, UsageTable
+from vis.features.usage.usage_rows import UsageTable
 from vis.render import figures
 from vis.render.row import NAME, WARN, Row, Span, muted
 from vis.widgets.fixed_lines import Lines
@@ -165,8 +165,8 @@ class UsageScreen(Screen[None]):
         return (f" {name} ", f"bold reverse {NAME}") if name == self._by else muted(f" {name} ")
 
     def _last_rows(self, width: int) -> list[Row]:
-        note = [Row([muted(ESTIMATE_NOTE)])] if self._report.total.usage.is_estimate else []
-        return [self._table(width).total(), *note, *self._warnings()]
+        table = self._table(width)
+        return [table.total(), *table.notes(), *self._warnings()]
 
     def _warnings(self) -> list[Row]:
         if not self._troubles:

@@ -16,7 +16,7 @@ from vis.render.unmarked import unmarked
 
 T = TypeVar("T")
 
-ESTIMATE_NOTE = "~ includes tokens that the provider did not report, which Kimi Code estimated"
+_ESTIMATE_NOTE = "~ includes tokens that the provider did not report, which Kimi Code estimated"
 
 _HEADINGS = ("tokens", "sessions", "new input", "cached", "output")
 _WIDTHS = (9, 10, 11, 8, 8)
@@ -56,7 +56,7 @@ class UsageTable:
 
     def notes(self) -> list[Row]:
         usage = self._report.total.usage
-        notes = (prediction_words(usage), ESTIMATE_NOTE if usage.is_estimate else "")
+        notes = (prediction_words(usage), _ESTIMATE_NOTE if usage.is_estimate else "")
         return [Row([muted(note)]) for note in notes if note]
 
     def _row(self, label: list[Span], values: list[Span], share: float = 0) -> Row:
