@@ -19,6 +19,13 @@ def pytest_configure(config):
 
 
 @pytest.fixture
+def state_folder(tmp_path, monkeypatch):
+    """Keeps the backups of reverts out of the real home."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state"
+
+
+@pytest.fixture
 def home(tmp_path):
     return tmp_path / "home"
 

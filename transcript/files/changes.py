@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise, repeat
+from itertools import repeat
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, Event, Hashed, Journal, Moment, Use, outcome_of
+from transcript.files.events import ABSENT, Journal, Moment, Use, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import Period, may_write_unseen
+from transcript.files.period import Period
 from transcript.files.proof import Doubt, Proof, State
 from transcript.files.roster import Stretch
 from transcript.files.tally import Tally
@@ -143,6 +143,15 @@ class FileChange:
         return self._versions(Succession(self._history.memory.contents, before.data, before.exists))
 
     @once
+    def has_lines_of_others(self) -> bool:
+        """Whether the diff adds a line that none of `calls` is known to have written."""
+        own, authors = {call for _, call in self.calls}, self.blame.authors
+        old, new = (split_lines(each.data or b"") for each in self.guess)
+        changed = (each for each in line_edits(old, new) if each.kind == "changed")
+        added = (author for each in changed for author in authors[each.new_start : each.new_stop])
+        return any(each.call not in own if isinstance(each, Use) else each != "before" for each in added)
+
+    @once
     def interposed(self) -> list[Use]:
         """Writes from outside the stretch that came between its ends, and so are part of the diff."""
         own = {call for _, call in self.calls}
@@ -150,21 +159,10 @@ class FileChange:
         others = (use for use in uses if use.writes and use.outcome == "done" and use.call not in own)
         return [use for use in others if self.first.start < use.stop <= self.stop]
 
-    @once
-    def was_changed_between_turns(self) -> bool:
-        """Whether a turn found it other than the last had left it, which makes that part of the diff."""
-        events = (event for period in self._periods for event in period.events(self.path))
-        effects: list[Event] = [
-            each
-            for each in events
-            if isinstance(each, Hashed) or (each.writes and each.outcome != "failed")
-            if self.first.start <= each.start <= self.stop
-        ]
-        return any(
-            isinstance(left, Hashed) and isinstance(found, Hashed) and left.digest != found.digest
-            for left, found in pairwise(effects)
-            if left.start[0] < found.start[0]
-        )
+    @property
+    def missing_agents(self) -> list[str]:
+        """The subagents without a journal that worked in the turns that used the file."""
+        return [*dict.fromkeys(each for period in self._periods for each in period.missing_agents)]
 
     @property
     def _periods(self) -> Iterator[Period]:
@@ -225,10 +223,16 @@ class Changes:
             self._tallies = [(each, within(each, stretch)) for each, stretch in spread]
 
     @once
+    def writes(self) -> list[tuple[str, list[Made]]]:
+        """By path: every Write and Edit, whatever came of it, oldest first."""
+        return self._by_path(
+            (journal, *each) for journal, tally in self._each_tally() for each in tally.writes.items()
+        )
+
+    @once
     def files(self) -> list[FileChange]:
         """By path: each with a successful write, or whose hashes differ after one that was not."""
-        writes = ((journal, *each) for journal, tally in self._each_tally() for each in tally.writes.items())
-        found = (self._change(path, calls) for path, calls in self._by_path(writes))
+        found = (self._change(path, calls) for path, calls in self.writes)
         return [
             each for each in found if each and (each.has_calls or each.status not in ("unchanged", "unknown"))
         ]
@@ -255,17 +259,42 @@ class Changes:
         return {path: calls for path, calls in done if calls}
 
     @once
+    def unwatched_calls(self) -> list[Made]:
+        """The calls that may have changed files without saying which: Bash, MCP and unknown tools."""
+        return self._passed(
+            (journal, call) for journal, tally in self._each_tally() for call in tally.shell_calls
+        )
+
+    @property
     def shell_calls(self) -> int:
-        """How many calls may have changed files without saying which: Bash, MCP and unknown tools."""
-        roster, count = self.history.roster, 0
-        for journal, tallies in self._tallies:
-            calls = [*chain.from_iterable(tally.shell_calls for tally in tallies)]
-            delegations = (call for tally in tallies for call in tally.delegations)
-            calls += (call for call in delegations if may_write_unseen(journal, call, roster))
-            if self.until is not None:
-                calls = [call for call in calls if self.horizon.has_passed(journal, call.line, call.time)]
-            count += len(calls)
-        return count
+        """How many calls may have changed more than `files`: those, and the calls of `missing_agents`."""
+        return len(self.unwatched_calls) + len(self._calls_of_missing_agents)
+
+    @once
+    def missing_agents(self) -> list[str]:
+        """The subagents whose edits are not among `files`, as their journal is missing or unreadable."""
+        missing = self.history.roster.missing_agents
+        return [*dict.fromkeys(each for made in self._calls_of_missing_agents for each in missing(*made))]
+
+    @once
+    def files_of_missing_agents(self) -> list[str]:
+        """The files that, in some turn, only those subagents wrote to. Main's journal names them."""
+        periods = {self.history.period_of(*made) for made in self._calls_of_missing_agents}
+        return sorted({name for period in periods for name in period.hashed_without_call})
+
+    @once
+    def _calls_of_missing_agents(self) -> list[Made]:
+        calls = ((journal, call) for journal, tally in self._each_tally() for call in tally.delegations)
+        return self._passed(made for made in calls if self.history.roster.missing_agents(*made))
+
+    def _passed(self, calls: Iterable[Made]) -> list[Made]:
+        if self.until is None:
+            return [*calls]
+        return [
+            (journal, call)
+            for journal, call in calls
+            if self.horizon.has_passed(journal, call.line, call.time)
+        ]
 
     def _each_tally(self) -> Iterator[tuple[Journal, Tally]]:
         return ((journal, tally) for journal, tallies in self._tallies for tally in tallies)

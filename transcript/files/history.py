@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
 from transcript.files.events import Event, Journal, Moment, Use
 from transcript.files.names import Names
+from transcript.files.operations import digest_of
 from transcript.files.period import Period
 from transcript.files.proof import Proof, State
 from transcript.files.recovery import Backup, Contents
@@ -58,6 +60,15 @@ class FileHistory:
             self._periods = {
                 index: each for index, each in earlier._periods.copy().items() if index < settled
             }
+
+    def knowing(self, data: bytes) -> "FileHistory":
+        """Return a copy in which these bytes count as a backup. The original learns nothing from it."""
+        digest, contents = digest_of(data), self.memory.contents
+        twin = copy(self)
+        twin.memory = Memory(
+            self.names.root, lambda wanted, size: data if wanted == digest else contents.find(wanted, size)
+        )
+        return twin
 
     def period(self, index: int) -> Period:
         return self._periods.get(index) or self._periods.setdefault(

@@ -14,6 +14,7 @@ from transcript.values import as_dict, without_surrogates
 BOM = b"\xef\xbb\xbf"
 _REPLACED = re.compile(r"Replaced (\d{1,9}) occurrence")
 _PLACES_TRIED = 16
+_FOREIGN_ID = re.compile(r"acp_\d+_")
 
 
 def digest_of(data: bytes) -> str:
@@ -28,6 +29,14 @@ def split_lines(data: bytes) -> list[bytes]:
 
 def encoded(text: str) -> bytes:
     return (text if text.isascii() else without_surrogates(text)).encode()
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def is_crlf(data: bytes) -> bool:
@@ -88,8 +97,15 @@ class Operation(NamedTuple):
                     yield BOM + origin
 
 
+def is_foreign(call: Call) -> bool:
+    """Whether another coding agent made it. Its tool may have the name of Kimi Code's, and work otherwise."""
+    return call.id.startswith("acp_") and bool(_FOREIGN_ID.match(call.id))
+
+
 def read_operation(view: View, bodies: Bodies, call: Call) -> Operation | None:
     """As it ran, which a hook may have made other than was asked. None if the record does not say."""
+    if is_foreign(call):
+        return None
     request = bodies.request(call, view.at)
     arguments, display = as_dict(request.arguments), request.display
     answer = bodies.result(call.result_line).text if view.call_state(call) == "done" else ""

@@ -8,7 +8,8 @@ from transcript.line_edits import LineEdit, line_edits
 
 CONTEXT = 3
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\\x7f]')
-_GIT_S_OWN = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|$)", re.I)
+_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|$)", re.I)
 
 
 def hunks(edits: Sequence[LineEdit], context: int = CONTEXT) -> list[list[LineEdit]]:
@@ -42,9 +43,9 @@ def hunk_lines(hunk: Sequence[LineEdit], old: list[bytes], new: list[bytes]) -> 
             yield from _marked(b"+", new[new_start:new_stop])
 
 
-def is_refused_by_git(path: str) -> bool:
-    """One such path makes `git apply` refuse the whole patch."""
-    return bool(_GIT_S_OWN.search(path))
+def is_in_git_folder(path: str) -> bool:
+    """Whether any file system may take a part of the path for `.git`."""
+    return bool(_GIT_FOLDER.search(_IGNORED_BY_HFS.sub("", path)))
 
 
 def patch_of(path: str, before: bytes | None, after: bytes | None) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from transcript.files.events import Event, Hashed, Journal, Moment, Use, outcome_of, read_hashed
 from transcript.files.names import Names
 from transcript.files.once import once
+from transcript.files.operations import is_foreign
 from transcript.files.roster import Roster
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Marker, Turn, calls_of
 from transcript.history.positions import line_at_time
@@ -44,10 +45,10 @@ class Unwatched(NamedTuple):
 
 def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     """A shell command is never judged by its text."""
-    if call.name in HARMLESS and (call.label or call.name not in WRITING_TOOLS):
+    if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not is_foreign(call))):
         return False
     if call.name in DELEGATING_TOOLS:
-        return not all(map(roster.is_recorded, journal.view.call_agents(call)))
+        return bool(roster.missing_agents(journal, call))
     return outcome_of(journal.view, call) != "refused"
 
 
@@ -114,6 +115,17 @@ class Period:
                 if use.outcome != "refused" and (name := self._names.of_call(journal, call)):
                     found.setdefault(name, []).append(use)
         return found
+
+    @once
+    def missing_agents(self) -> list[str]:
+        """The subagents that were set to work in it, and whose journal is missing or unreadable."""
+        calls = (made for made in self._calls if made[1].name in DELEGATING_TOOLS)
+        return [*dict.fromkeys(each for made in calls for each in self._roster.missing_agents(*made))]
+
+    @property
+    def hashed_without_call(self) -> list[str]:
+        """The files whose hash was taken for a Write or Edit that no journal at hand has."""
+        return [name for name in self._hashes if not any(use.writes for use in self.uses.get(name, ()))]
 
     def events(self, name: str) -> list[Event]:
         """Of one file, in the order in which they took effect."""

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from transcript.files.events import ABSENT, OVERSIZE, Hashed, Moment, Use
 from transcript.files.once import once
-from transcript.files.operations import as_edited, digest_of
+from transcript.files.operations import as_edited, digest_of, is_utf8
 from transcript.files.period import Period, Unwatched
 from transcript.files.recovery import Contents, racing_writes
 
@@ -28,9 +28,7 @@ class State(NamedTuple):
 
 
 def proved(data: bytes, digest: str = "") -> State:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
+    if not is_utf8(data):
         return State("binary", data, True, digest or digest_of(data))
     return State("", data, digest != ABSENT, digest or digest_of(data))
 
@@ -98,6 +96,11 @@ class Proof:
         if any(origin == replay.origin and self.is_watched(moment, at) for origin, at in self._disagreements):
             return State("changed_outside")
         return proved(replay.data, "" if replay.exists else ABSENT)
+
+    def is_confirmed_at(self, moment: Moment) -> bool:
+        """Whether the checkpoint confirms the replay then. It cannot for the time before an overwrite."""
+        origin = self.replays[-1].origin if self.tracked and self.arrives else None
+        return origin is not None and origin < moment < self.period.end
 
     def is_watched(self, one: Moment, other: Moment) -> bool:
         start, stop = sorted((one, other))

@@ -23,12 +23,12 @@ class Contents:
         self._found = {ABSENT: b""}
 
     def get(self, hashed: Hashed) -> bytes | None:
-        if (
-            hashed.digest not in self._found
-            and (data := self._backup(hashed.digest, hashed.size)) is not None
-        ):
-            self._found[hashed.digest] = data
-        return self._found.get(hashed.digest)
+        return self.find(hashed.digest, hashed.size)
+
+    def find(self, digest: str, size: int) -> bytes | None:
+        if digest not in self._found and (data := self._backup(digest, size)) is not None:
+            self._found[digest] = data
+        return self._found.get(digest)
 
     def lacks(self, events: Iterable[Event]) -> list[Hashed]:
         hashes = (each for each in events if isinstance(each, Hashed) and each.digest != OVERSIZE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from transcript.files.events import Journal
 from transcript.files.once import once
-from transcript.history.nodes import Turn
+from transcript.history.nodes import Call, Turn
 from transcript.history.runs import asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
@@ -33,6 +33,10 @@ class Roster:
         """An agent whose journal is missing or unreadable is still listed, with no turns."""
         view = journal.view if (journal := self.journals.get(agent_id)) else None
         return bool(view and view.tree.turns.count(view.at))
+
+    def missing_agents(self, journal: Journal, call: Call) -> list[str]:
+        """The subagents of a call that have no journal at hand."""
+        return [each for each in journal.view.call_agents(call) if not self.is_recorded(each)]
 
     def period_at(self, journal: Journal, line: int, time: int) -> int:
         """The index of the main turn that had begun last."""

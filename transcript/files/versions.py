@@ -37,9 +37,11 @@ class Succession:
         self._is_seen = False
         """Whether the agent had seen any of it. If not, an overwrite cannot have repeated its lines."""
         self._pages: Reading | None = None
+        self._has_missing_agent = False
 
     def through(self, proofs: Iterable[Proof], start: Moment | None, stop: Moment) -> Iterator[Version]:
         for proof in proofs:
+            self._has_missing_agent = bool(proof.period.missing_agents)
             for event in proof.events:
                 if (start and event.start < start) or (
                     event.stop if isinstance(event, Use) else event.start
@@ -49,13 +51,12 @@ class Succession:
                     yield from self._hashed(event)
                 elif event.writes:
                     yield from self._written(event)
-                elif not (
-                    proof.tracked and proof.tracked.start < event.start < proof.period.end and proof.arrives
-                ):
+                elif not proof.is_confirmed_at(event.start):
                     yield from self._read(event)
 
     def found(self, moment: Moment, data: bytes, exists: bool, is_hashed: bool = False) -> Version:
-        by: Author = "before" if not self._is_written else "unknown" if self._is_stale else "outside"
+        is_unknown = self._is_stale or self._has_missing_agent
+        by: Author = "before" if not self._is_written else "unknown" if is_unknown else "outside"
         version = Version(moment, data, exists, by, self.data, self._is_stale, is_hashed)
         self.data, self.exists, self._is_stale = data, exists, False
         return version

@@ -17,6 +17,11 @@ _WRITING = re.compile(
     r"\b(?:sed|perl) +-\w*i|\b(?:cp|ln|mkdir|mv|patch|rm|tee|touch) | (?:install|--fix|--write)\b"
     r"|\bgit (?:add|am|apply|checkout|cherry-pick|commit|merge|pull|rebase|reset|restore|revert|stash|switch)"
 )
+_REMOVING = re.compile(
+    r"(?<![\w-])(?:rm|rmdir|mv|unlink|rename|trash|shred|del|erase|ren|rimraf|rmtree|(?:Remove|Move|Rename)-Item)\s"
+    r"|\s--?delete\b|\bgit\b[^;&|\n]* (?:clean|stash)\b"
+    r"|\b(?:unlink|rename|rmtree|rm|os\.remove|os\.replace|shutil\.move)(?:Sync)?\("
+)
 _LOOKING = re.compile(
     r"\[|cat|cd|cmp|command -v|diff|du|echo|e?grep|fd|file|find|head|ls|lsof|pgrep|printenv|ps|pwd"
     r"|readlink|rg|sort|stat|tail|test|tree|type|wc|which|\S+ --version"
@@ -56,6 +61,11 @@ def surely_writes(command: str) -> bool:
     """Whether its words show that it changes files. Many others do too."""
     words = _QUOTED.sub("", command)
     return bool(_REDIRECTION.search(words) or _WRITING.search(words))
+
+
+def removes_files(command: str) -> bool:
+    """Whether its words suggest that it removes or renames files. A script may do so without such a word."""
+    return bool(_REMOVING.search(command))
 
 
 def _split(command: str) -> tuple[str, list[str]]:

@@ -13,6 +13,8 @@ from typing import BinaryIO
 import psutil
 
 _CHUNK = 1 << 20
+_NAME_KEPT = 50
+"""Characters of a file's name in that of its draft, which must fit in 255 bytes."""
 DRAFT = ".tmp.kimi-vis."
 
 
@@ -26,12 +28,11 @@ def replace_with_backup(
     path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
 ) -> Path:
     """Replace a file, and return its backup. `check` runs at the last moment, and raises to call it off."""
-    for abandoned in abandoned_drafts(path.parent, path.name):
-        abandoned.unlink(missing_ok=True)
+    remove_abandoned_drafts(path)
     with ExitStack() as cleanup:
-        draft = _write_draft(path, content, cleanup)
+        draft = write_draft(path, content, cleanup)
         os.utime(draft)
-        copy = _write_draft(path, original, cleanup)
+        copy = write_draft(path, original, cleanup)
         backup = _claim_backup_name(path)
         try:
             os.replace(copy, backup)
@@ -48,9 +49,17 @@ def replace_with_backup(
     return backup
 
 
-def _write_draft(beside: Path, content: Iterable[bytes], cleanup: ExitStack) -> Path:
-    """A synced file with the owner, permissions and times of its neighbour."""
-    descriptor, name = tempfile.mkstemp(prefix=f"{beside.name}{DRAFT}{os.getpid()}.", dir=beside.parent)
+def remove_abandoned_drafts(path: Path) -> None:
+    for abandoned in abandoned_drafts(path.parent, path.name[:_NAME_KEPT]):
+        abandoned.unlink(missing_ok=True)
+
+
+def write_draft(
+    beside: Path, content: Iterable[bytes], cleanup: ExitStack, *, mode: int | None = None
+) -> Path:
+    """A synced file with the owner, permissions and times of its neighbour, or else with this `mode`."""
+    prefix = f"{beside.name[:_NAME_KEPT]}{DRAFT}{os.getpid()}."
+    descriptor, name = tempfile.mkstemp(prefix=prefix, dir=beside.parent)
     draft = Path(name)
     cleanup.callback(draft.unlink, missing_ok=True)
     with open(descriptor, "wb") as file:
@@ -60,10 +69,13 @@ def _write_draft(beside: Path, content: Iterable[bytes], cleanup: ExitStack) -> 
             else:
                 file.write(piece)
         file.truncate()
-        wanted, made = beside.stat(), os.fstat(descriptor)
-        if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
-            os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
-        shutil.copystat(beside, draft)
+        if mode is None:
+            wanted, made = beside.stat(), os.fstat(descriptor)
+            if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
+                os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
+            shutil.copystat(beside, draft)
+        else:
+            draft.chmod(mode)
         os.fsync(descriptor)
     return draft
 

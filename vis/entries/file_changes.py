@@ -7,7 +7,7 @@ from transcript.files.changes import Changes, Counts, FileChange, call_contents,
 from transcript.files.events import Journal, Moment, Use
 from transcript.files.history import FileHistory
 from transcript.files.names import is_outside
-from transcript.files.operations import read_operation, split_lines
+from transcript.files.operations import BOM, as_lf, read_operation, split_lines
 from transcript.files.patch import hunk_lines, hunk_range, hunks
 from transcript.files.proof import Doubt
 from transcript.files.versions import Author
@@ -30,7 +30,6 @@ DOUBTS: dict[Doubt, str] = {
     "oversize": "it is over 4 MiB, so Kimi Code took no hash of it",
 }
 UNEXPLAINED = {"outside": "changed with no call to explain it", "unknown": "changed, by whom is not known"}
-BETWEEN_TURNS = "you or a shell command changed it between two of these turns"
 _STATUS_MARKS = {
     "added": ("A", GOOD),
     "modified": ("M", WARN),
@@ -41,6 +40,7 @@ _CALLS_SHOWN = 200
 _NAME_WIDTH = 20
 _ROOM_FOR_A_NAME = 90
 _TURNS_NAMED = 4
+_NAMES_LISTED = 8
 
 
 class Origin(NamedTuple):
@@ -128,8 +128,27 @@ def overwritten_blocks(scene: Scene, call: Call) -> list[Block]:
 
 
 def diff_passages(path: str, before: bytes, after: bytes) -> list[Block]:
-    old, new = split_lines(before), split_lines(after)
-    return [hunk_passage(path, hunk, old, new) for hunk in hunks(line_edits(old, new))]
+    notes, old, new = _comparable_lines(before, after)
+    return [*notes, *(hunk_passage(path, hunk, old, new) for hunk in hunks(line_edits(old, new)))]
+
+
+def _comparable_lines(before: bytes, after: bytes) -> tuple[list[Block], list[bytes], list[bytes]]:
+    """Say a change of line ends or of the BOM in words, and return both sides' lines without it."""
+    old, new, said = split_lines(before), split_lines(after), []
+    if old and new and before.startswith(BOM) != after.startswith(BOM):
+        said.append(f"The BOM is {'added' if after.startswith(BOM) else 'removed'}.")
+        old[0], new[0] = old[0].removeprefix(BOM), new[0].removeprefix(BOM)
+    old_ends, new_ends = _line_ends(before), _line_ends(after)
+    if old_ends and new_ends and old_ends != new_ends:
+        said.append(f"Line ends change from {old_ends} to {new_ends}; the diff leaves that out.")
+        old, new = [*map(as_lf, old)], [*map(as_lf, new)]
+    return [note(each, WARN) for each in said], old, new
+
+
+def _line_ends(data: bytes) -> str:
+    """Empty if there are none."""
+    ends, pairs = data.count(b"\n"), data.count(b"\r\n")
+    return "" if not ends else "LF" if not pairs else "CRLF" if pairs == ends else "mixed CRLF and LF"
 
 
 def file_row(change: FileChange, indent: int = 0) -> Row:
@@ -143,9 +162,28 @@ def file_row(change: FileChange, indent: int = 0) -> Row:
 
 def coverage(changes: Changes) -> str:
     """What a list of files leaves out."""
-    calls = changes.shell_calls
+    calls = len(changes.unwatched_calls)
     more = f"; {figures.count(calls, 'shell or MCP call')} may have changed more" if calls else ""
+    if changes.missing_agents:
+        names = changes.files_of_missing_agents
+        files = f" ({_listed(names)})" if names else ""
+        more += f"; {missing_journals(changes.missing_agents)}, so those edits{files} are not listed"
     return f"Write and Edit only{more}"
+
+
+def missing_journals(agent_ids: Sequence[str]) -> str:
+    return f"the journal of {_listed(agent_ids)} is missing or unreadable"
+
+
+def doubt_words(doubt: Doubt, missing_agents: Sequence[str]) -> str:
+    """Why a content is not exact. A subagent without a journal may have used Write and Edit."""
+    if missing_agents and doubt in ("unwatched", "changed_outside"):
+        return f"{missing_journals(missing_agents)}, and that subagent may have written to it"
+    return DOUBTS[doubt]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_NAMES_LISTED], "…"] if names[_NAMES_LISTED:] else names)
 
 
 def certainty(change: FileChange) -> Block:
@@ -157,8 +195,12 @@ def certainty(change: FileChange) -> Block:
         if state.doubt
     ]
     if len({doubt for _, doubt in ends}) == 1 < len(ends):
-        return note(f"~ not exact: {DOUBTS[change.doubt]}", WARN)
-    return note("~ not exact " + "; ".join(f"{name}: {DOUBTS[doubt]}" for name, doubt in ends), WARN)
+        return note(f"~ not exact: {doubt_words(change.doubt, change.missing_agents)}", WARN)
+    return note(
+        "~ not exact "
+        + "; ".join(f"{name}: {doubt_words(doubt, change.missing_agents)}" for name, doubt in ends),
+        WARN,
+    )
 
 
 def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
@@ -166,12 +208,7 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
     blocks = [certainty(change)]
     if change.interposed:
         turns = dict.fromkeys(origin_of(scene, use.journal, use.call).where for use in change.interposed)
-        blocks.append(
-            note(
-                f"includes what came in between from {', '.join([*turns][:8])}{', …' * (len(turns) > 8)}",
-                WARN,
-            )
-        )
+        blocks.append(note(f"includes what came in between from {_listed([*turns])}", WARN))
     if change.doubt in ("binary", "oversize"):
         return [*blocks, *_calls_blocks(scene, change)]
     before, after = change.guess
@@ -184,7 +221,8 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
     if not change.exact:
         blocks.append(note("The best guess:"))
     authors, removers = change.blame.authors, change.blame.removers
-    old, new = split_lines(before.data), split_lines(after.data)
+    notes, old, new = _comparable_lines(before.data, after.data)
+    blocks += notes
     for hunk in hunks(line_edits(old, new)):
         changed = [edit for edit in hunk if edit.kind == "changed"]
         by = [author for edit in changed for author in _authors(edit, authors, removers)]
@@ -206,9 +244,13 @@ def hunk_passage(
 def call_passage(path: str, journal: Journal, call: Call, about: str) -> Passage:
     """What one write gave, apart from the rest of the file."""
     operation = read_operation(journal.view, journal.bodies, call)
-    texts = (operation.old.decode(), operation.new.decode()) if operation else ("", "")
-    times = f" ×{operation.times}" if operation and operation.times > 1 else ""
-    heading = " ".join(["@@", (operation.kind if operation else call.name) + times, "·", *about.split()])
+    if operation is None:
+        return Passage(
+            "diff", f"@@ {call.name} · {' '.join(about.split())} · its change is not recorded", path
+        )
+    texts = (operation.old.decode(), operation.new.decode())
+    times = f" ×{operation.times}" if operation.times > 1 else ""
+    heading = " ".join(["@@", operation.kind + times, "·", *about.split()])
     return Passage("diff", "\n".join([heading, *diff_lines(*texts)]), path)
 
 

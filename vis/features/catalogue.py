@@ -24,7 +24,6 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.compare.panel
     import vis.features.context.panel
     import vis.features.export.keys
-    import vis.features.files.keys
     import vis.features.files.panel
     import vis.features.fork.keys
     import vis.features.media.keys
@@ -33,6 +32,7 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.problems.panel
     import vis.features.records.logs_panel
     import vis.features.records.panel
+    import vis.features.revert.keys
     import vis.features.search.keys
     import vis.features.search.panel
     import vis.features.tasks.panel
@@ -113,8 +113,8 @@ SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
         Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
         Shortcut(
             "u",
-            "On an undo, copy the command that reverts its files",
-            lambda host: vis.features.files.keys.revert_undo(host),
+            "Revert its edits, after a preview",
+            lambda host: vis.features.revert.keys.offer_revert(host),
         ),
     ],
 }
@@ -135,6 +135,7 @@ COMMANDS = {
     "calls": "usage.calls_command",
     "repair": "repair.command",
     "files": "files.command",
+    "revert": "revert.command",
     "export": "export.command",
     "fork": "fork.command",
     "compare": "compare.command",

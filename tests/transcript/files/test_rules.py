@@ -233,3 +233,15 @@ def test_a_subagent_whose_journal_is_missing_may_have_written_anything(tmp_path)
     scene = session.present("main")
     changes = changes_in(scene, [(0, scene.view.at)])
     assert (changes.files[0].after.doubt, changes.shell_calls) == ("unwatched", 1)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "doubt"), [("has been modified on disk", "changed_outside"), ("is busy", "")]
+)
+def test_an_edit_refused_as_modified_on_disk_shows_a_change_from_outside(tmp_path, refusal, doubt):
+    shop = Workshop(tmp_path, generation=2)
+    with shop.turn():
+        shop.write("a.py", TEXT)
+        edit = {"path": "a.py", "old_string": "one", "new_string": "1"}
+        shop.main.tool("Edit", edit, f'"a.py" {refusal} since it was last read.', error=True)
+    assert shop.changes()["a.py"].after.doubt == doubt

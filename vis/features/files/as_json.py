@@ -18,6 +18,7 @@ def changes_json(scene: Scene, changes: Changes, files: list[FileChange]) -> Jso
         "files": (_file_json(scene, each) for each in files),
         "read": [*changes.only_read],
         "shell_calls": changes.shell_calls,
+        "missing_agents": changes.missing_agents,
     }
 
 

@@ -1,29 +1,26 @@
 """`kimi-vis files`: what was changed, as a list or a patch, or one file with the author of each line."""
 
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from transcript.files.changes import Changes, FileChange
 from transcript.files.events import Moment
-from transcript.files.patch import patch_of
 from transcript.history.nodes import Turn
 from transcript.history.positions import find_node
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import BETWEEN_TURNS, DOUBTS, change_blocks, coverage, file_row, origin_of
+from vis.entries.file_changes import change_blocks, coverage, file_row, missing_journals, origin_of
 from vis.features.files.as_json import changes_json, content_json
 from vis.features.files.file_rows import blame_rows, content_notes
-from vis.features.files.scopes import named_changes
+from vis.features.files.patches import PatchOptions, print_patch
+from vis.features.files.saving import save_version
 from vis.kit import options
+from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
-from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn, write
-from vis.kit.reverting import why_left_out
-from vis.render.blocks import Heading
+from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn
+from vis.render.blocks import Heading, note
 from vis.render.row import Row, muted
-from vis.render.sanitise import plain
 from vis.session.file_history import file_history, moment_of
 from vis.session.scene import Scene
 
@@ -40,8 +37,12 @@ from vis.session.scene import Scene
 @options.at
 @click.option("--diff", is_flag=True, help="Show each file's diff, with the prompt behind each hunk.")
 @click.option("--patch", is_flag=True, help="Print the exact files as a patch for `git apply`.")
-@click.option("--reverse", is_flag=True, help="Turn the patch round, to take the changes back.")
+@click.option(
+    "--reverse", is_flag=True, help="Reverse the patch, without files where it would remove others' lines."
+)
 @click.option("--guess", is_flag=True, help="Add the best guess for inexact files to the patch.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Write the bytes of PATH at --at to FILE.")
+@click.option("-f", "--force", is_flag=True, help="Overwrite FILE; with --reverse, remove others' lines too.")
 @options.as_json
 @options.home
 def command(
@@ -59,6 +60,8 @@ def command(
     patch: bool,
     reverse: bool,
     guess: bool,
+    output: Path | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """List the files that Write and Edit changed, over all agents and with undone turns, as on disk.
@@ -73,17 +76,27 @@ def command(
         raise click.UsageError("choose one of --patch, --diff and --json")
     if (reverse or guess) and not patch:
         raise click.UsageError("--reverse and --guess go with --patch")
+    if output and (path is None or scopes or patch or diff):
+        raise click.UsageError("-o needs PATH, and takes no choice of turns, --patch or --diff; use --at")
+    if force and not (output or reverse):
+        raise click.UsageError("--force goes with -o or --reverse")
     session = open_session(spec, home)
     session.load_all()
     scene = open_scene(session, agent, at=at)
     name = None if path is None else _known_name(scene, path)
+    if name is not None and output:
+        written, words = save_version(scene, name, _moment(scene, at), output, overwrite=force)
+        print_json(written) if as_json else print_blocks([note(words, "")])
+        return
     if name is not None and not (scopes or patch or diff):
         _print_content(scene, name, _moment(scene, at), as_json)
         return
     changes = named_changes(scene, session.present(MAIN), turn, branch, after, undo, undone)
     files = [each for each in changes.files if name in (None, each.path)]
+    if changes.missing_agents and (patch or as_json):
+        warn(f"{missing_journals(changes.missing_agents)}, so those edits are left out")
     if patch:
-        _print_patch(_patch(scene, files, reverse, guess, spares_standing=undone or undo is not None))
+        print_patch(files, PatchOptions(reverse, guess, force))
     elif as_json:
         stream_json(changes_json(scene, changes, files))
     else:
@@ -128,25 +141,3 @@ def _print_changes(scene: Scene, changes: Changes, files: list[FileChange], with
 def _turns(scene: Scene, change: FileChange) -> str:
     ends = (f"t{origin_of(scene, *made).ordinal}" for made in change.calls[:1] + change.calls[-1:])
     return "…".join(dict.fromkeys(ends))
-
-
-def _print_patch(pieces: Iterator[bytes]) -> None:
-    """A terminal gets text that is safe for it; anything else gets the bytes."""
-    write(
-        (plain(each.decode(errors="replace")).encode() for each in pieces) if sys.stdout.isatty() else pieces
-    )
-
-
-def _patch(
-    scene: Scene, files: list[FileChange], reverse: bool, guess: bool, spares_standing: bool
-) -> Iterator[bytes]:
-    for change in (each for each in files if each.status != "unchanged"):
-        if reason := why_left_out(scene, change, guess=guess, spares_standing=spares_standing):
-            warn(f"left out {change.path}: {reason}")
-            continue
-        if not change.exact:
-            warn(f"guessed {change.path}: {DOUBTS[change.doubt]}")
-        if reverse and change.was_changed_between_turns:
-            warn(f"{change.path}: {BETWEEN_TURNS}, and that is taken back too")
-        before, after = (each.data if each.exists else None for each in change.guess)
-        yield from patch_of(change.path, after, before) if reverse else patch_of(change.path, before, after)

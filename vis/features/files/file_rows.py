@@ -7,7 +7,7 @@ from transcript.files.events import Moment, Use
 from transcript.files.history import Content
 from transcript.files.proof import State
 from transcript.files.versions import Author
-from vis.entries.file_changes import DOUBTS, moment_name, origin_of
+from vis.entries.file_changes import doubt_words, moment_name, origin_of
 from vis.features.files.version_rows import call_detail
 from vis.render.blocks import Detail, Passage, Words, note
 from vis.render.row import BRANCH, GOOD, LIVE, MUTED, WARN, Row, Span
@@ -21,7 +21,7 @@ _DRAWN = 400
 _EXPLANATIONS = {
     "before": "This line was there at the session's first Write or Edit of the file.",
     "outside": "This line turned up with no call to explain it: a shell command, a hook or you wrote it.",
-    "unknown": "Who wrote this line is not known: a version is missing, or a call's work was changed.",
+    "unknown": "Its author is not known: a version or a journal is missing, or a call's work was changed.",
 }
 _GUTTER_STYLES = {"before": MUTED, "outside": WARN, "unknown": WARN}
 
@@ -32,13 +32,14 @@ def content_notes(scene: Scene, name: str, moment: Moment, state: State) -> list
         return [
             note(f"✓ exact at {moment_name(history, moment)}{': no such file' * (not state.exists)}", GOOD)
         ]
+    missing = history.period(moment[0]).missing_agents
     last = history.last_exact(name, moment)
     known = f"Last exact at {moment_name(history, last)}." if last else "It was not exact before either."
     if not is_shown(state):
         guess = "Its content cannot be shown."
     else:
         guess = "This is the best guess." if state.exists else "The best guess is that there is no such file."
-    return [note(f"~ not exact: {DOUBTS[state.doubt]}", WARN), note(f"{known} {guess}")]
+    return [note(f"~ not exact: {doubt_words(state.doubt, missing)}", WARN), note(f"{known} {guess}")]
 
 
 def is_shown(state: State) -> bool:
@@ -90,7 +91,7 @@ class OpenFile(list[FileLine]):
 
     def __init__(self, scene: Scene, path: str, moment: Moment) -> None:
         content = file_history(scene).content(path, moment)
-        self.authors = content.authors
+        self.authors, self.data = content.authors, content.state.data or b""
         self.notes = content_notes(scene, path, moment, content.state)
         self._scene, self._path = scene, path
         self._lines = content_lines(content.state)

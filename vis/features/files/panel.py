@@ -12,10 +12,10 @@ from transcript.history.nodes import Call
 from vis.entries.entry_details import entry_detail
 from vis.entries.file_changes import change_blocks, counts_span, coverage, file_row, moment_name
 from vis.features.files.file_rows import FileLine, OpenFile
-from vis.features.files.keys import copy_revert_command
 from vis.features.files.scopes import SCOPES, SESSION, Scope, scope_at
 from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
-from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, Work, session_version
+from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.reverting import Choices, Selection, call_selection
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
 from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
@@ -81,7 +81,6 @@ class Files(Panel[FileRow]):
             Key("space", "history", self.toggle),
             Key("b", "blame", self.open_file),
             Key("R", "read files", self.toggle_reads),
-            Key("u", "copy the command that reverts these changes", self.copy_revert, in_footer=False),
         )
 
     def version(self, scene: Scene) -> object:
@@ -190,9 +189,28 @@ class Files(Panel[FileRow]):
         found = row.file.next_change(row.number, direction) if isinstance(row, FileLine) else None
         return Select(found) if found else "No more changes that way."
 
-    def copy_revert(self, scene: Scene, row: FileRow | None) -> Reaction:
-        scope = self._scope
-        return Work(partial(copy_revert_command, scene, scope.changes, scope.options)) if scope else None
+    def revert_choices(self, main: Scene, row: FileRow | None) -> Choices:
+        if isinstance(row, ChangedFile) and (scope := self._scope):
+            one = Selection(f"{row.path} ({scope.title})", scope.changes, [row.path])
+            choices: Choices = {f"this file: {row.path}": lambda: one}
+            if len(files := scope.changes.files) > 1:
+                choices[f"all {len(files):,} files"] = lambda: Selection(
+                    f"all files ({scope.title})", scope.changes
+                )
+            return choices
+        if not isinstance(row, FileLine | FileVersion):
+            return {}
+        by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
+        if not isinstance(by, Use):
+            return {}
+        whole = partial(call_selection, main, by.journal, by.call)
+        if isinstance(row, FileVersion):
+            return {"this call": whole}
+        title, hunk = f"the hunk at line {row.number + 1} of {row.path}", (row.file.data, row.number)
+        return {
+            "this hunk": lambda: whole()._replace(title=title, hunk=hunk),
+            f"the whole {by.call.name} that wrote it": whole,
+        }
 
     def _scope_at(self, scene: Scene) -> Scope:
         """Kept while only folds and tabs change."""

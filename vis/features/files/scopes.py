@@ -1,21 +1,14 @@
-"""Whose changes are wanted: from the options of `kimi-vis files`, or from the position in the app."""
+"""Whose changes the Files panel lists, given the position in the app."""
 
-import re
 from typing import NamedTuple
 
 from transcript.files.changes import Changes
-from transcript.files.roster import Stretch, stretch_of
-from transcript.history.nodes import Turn
-from transcript.history.positions import find_node, last_line
 from transcript.history.undos import removed_by
-from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.session.file_history import changes_in, changes_of, file_history
-from vis.session.resolve import named_branch, resolve
+from vis.session.file_history import changes_in, changes_of
 from vis.session.scene import Scene
 from vis.session.undone import undone_stretches
 
-_TURNS = re.compile(r"t?(\d{1,15})(?:(\.\.)(?:t?(\d{1,15}))?)?")
 SESSION = "the whole session"
 SCOPES = (SESSION, "the selected turn", "this branch", "all undone turns")
 
@@ -23,79 +16,25 @@ SCOPES = (SESSION, "the selected turn", "this branch", "all undone turns")
 class Scope(NamedTuple):
     title: str
     changes: Changes
-    options: list[str] | None
-    """Those that give the same to `kimi-vis files`, if any do."""
 
 
 def scope_at(scene: Scene, name: str, line: int | None) -> Scope:
     """One of `SCOPES`. An undo that is selected stands for the turns that it removed."""
     main = scene.peer(MAIN) or scene
     view, branch = main.view, main.view.branch
-    is_past = not scene.is_present and not scene.view.between_turns
-    until = ["--agent", scene.agent_id, "--at", str(scene.view.at)] if is_past else []
     if name == SESSION:
-        until = ["--at", str(view.at)] if view.between_turns else until
-        return Scope(name, changes_in(scene, [(0, view.at)], MAIN), until)
+        return Scope(name, changes_in(scene, [(0, view.at)], MAIN))
     if name == "this branch":
         changes = changes_in(scene, [(branch.line, view.at)], MAIN)
-        return Scope(f"while {branch.name} was the active branch", changes, ["--branch", branch.name, *until])
+        return Scope(f"while {branch.name} was the active branch", changes)
     if name == "all undone turns":
         seen = scene.session.agents[MAIN].scene or main if view.between_turns else main
-        changes = changes_in(scene, undone_stretches(seen, MAIN), MAIN)
-        return Scope("left behind by undone turns", changes, ["--undone", *until])
+        return Scope("left behind by undone turns", changes_in(scene, undone_stretches(seen, MAIN), MAIN))
     if line and scene is main and (undo := main.tree.branch.at(line)).line == line:
-        changes = changes_in(scene, removed_by(main.tree, undo))
-        return Scope(f"left behind by the undo to {undo.name}", changes, ["--undo", undo.name])
+        return Scope(
+            f"left behind by the undo to {undo.name}", changes_in(scene, removed_by(main.tree, undo))
+        )
     turn = (line and scene.tree.turn_at(line)) or scene.view.last_turn
     if not turn:
-        return Scope("no turn is selected", changes_of(scene, []), None)
-    is_named = scene is main and find_node(main.tree, view.name(turn)) is turn
-    options = ["--turn", str(turn.ordinal), *until] if is_named else None
-    return Scope(f"{scene.view.name(turn)} {turn.label}", changes_of(scene, [turn]), options)
-
-
-def named_changes(
-    scene: Scene,
-    main: Scene,
-    turn: str | None,
-    branch: str | None,
-    after: str | None,
-    undo: str | None,
-    undone: bool,
-) -> Changes:
-    """Of the whole session, unless one of the options is given."""
-    stretches = [(0, main.view.at)]
-    if turn is not None:
-        stretches = [_turns(main, turn)]
-    elif after is not None:
-        stretches = [(resolve(main, None, after).view.at, main.view.at)]
-    elif undone:
-        stretches = undone_stretches(scene, MAIN)
-    elif active := named_branch(main, branch):
-        stretches = [(active.line, last_line(main.tree, active))]
-    elif opened := named_branch(main, undo):
-        if not opened.line:
-            raise SessionError(f"no undo opened the branch '{undo}'")
-        stretches = removed_by(main.tree, opened)
-    return changes_in(scene, stretches, MAIN)
-
-
-def _turns(main: Scene, text: str) -> Stretch:
-    """Where a number was used twice, it names the later turn."""
-    if not (found := _TURNS.fullmatch(text)):
-        raise SessionError(f"--turn {text} is neither a turn such as 4 nor a range such as 3..5")
-    turns = main.tree.turns.until(main.view.at)
-    if found[3] and int(found[3]) < int(found[1]):
-        raise SessionError(f"--turn {text} runs backwards")
-    last = (
-        turns[-1] if turns and found[2] and not found[3] else _last_numbered(turns, int(found[3] or found[1]))
-    )
-    first = _last_numbered(turns[: turns.index(last) + 1], int(found[1]))
-    return stretch_of(file_history(main).roster.main, first, last)
-
-
-def _last_numbered(turns: list[Turn], ordinal: int) -> Turn:
-    if turn := next((each for each in reversed(turns) if each.ordinal == ordinal), None):
-        return turn
-    known = f"its last is {turns[-1].ordinal}" if turns else "it has none"
-    raise SessionError(f"main has no turn {ordinal}; {known}")
+        return Scope("no turn is selected", changes_of(scene, []))
+    return Scope(f"{scene.view.name(turn)} {turn.label}", changes_of(scene, [turn]))

@@ -79,7 +79,7 @@ def _written(host: Host, plan: ForkPlan, trouble: str | SessionError) -> None:
     blocks += [note(trouble, WARN)] * bool(trouble)
     if rollback:
         blocks += [
-            note("\nEnter copies the one that takes the later edits of files back:", ""),
+            note("\nEnter copies the one that previews a revert of the later edits:", ""),
             note(rollback, NAME),
         ]
     host.react(Copy(resume, "Forked."))

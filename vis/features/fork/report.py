@@ -5,7 +5,6 @@ import shlex
 from transcript.history.positions import line_after
 from vis.disk.locate import MAIN
 from vis.features.fork.plan import ForkPlan
-from vis.kit.reverting import revert_command, why_left_out
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words
 from vis.render.row import NAME, WARN, Row
@@ -32,13 +31,11 @@ def plan_blocks(plan: ForkPlan) -> list[Block]:
 
 
 def rollback_command(plan: ForkPlan) -> str:
-    """Empty unless it would take back every later change that the session knows of, where the fork works."""
-    files = plan.later_changes.left_changed
-    if not files or plan.destination.is_moved or _has_busy_subagent(plan):
+    """The command that previews a revert of the later edits. Empty if it would not fit the fork."""
+    if not plan.later_changes.left_changed or plan.destination.is_moved or _has_busy_subagent(plan):
         return ""
-    if any(why_left_out(plan.scene, each) for each in files):
-        return ""
-    return revert_command(plan.scene, ["--after", str(plan.scene.view.at)])
+    words = ["kimi-vis", "revert", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
+    return shlex.join([*words, "--cwd", plan.destination.cwd] if plan.destination.is_foreign else words)
 
 
 def _has_busy_subagent(plan: ForkPlan) -> bool:
@@ -67,7 +64,7 @@ def _later_words(plan: ForkPlan) -> str:
     later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"
     later += f", and {unseen} more." if calls else "."
     if rollback_command(plan):
-        return f"{later} This takes those edits back:"
+        return f"{later} This previews taking those edits back, and with --write does it:"
     listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
     return f"{later} `{shlex.join(listing)}` lists them."
 

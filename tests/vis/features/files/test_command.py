@@ -1,7 +1,6 @@
 """`kimi-vis files`."""
 
 import subprocess
-import sys
 from hashlib import sha256
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 
 from tests.support import run, run_json, run_process
 from tests.workshop import Workshop
-from vis.kit.reverting import revert_command
 
 START = {"a.py": "one\ntwo\n", "win dows.txt": "\ufeffa\r\nb", "gone.py": "x\n", 'q"é.md': "q\n"}
 
@@ -92,17 +90,6 @@ def test_git_applies_the_patch_both_ways(shop, tmp_path):
         assert "left out /etc/motd: it lies outside" in result.stderr
 
 
-def test_the_revert_command_works_below_the_top_of_a_repository(shop, tmp_path):
-    root = tmp_path / "repo" / "inner"
-    lay_out(root, shop.files)
-    subprocess.run(["git", "init", "-q", root.parent], check=True)
-    command = revert_command(shop.scene(), ["--undo", "b1"]).replace(
-        "kimi-vis", f"{sys.executable} -m vis", 1
-    )
-    subprocess.run(command, shell=True, check=True, cwd=Path(__file__).parents[4])
-    assert found(root) == inside(shop.after_first)
-
-
 def test_a_patch_of_undone_turns_spares_the_work_of_turns_that_stand(shop):
     with shop.turn():
         shop.write("a.py", "kept\n", append=True)
@@ -110,21 +97,7 @@ def test_a_patch_of_undone_turns_spares_the_work_of_turns_that_stand(shop):
         shop.edit("a.py", "2", "II")
     shop.main.undo()
     result = run("files", shop.save(), "--undone", "--patch", "--reverse")
-    assert (result.stdout, "not undone changed it in between" in result.stderr) == ("", True)
-
-
-def test_the_revert_command_restores_the_bytes_whatever_git_s_settings(tmp_path, monkeypatch):
-    start = {"lf.txt": "a \nb\n\n", "crlf.txt": "a\r\nb\r\n"}
-    shop = Workshop(tmp_path / "home", start, cwd=str(tmp_path / "tree"))
-    with shop.turn():
-        for path in start:
-            shop.write(path, "c\n")
-    lay_out(tmp_path / "tree", shop.files)
-    (tmp_path / "settings").write_text("[core]\nautocrlf = true\n[apply]\nwhitespace = fix\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "settings"))
-    patch = run("files", shop.save(), "--patch", "--reverse").stdout_bytes
-    subprocess.run(revert_command(shop.scene(), []).split(" | ")[1], input=patch, shell=True, check=True)
-    assert found(tmp_path / "tree") == inside(start)
+    assert (result.stdout, "not known to have written" in result.stderr) == ("", True)
 
 
 @pytest.mark.parametrize("path", [".git/info/exclude", "inner/.GIT/config", ".git"])
@@ -147,13 +120,81 @@ def test_an_edit_of_the_user_s_between_turns_is_never_taken_back_unsaid(tmp_path
                 shop.edit(path, old, new)
         shop.change({"mine.py": f"{new}\nmy line\n"})
     shop.main.undo(2)
-    undone = run("files", shop.save(), "--undo", "b1", "--patch", "--reverse")
-    assert ("theirs.py" in undone.stdout, "mine.py" in undone.stdout) == (True, False)
-    assert "left out mine.py: you or a shell command changed it" in undone.stderr
-    both = run("files", shop.save(), "--turn", "0..1", "--patch", "--reverse")
-    assert ("-my line" in both.stdout, "theirs.py" in both.stderr) == (True, False)
-    assert "mine.py: you or a shell command" in both.stderr
+    for scope in (["--undo", "b1"], ["--turn", "0..1"]):
+        result = run("files", shop.save(), *scope, "--patch", "--reverse")
+        assert ("theirs.py" in result.stdout, "mine.py" in result.stdout) == (True, False)
+        assert "left out mine.py: its patch removes lines" in result.stderr
+    forced = run("files", shop.save(), "--turn", "0..1", "--patch", "--reverse", "--force")
+    assert ("-my line" in forced.stdout, "theirs.py" in forced.stderr) == (True, False)
+    assert "mine.py: its patch removes lines" in forced.stderr
     assert not run("files", shop.save(), "--turn", "1", "--patch", "--reverse").stderr
+
+
+@pytest.mark.parametrize("is_repeated_by_a_write", [False, True])
+def test_a_reversed_patch_spares_a_line_typed_during_the_turn(tmp_path, is_repeated_by_a_write):
+    shop = Workshop(tmp_path, {"a.py": "a\nb\n"})
+    with shop.turn():
+        shop.edit("a.py", "a", "A")
+        shop.change({"a.py": "A\nb\nmine\n"})
+        if is_repeated_by_a_write:
+            shop.read("a.py")
+            shop.write("a.py", "A\nB\nmine\n")
+    result = run("files", shop.save(), "--patch", "--reverse")
+    assert (result.stdout, "left out a.py" in result.stderr) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("a\r\nb\r\nc\r\n", "a\nB\nc\n", "from CRLF to LF"),
+        ("a\nb\nc\n", "a\r\nB\r\nc\n", "from LF to mixed"),
+        ("\ufeffa\nb\nc\n", "a\nB\nc\n", "The BOM is removed"),
+    ],
+)
+def test_a_change_of_line_ends_or_of_the_bom_is_said_in_words(tmp_path, before, after, words):
+    shop = Workshop(tmp_path, {"a.py": before})
+    with shop.turn():
+        shop.write("a.py", after)
+    said = run("files", shop.save(), "--diff").stdout
+    assert words in said
+    assert [line for line in said.splitlines() if line[:1] in ("+", "-")] == ["-b", "+B"]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda journal: journal.write_bytes(b"\0" * 99)])
+def test_a_subagent_without_a_journal_is_named_and_nobody_else_is_blamed(tmp_path, damage):
+    shop = Workshop(tmp_path, {"a.py": "a\nb\n", "b.py": "b\n"})
+    with shop.turn():
+        shop.edit("a.py", "a", "A")
+        child, agent = shop.subagent()
+        for path in ("a.py", "b.py"):
+            shop.edit(path, "b", "B", agent)
+        agent.end_turn()
+        shop.main.end_subagent(child, "Done")
+    session = shop.save()
+    damage(session / "agents" / "agent-0" / "wire.jsonl")
+    said = run("files", session).stdout
+    assert "the journal of agent-0 is missing or unreadable, so those edits (b.py) are not listed" in said
+    assert "shell" not in said
+    assert run_json("files", session)["missing_agents"] == ["agent-0"]
+    assert [each["by"] for each in run_json("files", session, "a.py")["lines"]] == ["call", "unknown"]
+
+
+def test_a_version_that_is_not_utf8_is_written_exactly(tmp_path):
+    original, target = "说明\r\n".encode("gbk"), tmp_path / "back.txt"
+    shop = Workshop(tmp_path / "home", {"a.txt": original})
+    with shop.turn():
+        shop.read("other.txt")
+        shop.write("a.txt", "ruined\n")
+    with shop.turn():
+        shop.shell()
+    assert run_json("files", shop.save(), "a.txt", "--at", "t0.1", "-o", target)["exact"]
+    assert target.read_bytes() == original
+    assert "exists; give --force" in str(run("files", shop.save(), "a.txt", "-o", target).exception)
+    assert target.read_bytes() == original
+    assert "not exact" in run("files", shop.save(), "a.txt", "-o", target, "--force").stdout
+    assert target.read_bytes() == b"ruined\n"
+    journal = shop.save() / "agents" / "main" / "wire.jsonl"
+    assert "part of the session" in str(run("files", shop.save(), "a.txt", "-fo", journal).exception)
 
 
 def test_a_guess_joins_the_patch_only_when_asked(tmp_path):

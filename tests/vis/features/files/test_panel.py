@@ -104,14 +104,6 @@ async def test_turn_and_undo_rows_count_by_the_same_history(shop):
         assert any("undo" in row and "1 file left changed" in row for row in rows)
 
 
-@pytest.mark.parametrize("keys", [("g", "j"), ("2", "K")])
-async def test_u_on_an_undo_copies_the_command_that_reverts_it(shop, keys):
-    async with drive(shop.save()) as app:
-        await app.press(*keys, "u")
-        await app.until(lambda: app.app.clipboard)
-        assert "--undo b1 --patch --reverse | git -C /home/sam/tidepool" in app.app.clipboard
-
-
 async def test_a_file_s_history_marks_the_edits_that_were_lost(tmp_path):
     shop = Workshop(tmp_path, {"a.py": TEXT})
     with shop.turn():

@@ -303,7 +303,7 @@ def test_the_text_says_how_to_resume_and_what_is_not_rolled_back(source, home):
 
 
 @pytest.mark.parametrize("generation", [1, 4])
-def test_it_gives_the_command_that_rolls_files_back_only_where_that_is_exact(home, work, generation):
+def test_it_gives_the_command_that_previews_a_revert_of_the_later_edits(home, work, generation):
     shop = Workshop(home, {"a.py": "x = 0\n"}, generation=generation, cwd=str(work))
     for number in (1, 2):
         shop.main.prompt("count up")
@@ -311,11 +311,10 @@ def test_it_gives_the_command_that_rolls_files_back_only_where_that_is_exact(hom
         shop.main.end_turn()
     made = run_json("fork", shop.built.save(), "--at", "t0", "--home", home)
     assert "changed 1 file after that point" in made["notes"][-1]
-    if generation == 1:
-        assert made["rollback"] is None
-    else:
-        patch = run(*shlex.split(made["rollback"].partition(" | ")[0])[1:]).stdout
-        assert patch.endswith("-x = 2\n+x = 1\n")
+    (work / "a.py").write_bytes(b"x = 2\n")
+    said = run(*shlex.split(made["rollback"])[1:], "--home", home).stdout
+    assert ("-x = 2\n+x = 1\n" if generation == 4 else "left alone") in said
+    assert (work / "a.py").read_bytes() == b"x = 2\n"
 
 
 def test_a_lone_journal_is_forked_only_if_it_is_mains(source, home, work, tmp_path):

@@ -1,0 +1,240 @@
+"""What each Write or Edit found and left, as far as the session settles it, and how to take it back."""
+
+from collections import deque
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from transcript.files.events import ABSENT, Hashed, Moment, Use
+from transcript.files.history import FileHistory
+from transcript.files.merge import Clash, Conflict, take_back
+from transcript.files.operations import Operation, as_edited
+from transcript.files.proof import Proof
+from transcript.files.readings import Reading
+from transcript.history.nodes import Call
+
+_EXCERPTS_KEPT = 32
+_CONTEXT_LINES = 2
+
+
+class Unsettled(Exception):
+    """The session does not settle what was there before a call."""
+
+
+class FileStep(NamedTuple):
+    """A change with the whole file on both sides. None is no such file."""
+
+    before: bytes | None
+    after: bytes | None
+
+    def taken_back(self, now: bytes | None) -> bytes | None:
+        if self.before == self.after:
+            return now
+        if now in self:
+            return self.before
+        if now is None:
+            raise Conflict("it was removed or renamed since")
+        if self.before is None:
+            raise Conflict("it was new, and has been changed since", Clash(1, b"", self.after or b"", now))
+        if self.after is None:
+            raise Conflict("another file is in its place")
+        return take_back(self.before, self.after, now)
+
+
+class TextStep(NamedTuple):
+    """An Edit of a file that is known only in part. Both sides have the text around them."""
+
+    before: bytes
+    after: bytes
+
+    def taken_back(self, now: bytes | None) -> bytes | None:
+        if now is None:
+            raise Conflict("it was removed or renamed since")
+        text = as_edited(now)
+        if self.before in text and self.before not in self.after:
+            if self.after not in text or self.after in self.before:
+                return now
+        elif (result := Operation("edit", self.after, self.before).applied(now)) is not None:
+            return result
+        reason = (
+            "its new text is there more than once" if self.after in text else "its new text was changed since"
+        )
+        raise Conflict(reason, Clash(0, self.before, self.after, b""))
+
+
+Step = FileStep | TextStep
+
+
+def take_back_all(steps: Sequence[Step], now: bytes | None) -> bytes | None:
+    """Return the content without these steps, which are given oldest first. Raises Conflict."""
+    joined = _joined(steps)
+    if joined and isinstance(joined[0], FileStep) and now == joined[0].before and now != joined[-1].after:
+        return now
+    if len(joined) < len(steps):  # one by one is slower, and needed only if some of them are gone already
+        with suppress(Conflict):
+            return _newest_first(joined, now)
+    try:
+        return _newest_first(steps, now)
+    except Conflict:
+        if _are_all_gone(joined, now):
+            return now
+        raise
+
+
+def _joined(steps: Sequence[Step]) -> list[Step]:
+    """Steps with nothing between them become one."""
+    joined: list[Step] = []
+    for step in steps:
+        previous = joined[-1] if joined else None
+        if isinstance(previous, FileStep) and isinstance(step, FileStep) and previous.after == step.before:
+            joined[-1] = FileStep(previous.before, step.after)
+        else:
+            joined.append(step)
+    return joined
+
+
+def _newest_first(steps: Sequence[Step], now: bytes | None) -> bytes | None:
+    for step in reversed(steps):
+        now = step.taken_back(now)
+    return now
+
+
+def _are_all_gone(steps: Sequence[Step], now: bytes | None) -> bool:
+    """A step that built on an earlier one conflicts when both are gone. Then they can be made again."""
+    if len(steps) < 2:
+        return False
+    try:
+        redone = _newest_first([*map(_opposite, reversed(steps))], now)
+        return _newest_first(steps, redone) == now
+    except Conflict:
+        return False
+
+
+def _opposite(step: Step) -> Step:
+    return (
+        FileStep(step.after, step.before) if isinstance(step, FileStep) else TextStep(step.after, step.before)
+    )
+
+
+def steps_of(
+    history: FileHistory, names: Collection[str], chosen: Collection[Use], now: bytes | None
+) -> list[Step]:
+    """Return the steps of some writes to one file, which may have several names. Raises Unsettled.
+
+    The file as it is `now` may have one of the session's hashes, and so lead to versions that have no backup.
+    """
+    history = history if now is None else history.knowing(now)
+    calls = {use.call for use in chosen}
+    last = max(use.start for use in chosen)
+    events = [
+        (event, proof)
+        for name in names
+        for proof in history.proofs(name, 0, last[0])
+        for event in proof.events
+        if event.start[0] <= last[0]
+    ]
+    file, steps = _KnownFile(), list[Step]()
+    for event, proof in sorted(events, key=lambda each: each[0].start):
+        if isinstance(event, Hashed):
+            file.take_hash(event, history.memory.contents.get(event))
+        elif not event.writes:
+            file.take_reading(event, event.reading())
+        elif event.outcome != "failed":
+            if len(names) == 1:
+                file.take_proof(event, proof)
+            if event.call in calls:
+                steps.append(file.step_of(event, proof, calls))
+            file.take_write(event, proof)
+    return steps
+
+
+class _KnownFile:
+    """What the hashes, reads and writes so far tell of a file.
+
+    An Edit records its own change, so an outdated content still serves to place it. An overwrite does not
+    record what it replaced, so there the content must be up to date.
+    """
+
+    def __init__(self) -> None:
+        self._data: bytes | None = None
+        self._exists = True
+        self._seen_at: Moment | None = None
+        """When all of `_data` was last known to be the file."""
+        self._is_proved = False
+        self._knows_line_ends = False
+        """A Read hides them, and the BOM."""
+        self._pages: Reading | None = None
+        self._excerpts: deque[bytes] = deque(maxlen=_EXCERPTS_KEPT)
+        self._last_write: Use | None = None
+
+    def take_hash(self, hashed: Hashed, data: bytes | None) -> None:
+        self._exists, self._knows_line_ends = hashed.digest != ABSENT, data is not None
+        self._seen_at = None if data is None else hashed.start
+        self._data = self._data if data is None else data
+
+    def take_reading(self, use: Use, reading: Reading | None) -> None:
+        if reading is None:
+            return
+        pages = self._pages = reading.joined(self._pages)
+        agrees = self._data is not None and self._exists == reading.exists and reading.agrees(self._data)
+        if not pages.is_whole:
+            self._excerpts.append(b"\n".join(reading.lines))
+            self._seen_at = self._seen_at if agrees else None
+            return
+        if not agrees:
+            self._knows_line_ends &= self._exists
+            self._data = pages.variants(self._data or b"\n")[0] if reading.exists else b""
+        self._exists = reading.exists
+        self._seen_at = use.stop if self._knows_line_ends or not reading.exists else None
+
+    def take_proof(self, use: Use, proof: Proof) -> None:
+        state = proof.before(use)
+        self._is_proved = state.data is not None
+        if self._is_proved:
+            self._data, self._exists, self._seen_at = state.data, bool(state.exists), use.start
+
+    def take_write(self, use: Use, proof: Proof) -> None:
+        operation, self._last_write, self._pages = use.operation(), use, None
+        data = operation.applied(self._data) if operation else None
+        if operation is None or data is None or use.outcome != "done":
+            self._seen_at = None
+        elif operation.kind == "overwrite" or self._is_current(use, proof):
+            self._seen_at, self._knows_line_ends = use.stop, True
+        self._data, self._exists = self._data if data is None else data, True
+        if operation and operation.kind == "edit":
+            edited = [each.replace(operation.old, operation.new) for each in self._excerpts]
+            self._excerpts = deque([operation.new, *edited], maxlen=_EXCERPTS_KEPT)
+
+    def step_of(self, use: Use, proof: Proof, chosen: Collection[Call]) -> Step:
+        if (operation := use.operation()) is None:
+            raise Unsettled("its call does not record the change in a known form")
+        after, before = operation.applied(self._data), self._data if self._exists else None
+        if operation.kind == "edit":
+            return self._text_step(operation) if after is None else FileStep(before, after)
+        previous = self._last_write
+        # What a shell command did between two chosen writes of a turn was overwritten, and goes with them.
+        is_seen_in_turn = self._seen_at is not None and self._seen_at[0] == use.start[0]
+        follows_chosen = (
+            is_seen_in_turn and previous and previous.call in chosen and previous.start[0] == use.start[0]
+        )
+        adds_to_known_text = operation.kind == "append" and before
+        if self._data is not None and (self._is_current(use, proof) or follows_chosen or adds_to_known_text):
+            return FileStep(before, after)
+        raise Unsettled("the session does not show what the file held before the Write")
+
+    def _is_current(self, use: Use, proof: Proof) -> bool:
+        seen = self._seen_at
+        return self._is_proved or bool(seen and seen[0] == use.start[0] and proof.is_watched(seen, use.start))
+
+    def _text_step(self, edit: Operation) -> TextStep:
+        """The new text alone is not enough: somebody else may have written the same in another place."""
+        for excerpt in reversed(self._excerpts) if edit.times == 1 else ():
+            if excerpt.count(edit.old) == 1:
+                head, _, tail = excerpt.partition(edit.old)
+                head = b"\n".join(head.split(b"\n")[-_CONTEXT_LINES - 1 :])
+                tail = b"\n".join(tail.split(b"\n")[: _CONTEXT_LINES + 1])
+                if (head + tail).strip():
+                    return TextStep(head + edit.old + tail, head + edit.new + tail)
+        if edit.times == 1 and edit.old in edit.new:  # the old text was there only once
+            return TextStep(edit.old, edit.new)
+        raise Unsettled("the session does not show where in the file the Edit was made")

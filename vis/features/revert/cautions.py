@@ -1,0 +1,39 @@
+"""What the user should know before a revert is written."""
+
+from transcript.values import as_dict, as_text
+from transcript.wire.commands import removes_files
+from vis.entries.file_changes import missing_journals, origin_of
+from vis.kit.reverting import Selection
+from vis.render import figures
+from vis.render.row import shortened
+from vis.session.file_history import changes_of
+from vis.session.scene import Scene
+
+_COMMANDS_NAMED = 5
+_COMMAND_WIDTH = 80
+
+
+def cautions(scene: Scene, selection: Selection) -> list[str]:
+    """`scene` is the present of the main agent."""
+    changes = selection.changes
+    lines = [f"{missing_journals(changes.missing_agents)}: its edits stay."] if changes.missing_agents else []
+    # The shell commands that go with one call are those of its turn.
+    own = (made for _, calls in changes.writes for made in calls if made[1] is selection.call)
+    around = changes_of(scene, [origin_of(scene, *made).turn]) if (made := next(own, None)) else changes
+    removals = []
+    for journal, call in around.unwatched_calls:
+        command = as_text(as_dict(journal.bodies.request(call, journal.view.at).arguments).get("command"))
+        if removes_files(call.label) or removes_files(command):
+            words = shortened(" ".join(call.label.split()), _COMMAND_WIDTH)
+            removals.append(f"`{words}` ({origin_of(scene, journal, call).where})")
+    if removals:
+        more = f" and {len(removals) - _COMMANDS_NAMED:,} more" if removals[_COMMANDS_NAMED:] else ""
+        lines.append(
+            "The shell may have removed or renamed files, and a revert does not bring those back: "
+            f"{', '.join(removals[:_COMMANDS_NAMED])}{more}."
+        )
+    elif count := len(changes.unwatched_calls):
+        lines.append(f"Only Write and Edit are taken back, not {figures.count(count, 'shell or MCP call')}.")
+    if (turn := scene.view.last_turn) and scene.view.turn_state(turn) == "running":
+        lines.append("A turn is still running, and may write to these files again.")
+    return lines

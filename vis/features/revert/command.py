@@ -1,0 +1,146 @@
+"""`kimi-vis revert`: take the agent's edits back and keep everybody else's."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from transcript.files.changes import Made
+from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, calls_of
+from vis.disk.errors import SessionError
+from vis.disk.locate import MAIN
+from vis.entries.file_changes import origin_of
+from vis.features.revert.backups import plan_restore
+from vis.features.revert.plan import Plan, is_among, plan_revert
+from vis.features.revert.project import project_of
+from vis.features.revert.report import detail_blocks, outcome_blocks, plan_json, summary
+from vis.features.revert.write import restore_command, write_plan
+from vis.kit import options
+from vis.kit.change_scopes import named_changes
+from vis.kit.opening import open_scene, open_session
+from vis.kit.output import ReaderGone, print_blocks, print_json, warn
+from vis.kit.reverting import Selection, call_selection
+from vis.render.blocks import Block, note
+from vis.render.row import Row
+from vis.session.file_history import file_history
+from vis.session.scene import Scene
+
+_CALLS_NAMED = 6
+
+
+@click.command("revert", short_help="Take edits back and keep your own. Only --write changes files.")
+@options.optional_session
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--call", "call_id", metavar="ID", help="One Write or Edit, or all that one subagent call did.")
+@click.option("--agent", metavar="ID", help="With --call: the agent that made it, if the id is repeated.")
+@click.option("--line", type=int, metavar="N", help="With --call: its journal line, if the id is repeated.")
+@click.option("--turn", metavar="N|A..B|A..", help="These main turns, with their subagents.")
+@click.option("--after", metavar="WHERE", help="All that followed this step or line of main, on any branch.")
+@click.option("--undo", metavar="NAME", help="What the undo that opened this branch removed.")
+@click.option("--undone", is_flag=True, help="What any undo removed.")
+@click.option(
+    "--restore", metavar="BACKUP", help="In place of SESSION: undo the revert that saved this backup."
+)
+@click.option("--cwd", metavar="DIR", type=Path, help="The project's directory.  [default: that of SESSION]")
+@click.option("--write", is_flag=True, help="Save a backup, then change the files.")
+@options.as_json
+@options.home
+def command(
+    spec: str | None,
+    paths: tuple[str, ...],
+    call_id: str | None,
+    agent: str | None,
+    line: int | None,
+    turn: str | None,
+    after: str | None,
+    undo: str | None,
+    undone: bool,
+    restore: str | None,
+    cwd: Path | None,
+    write: bool,
+    as_json: bool,
+    home: Path,
+) -> None:
+    """Take the changes of Write and Edit out of the files as they are now. All other lines stay.
+
+    Without --write it only shows what it would do. With --write it changes files in the project's directory,
+    after saving them elsewhere. A file with a conflict is left alone, and the exit status is then 1.
+    Each PATH, a file or folder of the project, narrows it.
+    """
+    if sum(each is not None for each in (call_id, turn, after, undo, undone or None, restore)) != 1:
+        raise click.UsageError("choose one of --call, --turn, --after, --undo, --undone and --restore")
+    if call_id is None and (agent, line) != (None, None):
+        raise click.UsageError("--agent and --line go with --call")
+    if (spec is None) == (restore is None):
+        raise click.UsageError("give SESSION" if spec is None else "--restore takes no SESSION or PATH")
+    if spec is None:
+        plan = plan_restore(restore or "", home, cwd)
+    else:
+        session = open_session(spec, home)
+        session.load_all()
+        scene = open_scene(session, MAIN)
+        project = project_of(scene, home, cwd)
+        if call_id is None:
+            selection = Selection(
+                "the chosen turns", named_changes(scene, scene, turn, None, after, undo, undone)
+            )
+        else:
+            selection = call_selection(scene, *_named_call(scene, call_id, agent, line))
+        names = [project.name_given(each, file_history(scene).names) for each in paths]
+        plan = plan_revert(scene, selection._replace(paths=names), project)
+        for path, name in zip(paths, names, strict=True):
+            if not any(is_among(each.name, [name]) for each in plan.files):
+                raise SessionError(f"no chosen Write or Edit names '{path}'; paths start at {project.root}")
+    _carry_out(plan, write, as_json)
+
+
+def _carry_out(plan: Plan, write: bool, as_json: bool) -> None:
+    for caution in plan.cautions:
+        warn(caution)
+    backup = write_plan(plan) if write and plan.changed else None
+    with suppress(ReaderGone):
+        if as_json:
+            print_json(plan_json(plan, backup))
+        else:
+            print_blocks([*outcome_blocks(plan), *detail_blocks(plan), *_closing(plan, backup)])
+    raise click.exceptions.Exit(1 if plan.left_alone else 0)
+
+
+def _closing(plan: Plan, backup: Path | None) -> list[Block]:
+    if backup:
+        lines = [f"{summary(plan, 'Changed')}. Backup: {backup}", f"To undo this: {restore_command(backup)}"]
+    elif plan.changed:
+        lines = [f"Nothing was written. {summary(plan, '--write changes')}."]
+    else:
+        lines = ["Nothing was written."]
+    return [Row([]), *(note(each, "") for each in lines)]
+
+
+def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None) -> Made:
+    """Some providers number their calls anew in each step, so an id may name several."""
+    named = [
+        (journal, call)
+        for journal in file_history(scene).roster.journals.values()
+        if agent in (None, journal.agent_id)
+        for call in calls_of(journal.view.tree.turns.until(journal.view.at))
+        if call.id == call_id and call.line > journal.inherited and line in (None, call.line, call.call_line)
+    ]
+    found = [made for made in named if made[1].name in (*WRITING_TOOLS, *DELEGATING_TOOLS)]
+    if not named:
+        raise SessionError(
+            f"no call has the id '{call_id}'; `kimi-vis files --json` lists those of the edits"
+        )
+    if not found:
+        raise SessionError(
+            f"'{call_id}' is a call of {named[0][1].name}; only Write and Edit can be taken back"
+        )
+    if found[1:]:
+        choices = [
+            f"--agent {journal.agent_id} --line {call.call_line or call.line}"
+            f" (t{origin_of(scene, journal, call).ordinal}, {call.name} {call.label})"
+            for journal, call in found[-_CALLS_NAMED:]
+        ]
+        raise SessionError(
+            f"{len(found):,} calls have the id '{call_id}'; add one such as: {'; '.join(choices)}"
+        )
+    return found[0]

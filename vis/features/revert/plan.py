@@ -1,0 +1,136 @@
+"""What a revert would do to each file. Making a plan writes nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from transcript.files.events import Use
+from transcript.files.history import FileHistory
+from transcript.files.merge import Clash, Conflict, with_one_hunk_undone
+from transcript.files.reversal import FileStep, Step, Unsettled, steps_of, take_back_all
+from vis.entries.file_changes import missing_journals
+from vis.features.revert.cautions import cautions
+from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
+from vis.kit.reverting import Selection
+from vis.session.scene import Scene
+
+Outcome = Literal["reverted", "unchanged", "conflict", "unknown"]
+
+
+class FilePlan(NamedTuple):
+    name: str
+    outcome: Outcome
+    reason: str = ""
+    found: DiskFile = DiskFile(None)
+    result: bytes | None = None
+    """The content to write, if it is `reverted`. None removes the file."""
+    clashes: Sequence[Clash] = ()
+    mode: int = 0o644
+    """For a file that has to be created."""
+
+
+class Plan(NamedTuple):
+    title: str
+    project: Project
+    files: list[FilePlan]
+    cautions: Sequence[str] = ()
+
+    @property
+    def changed(self) -> list[FilePlan]:
+        return [each for each in self.files if each.outcome == "reverted"]
+
+    @property
+    def left_alone(self) -> list[FilePlan]:
+        return [each for each in self.files if each.outcome in ("conflict", "unknown")]
+
+
+def plan_revert(scene: Scene, selection: Selection, project: Project) -> Plan:
+    history = selection.changes.history
+    by_file: dict[str, list[tuple[str, Use]]] = {}
+    for name, use in _chosen_writes(selection):
+        by_file.setdefault(_real_name(project, name), []).append((name, use))
+    if selection.paths:
+        wanted = [_real_name(project, each) for each in selection.paths]
+        by_file = {name: each for name, each in by_file.items() if is_among(name, wanted)}
+    files = []
+    for name, writes in by_file.items():
+        plan = plan_file(
+            project, name, partial(_steps, history, project, selection, name, [use for _, use in writes])
+        )
+        if plan.outcome == "reverted" and plan.result is None and _has_link(project, writes):
+            plan = FilePlan(
+                name, "conflict", "the agent created a file where there is now a link to this one"
+            )
+        files.append(plan)
+    unseen = [] if selection.paths else selection.changes.files_of_missing_agents
+    files += (
+        FilePlan(name, "unknown", missing_journals(selection.changes.missing_agents))
+        for name in unseen
+        if name not in by_file
+    )
+    files.sort(key=lambda each: each.name)
+    return Plan(selection.title, project, files, cautions(scene, selection))
+
+
+def plan_file(project: Project, name: str, steps: Callable[[bytes | None], Sequence[Step]]) -> FilePlan:
+    """`steps` is given the file's present content, and returns the changes to take back, oldest first."""
+    try:
+        path = project.resolve(name)
+        found = read_file(path)
+        result = take_back_all(steps(found.data), found.data)
+    except (OffLimits, Unsettled) as error:
+        return FilePlan(name, "unknown", str(error))
+    except Conflict as error:
+        return FilePlan(name, "conflict", str(error), clashes=error.clashes)
+    if result == found.data:
+        return FilePlan(name, "unchanged")
+    if reason := why_not_writable(path, found):
+        return FilePlan(name, "conflict", reason)
+    return FilePlan(name, "reverted", found=found, result=result)
+
+
+def is_among(name: str, paths: Sequence[str]) -> bool:
+    """Whether a file is one of these, or lies in one of them."""
+    return any(Path(name).is_relative_to(each) for each in paths)
+
+
+def _chosen_writes(selection: Selection) -> Iterator[tuple[str, Use]]:
+    """Those that ran, or may have: a call that was cut short counts."""
+    for name, calls in selection.changes.writes:
+        for journal, call in calls:
+            use = selection.changes.history.use(journal, call)
+            if use and use.outcome != "failed" and selection.call in (None, call):
+                yield name, use
+
+
+def _real_name(project: Project, name: str) -> str:
+    """One name for a file and the links to it."""
+    with suppress(OffLimits):
+        return project.name_of(project.resolve(name))
+    return name
+
+
+def _has_link(project: Project, writes: list[tuple[str, Use]]) -> bool:
+    return (project.root / min(writes, key=lambda each: each[1].start)[0]).is_symlink()
+
+
+def _steps(
+    history: FileHistory,
+    project: Project,
+    selection: Selection,
+    name: str,
+    uses: list[Use],
+    now: bytes | None,
+) -> list[Step]:
+    periods = map(history.period, {use.start[0] for use in uses})
+    used = {each for period in periods for each in period.uses}
+    names = sorted(each for each in used if _real_name(project, each) == name)
+    steps = steps_of(history, names, uses, now)
+    if selection.hunk is None:
+        return steps
+    match steps:
+        case [FileStep(bytes() as before, bytes() as after)]:
+            return [FileStep(with_one_hunk_undone(before, after, *selection.hunk), after)]
+    return steps

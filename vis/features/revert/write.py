@@ -1,0 +1,69 @@
+"""Carrying out a plan so that a kill or a full disk at any point loses nothing."""
+
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from vis.disk.errors import SessionError
+from vis.disk.replace import remove_abandoned_drafts, sync_folder, write_draft
+from vis.features.revert.backups import save_backup
+from vis.features.revert.plan import FilePlan, Plan
+from vis.features.revert.project import OffLimits, Project, read_file
+
+
+def restore_command(backup: Path) -> str:
+    return f"kimi-vis revert --restore {backup.name} --write"
+
+
+def write_plan(plan: Plan) -> Path:
+    """Return the backup. All that needs room on the disk is done before the first file is replaced."""
+    project, files = plan.project, plan.changed
+    done, backup, step = 0, None, ""
+    try:
+        with ExitStack() as cleanup:
+            drafts = []
+            for file in files:
+                step = f"write {file.name}"
+                drafts.append(_draft(_checked_path(project, file), file, cleanup))
+            step = "save the backup"
+            backup = save_backup(plan)
+            for file in files:
+                step = f"write {file.name}"
+                _checked_path(project, file)
+            for file, draft in zip(files, drafts, strict=True):
+                step = f"write {file.name}"
+                path = _checked_path(project, file)
+                if draft:
+                    os.replace(draft, path)
+                else:
+                    path.unlink()
+                done += 1
+    except (OSError, OffLimits) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        state = "No file was changed"
+        if backup and done:
+            state = f"{done:,} of {len(files):,} files were changed; to undo that: {restore_command(backup)}"
+        raise SessionError(f"cannot {step}: {cause}. {state}") from error
+    # Should a rename not outlast a power cut, that file is back as it was, and whole.
+    for folder in {(project.root / file.name).parent for file in files}:
+        with suppress(OSError):
+            sync_folder(folder)
+    return backup
+
+
+def _checked_path(project: Project, file: FilePlan) -> Path:
+    """Raises OffLimits unless the file is still where and what it was when the plan was made."""
+    path = project.resolve(file.name)
+    if path != project.root / file.name or read_file(path) != file.found:
+        raise OffLimits("it has changed since it was read")
+    return path
+
+
+def _draft(path: Path, file: FilePlan, cleanup: ExitStack) -> Path | None:
+    if file.result is None:
+        return None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned_drafts(path)
+    draft = write_draft(path, [file.result], cleanup, mode=file.mode if file.found.data is None else None)
+    os.utime(draft)
+    return draft
