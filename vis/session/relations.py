@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from transcript.forking.source_point import source_point
+from transcript.history.nodes import Turn
 from transcript.history.positions import line_after
 from transcript.values import Json
 from vis.disk.files import SessionFiles
@@ -46,16 +48,24 @@ def forks_of(session: SessionFacts, home: Path) -> list[Fork]:
 
 def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
     """The parent's line from which a `forked` record goes on. None if the parent no longer has it."""
-    for line in range(forked_line - 1, max(forked_line - 1 - _CLOSING_LINES, 0), -1):
+    point = source_point(fork.bodies, forked_line)
+    if point and point.is_in(parent.session.id, parent.view, parent.bodies):
+        return point.line
+    for line in () if point else range(forked_line - 1, max(forked_line - 1 - _CLOSING_LINES, 0), -1):
         if line <= parent.view.at and stamp(fork.bodies.record(line)) == stamp(parent.bodies.record(line)):
             return line
     # Kimi Code's fork at a turn leaves out what was undone, so its lines have other numbers.
     turn = fork.tree.last_turn.at(forked_line)
     turns = reversed(parent.tree.turns.until(parent.view.at)) if turn else ()
-    twin = next((each for each in turns if turn and (each.time, each.label) == (turn.time, turn.label)), None)
+    twin = next((each for each in turns if turn and turn_stamp(each) == turn_stamp(turn)), None)
     return line_after(parent.tree, twin) if twin else None
 
 
 def stamp(record: Json) -> tuple[object, object]:
     """What any fork's copy of a record keeps."""
     return record.get("type"), record.get("time")
+
+
+def turn_stamp(turn: Turn) -> tuple[int, str]:
+    """What any fork's copy of a turn keeps."""
+    return turn.time, turn.label

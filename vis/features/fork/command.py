@@ -6,6 +6,7 @@ import click
 
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
+from vis.features.fork.destination import is_foreign
 from vis.features.fork.plan import ForkPlan
 from vis.features.fork.report import cautions, plan_blocks, rollback_command
 from vis.features.fork.write import write_fork
@@ -24,7 +25,8 @@ from vis.session.resolve import resolve
     "--cwd",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="The directory that it works in.  [default: that of SESSION]",
+    help="The directory that it works in.  [default: that of SESSION, or the current one if SESSION is from "
+    "outside the home]",
 )
 @options.as_json
 @options.home
@@ -39,6 +41,8 @@ def command(
     if session.source.agent != MAIN:
         raise SessionError(f"a fork goes on from main, not {session.source.agent}; name the session's folder")
     now = session.present(MAIN, readable=True)
+    if cwd is None and is_foreign(session, home):
+        cwd = Path()
     plan = ForkPlan(session, resolve(now, branch, at, before_reply=True), home, cwd)
     if trouble := write_fork(plan):
         warn(trouble)

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from transcript.values import as_text, without_surrogates
+from transcript.forking.closing import LOCAL, Workplace
+from transcript.paths import is_same_path
+from transcript.values import as_dict, as_text, without_surrogates
 from vis.disk.errors import SessionError
+from vis.disk.files import SessionFiles
 from vis.disk.home import bucket_name, find_home
 from vis.session.scene import SessionFacts
 
@@ -22,23 +25,23 @@ class DirectoryNeeded(SessionError):
 
 class Destination(NamedTuple):
     home: Path
-    bucket: str
     session_id: str
-    cwd: str
-    old_cwd: str
-    """Empty if the source does not say."""
-    is_moved: bool
-    """It works in another directory than its source."""
+    place: Workplace
     is_foreign: bool
-    """Its source lies outside the home, so nothing that was allowed there was allowed by this user."""
+    """Its source lies outside the home, so none of the source's settings were chosen by this user."""
+
+    @property
+    def cwd(self) -> str:
+        return self.place.cwd
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether it works in another directory than its source."""
+        return self.place.moved_from is not None
 
     @property
     def path(self) -> Path:
-        return self.home / "sessions" / self.bucket / self.session_id
-
-    @property
-    def keeps_environment(self) -> bool:
-        return not (self.is_moved or self.is_foreign)
+        return self.home / "sessions" / self.place.bucket / self.session_id
 
     @property
     def resume(self) -> str:
@@ -47,27 +50,44 @@ class Destination(NamedTuple):
         return f"cd {shlex.quote(self.cwd)} && {home}kimi --session {self.session_id}"
 
 
+def is_foreign(session: SessionFacts, home: Path) -> bool:
+    return session.source.loose or not _is_same(session.files.root.parent.parent, home / "sessions")
+
+
 def choose_destination(session: SessionFacts, home: Path, wanted: Path | None) -> Destination:
-    """Raises DirectoryNeeded."""
-    old_cwd = as_text(session.state.raw.get("environmentCwd")) or session.state.cwd or ""
-    cwd = os.path.abspath(os.path.expanduser(wanted)) if wanted else old_cwd
+    """A foreign source never chooses the directory, whose files can hold settings. Raises DirectoryNeeded."""
+    foreign, state, bucket = is_foreign(session, home), session.state, session.files.root.parent.name
+    if foreign and not wanted:
+        raise DirectoryNeeded("the session is from outside this home")
+    pinned = as_text(state.raw.get("environmentCwd"))
+    old_cwd = pinned or ("" if foreign else _project_root(home, bucket)) or state.cwd or ""
+    try:
+        cwd = os.path.abspath(os.path.expanduser(wanted)) if wanted else old_cwd
+    except FileNotFoundError:
+        raise DirectoryNeeded("the current directory has been removed") from None
     if not cwd:
         raise DirectoryNeeded("the session does not say in which directory it worked")
     if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
         raise DirectoryNeeded(f"{cwd} is not a directory" if wanted else f"its directory {cwd} is not here")
     if without_surrogates(real := os.path.realpath(cwd)) != real:
         raise DirectoryNeeded(f"the name of {real} is not UTF-8, which Kimi Code needs")
-    is_moved = not _is_same(cwd, old_cwd)
-    is_foreign = session.source.loose or not _is_same(session.files.root.parent.parent, home / "sessions")
-    if is_moved or is_foreign:
-        return Destination(home, bucket_name(real), _new_id(), real, old_cwd, is_moved, is_foreign)
-    return Destination(
-        home, session.files.root.parent.name, _new_id(), old_cwd, old_cwd, is_moved, is_foreign
-    )
+    # Looking at a stranger's path could open a network share, so it is only compared as text.
+    is_moved = not (is_same_path(real, old_cwd) if foreign else _is_same(cwd, old_cwd))
+    if is_moved or foreign:
+        root = _project_root(home, bucket := bucket_name(real)) or real
+        place = Workplace(real, bucket, not _is_same(root, real), moved_from=old_cwd if is_moved else None)
+    else:
+        place = Workplace(old_cwd, bucket, bool(pinned), as_text(state.raw.get("environmentId")) or LOCAL)
+    return Destination(home, f"session_{uuid4()}", place, foreign)
 
 
-def _new_id() -> str:
-    return f"session_{uuid4()}"
+def _project_root(home: Path, bucket: str) -> str:
+    """The directory of a bucket's project, which Kimi Code prefers to a session's `cwd`. May be empty."""
+    for index in ("projects", "workspaces"):
+        projects = as_dict(as_dict(SessionFiles(home).read_json(f"{index}.json")).get(index))
+        if root := as_text(as_dict(projects.get(bucket)).get("root")):
+            return root
+    return ""
 
 
 def _is_same(one: Path | str, other: Path | str) -> bool:

@@ -11,11 +11,10 @@ from vis.render.row import NAME, WARN, Row
 
 
 def plan_blocks(plan: ForkPlan) -> list[Block]:
-    destination, view = plan.destination, plan.scene.view
-    subagents, size = len(plan.journals) - 1, sum(copy.size for copy in plan.journals.values())
-    held = [figures.count(len(view.turns), "turn"), figures.count(subagents, "subagent") if subagents else ""]
+    destination, subagents = plan.destination, len(plan.journals) - 1
+    held = [figures.count(plan.turn_count, "turn"), figures.count(subagents, "subagent") if subagents else ""]
     held += [
-        f"{figures.size(size)} of journal",
+        f"{figures.size(plan.size)} of journal",
         figures.count(len(plan.files), "other file") if plan.files else "",
     ]
     facts = [
@@ -45,12 +44,7 @@ def _has_busy_subagent(plan: ForkPlan) -> bool:
 
 def cautions(plan: ForkPlan) -> list[str]:
     lines = ["`kimi -c` in that directory now takes the fork."]
-    if plan.destination.is_foreign:
-        standing = any(copy.standing_approvals for copy in plan.journals.values())
-        approvals = ", and what was approved for the whole session is asked again" * standing
-        lines.append(
-            f"The source is from outside this home, so the fork is in manual permission mode{approvals}."
-        )
+    lines += plan.foreign.notes() if plan.foreign else []
     return [*lines, f"Working files are not rolled back. {_later_words(plan)}".rstrip()]
 
 
@@ -84,8 +78,8 @@ def _dropped(plan: ForkPlan) -> str:
     """What stays with the source, so that nothing runs twice."""
     copies, view = plan.journals.values(), plan.scene.view
     counts = {
-        "cron job": sum(len(copy.cron_ids) for copy in copies),
-        "running task": sum(copy.running_tasks for copy in copies),
+        "cron job": sum(len(copy.closing.cron_ids) for copy in copies),
+        "running task": sum(copy.closing.running_tasks for copy in copies),
     }
     dropped = [figures.count(number, noun) for noun, number in counts.items() if number]
     return ", ".join([*dropped, *(["the goal"] if view.tree.goal.at(view.at) else [])])

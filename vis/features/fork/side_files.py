@@ -1,11 +1,12 @@
-"""Which of a session's other files a fork takes along."""
+"""Which other files a fork of the user's own session takes along."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 
+from transcript.forking.cut import last_plan_revision
 from transcript.history.nodes import calls_of
-from transcript.values import as_text, dump_json
+from transcript.values import dump_json
 from vis.session.scene import Scene, SessionFacts
 
 _LEFT_OUT = re.compile(
@@ -24,11 +25,11 @@ _PLAN = re.compile(r"agents/(?P<agent>[^/]+)/(?P<name>plans/(?P<id>[^/]+)\.md)")
 def side_files(session: SessionFacts, kept: Mapping[str, Scene]) -> dict[str, str]:
     """For each file of the fork, the file of the source that it is a copy of. `kept` is by agent."""
     copies: dict[str, str] = {}
-    for path in () if session.source.loose else _walk(session.files.directory, kept):
+    for path in _walk(session.files.directory, kept):
         plan = _PLAN.fullmatch(path)
         if not plan or not _is_written_later(session, kept, plan["name"]):
             copies[path] = path
-        elif key := _last_revision(kept[plan["agent"]], plan["id"]):
+        elif key := last_plan_revision(kept[plan["agent"]].view, kept[plan["agent"]].bodies, plan["id"]):
             copies[path] = f"agents/{plan['agent']}/{key}"
     return copies
 
@@ -63,8 +64,3 @@ def _is_written_later(session: SessionFacts, kept: Mapping[str, Scene], name: st
                 if name.encode() in arguments.replace(b"\\\\", b"/"):
                     return True
     return False
-
-
-def _last_revision(scene: Scene, plan_id: str) -> str:
-    records = map(scene.bodies.record, reversed(scene.tree.lines_until("plan.revision", scene.view.at)))
-    return next((as_text(record.get("key")) for record in records if record.get("id") == plan_id), "")

@@ -21,10 +21,13 @@ def write_fork(plan: ForkPlan) -> str:
     try:
         # Outside `sessions/`, where a listing would see it, but on the same file system.
         with NewFolder(destination.path, (destination.home / "sessions").resolve().parent) as folder:
-            for agent_id, journal in plan.journals.items():
-                folder.write(f"agents/{agent_id}/{JOURNAL}", journal.content(now))
+            for agent_id, content in plan.contents(now).items():
+                folder.write(f"agents/{agent_id}/{JOURNAL}", content)
             for relative, source in plan.files.items():
-                _copy(plan, source, folder, relative)
+                if isinstance(source, bytes):
+                    folder.write(relative, [source])
+                else:
+                    _copy(plan, source, folder, relative)
             folder.write("state.json", [dump_json(plan.state(now))])
     except OSError as error:
         raise SessionError(

@@ -9,6 +9,7 @@ from transcript.differences import shared_start
 from transcript.files.changes import Changes
 from transcript.files.events import Journal
 from transcript.files.roster import Stretch
+from transcript.forking.source_point import last_rebuilt_line, source_point
 from transcript.history.nodes import Call, Frame, Steer, Step, Turn
 from transcript.history.outcomes.phases import turn_end
 from transcript.history.positions import line_after
@@ -16,7 +17,7 @@ from transcript.history.undos import agents_started_by
 from transcript.history.view import View
 from transcript.usage import Usage, total_usage
 from vis.session.file_history import changes_in, file_history
-from vis.session.relations import stamp
+from vis.session.relations import stamp, turn_stamp
 from vis.session.scene import Scene
 from vis.session.spending.costs import usage_between
 
@@ -119,14 +120,48 @@ class Side:
 def part(left: Scene, right: Scene) -> tuple[Side, Side]:
     """Runs share only what happened once: the same words, said again, are not shared."""
     if left.tree is right.tree:
-        afters = (left.view.chain.last_shared_line(right.view.chain),) * 2
-        shared = min(Side(scene, afters[0]).shared for scene in (left, right))
-    else:
-        shared, afters = _copied_start(left, right)
-    sides = Side(left, afters[0], shared), Side(right, afters[1], shared)
-    if left.tree is not right.tree and any(side.is_cut(turn) for side in sides for turn in side.turns[:1]):
+        after = left.view.chain.last_shared_line(right.view.chain)
+        shared = min(Side(scene, after).shared for scene in (left, right))
+        return Side(left, after, shared), Side(right, after, shared)
+    if sides := _source_and_rebuilt(left, right):
+        return sides
+    if sides := _source_and_rebuilt(right, left):
+        return sides[1], sides[0]
+    sides = _after_copied_turns(left, right)
+    if any(side.is_cut(turn) for side in sides for turn in side.turns[:1]):
         _note_copies(*sides)
     return sides
+
+
+def _source_and_rebuilt(source: Scene, fork: Scene) -> tuple[Side, Side] | None:
+    """The sides, if `fork` was rebuilt from `source` and both still hold the point where it was."""
+    line = last_rebuilt_line(fork.view, fork.bodies)
+    point = source_point(fork.bodies, line)
+    if not point or line not in fork.view.chain or point.line not in source.view.chain:
+        return None
+    if not point.is_in(source.session.id, source.view, source.bodies):
+        return None
+    old, new = Side(source, point.line), Side(fork, line)
+    if old.turns and new.shared and turn_stamp(old.turns[0]) == turn_stamp(fork.view.turns[new.shared - 1]):
+        new = Side(fork, line, new.shared - old.is_cut(old.turns[0]))
+    return old, new
+
+
+def _rebuilt_turn_counts(fork: Scene, other: Scene) -> tuple[int, int]:
+    """How many turns of each are known to be shared, if `fork` was rebuilt.
+
+    It lacks what a compaction or a clear had removed, so all before its last turn that both have is shared.
+    """
+    if not (line := last_rebuilt_line(fork.view, fork.bodies)):
+        return 0, 0
+    places = {turn_stamp(turn): index for index, turn in enumerate(other.view.turns) if turn.time}
+    for index, turn in reversed(list(enumerate(fork.view.turns))):
+        if turn.line < line and (other_index := places.get(turn_stamp(turn))) is not None:
+            state = fork.view.turn_state(turn)
+            may_be_cut = state == "cancelled" and turn is fork.tree.last_turn.at(line)
+            is_whole = not may_be_cut and state == other.view.turn_state(other.view.turns[other_index])
+            return index + is_whole, other_index + is_whole
+    return 0, 0
 
 
 def _note_copies(left: Side, right: Side) -> None:
@@ -143,33 +178,35 @@ def _stamps(journal: Journal, stretch: Stretch) -> Iterator[tuple[int, object]]:
     return ((line, stamp(record)) for line, record in records)
 
 
-def _copied_start(left: Scene, right: Scene) -> tuple[int, tuple[int, int]]:
-    """How many turns are copies of each other, and the last such line of each.
+def _after_copied_turns(left: Scene, right: Scene) -> tuple[Side, Side]:
+    """The sides that follow the turns that are copies of each other.
 
     A fork may be renumbered or migrated, so this goes by times and not by lines or bytes.
     """
-    shared, views = 0, (left.view, right.view)
-    for one, other in zip(left.view.turns, right.view.turns, strict=False):
-        if not one.time or (one.time, one.label) != (other.time, other.label):
+    views = left.view, right.view
+    shared = max(_rebuilt_turn_counts(left, right), _rebuilt_turn_counts(right, left)[::-1])
+    for one, other in zip(left.view.turns[shared[0] :], right.view.turns[shared[1] :], strict=False):
+        if not one.time or turn_stamp(one) != turn_stamp(other):
             break
         steps = left.view.steps(one), right.view.steps(other)
         marks = [[_mark(view, step) for step in each] for view, each in zip(views, steps, strict=True)]
         if marks[0] != marks[1]:
             same = shared_start(*marks)
             frames = _shared_frames(*(each[same:] for each in marks))
-            return shared, (
-                _parting_line(left, one, steps[0][same:], frames),
-                _parting_line(right, other, steps[1][same:], frames),
+            return (
+                Side(left, _parting_line(left, one, steps[0][same:], frames), shared[0]),
+                Side(right, _parting_line(right, other, steps[1][same:], frames), shared[1]),
             )
-        shared += 1
-    ends = [line_after(view.tree, view.turns[shared - 1]) if shared else 0 for view in views]
-    room = min(_next_turn_line(view, shared) - end for view, end in zip(views, ends, strict=True))
+        shared = shared[0] + 1, shared[1] + 1
+    counted = list(zip(views, shared, strict=True))
+    ends = [line_after(view.tree, view.turns[count - 1]) if count else 0 for view, count in counted]
+    room = min(_next_turn_line(view, count) - end for (view, count), end in zip(counted, ends, strict=True))
     # What came between that turn and the parting, such as a compaction, is shared too.
     differing = (
         n for n in range(1, room) if left.bodies.record(ends[0] + n) != right.bodies.record(ends[1] + n)
     )
     more = next(differing, max(room, 1)) - 1
-    return shared, (ends[0] + more, ends[1] + more)
+    return Side(left, ends[0] + more, shared[0]), Side(right, ends[1] + more, shared[1])
 
 
 def _mark(view: View, step: Step) -> _Mark:

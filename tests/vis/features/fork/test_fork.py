@@ -171,39 +171,39 @@ def test_side_files_are_copied_privately_and_the_rest_is_left(source, tmp_path):
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (forked, *forked.rglob("*"))} == {0}
 
 
-def test_a_plan_has_the_text_that_it_had_then(source):
+def test_a_subagent_keeps_exactly_the_records_written_by_then(source):
+    source.main.prompt("ask")
+    source.main.spawn("agent-0", "look")
+    child = source.agent("agent-0")
+    child.turn("job")
+    kept = [*child.records]
+    source.main.add("tools.update_store", key="todo", value=[])
+    source.main.records[-1]["time"] = kept[-1]["time"]
+    line = source.main.line
+    child.turn("later job")
+    source.main.end_turn()
+    assert records(fork(source, "--at", line), "agent-0")[:-1] == kept
+
+
+@pytest.mark.parametrize("tool", ["Write", "Edit", "Bash"])
+def test_a_plan_has_the_text_that_it_had_then(source, tool):
     main = source.main
     main.prompt("plan")
     main.enter_plan("p")
     main.end_turn()
     for text in ("first", "second"):
         main.prompt(f"write the {text}")
-        main.tool("Write", {"path": main.plan_path, "content": text}, "Wrote")
+        arguments = (
+            {"command": f"echo {text} > {main.plan_path}"} if tool == "Bash" else {"path": main.plan_path}
+        )
+        main.tool(tool, arguments, "done")
+        source.file("agents/main/plans/p.md", text)
         main.plan_revision(text)
         main.end_turn()
     texts = [
         contents(fork(source, "--at", turn)).get("agents/main/plans/p.md") for turn in ("t0", "t1", "t2")
     ]
     assert texts == [None, b"first", b"second"]
-
-
-@pytest.mark.parametrize("is_zip", [False, True])
-def test_a_foreign_session_asks_before_it_runs_anything(source, tmp_path, is_zip):
-    source.main.add("permission.set_mode", mode="yolo")
-    source.main.prompt("go")
-    approval = source.main.ask_approval("Bash", {"command": "ls"})
-    source.main.result(source.main.resolve(approval, scope="session"), "a")
-    source.main.end_turn()
-    assert closing(fork(source)) == []
-    spec = shutil.make_archive(tmp_path / "export", "zip", source.save()) if is_zip else source.save()
-    made = run_json("fork", spec, "--home", tmp_path / "mine")
-    forked = type(tmp_path)(made["path"])
-    assert [each.get("mode") for each in closing(forked)] == ["manual"]
-    (approved,) = (each for each in records(forked) if each["type"] == "permission.record_approval_result")
-    assert approved["result"] == {"decision": "approved"}
-    assert "sessionApprovalRule" not in approved
-    assert len(records(forked)) == source.main.line + 2
-    assert f"KIMI_CODE_HOME={tmp_path / 'mine'}" in made["resume"].replace("'", "")
 
 
 def test_another_directory_gets_its_own_bucket_and_bindings(home, work, tmp_path):
@@ -215,6 +215,52 @@ def test_another_directory_gets_its_own_bucket_and_bindings(home, work, tmp_path
     assert forked.parent.name.startswith("wd_my-other-tree_")
     environment, runtime = closing(forked)
     assert (environment["originCwd"], runtime["workspaceId"]) == (str(work), forked.parent.name)
+
+
+def state_of(directory):
+    return json.loads((directory / "state.json").read_text())
+
+
+def fork_with_state(source, fields, *options):
+    directory = source.save()
+    (directory / "state.json").write_text(json.dumps(state_of(directory) | fields))
+    made = run_json("fork", directory, "--home", directory.parents[2], *options)
+    return type(directory)(made["path"]), shlex.split(made["resume"])[1]
+
+
+def test_added_directories_and_the_snapshot_are_carried_over(source):
+    source.main.turn("go")
+    fields = {"additionalDirs": ["/docs"], "snapshot": {"organizationInstructions": "be kind"}}
+    assert state_of(fork_with_state(source, fields)[0]).items() >= fields.items()
+
+
+def test_a_fork_from_within_a_removed_worktree_is_bound_to_the_directory_that_is_printed(source, work):
+    source.main.add("environment.set_binding", environmentId="local", cwd="/gone", originCwd=str(work))
+    source.main.turn("in the worktree")
+    source.main.add("environment.set_binding", environmentId="local")
+    source.main.turn("back")
+    forked, printed = fork_with_state(source, {}, "--at", "t0")
+    (binding,) = closing(forked)
+    assert (printed, binding["type"], binding.get("cwd")) == (str(work), "environment.set_binding", None)
+    assert closing(fork(source)) == []
+
+
+def test_a_fork_from_before_a_worktree_is_bound_to_that_worktree(source, tmp_path):
+    source.main.turn("in the root")
+    source.main.add("environment.set_binding", environmentId="local", cwd=str(tmp_path))
+    source.main.turn("in the worktree")
+    forked, printed = fork_with_state(source, {"environmentCwd": str(tmp_path)}, "--at", "t0")
+    assert printed == closing(forked)[0]["cwd"] == state_of(forked)["environmentCwd"] == str(tmp_path)
+
+
+def test_the_root_of_a_moved_project_is_used_unless_the_fork_names_its_own(source, home, work, tmp_path):
+    source.main.turn("go")
+    (root := tmp_path / "moved").mkdir()
+    projects = {source.save().parent.name: {"root": str(root)}}
+    (home / "projects.json").write_text(json.dumps({"projects": projects}))
+    assert fork_with_state(source, {})[1] == str(root)
+    forked, printed = fork_with_state(source, {}, "--cwd", work)
+    assert printed == closing(forked)[0]["cwd"] == state_of(forked)["environmentCwd"] == str(work)
 
 
 def test_a_bom_crlf_and_a_torn_end_change_nothing(source):

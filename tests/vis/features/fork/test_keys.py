@@ -92,6 +92,8 @@ async def test_a_home_that_cannot_be_written_is_reported(source, tmp_path):
     (tmp_path / "file").touch()
     async with drive(source.directory, home=tmp_path / "file") as app:
         await app.press("g", "B")
+        await app.until("from outside this home")
+        await app.press("enter")
         await app.until("Write this fork?")
         await app.press("enter")
         await app.until("cannot write the fork")
