@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import struct
-import tempfile
 import zipfile
 from pathlib import Path, PureWindowsPath
 
 from vis.disk.errors import SessionError
+from vis.disk.scratch import new_scratch_folder
 
 MAX_UNPACKED_BYTES = 8 * 1024**3
 MAX_ENTRIES = 100_000
@@ -26,7 +26,7 @@ class Unpacked:
     """The content of a zip, on disk until `remove` is called or the process exits."""
 
     def __init__(self, archive: Path) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="kimi-vis-"))
+        self._folder = new_scratch_folder()
         atexit.register(self.remove)
         try:
             inside = _session_folder(archive, _unpack(archive, self._folder))

@@ -6,12 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from vis.disk.errors import SessionError
 from vis.disk.files import LoneFile, SessionFiles
 from vis.disk.recorded_paths import last_part
+from vis.disk.scratch import new_scratch_folder
 
 # Viewers go by content as well as by name, so the content picks the extension, never the session.
 _SIGNATURES = {
@@ -68,7 +68,7 @@ def open_copy(data: bytes) -> None:
     if not (extension := extension_of(data)):
         raise SessionError("it is not a known kind of image, audio or video")
     try:
-        folder = tempfile.mkdtemp(prefix="kimi-vis-")
+        folder = new_scratch_folder()
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         copy = Path(folder, f"media{extension}")
         copy.write_bytes(data)
