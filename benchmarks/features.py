@@ -157,7 +157,10 @@ def _export_in_app(choice: str, on: Subjects) -> float:
         terminal.press("x")
         _choose(terminal, choice)
         _choose(terminal, "The whole session")
-        return _answer(terminal, Path(scratch, "export"), "─ exported ")
+        path = Path(scratch, "export")
+        if "without any text" in choice:
+            return _answer(terminal, path, "─ exported ")
+        return _answer(terminal, path, "before you share it") + terminal.time_until("\r", "─ exported ")
 
 
 def _choose(terminal: Terminal, label: str) -> None:

@@ -12,7 +12,21 @@ from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.features.catalogue import ALWAYS_ON
 from vis.kit.host import E, Host, T
-from vis.kit.panel import TURNS, Ask, Choose, Copy, Focus, Open, Panel, Place, Position, Reaction, Show, Work
+from vis.kit.panel import (
+    TURNS,
+    Ask,
+    Checklist,
+    Choose,
+    Copy,
+    Focus,
+    Open,
+    Panel,
+    Place,
+    Position,
+    Reaction,
+    Show,
+    Work,
+)
 from vis.render import figures
 from vis.render.blocks import blocks_text
 from vis.render.row import Highlight
@@ -86,7 +100,7 @@ class Controller:
         self.panes.main.guarded(work, None)
 
     def react(self, reaction: Reaction) -> None:
-        from vis.widgets.dialogs import Choice, Reading, TextEntry
+        from vis.widgets.dialogs import Checks, Choice, Reading, TextEntry
 
         match reaction:
             case Place():
@@ -97,6 +111,11 @@ class Controller:
                 self.panes.focus(self.panes.main.widget)
             case Choose(title, options):
                 self._ask(Choice(title, [label for label, _ in options]), lambda index: options[index][1]())
+            case Checklist(heading, hint, checked, draw, confirmed, cancelled):
+                self.app.push_screen(
+                    Checks(heading, hint, checked, draw),
+                    lambda answer: cancelled() if answer is None else self.perform(lambda: confirmed(answer)),
+                )
             case Ask(title, then, text):
                 self._ask(TextEntry(title, text), then)
             case Show(detail, confirm):

@@ -52,6 +52,18 @@ class Ask(NamedTuple):
     text: str = ""
 
 
+class Checklist(NamedTuple):
+    """Ask the user to switch each of several rows on or off."""
+
+    title: Callable[[Sequence[bool]], str]
+    hint: str
+    checked: Sequence[bool]
+    draw: Callable[[int, bool, int], Row]
+    """Gets a row's index, whether it is on, and the width."""
+    then: Callable[[Sequence[bool]], "Reaction"]
+    cancelled: Callable[[], None]
+
+
 class Select(NamedTuple):
     """Put the cursor on this row, once the rows have been made again."""
 
@@ -93,7 +105,9 @@ class Focus(Enum):
     DETAIL = "detail"
 
 
-Reaction = Place | Position | Choose | Ask | Show | Copy | Work | Select | Open | Focus | str | None
+Reaction = (
+    Place | Position | Choose | Checklist | Ask | Show | Copy | Work | Select | Open | Focus | str | None
+)
 """What a key leads to. A string is shown as a notice, as is a `SessionError` that is raised."""
 
 

@@ -1,6 +1,6 @@
-"""Small windows over the screen: a choice, a line of text, and a text to read."""
+"""Small windows over the screen: a choice, a checklist, a line of text, and a text to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
@@ -40,6 +40,45 @@ class Choice(_Dialog[int]):
     def on_mount(self) -> None:
         self._rows.show(len(self._options), lambda index, width: Row([self._options[index]]), 0)
         self.set_focus(self._rows)
+
+
+class Checks(_Dialog[list[bool]]):
+    """Rows that are each on or off. A click on the cursor's row switches it, and only Enter confirms."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "switch", "Switch a row of a checklist on or off", priority=True),
+        Binding("enter", "confirm", priority=True),
+    ]
+
+    def __init__(
+        self,
+        title: Callable[[Sequence[bool]], str],
+        hint: str,
+        checked: Sequence[bool],
+        draw: Callable[[int, bool, int], Row],
+    ) -> None:
+        super().__init__()
+        self._checked, self._title_of, self._draw = list(checked), title, draw
+        self._rows: RowList = RowList(id="checks", on_choose=self.action_switch)
+        self._rows.border_title = border_text(title(checked))
+        self._rows.border_subtitle = border_text(hint)
+        self._rows.styles.height = len(checked) + 2
+
+    def compose(self) -> ComposeResult:
+        yield self._rows
+
+    def on_mount(self) -> None:
+        checked = self._checked
+        self._rows.show(len(checked), lambda index, width: self._draw(index, checked[index], width), 0)
+        self.set_focus(self._rows)
+
+    def action_switch(self) -> None:
+        self._checked[self._rows.cursor] ^= True
+        self._rows.border_title = border_text(self._title_of(self._checked))
+        self._rows.redraw()
+
+    def action_confirm(self) -> None:
+        self.dismiss(self._checked)
 
 
 class TextEntry(_Dialog[str]):

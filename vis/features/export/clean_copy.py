@@ -5,12 +5,14 @@ Labels are cut and texts escaped only when that copy is opened, so no format can
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from transcript.values import Json, dump_json
 from vis.disk.files import PassingFiles, SessionFiles
@@ -22,6 +24,7 @@ from vis.features.export.scrubber import Scrubber
 from vis.features.export.still import Still
 
 if TYPE_CHECKING:
+    from vis.features.export.secrets.review import Finding
     from vis.features.export.secrets.survey import Survey
 
 _BLOCK = 1 << 20
@@ -49,22 +52,72 @@ class CleanFile(NamedTuple):
 
 
 class CleanCopy:
-    def __init__(
-        self, source: SessionSource, manifest: Json, store: BinaryIO, privacy: Privacy, progress: Progress
-    ) -> None:
-        """Takes a still into `store`, since a running session could gain a secret between the two passes."""
+    def __init__(self, source: SessionSource, manifest: Json, privacy: Privacy, progress: Progress) -> None:
+        """Copies the session to a nameless file first, as a running one could gain a secret meanwhile."""
+        self.source = source
         self.left_out: list[str] = []
         """The files that cannot be read or checked, apart from media."""
-        self._still = Still(store)
+        self._store = tempfile.TemporaryFile()  # noqa: SIM115
+        self._still = Still(self._store)
         self._manifest = manifest
-        self._is_loose = source.loose
         self._privacy = privacy
         self._progress = progress
         self._done = 0
-        self._take_still(source)
-        self.paths = sorted(self._still.paths, key=lambda path: not _is_journal(path))
-        self.scrubber = self._chosen_scrubber()
-        self.scrubber.has_dropped_media = not privacy.images and bool(source.files.names("media"))
+        self._survey: Survey | None = None
+        self.scrubber = Scrubber(images=privacy.images)
+        try:
+            self._take_still(source)
+            self.paths = sorted(self._still.paths, key=lambda path: not _is_journal(path))
+            if privacy.masks:
+                self._survey = self._surveyed()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with suppress(OSError):  # on a full disk, the last write fails here again
+            self._store.close()
+
+    def findings(self, privacy: Privacy) -> "list[Finding]":
+        """What would be masked, and the doubtful strings that would not."""
+        from vis.features.export.secrets.review import findings
+
+        self._done = 0
+        paths = [path for path in self.paths if not _MEDIA.match(path) and self._is_checkable(path)]
+        texts = (text for path in paths for text in self._texts(path, "making the list"))
+        return findings(self._survey, privacy, texts) if self._survey else []
+
+    def choose_scrubber(self, privacy: Privacy) -> None:
+        """Once the user has said what else to mask and what to keep."""
+        if privacy.no_text:
+            self.scrubber = NoText()
+        elif self._survey:
+            from vis.features.export.secrets.file_hashes import hide_hashes
+            from vis.features.export.secrets.masking import Masking
+            from vis.features.export.secrets.review import secrets_to_mask
+
+            secrets = secrets_to_mask(self._survey, privacy)
+            self.scrubber = masking = Masking(secrets, images=privacy.images, kept=privacy.keep)
+            self._done = 0
+            records = (record for path in filter(_is_journal, self.paths) for record in self._records(path))
+            hide_hashes(masking, self._survey.file_hashes, records)
+        self.scrubber.has_dropped_media = not privacy.images and bool(self.source.files.names("media"))
+
+    def unused_choices(self, privacy: Privacy) -> list[str]:
+        """After the last file: a warning for each text of `--mask` and `--keep` that changed nothing."""
+        found = {each.value for each in self._survey.secrets} if self._survey and privacy.keep else set()
+        return [
+            *(
+                f"--mask {text}: not found by itself"
+                for text in privacy.mask
+                if not self.scrubber.has_masked(text)
+            ),
+            *(
+                f"--keep {text}: no masked value is exactly this"
+                for text in privacy.keep
+                if text not in found
+            ),
+        ]
 
     def files(self) -> Iterator[CleanFile]:
         """Each is scrubbed as it is read, so the scrubber's counts are whole only after the last."""
@@ -83,25 +136,13 @@ class CleanCopy:
                 content = self._with_hash_noted(path, content)
             yield CleanFile(name, content, self._still.size_of(path))
         yield CleanFile("manifest.json", [dump_json(self.scrubber.record(self._manifest), indent=True)])
-        if self._is_loose:
+        if self.source.loose:
             yield CleanFile("state.json", [b"{}"])
 
     def write_to(self, directory: Path) -> None:
         (directory / "agents").mkdir(parents=True)
         for each in self.files():
             each.write_to(directory)
-
-    def _chosen_scrubber(self) -> Scrubber:
-        if self._privacy.no_text:
-            return NoText()
-        if self._privacy.keep_secrets:
-            return Scrubber(images=self._privacy.images)
-        from vis.features.export.secrets.masking import Masking  # the patterns are slow to load
-        from vis.features.export.secrets.survey import Survey
-
-        survey = Survey()
-        self._show_all(survey)
-        return Masking(survey.secrets, images=self._privacy.images)
 
     def _take_still(self, source: SessionSource) -> None:
         files = source.files if source.loose else PassingFiles(source.files.directory)
@@ -122,24 +163,28 @@ class CleanCopy:
             with file:
                 self._still.add(path, file)
 
-    def _show_all(self, survey: "Survey") -> None:
+    def _surveyed(self) -> "Survey":
+        from vis.features.export.secrets.survey import Survey  # the patterns are slow to load
+
+        survey = Survey()
         survey.value(self._manifest)
         for path in self.paths:
-            survey.value(path)
+            survey.own_name(path)
             if _is_journal(path):
                 survey.journal(path.rpartition("/")[0], self._records(path, survey))
             elif (value := self._still.read_json(path)) is not None:
-                survey.value(value)
+                survey.value(value, is_payload=path.startswith("attachments/"))
                 survey.file(path, "".join(self._texts(path, "looking for secrets")))
             elif not _MEDIA.match(path):
                 for text in self._texts(path, "looking for secrets"):
                     survey.file(path, text)
+        return survey
 
-    def _records(self, path: str, survey: "Survey") -> Iterator[Json]:
+    def _records(self, path: str, survey: "Survey | None" = None) -> Iterator[Json]:
         with self._still.open(path) as file:
             for line in read_lines(file):
-                self._advance("looking for secrets", len(line.raw))
-                if line.damaged:
+                self._advance("looking for secrets" if survey else "checking hashes", len(line.raw))
+                if survey and line.damaged:
                     survey.damaged(line.text)
                 yield from line.records
 
@@ -151,11 +196,13 @@ class CleanCopy:
                 yield b"".join(lines).decode(errors="replace")
 
     def _with_hash_noted(self, path: str, content: Iterator[bytes]) -> Iterator[bytes]:
-        new = sha256()
+        new, size = sha256(), 0
         for piece in content:
             new.update(piece)
+            size += len(piece)
             yield piece
-        self.scrubber.new_hashes[self._still.hash_of(path)] = new.hexdigest()
+        old = self._still.hash_of(path)
+        self.scrubber.new_hashes[old], self.scrubber.new_sizes[old] = new.hexdigest(), size
 
     def _is_checkable(self, path: str) -> bool:
         if _is_journal(path) or _KNOWN_TEXT.match(path) or _MEDIA.match(path) or self._privacy.keep_secrets:

@@ -3,15 +3,25 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
 
-from vis.features.export.request import FORMATS, Format, Privacy, Progress, Request, Scope, parse_turns
+from vis.disk.locate import SessionSource
+from vis.features.export.request import (
+    FORMATS,
+    STANDARD_OUTPUT,
+    Format,
+    Privacy,
+    Progress,
+    Request,
+    Scope,
+    parse_turns,
+)
 from vis.kit import options
 from vis.kit.opening import open_session
-from vis.kit.output import print_json, write
+from vis.kit.output import print_json, print_rows, terminal_width, warn, write
 from vis.render import figures
 from vis.render.sanitise import one_line
 
@@ -21,7 +31,9 @@ _SECONDS_BETWEEN_LINES = 2
 
 @click.command("export", short_help="Write a session to one file, with secrets masked.")
 @options.session
-@click.option("-o", "--output", "path", required=True, type=Path, metavar="FILE", help="The file to write.")
+@click.option(
+    "-o", "--output", "path", type=Path, metavar="FILE", help="The file to write, or - for standard output."
+)
 @click.option(
     "--format",
     "chosen",
@@ -32,6 +44,9 @@ _SECONDS_BETWEEN_LINES = 2
 @click.option("--turn", "turns", type=parse_turns, metavar="N|A..B", help="Only these turns.")
 @click.option("--no-text", is_flag=True, help="Keep only the structure, for a bug report.")
 @click.option("--keep-secrets", is_flag=True, help="Mask nothing.")
+@click.option("--review", is_flag=True, help="List what would be masked and what is doubtful. Write nothing.")
+@click.option("--mask", multiple=True, metavar="TEXT", help="Mask this text too. May be repeated.")
+@click.option("--keep", multiple=True, metavar="TEXT", help="Do not mask this value. May be repeated.")
 @click.option("--images", is_flag=True, help="Include images, which cannot be checked for secrets.")
 @click.option("-f", "--force", is_flag=True, help="Overwrite FILE if it exists.")
 @options.as_json
@@ -39,12 +54,15 @@ _SECONDS_BETWEEN_LINES = 2
 def command(
     spec: str,
     home: Path,
-    path: Path,
+    path: Path | None,
     chosen: Format | None,
     branch: str | None,
     turns: tuple[int, int] | None,
     no_text: bool,
     keep_secrets: bool,
+    review: bool,
+    mask: tuple[str, ...],
+    keep: tuple[str, ...],
     images: bool,
     force: bool,
     as_json: bool,
@@ -52,19 +70,48 @@ def command(
     """Write all agents of a session to one file: HTML, Markdown, a zip that kimi-vis opens, or OTLP spans."""
     if no_text and (keep_secrets or images):
         raise click.UsageError("--no-text goes with neither --keep-secrets nor --images")
+    privacy = Privacy(keep_secrets, no_text, images, mask, keep)
+    if (review or mask or keep) and not privacy.masks:
+        raise click.UsageError("--review, --mask and --keep go with neither --no-text nor --keep-secrets")
+    if not all(map(str.strip, mask + keep)):
+        raise click.UsageError("--mask and --keep need a text that is not blank")
+    if review:
+        _review(open_session(spec, home).source, privacy, as_json)
+        return
+    if path is None:
+        raise click.UsageError("give the file to write with -o FILE, or --review to see what would be masked")
     if not (form := chosen or FORMATS.get(path.suffix.lower())):
         raise click.UsageError(f"{path} does not end in .html, .md, .zip or .json; give --format")
+    is_piped = path == STANDARD_OUTPUT
+    if is_piped and (as_json or sys.stdout.isatty()):
+        raise click.UsageError("-o - writes to a pipe or a redirected file, and does not go with --json")
     source = open_session(spec, home).source
     from vis.features.export.run import export
 
-    privacy = Privacy(keep_secrets, no_text, images)
     request = Request(path, form, Scope(branch, turns), privacy, overwrite=force)
     with _progress_on_stderr() as progress:
         outcome = export(source, request, progress)
+    for warning in outcome.warnings:
+        warn(warning)
+    lines = [one_line(line) for line in (outcome.headline, *outcome.remarks)]
     if as_json:
         print_json({"path": str(request.path), "masked": outcome.masked, "remarks": outcome.remarks})
+    elif is_piped:
+        click.echo("\n".join(lines), err=True)
     else:
-        write(f"{one_line(line)}\n".encode() for line in (outcome.headline, *outcome.remarks))
+        write(f"{line}\n".encode() for line in lines)
+
+
+def _review(source: SessionSource, privacy: Privacy, as_json: bool) -> None:
+    from vis.features.export.review_rows import review_rows
+    from vis.features.export.run import read_copy
+
+    with _progress_on_stderr() as progress, closing(read_copy(source, privacy, progress)) as copy:
+        findings = copy.findings(privacy)
+    if as_json:
+        print_json({"findings": [each._asdict() for each in findings]})
+    else:
+        print_rows(review_rows(findings, terminal_width()))
 
 
 @contextmanager

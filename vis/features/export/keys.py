@@ -2,18 +2,33 @@
 
 import os
 import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vis.disk.errors import SessionError
 from vis.disk.home import short_id
 from vis.disk.locate import MAIN
-from vis.features.export.request import FORMATS, Privacy, Request, Scope, parse_turns, refuse_target
+from vis.features.export.request import (
+    FORMATS,
+    STANDARD_OUTPUT,
+    Privacy,
+    Request,
+    Scope,
+    parse_turns,
+    refuse_target,
+)
 from vis.kit.host import Extension, Host
-from vis.kit.panel import Ask, Choose, Reaction, Show
+from vis.kit.panel import Ask, Checklist, Choose, Reaction, Show
 from vis.render import figures
 from vis.render.blocks import Detail, note
 from vis.render.row import LIVE, Span
+
+if TYPE_CHECKING:
+    from vis.features.export.clean_copy import CleanCopy
+    from vis.features.export.secrets.review import Finding
 
 _KINDS = (
     ("HTML page, to read", ".html", Privacy()),
@@ -30,12 +45,12 @@ class ExportKeys(Extension):
         super().__init__(host)
         self._worker = host.background()
         self._working = threading.Lock()
-        self._is_called_off = False
+        self._is_cancelled = False
         self._progress = self._shown = ""
 
     def start(self) -> Reaction:
         if self._worker.is_busy:
-            return "An export is under way. Esc calls it off."
+            return "An export is under way. Esc cancels it."
         options = [(label, partial(self._choose_scope, suffix, privacy)) for label, suffix, privacy in _KINDS]
         return Choose("export, with secrets masked", options)
 
@@ -48,12 +63,12 @@ class ExportKeys(Extension):
             self.host.show_header()
 
     def cancel(self) -> bool:
-        was_going_on, self._is_called_off = self._worker.is_busy and not self._is_called_off, True
+        was_going_on, self._is_cancelled = self._worker.is_busy and not self._is_cancelled, True
         return was_going_on
 
     def close(self) -> None:
         """Waits a moment, since the thread would die with the app and leave its draft."""
-        self._is_called_off = True
+        self._is_cancelled = True
         self._working.acquire(timeout=_SECONDS_TO_CLEAN_UP)
 
     def _choose_scope(self, suffix: str, privacy: Privacy) -> Reaction:
@@ -85,6 +100,8 @@ class ExportKeys(Extension):
 
     def _with_path(self, request: Request, typed: str) -> Reaction:
         request = request._replace(path=Path(os.path.expanduser(typed.strip())))
+        if request.path == STANDARD_OUTPUT:
+            return self._ask_path(request, "the app writes only to a file")
         replacing = request._replace(overwrite=True)
         try:
             refuse_target(self.host.session.source, replacing)
@@ -99,27 +116,62 @@ class ExportKeys(Extension):
         return Choose(f"{request.path.name} exists", options)
 
     def _begin(self, request: Request) -> Reaction:
-        self._is_called_off, self._progress = False, "export"
-        self._worker.submit(partial(self._export, request), self.host.react, asked=False)
+        return self._in_background(partial(self._read, request))
+
+    def _in_background(self, work: Callable[[], Reaction]) -> Reaction:
+        def guarded() -> Reaction:
+            try:
+                with self._working:
+                    return work()
+            except (SessionError, OSError) as error:
+                return f"Not exported: {error}."
+            finally:
+                self._progress = ""
+
+        self._is_cancelled, self._progress = False, "export"
+        self._worker.submit(guarded, self.host.react, asked=False)
         return None
 
-    def _export(self, request: Request) -> Reaction:
-        from vis.features.export.run import export
+    def _read(self, request: Request) -> Reaction:
+        from vis.features.export.review_rows import finding_row, review_title
+        from vis.features.export.run import read_copy
 
+        copy = read_copy(self.host.session.source, request.privacy, self._advance)
         try:
-            with self._working:
-                outcome = export(self.host.session.source, request, self._advance)
-        except (SessionError, OSError) as error:
-            return f"Not exported: {error}."
-        finally:
-            self._progress = ""
-        return Show(
-            Detail(
-                "exported", [note(outcome.headline, "bold"), *(note(each, "") for each in outcome.remarks)]
-            )
+            findings = copy.findings(request.privacy)
+        except BaseException:
+            copy.close()
+            raise
+        if not findings:
+            return self._write(copy, request)
+        return Checklist(
+            review_title,
+            "Space masks or keeps · Enter writes · Esc cancels",
+            [each.masked for each in findings],
+            lambda index, masked, width: finding_row(findings[index], masked, width),
+            partial(self._reviewed, copy, request, findings),
+            cancelled=copy.close,
         )
 
+    def _reviewed(
+        self, copy: "CleanCopy", request: Request, findings: "list[Finding]", masked: Sequence[bool]
+    ) -> Reaction:
+        changed = [each for each, now in zip(findings, masked, strict=True) if now != each.masked]
+        privacy = request.privacy._replace(
+            mask=tuple(each.value for each in changed if not each.masked),
+            keep=tuple(each.value for each in changed if each.masked),
+        )
+        return self._in_background(partial(self._write, copy, request._replace(privacy=privacy)))
+
+    def _write(self, copy: "CleanCopy", request: Request) -> Reaction:
+        from vis.features.export.run import write_copy
+
+        with closing(copy):
+            outcome = write_copy(copy, request, self._advance)
+        remarks = (note(each, "") for each in outcome.remarks)
+        return Show(Detail("exported", [note(outcome.headline, "bold"), *remarks]))
+
     def _advance(self, stage: str, share: float) -> None:
-        if self._is_called_off:
-            raise SessionError("it was called off")
+        if self._is_cancelled:
+            raise SessionError("it was cancelled")
         self._progress = f"export: {stage} {figures.share(share)}"

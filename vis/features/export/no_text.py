@@ -10,6 +10,7 @@ from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json, iso_time
 from transcript.wire.catalogue import is_known
 from transcript.wire.failures import read_failure
 from transcript.wire.messages import parse_arguments
+from transcript.wire.moved_results import read_moved
 from transcript.wire.subagent_results import result_fields, swarm_members
 from vis.disk.files import SessionFiles
 from vis.disk.log import LogEntry, parse_log
@@ -25,6 +26,7 @@ _LOG_MESSAGES = (
     "llm request",
     "llm response",
     "llm config",
+    "prompt prediction finished",
     "compaction failed",
     "turn failed",
     "turn hit max steps",
@@ -140,7 +142,7 @@ class NoText(Scrubber):
             names = [name for name in ("task_id", "agent_id", "status") if name in fields]
             yield from (f"{name}: {self._short_id(name, fields[name].strip())}" for name in names)
             yield "[summary]"
-        if (path := SessionFiles.reroot(fields.get("output_path", ""))) and "exceeded" in output[:100]:
+        if (moved := read_moved(output)) and (path := SessionFiles.reroot(moved.path)):
             yield f"Tool output exceeded its limit\noutput_path: {self._path(path)}"
         if _IMPORT_TAG in output and output.lstrip().startswith("<system>"):
             yield f"<system></system>{_IMPORT_TAG}>"

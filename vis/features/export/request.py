@@ -11,7 +11,7 @@ from vis.disk.errors import SessionError
 from vis.disk.locate import SessionSource
 
 Progress = Callable[[str, float], None]
-"""Is told what is being done, and what share of that is done. It may raise, to call the export off."""
+"""Is told what is being done, and what share of that is done. It may raise, to cancel the export."""
 
 Format = Literal["html", "markdown", "zip", "otlp"]
 FORMATS: dict[str, Format] = {
@@ -24,6 +24,21 @@ FORMATS: dict[str, Format] = {
 }
 """By suffix."""
 
+NOUNS = {
+    "assignment": "secret-named value",
+    "chosen": "chosen text",
+    "doubtful": "doubtful string",
+    "generated": "random-looking value",
+    "header": "header value",
+    "private_key": "private key",
+    "provider_key": "provider key",
+    "secret_file": "secret-file value",
+    "url_password": "URL password",
+    "user_name": "user name",
+}
+"""By the kind of secret."""
+STANDARD_OUTPUT = Path("-")
+
 _TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
 
 
@@ -31,6 +46,14 @@ class Privacy(NamedTuple):
     keep_secrets: bool = False
     no_text: bool = False
     images: bool = False
+    mask: tuple[str, ...] = ()
+    """Texts to mask besides those that are found."""
+    keep: tuple[str, ...] = ()
+    """Values to leave as they are although they are found."""
+
+    @property
+    def masks(self) -> bool:
+        return not (self.keep_secrets or self.no_text)
 
 
 class Scope(NamedTuple):
@@ -63,6 +86,8 @@ def parse_turns(text: str) -> tuple[int, int]:
 
 
 def refuse_target(source: SessionSource, request: Request) -> None:
+    if request.path == STANDARD_OUTPUT:
+        return
     path, real = request.path, Path(os.path.realpath(request.path))
     is_inside = not source.loose and real.is_relative_to(source.files.root.resolve())
     if is_inside or real == Path(source.argument).resolve():

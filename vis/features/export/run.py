@@ -1,24 +1,25 @@
 """One export, from the session to the finished file."""
 
-import os
+import errno
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vis.disk.errors import SessionError
 from vis.disk.liveness import Presence, read_presence, wall_clock
 from vis.disk.locate import SessionSource, locate
+from vis.disk.scratch import scratch_folder
 from vis.features.export.clean_copy import CleanCopy
-from vis.features.export.request import Progress, Request, refuse_target
+from vis.features.export.request import NOUNS, STANDARD_OUTPUT, Privacy, Progress, Request, refuse_target
 from vis.features.export.selection import Selection
+from vis.features.export.target import finished_or_none
 from vis.features.export.zip_file import BACKUP, manifest_of, write_excerpt, write_zip
 from vis.render import figures
 from vis.session.session import Session
 
 _FILES_NAMED = 3
-_BUFFER = 1 << 20
 
 
 class Outcome(NamedTuple):
@@ -27,6 +28,8 @@ class Outcome(NamedTuple):
     """By kind, how many different values."""
     remarks: list[str]
     """What was done for privacy, in sentences."""
+    warnings: list[str]
+    """Of `--mask` and `--keep`. They quote the user's texts, so they never go into the file."""
 
 
 def export(
@@ -34,23 +37,46 @@ def export(
 ) -> Outcome:
     """Raises SessionError or OSError, and then leaves no file."""
     refuse_target(source, request)
-    with (
-        tempfile.TemporaryDirectory(prefix="kimi-vis-") as workplace,
-        tempfile.TemporaryFile() as store,
-        _finished_or_none(request) as file,
-    ):
-        directory = Path(workplace, "clean")
-        copy = CleanCopy(source, manifest_of(source, wall_clock()), store, request.privacy, progress)
+    with closing(read_copy(source, request.privacy, progress)) as copy:
+        return write_copy(copy, request, progress)
+
+
+def read_copy(source: SessionSource, privacy: Privacy, progress: Progress) -> CleanCopy:
+    """The first half of an export, after which the user can review what was found. The caller closes it."""
+    with _explaining_a_full_disk():
+        return CleanCopy(source, manifest_of(source, wall_clock()), privacy, progress)
+
+
+def write_copy(copy: CleanCopy, request: Request, progress: Progress) -> Outcome:
+    copy.choose_scrubber(request.privacy)
+    with _explaining_a_full_disk(), scratch_folder() as workplace, finished_or_none(request) as file:
+        directory = workplace / "clean"
         if request.format == "zip" and request.scope.is_whole:
             write_zip(copy.files(), file, directory)
             remarks = list(_remarks(copy, request))
         else:
             copy.write_to(directory)
-            store.close()
+            copy.close()
             remarks = list(_remarks(copy, request))
-            _draw(Selection(_opened(directory, source), request.scope), request, remarks, file, progress)
-    headline = f"Wrote {request.path.absolute()} ({figures.size(request.path.stat().st_size)})."
-    return Outcome(headline, dict(sorted(copy.scrubber.counts.items())), remarks)
+            _draw(Selection(_opened(directory, copy.source), request.scope), request, remarks, file, progress)
+        size = figures.size(file.tell())
+    target = "to standard output" if request.path == STANDARD_OUTPUT else request.path.absolute()
+    masked = dict(sorted(copy.scrubber.counts.items()))
+    return Outcome(f"Wrote {target} ({size}).", masked, remarks, copy.unused_choices(request.privacy))
+
+
+@contextmanager
+def _explaining_a_full_disk() -> Iterator[None]:
+    """The file that is being written reports its own errors, so this one is of the temporary folder."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise SessionError(
+            f"the temporary folder {tempfile.gettempdir()} is full, and an export needs room there for twice "
+            "the session; free some, or set TMPDIR to another folder"
+        ) from error
 
 
 def _draw(
@@ -83,26 +109,6 @@ def _opened(directory: Path, source: SessionSource) -> Session:
     return Session(clean, assume_running=presence is Presence.RUNNING)
 
 
-@contextmanager
-def _finished_or_none(request: Request) -> Iterator[BinaryIO]:
-    """A draft that only its owner can read, which takes the file's name once it is whole."""
-    path = request.path
-    try:
-        descriptor, draft = tempfile.mkstemp(prefix=".kimi-vis-", suffix=".part", dir=path.parent)
-    except OSError as error:
-        raise SessionError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        with open(descriptor, "wb", _BUFFER) as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        if os.path.lexists(path) and not request.overwrite:
-            raise SessionError(f"{path} was made by something else meanwhile, and has been left as it is")
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
 def _remarks(copy: CleanCopy, request: Request) -> Iterator[str]:
     counts = sorted(copy.scrubber.counts.items())
     if request.privacy.no_text:
@@ -110,7 +116,7 @@ def _remarks(copy: CleanCopy, request: Request) -> Iterator[str]:
     elif request.privacy.keep_secrets:
         yield "Secrets are not masked."
     else:
-        masked = ", ".join(figures.count(count, _NOUNS[kind]) for kind, count in counts)
+        masked = ", ".join(figures.count(count, NOUNS[kind]) for kind, count in counts)
         yield f"Masked {masked}." if masked else "Found no secrets to mask."
         yield "Detection can miss things: read it before you share it."
     if request.privacy.images:
@@ -122,14 +128,3 @@ def _remarks(copy: CleanCopy, request: Request) -> Iterator[str]:
     if request.format == "zip" and (files := [copy.scrubber.text(path) for path in copy.left_out]):
         names = ", ".join(files[:_FILES_NAMED]) + ", …" * (len(files) > _FILES_NAMED)
         yield f"Left out {figures.count(len(files), 'file')} that could not be read as text: {names}."
-
-
-_NOUNS = {
-    "assignment": "secret-named value",
-    "header": "header value",
-    "private_key": "private key",
-    "provider_key": "provider key",
-    "secret_file": "secret-file value",
-    "url_password": "URL password",
-    "user_name": "user name",
-}

@@ -10,13 +10,17 @@ from vis.disk.media import LEFT_OUT
 
 _IMAGE_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
 _IMAGE_SIGNS = (";base64,", *_IMAGE_STARTS)
-_ENCODED_IMAGE = re.compile(
+ENCODED_IMAGE = re.compile(
     rf"data:(?:image|audio|video)/[\w.+-]{{1,40}};base64,[\w+/=]+|(?:{'|'.join(_IMAGE_STARTS)})[\w+/=]{{64,}}"
 )
 _MEDIA_HOLDERS = frozenset(MEDIA_KEYS.values())
 HASH_FIELDS = ("sha256", "contentHash")
 SIGNS = (*_IMAGE_SIGNS, *_MEDIA_HOLDERS, *HASH_FIELDS)
 """`Scrubber` itself changes nothing that holds none of these."""
+
+
+def has_image(text: str) -> bool:
+    return any(map(text.__contains__, _IMAGE_SIGNS))
 
 
 class Scrubber:
@@ -26,7 +30,12 @@ class Scrubber:
         """What it has masked, by kind."""
         self.new_hashes: dict[str, str] = {}
         """Of the plans and backups that it has changed, by the old hash."""
+        self.new_sizes: dict[str, int] = {}
+        """Of the same backups. The old size would tell the length of a secret."""
         self.has_dropped_media = False
+
+    def has_masked(self, value: str) -> bool:
+        return False
 
     def record(self, record: Any) -> Any:
         """A record, or the content of a JSON file."""
@@ -64,15 +73,17 @@ class Scrubber:
             return [self.value(item, key, depth + 1) for item in value]
         if type(value) is dict:
             scrubbed = {self.key(name): self.value(item, name, depth + 1) for name, item in value.items()}
+            if "size" in value and type(digest := value.get("contentHash")) is str:
+                scrubbed["size"] = self.new_sizes.get(digest, value["size"])
             return scrubbed | self._media(value.get("url")) if key in _MEDIA_HOLDERS else scrubbed
         if key in HASH_FIELDS and value in self.new_hashes:
             return self.new_hashes[value]
         return self.field(key, value)
 
     def without_images(self, text: str) -> str:
-        if self.images or not any(map(text.__contains__, _IMAGE_SIGNS)):
+        if self.images or not has_image(text):
             return text
-        text, count = _ENCODED_IMAGE.subn("[image left out]", text)
+        text, count = ENCODED_IMAGE.subn("[image left out]", text)
         self.has_dropped_media |= count > 0
         return text
 

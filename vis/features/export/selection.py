@@ -7,9 +7,11 @@ from transcript.history.nodes import Item, Marker, Turn
 from transcript.history.outline import is_top_level, place_line
 from transcript.history.runs import asking_line
 from transcript.history.undos import is_left_behind
+from transcript.values import Json, as_text
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
 from vis.features.export.request import Scope
+from vis.render.unmarked import unmarked
 from vis.session.resolve import resolve, scene_of_branch
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -44,6 +46,14 @@ class Selection:
         for agent_id in agent_ids:
             self._add(session.present(agent_id))
             agent_ids += [child.id for child in session.children(agent_id)]
+
+    @property
+    def title(self) -> str:
+        """An automatic title is made from the first prompt, so it stays only if that turn does."""
+        state, turns = self.session.state, self.threads[MAIN].turns
+        if self.scope.is_whole or _has_own_title(state.raw) or self.now.tree.turns.values[:1] == turns[:1]:
+            return self.session.title
+        return (unmarked(turns[0].label) if turns else "") or self.session.id
 
     def every_turn(self) -> Iterator[tuple[Scene, Turn]]:
         """Each once, in the scene that shows the most of it."""
@@ -116,6 +126,12 @@ def asker_of(child: Scene, line: int) -> Asker | None:
         return None
     asking = asking_line(parent.scene.runs.get(child.agent_id, []), child.tree, line)
     return Asker(parent.scene, asking) if asking else None
+
+
+def _has_own_title(state: Json) -> bool:
+    """Whether the user gave it. A fork's title holds that of its source, which may be automatic."""
+    is_custom = state.get("titleKind") == "custom" or state.get("isCustomTitle") is True
+    return is_custom and not as_text(state.get("title")).startswith("Fork")
 
 
 def _is_undo(item: Item) -> bool:

@@ -21,6 +21,9 @@ NUMBER_FIELDS = _words("""
     turnsUsed tokensUsed wallClockMs wallClockResumedAt tokenBudget turnBudget wallClockBudgetMs
     coalescedCount attempt turnStep protocol_version min_protocol_version app_version finishedAt abortedAt
     steeredAt exportedAt ttftMs streamDurationMs outputTokens estimatedInputTokens toolCount lineNumber
+    renderGeneration revision systemPromptChars requestBuildMs serverFirstTokenMs serverDecodeMs
+    clientConsumeMs clientBlockedMs turn_id duration_ms input_tokens input_other output_tokens
+    input_cache_read input_cache_creation
 """)
 """They hold counts, times and versions, as numbers or in strings."""
 ID_FIELDS = _words("""
@@ -33,7 +36,8 @@ WORD_FIELDS = _words("""
     finishReason providerFinishReason rawFinishReason stopReason stop_reason continuation source scope phase
     usageScope decision mode operation variant target key retentionStrategy titleKind lastTurnReason btw
     thinkingEffort thinkingLevel projection risk errorName code actor event output_mode resolution
-    profileName subagentName subagentType subagent_type agent_name requestKind imported_from
+    profileName subagentName subagentType subagent_type agent_name requestKind imported_from protocol
+    provider clientKind
 """)
 PATH_FIELDS = _words("path cwd originCwd workDir workspaceDir homedir key")
 JSON_TEXT_FIELDS = _words("arguments argsRaw")
@@ -50,13 +54,14 @@ FIELDS = (
     isError note usage error errorMessage retryable cause base info request response action questions
     question header options label description feedback selectedLabel sessionApprovalRule summary
     contextSummary legacyTail wireLines instruction systemPrompt systemPromptHash toolsHash hash tools model
-    modelAlias provider replyModel modelSteps environmentDisclosure deferred imageUrl audioUrl videoUrl url
+    modelAlias replyModel modelSteps environmentDisclosure deferred imageUrl audioUrl videoUrl url
     inTurn skillActivations skillName skillArgs commandName commandArgs attachments mediaType blocked cron
     recurring stale task prompt objective completionCriterion budgetLimits command detached timed_out
     outputTail resultSummary runInBackground run_in_background background notificationId keys entry entries
     contentHash oversize sha256 plan items todos title before after old_string new_string replace_all
     pattern query resume_agent_ids agents labels swarmItem lastPrompt isCustomTitle customTitle archived
     serverName measured resumed stopTurn argumentsError imported_from_kimi_cli
+    disclosure full paths additionalDirs entryHashes outputMayGrow toolDescriptions isKfc added removed
 """)
 )
 TOOLS = _words("""
@@ -64,9 +69,10 @@ TOOLS = _words("""
     ExitPlanMode FetchURL GetGoal Glob Grep NotifyUser Read ReadMediaFile SetGoalBudget Skill TaskList
     TaskOutput TaskStop TodoList UpdateGoal WaitFor WebSearch Write select_tools TowerComplete TowerExec
     TowerFinding TowerInbox TowerInit TowerMerge TowerMission TowerPlan TowerRebase TowerReview TowerSend
-    TowerSpawn TowerStatus TowerTeardown
+    TowerSpawn TowerStatus TowerTeardown acp_tool
 """)
-_PART_SOURCES = frozenset((HOOK_SOURCE, "skill activation"))
+_PROTOCOLS = _words("kimi openai openai_responses anthropic google-genai vertexai")
+_PART_SOURCES = frozenset((HOOK_SOURCE, "skill activation", "session takeover"))
 WORDS = (
     TOOLS
     | _PART_SOURCES
@@ -88,7 +94,12 @@ WORDS = (
     compaction_continuation compaction_elision task_resume_termination UserPromptSubmit APIStatusError
     APIConnectionError APITimeoutError APIEmptyResponseError APIContextOverflowError APIProviderRateLimitError
     APIProviderOverloadedError provider.api_error provider.overloaded provider.auth_error provider.rate_limit
-    context.overflow prompt.blocked
+    context.overflow prompt.blocked compaction.failed CompactionInvalidSummaryError context_overflow
+    rate_limit overloaded empty_response auth status agents_md_context environment_snapshot skills_catalog
+    subagent_roles workspace_dirs plugin_instructions plugin_dev_mode agents_md_change skills_change
+    subagents_change workspace_dirs_change restored_changes workdir_moved tool_update_pending loadable-tools
+    dynamic_tool_schema post_tool_batch_hook subagent_background_task goal_cancelled tower_mode PostToolBatch
+    prompt_prediction empty invalid tool_call stale timeout escalated cli desktop web
 """)
 )
 LAYOUT = _words("""
@@ -112,6 +123,8 @@ _NUMBER = re.compile(
 
 def is_structural(key: str, value: str) -> bool:
     """Both the field and the shape of its value must be known."""
+    if key in ("provider", "protocol"):  # a provider is named by the user, from 2.12 on
+        return value in _PROTOCOLS
     if key in WORD_FIELDS and value in WORDS:
         return True
     shape = _ID if key in ID_FIELDS else _NUMBER if key in NUMBER_FIELDS else None

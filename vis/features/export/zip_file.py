@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from transcript.values import Json, as_dict, dump_json, iso_time, present
+from transcript.values import Json, as_dict, as_text, dump_json, iso_time, present
 from transcript.wire.lines import decode_line
 from vis.disk.locate import JOURNAL, SessionSource
 from vis.disk.state import STATE_FILES, read_state
@@ -74,10 +74,12 @@ def _write_journals(selection: Selection, packed: zipfile.ZipFile, paths: list[s
             agents = {
                 name: each for name, each in as_dict(state.get("agents")).items() if name in selection.threads
             }
-            state.pop("lastPrompt", None)
-            packed.writestr(path, dump_json(state | {"agents": agents}, indent=True))
+            kept = {key: value for key, value in state.items() if key not in ("lastPrompt", "customTitle")}
+            packed.writestr(path, dump_json(kept | {"agents": agents, "title": selection.title}, indent=True))
+    manifest = (files.read_json("manifest.json") or {}) | {"title": selection.title}
+    packed.writestr("manifest.json", dump_json(manifest, indent=True))
     is_named = [path for path, name in unnamed.items() if name in named and JOURNAL not in path]
-    return ["manifest.json", *(path for path in is_named if "/plans/" not in path)]
+    return [path for path in is_named if "/plans/" not in path]
 
 
 def _own_name(path: str) -> bytes:
@@ -90,10 +92,21 @@ def _own_name(path: str) -> bytes:
 def _excerpt(selection: Selection, agent_id: str) -> Iterator[bytes]:
     thread = selection.threads[agent_id]
     scene, end = thread.scene, max((item.line for item in thread.items), default=0)
+    tracked: set[str] = set()
     for line in range(1, scene.view.at + 1):
         is_held = selection.holds(agent_id, line)
         if is_held or (line <= end and line in scene.view.chain):
             for record in decode_line(scene.bodies.raw(line)):
                 is_setting = record["type"].startswith(_SETTINGS + _TOOL_LISTS)
                 if is_setting or (is_held and record["type"] not in _UNDO_RECORDS):
-                    yield dump_json(record) + b"\n"
+                    yield dump_json(_with_own_files(record, tracked)) + b"\n"
+
+
+def _with_own_files(record: Json, tracked: set[str]) -> Json:
+    """A checkpoint can list files that only other turns wrote."""
+    if record["type"] == "file_history.tracked":
+        tracked.add(as_text(record.get("path")))
+    elif record["type"] == "file_history.checkpoint":
+        entries = as_dict(record.get("entries"))
+        return record | {"entries": {path: entry for path, entry in entries.items() if path in tracked}}
+    return record

@@ -1,3 +1,8 @@
+import errno
+import io
+import os
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -87,6 +92,11 @@ def test_the_session_itself_is_never_overwritten(home, exported):
         (["-o", "a.md", "--turn", "x"], "not a turn"),
         (["-o", "a.md", "--branch", "b7"], "no branch 'b7'"),
         (["-o", "a.md", "--no-text", "--images"], "neither"),
+        (["-o", "a.md", "--no-text", "--mask", "x"], "neither"),
+        (["-o", "a.md", "--mask", ""], "not blank"),
+        (["-o", "-"], "give --format"),
+        (["-o", "-", "--format", "zip", "--json"], "does not go with --json"),
+        ([], "-o FILE"),
         (["-o", "nowhere/a.md"], "cannot write"),
     ],
 )
@@ -98,7 +108,7 @@ def test_a_wrong_call_says_why_and_leaves_no_file(home, tmp_path, monkeypatch, o
     assert list(tmp_path.iterdir()) == [home]
 
 
-def test_an_export_that_is_called_off_leaves_the_old_file_and_no_copy(home, tmp_path, monkeypatch):
+def test_an_export_that_is_cancelled_leaves_the_old_file_and_no_copy(home, tmp_path, monkeypatch):
     session, path = story(home), tmp_path / "a.html"
     path.write_text("mine")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
@@ -134,3 +144,82 @@ def test_a_journal_on_its_own_is_exported_without_its_neighbours(built, tmp_path
     path, text, _ = exported(journal, "zip")
     assert [word for word in WORDS if word in text] == ["aardvark"]
     assert run_json("check", path) == []
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "zip", "json"])
+def test_some_turns_come_without_the_automatic_title_and_the_files_of_others(home, exported, suffix):
+    built = SessionBuilder(home, title="aardvark")
+    built.state = {"titleKind": "replaceable", "isCustomTitle": False}
+    built.main.turn("aardvark")
+    built.main.prompt("bison")
+    entry = {"key": None, "version": 1}
+    built.main.add("file_history.tracked", turnId=1, path="civet.py", entry=entry)
+    built.main.add("file_history.checkpoint", turnId=1, entries={"civet.py": entry, "dingo.py": entry})
+    built.main.end_turn()
+    text = exported(built.save(), suffix, "--turn", "1")[1]
+    assert [word in text for word in ("aardvark", "bison", "dingo")] == [False, True, False]
+    assert suffix != "zip" or text.count("civet") == 2
+
+
+def test_some_turns_keep_a_title_that_the_user_gave(home, exported):
+    built = SessionBuilder(home, title="aardvark")
+    built.state = {"titleKind": "custom", "isCustomTitle": True}
+    built.main.turn("bison")
+    built.main.turn("civet")
+    assert "aardvark" in exported(built.save(), "md", "--turn", "1")[1]
+
+
+def test_the_log_of_other_sessions_stays_out(built, exported):
+    built.main.turn("Look")
+    built.file("logs/kimi-code.log.1", "aardvark\n")
+    built.file("logs/global/kimi-code.log", "bison\n")
+    for options in ([], ["--keep-secrets"], ["--no-text"]):
+        text = exported(built.save(), "zip", *options)[1]
+        assert ("logs/kimi-code.log.1" in text, "logs/global" in text, "bison" in text) == (
+            True,
+            False,
+            False,
+        )
+
+
+def test_a_dash_is_standard_output(home, tmp_path, monkeypatch):
+    session = story(home)
+    monkeypatch.chdir(tmp_path)
+    result = run("export", session, "-o", "-", "--format", "zip")
+    assert "agents/main/wire.jsonl" in zipfile.ZipFile(io.BytesIO(result.stdout_bytes)).namelist()
+    assert "Wrote to standard output" in result.stderr
+    assert list(tmp_path.iterdir()) == [home]
+
+
+@pytest.mark.parametrize(
+    ("failing", "reason"),
+    [("os.fsync", "cannot write .*a.md: No space"), ("shutil.copyfileobj", "set TMPDIR")],
+)
+def test_a_full_disk_is_named(home, tmp_path, monkeypatch, failing, reason):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    session = story(home)
+    monkeypatch.setattr(failing, fail)
+    with pytest.raises(SessionError, match=reason):
+        export(session_at(session), Request(tmp_path / "a.md", "markdown"))
+    assert list(tmp_path.iterdir()) == [home]
+
+
+def test_what_a_killed_export_left_is_removed_by_the_next(home, tmp_path, exported, monkeypatch):
+    packed = exported(story(home), "zip", "--keep-secrets")[0]
+    (temporary := tmp_path / "temporary").mkdir()
+    script = """
+import os, sys
+from pathlib import Path
+from vis.disk.locate import locate
+from vis.features.export.run import Request, export
+request = Request(Path(sys.argv[2]), "html")
+export(locate(sys.argv[1], Path()), request, lambda stage, _: stage == "writing" and os._exit(9))
+"""
+    arguments = [sys.executable, "-c", script, packed, tmp_path / "a.html"]
+    assert subprocess.run(arguments, env=os.environ | {"TMPDIR": str(temporary)}).returncode == 9
+    assert (len(list(temporary.iterdir())), len(list(tmp_path.glob(".export*")))) == (2, 1)
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    exported(next(home.glob("sessions/*/*")), "md")
+    assert [*temporary.iterdir(), *tmp_path.glob(".export*")] == []

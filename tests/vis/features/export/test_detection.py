@@ -4,11 +4,16 @@ import base64
 import json
 import random
 import string
+from hashlib import sha256
+from unicodedata import normalize
+from urllib.parse import quote
 
 import pytest
 
+from vis.features.export.secrets.found import Secret
 from vis.features.export.secrets.masking import Masking
 from vis.features.export.secrets.survey import Survey
+from vis.features.export.secrets.text_finder import TextFinder
 
 TAIL = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=200))
 KEY_LINES = [TAIL[:64], TAIL[64:128], TAIL[128:140] + "=="]
@@ -133,6 +138,13 @@ def test_a_provider_key_is_known_by_its_shape(key, around):
         'smtp.login("me", "{}")',
         'user.setPassword("{}")',
         '"password": "{}[...truncated]',
+        'run(["tool", "--api-key", "{}"])',
+        'const apiKey string = "{}"',
+        'var password = []byte("{}")',
+        "define( 'DB_PASSWORD', '{}' );",
+        "CREATE USER app WITH PASSWORD '{}';",
+        "user,password,role\nann,{},admin\n",
+        "| host | 密码 |\n|---|---|\n| db | {} |\n",
     ],
 )
 def test_a_value_is_secret_by_its_place(form, value):
@@ -153,8 +165,11 @@ def test_a_value_is_secret_by_its_place(form, value):
         "postgres://me:{}[...truncated]",
     ],
 )
-def test_a_password_of_plain_letters_is_masked_everywhere(form):
-    assert "swordfish" not in "".join(masked(form.format("swordfish"), "try swordfish"))
+def test_a_password_of_plain_letters_is_masked_in_its_place_and_elsewhere_if_it_is_no_word(form):
+    assert "swordfish" not in masked(form.format("swordfish"))[0]
+    assert "openthegateplease" not in "".join(
+        masked(form.format("openthegateplease"), "try openthegateplease")
+    )
 
 
 @pytest.mark.parametrize("form", ["see /a?key={}.", "/a?b=1&auth={}&c=2", '"/a?Key={}"', "/a?key={}"])
@@ -173,7 +188,7 @@ def test_what_a_secret_in_base64_stands_for_is_learnt():
 
 def test_a_private_key_in_base64_is_masked():
     encoded = base64.b64encode("\n".join([BEGIN, *KEY_LINES, END]).encode()).decode()
-    assert masked(encoded) == ["[masked-private-key-1]"]
+    assert masked(encoded) == ["[masked-generated-1]"]
 
 
 @pytest.mark.parametrize(
@@ -184,11 +199,108 @@ def test_a_private_key_in_base64_is_masked():
         "dir=%2FUsers%2F{}%2Fa",
         "\\\\wsl$\\Ubuntu\\home\\{}\\a",
         "~/.claude/projects/-Users-{}-shop",
+        "c:/users/{}/a",
+        "/c/Users/{}/a",
+        "/cygdrive/d/USERS/{}/a",
+        "//files/share/Users/{}/a",
+        "\\\\files\\Users\\{}\\a",
         "/System/Volumes/Data/Users/{}/a",
     ],
 )
 def test_a_home_is_known_however_it_is_written(path):
     assert masked(path.format("mlopez")) == [path.format("[user-1]")]
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        "C:/Users/{}",
+        "c:\\users\\{}",
+        "/c/Users/{}",
+        "//files/share/Users/{}",
+        "/Users/{}",
+        "/private/Users/{}",
+    ],
+)
+def test_the_own_user_name_is_masked_in_every_spelling(home):
+    name = "Zoë van Dijk"
+    spellings = [
+        name,
+        name.upper(),
+        name.lower(),
+        normalize("NFD", name),
+        quote(name),
+        name.replace(" ", "\\ "),
+    ]
+    texts = masked({"cwd": home.format(name) + "/shop"}, *(f"by {each}." for each in spellings))
+    assert set(texts[1:]) == {"by [user-1]."}
+
+
+def test_another_users_name_is_masked_whole_in_a_windows_path():
+    assert masked("see D:/users/Ana Lopez/a.txt and /home/ana or b/c") == [
+        "see D:/users/[user-1]/a.txt and /home/[user-2] or b/c"
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "form", ["{}", "call(1, '{}')", "  3 | ann | {} |", "改成{}吧", "https://a.test/v3/{}/b"]
+)
+def test_a_generated_value_is_masked_with_no_name(form, seed):
+    rng = random.Random(seed)
+    mixed = string.ascii_letters + string.digits
+    for letters, length in ((mixed, 20), (mixed + "+/", 44), (mixed + "-_", 32), ("0123456789abcdef", 32)):
+        value = "".join(rng.choices(letters, k=length))
+        [text] = masked(form.format(value))
+        assert not any(value[at : at + 6] in text for at in range(length - 5)), text
+
+
+@pytest.mark.parametrize(
+    "value", ["Summer2024!", "xQ7f1@Lm2p#Zk9w", "k#9Vq&2x^Tb!7w$e", "R7KQ2-9XWZD-4HJT8-PV3MB"]
+)
+def test_a_password_is_known_by_its_shape(value):
+    assert masked(f"connect('db', '{value}')") == ["connect('db', '[masked-generated-1]')"]
+
+
+@pytest.mark.parametrize(
+    "form", ["log in with password {} please", "把密码改成 {} 吧", "пароль: {}", "ssh a pw {}"]
+)
+def test_a_chosen_password_is_masked_soon_after_its_name(form):
+    assert masked(form.format("hunter22"), "try hunter22")[1] == "try [masked-assignment-1]"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "commit {}",
+        "{}  dist/a.tar.gz",
+        "image@sha256:{}",
+        'checksum = "{}"',
+        "git show {}",
+        "a.test/commit/{}",
+    ],
+)
+def test_a_hash_in_its_usual_place_stays_everywhere_unless_it_is_named_as_a_key(form):
+    digest = sha256(form.encode()).hexdigest()
+    texts = [form.format(digest), f"I read {digest}."]
+    assert masked(*texts) == texts
+    assert digest not in masked(texts[1])[0]
+    assert digest not in "".join(masked(*texts, f"the key is {digest}"))
+
+
+def test_an_id_is_the_sessions_own_only_outside_what_a_model_wrote():
+    assert masked({"toolCallId": TAIL[:24]}, f"see {TAIL[:24]}")[1] == f"see {TAIL[:24]}"
+    assert TAIL[:24] not in str(masked({"args": {"id": TAIL[:24]}}))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_finder_finds_what_a_plain_search_does(seed):
+    rng = random.Random(seed)
+    text = "".join(rng.choices("ab1 é-", [5, 5, 5, 1, 1, 1], k=17_000))
+    starts = [8190, *rng.sample(range(len(text)), 120)]
+    wanted = {text[start : start + rng.randint(2, 14)] for start in starts} | {"é-", "zz"}
+    expected = [(at, each) for each in wanted for at in range(len(text)) if text.startswith(each, at)]
+    assert sorted(TextFinder(wanted).find(text)) == sorted(expected)
 
 
 def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
@@ -230,7 +342,11 @@ def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
         'typeof apiKey === "string"',
         "return token = 16;",
         'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
-        "/items?key=category&key=user12345&key=h264video&key=img2024a1.png&sort_key=a8f3k2x9",
+        "/items?key=category&key=user12345&key=h264video&key=img2024a1.png",
+        "IPv4Address, b64encode, XMLHttpRequest2, GL_RGBA32F, sqlite3_bind_int64, Ed25519PrivateKey",
+        "/tmp/tmpk3j2h1x9/a.py in web-7d9f8b6c5-x2k4j at 0x7f3a2b1c4d50, main.py#L315-L342",
+        f'"integrity": "sha512-{TAIL[:86]}=="',
+        "the password hash is sha256, and request id 3f1c9a2e-77b4-4c0d-9e21-5b8a6d0f4e13 failed",
         "Bearer authentication, or Basic authentication",
     ],
 )
@@ -254,14 +370,15 @@ def test_a_value_found_once_is_masked_in_every_form():
 
 def test_what_is_left_of_a_cut_secret_is_masked():
     value = TAIL[:40]
-    _, *cut = masked(
-        f"TOKEN={value}", f"a title {value[:9]}…", f"{value[-10:]} a tail", f"x {value[13:27]} y"
-    )
+    masking = Masking([Secret("assignment", value)], images=False)
+    texts = (f"a title {value[:9]}…", f"{value[-10:]} a tail", f"x {value[13:27]} y")
+    cut = [*map(masking.text, texts)]
     assert cut == [each.format("[masked-assignment-1]") for each in ("a title {}…", "{} a tail", "x {} y")]
 
 
 def test_a_value_too_ordinary_to_mask_everywhere_is_masked_where_it_is_set():
     assert masked("PASSWORD=admin", "the admin page") == ["PASSWORD=[masked-assignment-1]", "the admin page"]
+    assert masked("DB_PASSWORD=postgres", "run postgres")[1] == "run postgres"
 
 
 @pytest.mark.parametrize(
@@ -305,12 +422,12 @@ def test_json_inside_a_text_is_masked_however_it_is_escaped():
 
 
 def test_a_secret_between_the_parts_of_one_message_is_masked():
-    parts = [{"type": "text", "text": text} for text in ("try sword", "fish")]
-    assert "sword" not in str(masked("PASSWORD=swordfish", parts, json.dumps(parts))[1:])
+    parts = [{"type": "text", "text": text} for text in ("try sword", "fish7")]
+    assert "sword" not in str(masked("PASSWORD=swordfish7", parts, json.dumps(parts))[1:])
 
 
 def test_a_text_is_secret_by_its_name_although_it_was_seen_without():
-    assert masked("swordfish", {"password": "swordfish"})[0] == "[masked-assignment-1]"
+    assert masked("hunter2", {"password": "hunter2"})[0] == "[masked-assignment-1]"
 
 
 def test_a_private_key_with_an_odd_body_is_masked():

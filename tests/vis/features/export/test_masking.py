@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import pytest
 
-from tests.support import run_json
+from tests.support import run, run_json
 from vis.demo.builder.session import SessionBuilder, numbered
 from vis.demo.picture import tide_chart
 
@@ -262,3 +262,64 @@ def test_a_read_of_a_secret_file_is_followed_through_a_damaged_line(built, expor
     lines = built.wire().read_text("utf-8").splitlines()
     built.wire().write_text("".join(f"{line[:-9] if event in line else line}\n" for line in lines), "utf-8")
     assert "aardvark" not in exported(built.directory, "zip")[1]
+
+
+def test_a_word_from_a_secret_file_is_masked_only_beside_its_name(built, exported):
+    settings = "APP_NAME=requests\nQUEUE=order_events\n"
+    built.main.turn("Look", "import requests, order_events", [("Bash", {"command": "cat .env"}, settings)])
+    text = exported(built.save(), "zip")[1]
+    assert "import requests, order_events" in text
+    assert ("APP_NAME=[masked" in text, "=requests" in text, "=order_events" in text) == (True, False, False)
+
+
+def test_hashes_that_a_command_or_a_lock_file_prints_stay(built, exported):
+    commit, locked, key = (sha256(each).hexdigest() for each in (b"a", b"b", b"c"))
+    tools = [
+        ("Bash", {"command": "git rev-parse HEAD"}, f"{commit}\n"),
+        ("Read", {"path": "mix.lock"}, numbered(f'{{:hex, :plug, "{locked}"}}')),
+        ("Bash", {"command": "openssl rand -hex 32"}, f"{key}\n"),
+    ]
+    built.main.turn("Look", tools=tools)
+    text = exported(built.save(), "zip")[1]
+    assert [each in text for each in (commit, locked, key)] == [True, True, False]
+
+
+@pytest.mark.parametrize("has_backup", [False, True])
+@pytest.mark.parametrize(
+    ("path", "content", "is_kept"),
+    [(".env", "PIN=4711\n", False), ("db.py", "password = 'hunter2'\n", False), ("a.py", "a = 1\n", True)],
+)
+def test_the_hash_and_size_of_a_masked_file_are_replaced(built, exported, path, content, is_kept, has_backup):
+    digest = sha256(content.encode()).hexdigest()
+    built.main.turn("TOKEN=hunter3", tools=[("Write", {"path": path, "content": content}, "Wrote it")])
+    entry = {"key": "file-history/abc@v2", "contentHash": digest, "size": len(content)}
+    built.main.add("file_history.checkpoint", turnId=0, phase="end", entries={path: entry})
+    if has_backup:
+        built.main.file(entry["key"], content)
+    text = exported(built.save(), "zip")[1]
+    assert (digest in text, f'"size":{len(content)}}}' in text) == (is_kept, is_kept)
+
+
+def test_review_lists_the_doubtful_and_the_masked_and_writes_nothing(built, tmp_path):
+    built.main.turn("use PASSWORD=swordfish now", "I tried swordfish in /tmp/k3j2h1x9zq")
+    session = built.save()
+    findings = run_json("export", session, "--review", "-o", tmp_path / "a.md")["findings"]
+    assert [(each["masked"], each["value"]) for each in findings if each["kind"] != "user_name"] == [
+        (False, "swordfish"),
+        (False, "k3j2h1x9zq"),
+        (True, "swordfish"),
+    ]
+    assert "[ ] keep  I tried «swordfish» in /tmp/k3j2h1x9zq" in run("export", session, "--review").stdout
+    assert not (tmp_path / "a.md").exists()
+
+
+def test_mask_and_keep_change_what_is_masked_and_warn_if_they_change_nothing(built, exported, tmp_path):
+    built.main.turn(
+        "AcmeCorp 北京", tools=[("mcp__db__open", {"password": "hunter2", "token": "hunter3"}, "ok")]
+    )
+    session = built.save()
+    _, text, report = exported(session, "zip", "--mask", "Acme", "--mask", "北京", "--keep", "hunter2")
+    assert [word in text for word in ("Acme", "北京", "hunter2", "hunter3")] == [False, False, True, False]
+    assert report["masked"]["chosen"] == 2
+    warnings = run("export", session, "-o", tmp_path / "a.md", "--mask", "acme", "--keep", "hunter").stderr
+    assert ("--mask acme: not found" in warnings, "--keep hunter: no masked" in warnings) == (True, True)

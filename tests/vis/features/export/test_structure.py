@@ -106,3 +106,15 @@ def test_no_text_keeps_equal_things_equal_and_numbers_of_the_user_out(built, exp
 def test_a_name_with_the_shape_of_a_task_id_does_not_survive(built, exported):
     built.main.turn("Look", tools=[("Read", {"path": "agent-payments/a.py", "resume": "bash-payments"}, "x")])
     assert "payments" not in exported(built.save(), "zip", "--no-text")[1]
+
+
+def test_no_text_keeps_the_words_of_newer_releases_but_not_the_name_of_a_provider(built, exported):
+    built.main.turn("Look")
+    origin = {"kind": "injection", "variant": "skills_catalog", "disclosure": {"entryHashes": {"bison": "1"}}}
+    built.main.add("context.append_message", message={"role": "user", "content": [], "origin": origin})
+    event = {"type": "step.end", "provider": "plan", "protocol": "anthropic"}
+    built.main.add("context.append_loop_event", event=event)
+    built.main.log("llm request", requestKind="prompt_prediction")
+    text = exported(built.save(), "zip", "--no-text")[1]
+    assert all(each in text for each in ("skills_catalog", '"protocol":"anthropic"', "=prompt_prediction"))
+    assert not any(each in text for each in ('"provider":"plan"', "bison"))

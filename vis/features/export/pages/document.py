@@ -63,7 +63,7 @@ Part = Block | Anchor | Link | Picture | Group
 
 class Document:
     def __init__(self, selection: Selection, remarks: list[str], progress: Progress, *, images: bool) -> None:
-        self.title = selection.now.session.title
+        self.title = selection.title
         self.remarks = remarks
         self._selection = selection
         self._progress = progress

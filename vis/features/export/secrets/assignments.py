@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from detect_secrets.plugins.keyword import DENYLIST
-
 from vis.features.export.secrets.found import (
     ASSIGNMENT,
+    FOREIGN_NAMES,
     ORDINARY_WORDS,
     Secret,
     is_placeholder,
@@ -16,16 +15,12 @@ from vis.features.export.secrets.found import (
     secret_after,
 )
 
-_CHINESE = "密码|口令|密钥|秘钥|令牌"
-_STEMS = "pass|pw|secret|token|key|auth|cred|salt|dsn|cookie|contrase|_pat"
-NAME = rf"(?i:[\w.-]*(?:{_STEMS})[\wñ.-]*|{_CHINESE})"
-"""What may be a secret's name, for a first sifting. `secrecy` decides."""
-
-_WORDS = re.compile(rf"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|{_CHINESE}")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_NAME = re.compile(
-    rf"(?:{'|'.join(DENYLIST)}|pass_?phrase|pass_?code|secrets|passwords|credentials?|api_?keys|{_CHINESE}"
-    r"|(?:access|secret|signing|encryption|master|license|session|app|admin|deploy|subscription)_?key"
-    r"|(?:^|_)(?:(?:ssh|smtp|mail|ftp|admin|root|user|store)?pass|pw))(?:_|$)"
+    r"(?:secrets?|passw(?:or)?ds?|pwd|token|pass_?phrase|pass_?code|credentials?|api_?keys|api_hash|mnemonic|psk"
+    r"|(?:api|auth|service|account|db|database|priv|private|client|access|secret|signing|encryption|master"
+    r"|license|session|app|admin|deploy|subscription)_?key"
+    r"|(?:^|_)(?:(?:db|ssh|smtp|mail|ftp|admin|root|user|store|require)?pass|pw))(?:_|$)"
 )
 _DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:keys?|auth|authorization|salt|dsn|cookie|pat|creds|tokens?)(?:_|$)")
 _ABOUT_A_SECRET = frozenset(
@@ -36,10 +31,10 @@ _ABOUT_A_SECRET = frozenset(
     """.split()  # noqa: SIM905
 )
 _QUOTED = re.compile(
-    r"""[rbuf]?(?:(\"{3}|'{3})\s*(.{1,8192}?)\s*\1|(["'`])((?:\\.|(?!\3)[^\\\n]){0,8192}+)\3)""", re.S
+    r"""[rbuf]?(?:(\"{3}|'{3})\s{0,80}+(.{1,1024}?)\1|(["'`])((?:\\.|(?!\3)[^\\\n]){0,1024}+)\3)""", re.S
 )
-_BARE = re.compile(r"""["'`]?([^\s\u3000-\u303f\uff00-\uffef]{1,8192})""")
-_BARE_END = re.compile(r"""[;&,][\w-]+=|&&|</|["'`](?:[,;:)\]}.>]|$)|[,;.)\]}\\]+$""")
+_BARE = re.compile(r"""["'`]?([^\s\u3000-\u303f\uff00-\uffef]{1,256})""")
+_BARE_END = re.compile(r"""[;&,][\w-]++=|&&|</|["'`](?:[,;:)\]}.>]|$)|[,;.)\]}\\]{1,8}$""")
 _CODE = re.compile(
     r"[A-Za-z_][\w.:]*(?:\$\d+)?(?:\((?:$|[\w\"'(\[{*).])|\[+(?:[\w\"'.:-]+(?:[\]\[]|$)|$)|<[\w,|\[\]]+>?$)"
     r"|\([A-Za-z_.]+(?:\(|\)?$)|[A-Z_]+\.[a-z_]+$"
@@ -68,14 +63,13 @@ _SOURCE_FILE = re.compile(
 )
 """`token.py:8:` is a search hit."""
 _IDENTIFIER = re.compile(r"[A-Za-z_]+")
-_TOKEN = re.compile(r"[\w+/=-]+")
-_REST_OF_LINE = re.compile(r"(?:(?! #)[^\r\n]){0,512}")
+_REST_OF_LINE = re.compile(r"[^\r\n]{0,512}")
 _STARTS_LINE = re.compile(r"(?:^|\n)(?: *\d+\t)?[ \t+-]*(?:export )?\Z")
 
 
 class Secrecy(IntEnum):
     NONE = 0
-    IF_RANDOM = 1
+    DOUBTFUL = 1
     """`CACHE_KEY` and `STRIPE_KEY` differ only in their values."""
     SURE = 2
 
@@ -84,24 +78,27 @@ class Secrecy(IntEnum):
 def secrecy(name: str) -> Secrecy:
     words = [word.lower() for word in _WORDS.findall(name[-100:])]
     snake = "_".join(words)
+    if name.lower().endswith(FOREIGN_NAMES):
+        return Secrecy.SURE
     if name == "OLDPWD" or not words or "public" in words:
         return Secrecy.NONE
     if words[-1] in _ABOUT_A_SECRET and words[-2:] != ["secret", "id"]:
         return Secrecy.NONE
     if _SECRET_NAME.search(snake if name.isupper() else snake.replace("token_", "_")):
         return Secrecy.SURE
-    return Secrecy.IF_RANDOM if _DOUBTFUL_NAME.search(snake) else Secrecy.NONE
+    return Secrecy.DOUBTFUL if _DOUBTFUL_NAME.search(snake) else Secrecy.NONE
 
 
 def is_secret_pair(name: str, value: str) -> bool:
     """For a value that is known to be a literal."""
     level = secrecy(name)
-    if level is Secrecy.IF_RANDOM:
-        is_word = re.fullmatch(r"[\w+/=:!@#&-]+", value) and name.endswith(("_AUTH", "_SALT", "_PAT"))
-        if (is_word or name.endswith("_KEY")) and re.fullmatch(r"\S{12,}|(?=\D*\d)\S{6,}", value):
-            return not is_placeholder(value)
-        is_telling = looks_random(value) or re.fullmatch(r"[a-z]{24,}|[A-Z]{24,}|\w{10,}==?", value)
-        return bool(is_telling and _TOKEN.fullmatch(value))
+    if level is Secrecy.DOUBTFUL:
+        is_setting = name.endswith("_KEY") or (
+            name.endswith(("_AUTH", "_SALT", "_PAT")) and re.fullmatch(r"[\w+/=:!@#&-]+", value)
+        )
+        return bool(is_setting and re.fullmatch(r"\S{12,}|(?=\D*\d)\S{6,}", value)) and not is_placeholder(
+            value
+        )
     if name == "PWD" and re.match(r"/|[A-Z]:", value):
         return False
     return level is Secrecy.SURE and not is_placeholder(value)
@@ -132,9 +129,9 @@ def assigned(text: str, name: str, start: int, end: int) -> Iterator[Secret]:
         return
     if quoted := _QUOTED.match(text, end):
         group = 2 if quoted[1] else 4
-        if is_secret_pair(name, quoted[group]):
+        if is_secret_pair(name, quoted[group].strip()):
             yield secret_after(ASSIGNMENT, text[start : quoted.start(group)], quoted[group])
-    elif (listed := _LIST.match(text, end)) and _PLURAL.search(name):
+    elif (listed := _LIST.match(text, end, end + 2048)) and _PLURAL.search(name):
         for item in _QUOTED.finditer(listed[0]):
             if item[4] and is_secret_pair(name, item[4]) and not re.fullmatch(r"[A-Z_]+", item[4]):
                 yield secret_after(ASSIGNMENT, text[start : end + item.start(4)], item[4])
@@ -156,7 +153,7 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
     is_setting = lead.startswith("-") or word != bare[1] or (name.isupper() and lead == f"{name}=")
     if reads_as_code(word) and not (is_setting and word[-1] not in ",)]"):
         return
-    is_password = "pass" in name.lower()
+    is_password = "pass" in name.lower() or name.lower().endswith("mnemonic")
     is_statement = " = " in lead and (name.startswith(("self.", "this.")) or _DECLARES.search(before))
     if is_statement and _IDENTIFIER.fullmatch(value) and not looks_random(value):
         return
@@ -188,4 +185,4 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
 
 def _rest_of_line(text: str, start: int) -> str:
     found = _REST_OF_LINE.match(text, start)
-    return found[0].rstrip() if found else ""
+    return found[0].partition(" #")[0].rstrip() if found else ""

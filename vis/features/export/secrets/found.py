@@ -5,7 +5,12 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vis.features.export.secrets.randomness import randomness
+
 PROVIDER_KEY = "provider_key"
+GENERATED = "generated"
+CHOSEN = "chosen"
+DOUBTFUL = "doubtful"
 PRIVATE_KEY = "private_key"
 URL_PASSWORD = "url_password"
 HEADER = "header"
@@ -13,6 +18,10 @@ ASSIGNMENT = "assignment"
 SECRET_FILE = "secret_file"
 USER_NAME = "user_name"
 
+FOREIGN_NAMES = (
+    *("密码", "密碼", "口令", "密钥", "秘钥", "私钥", "令牌", "授权码", "パスワード", "비밀번호", "пароль"),
+    *("passwort", "kennwort", "contraseña", "senha", "mot de passe", "wachtwoord"),
+)
 ORDINARY_WORDS = frozenset(
     """
     true false null none nil undefined yes no on off enabled disabled required optional default empty unset
@@ -20,12 +29,17 @@ ORDINARY_WORDS = frozenset(
     0.0.0.0 utf-8 main master user admin root password passwd pass secret token key bearer basic string
     """.split()  # noqa: SIM905
 )
+TECHNICAL_TERM = re.compile(
+    r"(?i)(?:sha|md|base|utf|u?int|float|complex|decimal|argon|pbkdf|aes|curve|poly|oauth|latin|python|pkcs|rfc"
+    r"|win|windows|ipv|issue|error)-?\d"
+)
 _PLACEHOLDER = re.compile(
     r"\$[A-Z_]+\d?|\$[a-z_]+|\$\d|\$\{[^}]*\}?|\$\(.*|\{\{.*|#?\{[\w.\[\]'\"()]*\}|%\w+%|%(?:\(\w+\))?s"
     r"|<[A-Za-z _-]+>|\[(?:masked|REDACTED|redacted).*|[\W_xX]*"
     r"|(?:(?:\$?\{[\w.()]*\}|%s)[:/ .-]?)+"
 )
-_RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])|(?:.*?[a-z][A-Z]){4}")
+_ONE_WORD = re.compile(r"[A-Z]?[a-z]{1,12}|[A-Z]{1,12}")
+_PLAIN_SETTING = re.compile(r"[./]{0,2}[A-Za-z]{1,16}(?:[_./ -][A-Za-z]{1,16})?(?:[_.-]?\d{1,2})?|[\d.]{1,6}")
 
 
 class Secret(NamedTuple):
@@ -43,7 +57,16 @@ def is_placeholder(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    return len(value) >= 16 and " " not in value and _RANDOM.match(value[:200]) is not None
+    return len(value) >= 16 and " " not in value and randomness(value) >= max(12, min(len(value), 200) / 2)
+
+
+def is_word(value: str) -> bool:
+    return _ONE_WORD.fullmatch(value) is not None and randomness(value) < 8
+
+
+def is_plain_setting(value: str) -> bool:
+    """Such as `requests`, `order_events` or `8080`."""
+    return _PLAIN_SETTING.fullmatch(value) is not None and randomness(value) < 8
 
 
 def decoded(secret: Secret) -> Iterator[Secret]:
@@ -53,10 +76,15 @@ def decoded(secret: Secret) -> Iterator[Secret]:
     except ValueError:
         return
     for value in (text, text.partition(":")[2]) if len(text) >= 6 and text.isprintable() else ():
-        yield secret_after(secret.kind, ":", value)._replace(part_of=secret.part_of or secret.value)
+        yield nameless(secret.kind, ":", value)._replace(part_of=secret.part_of or secret.value)
 
 
 def secret_after(kind: str, lead: str, value: str, *, shortest: int = 4) -> Secret:
-    """Masking `true` or `80` wherever it stands would hide nothing and ruin the text."""
-    is_ordinary = len(value) < shortest or value.lower() in ORDINARY_WORDS
-    return Secret(kind, value, lead if is_ordinary else "")
+    """Masking `postgres` or `80` wherever it stands would ruin the text, and give the value away."""
+    return Secret(kind, value, lead) if is_word(value) else nameless(kind, lead, value, shortest=shortest)
+
+
+def nameless(kind: str, lead: str, value: str, *, shortest: int = 4) -> Secret:
+    """For a value with no name before it. Only the most common words are not masked everywhere."""
+    is_common = len(value) < shortest or value.lower() in ORDINARY_WORDS
+    return Secret(kind, value, lead if is_common else "")

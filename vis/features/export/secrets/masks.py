@@ -11,10 +11,10 @@ from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from ahocorasick_rs import AhoCorasick, Implementation
 from rapidfuzz.distance import Postfix, Prefix
 
-from vis.features.export.secrets.found import USER_NAME, Secret, looks_random
+from vis.features.export.secrets.found import CHOSEN, DOUBTFUL, USER_NAME, Secret, looks_random
+from vis.features.export.secrets.text_finder import TextFinder
 
 _PIECE = 8
 _SHORTEST_FRAGMENT = 12
@@ -48,17 +48,20 @@ class Masks:
         for secret in chain.from_iterable(map(_in_lengths, secrets)):
             for form in _forms(secret):
                 alike = self._forms.setdefault(form.text, [])
-                if len(alike) < _MOST_SHARERS or form.piece_at is None:
+                is_whole = form.piece_at is None and not any(
+                    each.piece_at is None and each.lead_length == form.lead_length for each in alike
+                )
+                if is_whole or (form.piece_at is not None and len(alike) < _MOST_SHARERS):
                     alike.append(form)
-        self._texts = list(self._forms)
-        self._automaton = AhoCorasick(self._texts, implementation=Implementation.ContiguousNFA)
-        self._labels: dict[str, str] = {}
+        self.kinds = {form.secret.kind for forms in self._forms.values() for form in forms}
+        self._finder = TextFinder(self._forms)
+        self.labels: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         """By kind, the different values that have been masked."""
 
     def signs(self) -> set[str]:
         """Of each form, the longest stretch that JSON writes as it is, at any depth of nesting."""
-        return {max(_ESCAPED_IN_JSON.split(text), key=len) or "\\" for text in self._texts}
+        return {max(_ESCAPED_IN_JSON.split(text), key=len) or "\\" for text in self._forms}
 
     def masked(self, text: str) -> str:
         spans = self.spans(text)
@@ -81,10 +84,10 @@ class Masks:
 
     def spans(self, text: str) -> list[Span]:
         """In order, with those that overlap made one."""
-        hits = self._automaton.find_matches_as_indexes(text, overlapping=True)
-        if not hits:
+        hits = self._finder.find(text)
+        forms = [(start, start + len(hit), form) for start, hit in hits for form in self._forms[hit]]
+        if not forms:
             return []
-        forms = [(start, end, form) for index, start, end in hits for form in self._forms[self._texts[index]]]
         spans = _merged(_whole(text, start, end, form) for start, end, form in forms if form.piece_at is None)
         starts, fragments = [span.start for span in spans], []
         for start, end, form in forms:
@@ -96,17 +99,19 @@ class Masks:
     def label(self, secret: Secret) -> str:
         """Numbered, so that equal values stay equal and a changed one still shows in a diff."""
         value = secret.part_of or secret.value
-        if value not in self._labels:
+        if value not in self.labels:
             self.counts[secret.kind] += 1
             number = self.counts[secret.kind]
             name = "user" if secret.kind == USER_NAME else f"masked-{secret.kind.replace('_', '-')}"
-            self._labels[value] = f"[{name}-{number}]"
-        return self._labels[value]
+            self.labels[value] = f"[{name}-{number}]"
+        return self.labels[value]
 
 
 def _merged(spans: Iterable[Span | None]) -> list[Span]:
     merged: list[Span] = []
-    for span in sorted(filter(None, spans), key=lambda span: (span.start, -span.end)):
+    for span in sorted(
+        filter(None, spans), key=lambda span: (span.start, -span.end, span.secret.kind == DOUBTFUL)
+    ):
         if not merged or span.start >= merged[-1].end:
             merged.append(span)
         elif span.end > merged[-1].end:
@@ -147,9 +152,10 @@ def _in_lengths(secret: Secret) -> Iterator[Secret]:
 
 def _forms(secret: Secret) -> Iterator[_Form]:
     value = secret.value
-    for lead, escaped in dict.fromkeys((escape(secret.lead), escape(value)) for escape in _ESCAPES):
+    escapes = _ESCAPES[:1] if (secret.lead + value).isalnum() and value.isascii() else _ESCAPES
+    for lead, escaped in dict.fromkeys((escape(secret.lead), escape(value)) for escape in escapes):
         yield _Form(lead + escaped, secret, len(lead))
-    if secret.lead or secret.kind == USER_NAME or len(value) < _PIECE:
+    if secret.lead or secret.kind in (USER_NAME, DOUBTFUL) or len(value) < _PIECE:
         return
     yield _Form(b64encode(value.encode()).decode().rstrip("="), secret)
     stride = _LONGEST if not _is_telling(value) else 4 if len(value) < _LONGEST else 32
@@ -165,7 +171,7 @@ def _is_telling(value: str) -> bool:
 
 def _whole(text: str, start: int, end: int, form: _Form) -> Span | None:
     """A short or wordy value counts only as a word of its own."""
-    if _WORD.fullmatch(form.secret.value):
+    if form.secret.kind != CHOSEN and _WORD.fullmatch(form.secret.value):
         joins_before = not form.lead_length and _is_one_word(text[max(start - 1, 0) : start + 1])
         if joins_before and not _ENDS_AN_ESCAPE.search(text[max(start - 6, 0) : start]):
             return None

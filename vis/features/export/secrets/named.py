@@ -1,176 +1,271 @@
-"""The ways in which a text gives a value to a name. `assignments` says whether that value is a secret."""
+"""The ways in which a text gives a value to a secret's name. `assignments` judges the name and the value.
+
+These rules matter for passwords that people choose. A generated one is found by its shape.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from vis.features.export.secrets.assignments import (
     KEYWORDS,
-    NAME,
+    Secrecy,
     assigned,
     is_secret_pair,
     may_be_a_password,
     secrecy,
     starts_line,
 )
-from vis.features.export.secrets.found import ASSIGNMENT, Secret, looks_random, secret_after
-from vis.features.export.secrets.rules import REACH, Rule, literal
+from vis.features.export.secrets.found import (
+    ASSIGNMENT,
+    FOREIGN_NAMES,
+    TECHNICAL_TERM,
+    Secret,
+    is_placeholder,
+    secret_after,
+)
+from vis.features.export.secrets.rules import REACH, places_of
 from vis.features.export.secrets.secret_files import Exposure, file_secrets
 
-_OPERATOR = r"(?::=|=>|[:=：]|是|为)"
-_TOLD_NAME = r"(?i)\b((?:api )?key|pass(?:word|phrase)|secret|token)"
-_TOLD_VALUE = r"""(["'`]\S+|[^\s"\\]+)"""
-_NO_WORD = re.compile(r"\d|\w[!@#$%^&*+]|[a-z]\.?[A-Z]|\w-\w+-\w")
-_ENDS_A_CLAUSE = re.compile(r"[.,;!)]*(?:\Z|[\r\n])|[.,;!)] | (?:and|for|on|please)\b")
+_STEMS = (
+    "pass",
+    "pw",
+    "secret",
+    "token",
+    "key",
+    "auth",
+    "cred",
+    "salt",
+    "_pat",
+    "psk",
+    "mnemonic",
+    "api_hash",
+)
+_KINDS_OF_KEY = ("api ", "access ", "secret ")
+_NAME_PART = re.compile(r"[\w.-]{0,60}", re.ASCII)
 _LINE = re.compile(r"^(?: *\d+\t)?([+-]?[ \t]*)(.*?)\r?$", re.M)
-_NEXT_VALUE = re.compile(r"""["']?,?[ {]*(?:\s+(?:\d+\t)?[+-]? *)?["']?(?:value|default)["']? ?[:=] *""")
+_NEXT_VALUE = re.compile(r"""["']?,?[ {]*+(?:\s++(?:\d+\t)?[+-]? *+)?["']?(?:value|default)["']? ?[:=] *""")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
-_IS_A_SECRET = re.compile(r"""kind"?: *"?Secret\b""")
+_KUBERNETES_DATA = re.compile(r"""\b(?:data|stringData)"?: *+\{?\r?\n""")
+_IS_A_SECRET = re.compile(r"""kind"?: *+"?Secret\b""")
+_TOLD_WORD = re.compile(r"""[A-Za-z0-9][\w!@#$%^&*+-]{5,}+(?![(=/]|\.\w)""", re.ASCII)
+_NO_WORD = re.compile(r"(?=.*[A-Za-z]{3})(?:.*[^\W_]\d|.*\w[!@#$%^&*+])|\d{6,}\Z|[a-z]+-[a-z]+-[a-z]+-")
+_HEADINGS = re.compile(r'(?:[\w |\t"-]|,(?=\S)){3,200}')
 
 
-def _assignment(text: str, match: Any) -> Iterator[Secret]:
-    return assigned(text, match[1], match.start(), match.end())
+class _Name(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+    @property
+    def word(self) -> str:
+        return self.text[self.start : self.end]
+
+    @property
+    def before(self) -> str:
+        return self.text[max(self.start - 40, 0) : self.start]
 
 
-def _option(text: str, match: Any) -> Iterator[Secret]:
-    """What follows may be the next option, or help such as `--token TOKEN`."""
-    if not re.match(r"-|[A-Z_]+\s|(?:is|to|or|and|flag|option)\s", text[match.end() : match.end() + 40]):
-        yield from _assignment(text, match)
+def named_secrets(text: str, lowered: str) -> Iterator[Secret]:
+    for name in _names(text, lowered):
+        for before, after, read in _RULES:
+            match = after.match(text, name.end, name.end + REACH)
+            if match and (before is None or before.search(name.before)):
+                yield from read(name, match)
+    if "Secret" in text:
+        for document in filter(_IS_A_SECRET.search, text.split("---")):
+            for data in _KUBERNETES_DATA.finditer(document):
+                yield from file_secrets("\n".join(_nested(document, data.start(), data.end())), Exposure.ALL)
 
 
-def _element(text: str, match: Any) -> Iterator[Secret]:
-    value, closing, _ = text[match.end() : match.end() + REACH].partition(f"</{match[1]}>")
-    value = value.strip().removeprefix("<![CDATA[").removesuffix("]]>")
-    if closing and "<" not in value and is_secret_pair(match[1], value):
-        yield secret_after(ASSIGNMENT, match[0], value)
+def _names(text: str, lowered: str) -> Iterator[_Name]:
+    spans = set()
+    for stem in filter(lowered.__contains__, _STEMS):
+        for place in places_of(stem, lowered):
+            back, on = _NAME_PART.match(text[max(place - 60, 0) : place][::-1]), _NAME_PART.match(text, place)
+            if back and on:
+                spans.add((place - back.end(), on.end()))
+    for word in filter(lowered.__contains__, FOREIGN_NAMES):
+        spans.update((place, place + len(word)) for place in places_of(word, lowered))
+    for start, end in sorted(spans):
+        if lowered[start:end] == "key":
+            start -= next((len(kind) for kind in _KINDS_OF_KEY if lowered.endswith(kind, 0, start)), 0)
+        if secrecy(text[start:end]):
+            yield _Name(text, start, end)
 
 
-def _pair(text: str, match: Any) -> Iterator[Secret]:
-    if is_secret_pair(match[1], match[2]):
-        yield from literal(ASSIGNMENT, text, match)
+def _assignment(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    return assigned(name.text, name.word, name.start, match.end())
 
 
-def _quoted_after(text: str, match: Any) -> Iterator[Secret]:
-    """On the next line, as a default or in a comparison, where a lexer's `token == "name"` stands too."""
-    for secret in assigned(text, match[1], match.start(), match.start(2)):
-        if secret.value not in KEYWORDS and (match[1].lower() != "token" or looks_random(secret.value)):
+def _option(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """What follows may be another option, help such as `--token TOKEN`, or prose: `set password to …`."""
+    is_option = name.word.startswith("--")
+    is_set = re.search(
+        r"(?:\bENV|#define|\bset(?:x|env| -\w+)?|\bconfig(?:ure)?(?: set| --global)?) +(?:\S+:)?\Z",
+        name.before,
+    )
+    following = name.text[match.end() : match.end() + 40]
+    is_no_value = re.match(r"-|[A-Z_]+\s|(?:is|to|or|and|flag|option)\s", following)
+    if (is_option or is_set) and not (is_no_value and (is_option or name.word.isalpha())):
+        yield from _assignment(name, match)
+
+
+def _literal(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    value = match[1].strip()
+    if is_secret_pair(name.word, value):
+        yield secret_after(ASSIGNMENT, name.text[name.start : name.text.index(value, match.start(1))], value)
+
+
+def _quoted_after(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """As a default, an argument or in a comparison, where a lexer's `token == "name"` stands too."""
+    for secret in _assignment(name, match):
+        is_of_a_lexer = name.word.lower() == "token" or (
+            name.word.endswith("token") and len(secret.value) < 6
+        )
+        if secret.value not in KEYWORDS and (not is_of_a_lexer or _NO_WORD.match(secret.value)):
             yield secret
 
 
-def _quoted_argument(text: str, match: Any) -> Iterator[Secret]:
+def _quoted_argument(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
     """Lists of names look the same as a name and its value."""
-    if not (re.fullmatch(r"[A-Za-z_ -]+", match[2]) and (match[2].isupper() or not match[1].isupper())):
-        yield from assigned(text, match[1], match.start(), match.start(2) - 1)
+    is_name = re.fullmatch(r"[A-Za-z_ -]+", match[1]) and (match[1].isupper() or not name.word.isupper())
+    if not is_name or (name.word.startswith("--") and not match[1].startswith("-")):
+        yield from _literal(name, match)
 
 
-def _told(text: str, match: Any) -> Iterator[Secret]:
-    """In a sentence, only what is no word can be taken for the value."""
-    if match[2][0] in "\"'`" or _NO_WORD.search(match[2]):
-        yield from assigned(text, match[1].replace(" ", "_"), match.start(), match.start(2))
+def _told(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """Soon after `password` in a sentence, what is no word is taken for the value."""
+    if secrecy(name.word) is Secrecy.SURE and (name.word.isalpha() or " " in name.word):
+        word = _TOLD_WORD.match(name.text, match.end(), match.end() + 100)
+        if word and _NO_WORD.match(word[0]) and not TECHNICAL_TERM.match(word[0]) and word[0].count("_") < 2:
+            yield Secret(ASSIGNMENT, word[0])
 
 
-def _in_a_table(text: str, match: Any) -> Iterator[Secret]:
-    """As PowerShell lists the environment, and Vault a secret."""
-    if may_be_a_password(match[2]) and not match[2].istitle():
-        return _pair(text, match)
-    return _told(text, match)
-
-
-def _told_word(text: str, match: Any) -> Iterator[Secret]:
-    """`my password is swordfish.`"""
-    if may_be_a_password(match[1]) and _ENDS_A_CLAUSE.match(text, match.end()):
-        yield Secret(ASSIGNMENT, match[1])
-
-
-def _set(text: str, match: Any) -> Iterator[Secret]:
-    """A sentence can start alike: `set password to …`."""
-    if match[1].islower() and match[1].isalpha():
-        return _option(text, match)
-    return _assignment(text, match)
-
-
-def _in_a_query(text: str, match: Any) -> Iterator[Secret]:
+def _in_a_query(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
     """`?key=color` and `?key=user123` choose something. Letters between digits make no such name."""
     if re.search(r"\d[A-Za-z]+\d", match[1]):
         yield Secret(ASSIGNMENT, match[1])
 
 
-def _api_key(text: str, match: Any) -> Iterator[Secret]:
-    return assigned(text, "api_key", match.start(), match.end())
+def _told_word(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """`my password is swordfish.`"""
+    if re.fullmatch(r"(?i)pass(?:word|phrase)|api key", name.word) and may_be_a_password(match[1]):
+        yield from _literal(name, match)
 
 
-def _values(text: str, match: Any) -> Iterator[Secret]:
+def _values(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
     """`name: …` and then `value: …`, of which a diff has two."""
-    end = match.end(1)
-    while label := _NEXT_VALUE.match(text, end):
-        yield from assigned(text, match[1], match.start(), label.end())
-        end = rest.end() if (rest := _REST_OF_LINE.match(text, label.end())) else len(text)
+    end, stop = name.end, name.end + REACH
+    for _ in range(2):
+        if not (label := _NEXT_VALUE.match(name.text, end, stop)):
+            return
+        yield from assigned(name.text, name.word, name.start, label.end())
+        end = rest.end() if (rest := _REST_OF_LINE.match(name.text, label.end(), stop)) else stop
 
 
-def _lines_after(text: str, end: int) -> Iterator[tuple[int, str]]:
+def _column(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """The cells below a heading, in CSV, in Markdown or as a database prints them."""
+    text = name.text
+    start = text.rfind("\n", max(name.start - 200, 0), name.start) + 1
+    if name.start - start > 200 or not _is_heading(name.word):
+        return
+    _, heading = next(_lines_after(text, start), (0, ""))
+    names = _cells(heading)
+    if not _HEADINGS.fullmatch(heading) or name.word not in names or len(names) < 2:
+        return
+    lines = (line for _, line in islice(_lines_after(text, start, len(text)), 1, None))
+    for cells in (_cells(line) for line in lines if line.strip("-+|=: ")):
+        if len(cells) != len(names):
+            return
+        value = cells[names.index(name.word)]
+        is_value = may_be_a_password(value) if value.isalpha() else len(value) >= 6 and " " not in value
+        if is_value and not is_placeholder(value):
+            yield Secret(ASSIGNMENT, value)
+        if any(map(_is_heading, cells)):  # it is read as the start of another table
+            return
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip(' "`') for cell in re.split(r"[|,\t]", line[:REACH])]
+
+
+def _is_heading(word: str) -> bool:
+    return word.replace("_", "").isalpha() and secrecy(word) is Secrecy.SURE
+
+
+def _lines_after(text: str, end: int, reach: int = REACH) -> Iterator[tuple[int, str]]:
     """The indentation and content of each that has any, without line numbers and a diff's signs."""
-    lines = _LINE.finditer(text, end, end + REACH)
+    lines = _LINE.finditer(text, end, end + reach)
     return ((len(line[1]), line[2].strip()) for line in lines if line[2].strip("` ") != "")
 
 
-def _nested(text: str, match: Any) -> list[str]:
-    """The lines that YAML puts below the name that is matched."""
-    start = text.rfind("\n", max(match.start() - 200, 0), match.start()) + 1
-    depth, _ = next(_lines_after(text, start), (0, ""))
-    below = takewhile(lambda line: line[0] > depth or line[1][:2] == "- ", _lines_after(text, match.end()))
-    return [content for _, content in below]
+def _nested(text: str, start: int, end: int) -> list[str]:
+    """The lines that YAML puts below a name."""
+    depth, _ = next(_lines_after(text, text.rfind("\n", max(start - 200, 0), start) + 1), (0, ""))
+    below = takewhile(lambda line: line[0] > depth or line[1][:2] == "- ", _lines_after(text, end, 4 * REACH))
+    return [content for _, content in islice(below, 50)]
 
 
-def _below(text: str, match: Any) -> Iterator[Secret]:
+def _below(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
     """A value on the lines after its name. Under `if token:` stands code, and under `secrets:` names."""
-    name, is_block = match[1], bool(match[2])
-    if not secrecy(name):
-        return
-    values = _nested(text, match) if starts_line(text, match.start()) and name != "secrets" else []
+    text, is_block = name.text, bool(match[1])
+    values = (
+        _nested(text, name.start, match.end())
+        if starts_line(text, name.start) and name.word != "secrets"
+        else []
+    )
     if not is_block:
         words = (re.fullmatch(r"(?:- +)?(\S*[^\s:])(?: +#.*)?", value) for value in values)
         values = [word[1].strip("\"'") for word in takewhile(bool, words) if word]
         _, first = next(_lines_after(text, match.end()), (0, ""))
-        if re.fullmatch(r"(?=.*\d)[\w!@#$%^&*+/=-]{6,}", first) or (first.isalpha() and looks_random(first)):
+        if re.fullmatch(r"(?=.*\d)[\w!@#$%^&*+/=-]{6,}", first):
             values.append(first)
     for value in values:
-        if value.lower() not in KEYWORDS and is_secret_pair(name, value):
-            yield secret_after(ASSIGNMENT, text[match.start() : text.find(value, match.end())], value)
+        if value.lower() not in KEYWORDS and is_secret_pair(name.word, value):
+            yield secret_after(ASSIGNMENT, text[name.start : text.find(value, match.end())], value)
 
 
-def _kubernetes_data(text: str, match: Any) -> Iterator[Secret]:
-    before = text[max(match.start() - REACH, 0) : match.start()].rpartition("---")[2]
-    if _IS_A_SECRET.search(before + text[match.end() : match.end() + REACH].partition("---")[0]):
-        yield from file_secrets("\n".join(_nested(text, match)), Exposure.ALL)
+_Reader = Callable[[_Name, re.Match[str]], Iterator[Secret]]
 
 
-RULES: list[Rule] = [
-    (rf"""({NAME})["'`*\]]*[ \t]*{_OPERATOR}(?:\*\* |\\\r?\n| +(?:!!|&)[a-z_]+ )?[ \t]*""", _assignment),
-    (r"(?i)\b(?:api|access|secret) key\**[:=]\** *", _api_key),
-    (rf"({NAME}): *[\w.\[\]|&' ]+ = *", _assignment),
-    (
-        rf"""({NAME})(?:(?:["']:| *=) *\(?\r?\n\s*|[\])"']* +(?:\|\||\?\?|or|[=!]==?) +)(["'])""",
+def _rule(before: str, after: str, read: _Reader) -> tuple[re.Pattern[str] | None, re.Pattern[str], _Reader]:
+    """The patterns are for what stands before the name and after it."""
+    return re.compile(rf"(?:{before})\Z") if before else None, re.compile(after), read
+
+
+_RULES = [
+    _rule(
+        "",
+        r"""["'`*\]]*+[ \t]*+(?::=|=>|[:=：]|是|为)(?:\*\* |\\\r?\n| +(?:!!|&)[a-z_]+ )?[ \t]*""",
+        _assignment,
+    ),
+    _rule("", r": *+[\w.\[\]|&' ]{1,60} = *", _assignment),
+    _rule("", r" (?:is generated )?for [^\s:]++(?: \w++)?: *", _assignment),
+    _rule("", r" +", _option),
+    _rule("[?&]", r"=([A-Za-z\d]{8,15}+)(?![\w/%-]|\.\w)", _in_a_query),
+    _rule(
+        "",
+        r"""(?:(?:["']:| *+=) *+\(?\r?\n\s*+|[\])"']*+ ++(?:\|\||\?\?|or|[=!]==?|is:?) ++)(?=["'`])""",
         _quoted_after,
     ),
-    (rf"({NAME})\**:\** *([|>][+-]?)? *\r?\n", _below),
-    (r"""\b(?:data|stringData)"?: *\{?\r?\n""", _kubernetes_data),
-    (rf"\$\{{({NAME}):[-=]([^}}\n]+)\}}", _pair),
-    (rf"<key>({NAME})</key>\s*(?:\d+\t\s*)?<string>([^<]+)<", _pair),
-    (rf"""\bset_?({NAME})\(["']([^"'\n]+)["']\)""", _pair),
-    (rf"(?m)^({NAME})(?: {{2,}}|\t)(\S+)\s*$", _in_a_table),
-    (rf"\| *`?({NAME})`? *\| *(\S+) *\|", _told),
-    (r"(?i)\b(password) (?:is generated )?for [^\s:]+(?: \w+)?: *", _assignment),
-    (rf"(--{NAME}) +", _option),
-    (r"(?i)[?&](?:key|auth)=([a-z\d]{8,15})(?:[^\w./%-]|\.?(?:\s|$))", _in_a_query),
-    (
-        rf"(?:\bENV|#define|\bset(?:x|env| -\w+)?|\bconfig(?:ure)?(?: set| --global)?) +(?:\S+:)?({NAME}) +",
-        _set,
+    _rule("", r"""(?:\[\d*\]| string)? = (?:[\w:\[\]]{1,20}(?<=from|byte)\()?(?=")""", _quoted_after),
+    _rule(r"""[(\[,]\s*["']""", r"""["'],\s*+["']([^"'\n]++)["'],?\s*+[)\],]""", _quoted_argument),
+    _rule(r"(?:^|\n|\t|WITH|with) *", r""" ["']([^"'\n]++)["'];?\s*?(?:\n|\Z)""", _literal),
+    _rule("", r"""(?<=[Pp]assword)\(["']([^"'\n :]++)["']\)""", _literal),
+    _rule(r"\$\{", r":[-=]([^}\n]++)\}", _literal),
+    _rule("<", r">(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?</", _literal),
+    _rule("<key>|<name>", r"</\w+>\s*+(?:\d+\t\s*+)?<(?:string|value)>([^<]++)<", _literal),
+    _rule(r"""(?:name|key)["']?[:=] *["']?|variable ["']""", "", _values),
+    _rule("", r"\**:\** *+([|>][+-]?)? *+\r?\n", _below),
+    _rule("", r'"? *+[|,\t\r\n]', _column),
+    _rule("", r"(?:[ \t]++[A-Za-z]{1,12}+(?=[ :])){0,5}+:?[ \t]*+(?:[^\0-\x7f]{1,6}+ ?)?(?:\| *+)?", _told),
+    _rule(
+        "",
+        r"(?i)(?: (?:for|of)(?: \S++){1,3}?)? is:? ++([a-z]++)"
+        r"(?=[.,;!)]*+(?:\Z|[\r\n])|[.,;!)] | (?:and|for|on|please)\b)",
+        _told_word,
     ),
-    (rf"<({NAME})>", _element),
-    (rf"""(?:(?:name|key)["']?[:=] *|variable )["']?({NAME})""", _values),
-    (rf"""\(["']({NAME})["'], *["']([^"'\n]+)["']\)""", _quoted_argument),
-    (rf"{_TOLD_NAME} +{_TOLD_VALUE}", _told),
-    (rf"{_TOLD_NAME}(?: \S+){{0,4}}? (?:is|was|to):? +{_TOLD_VALUE}", _told),
-    (r"(?i)\b(?:pass(?:word|phrase)|api key)(?: (?:for|of)(?: \S+){1,3}?)? is:? +([a-z]+)", _told_word),
 ]

@@ -8,18 +8,31 @@ from itertools import groupby, pairwise, takewhile
 
 from transcript.values import as_dict
 from vis.features.export.secrets.assignments import KEYWORDS, reads_as_code, secrecy
-from vis.features.export.secrets.found import SECRET_FILE, Secret, looks_random, secret_after
+from vis.features.export.secrets.found import (
+    SECRET_FILE,
+    Secret,
+    is_plain_setting,
+    looks_random,
+    nameless,
+    secret_after,
+)
 from vis.features.export.secrets.globs import secret_files_under
 
 _FILE_NAME = (
-    r"(?:\.env(?:rc|[.-][\w.{},*-]+|\*)?|[\w.*-]*[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
+    r"(?:\.env(?:rc|[.-][\w.{},*-]+|\*)?|[\w.*-]{0,200}[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-]\w+)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials)"
     r"|\.dev\.vars|\.vault-token|\.my\.cnf|\.s3cfg|kubeconfig|\.kube[/\\]config|\.docker[/\\]config\.json"
     r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
     r"|run/secrets/[\w.*-]+)"
 )
-MAY_QUOTE_A_FILE = rf"(?im)(?:^|[/\\ ]){_FILE_NAME}(?:\.bak|\.old|~)?(?:[\s:-]|$)"
-_TEMPLATE = r"(?![\w.-]*\.(?:example|sample|template|dist)\b)"
+SIGNS_OF_A_FILE = tuple(
+    """
+    .env .pem .key .p8 .ppk .tfvars secret .token id_ netrc .npmrc .pypirc .pgpass .htpasswd credentials
+    .dev.vars vault-token .my.cnf .s3cfg kube .docker account.
+    """.split()  # noqa: SIM905
+)
+"""The name of each secret file has one of these."""
+_TEMPLATE = r"(?![\w.-]{0,200}\.(?:example|sample|template|dist)\b)"
 _SECRET_PATH = re.compile(rf"(?:^|[/\\]){_TEMPLATE}{_FILE_NAME}(?:\.bak|\.old|~)?\Z", re.I)
 _NOT_A_FILE = r"(?!(?:process|meta|import\.meta|os|self|this)\.)"
 _NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FILE_NAME}(?![^\s"';|&)>`])""")
@@ -30,10 +43,11 @@ _TAKE_A_PATTERN = ("grep", "rg", "sed", "awk", "jq", "yq")
 _SILENT = ("cd", "true", "echo", "source", ".", "set", "export")
 _PRINTS_A_SECRET = re.compile(
     r"\b(?:gh auth token|print-(?:access|identity)-token|get-login-password|op read|pass show"
-    r"|find-\w+-password .*-w|get secrets? .*jsonpath|vault .*-field|secrets versions access)"
+    r"|find-\w+-password .{0,200}-w|get secrets? .{0,200}jsonpath"
+    r"|vault .{0,200}-field|secrets versions access)"
 )
 _PRINTS_A_VARIABLE = re.compile(r"""\b(?:printenv |echo (?:-n )?"?\$\{?)(\w+)\}?"?(?![^\s;|&])""")
-_SED = re.compile(r"\bs([/|#])(.*?)\1(.*?)\1")
+_SED = re.compile(r"\bs([/|#])(.{0,500}?)\1(.{0,500}?)\1")
 _ECHO_TO_FILE = re.compile(r"""\b(?:echo|printf)(?: -n)? ["']?([^\s"'$%]+)["']? *>>? *([^\s;&|]+)""")
 _WRITES_TO = re.compile(r"""(?:>|\btee(?: -a)? ) *["']?([^\s;&|"'<>]+)""")
 _WILDCARD = re.compile(r"[*?\[{]")
@@ -76,7 +90,8 @@ class Exposure(IntEnum):
 
 
 def is_secret_file(path: str) -> bool:
-    return _SECRET_PATH.search(path[-200:]) is not None
+    end = path[-200:].lower()
+    return any(map(end.__contains__, SIGNS_OF_A_FILE)) and _SECRET_PATH.search(end) is not None
 
 
 def exposure_of_call(arguments: object) -> Exposure:
@@ -213,18 +228,19 @@ def _line_secrets(line: str) -> Iterator[Secret]:
     elif not setting or looks_random(setting[2]):
         value = content.strip("\"',")
         if len(value) >= 4 and not is_secret_file(value):
-            yield secret_after(SECRET_FILE, "\t", value, shortest=6)
+            yield nameless(SECRET_FILE, "\t", value, shortest=6)
         words = re.split(r"""[\s:="',]+""", value)
         yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))
         if _is_pgpass(value):
-            yield secret_after(SECRET_FILE, ":", words[-1])._replace(part_of=value)
+            yield nameless(SECRET_FILE, ":", words[-1])._replace(part_of=value)
 
 
 def _setting(name: str, lead: str, rest: str) -> Iterator[Secret]:
     found = _VALUE.match(rest)
     value = (found[2] or found[3] or "").rstrip() if found else ""
     if found and re.search(r"[^\W_]", value):
-        is_telling = secrecy(name) or re.search(r"\d[A-Za-z]|[A-Za-z]\d", value)
-        yield secret_after(SECRET_FILE, lead + (found[1] or ""), value, shortest=4 if is_telling else 7)
+        lead += found[1] or ""
+        is_plain = not secrecy(name) and is_plain_setting(value)
+        yield Secret(SECRET_FILE, value, lead) if is_plain else secret_after(SECRET_FILE, lead, value)
         words = re.split(r"""[\s,;"']+""", rest)
         yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))

@@ -11,12 +11,32 @@ from urllib.parse import unquote
 from transcript.values import Json, as_dict, as_dicts, as_text
 from transcript.wire.catalogue import LOOP_EVENT
 from transcript.wire.messages import origin_of, parse_arguments, shell_text, text_of, without_tags
+from transcript.wire.moved_results import read_moved
 from transcript.wire.subagent_results import result_fields
 from transcript.wire.texts import with_whole_replies
 from vis.disk.files import SessionFiles
-from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair, secrecy
-from vis.features.export.secrets.found import ASSIGNMENT, HEADER, Secret, decoded, secret_after
+from vis.features.export.scrubber import ENCODED_IMAGE, has_image
+from vis.features.export.secrets.assignments import (
+    is_secret_number,
+    is_secret_pair,
+    may_be_a_password,
+    secrecy,
+)
+from vis.features.export.secrets.found import (
+    ASSIGNMENT,
+    DOUBTFUL,
+    GENERATED,
+    HEADER,
+    PROVIDER_KEY,
+    SECRET_FILE,
+    USER_NAME,
+    Secret,
+    decoded,
+    nameless,
+    secret_after,
+)
 from vis.features.export.secrets.patterns import secrets_in
+from vis.features.export.secrets.provider_keys import PROVIDER_KEY_PATTERN
 from vis.features.export.secrets.secret_files import (
     Exposure,
     command_secrets,
@@ -25,22 +45,43 @@ from vis.features.export.secrets.secret_files import (
     file_secrets,
     is_secret_file,
 )
-from vis.features.export.secrets.user_names import user_names
-from vis.features.export.vocabulary import FIELDS
+from vis.features.export.secrets.shapes import ShapeFinder, Verdict, suspects_in
+from vis.features.export.secrets.user_names import own_user_names
+from vis.features.export.vocabulary import FIELDS, ID_FIELDS, PAYLOAD_FIELDS
 from vis.render.sanitise import plain
 
 _OWN_PATHS = frozenset(("cwd", "workDir", "homedir", "workspaceDir", "originCwd", "path", "systemPrompt"))
 _HEADERS = ("authorization", "cookie")
 _HELD = ("data", "stringData")
 _FILE_CONTENT = ("content", "old_string", "new_string", "before", "after")
-_ESCAPE = re.compile(r'\\{1,8}([nrt"/])')
+_ESCAPE = re.compile(r'\\\\{0,7}([nrt"/])')
 _CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
 _HEADER_NAME = re.compile(r"authorization|cookie|x-[\w-]+", re.I)
-_URL_ESCAPE = re.compile(r"%(?:3[ADad]|2[Ff]|5[Cc])")
+_OPAQUE = ("encrypted", "entryHashes")
+"""A provider's signature of a thought, and the hashes of skills."""
+_PRINTS_HASHES = re.compile(r"\b(?:git|gh|docker|podman|(?:sha\d*|md5|b2)sum|shasum|md5|dgst|Get-FileHash)\b")
+_LOCK_FILE = re.compile(
+    r"(?:[.-]lock(?:\.\w+|file)?|go\.sum|shrinkwrap\.json|Package\.resolved|/RECORD)(?![\w.])"
+)
+_TELLS_OF_A_SHAPE = re.compile(r"(?i)(?:key|token|auth|hash|sha\d*|sum|digest|integrity|commit|rev|ref|id)\Z")
+"""The name of a field is searched with its text, if it may say what a random value is."""
+_LONGEST_LEAD = 100
+_HASH = re.compile(r"\b[0-9A-Fa-f]{32,128}\b|\b[A-Za-z0-9+/]{43,86}==?")
+_LONE_HASH = re.compile(r"^(?:[0-9a-f]{40}|[0-9a-f]{64})(?=\r?$)", re.M)
+_ID = re.compile(r"(?:file-history/)?[\w.:|@-]{1,200}")
+_STEP_IDS = ("uuid", "stepUuid", "parentUuid")
+_UUID_LENGTH = 36
+_ID_INSIDE = re.compile(r"[0-9a-f-]{32,}")
 _MOST_SEEN = 1 << 16
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
 _APART = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
+
+
+def file_entries(record: Json) -> dict[str, Json]:
+    """By path, what a record of the file history says of each file."""
+    entries = as_dict(record.get("entries")) or {as_text(record.get("path")): record.get("entry")}
+    return {path: as_dict(entry) for path, entry in entries.items()}
 
 
 def as_shown(text: str) -> str:
@@ -50,14 +91,44 @@ def as_shown(text: str) -> str:
 
 class Survey:
     def __init__(self) -> None:
-        self.secrets: dict[Secret, None] = {}
-        """In the order in which they were found."""
+        self._secrets: dict[Secret, None] = {}
+        """What a name, a place or a file gave away, in the order in which it was found."""
+        self.file_hashes: dict[str, set[str]] = {}
+        """The paths of the working tree's files, by each hash that is recorded for them."""
+        self._shapes = ShapeFinder()
+        self._verdicts: dict[str, Verdict] = {}
+        self._own_ids: set[str] = set()
+        self._hash_calls: dict[str, bool] = {}
+        """The calls that print hashes, and whether they print a lock file."""
         self._exposed_files: dict[str, Exposure] = {}
         """Backups and moved results by path, and task output by task id."""
         self._exposing_calls: dict[str, Exposure] = {}
         self._last_shell = Exposure.NONE
         self._seen: set[int] = set()
         """The hashes of texts that have been searched: a journal says most things twice or more."""
+
+    @property
+    def secrets(self) -> list[Secret]:
+        """All that is to be masked. Of two with the same value, the first gives the mask its name."""
+        keys = self._judged(PROVIDER_KEY, Verdict.PROVIDER_KEY)
+        shaped = self._judged(GENERATED, Verdict.GENERATED, Verdict.NAMED)
+        return [*keys, *self._secrets, *shaped]
+
+    @property
+    def doubtful(self) -> list[Secret]:
+        """What is not masked but may be secret: odd strings, and a password that is a word, elsewhere."""
+        words = (each for each in self._secrets if _is_password_word(each))
+        return [*(Secret(DOUBTFUL, each.value) for each in words), *self._judged(DOUBTFUL, Verdict.DOUBTFUL)]
+
+    def _judged(self, kind: str, *verdicts: Verdict) -> list[Secret]:
+        values = (value for value, verdict in self._verdicts.items() if verdict in verdicts)
+        return [Secret(kind, value) for value in values if kind == PROVIDER_KEY or value not in self._own_ids]
+
+    def own_name(self, path: str) -> None:
+        """Kimi Code names its files by ids and hashes."""
+        self.value(path)
+        if not path.startswith("attachments/"):
+            self._own_ids.update(suspects_in(path))
 
     def journal(self, agent_folder: str, records: Iterable[Json]) -> None:
         """Journals come before the other files, of which they say what they hold."""
@@ -76,57 +147,90 @@ class Survey:
     def damaged(self, line: str) -> None:
         """Half a call still says what its result holds, and half a result what later texts may repeat."""
         self.value(line)
-        text = _unescaped(line)
+        text = unescaped(line)
         for call_id in _CALL_ID.findall(line):
             if exposure_of_command(text):
                 self._exposing_calls.setdefault(call_id, Exposure.SOME)
             if call_id in self._exposing_calls:
                 self._exposed(text.replace('"', "\n"), Exposure.SOME)
 
-    def value(self, value: Any) -> None:
-        """Any JSON."""
+    def value(self, value: Any, *, is_payload: bool = False) -> None:
+        """Any JSON. In a payload, which a user, model or tool wrote, an id is not known to be harmless."""
         texts: list[str] = []
-        waiting, seen = [("", value)], self._seen
+        joined: list[str] = []
+        waiting, seen = [("", value, is_payload)], self._seen
         while waiting:
-            name, each = waiting.pop()
+            name, each, is_payload = waiting.pop()
             kind = type(each)
             if kind is str:
                 if name not in _QUIET and _is_telling(name) and (mark := hash((name, each))) not in seen:
                     seen.add(mark)
                     self._named_text(name, each)
+                if not is_payload and _holds_ids(name) and self._is_own_id(name, each):
+                    continue
                 if (mark := hash(each)) in seen:
                     continue
                 seen.add(mark)
                 if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
-                    waiting.append(("", inner))
+                    waiting.append(("", inner, True))
                 else:
-                    texts.append(each)
+                    texts.append(f"{name}: {each}" if is_payload and _TELLS_OF_A_SHAPE.search(name) else each)
             elif kind is dict:
                 if not FIELDS.issuperset(each):
                     texts += filterfalse(FIELDS.__contains__, each)
-                waiting += each.items()
+                waiting += [
+                    (key, item, is_payload or key in PAYLOAD_FIELDS)
+                    for key, item in each.items()
+                    if type(item) is not int or key not in _QUIET
+                    if is_payload or key not in _OPAQUE
+                ]
                 if "value" in each:
-                    waiting.append((as_text(each.get("name") or each.get("key")), each["value"]))
+                    self._nameless_text(as_text(each.get("name") or each.get("key")), each["value"])
                 if each.get("kind") == "Secret":
-                    waiting += [("secret", held) for key in _HELD for held in as_dict(each.get(key)).values()]
+                    for key in _HELD:
+                        for held in as_dict(each.get(key)).values():
+                            self._nameless_text("secret", held)
             elif kind is list:
-                waiting += [(name, item) for item in each]
+                waiting += [(name, item, is_payload) for item in each]
                 if len(each) > 1:
-                    texts += _joined(each)
+                    joined += _joined(each)
+                    for item in each if name not in _QUIET and _is_telling(name) else ():
+                        self._nameless_text(name, item)
                 if len(each) == 2 and _HEADER_NAME.fullmatch(as_text(each[0])):
-                    waiting.append((each[0], each[1]))
+                    joined.append(f"{each[0]}: {as_text(each[1])}")
             elif name not in _QUIET and is_secret_number(name, each):
-                self._add([secret_after(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
+                self._add([nameless(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
         if texts:
             self._text(_APART.join(map(as_shown, texts)))
+        for text in joined:
+            if (mark := hash(text)) not in seen:
+                seen.add(mark)
+                self._judge(text := as_shown(text))
+                self._other_form(text)
         if len(self._seen) > _MOST_SEEN:
             self._seen.clear()
+
+    def _is_own_id(self, name: str, text: str) -> bool:
+        """It is noted, to be left alone in texts too. The ids of steps are many, and no text has them."""
+        if text in self._own_ids or (name in _STEP_IDS and len(text) <= _UUID_LENGTH):
+            return True
+        if name == "key" and not text.startswith("file-history/"):
+            return False
+        if not _ID.fullmatch(text) or PROVIDER_KEY_PATTERN.match(text):
+            return False
+        self._own_ids.update((text, *_ID_INSIDE.findall(text)))
+        return True
+
+    def _nameless_text(self, name: str, value: object) -> None:
+        """A value whose name does not stand straight before it."""
+        if type(value) is str and is_secret_pair(name, value):
+            self._add([nameless(ASSIGNMENT, '"', value)])
 
     def _named_text(self, name: str, text: str) -> None:
         if is_secret_pair(name, text):
             self._add([secret_after(ASSIGNMENT, f'{name}": "', text)])
         elif name in _OWN_PATHS:
-            self._add(user_names(text, own=True))
+            self._add(own_user_names(text))
         elif name.lower().endswith(_HEADERS):
             self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {text}"))
 
@@ -135,22 +239,34 @@ class Survey:
         return record
 
     def _text(self, text: str) -> None:
-        forms = {text: None}
-        if "\\" in text:
-            forms[_unescaped(text)] = None
-        if "&" in text and ("&quot;" in text or "&amp;" in text or "&#" in text):
-            forms[unescape(text)] = None
-        if "%" in text and _URL_ESCAPE.search(text):
-            forms[unquote(text)] = None
-        for form in forms:
-            self._add(secrets_in(form))
+        text = ENCODED_IMAGE.sub("", text) if has_image(text) else text
+        self._add(secrets_in(text))
+        self._judge(text)
+        for sign, decode in _ENCODINGS:
+            if sign.search(text):
+                self._other_form(decode(_APART.join(filter(sign.search, text.split("\n")))))
+
+    def _other_form(self, text: str) -> None:
+        """Of a text that was decoded or put together. The export does not have a name in this form."""
+        new = (each for each in secrets_in(text) if each not in self._secrets)
+        self._add(
+            [
+                each._replace(lead="") if may_be_a_password(each.value) and each.kind != USER_NAME else each
+                for each in new
+            ]
+        )
+
+    def _judge(self, text: str) -> None:
+        for value, verdict in self._shapes.verdicts(text):
+            if verdict > self._verdicts.get(value, 0):
+                self._verdicts[value] = verdict
 
     def _add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
             if value := secret.value.partition(_APART)[0].strip():
-                whole = secret._replace(value=value)
-                if whole not in self.secrets:
-                    self.secrets |= dict.fromkeys(each for each in (whole, *decoded(whole)) if each.value)
+                whole = secret._replace(value=value, lead=secret.lead[-_LONGEST_LEAD:])
+                if whole not in self._secrets:
+                    self._secrets |= dict.fromkeys(each for each in (whole, *decoded(whole)) if each.value)
 
     def _exposed(self, text: str, exposure: Exposure | None) -> None:
         if exposure:
@@ -171,9 +287,11 @@ class Survey:
                 self._exposed_files[as_text(info.get("taskId"))] = exposure
                 self._exposed(as_text(record.get("outputTail")), exposure)
         elif record["type"].startswith("file_history."):
-            entries = as_dict(record.get("entries")) or {as_text(record.get("path")): record.get("entry")}
-            for path in filter(is_secret_file, entries):
-                self._exposed_files[f"{agent_folder}/{as_dict(entries[path]).get('key')}"] = Exposure.ALL
+            for path, entry in file_entries(record).items():
+                backup = as_text(entry.get("key"))
+                self.file_hashes.setdefault(as_text(entry.get("contentHash")), set()).add(path)
+                if is_secret_file(path):
+                    self._exposed_files[f"{agent_folder}/{backup}"] = Exposure.ALL
 
     def _message(self, message: Json) -> None:
         if message.get("role") == "tool":
@@ -186,6 +304,7 @@ class Survey:
                 self._call(call.get("id"), parse_arguments(named.get("arguments")))
 
     def _call(self, call_id: object, *forms: object) -> None:
+        self._note_hashes(as_text(call_id), as_dict(forms[0]))
         exposure = max(map(exposure_of_call, forms))
         if not exposure:
             self._exposing_calls.pop(as_text(call_id), None)  # ids come back
@@ -198,12 +317,29 @@ class Survey:
                 writes = True
         self._exposing_calls[as_text(call_id)] = Exposure.SOME if writes else exposure
 
+    def _note_hashes(self, call_id: str, arguments: Json) -> None:
+        command = as_text(arguments.get("command"))
+        reads_lock_file = bool(_LOCK_FILE.search(as_text(arguments.get("path")) or command))
+        if reads_lock_file or _PRINTS_HASHES.search(command):
+            self._hash_calls[call_id] = reads_lock_file
+        else:
+            self._hash_calls.pop(call_id, None)
+
+    def _allow_hashes(self, output: str, *, anywhere: bool) -> None:
+        for value in _HASH.findall(output) if anywhere else _LONE_HASH.findall(output):
+            if self._verdicts.get(value) is Verdict.GENERATED:
+                self._verdicts[value] = Verdict.HARMLESS
+
     def _result(self, call_id: object, result: Json) -> None:
+        if (is_lock_file := self._hash_calls.get(as_text(call_id))) is not None:
+            self._allow_hashes(text_of(result.get("output", result.get("content"))), anywhere=is_lock_file)
         if not (exposure := self._exposing_calls.get(as_text(call_id))):
             return
         output = text_of(result.get("output", result.get("content")))
         fields = result_fields(output)
-        elsewhere = [SessionFiles.reroot(fields.get("output_path", "")), fields.get("task_id")]
+        moved = read_moved(output)
+        path = moved.path if moved else fields.get("output_path", "")
+        elsewhere = [SessionFiles.reroot(path), fields.get("task_id")]
         for name in filter(None, elsewhere):
             self._exposed_files[name] = exposure
         is_report = any(elsewhere) or result.get("isError")
@@ -218,17 +354,39 @@ class Survey:
             self._exposed(unescape(without_tags(text.partition("<bash-stderr>")[0])), self._last_shell)
 
 
+def _is_password_word(secret: Secret) -> bool:
+    """Whether it is masked only beside its name, and is more than a setting such as `APP_NAME`."""
+    is_setting = secret.kind == USER_NAME or (secret.kind == SECRET_FILE and not secrecy(secret.lead))
+    return bool(secret.lead) and not is_setting and may_be_a_password(secret.value)
+
+
 @lru_cache(4096)
 def _is_telling(name: str) -> bool:
     """Whether a field's name says anything about its text."""
     return bool(secrecy(name)) or name in _OWN_PATHS or name.lower().endswith(_HEADERS)
 
 
+@lru_cache(4096)
+def _holds_ids(name: str) -> bool:
+    return (
+        name in ID_FIELDS
+        or name in ("hash", "sha256", "key", "disclosure")
+        or name.endswith(("Id", "Hash", "AGENTS.md"))
+    )
+
+
 _QUIET = frozenset(filterfalse(_is_telling, FIELDS))
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda escape: _MEANINGS.get(escape[1], escape[1]), text)
+
+
+_ENCODINGS = (
+    (_ESCAPE, unescaped),
+    (re.compile(r"&(?:quot;|amp;|#)"), unescape),
+    (re.compile(r"%(?:3[ADad]|2[Ff]|5[Cc])"), unquote),
+)
 
 
 def _joined(items: list[object]) -> Iterator[str]:
