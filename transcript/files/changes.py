@@ -9,7 +9,7 @@ from transcript.files.events import ABSENT, Journal, Moment, Use, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import Period
+from transcript.files.period import Period, may_write_unseen
 from transcript.files.proof import Doubt, Proof, State
 from transcript.files.roster import Stretch
 from transcript.files.tally import Tally
@@ -98,7 +98,7 @@ class FileChange:
             before = before._replace(data=b"", exists=False)
         after = history.guessed(self.path, self.stop, self.after)
         if after.data is None and before.data is not None and after.doubt != "oversize":
-            succession = Succession(history.memory.contents, before.data, before.exists)
+            succession = history.succession(before.data, before.exists)
             deque(self._versions(succession), maxlen=0)
             after = after._replace(data=succession.data, exists=succession.exists)
         return before, after
@@ -130,7 +130,7 @@ class FileChange:
     def blame(self) -> Blame:
         """Who added and who removed each line between the two ends of `guess`."""
         before, after = self.guess
-        succession = Succession(self._history.memory.contents, before.data, before.exists)
+        succession = self._history.succession(before.data, before.exists)
         blame = Blame(before.data or b"")
         for version in self._versions(succession):
             blame.take(version)
@@ -140,7 +140,7 @@ class FileChange:
     def versions(self) -> Iterator[Version]:
         """What it went through between the two ends."""
         before = self.guess[0]
-        return self._versions(Succession(self._history.memory.contents, before.data, before.exists))
+        return self._versions(self._history.succession(before.data, before.exists))
 
     @once
     def has_lines_of_others(self) -> bool:
@@ -161,8 +161,8 @@ class FileChange:
 
     @property
     def missing_agents(self) -> list[str]:
-        """The subagents without a journal that worked in the turns that used the file."""
-        return [*dict.fromkeys(each for period in self._periods for each in period.missing_agents)]
+        """The subagents without a journal that were set to work between its ends."""
+        return self._history.roster.missing_in(self.first.start[0], self.stop[0])
 
     @property
     def _periods(self) -> Iterator[Period]:
@@ -267,8 +267,9 @@ class Changes:
 
     @property
     def shell_calls(self) -> int:
-        """How many calls may have changed more than `files`: those, and the calls of `missing_agents`."""
-        return len(self.unwatched_calls) + len(self._calls_of_missing_agents)
+        """How many calls may have changed more than `files`: those, and subagents with no journal at hand."""
+        unseen = (made for made in self._delegations if may_write_unseen(*made, self.history.roster))
+        return len(self.unwatched_calls) + sum(1 for _ in unseen)
 
     @once
     def missing_agents(self) -> list[str]:
@@ -284,8 +285,13 @@ class Changes:
 
     @once
     def _calls_of_missing_agents(self) -> list[Made]:
-        calls = ((journal, call) for journal, tally in self._each_tally() for call in tally.delegations)
-        return self._passed(made for made in calls if self.history.roster.missing_agents(*made))
+        return [made for made in self._delegations if self.history.roster.missing_agents(*made)]
+
+    @once
+    def _delegations(self) -> list[Made]:
+        return self._passed(
+            (journal, call) for journal, tally in self._each_tally() for call in tally.delegations
+        )
 
     def _passed(self, calls: Iterable[Made]) -> list[Made]:
         if self.until is None:

@@ -1,7 +1,7 @@
 """The history of a session's files. A period is worked out when asked for, and kept until it changes."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
@@ -49,9 +49,13 @@ class FileHistory:
     """Of the agents at their present; a question about the past names its moment. Safe on any thread."""
 
     def __init__(
-        self, journals: Iterable[Journal], memory: Memory, earlier: "FileHistory | None" = None
+        self,
+        journals: Iterable[Journal],
+        memory: Memory,
+        earlier: "FileHistory | None" = None,
+        unread: Collection[str] = (),
     ) -> None:
-        self.roster = Roster(journals)
+        self.roster = Roster(journals, unread)
         self.memory = memory
         self.names = memory.names
         self._periods: dict[int, Period] = {}
@@ -127,6 +131,9 @@ class FileHistory:
         periods = map(self.period, range(first, min(last + 1, self.roster.turn_count)))
         return (self.proof(each, name) for each in periods if name in each.uses)
 
+    def succession(self, data: bytes | None = None, exists: bool | None = None) -> Succession:
+        return Succession(self.roster, self.memory.contents, data, exists)
+
     def guessed(self, name: str, moment: Moment, state: State) -> State:
         """An inexact state, with the content that the calls, reads and hashes suggest."""
         if state.data is not None:
@@ -137,12 +144,12 @@ class FileHistory:
                 proofs.append(proof := self.proof(period, name))
                 if proof.tracked and proof.tracked.start <= moment and proof.replays[0].data is not None:
                     break
-        succession = Succession(self.memory.contents)
+        succession = self.succession()
         deque(succession.through(reversed(proofs), None, moment), maxlen=0)
         return self._with_guess(name, moment, state, succession)
 
     def content(self, name: str, moment: Moment) -> Content:
-        succession, blame = Succession(self.memory.contents), Blame()
+        succession, blame = self.succession(), Blame()
         for version in succession.through(self.proofs(name, 0, moment[0]), None, moment):
             blame.take(version)
         state = self._with_guess(name, moment, self._proved(name, moment), succession)

@@ -48,7 +48,7 @@ def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not is_foreign(call))):
         return False
     if call.name in DELEGATING_TOOLS:
-        return bool(roster.missing_agents(journal, call))
+        return not all(map(roster.is_recorded, journal.view.call_agents(call)))
     return outcome_of(journal.view, call) != "refused"
 
 
@@ -115,12 +115,6 @@ class Period:
                 if use.outcome != "refused" and (name := self._names.of_call(journal, call)):
                     found.setdefault(name, []).append(use)
         return found
-
-    @once
-    def missing_agents(self) -> list[str]:
-        """The subagents that were set to work in it, and whose journal is missing or unreadable."""
-        calls = (made for made in self._calls if made[1].name in DELEGATING_TOOLS)
-        return [*dict.fromkeys(each for made in calls for each in self._roster.missing_agents(*made))]
 
     @property
     def hashed_without_call(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What each Write or Edit found and left, as far as the session settles it, and how to take it back."""
 
+import heapq
 from collections import deque
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -125,16 +126,13 @@ def steps_of(
     """
     history = history if now is None else history.knowing(now)
     calls = {use.call for use in chosen}
-    last = max(use.start for use in chosen)
-    events = [
-        (event, proof)
+    last = max(use.start[0] for use in chosen)
+    by_name = [
+        ((event, proof) for proof in history.proofs(name, 0, last) for event in proof.events)
         for name in names
-        for proof in history.proofs(name, 0, last[0])
-        for event in proof.events
-        if event.start[0] <= last[0]
     ]
     file, steps = _KnownFile(), list[Step]()
-    for event, proof in sorted(events, key=lambda each: each[0].start):
+    for event, proof in heapq.merge(*by_name, key=lambda each: each[0].start):
         if isinstance(event, Hashed):
             file.take_hash(event, history.memory.contents.get(event))
         elif not event.writes:
@@ -142,6 +140,7 @@ def steps_of(
         elif event.outcome != "failed":
             if len(names) == 1:
                 file.take_proof(event, proof)
+            file.settle_last_newline(event, now or b"")
             if event.call in calls:
                 steps.append(file.step_of(event, proof, calls))
             file.take_write(event, proof)
@@ -192,6 +191,19 @@ class _KnownFile:
         self._is_proved = state.data is not None
         if self._is_proved:
             self._data, self._exists, self._seen_at = state.data, bool(state.exists), use.start
+
+    def settle_last_newline(self, use: Use, now: bytes) -> None:
+        """A Read hides whether the last line had an end. An append that is joined to that line shows it."""
+        operation = None if self._knows_line_ends or self._is_proved else use.operation()
+        if self._data and operation and operation.kind == "append":
+            unended = self._data.removesuffix(b"\n")
+            last_line = unended.rpartition(b"\n")[2]
+            if (
+                last_line
+                and last_line + operation.new in now
+                and last_line + b"\n" + operation.new not in now
+            ):
+                self._data = unended
 
     def take_write(self, use: Use, proof: Proof) -> None:
         operation, self._last_write, self._pages = use.operation(), use, None

@@ -1,7 +1,7 @@
 """The agents of a session together: who worked during which main turn, and for whom."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from transcript.files.events import Journal
@@ -23,7 +23,9 @@ class Errand(NamedTuple):
 
 
 class Roster:
-    def __init__(self, journals: Iterable[Journal]) -> None:
+    def __init__(self, journals: Iterable[Journal], unread: Collection[str] = ()) -> None:
+        """`unread` are the agents whose journal has not been loaded yet."""
+        self._unread = unread
         self.journals = {each.agent_id: each for each in journals}
         self.main = next(each for each in self.journals.values() if each.parent_id is None)
         self.turns = self.main.view.tree.turns.values
@@ -35,8 +37,12 @@ class Roster:
         return bool(view and view.tree.turns.count(view.at))
 
     def missing_agents(self, journal: Journal, call: Call) -> list[str]:
-        """The subagents of a call that have no journal at hand."""
-        return [each for each in journal.view.call_agents(call) if not self.is_recorded(each)]
+        """The subagents of a call whose journal is missing or unreadable."""
+        return [each for each in journal.view.call_agents(call) if self._is_missing(each)]
+
+    def missing_in(self, first: int, last: int) -> list[str]:
+        """Those that were set to work in the periods from one index to another."""
+        return [*dict.fromkeys(agent_id for index, agent_id in self._missing if first <= index <= last)]
 
     def period_at(self, journal: Journal, line: int, time: int) -> int:
         """The index of the main turn that had begun last."""
@@ -79,6 +85,21 @@ class Roster:
             i for i in infos if i.detached and i.kind != "question" and not self.is_recorded(i.agent_id)
         )
         return [(info.started, info.ended or END_OF_TIME) for info in unseen]
+
+    @once
+    def _missing(self) -> list[tuple[int, str]]:
+        return [
+            (self.period_at(journal, call.line, call.time), agent_id)
+            for journal in self.journals.values()
+            for call in journal.view.tree.delegations.between(journal.inherited, journal.view.at)
+            for agent_id in self.missing_agents(journal, call)
+        ]
+
+    def _is_missing(self, agent_id: str) -> bool:
+        """One that has only just been set up has records, though no turn."""
+        if (journal := self.journals.get(agent_id)) is None:
+            return agent_id not in self._unread
+        return not self.is_recorded(agent_id) and not journal.view.tree.lines_of
 
     @once
     def _errands(self) -> dict[str, list[Errand]]:

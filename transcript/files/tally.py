@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from transcript.files.events import Journal, outcome_of
 from transcript.files.names import Names
+from transcript.files.operations import is_foreign
 from transcript.files.period import HARMLESS
 from transcript.files.roster import Stretch
 from transcript.history.delta import Delta
@@ -80,7 +81,9 @@ class Tallies:
         tally = Tally({}, [], [], [])
         for call in calls:
             if call.name in WRITING_TOOLS:
-                tally.writes.setdefault(self._names.of_call(journal, call), []).append(call)
+                tally.writes.setdefault(name := self._names.of_call(journal, call), []).append(call)
+                if not name and is_foreign(call):
+                    tally.shell_calls.append(call)
             elif call.name == "Read":
                 tally.reads.append(call)
             elif call.name in DELEGATING_TOOLS:

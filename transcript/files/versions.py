@@ -8,6 +8,7 @@ from transcript.files.operations import split_lines
 from transcript.files.proof import Proof
 from transcript.files.readings import Reading
 from transcript.files.recovery import Contents
+from transcript.files.roster import Roster
 from transcript.line_edits import line_edits
 
 Author = Use | Literal["before", "outside", "unknown"]
@@ -29,19 +30,19 @@ class Version(NamedTuple):
 class Succession:
     """Follows one file through its periods. A hash or a Read corrects what the calls alone would give."""
 
-    def __init__(self, contents: Contents, data: bytes | None = None, exists: bool | None = None) -> None:
+    def __init__(self, roster: Roster, contents: Contents, data: bytes | None, exists: bool | None) -> None:
         self.data, self.exists = data, exists
-        self._contents = contents
+        self._roster, self._contents = roster, contents
         self._is_written = data is not None
         self._is_stale = False
         self._is_seen = False
         """Whether the agent had seen any of it. If not, an overwrite cannot have repeated its lines."""
         self._pages: Reading | None = None
-        self._has_missing_agent = False
+        self._found_in: int | None = None
+        """The period in which a hash or a Read last showed it."""
 
     def through(self, proofs: Iterable[Proof], start: Moment | None, stop: Moment) -> Iterator[Version]:
         for proof in proofs:
-            self._has_missing_agent = bool(proof.period.missing_agents)
             for event in proof.events:
                 if (start and event.start < start) or (
                     event.stop if isinstance(event, Use) else event.start
@@ -55,7 +56,9 @@ class Succession:
                     yield from self._read(event)
 
     def found(self, moment: Moment, data: bytes, exists: bool, is_hashed: bool = False) -> Version:
-        is_unknown = self._is_stale or self._has_missing_agent
+        since = moment[0] if self._found_in is None else self._found_in
+        is_unknown = self._is_stale or self._roster.missing_in(since, moment[0])
+        self._found_in = moment[0]
         by: Author = "before" if not self._is_written else "unknown" if is_unknown else "outside"
         version = Version(moment, data, exists, by, self.data, self._is_stale, is_hashed)
         self.data, self.exists, self._is_stale = data, exists, False

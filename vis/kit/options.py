@@ -43,7 +43,10 @@ class _SessionArgument(click.Argument):
             names = [each.name for each in ctx.command.params if isinstance(each, click.Argument)]
             names = names[names.index(self.name) :]
             *given, left_over = (opts.get(name or "") for name in names)
-            if isinstance(left_over, str):
+            if any(each.nargs < 0 for each in ctx.command.params):  # the last takes any number of values
+                values = (given[-1], *(left_over if isinstance(left_over, tuple) else ()))
+                given[-1] = tuple(each for each in values if isinstance(each, str))
+            elif isinstance(left_over, str):
                 raise click.UsageError("give SESSION or -c, not both")
             named_home = Path(opts["home"]) if isinstance(opts.get("home"), str) else None
             newest = newest_in(find_home(named_home), Path.cwd()).path

@@ -32,12 +32,16 @@ def file_history(scene: Scene) -> FileHistory:
     scenes = [agent.scene for agent in session.agents.values() if agent.scene]
     journals = [journal_of(each) for each in scenes]
     if not any(each.agent_id == MAIN for each in scenes):
-        return FileHistory([journal_of(scene)._replace(parent_id=None)], Memory(_root(scene), backups.find))
+        alone = journal_of(scene)._replace(parent_id=None)
+        return FileHistory([alone], Memory(_root(scene), backups.find), unread=set(session.agents))
     main = next(each for each in scenes if each.agent_id == MAIN)
     root = _root(main)
     if earlier and (earlier.roster.main.view.tree is not main.tree or earlier.names.root != root):
         earlier = None
-    history = FileHistory(journals, earlier.memory if earlier else Memory(root, backups.find), earlier)
+    unread = session.agents.keys() - {each.agent_id for each in scenes}
+    history = FileHistory(
+        journals, earlier.memory if earlier else Memory(root, backups.find), earlier, unread
+    )
     _LATEST[session] = revision, history, backups
     return history
 

@@ -27,6 +27,7 @@ _FOOTER = (
     ("e", "problem"),
     ("s", "sessions"),
     ("left_square_bracket,right_square_bracket", "undos"),
+    ("u", "revert"),
     ("B", "fork"),
     ("equals_sign", "compare"),
     ("x", "export"),

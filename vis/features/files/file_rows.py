@@ -32,7 +32,7 @@ def content_notes(scene: Scene, name: str, moment: Moment, state: State) -> list
         return [
             note(f"✓ exact at {moment_name(history, moment)}{': no such file' * (not state.exists)}", GOOD)
         ]
-    missing = history.period(moment[0]).missing_agents
+    missing = history.roster.missing_in(moment[0], moment[0])
     last = history.last_exact(name, moment)
     known = f"Last exact at {moment_name(history, last)}." if last else "It was not exact before either."
     if not is_shown(state):

@@ -21,7 +21,7 @@ def save_version(
     history = file_history(scene)
     state, when = history.content(name, moment).state, moment_name(history, moment)
     is_exact = state.doubt in ("", "binary")
-    doubt = "" if is_exact else doubt_words(state.doubt, history.period(moment[0]).missing_agents)
+    doubt = "" if is_exact else doubt_words(state.doubt, history.roster.missing_in(moment[0], moment[0]))
     last = None if is_exact else history.last_exact(name, moment)
     hint = f"; it was last exact at {moment_name(history, last)}" if last else ""
     if state.data is None:

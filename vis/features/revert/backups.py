@@ -6,6 +6,7 @@ docs/files.md describes the format.
 import os
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from transcript.files.operations import digest_of
@@ -15,7 +16,7 @@ from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.new_folder import NewFolder
 from vis.features.revert.plan import FilePlan, Plan, plan_file
-from vis.features.revert.project import DirectoryNeeded, Project
+from vis.features.revert.project import DirectoryNeeded, OffLimits, Project, read_file
 
 VERSION = 1
 _MANIFEST = "manifest.json"
@@ -48,8 +49,7 @@ def save_backup(plan: Plan) -> Path:
 def plan_restore(spec: str, home: Path, directory: Path | None) -> Plan:
     """Undoing a revert is a revert too: what has been changed since stays. `spec` is a name or a path."""
     backup = Path(os.path.realpath(backups_folder() / spec if Path(spec).name == spec else spec))
-    files = SessionFiles(backup)
-    if (manifest := files.read_json(_MANIFEST)) is None or "files" not in manifest:
+    if (manifest := SessionFiles(backup).read_json(_MANIFEST)) is None or "files" not in manifest:
         raise SessionError(f"'{spec}' is not the backup of a revert; they are in {backups_folder()}")
     if manifest.get("version") != VERSION:
         raise SessionError(f"the backup {spec} has a format that this kimi-vis does not know; upgrade it")
@@ -57,15 +57,16 @@ def plan_restore(spec: str, home: Path, directory: Path | None) -> Plan:
         raise DirectoryNeeded(f"the backup is not in {backups_folder()}")
     root = os.path.abspath(os.path.expanduser(directory)) if directory else as_text(manifest.get("root"))
     project = Project(root, home)
-    planned = [_plan_entry(project, files, entry) for entry in as_dicts(manifest["files"])]
+    planned = [_plan_entry(project, backup, entry) for entry in as_dicts(manifest["files"])]
     return Plan(f"the revert {backup.name}", project, planned)
 
 
-def _plan_entry(project: Project, files: SessionFiles, entry: Json) -> FilePlan:
+def _plan_entry(project: Project, backup: Path, entry: Json) -> FilePlan:
     name, sides = as_text(entry.get("path")), []
     for side in _SIDES:
-        digest = entry.get(side, "")
-        data = files.read_bytes(f"{side}/{name}") if digest else None
+        digest, data = entry.get(side, ""), None
+        with suppress(OffLimits, ValueError):
+            data = read_file(backup / side / name).data if digest else None
         if digest != (None if data is None else digest_of(data)):
             return FilePlan(name, "unknown", "its copy in the backup is missing or altered")
         sides.append(data)

@@ -14,7 +14,7 @@ from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import Plan, is_among, plan_revert
 from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, plan_json, summary
-from vis.features.revert.write import restore_command, write_plan
+from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit import options
 from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
@@ -86,7 +86,7 @@ def command(
             )
         else:
             selection = call_selection(scene, *_named_call(scene, call_id, agent, line))
-        names = [project.name_given(each, file_history(scene).names) for each in paths]
+        names = [project.real_name(each, file_history(scene).names.of_path(each)) for each in paths]
         plan = plan_revert(scene, selection._replace(paths=names), project)
         for path, name in zip(paths, names, strict=True):
             if not any(is_among(each.name, [name]) for each in plan.files):
@@ -95,25 +95,37 @@ def command(
 
 
 def _carry_out(plan: Plan, write: bool, as_json: bool) -> None:
+    def say(*blocks: Block) -> None:
+        if not as_json:
+            with suppress(ReaderGone):
+                print_blocks(blocks)
+
+    def announce(backup: Path) -> None:
+        """Before the first file is replaced, so that it is on the screen after a kill too."""
+        say(note(f"Backup: {backup}", ""), note(f"To undo this: {restore_command(backup)}", ""))
+
+    if not as_json:
+        say(*outcome_blocks(plan), *detail_blocks(plan), Row([]))
     for caution in plan.cautions:
         warn(caution)
-    backup = write_plan(plan) if write and plan.changed else None
-    with suppress(ReaderGone):
-        if as_json:
-            print_json(plan_json(plan, backup))
-        else:
-            print_blocks([*outcome_blocks(plan), *detail_blocks(plan), *_closing(plan, backup)])
-    raise click.exceptions.Exit(1 if plan.left_alone else 0)
-
-
-def _closing(plan: Plan, backup: Path | None) -> list[Block]:
+    if write:
+        remove_leftovers(plan)
+    backup = write_plan(plan, announce) if write and plan.changed else None
     if backup:
-        lines = [f"{summary(plan, 'Changed')}. Backup: {backup}", f"To undo this: {restore_command(backup)}"]
-    elif plan.changed:
-        lines = [f"Nothing was written. {summary(plan, '--write changes')}."]
+        say(note(f"{summary(plan, 'Changed')}.", ""))
     else:
-        lines = ["Nothing was written."]
-    return [Row([]), *(note(each, "") for each in lines)]
+        say(
+            note(
+                f"Nothing was written. {summary(plan, '--write changes')}."
+                if plan.changed
+                else "Nothing to write.",
+                "",
+            )
+        )
+    if as_json:
+        with suppress(ReaderGone):
+            print_json(plan_json(plan, backup))
+    raise click.exceptions.Exit(1 if plan.left_alone else 0)
 
 
 def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None) -> Made:

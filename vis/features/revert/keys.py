@@ -11,7 +11,7 @@ from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import Plan, plan_revert
 from vis.features.revert.project import DirectoryNeeded, project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, summary
-from vis.features.revert.write import restore_command, write_plan
+from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Place, Reaction, Show, Work
 from vis.kit.reverting import Choices, OffersRevert, Selection, call_selection
@@ -70,7 +70,7 @@ def _prepare(host: Host, main: Scene, choices: Choices, chosen: str, directory: 
 
 def _preview(host: Host, plan: Plan) -> Reaction:
     cautions = [Words([("! ", WARN), each]) for each in plan.cautions]
-    blocks: list[Block] = [*outcome_blocks(plan), *cautions, *detail_blocks(plan)]
+    blocks: list[Block] = [*cautions, *outcome_blocks(plan), *detail_blocks(plan)]
     if not plan.changed:
         return Show(Detail(f"Nothing to write for {plan.title}", blocks))
     keys = f"{summary(plan, 'Enter changes')} · Esc cancels"
@@ -79,6 +79,7 @@ def _preview(host: Host, plan: Plan) -> Reaction:
 
 def _write(host: Host, plan: Plan) -> Reaction:
     def attempt() -> Reaction:
+        remove_leftovers(plan)
         try:
             backup = write_plan(plan)
         except SessionError as error:

@@ -1,13 +1,11 @@
 """What a revert would do to each file. Making a plan writes nothing."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from transcript.files.events import Use
-from transcript.files.history import FileHistory
 from transcript.files.merge import Clash, Conflict, with_one_hunk_undone
 from transcript.files.reversal import FileStep, Step, Unsettled, steps_of, take_back_all
 from vis.entries.file_changes import missing_journals
@@ -47,19 +45,22 @@ class Plan(NamedTuple):
 
 
 def plan_revert(scene: Scene, selection: Selection, project: Project) -> Plan:
-    history = selection.changes.history
-    by_file: dict[str, list[tuple[str, Use]]] = {}
+    history, real_name = selection.changes.history, cache(project.real_name)
+    wanted = [*map(real_name, selection.paths)]
+    by_file: dict[str, list[Use]] = {}
     for name, use in _chosen_writes(selection):
-        by_file.setdefault(_real_name(project, name), []).append((name, use))
-    if selection.paths:
-        wanted = [_real_name(project, each) for each in selection.paths]
-        by_file = {name: each for name, each in by_file.items() if is_among(name, wanted)}
+        if not wanted or is_among(real_name(name), wanted):
+            by_file.setdefault(real_name(name), []).append(use)
+    recorded_names: dict[str, set[str]] = {}
+    for index in {use.start[0] for uses in by_file.values() for use in uses}:
+        for name in history.period(index).uses:
+            recorded_names.setdefault(real_name(name), set()).add(name)
     files = []
-    for name, writes in by_file.items():
-        plan = plan_file(
-            project, name, partial(_steps, history, project, selection, name, [use for _, use in writes])
-        )
-        if plan.outcome == "reverted" and plan.result is None and _has_link(project, writes):
+    for name, uses in by_file.items():
+        plan = plan_file(project, name, partial(_steps, selection, sorted(recorded_names[name]), uses))
+        first = min(uses, key=lambda use: use.start)
+        removes = plan.outcome == "reverted" and plan.result is None
+        if removes and (project.root / history.names.of_call(first.journal, first.call)).is_symlink():
             plan = FilePlan(
                 name, "conflict", "the agent created a file where there is now a link to this one"
             )
@@ -105,29 +106,8 @@ def _chosen_writes(selection: Selection) -> Iterator[tuple[str, Use]]:
                 yield name, use
 
 
-def _real_name(project: Project, name: str) -> str:
-    """One name for a file and the links to it."""
-    with suppress(OffLimits):
-        return project.name_of(project.resolve(name))
-    return name
-
-
-def _has_link(project: Project, writes: list[tuple[str, Use]]) -> bool:
-    return (project.root / min(writes, key=lambda each: each[1].start)[0]).is_symlink()
-
-
-def _steps(
-    history: FileHistory,
-    project: Project,
-    selection: Selection,
-    name: str,
-    uses: list[Use],
-    now: bytes | None,
-) -> list[Step]:
-    periods = map(history.period, {use.start[0] for use in uses})
-    used = {each for period in periods for each in period.uses}
-    names = sorted(each for each in used if _real_name(project, each) == name)
-    steps = steps_of(history, names, uses, now)
+def _steps(selection: Selection, names: list[str], uses: list[Use], now: bytes | None) -> list[Step]:
+    steps = steps_of(selection.changes.history, names, uses, now)
     if selection.hunk is None:
         return steps
     match steps:

@@ -2,12 +2,11 @@
 
 import os
 import stat
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from transcript.files.machine import LOCAL, remote_environment
-from transcript.files.names import Names, is_outside
+from transcript.files.names import is_outside
 from transcript.files.patch import is_in_git_folder
 from transcript.values import as_text
 from vis.disk.errors import SessionError
@@ -89,14 +88,12 @@ class Project:
             raise OffLimits("it is in Kimi Code's home")
         return path
 
-    def name_given(self, path: str, names: Names) -> str:
-        """Return the name of a file or folder that the user typed. A relative path starts at the root."""
-        with suppress(OffLimits):
-            return self.name_of(self.resolve(path))
-        return names.of_path(path) or path
-
-    def name_of(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+    def real_name(self, name: str, fallback: str = "") -> str:
+        """Return one name for a file and the links to it. One that is off limits keeps its name."""
+        try:
+            return self.resolve(name).relative_to(self.root).as_posix()
+        except OffLimits:
+            return fallback or name
 
 
 def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:

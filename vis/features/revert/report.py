@@ -12,7 +12,12 @@ from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, Words, note
 from vis.render.row import BAD, GOOD, MUTED, WARN, Row, Span, muted
 
-_MARKS = {"reverted": ("↶", GOOD), "unchanged": ("=", MUTED), "conflict": ("✗", BAD), "unknown": ("?", WARN)}
+_LABELS = {
+    "reverted": ("↶ to revert", GOOD),
+    "unchanged": ("= unchanged", MUTED),
+    "conflict": ("✗ conflict", BAD),
+    "unknown": ("? unknown", WARN),
+}
 _CLASHES_SHOWN = 10
 _LINES_SHOWN = 40
 
@@ -64,7 +69,7 @@ def summary(plan: Plan, verb: str) -> str:
 
 
 def _outcome_words(file: FilePlan) -> Words:
-    mark, style = _MARKS[file.outcome]
+    label, style = _LABELS[file.outcome]
     about: Span = muted("its changes are gone already")
     if file.reason:
         about = f"left alone: {file.reason}"
@@ -72,7 +77,7 @@ def _outcome_words(file: FilePlan) -> Words:
         about = ("removes the file", WARN)
     elif file.outcome == "reverted":
         about = counts_span([Counts(*line_counts(file.found.data or b"", file.result or b""))])
-    return Words([(f"{mark} {file.outcome:<9} ", style), (file.name, "bold"), "  ", about])
+    return Words([(f"{label:<11}  ", style), (file.name, "bold"), "  ", about])
 
 
 def _clash_blocks(name: str, clash: Clash) -> list[Block]:

@@ -1,6 +1,7 @@
 """Carrying out a plan so that a kill or a full disk at any point loses nothing."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -15,7 +16,14 @@ def restore_command(backup: Path) -> str:
     return f"kimi-vis revert --restore {backup.name} --write"
 
 
-def write_plan(plan: Plan) -> Path:
+def remove_leftovers(plan: Plan) -> None:
+    """Remove the drafts that a killed revert left beside these files."""
+    for file in plan.files:
+        with suppress(OSError, OffLimits):
+            remove_abandoned_drafts(plan.project.resolve(file.name))
+
+
+def write_plan(plan: Plan, on_saved: Callable[[Path], None] = lambda backup: None) -> Path:
     """Return the backup. All that needs room on the disk is done before the first file is replaced."""
     project, files = plan.project, plan.changed
     done, backup, step = 0, None, ""
@@ -27,6 +35,7 @@ def write_plan(plan: Plan) -> Path:
                 drafts.append(_draft(_checked_path(project, file), file, cleanup))
             step = "save the backup"
             backup = save_backup(plan)
+            on_saved(backup)
             for file in files:
                 step = f"write {file.name}"
                 _checked_path(project, file)
@@ -63,7 +72,6 @@ def _draft(path: Path, file: FilePlan, cleanup: ExitStack) -> Path | None:
     if file.result is None:
         return None
     path.parent.mkdir(parents=True, exist_ok=True)
-    remove_abandoned_drafts(path)
     draft = write_draft(path, [file.result], cleanup, mode=file.mode if file.found.data is None else None)
     os.utime(draft)
     return draft

@@ -1,13 +1,15 @@
 """`kimi-vis files`."""
 
+import shutil
 import subprocess
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
-from tests.support import run, run_json, run_process
+from tests.support import open_session, run, run_json, run_process
 from tests.workshop import Workshop
+from vis.session.file_history import changes_in
 
 START = {"a.py": "one\ntwo\n", "win dows.txt": "\ufeffa\r\nb", "gone.py": "x\n", 'q"é.md': "q\n"}
 
@@ -177,6 +179,24 @@ def test_a_subagent_without_a_journal_is_named_and_nobody_else_is_blamed(tmp_pat
     assert "shell" not in said
     assert run_json("files", session)["missing_agents"] == ["agent-0"]
     assert [each["by"] for each in run_json("files", session, "a.py")["lines"]] == ["call", "unknown"]
+
+
+def test_a_missing_subagent_s_lines_are_not_blamed_on_the_user_in_a_later_turn(tmp_path):
+    shop = Workshop(tmp_path, {"a.py": "a\nb\nc\n"})
+    with shop.turn():
+        shop.edit("a.py", "a", "A")
+    with shop.turn():
+        child, agent = shop.subagent()
+        shop.edit("a.py", "b", "B", agent)
+        agent.end_turn()
+        shop.main.end_subagent(child, "Done")
+    with shop.turn():
+        shop.edit("a.py", "c", "C")
+    session = shop.save()
+    main = open_session(session).present("main")
+    assert changes_in(main, [(0, main.view.at)]).missing_agents == []  # it is only not loaded
+    shutil.rmtree(session / "agents" / "agent-0")
+    assert [each["by"] for each in run_json("files", session, "a.py")["lines"]] == ["call", "unknown", "call"]
 
 
 def test_a_version_that_is_not_utf8_is_written_exactly(tmp_path):

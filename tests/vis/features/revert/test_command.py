@@ -22,7 +22,7 @@ def test_it_previews_then_writes_and_says_how_to_undo_that(shop, state_folder):
     preview = shop.revert("--call", bad.id)
     assert (preview.exit_code, "-v9 = bad\n+v9 = 9\n" in preview.stdout) == (0, True)
     assert (shop.on_disk(), state_folder.exists()) == (shop.files, False)
-    undo = shop.revert("--call", bad.id, "--write").stdout.splitlines()[-1].split("kimi-vis ")[1].split()
+    undo = shop.revert("--call", bad.id, "--write").stdout.splitlines()[-2].split("kimi-vis ")[1].split()
     assert shop.on_disk() == {"a.py": (TEXT.replace("v2 = 2", "v2 = good") + "mine\n").encode()}
     assert shop.outcomes("--call", bad.id) == {"a.py": "unchanged"}
     assert (shop.report["written"], shop.report["backup"]) == (False, None)
@@ -134,6 +134,27 @@ def test_the_same_text_elsewhere_is_not_taken_for_an_edit(tmp_path, reads, mine,
     assert shop.on_disk()["a.py"] == (
         (TEXT + "v3 = x\n").encode() if outcome == "reverted" else shop.files["a.py"]
     )
+
+
+def test_an_append_to_a_last_line_whose_end_a_read_hid(tmp_path):
+    shop = ProjectOnDisk(tmp_path, {"v": "stable\nrelease 1"}, generation=2)
+    with shop.turn():
+        shop.read("v")
+        shop.edit("v", "1", "2")
+        shop.write("v", "-beta\nsigned", append=True)
+    shop.lay_out()
+    assert (shop.outcomes("--turn", 0), shop.on_disk()) == ({"v": "reverted"}, {"v": b"stable\nrelease 1"})
+
+
+@pytest.mark.parametrize(("paths", "count"), [([], 3), (["./a.py"], 1), (["a.py", "sub"], 2)])
+def test_paths_narrow_it_also_for_the_newest_session(shop, monkeypatch, paths, count):
+    with shop.turn():
+        for path in ("a.py", "b.py", "sub/c.py"):
+            shop.write(path, "x\n")
+    shop.lay_out()
+    shop.save()
+    monkeypatch.chdir(shop.root)
+    assert len(run_json("revert", "-c", *paths, "--turn", 0, "--home", shop.home)["files"]) == count
 
 
 def test_the_file_on_disk_stands_in_for_a_backup_that_is_gone(tmp_path):

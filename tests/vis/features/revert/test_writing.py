@@ -122,6 +122,15 @@ def test_a_failure_at_any_point_can_be_undone(shop, monkeypatch, state_folder, f
     assert (failing > 1, shop.on_disk()) == (True, START)
 
 
+def test_the_drafts_of_a_killed_revert_are_removed_only_by_a_write(shop):
+    draft = shop.root / "a.py.tmp.kimi-vis.999999999.abc"
+    draft.write_bytes(b"a\n")
+    shop.revert("--turn", 0)
+    assert draft.exists()
+    shop.outcomes("--turn", 0)
+    assert shop.on_disk() == START
+
+
 def test_it_stops_if_a_file_changed_since_it_was_read(shop, monkeypatch):
     def save_slowly(plan, save=write.save_backup):
         (shop.root / "b.py").write_bytes(b"just typed\n")
