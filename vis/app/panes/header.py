@@ -121,4 +121,5 @@ def tab_at(word: str) -> str | None:
 def hints_of(panel: Panel[Any]) -> list[Hint]:
     own = [(key.keys, key.label) for key in panel.keys if key.in_footer]
     shared = [("v", "tree"), *_FOOTER[1:]] if isinstance(panel, Document) else _FOOTER
-    return [*own, *shared, *_ALWAYS_IN_FOOTER]
+    taken = {keys for keys, _ in own}
+    return [*own, *(hint for hint in shared if hint[0] not in taken), *_ALWAYS_IN_FOOTER]
