@@ -25,7 +25,7 @@ from vis.cli import cli
 from vis.features.agents.panel import Agents
 from vis.features.catalogue import PANELS, conversation_panel
 from vis.features.files.panel import Files
-from vis.widgets.dialogs import Choice, Reading
+from vis.widgets.dialogs import Checks, Choice, Reading
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +54,7 @@ def keys_by_heading():
     shown_panels = {name: panel() for name, panel in panels.items()} | {"Files, with a file open": blame()}
     own = {f"In {name}": [(key.keys, key.label) for key in each.keys] for name, each in shown_panels.items()}
     screens = {
-        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS],
+        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS, *Checks.BINDINGS],
         "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
         "Search over all sessions": [*SearchScreen.BINDINGS, *ListScreen.BINDINGS],
         "Usage": UsageScreen.BINDINGS,

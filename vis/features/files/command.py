@@ -1,5 +1,6 @@
 """`kimi-vis files`: what was changed, as a list or a patch, or one file with the author of each line."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -14,13 +15,14 @@ from vis.entries.file_changes import change_blocks, coverage, file_row, missing_
 from vis.features.files.as_json import changes_json, content_json
 from vis.features.files.file_rows import blame_rows, content_notes
 from vis.features.files.patches import PatchOptions, print_patch
-from vis.features.files.saving import save_version
+from vis.features.files.saving import STANDARD_OUTPUT, save_version
 from vis.kit import options
 from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn
 from vis.render.blocks import Heading, note
 from vis.render.row import Row, muted
+from vis.render.sanitise import one_line
 from vis.session.file_history import file_history, moment_of
 from vis.session.scene import Scene
 
@@ -78,6 +80,8 @@ def command(
         raise click.UsageError("--reverse and --guess go with --patch")
     if output and (path is None or scopes or patch or diff):
         raise click.UsageError("-o needs PATH, and takes no choice of turns, --patch or --diff; use --at")
+    if output == STANDARD_OUTPUT and (as_json or sys.stdout.isatty()):
+        raise click.UsageError("-o - writes to a pipe or a redirected file, and does not go with --json")
     if force and not (output or reverse):
         raise click.UsageError("--force goes with -o or --reverse")
     session = open_session(spec, home)
@@ -86,7 +90,12 @@ def command(
     name = None if path is None else _known_name(scene, path)
     if name is not None and output:
         written, words = save_version(scene, name, _moment(scene, at), output, overwrite=force)
-        print_json(written) if as_json else print_blocks([note(words, "")])
+        if as_json:
+            print_json(written)
+        elif output == STANDARD_OUTPUT:
+            click.echo(one_line(words), err=True)
+        else:
+            print_blocks([note(words, "")])
         return
     if name is not None and not (scopes or patch or diff):
         _print_content(scene, name, _moment(scene, at), as_json)

@@ -10,8 +10,11 @@ from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.replace import write_draft
 from vis.entries.file_changes import doubt_words, moment_name
+from vis.kit.output import write
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
+
+STANDARD_OUTPUT = Path("-")
 
 
 def save_version(
@@ -30,7 +33,10 @@ def save_version(
         raise SessionError(
             f"{name} {'did' if is_exact else 'probably did'} not exist at {when}; choose another --at"
         )
-    _write(scene, target, state.data, overwrite)
+    if target == STANDARD_OUTPUT:
+        write([state.data])
+    else:
+        _write(scene, target, state.data, overwrite)
     written = {"path": name, "output": str(target), "size": len(state.data), "exact": is_exact}
     sureness = "exact" if is_exact else f"not exact, the best guess: {doubt}{hint}"
     return (

@@ -209,6 +209,7 @@ def test_a_version_that_is_not_utf8_is_written_exactly(tmp_path):
         shop.shell()
     assert run_json("files", shop.save(), "a.txt", "--at", "t0.1", "-o", target)["exact"]
     assert target.read_bytes() == original
+    assert run("files", shop.save(), "a.txt", "--at", "t0.1", "-o", "-").stdout_bytes == original
     assert "exists; give --force" in str(run("files", shop.save(), "a.txt", "-o", target).exception)
     assert target.read_bytes() == original
     assert "not exact" in run("files", shop.save(), "a.txt", "-o", target, "--force").stdout
