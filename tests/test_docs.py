@@ -54,7 +54,7 @@ def keys_by_heading():
     shown_panels = {name: panel() for name, panel in panels.items()} | {"Files, with a file open": blame()}
     own = {f"In {name}": [(key.keys, key.label) for key in each.keys] for name, each in shown_panels.items()}
     screens = {
-        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS, *Checks.BINDINGS],
+        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS, Checks.BINDINGS[0]],
         "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
         "Search over all sessions": [*SearchScreen.BINDINGS, *ListScreen.BINDINGS],
         "Usage": UsageScreen.BINDINGS,
