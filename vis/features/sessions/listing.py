@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from transcript.paths import system_of
 from transcript.values import Json, iso_time
 from vis.disk.liveness import State
 from vis.disk.recorded_paths import last_part
@@ -63,4 +64,9 @@ def _state(summary: SessionSummary, now: int) -> State:
 
 def _project_test(project: str) -> Callable[[str | None], bool]:
     directory = WorkDirectory(Path(os.path.expanduser(project)))
-    return lambda cwd: directory.is_named_by(cwd) or project in (cwd, last_part(cwd))
+
+    def is_in_project(cwd: str | None) -> bool:
+        identity = system_of(cwd or "").identity
+        return directory.is_named_by(cwd) or project == cwd or identity(project) == identity(last_part(cwd))
+
+    return is_in_project

@@ -145,6 +145,7 @@ def test_list_is_narrowed(home, three):
     assert names("--state", "needs_you") == "d"
     assert names("--state", "needs_you", "--state", "closed", "--project", "/srv/shop/") == "dac"
     assert names("--project", "cards") == "be"
+    assert names("--project", "CARDS") == "e"
     assert names("--since", run_json("list", "--home", home)[2]["updated_at"]) == "dab"
     assert [each["id"] for each in run_json("list", "--home", home) if each["archived"]] == ["session_eeee"]
     assert "matches" in run("list", "--home", home, "--state", "failed").stderr
