@@ -158,7 +158,7 @@ def _export_in_app(choice: str, on: Subjects) -> float:
         _choose(terminal, choice)
         _choose(terminal, "The whole session")
         path = Path(scratch, "export")
-        if "without any text" in choice:
+        if choice == "Zip without":
             return _answer(terminal, path, "─ exported ")
         return _answer(terminal, path, "before you share it") + terminal.time_until("\r", "─ exported ")
 

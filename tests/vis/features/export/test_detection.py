@@ -139,6 +139,7 @@ def test_a_provider_key_is_known_by_its_shape(key, around):
         'user.setPassword("{}")',
         '"password": "{}[...truncated]',
         'run(["tool", "--api-key", "{}"])',
+        '{{:user "a" :password "{}"}}',
         'const apiKey string = "{}"',
         'var password = []byte("{}")',
         "define( 'DB_PASSWORD', '{}' );",
@@ -263,7 +264,8 @@ def test_a_password_is_known_by_its_shape(value):
 
 
 @pytest.mark.parametrize(
-    "form", ["log in with password {} please", "把密码改成 {} 吧", "пароль: {}", "ssh a pw {}"]
+    "form",
+    ["log in with password {} please", "把密码改成 {} 吧", "пароль: {}", "ssh a pw {}", "login: ann / {}"],
 )
 def test_a_chosen_password_is_masked_soon_after_its_name(form):
     assert masked(form.format("hunter22"), "try hunter22")[1] == "try [masked-assignment-1]"
@@ -347,6 +349,9 @@ def test_a_user_name_of_two_words_is_masked_in_its_bucket_too():
         "/tmp/tmpk3j2h1x9/a.py in web-7d9f8b6c5-x2k4j at 0x7f3a2b1c4d50, main.py#L315-L342",
         f'"integrity": "sha512-{TAIL[:86]}=="',
         "the password hash is sha256, and request id 3f1c9a2e-77b4-4c0d-9e21-5b8a6d0f4e13 failed",
+        "V4L2_MPEG_VIDEO_H264_VUI_SAR_IDC_40x33, 1:9.2p1-2+deb12u5, <ann@linux-ipv6.test>",
+        "e812242f Read the keys\nf6e20009 Rotate a token\n^1aaee01d (Ann 2027-01-02 1) a",
+        "def derive(password: ReadableBuffer, salt: bytes): ...",
         "Bearer authentication, or Basic authentication",
     ],
 )

@@ -62,6 +62,7 @@ _SOURCE_FILE = re.compile(
     r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|h|cpp|cs|php|swift|md|txt|html|json|ya?ml)$"
 )
 """`token.py:8:` is a search hit."""
+_TYPE = re.compile(r"(?:[A-Z][a-z]+){2,}[,;)]")
 _IDENTIFIER = re.compile(r"[A-Za-z_]+")
 _REST_OF_LINE = re.compile(r"[^\r\n]{0,512}")
 _STARTS_LINE = re.compile(r"(?:^|\n)(?: *\d+\t)?[ \t+-]*(?:export )?\Z")
@@ -153,11 +154,13 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
     is_setting = lead.startswith("-") or word != bare[1] or (name.isupper() and lead == f"{name}=")
     if reads_as_code(word) and not (is_setting and word[-1] not in ",)]"):
         return
+    if _TYPE.fullmatch(word) and lead == f"{name}: ":
+        return
     is_password = "pass" in name.lower() or name.lower().endswith("mnemonic")
     is_statement = " = " in lead and (name.startswith(("self.", "this.")) or _DECLARES.search(before))
     if is_statement and _IDENTIFIER.fullmatch(value) and not looks_random(value):
         return
-    if value.isdigit() and len(value) < 4 and not name.lower().endswith(("password", "pass")):
+    if value.isdigit() and len(value) < 4 and not name.lower().endswith(("password", "_pass")):
         return
     is_whole_line = starts_line(text, start) and not rest.endswith((",", ";", ")", "{", ":"))
     if (

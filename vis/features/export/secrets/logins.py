@@ -99,6 +99,12 @@ RULES = [
     Rule("requirepass masterauth", rf"(?<![^\n\t+-])(?:requirepass|masterauth) {_ARGUMENT}", _password),
     Rule("securestring", rf"(?<=ConvertTo-)SecureString(?: -String)? {_ARGUMENT}", _password),
     Rule("identified", r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", _password),
+    Rule(
+        "login user cred account 账号",
+        r"(?i)(?:login|user(?:name)?|cred(?:ential)?s|account|账号)(?: is| are| as)?[:： ]++[\w.@-]{1,40}+ / "
+        r"((?=[a-z]{3})[a-z]++\d[\w!@#$%^&*-]*+)",
+        _password,
+    ),
     Rule("login", r"\blogin \S++\s++password (\S+)", _password),
     Rule(
         "auth login", rf"""(?i)(?:auth *+[=(] *+\(?|\blogin\()["'][^"'\n]*+["'], *+{_QUOTED}\)""", _password

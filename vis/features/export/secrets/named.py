@@ -108,8 +108,13 @@ def _option(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
         name.before,
     )
     following = name.text[match.end() : match.end() + 40]
-    is_no_value = re.match(r"-|[A-Z_]+\s|(?:is|to|or|and|flag|option)\s", following)
-    if (is_option or is_set) and not (is_no_value and (is_option or name.word.isalpha())):
+    is_no_value = re.match(r"[-\[]|[A-Z_]+\s|(?:is|to|or|and|flag|option)\s", following)
+    is_small_number = not is_option and re.match(r"\d{1,3}\b", following)
+    if (
+        (is_option or is_set)
+        and not is_small_number
+        and not (is_no_value and (is_option or name.word.isalpha()))
+    ):
         yield from _assignment(name, match)
 
 
@@ -253,7 +258,7 @@ _RULES = [
     ),
     _rule("", r"""(?:\[\d*\]| string)? = (?:[\w:\[\]]{1,20}(?<=from|byte)\()?(?=")""", _quoted_after),
     _rule(r"""[(\[,]\s*["']""", r"""["'],\s*+["']([^"'\n]++)["'],?\s*+[)\],]""", _quoted_argument),
-    _rule(r"(?:^|\n|\t|WITH|with) *", r""" ["']([^"'\n]++)["'];?\s*?(?:\n|\Z)""", _literal),
+    _rule(r"(?:^|[\n\t:{]|WITH|with) *", r""" ["']([^"'\s]++)["'](?!\w)""", _literal),
     _rule("", r"""(?<=[Pp]assword)\(["']([^"'\n :]++)["']\)""", _literal),
     _rule(r"\$\{", r":[-=]([^}\n]++)\}", _literal),
     _rule("<", r">(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?</", _literal),

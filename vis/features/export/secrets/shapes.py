@@ -49,6 +49,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _HEX = re.compile(r"(?:0x)?([0-9a-f]+|[0-9A-F]+)")
 _HEX_INSIDE = re.compile(rf"{_UUID.pattern}|(?<![a-z0-9])(?:0x)?[0-9a-f]{{24,}}(?![a-z0-9])", re.I)
+_LONG_HEX = re.compile(r"[0-9a-f]{24,}")
 _ALL_CLASSES = re.compile(r"(?=[^a-z]*[a-z])(?=[^A-Z]*[A-Z])(?=\D*\d)")
 _CHOSEN_PASSWORD = re.compile(
     r"[A-Z][a-z]+(?:[A-Z][a-z]+)?(?:\d{2,8}[!@#$%*]{1,3}|[!@#$*]\d{3,8}!?)|P[@4]ssw[0o]rd.*"
@@ -57,7 +58,8 @@ _WORD_AND_NUMBER = re.compile(r"[A-Z][a-z]{3,12}[_@-]?\d{3,8}[a-z]?")
 _SYMBOL_INSIDE = re.compile(r"[A-Za-z0-9][!@#$%^*~]+[A-Za-z0-9]")
 _CODE = re.compile(
     r"://|\(\)|\*\*|\$\{|\*\?|</|[?&][A-Za-z_]{3,}=|[0-9a-f]{24}|"
-    r"\d\.\d+\.|[a-z]{4}[(\[.]|[(\[.,=/][a-z]{4}"
+    r"\d\.\d+[.a-z+~-]|^\^[0-9a-f]+\Z|@[\w-]+\.[a-z]{2}|_[a-z]{4}|_[A-Z]{4}|"
+    r"[a-z]{4}[(\[.]|[(\[.,=/][a-z]{4}"
 )
 _RARE_SYMBOLS = frozenset("!@#$%^&*~?+")
 _NUMBERED = re.compile(r"[A-Z][A-Za-z0-9]{7,}[_-]\d{2,3}")
@@ -70,15 +72,15 @@ _PUBLIC_ID = re.compile(
 )
 
 _REACH = 80
-_BETWEEN = r"""[\s"'`:=>(\[\\*#-]{0,12}\Z"""
+_BETWEEN = r"""[\s"'`:=>(\[\\*#_-]{0,12}\Z"""
 _BEFORE_A_HASH = re.compile(
-    r"(?:(?:commits?|hash(?:es)?|sha-?\d*|md5|sum|digest|integrity|etag|(?<![a-z])(?:rev|ref|oid|h1|tree|blob)"
+    r"(?:(?:commits?|hash(?:es)?|sha-?\d*|md5|sum(?:value)?|digest|integrity|etag|(?<![a-z])(?:rev|ref|oid|h1|tree|blob)"
     r"|revision|reference|parent|fingerprint|githead|ssh-(?:rsa|ed25519)|nistp\d+|public.?key|pubkey)"
     + _BETWEEN
     + r"|/(?:commits?|blob|tree|raw|archive|compare|objects|store|packages/\w\w/\w\w)/\Z)"
 )
 _BEFORE_HEX = re.compile(
-    r"(?:(?<![a-z])(?:git [a-z-]+(?: \S+){0,3}|index|merge|head|at|from|onto|request|trace"
+    r"(?:(?<![a-z])(?:git [a-z-]+(?: \S+){0,3}|index|merge|head|at|from|onto|moving to|request|trace"
     r"|container|image|address)"
     rf"|(?<![a-z])(?:uu|gu|cls)?ids?|(?:trace|span|request)id){_BETWEEN}"
     r"|(?:\w[@#]|\.\.|(?:call|chatcmpl|pack|history)[_-]|/sessions/|/\w\w/\w\w/|://f_|blobref:\S+;)\Z"
@@ -201,6 +203,10 @@ def _by_shape(value: str) -> Verdict | None:
     if is_hex(value):
         return None if value.isalpha() or value.startswith("0x") else Verdict.DOUBTFUL
     bits, length = randomness(value), min(len(value), 200)
+    if (digits := _LONG_HEX.search(value)) and len(set(digits[0])) > 10:
+        return Verdict.GENERATED
+    if not _LICENCE_KEY.fullmatch(value):
+        bits -= 6 * max(len(re.split("[_-]+", value[:200])) - 2, 0)  # as in `V4L2_ASPECT_16x9`
     if _ALL_CLASSES.match(value):
         # Passwords are made to have a character of each class, and identifiers seldom do.
         bits += (
@@ -214,7 +220,8 @@ def _by_shape(value: str) -> Verdict | None:
         bits = min(bits, 23)  # the short random part of a temporary folder's name, or a container's
     if bits >= max(24, 0.8 * length) or (bits >= 18 and _NUMBERED.fullmatch(value) and bits >= length):
         return Verdict.GENERATED
-    return Verdict.DOUBTFUL if bits >= max(12, 0.6 * length) else None
+    is_identifier = "_" in value and (value.islower() or value.isupper())
+    return Verdict.DOUBTFUL if bits >= max(12, 0.6 * length) and not is_identifier else None
 
 
 def _in_its_place(text: str, start: int, suspect: _Suspect) -> Verdict:
@@ -223,6 +230,8 @@ def _in_its_place(text: str, start: int, suspect: _Suspect) -> Verdict:
         return verdict
     before, end = text[max(start - _REACH, 0) : start].lower(), start + len(value)
     if _BEFORE_A_HASH.search(before[-30:]) or _PUBLIC_ID.match(value):
+        return Verdict.HARMLESS
+    if is_hex(value) and _is_listed(text, before, end):
         return Verdict.HARMLESS
     is_code = _IS_CODE.match(text, end) or before.endswith(".")
     if _AFTER_A_NAME.search(before) and not (is_code and verdict is Verdict.DOUBTFUL):
@@ -236,7 +245,7 @@ def _in_its_place(text: str, start: int, suspect: _Suspect) -> Verdict:
             _BEFORE_A_UUID.search(before[-30:]) or _BEFORE_HEX.search(before) or _is_listed(text, before, end)
         )
     elif is_hex(value):
-        is_id = len(value) <= 16 or _BEFORE_HEX.search(before) or _is_listed(text, before, end)
+        is_id = len(value) <= 16 or _BEFORE_HEX.search(before)
     else:
         is_id = len(value) < 20 and text.startswith("(", end)
     return Verdict.HARMLESS if is_id else verdict
