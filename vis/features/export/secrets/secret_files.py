@@ -229,10 +229,8 @@ def _line_secrets(line: str) -> Iterator[Secret]:
         value = content.strip("\"',")
         if len(value) >= 4 and not is_secret_file(value):
             yield nameless(SECRET_FILE, "\t", value, shortest=6)
-        words = re.split(r"""[\s:="',]+""", value)
-        yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))
         if _is_pgpass(value):
-            yield nameless(SECRET_FILE, ":", words[-1])._replace(part_of=value)
+            yield nameless(SECRET_FILE, ":", value.rpartition(":")[2])._replace(part_of=value)
 
 
 def _setting(name: str, lead: str, rest: str) -> Iterator[Secret]:
@@ -242,5 +240,3 @@ def _setting(name: str, lead: str, rest: str) -> Iterator[Secret]:
         lead += found[1] or ""
         is_plain = not secrecy(name) and is_plain_setting(value)
         yield Secret(SECRET_FILE, value, lead) if is_plain else secret_after(SECRET_FILE, lead, value)
-        words = re.split(r"""[\s,;"']+""", rest)
-        yield from (Secret(SECRET_FILE, word, part_of=value) for word in words if looks_random(word))

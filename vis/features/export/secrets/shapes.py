@@ -245,7 +245,7 @@ def _in_its_place(text: str, start: int, suspect: _Suspect) -> Verdict:
             _BEFORE_A_UUID.search(before[-30:]) or _BEFORE_HEX.search(before) or _is_listed(text, before, end)
         )
     elif is_hex(value):
-        is_id = len(value) <= 16 or _BEFORE_HEX.search(before)
+        is_id = len(value) <= 16 or bool(_BEFORE_HEX.search(before))
     else:
         is_id = len(value) < 20 and text.startswith("(", end)
     return Verdict.HARMLESS if is_id else verdict
