@@ -49,7 +49,8 @@ class Names:
         key = journal.agent_id, moves, call.label
         if (name := self._by_label.get(key)) is None:
             name = self.of_path(self._path(journal, call))
-            if name and journal.view.has(call.call_line) and len(call.label) < LABEL_LENGTH:
+            label_is_path = len(call.label) < LABEL_LENGTH and not call.is_foreign
+            if name and label_is_path and journal.view.has(call.call_line):
                 self._by_label[key] = name
         return name
 

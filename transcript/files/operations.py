@@ -14,7 +14,6 @@ from transcript.values import as_dict, without_surrogates
 BOM = b"\xef\xbb\xbf"
 _REPLACED = re.compile(r"Replaced (\d{1,9}) occurrence")
 _PLACES_TRIED = 16
-_FOREIGN_ID = re.compile(r"acp_\d+_")
 
 
 def digest_of(data: bytes) -> str:
@@ -97,14 +96,9 @@ class Operation(NamedTuple):
                     yield BOM + origin
 
 
-def is_foreign(call: Call) -> bool:
-    """Whether another coding agent made it. Its tool may have the name of Kimi Code's, and work otherwise."""
-    return call.id.startswith("acp_") and bool(_FOREIGN_ID.match(call.id))
-
-
 def read_operation(view: View, bodies: Bodies, call: Call) -> Operation | None:
     """As it ran, which a hook may have made other than was asked. None if the record does not say."""
-    if is_foreign(call):
+    if call.is_foreign:
         return None
     request = bodies.request(call, view.at)
     arguments, display = as_dict(request.arguments), request.display

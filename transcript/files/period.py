@@ -7,7 +7,6 @@ from typing import NamedTuple
 from transcript.files.events import Event, Hashed, Journal, Moment, Use, outcome_of, read_hashed
 from transcript.files.names import Names
 from transcript.files.once import once
-from transcript.files.operations import is_foreign
 from transcript.files.roster import Roster
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Marker, Turn, calls_of
 from transcript.history.positions import line_at_time
@@ -45,7 +44,7 @@ class Unwatched(NamedTuple):
 
 def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     """A shell command is never judged by its text."""
-    if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not is_foreign(call))):
+    if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not call.is_foreign)):
         return False
     if call.name in DELEGATING_TOOLS:
         return not all(map(roster.is_recorded, journal.view.call_agents(call)))
@@ -234,7 +233,9 @@ class Period:
             )
             if not (first := read_hashed(as_dict(record.get("entry")), moment)):
                 continue
-            hashes = found[self._written_name(path)] = [first]
+            if (name := self._written_name(path)) in found:  # another spelling, tracked after its first edit
+                continue
+            hashes = found[name] = [first]
             if type(entries) is dict and path not in entries:
                 hashes.append(first._replace(start=self.end, closes=True))
             elif last := read_hashed(as_dict(as_dict(entries).get(path)), self.end, closes=True):

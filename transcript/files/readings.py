@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from transcript.files.operations import BOM, as_crlf, as_edited, encoded, is_crlf, is_foreign
+from transcript.files.operations import BOM, as_crlf, as_edited, encoded, is_crlf
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call
 
@@ -57,7 +57,7 @@ class Reading(NamedTuple):
 
 def read_reading(bodies: Bodies, call: Call) -> Reading | None:
     """None unless the result is the file's own lines, uncut, or says that there is no such file."""
-    if is_foreign(call):
+    if call.is_foreign:
         return None
     if call.failure:
         return Reading([], exists=False) if _MISSING.search(call.failure.summary) else None

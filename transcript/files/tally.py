@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from transcript.files.events import Journal, outcome_of
 from transcript.files.names import Names
-from transcript.files.operations import is_foreign
 from transcript.files.period import HARMLESS
 from transcript.files.roster import Stretch
 from transcript.history.delta import Delta
@@ -82,7 +81,7 @@ class Tallies:
         for call in calls:
             if call.name in WRITING_TOOLS:
                 tally.writes.setdefault(name := self._names.of_call(journal, call), []).append(call)
-                if not name and is_foreign(call):
+                if not name and call.is_foreign:
                     tally.shell_calls.append(call)
             elif call.name == "Read":
                 tally.reads.append(call)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from transcript.files.changes import FileChange
 from transcript.files.names import is_outside
-from transcript.files.operations import is_foreign
 from transcript.files.patch import is_in_git_folder, patch_of
 from vis.entries.file_changes import doubt_words
 from vis.kit.output import warn, write
@@ -53,7 +52,7 @@ def _why_left_out(change: FileChange, options: PatchOptions) -> str:
         return "git applies no patch to its own folder"
     if not change.exact:
         is_text = change.doubt not in ("binary", "oversize")
-        is_recorded = not any(is_foreign(call) for _, call in change.calls)
+        is_recorded = not any(call.is_foreign for _, call in change.calls)
         can_guess = is_text and is_recorded and all(each.data is not None for each in change.guess)
         if not (options.guess and can_guess):
             hint = "; --guess adds a guess" if can_guess else ""
