@@ -95,7 +95,8 @@ def command(
         warn(warning)
     lines = [one_line(line) for line in (outcome.headline, *outcome.remarks)]
     if as_json:
-        print_json({"path": str(request.path), "masked": outcome.masked, "remarks": outcome.remarks})
+        paths = [str(path) for path in outcome.paths]
+        print_json({"path": paths[0], "paths": paths, "masked": outcome.masked, "remarks": outcome.remarks})
     elif is_piped:
         click.echo("\n".join(lines), err=True)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from hashlib import blake2b
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from transcript.history.nodes import Call, Reply, Spend, Step, Turn
 from transcript.history.outcomes.phases import call_phases, calls_in, step_end, turn_end
@@ -66,10 +66,6 @@ def otlp_requests(selection: Selection, progress: Progress) -> Iterator[bytes]:
         batch.append(span)
         size += len(span) + 1
     yield _request(batch)
-
-
-def write_otlp(selection: Selection, file: BinaryIO, progress: Progress) -> None:
-    file.writelines(otlp_requests(selection, progress))
 
 
 def _request(spans: list[bytes]) -> bytes:

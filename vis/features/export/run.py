@@ -5,16 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from vis.disk.errors import SessionError
 from vis.disk.liveness import Presence, read_presence, wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.disk.scratch import scratch_folder
 from vis.features.export.clean_copy import CleanCopy
-from vis.features.export.request import NOUNS, STANDARD_OUTPUT, Privacy, Progress, Request, refuse_target
+from vis.features.export.request import NOUNS, Privacy, Progress, Request, refuse_target
 from vis.features.export.selection import Selection
-from vis.features.export.target import finished_or_none
+from vis.features.export.target import Target
 from vis.features.export.zip_file import BACKUP, manifest_of, write_excerpt, write_zip
 from vis.render import figures
 from vis.session.session import Session
@@ -24,6 +24,7 @@ _FILES_NAMED = 3
 
 class Outcome(NamedTuple):
     headline: str
+    paths: list[Path]
     masked: dict[str, int]
     """By kind, how many different values."""
     remarks: list[str]
@@ -49,20 +50,21 @@ def read_copy(source: SessionSource, privacy: Privacy, progress: Progress) -> Cl
 
 def write_copy(copy: CleanCopy, request: Request, progress: Progress) -> Outcome:
     copy.choose_scrubber(request.privacy)
-    with _explaining_a_full_disk(), scratch_folder() as workplace, finished_or_none(request) as file:
+    with _explaining_a_full_disk(), scratch_folder() as workplace, Target(request) as target:
         directory = workplace / "clean"
         if request.format == "zip" and request.scope.is_whole:
-            write_zip(copy.files(), file, directory)
+            write_zip(copy.files(), target.file, directory)
             remarks = list(_remarks(copy, request))
         else:
             copy.write_to(directory)
             copy.close()
             remarks = list(_remarks(copy, request))
-            _draw(Selection(_opened(directory, copy.source), request.scope), request, remarks, file, progress)
-        size = figures.size(file.tell())
-    target = "to standard output" if request.path == STANDARD_OUTPUT else request.path.absolute()
+            _draw(
+                Selection(_opened(directory, copy.source), request.scope), request, remarks, target, progress
+            )
+        headline = f"Wrote {target.description}."
     masked = dict(sorted(copy.scrubber.counts.items()))
-    return Outcome(f"Wrote {target} ({size}).", masked, remarks, copy.unused_choices(request.privacy))
+    return Outcome(headline, target.paths, masked, remarks, copy.unused_choices(request.privacy))
 
 
 @contextmanager
@@ -80,15 +82,15 @@ def _explaining_a_full_disk() -> Iterator[None]:
 
 
 def _draw(
-    selection: Selection, request: Request, remarks: list[str], file: BinaryIO, progress: Progress
+    selection: Selection, request: Request, remarks: list[str], target: Target, progress: Progress
 ) -> None:
     """Each format loads only its own libraries."""
     if request.format == "zip":
-        write_excerpt(selection, file, progress)
+        write_excerpt(selection, target.file, progress)
     elif request.format == "otlp":
-        from vis.features.export.otlp import write_otlp
+        from vis.features.export.otlp import otlp_requests
 
-        write_otlp(selection, file, progress)
+        target.write_parts(otlp_requests(selection, progress))
     else:
         from vis.features.export.pages.document import Document
 
@@ -97,7 +99,7 @@ def _draw(
         else:
             from vis.features.export.pages.markdown_page import markdown_page as page
         document = Document(selection, remarks, progress, images=request.privacy.images)
-        file.writelines(map(str.encode, page(document)))
+        target.file.writelines(map(str.encode, page(document)))
 
 
 def _opened(directory: Path, source: SessionSource) -> Session:

@@ -3,8 +3,8 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,12 +13,51 @@ from vis.disk.errors import SessionError
 from vis.disk.replace import DRAFT, abandoned_drafts
 from vis.features.export.request import STANDARD_OUTPUT, Request
 from vis.kit.output import write
+from vis.render import figures
 
 _BUFFER = 1 << 20
+_HEAD_BYTES = 128
 
 
-def finished_or_none(request: Request) -> AbstractContextManager[BinaryIO]:
-    return _piped() if request.path == STANDARD_OUTPUT else _drafted(request.path, request.overwrite)
+class Target(ExitStack):
+    """The export's file, and its further parts if it has any. None appears before all are written."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__()
+        self.paths = [request.path]
+        self._is_piped = request.path == STANDARD_OUTPUT
+        self._overwrite = request.overwrite
+        self._files = [
+            self.enter_context(_piped() if self._is_piped else _drafted(request.path, self._overwrite))
+        ]
+
+    @property
+    def file(self) -> BinaryIO:
+        return self._files[-1]
+
+    @property
+    def description(self) -> str:
+        size, (first, *more) = figures.size(sum(file.tell() for file in self._files)), self.paths
+        others = f" and {figures.count(len(more), 'more part')}, up to {more[-1].name}" if more else ""
+        return f"{'to standard output' if self._is_piped else first.absolute()}{others} ({size})"
+
+    def write_parts(self, parts: Iterable[bytes]) -> None:
+        """Give each later part a file of its own, such as `name.part2.json`. A pipe gets them all."""
+        first = self.paths[0]
+        for number, part in enumerate(parts, 1):
+            if number > 1 and not self._is_piped:
+                path = first.with_stem(f"{first.stem}.part{number}")
+                if os.path.lexists(path) and not (self._overwrite and _begins_alike(path, part)):
+                    raise SessionError(f"this export needs {path} for its next part, but that file exists")
+                self.paths.append(path)
+                self._files.append(self.enter_context(_drafted(path, self._overwrite)))
+            self.file.write(part)
+
+
+def _begins_alike(path: Path, part: bytes) -> bool:
+    """The user did not name this file, so it is replaced only if it is the part of an earlier export."""
+    with _blaming(path), path.open("rb") as file:
+        return file.read(_HEAD_BYTES) == part[:_HEAD_BYTES]
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from transcript.files.changes import Changes
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Turn
 from transcript.history.outline import Entry
+from transcript.history.unmetered import total_unmetered, unmetered_in_turn
 from transcript.usage import total_usage
 from vis.disk.locate import MAIN
 from vis.disk.media import read_media
@@ -21,6 +22,7 @@ from vis.entries.media import media_in
 from vis.entries.pauses import Pause
 from vis.entries.renderers import input_renderer
 from vis.entries.status import task_of
+from vis.entries.totals import total_remarks
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, Thread, asker_of
 from vis.render import figures
@@ -30,6 +32,7 @@ from vis.session.file_history import changes_of
 from vis.session.problems.finder import SessionProblems
 from vis.session.problems.model import Problem
 from vis.session.scene import Scene
+from vis.session.spending.costs import session_unmetered, session_usage
 from vis.session.undone import is_undone
 
 MAX_PASSAGE = 200_000
@@ -87,8 +90,11 @@ class Document:
             for scene, turn in selection.every_turn()
             for usage in (scene.view.turn_usage(turn), scene.view.turn_overhead(turn))
         )
+        unmetered = total_unmetered(
+            unmetered_in_turn(scene.view, turn) for scene, turn in selection.every_turn()
+        )
         if selection.scope.is_whole:
-            spent = total_usage(scene.usage for scene in selection.now.peers())
+            spent, unmetered = session_usage(selection.now), session_unmetered(selection.now)
         facts = [
             session.state.cwd or "",
             figures.clock(turns[0].time, date=True) if turns else "",
@@ -97,6 +103,7 @@ class Document:
             figures.count(len(turns), "turn"),
             figures.count(len(selection.threads) - 1, "subagent") if len(selection.threads) > 1 else "",
             f"{figures.spent(spent)} tokens",
+            *total_remarks(spent, unmetered),
             session.id,
         ]
         return list(filter(None, facts))
@@ -146,7 +153,9 @@ class Document:
         for item in thread.items:
             parts = list(conversation(scene.view, [item]))
             if parts and isinstance(parts[0], Pause):
-                yield from self._part(scene, parts.pop(0))
+                pause = parts.pop(0)
+                if item not in self._selection.undone:  # its turns are on the page, each with its own pause
+                    yield from self._part(scene, pause)
             if isinstance(item, Turn):
                 anchor = "" if item is thread.cut_turn else self._anchors[item]
                 yield Group("turn", part_row(scene, item), self._turn(scene, item, parts), anchor)
