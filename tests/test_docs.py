@@ -15,17 +15,17 @@ from textual.binding import Binding
 from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
 from vis.app.app import KimiVis
-from vis.app.hints import described, shown
 from vis.app.keys import ANYWHERE, GROUPS, MOVING
-from vis.app.monitor.list_screen import ListScreen
-from vis.app.monitor.screen import Monitor
-from vis.app.monitor.search_screen import SearchScreen
-from vis.app.monitor.usage_screen import UsageScreen
 from vis.cli import cli
 from vis.features.agents.panel import Agents
 from vis.features.catalogue import PANELS, conversation_panel
 from vis.features.files.panel import Files
-from vis.widgets.dialogs import Checks, Choice, Reading
+from vis.features.search.screen import SearchScreen
+from vis.features.sessions.screen import Monitor
+from vis.features.usage.screen import UsageScreen
+from vis.kit.list_screen import ListScreen
+from vis.widgets.dialogs import Checks, Choice, TextDialog
+from vis.widgets.hints import described, shown
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +54,7 @@ def keys_by_heading():
     shown_panels = {name: panel() for name, panel in panels.items()} | {"Files, with a file open": blame()}
     own = {f"In {name}": [(key.keys, key.label) for key in each.keys] for name, each in shown_panels.items()}
     screens = {
-        "Dialogs": [*Choice.BINDINGS, *Reading.BINDINGS, Checks.BINDINGS[0]],
+        "Dialogs": [*Choice.BINDINGS, *TextDialog.BINDINGS, Checks.BINDINGS[0]],
         "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
         "Search over all sessions": [*SearchScreen.BINDINGS, *ListScreen.BINDINGS],
         "Usage": UsageScreen.BINDINGS,

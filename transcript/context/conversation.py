@@ -100,7 +100,7 @@ def _is_blank(part: Json) -> bool:
     return kind in ("text", "think") and not as_text(part.get(kind)).strip() and not part.get("encrypted")
 
 
-class Conversation:
+class MessageList:
     """The messages that a run of records adds up to: those that are settled, and the open reply."""
 
     def __init__(self, tree: Tree, generation: int, *, for_replay: bool = False) -> None:
@@ -112,7 +112,7 @@ class Conversation:
         self._for_replay = for_replay
         self._stored_calls: list[Json] = []
 
-    def copy(self) -> "Conversation":
+    def copy(self) -> "MessageList":
         twin = copy(self)
         twin.settled, twin.reply = self.settled.copy(), copy(self.reply)
         return twin

@@ -8,7 +8,7 @@ from transcript.context import preamble
 from transcript.context.conversation import StoredMessage
 from transcript.context.old_undos import branch_as_replayed
 from transcript.context.preamble import SystemPrompt, Tools
-from transcript.context.progress import COMPACTION, MICRO_COMPACTION, Progress
+from transcript.context.progress import COMPACTION, MICRO_COMPACTION, ContextState
 from transcript.context.request import positions
 from transcript.context.restorable import last_on_chain, restorable
 from transcript.context.retention import TRIMMED
@@ -60,9 +60,9 @@ class ContextFold:
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies
-        self._at_compactions: list[Progress] = []
-        self._waypoints: deque[Progress] = deque(maxlen=_WAYPOINTS)
-        self._latest: list[Progress] = []
+        self._at_compactions: list[ContextState] = []
+        self._waypoints: deque[ContextState] = deque(maxlen=_WAYPOINTS)
+        self._latest: list[ContextState] = []
         self._checked: dict[int, tuple[_Habits, str]] = {}
         self._replayed: dict[Branch, Branch] = {}
 
@@ -102,7 +102,7 @@ class ContextFold:
         replayed.chain = Chain(self._replayed[view.branch], view.at)
         return replayed
 
-    def _likely_habits(self, view: View, progress: Progress) -> _Habits:
+    def _likely_habits(self, view: View, progress: ContextState) -> _Habits:
         summary = as_text(self.bodies.record(progress.compaction_line).get("contextSummary"))
         recent = _SUMMARIES_SINCE_0_42 in summary or view.tree.latest_line(view.at, *_RECORDS_SINCE_0_43)
         return _Habits(
@@ -129,14 +129,14 @@ class ContextFold:
             self._checked[line] = (habits, "") if habits else (likely, doubt)
         return self._checked[line]
 
-    def _fold(self, view: View, cleared: int) -> Progress:
+    def _fold(self, view: View, cleared: int) -> ContextState:
         chain = view.chain
         usable = (
             each
             for each in (*self._at_compactions, *self._waypoints, *self._latest)
             if each.line > cleared and each.conversation.generation == view.generation and each.line in chain
         )
-        progress = max(usable, key=lambda each: each.line, default=Progress(view, cleared)).copy()
+        progress = max(usable, key=lambda each: each.line, default=ContextState(view, cleared)).copy()
         waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
         for line, record in restorable(view, self.bodies, [MICRO_COMPACTION], progress.line):
             # Damage can leave several records on one line: a line is over only when the next begins.

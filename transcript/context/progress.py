@@ -3,7 +3,7 @@
 from copy import copy
 
 from transcript.context.compaction import Compaction
-from transcript.context.conversation import UNSENT, Conversation, StoredMessage
+from transcript.context.conversation import UNSENT, MessageList, StoredMessage
 from transcript.context.request import in_call_order
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_int
@@ -17,7 +17,7 @@ _MICRO_COMPACTED_TOKENS = 100
 _REREADS = ("agent.switched", "forked")
 
 
-class Progress:
+class ContextState:
     """The messages as far as one line. No later undo changes them, so they hold on every chain with it.
 
     A reply that a kill left open is finished in the memory of the process that resumes, but not in the
@@ -27,16 +27,16 @@ class Progress:
 
     def __init__(self, view: View, line: int) -> None:
         self.line = line
-        self.conversation = Conversation(view.tree, view.generation)
+        self.conversation = MessageList(view.tree, view.generation)
         self.compaction_line = 0
         self._tree = view.tree
         self._cutoff = 0
         self._doubt = ""
         self._doubt_line = 0
-        self._if_restarted: Conversation | None = None
+        self._if_restarted: MessageList | None = None
         self._parted_line = 0
 
-    def copy(self) -> "Progress":
+    def copy(self) -> "ContextState":
         twin = copy(self)
         twin.conversation = self.conversation.copy()
         twin._if_restarted = self._if_restarted and self._if_restarted.copy()
@@ -115,5 +115,5 @@ class Progress:
         return old != [stored for stored in before if stored.line <= self._doubt_line and stored.is_prompt]
 
 
-def _outline(conversation: Conversation) -> list[tuple[int, str]]:
+def _outline(conversation: MessageList) -> list[tuple[int, str]]:
     return [(stored.line, stored.remark) for stored in conversation.settled]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from heapq import merge
 from typing import NamedTuple
 
-from transcript.context.conversation import Conversation, StoredMessage, text_message
+from transcript.context.conversation import MessageList, StoredMessage, text_message
 from transcript.context.restorable import restorable
 from transcript.history.bodies import Bodies
 from transcript.history.tree import Goal
@@ -76,7 +76,7 @@ def _picked(record: Json, *names: str) -> Json:
 
 class _ReplayFold:
     def __init__(self, view: View, bodies: Bodies) -> None:
-        self.conversation = Conversation(view.tree, view.generation, for_replay=True)
+        self.conversation = MessageList(view.tree, view.generation, for_replay=True)
         self.events: list[ReplayEvent] = []
         self.tool_store: Json = {}
         self._bodies = bodies

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, Journal, Moment, Use, outcome_of
+from transcript.files.events import ABSENT, AgentJournal, FileCall, Moment, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import Period, may_write_unseen
-from transcript.files.proof import Doubt, Proof, State
+from transcript.files.period import TurnPeriod, may_write_unseen
+from transcript.files.proof import Doubt, FileState, Proof
 from transcript.files.roster import Stretch
 from transcript.files.tally import Tally
 from transcript.files.versions import Blame, Succession, Version
@@ -18,7 +18,7 @@ from transcript.history.nodes import Call
 from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
-Made = tuple[Journal, Call]
+Made = tuple[AgentJournal, Call]
 
 
 class Counts(NamedTuple):
@@ -33,7 +33,7 @@ class Horizon(NamedTuple):
     history: FileHistory
     until: Moment | None
 
-    def has_passed(self, journal: Journal, line: int, time: int) -> bool:
+    def has_passed(self, journal: AgentJournal, line: int, time: int) -> bool:
         if self.until is None:
             return True
         index = self.history.roster.period_at(journal, line, time)
@@ -51,7 +51,9 @@ class Horizon(NamedTuple):
 class FileChange:
     """One file, from the first write that ran on it in a stretch to the end of the last turn with one."""
 
-    def __init__(self, changes: "Changes", path: str, writes: list[Made], first: Use, last: Use) -> None:
+    def __init__(
+        self, changes: "Changes", path: str, writes: list[Made], first: FileCall, last: FileCall
+    ) -> None:
         self.path = path
         self._writes, self._succeeded = writes, changes.horizon.has_succeeded
         self.first = first
@@ -70,14 +72,14 @@ class FileChange:
         return any(map(self._succeeded, self._writes))
 
     @once
-    def before(self) -> State:
+    def before(self) -> FileState:
         proof = self._history.proof(
             self._history.period(self.first.start[0]), self.path, thorough=self._thorough
         )
         return proof.before(self.first)
 
     @once
-    def after(self) -> State:
+    def after(self) -> FileState:
         period = self._history.period(self.stop[0])
         return self._history.proof(period, self.path, thorough=self._thorough).at(self.stop)
 
@@ -90,7 +92,7 @@ class FileChange:
         return self.after.doubt or self.before.doubt
 
     @once
-    def guess(self) -> tuple[State, State]:
+    def guess(self) -> tuple[FileState, FileState]:
         """`before` and `after`, each with the likeliest content where it is not exact."""
         history = self._history
         before = history.guessed(self.path, self.first.start, self.before)
@@ -149,10 +151,10 @@ class FileChange:
         old, new = (split_lines(each.data or b"") for each in self.guess)
         changed = (each for each in line_edits(old, new) if each.kind == "changed")
         added = (author for each in changed for author in authors[each.new_start : each.new_stop])
-        return any(each.call not in own if isinstance(each, Use) else each != "before" for each in added)
+        return any(each.call not in own if isinstance(each, FileCall) else each != "before" for each in added)
 
     @once
-    def interposed(self) -> list[Use]:
+    def interposed(self) -> list[FileCall]:
         """Writes from outside the stretch that came between its ends, and so are part of the diff."""
         own = {call for _, call in self.calls}
         uses = (use for period in self._periods for use in period.uses[self.path])
@@ -165,12 +167,12 @@ class FileChange:
         return self._history.roster.missing_in(self.first.start[0], self.stop[0])
 
     @property
-    def _periods(self) -> Iterator[Period]:
+    def _periods(self) -> Iterator[TurnPeriod]:
         periods = map(self._history.period, range(self.first.start[0], self.stop[0] + 1))
         return (each for each in periods if self.path in each.uses)
 
     @property
-    def _ends(self) -> tuple[State, State]:
+    def _ends(self) -> tuple[FileState, FileState]:
         """Without seeking any bytes, where both ends have a hash."""
         history = self._history
         first, last = (
@@ -211,7 +213,7 @@ class Changes:
         self.horizon = Horizon(history, until)
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
-        self._tallies: list[tuple[Journal, list[Tally]]] = []
+        self._tallies: list[tuple[AgentJournal, list[Tally]]] = []
         if journal and history.roster.turn_count:
             delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in stretches)
             spread = (
@@ -302,10 +304,10 @@ class Changes:
             if self.horizon.has_passed(journal, call.line, call.time)
         ]
 
-    def _each_tally(self) -> Iterator[tuple[Journal, Tally]]:
+    def _each_tally(self) -> Iterator[tuple[AgentJournal, Tally]]:
         return ((journal, tally) for journal, tallies in self._tallies for tally in tallies)
 
-    def _by_path(self, named: Iterable[tuple[Journal, str, list[Call]]]) -> list[tuple[str, list[Made]]]:
+    def _by_path(self, named: Iterable[tuple[AgentJournal, str, list[Call]]]) -> list[tuple[str, list[Made]]]:
         found: dict[str, list[Made]] = {}
         shared: set[str] = set()
         for journal, path, calls in named:
@@ -340,7 +342,7 @@ def line_counts(before: bytes, after: bytes) -> tuple[int, int]:
     )
 
 
-def call_contents(history: FileHistory, journal: Journal, call: Call) -> tuple[bytes, bytes] | None:
+def call_contents(history: FileHistory, journal: AgentJournal, call: Call) -> tuple[bytes, bytes] | None:
     """The whole file before and after one write, where the periods nearby prove what it found."""
     use = history.use(journal, call) if outcome_of(journal.view, call) == "done" else None
     if not use or not (operation := use.operation()):
@@ -351,7 +353,7 @@ def call_contents(history: FileHistory, journal: Journal, call: Call) -> tuple[b
     return None if before.data is None or after is None else (before.data, after)
 
 
-def call_counts(history: FileHistory, journal: Journal, call: Call) -> Counts:
+def call_counts(history: FileHistory, journal: AgentJournal, call: Call) -> Counts:
     """Of one write. Without the content that it found, an overwrite's removals are not known."""
     if not (operation := read_operation(journal.view, journal.bodies, call)):
         return Counts(0, 0, False)

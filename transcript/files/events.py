@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from transcript.files.operations import Operation, read_operation
-from transcript.files.readings import Reading, read_reading
+from transcript.files.readings import FileRead, read_reading
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call
 from transcript.history.view import View
@@ -25,7 +25,7 @@ _CUT_SHORT = re.compile(r"interrupted|aborted|timed out", re.I)
 _QUOTED = re.compile(r'"[^"]*"|^old_string .*')
 
 
-class Journal(NamedTuple):
+class AgentJournal(NamedTuple):
     """One agent at its present."""
 
     agent_id: str
@@ -36,12 +36,12 @@ class Journal(NamedTuple):
     """The lines that a subagent copied from the agent that it was forked from."""
 
 
-class Use(NamedTuple):
+class FileCall(NamedTuple):
     """A Read, Write or Edit. It had its effect at some point between `start` and `stop`."""
 
     start: Moment
     stop: Moment
-    journal: Journal
+    journal: AgentJournal
     call: Call
     outcome: Outcome
 
@@ -52,10 +52,10 @@ class Use(NamedTuple):
     def operation(self) -> Operation | None:
         return read_operation(self.journal.view, self.journal.bodies, self.call)
 
-    def reading(self) -> Reading | None:
+    def reading(self) -> FileRead | None:
         return None if self.outcome == "unclear" else read_reading(self.journal.bodies, self.call)
 
-    def races(self, other: "Use") -> bool:
+    def races(self, other: "FileCall") -> bool:
         """Nothing locks a file between agents."""
         is_other_agent = self.journal.agent_id != other.journal.agent_id
         return is_other_agent and self.start < other.stop and other.start < self.stop
@@ -70,7 +70,7 @@ class Hashed(NamedTuple):
     closes: bool = False
 
 
-Event = Use | Hashed
+Event = FileCall | Hashed
 
 
 def read_hashed(entry: Json, moment: Moment, closes: bool = False) -> Hashed | None:

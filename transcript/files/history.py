@@ -6,11 +6,11 @@ from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
-from transcript.files.events import Event, Journal, Moment, Use
+from transcript.files.events import AgentJournal, Event, FileCall, Moment
 from transcript.files.names import Names
 from transcript.files.operations import digest_of
-from transcript.files.period import Period
-from transcript.files.proof import Proof, State
+from transcript.files.period import TurnPeriod
+from transcript.files.proof import FileState, Proof
 from transcript.files.recovery import Backup, Contents
 from transcript.files.roster import Roster
 from transcript.files.tally import Tallies
@@ -24,7 +24,7 @@ _NEARBY = 4
 class Content(NamedTuple):
     """A whole file at one moment."""
 
-    state: State
+    state: FileState
     authors: list[Author]
     """One for each line."""
 
@@ -40,7 +40,7 @@ class Memory:
         self.counts: dict[object, tuple[int, int]] = {}
         self.proof = lru_cache(64)(self._proof)
 
-    def _proof(self, period: Period, name: str, lacking: int) -> Proof:
+    def _proof(self, period: TurnPeriod, name: str, lacking: int) -> Proof:
         """It is made again when fewer of its hashes are `lacking` their bytes."""
         return Proof(period, name, self.contents)
 
@@ -50,7 +50,7 @@ class FileHistory:
 
     def __init__(
         self,
-        journals: Iterable[Journal],
+        journals: Iterable[AgentJournal],
         memory: Memory,
         earlier: "FileHistory | None" = None,
         unread: Collection[str] = (),
@@ -58,7 +58,7 @@ class FileHistory:
         self.roster = Roster(journals, unread)
         self.memory = memory
         self.names = memory.names
-        self._periods: dict[int, Period] = {}
+        self._periods: dict[int, TurnPeriod] = {}
         if earlier:
             settled = self._first_changed(earlier.roster)
             self._periods = {
@@ -74,15 +74,15 @@ class FileHistory:
         )
         return twin
 
-    def period(self, index: int) -> Period:
+    def period(self, index: int) -> TurnPeriod:
         return self._periods.get(index) or self._periods.setdefault(
-            index, Period(self.roster, index, self.names)
+            index, TurnPeriod(self.roster, index, self.names)
         )
 
-    def period_of(self, journal: Journal, call: Call) -> Period:
+    def period_of(self, journal: AgentJournal, call: Call) -> TurnPeriod:
         return self.period(self.roster.period_at(journal, call.line, call.time))
 
-    def main_period(self, journal: Journal, line: int) -> Period:
+    def main_period(self, journal: AgentJournal, line: int) -> TurnPeriod:
         """That of the main turn which a line of any agent belongs to."""
         return self.period(self.roster.period_at(self.roster.main, self.roster.main_line(journal, line), 0))
 
@@ -112,7 +112,7 @@ class FileHistory:
         stops = (use.stop for uses in period.uses.values() for use in uses)
         return min(max(moment, period.end, *stops), period.latest)
 
-    def proof(self, period: Period, name: str, *, thorough: bool = True) -> Proof:
+    def proof(self, period: TurnPeriod, name: str, *, thorough: bool = True) -> Proof:
         """Unless `thorough`, bytes are sought in the periods nearby only, so the cost is bounded."""
         contents, searched = self.memory.contents, self.memory.searched
         events = period.events(name)
@@ -134,7 +134,7 @@ class FileHistory:
     def succession(self, data: bytes | None = None, exists: bool | None = None) -> Succession:
         return Succession(self.roster, self.memory.contents, data, exists)
 
-    def guessed(self, name: str, moment: Moment, state: State) -> State:
+    def guessed(self, name: str, moment: Moment, state: FileState) -> FileState:
         """An inexact state, with the content that the calls, reads and hashes suggest."""
         if state.data is not None:
             return state
@@ -171,17 +171,17 @@ class FileHistory:
     def is_known(self, name: str) -> bool:
         return any(name in self.period(index).uses for index in range(self.roster.turn_count))
 
-    def use(self, journal: Journal, call: Call) -> Use | None:
+    def use(self, journal: AgentJournal, call: Call) -> FileCall | None:
         """None for a call that never ran."""
         events: list[Event] = self.period_of(journal, call).events(self.names.of_call(journal, call))
-        return next((each for each in events if isinstance(each, Use) and each.call is call), None)
+        return next((each for each in events if isinstance(each, FileCall) and each.call is call), None)
 
-    def _proved(self, name: str, moment: Moment) -> State:
+    def _proved(self, name: str, moment: Moment) -> FileState:
         if not self.roster.turn_count:
-            return State("no_hash")
+            return FileState("no_hash")
         return self.proof(self.period(moment[0]), name).at(moment)
 
-    def _with_guess(self, name: str, moment: Moment, state: State, succession: Succession) -> State:
+    def _with_guess(self, name: str, moment: Moment, state: FileState, succession: Succession) -> FileState:
         if state.data is not None:
             return state
         if succession.data is None and succession.exists is None:

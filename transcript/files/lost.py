@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import ABSENT, OVERSIZE, Use
+from transcript.files.events import ABSENT, OVERSIZE, FileCall
 from transcript.files.history import FileHistory
 from transcript.files.operations import Operation, as_edited
-from transcript.files.period import Period
+from transcript.files.period import TurnPeriod
 from transcript.files.proof import Proof
 
 _WORD = re.compile(rb"\w+")
@@ -15,12 +15,12 @@ _WORD = re.compile(rb"\w+")
 
 class LostWrite(NamedTuple):
     path: str
-    use: Use
+    use: FileCall
     rivals: list[str]
     """The agents that wrote to the file at the same time."""
 
 
-def lost_writes(history: FileHistory, period: Period) -> Iterator[LostWrite]:
+def lost_writes(history: FileHistory, period: TurnPeriod) -> Iterator[LostWrite]:
     """A file that was deleted again is not counted: scratch files end that way."""
     for path in (path for path, uses in period.uses.items() if any(use.writes for use in uses)):
         proof = history.proof(period, path)
@@ -32,7 +32,7 @@ def lost_writes(history: FileHistory, period: Period) -> Iterator[LostWrite]:
             yield LostWrite(path, use, [each.journal.agent_id for each in proof.writes if each.races(use)])
 
 
-def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[Use]:
+def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[FileCall]:
     operations = [(use, operation) for use in proof.writes if (operation := use.operation())]
     if is_as_it_began and len(operations) == 1:
         yield from (use for use, each in operations if each.old != each.new)

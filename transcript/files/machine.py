@@ -1,13 +1,13 @@
 """On which machine an agent's tools ran."""
 
-from transcript.files.events import Journal
+from transcript.files.events import AgentJournal
 from transcript.values import as_text
 
 LOCAL = "local"
 _BINDINGS = {"environment.set_binding": "environmentId", "runtime.set_binding": "runtimeId"}
 
 
-def remote_environment(journal: Journal) -> str:
+def remote_environment(journal: AgentJournal) -> str:
     """Return the name of an SSH host or container that the agent worked in. Empty if there was none."""
     for kind, field in _BINDINGS.items():
         for line in journal.view.tree.lines_of.get(kind, ()):

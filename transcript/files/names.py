@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from itertools import islice
 
-from transcript.files.events import Journal
+from transcript.files.events import AgentJournal
 from transcript.history.nodes import Call, calls_of
 from transcript.paths import home_folder, is_absolute, system_of
 from transcript.values import as_dict, as_text
@@ -20,7 +20,7 @@ def is_outside(name: str) -> bool:
     return is_absolute(name) or name.startswith("../")
 
 
-def root_in(journal: Journal) -> str:
+def root_in(journal: AgentJournal) -> str:
     """The working directory by a journal alone: from its profile, or from how a path was resolved."""
     tree, bodies = journal.view.tree, journal.bodies
     bound = bodies.record(next(iter(tree.lines_of.get("profile.bind", ())), 0))
@@ -42,7 +42,7 @@ class Names:
         self._by_label: dict[tuple[str, int, str], str] = {}
         self._spellings: dict[str, str] = {}
 
-    def of_call(self, journal: Journal, call: Call) -> str:
+    def of_call(self, journal: AgentJournal, call: Call) -> str:
         """Empty for a plan's draft, and for a call that names no file."""
         lines_of = journal.view.tree.lines_of
         moves = sum([bisect_right(lines_of.get(kind, ()), call.line) for kind in _MOVES])
@@ -63,7 +63,7 @@ class Names:
         name = self._system.relative(path, self.root) or path
         return self._spellings.setdefault(self._system.identity(name), name)
 
-    def _path(self, journal: Journal, call: Call) -> str:
+    def _path(self, journal: AgentJournal, call: Call) -> str:
         request = journal.bodies.request(call, journal.view.at)
         path = as_text(request.display.get("path")) or as_text(as_dict(request.arguments).get("path"))
         if not path.startswith("~/"):

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import Event, Hashed, Journal, Moment, Use, outcome_of, read_hashed
+from transcript.files.events import AgentJournal, Event, FileCall, Hashed, Moment, outcome_of, read_hashed
 from transcript.files.names import Names
 from transcript.files.once import once
 from transcript.files.roster import Roster
@@ -42,7 +42,7 @@ class Unwatched(NamedTuple):
     """Whose call it is. A background task and the pause have none."""
 
 
-def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
+def may_write_unseen(journal: AgentJournal, call: Call, roster: Roster) -> bool:
     """A shell command is never judged by its text."""
     if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not call.is_foreign)):
         return False
@@ -51,7 +51,7 @@ def may_write_unseen(journal: Journal, call: Call, roster: Roster) -> bool:
     return outcome_of(journal.view, call) != "refused"
 
 
-class Period:
+class TurnPeriod:
     def __init__(self, roster: Roster, index: int, names: Names) -> None:
         main, turns = roster.main, roster.turns
         self.index = index
@@ -67,7 +67,7 @@ class Period:
         self._events: dict[str, list[Event]] = {}
         self._company = roster.company.get(index, [])
 
-    def moment(self, journal: Journal, line: float, time: int) -> Moment:
+    def moment(self, journal: AgentJournal, line: float, time: int) -> Moment:
         """Where main is alone its lines give the order, whatever the clock did."""
         if journal.parent_id is None:
             return self.index, time if self._company else 0, "", line
@@ -105,12 +105,12 @@ class Period:
         return self.moment(self._main, min(max(lines), view.at), time)
 
     @once
-    def uses(self) -> dict[str, list[Use]]:
+    def uses(self) -> dict[str, list[FileCall]]:
         """By file, as they began."""
-        found: dict[str, list[Use]] = {}
+        found: dict[str, list[FileCall]] = {}
         for journal, call in self._calls:
             if call.name in _FILE_TOOLS and self._began_here(journal, call):
-                use = Use(*self._span(journal, call), journal, call, outcome_of(journal.view, call))
+                use = FileCall(*self._span(journal, call), journal, call, outcome_of(journal.view, call))
                 if use.outcome != "refused" and (name := self._names.of_call(journal, call)):
                     found.setdefault(name, []).append(use)
         return found
@@ -157,28 +157,28 @@ class Period:
                 found.append(Unwatched(self._at_time(began - 1, -0.5), self._at_time(ended, 0.5)))
         return found
 
-    def is_checkpoint_raced(self, use: Use) -> bool:
+    def is_checkpoint_raced(self, use: FileCall) -> bool:
         """Whether a subagent in the background wrote while the checkpoint was being taken."""
         is_late = use.journal.parent_id is not None and use.stop > self.end
         return use.writes and is_late and use.call.time <= self._checkpoint_time
 
     @property
-    def _turns(self) -> list[tuple[Journal, Turn]]:
+    def _turns(self) -> list[tuple[AgentJournal, Turn]]:
         return [(self._main, self.turn), *self._company]
 
     @property
-    def _calls(self) -> Iterator[tuple[Journal, Call]]:
+    def _calls(self) -> Iterator[tuple[AgentJournal, Call]]:
         for journal, turn in self._turns:
             yield from ((journal, call) for call in calls_of([turn]) if call.line <= journal.view.at)
 
-    def _began_here(self, journal: Journal, call: Call) -> bool:
+    def _began_here(self, journal: AgentJournal, call: Call) -> bool:
         if journal.parent_id is None:
             return True
         return (call.time >= self.turn.time or not self.index) and not (
             self._next and call.time >= self._next.time
         )
 
-    def _span(self, journal: Journal, call: Call) -> tuple[Moment, Moment]:
+    def _span(self, journal: AgentJournal, call: Call) -> tuple[Moment, Moment]:
         """By the time that a call's record has been written, it may have begun to run."""
         answers = [each.answer.time for each in call.interactions if each.answer and each.kind == "approval"]
         start = self.moment(journal, (call.call_line or call.line) - 0.25, max([call.time, *answers]))
@@ -192,7 +192,7 @@ class Period:
             return self._never
         return self.moment(self._main, line_at_time(self._main.view.tree, time) + offset, time)
 
-    def _was_not_let_run(self, use: Use, hashes: list[Hashed]) -> bool:
+    def _was_not_let_run(self, use: FileCall, hashes: list[Hashed]) -> bool:
         """Where there are hashes, one is taken before any write that a hook or a rule has not stopped."""
         return self.has_hashes and use.stop < self.end and not (hashes and hashes[0].start < use.stop)
 

@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, OVERSIZE, Hashed, Moment, Use
+from transcript.files.events import ABSENT, OVERSIZE, FileCall, Hashed, Moment
 from transcript.files.once import once
 from transcript.files.operations import as_edited, digest_of, is_utf8
-from transcript.files.period import Period, Unwatched
+from transcript.files.period import TurnPeriod, Unwatched
 from transcript.files.recovery import Contents, racing_writes
 
 Doubt = Literal["", "unwatched", "changed_outside", "no_hash", "no_bytes", "binary", "oversize"]
 
 
-class State(NamedTuple):
+class FileState(NamedTuple):
     """A file at one moment. With a `doubt`, `data` and `exists` are at best a guess."""
 
     doubt: Doubt
@@ -27,13 +27,13 @@ class State(NamedTuple):
         return not self.doubt
 
 
-def proved(data: bytes, digest: str = "") -> State:
+def proved(data: bytes, digest: str = "") -> FileState:
     if not is_utf8(data):
-        return State("binary", data, True, digest or digest_of(data))
-    return State("", data, digest != ABSENT, digest or digest_of(data))
+        return FileState("binary", data, True, digest or digest_of(data))
+    return FileState("", data, digest != ABSENT, digest or digest_of(data))
 
 
-class Replay(NamedTuple):
+class ReplayedEdits(NamedTuple):
     """The content after some of a period's writes."""
 
     data: bytes | None
@@ -43,23 +43,23 @@ class Replay(NamedTuple):
 
 
 class Proof:
-    def __init__(self, period: Period, name: str, contents: Contents) -> None:
+    def __init__(self, period: TurnPeriod, name: str, contents: Contents) -> None:
         self.period = period
         self.events = period.events(name)
         hashes = [each for each in self.events if isinstance(each, Hashed)]
         self.tracked = next((each for each in hashes if not each.closes), None)
         self.closing = next((each for each in hashes if each.closes), None)
-        self.uses = [each for each in self.events if isinstance(each, Use)]
+        self.uses = [each for each in self.events if isinstance(each, FileCall)]
         first = self.tracked.start if self.tracked else None
         done = (use for use in self.uses if use.writes and use.outcome == "done" and use.start < period.end)
         self.writes = [use for use in done if first is None or use.start >= first]
         self._contents = contents
 
-    def before(self, use: Use) -> State:
+    def before(self, use: FileCall) -> FileState:
         """What a call found."""
         return self._hashed(self.tracked) if self.tracked and self.is_tracked_for(use) else self.at(use.start)
 
-    def is_tracked_for(self, use: Use) -> bool:
+    def is_tracked_for(self, use: FileCall) -> bool:
         """Whether the hash is of what this write found: it came first, with no shell call running."""
         if not self.tracked:
             return False
@@ -68,33 +68,33 @@ class Proof:
         calls = (gap for gap in self.period.unwatched if gap.agent_id)
         return use.call is first and not any(gap.start < use.start and gap.stop > taken for gap in calls)
 
-    def at(self, moment: Moment) -> State:
+    def at(self, moment: Moment) -> FileState:
         if self.closing and moment == self.closing.start:
             is_raced = any(map(self.period.is_checkpoint_raced, self.uses))
-            return State("unwatched") if is_raced else self._hashed(self.closing)
+            return FileState("unwatched") if is_raced else self._hashed(self.closing)
         if moment > self.period.end or any(u.writes and u.start < moment < u.stop for u in self._effective):
-            return State("unwatched")
+            return FileState("unwatched")
         if self.tracked and moment < self.tracked.start:
             return self._before_tracked(self.tracked, moment)
         replay = self.replays[sum(use.stop <= moment for use in self.writes)]
         if replay.origin is None:
             is_hashed = self.period.has_hashes
-            return State("unwatched" if is_hashed else "no_hash")
+            return FileState("unwatched" if is_hashed else "no_hash")
         if self.tracked and self.tracked.digest == OVERSIZE and replay.data is None:
-            return State("oversize")
+            return FileState("oversize")
         if self.closing and not self.arrives:
-            return State(
+            return FileState(
                 "no_bytes" if self.replays[-1].data is None and self._lacks_start else "changed_outside"
             )
         if replay.data is None:
-            return State("no_bytes" if self._lacks_start else "changed_outside")
+            return FileState("no_bytes" if self._lacks_start else "changed_outside")
         anchors = [replay.origin]
         if self.closing and replay.origin == self.replays[-1].origin:
             anchors.append(self.closing.start)
         if not (anchors := [anchor for anchor in anchors if self.is_watched(anchor, moment)]):
-            return State("unwatched")
+            return FileState("unwatched")
         if any(origin == replay.origin and self.is_watched(moment, at) for origin, at in self._disagreements):
-            return State("changed_outside")
+            return FileState("changed_outside")
         return proved(replay.data, "" if replay.exists else ABSENT)
 
     def is_confirmed_at(self, moment: Moment) -> bool:
@@ -107,18 +107,20 @@ class Proof:
         return not any(gap.start < stop and gap.stop > start for gap in self._unwatched)
 
     @once
-    def replays(self) -> list[Replay]:
+    def replays(self) -> list[ReplayedEdits]:
         """Before the first of `writes`, and after each."""
-        replay = Replay(None, None)
+        replay = ReplayedEdits(None, None)
         if self.tracked:
-            replay = Replay(
+            replay = ReplayedEdits(
                 self._contents.get(self.tracked), self.tracked.start, self.tracked.digest != ABSENT
             )
         replays = [replay]
         for use in self.writes:
             operation = use.operation()
             origin = self._ran_from(use) if operation and operation.kind == "overwrite" else replay.origin
-            replays.append(replay := Replay(operation.applied(replay.data) if operation else None, origin))
+            replays.append(
+                replay := ReplayedEdits(operation.applied(replay.data) if operation else None, origin)
+            )
         return replays
 
     @once
@@ -134,7 +136,7 @@ class Proof:
         return self.tracked is not None and self.replays[0].data is None
 
     @once
-    def _effective(self) -> list[Use]:
+    def _effective(self) -> list[FileCall]:
         return [use for use in self.uses if use.outcome != "failed"]
 
     @once
@@ -143,7 +145,7 @@ class Proof:
         own = (Unwatched(use.start, use.stop) for use in [*unclear, *racing_writes(self.uses)])
         return [*self.period.unwatched, *own]
 
-    def _ran_from(self, use: Use) -> Moment:
+    def _ran_from(self, use: FileCall) -> Moment:
         """A write waits for the shell calls that its agent made before it."""
         agent_id, gaps = use.journal.agent_id, self.period.unwatched
         waited = (
@@ -153,24 +155,26 @@ class Proof:
         )
         return max(waited, default=use.start)
 
-    def _hashed(self, hashed: Hashed) -> State:
+    def _hashed(self, hashed: Hashed) -> FileState:
         if hashed.digest == OVERSIZE:
-            return State("oversize", exists=True)
+            return FileState("oversize", exists=True)
         data = self._contents.get(hashed)
-        return State("no_bytes", None, True, hashed.digest) if data is None else proved(data, hashed.digest)
+        return (
+            FileState("no_bytes", None, True, hashed.digest) if data is None else proved(data, hashed.digest)
+        )
 
-    def _before_tracked(self, tracked: Hashed, moment: Moment) -> State:
+    def _before_tracked(self, tracked: Hashed, moment: Moment) -> FileState:
         earlier = [use for use in self._effective if use.start < tracked.start]
         if not self.is_watched(moment, tracked.start) or any(u.writes and u.stop > moment for u in earlier):
-            return State("unwatched")
+            return FileState("unwatched")
         state = self._hashed(tracked)
         agreed_from = tracked.start
         for use in reversed(earlier) if state.data is not None else ():
             if use.writes or not self.is_watched(use.start, tracked.start):
                 break
-            agrees = _agrees(use, Replay(state.data, None, bool(state.exists)))
+            agrees = _agrees(use, ReplayedEdits(state.data, None, bool(state.exists)))
             if agrees is False:
-                return state if moment >= agreed_from else State("changed_outside")
+                return state if moment >= agreed_from else FileState("changed_outside")
             agreed_from = use.stop if agrees else agreed_from
         return state
 
@@ -198,7 +202,7 @@ class Proof:
         return found
 
 
-def _agrees(use: Use, replay: Replay) -> bool | None:
+def _agrees(use: FileCall, replay: ReplayedEdits) -> bool | None:
     """Whether a Read, or an Edit that failed, found this content. None if it does not tell."""
     if replay.data is None:
         return None

@@ -13,7 +13,7 @@ _ALTERED = re.compile(r" fragment: |truncated|transcoded")
 _MISSING = re.compile(r"does not exist\.?$")
 
 
-class Reading(NamedTuple):
+class FileRead(NamedTuple):
     lines: list[bytes]
     first: int = 1
     total: int = 0
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
         lines = shown.removesuffix(b"\n").split(b"\n") if shown else []
         return len(lines) == self.total and lines[self.first - 1 :][: len(self.lines)] == self.lines
 
-    def joined(self, earlier: "Reading | None") -> "Reading":
+    def joined(self, earlier: "FileRead | None") -> "FileRead":
         """With the pages before it, if it goes on from where those end."""
         if (
             earlier
@@ -55,12 +55,12 @@ class Reading(NamedTuple):
         return [bom + form for bom in ([BOM, b""] if like.startswith(BOM) else [b"", BOM]) for form in forms]
 
 
-def read_reading(bodies: Bodies, call: Call) -> Reading | None:
+def read_reading(bodies: Bodies, call: Call) -> FileRead | None:
     """None unless the result is the file's own lines, uncut, or says that there is no such file."""
     if call.is_foreign:
         return None
     if call.failure:
-        return Reading([], exists=False) if _MISSING.search(call.failure.summary) else None
+        return FileRead([], exists=False) if _MISSING.search(call.failure.summary) else None
     result = bodies.result(call.result_line)
     output, status = result.text, result.note
     if not status and output.endswith("</system>"):
@@ -68,7 +68,7 @@ def read_reading(bodies: Bodies, call: Call) -> Reading | None:
         output = output.removesuffix("\n")
     stated = _TOTAL.search(status)
     if stated and stated[1] == "0":
-        return Reading([])
+        return FileRead([])
     numbered = encoded(output)
     text, count = _NUMBER.subn(b"", numbered)
     lines = text.split(b"\n")
@@ -77,4 +77,4 @@ def read_reading(bodies: Bodies, call: Call) -> Reading | None:
     first = int(numbered[: numbered.index(b"\t")])
     if not stated and first != 1:
         return None
-    return Reading(lines, first, int(stated[1]) if stated else count, escapes_cr="carriage-return" in status)
+    return FileRead(lines, first, int(stated[1]) if stated else count, escapes_cr="carriage-return" in status)

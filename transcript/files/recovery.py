@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from transcript.files.events import ABSENT, OVERSIZE, Event, Hashed, Use
+from transcript.files.events import ABSENT, OVERSIZE, Event, FileCall, Hashed
 from transcript.files.operations import Operation, digest_of
-from transcript.files.readings import Reading
+from transcript.files.readings import FileRead
 
 _CANDIDATES = 64
 
 Backup = Callable[[str, int], bytes | None]
 """Gives the backup with a hash and a size, if there still is one."""
-_Clue = Hashed | Reading | tuple[Operation, bool]
+_Clue = Hashed | FileRead | tuple[Operation, bool]
 """With an operation goes whether it certainly had its effect."""
 
 
@@ -55,7 +55,7 @@ class Contents:
             if isinstance(clue, Hashed):
                 candidates = [self._found[clue.digest]] if clue.digest in self._found else candidates
                 continue
-            if isinstance(clue, Reading):
+            if isinstance(clue, FileRead):
                 made = clue.variants()
                 kept = [each for each in candidates if each not in made and clue.agrees(each)]
             elif forwards:
@@ -71,9 +71,11 @@ class Contents:
             candidates = [*islice(dict.fromkeys(made + kept), _CANDIDATES)]
 
 
-def racing_writes(events: Sequence[Event]) -> list[Use]:
+def racing_writes(events: Sequence[Event]) -> list[FileCall]:
     """Those that overlapped a write by another agent."""
-    writes = [each for each in events if isinstance(each, Use) and each.writes and each.outcome != "failed"]
+    writes = [
+        each for each in events if isinstance(each, FileCall) and each.writes and each.outcome != "failed"
+    ]
     racing: set[int] = set()
     for index, write in enumerate(writes):
         for later in range(index + 1, len(writes)):
@@ -87,7 +89,7 @@ def racing_writes(events: Sequence[Event]) -> list[Use]:
 def _clues(events: Sequence[Event]) -> list[_Clue]:
     clues: list[_Clue] = []
     racing = {use.call for use in racing_writes(events)}
-    pages: Reading | None = None
+    pages: FileRead | None = None
     for event in events:
         if isinstance(event, Hashed):
             clues.append(event)

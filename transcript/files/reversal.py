@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from transcript.files.events import ABSENT, Hashed, Moment, Use
+from transcript.files.events import ABSENT, FileCall, Hashed, Moment
 from transcript.files.history import FileHistory
 from transcript.files.merge import Clash, Conflict, take_back
 from transcript.files.operations import Operation, as_edited
 from transcript.files.proof import Proof
-from transcript.files.readings import Reading
+from transcript.files.readings import FileRead
 from transcript.history.nodes import Call
 
 _EXCERPTS_KEPT = 32
@@ -118,7 +118,7 @@ def _opposite(step: Step) -> Step:
 
 
 def steps_of(
-    history: FileHistory, names: Collection[str], chosen: Collection[Use], now: bytes | None
+    history: FileHistory, names: Collection[str], chosen: Collection[FileCall], now: bytes | None
 ) -> list[Step]:
     """Return the steps of some writes to one file, which may have several names. Raises Unsettled.
 
@@ -162,16 +162,16 @@ class _KnownFile:
         self._is_proved = False
         self._knows_line_ends = False
         """A Read hides them, and the BOM."""
-        self._pages: Reading | None = None
+        self._pages: FileRead | None = None
         self._excerpts: deque[bytes] = deque(maxlen=_EXCERPTS_KEPT)
-        self._last_write: Use | None = None
+        self._last_write: FileCall | None = None
 
     def take_hash(self, hashed: Hashed, data: bytes | None) -> None:
         self._exists, self._knows_line_ends = hashed.digest != ABSENT, data is not None
         self._seen_at = None if data is None else hashed.start
         self._data = self._data if data is None else data
 
-    def take_reading(self, use: Use, reading: Reading | None) -> None:
+    def take_reading(self, use: FileCall, reading: FileRead | None) -> None:
         if reading is None:
             return
         pages = self._pages = reading.joined(self._pages)
@@ -186,13 +186,13 @@ class _KnownFile:
         self._exists = reading.exists
         self._seen_at = use.stop if self._knows_line_ends or not reading.exists else None
 
-    def take_proof(self, use: Use, proof: Proof) -> None:
+    def take_proof(self, use: FileCall, proof: Proof) -> None:
         state = proof.before(use)
         self._is_proved = state.data is not None
         if self._is_proved:
             self._data, self._exists, self._seen_at = state.data, bool(state.exists), use.start
 
-    def settle_last_newline(self, use: Use, now: bytes) -> None:
+    def settle_last_newline(self, use: FileCall, now: bytes) -> None:
         """A Read hides whether the last line had an end. An append that is joined to that line shows it."""
         operation = None if self._knows_line_ends or self._is_proved else use.operation()
         if self._data and operation and operation.kind == "append":
@@ -205,7 +205,7 @@ class _KnownFile:
             ):
                 self._data = unended
 
-    def take_write(self, use: Use, proof: Proof) -> None:
+    def take_write(self, use: FileCall, proof: Proof) -> None:
         operation, self._last_write, self._pages = use.operation(), use, None
         data = operation.applied(self._data) if operation else None
         if operation is None or data is None or use.outcome != "done":
@@ -217,7 +217,7 @@ class _KnownFile:
             edited = [each.replace(operation.old, operation.new) for each in self._excerpts]
             self._excerpts = deque([operation.new, *edited], maxlen=_EXCERPTS_KEPT)
 
-    def step_of(self, use: Use, proof: Proof, chosen: Collection[Call]) -> Step:
+    def step_of(self, use: FileCall, proof: Proof, chosen: Collection[Call]) -> Step:
         if (operation := use.operation()) is None:
             raise Unsettled("its call does not record the change in a known form")
         after, before = operation.applied(self._data), self._data if self._exists else None
@@ -234,7 +234,7 @@ class _KnownFile:
             return FileStep(before, after)
         raise Unsettled("the session does not show what the file held before the Write")
 
-    def _is_current(self, use: Use, proof: Proof) -> bool:
+    def _is_current(self, use: FileCall, proof: Proof) -> bool:
         seen = self._seen_at
         return self._is_proved or bool(seen and seen[0] == use.start[0] and proof.is_watched(seen, use.start))
 

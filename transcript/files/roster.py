@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from transcript.files.events import Journal
+from transcript.files.events import AgentJournal
 from transcript.files.once import once
 from transcript.history.nodes import Call, Turn
 from transcript.history.runs import asking_line, runs_by_agent
@@ -18,12 +18,12 @@ class Errand(NamedTuple):
     """A subagent's turn, and the line of its parent that asked for it."""
 
     asked: int
-    journal: Journal
+    journal: AgentJournal
     turn: Turn
 
 
 class Roster:
-    def __init__(self, journals: Iterable[Journal], unread: Collection[str] = ()) -> None:
+    def __init__(self, journals: Iterable[AgentJournal], unread: Collection[str] = ()) -> None:
         """`unread` are the agents whose journal has not been loaded yet."""
         self._unread = unread
         self.journals = {each.agent_id: each for each in journals}
@@ -36,7 +36,7 @@ class Roster:
         view = journal.view if (journal := self.journals.get(agent_id)) else None
         return bool(view and view.tree.turns.count(view.at))
 
-    def missing_agents(self, journal: Journal, call: Call) -> list[str]:
+    def missing_agents(self, journal: AgentJournal, call: Call) -> list[str]:
         """The subagents of a call whose journal is missing or unreadable."""
         return [each for each in journal.view.call_agents(call) if self._is_missing(each)]
 
@@ -44,13 +44,13 @@ class Roster:
         """Those that were set to work in the periods from one index to another."""
         return [*dict.fromkeys(agent_id for index, agent_id in self._missing if first <= index <= last)]
 
-    def period_at(self, journal: Journal, line: int, time: int) -> int:
+    def period_at(self, journal: AgentJournal, line: int, time: int) -> int:
         """The index of the main turn that had begun last."""
         if journal.parent_id is None:
             return max(bisect_right(self.turns, line, hi=self.turn_count, key=lambda turn: turn.line) - 1, 0)
         return max(bisect_right(self.turns, time, hi=self.turn_count, key=lambda turn: turn.time) - 1, 0)
 
-    def main_line(self, journal: Journal, line: int) -> int:
+    def main_line(self, journal: AgentJournal, line: int) -> int:
         """The line of main that a line of any agent was written for."""
         for _ in self.journals:
             if (parent := self.journals.get(journal.parent_id or "")) is None:
@@ -58,7 +58,9 @@ class Roster:
             journal, line = parent, self._asked(parent, journal, line)
         return line if journal.parent_id is None else 0
 
-    def stretches(self, journal: Journal, stretches: Sequence[Stretch]) -> Iterator[tuple[Journal, Stretch]]:
+    def stretches(
+        self, journal: AgentJournal, stretches: Sequence[Stretch]
+    ) -> Iterator[tuple[AgentJournal, Stretch]]:
         """Some lines of an agent, and the turns of the subagents that they set to work, however deep."""
         errands = self._errands.get(journal.agent_id, [])
         for after, last in stretches:
@@ -68,9 +70,9 @@ class Roster:
                 yield from self.stretches(errand.journal, [stretch_of(errand.journal, errand.turn)])
 
     @once
-    def company(self) -> dict[int, list[tuple[Journal, Turn]]]:
+    def company(self) -> dict[int, list[tuple[AgentJournal, Turn]]]:
         """By period, the turns of subagents that ran in it."""
-        found: dict[int, list[tuple[Journal, Turn]]] = {}
+        found: dict[int, list[tuple[AgentJournal, Turn]]] = {}
         for journal, turn in self._subagent_turns():
             end = journal.view.turn_end_time(turn) or (END_OF_TIME if turn.time else 0)
             for index in range(self.period_at(journal, 0, turn.time), self.period_at(journal, 0, end) + 1):
@@ -110,13 +112,13 @@ class Roster:
                 found.setdefault(parent.agent_id, []).append(errand)
         return {name: sorted(each, key=lambda errand: errand.asked) for name, each in found.items()}
 
-    def _subagent_turns(self) -> Iterator[tuple[Journal, Turn]]:
+    def _subagent_turns(self) -> Iterator[tuple[AgentJournal, Turn]]:
         for journal in self.journals.values():
             if journal.parent_id is not None:
                 turns = journal.view.tree.turns.between(journal.inherited, journal.view.at)
                 yield from ((journal, turn) for turn in turns)
 
-    def _asked(self, parent: Journal, child: Journal, line: int) -> int:
+    def _asked(self, parent: AgentJournal, child: AgentJournal, line: int) -> int:
         """Work that no call asked for, such as a side question, goes with the turn of that time."""
         tree = child.view.tree
         if asked := asking_line(runs_by_agent(parent.view).get(child.agent_id, []), tree, line):
@@ -126,7 +128,7 @@ class Roster:
         return turns[max(index - 1, 0)].shown_line if turns else 1
 
 
-def stretch_of(journal: Journal, first: Turn, last: Turn | None = None) -> Stretch:
+def stretch_of(journal: AgentJournal, first: Turn, last: Turn | None = None) -> Stretch:
     """The lines of a turn, or of all from one to another, up to where the next begins."""
     turns = journal.view.tree.turns
     following = turns.count((last or first).shown_line)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import Journal, outcome_of
+from transcript.files.events import AgentJournal, outcome_of
 from transcript.files.names import Names
 from transcript.files.period import HARMLESS
 from transcript.files.roster import Stretch
@@ -46,7 +46,7 @@ class Tallies:
         """With the line of the last result."""
         self._pasts: dict[str, _Past] = {}
 
-    def within(self, journal: Journal, stretch: Stretch) -> list[Tally]:
+    def within(self, journal: AgentJournal, stretch: Stretch) -> list[Tally]:
         """In order. A whole journal is asked for at each update, so its older turns are kept as one."""
         view, (after, last) = journal.view, stretch
         turns = view.tree.turns
@@ -59,7 +59,7 @@ class Tallies:
         self._pasts[journal.agent_id] = _Past(view, stop - 1, tally)
         return [tally, *self._of_turns(journal, [turns.values[stop - 1]], stretch)]
 
-    def _of_turns(self, journal: Journal, turns: list[Turn], stretch: Stretch) -> Iterator[Tally]:
+    def _of_turns(self, journal: AgentJournal, turns: list[Turn], stretch: Stretch) -> Iterator[Tally]:
         after, last = stretch
         for turn in turns:
             if not (steps := turn.steps):
@@ -76,7 +76,7 @@ class Tallies:
                 self._finished[turn] = size, end, tally
             yield tally
 
-    def _tally(self, journal: Journal, calls: list[Call]) -> Tally:
+    def _tally(self, journal: AgentJournal, calls: list[Call]) -> Tally:
         tally = Tally({}, [], [], [])
         for call in calls:
             if call.name in WRITING_TOOLS:

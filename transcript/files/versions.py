@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, Hashed, Moment, Use
+from transcript.files.events import ABSENT, FileCall, Hashed, Moment
 from transcript.files.operations import split_lines
 from transcript.files.proof import Proof
-from transcript.files.readings import Reading
+from transcript.files.readings import FileRead
 from transcript.files.recovery import Contents
 from transcript.files.roster import Roster
 from transcript.line_edits import line_edits
 
-Author = Use | Literal["before", "outside", "unknown"]
+Author = FileCall | Literal["before", "outside", "unknown"]
 
 
 class Version(NamedTuple):
@@ -37,7 +37,7 @@ class Succession:
         self._is_stale = False
         self._is_seen = False
         """Whether the agent had seen any of it. If not, an overwrite cannot have repeated its lines."""
-        self._pages: Reading | None = None
+        self._pages: FileRead | None = None
         self._found_in: int | None = None
         """The period in which a hash or a Read last showed it."""
 
@@ -45,7 +45,7 @@ class Succession:
         for proof in proofs:
             for event in proof.events:
                 if (start and event.start < start) or (
-                    event.stop if isinstance(event, Use) else event.start
+                    event.stop if isinstance(event, FileCall) else event.start
                 ) > stop:
                     continue
                 if isinstance(event, Hashed):
@@ -70,7 +70,7 @@ class Succession:
         else:
             yield self.found(hashed.start, data, hashed.digest != ABSENT, is_hashed=True)
 
-    def _read(self, use: Use) -> Iterator[Version]:
+    def _read(self, use: FileCall) -> Iterator[Version]:
         if not (reading := use.reading()):
             return
         self._is_seen = True
@@ -84,7 +84,7 @@ class Succession:
         else:
             self.data, self.exists, self._is_stale = self.data if self.exists else None, True, True
 
-    def _written(self, use: Use) -> Iterator[Version]:
+    def _written(self, use: FileCall) -> Iterator[Version]:
         self._is_written = True
         self._is_stale |= use.outcome == "unclear"
         if use.outcome != "done":
@@ -133,7 +133,7 @@ class Blame:
                 continue
             involved = old[old_start:old_stop] + new[new_start:new_stop]
             author = "unknown" if by == "outside" and not self._unproved.isdisjoint(involved) else by
-            if isinstance(by, Use):
+            if isinstance(by, FileCall):
                 self._unproved.update(involved)
             self.removers.update((each, author) for each in earlier if isinstance(each, int))
             authors += [author] * (new_stop - new_start)

@@ -23,7 +23,7 @@ class Input(NamedTuple):
     message_id: str
 
 
-class Request(NamedTuple):
+class CallRequest(NamedTuple):
     arguments: Any
     display: Json
     raw_arguments: str = ""
@@ -154,17 +154,17 @@ class Bodies:
             part = _pick(parts_of(self.message(reply.line).get("content")), reply.index)
         return as_text(part.get("think" if reply.thinking else "text"))
 
-    def request(self, call: Call, at: int) -> Request:
+    def request(self, call: Call, at: int) -> CallRequest:
         """What the tool was given. Before its `tool.call`, only the approval's `display` says."""
         asked = as_dict(self.record(call.interactions[0].line).get("request")) if call.interactions else {}
         display = as_dict(asked.get("display")) if asked and call.interactions[0].line <= at else {}
         if not 0 < call.call_line <= at:
-            return Request({"questions": asked["questions"]} if "questions" in asked else None, display)
+            return CallRequest({"questions": asked["questions"]} if "questions" in asked else None, display)
         if call.index != IN_EVENT:
             stored = _pick(as_dicts(self.message(call.call_line).get("toolCalls")), call.index)
-            return Request(parse_arguments(stored.get("arguments")), display)
+            return CallRequest(parse_arguments(stored.get("arguments")), display)
         event = self.event(call.call_line)
-        return Request(
+        return CallRequest(
             event.get("args"), as_dict(event.get("display")) or display, as_text(event.get("argsRaw"))
         )
 

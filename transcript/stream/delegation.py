@@ -43,7 +43,7 @@ def with_subagent_usages(items: InBatches[Entity], usages: Mapping[int, Usage]) 
     )
 
 
-class Delegation:
+class SubagentUsageTracker:
     """Puts the field into the turns of snapshots and ops, and sends a turn again when it has changed."""
 
     def __init__(self, subagents: Subagents) -> None:

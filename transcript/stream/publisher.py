@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from transcript.history.view import View
-from transcript.stream.delegation import Delegation, Subagents
+from transcript.stream.delegation import Subagents, SubagentUsageTracker
 from transcript.stream.grades import EVERY_AGENT, Grade, filter_ops, grade_of, is_raised
 from transcript.stream.sequencing import Batch, CatchUp, Sequencer
 from transcript.values import Json
@@ -18,7 +18,7 @@ class Stream:
     """The batches and subscribers of a session. Threads that share it hold one lock."""
 
     def __init__(self, subagents: Subagents) -> None:
-        self.delegation = Delegation(subagents)
+        self.delegation = SubagentUsageTracker(subagents)
         self.subscriptions: list[Subscription] = []
         self.sequencers: dict[str, Sequencer] = {}
         self.views: dict[str, View] = {}

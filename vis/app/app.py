@@ -2,7 +2,9 @@
 
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
@@ -15,15 +17,15 @@ from textual.screen import Screen
 
 from vis.app import themes
 from vis.app.crash import describe_error
-from vis.app.monitor.herald import Herald
-from vis.app.services import FirstAct
 from vis.app.terminal import stop_until_foreground
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
+from vis.features.sessions.notifier import Notifier
 from vis.kit.panel import Position
+from vis.kit.services import FirstAct
 from vis.render.sanitise import one_line
-from vis.session.following.open_sessions import Hold, OpenSessions
+from vis.session.following.open_sessions import OpenSessions, SessionHandle
 from vis.session.session import Session
 
 if TYPE_CHECKING:
@@ -65,7 +67,7 @@ class KimiVis(App[None]):
         """The first of each kind that was raised, in a panel or fatally."""
         self._reported: set[str] = set()
         self.sessions = OpenSessions(self.report_error, clock)
-        self._herald = Herald(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
+        self._herald = Notifier(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
         self._first = (session, position)
         self._session_screen: SessionScreen | None = None
         self.typeahead = Typeahead(self, self._deliver)
@@ -130,7 +132,9 @@ class KimiVis(App[None]):
         else:
             self._show_session(hold, position, first)
 
-    def _show_session(self, hold: Hold, position: Position | None, first: FirstAct | None = None) -> None:
+    def _show_session(
+        self, hold: SessionHandle, position: Position | None, first: FirstAct | None = None
+    ) -> None:
         from vis.app.session_screen import SessionScreen  # the monitor opens without it
 
         self._session_screen = SessionScreen(self, hold, position, first)
@@ -189,8 +193,16 @@ class KimiVis(App[None]):
             self.report_error(error)
             return True
 
+    def open_demo(self) -> None:
+        from vis.demo.play import staged_demo
+
+        stage = ExitStack()
+        _, directory = stage.enter_context(staged_demo(self.clock(), live=True))
+        weakref.finalize(self, stage.close)  # at the latest when the process ends
+        self.open(str(directory))
+
     def pick_session(self) -> None:
-        from vis.app.monitor.screen import Monitor
+        from vis.features.sessions.screen import Monitor
 
         if not self.is_screen_installed(_MONITOR):
             self.install_screen(Monitor(self), _MONITOR)

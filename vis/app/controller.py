@@ -8,7 +8,6 @@ from textual.screen import Screen
 
 from vis.app.navigator import Navigator
 from vis.app.panes.panes import Panes
-from vis.app.services import Services
 from vis.disk.errors import SessionError
 from vis.features.catalogue import ALWAYS_ON
 from vis.kit.host import E, Host, T
@@ -27,17 +26,18 @@ from vis.kit.panel import (
     Show,
     Work,
 )
+from vis.kit.services import Services
 from vis.render import figures
 from vis.render.blocks import blocks_text
 from vis.render.row import Highlight
 from vis.render.sanitise import plain
-from vis.session.following.open_sessions import Hold
+from vis.session.following.open_sessions import SessionHandle
 from vis.session.scene import Scene
 from vis.session.session import Session
 
 
 class Controller:
-    def __init__(self, screen: Screen[None], services: Services, panes: Panes, hold: Hold) -> None:
+    def __init__(self, screen: Screen[None], services: Services, panes: Panes, hold: SessionHandle) -> None:
         self.app, self.services, self.panes = screen.app, services, panes
         self._wake = partial(screen.call_later, self._catch_up)
         self._holds = [hold]
@@ -100,7 +100,7 @@ class Controller:
         self.panes.main.guarded(work, None)
 
     def react(self, reaction: Reaction) -> None:
-        from vis.widgets.dialogs import Checks, Choice, Reading, TextEntry
+        from vis.widgets.dialogs import Checks, Choice, TextDialog, TextEntry
 
         match reaction:
             case Place():
@@ -119,7 +119,7 @@ class Controller:
             case Ask(title, then, text):
                 self._ask(TextEntry(title, text), then)
             case Show(detail, confirm):
-                self._ask(Reading(detail), lambda _: confirm() if confirm else None)
+                self._ask(TextDialog(detail), lambda _: confirm() if confirm else None)
             case Copy(text, notice):
                 text = plain(text)
                 self.services.copy(text, notice or f"Copied {figures.count(len(text), 'character')}.")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from vis.app.controller import Controller
-from vis.app.hints import described, key_help
 from vis.app.navigator import Navigator
 from vis.features import catalogue
 from vis.features.catalogue import PANELS, Shortcut
 from vis.kit.panel import TURNS, Copy, Position, Show
+from vis.widgets.hints import described, key_help
 from vis.widgets.line_scroller import LineScroller
 
 

@@ -5,8 +5,8 @@ import shlex
 import shutil
 import subprocess
 
-from vis.app.services import Services
 from vis.app.terminal import ending_also, handling
+from vis.kit.services import Services
 
 
 def pager_command(setting: str, *, on_windows: bool) -> list[str]:

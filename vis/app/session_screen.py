@@ -9,18 +9,18 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.hints import shown
 from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
 from vis.app.navigator import Navigator
 from vis.app.panes.header import tab_at
 from vis.app.panes.list_pane import ListPane
 from vis.app.panes.panes import Panes
 from vis.app.panes.reading_pane import ReadingPane
-from vis.app.services import FirstAct, Services
 from vis.kit.panel import Copy, Position, Reaction
+from vis.kit.services import FirstAct, Services
 from vis.render.blocks import span_text
-from vis.session.following.open_sessions import Hold
+from vis.session.following.open_sessions import SessionHandle
 from vis.session.scene import Scene
+from vis.widgets.hints import shown
 
 _BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
 _TICK_SECONDS = 0.2
@@ -31,7 +31,11 @@ class SessionScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
 
     def __init__(
-        self, services: Services, hold: Hold, position: Position | None, first: FirstAct | None = None
+        self,
+        services: Services,
+        hold: SessionHandle,
+        position: Position | None,
+        first: FirstAct | None = None,
     ) -> None:
         super().__init__()
         # Textual would set it only after a first layout, and then style every widget again.

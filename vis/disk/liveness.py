@@ -52,7 +52,7 @@ class Liveness(NamedTuple):
         return self.guessed and not self.running
 
 
-class Signs(NamedTuple):
+class JournalActivity(NamedTuple):
     """What one journal tells of liveness, folded or only peeked at. The questions are asked if needed."""
 
     last_time: int
@@ -61,7 +61,7 @@ class Signs(NamedTuple):
     """Whether its release leaves presence files, as 2.11 does."""
 
 
-class Pulse(NamedTuple):
+class LivenessCheck(NamedTuple):
     """A judgement of liveness, with the time of the newest record in any agent (0 if none says)."""
 
     liveness: Liveness = Liveness(running=False, guessed=True)
@@ -76,15 +76,15 @@ def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
-def take_pulse(presence: Presence, journals: Sequence[Signs], now: int) -> Pulse:
+def check_liveness(presence: Presence, journals: Sequence[JournalActivity], now: int) -> LivenessCheck:
     """The one judgement, for lists and open sessions alike. The first journal tells the release."""
     last_time = max((each.last_time for each in journals), default=0)
     if presence in (Presence.RUNNING, Presence.STOPPED):
-        return Pulse(Liveness(running=presence is Presence.RUNNING, guessed=False), last_time)
+        return LivenessCheck(Liveness(running=presence is Presence.RUNNING, guessed=False), last_time)
     lacks_its_marker = presence is Presence.NO_MARKER and journals and journals[0].writes_markers()
     if lacks_its_marker and not any(each.turn_open() for each in journals):
-        return Pulse(Liveness(running=False, guessed=False), last_time)
-    return Pulse(Liveness(running=_is_fresh(last_time, now), guessed=True), last_time)
+        return LivenessCheck(Liveness(running=False, guessed=False), last_time)
+    return LivenessCheck(Liveness(running=_is_fresh(last_time, now), guessed=True), last_time)
 
 
 def is_witness(modified_at: float, now: int) -> bool:

@@ -15,13 +15,13 @@ from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
 from vis.disk.liveness import (
+    JournalActivity,
     Liveness,
-    Signs,
     State,
     between_turns,
+    check_liveness,
     is_witness,
     read_presence,
-    take_pulse,
     wall_clock,
 )
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
@@ -121,10 +121,10 @@ class HomeScan:
         # Long after its last record it counts as ended in any release, and finding out which is slow.
         writes_markers = main.writes_markers if is_witness(entry.updated_at, now) else lambda: False
         signs = [
-            Signs(last_time or 0, main.turn_open, writes_markers),
+            JournalActivity(last_time or 0, main.turn_open, writes_markers),
             *_subagent_signs(source, entry, now),
         ]
-        liveness = take_pulse(read_presence(source), signs, now).liveness
+        liveness = check_liveness(read_presence(source), signs, now).liveness
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -214,11 +214,11 @@ def _ends_of(source: SessionSource, entry: SessionEntry, agent_id: str) -> Journ
     return JournalEnds(source.files, source.journal(agent_id), journal.size if journal else 0)
 
 
-def _subagent_signs(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[Signs]:
+def _subagent_signs(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[JournalActivity]:
     for agent_id, journal in entry.journals.items():
         if agent_id != MAIN and is_witness(journal.modified_at, now):
             ends = _ends_of(source, entry, agent_id)
-            yield Signs(ends.ending()[1] or 0, ends.turn_open, ends.writes_markers)
+            yield JournalActivity(ends.ending()[1] or 0, ends.turn_open, ends.writes_markers)
 
 
 def _state_at_rest(main: JournalEnds, liveness: Liveness) -> State | None:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import orjson
 
-from transcript.history.bodies import Input, Request, Result
+from transcript.history.bodies import CallRequest, Input, Result
 from transcript.history.nodes import Call, Marker
 from transcript.registry import RendererRegistry
 from transcript.values import Json, as_dict, as_text
@@ -27,7 +27,7 @@ class ToolRenderer:
         self.rewritten = call.rewritten if scene.view.has(call.call_line) else ()
 
     @cached_property
-    def request(self) -> Request:
+    def request(self) -> CallRequest:
         return self.scene.bodies.request(self.call, self.scene.view.at)
 
     @cached_property

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from transcript.history.nodes import Call, Marker, Reply, Steer, Step, Task, Turn
+from transcript.history.outcomes.overflow import overflow_of
 from transcript.history.outcomes.phases import run_time, step_duration
 from transcript.history.outcomes.recovery import recovery_of
 from transcript.history.outcomes.stops import why_stopped
@@ -103,11 +104,9 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
 
 
 def _refusal(scene: Scene, step: Step) -> str:
-    from vis.session.problems.rules.steps import overflow_of
-
-    if not (found := overflow_of(scene, step)):
+    if not (found := overflow_of(scene.view, scene.bodies, step)):
         return ""
-    return f"  refused as too long{' (inferred)' if found.reason.startswith('inferred') else ''}"
+    return f"  refused as too long{' (inferred)' if found.is_inferred else ''}"
 
 
 def _step_row(scene: Scene, step: Step) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from transcript.files.changes import Changes, Counts, FileChange, call_contents, call_counts
-from transcript.files.events import Journal, Moment, Use
+from transcript.files.events import AgentJournal, FileCall, Moment
 from transcript.files.history import FileHistory
 from transcript.files.names import is_outside
 from transcript.files.operations import BOM, as_lf, read_operation, split_lines
@@ -63,7 +63,7 @@ class Origin(NamedTuple):
         return f"{self.where}{' (undone)' * self.undone}: {self.turn.label}"
 
 
-def origin_of(scene: Scene, journal: Journal, call: Call) -> Origin:
+def origin_of(scene: Scene, journal: AgentJournal, call: Call) -> Origin:
     history = file_history(scene)
     main = history.roster.main
     line = history.roster.main_line(journal, call.line)
@@ -241,7 +241,7 @@ def hunk_passage(
     return Passage("diff", f"{heading.rstrip()}\n{body.decode(errors='replace')}", path)
 
 
-def call_passage(path: str, journal: Journal, call: Call, about: str) -> Passage:
+def call_passage(path: str, journal: AgentJournal, call: Call, about: str) -> Passage:
     """What one write gave, apart from the rest of the file."""
     operation = read_operation(journal.view, journal.bodies, call)
     if operation is None:
@@ -276,7 +276,7 @@ def _authors(edit: LineEdit, authors: list[Author], removers: dict[int, Author])
 
 def _credits(scene: Scene, authors: list[Author]) -> list[str]:
     """The turns behind a hunk, each with its prompt."""
-    uses = {each.call: each for each in authors if isinstance(each, Use)}.values()
+    uses = {each.call: each for each in authors if isinstance(each, FileCall)}.values()
     origins = (origin_of(scene, use.journal, use.call) for use in sorted(uses, key=lambda use: use.start))
     named = [*{each.where: each.text for each in origins}.values()]
     if len(named) > _TURNS_NAMED:

@@ -8,7 +8,7 @@ from vis.entries.totals import total_remarks
 from vis.render import figures
 from vis.render.row import BRANCH, LIVE, MUTED, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.following.standing import agent_state
+from vis.session.following.status import agent_state
 from vis.session.scene import Scene
 from vis.session.spending.costs import session_unmetered, session_usage
 

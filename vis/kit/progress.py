@@ -13,7 +13,7 @@ QUIET_SECONDS = 0.4
 _REDRAW_SECONDS = 0.1
 
 
-class Progress:
+class ProgressLine:
     """A line that shows on a terminal while nothing else is printed. Call `clear` before printing."""
 
     def __init__(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from transcript.files.changes import Changes
-from transcript.files.events import Journal
+from transcript.files.events import AgentJournal
 from transcript.history.nodes import WRITING_TOOLS, Call
 from vis.entries.file_changes import origin_of
 from vis.session.file_history import changes_in, file_history
 from vis.session.scene import Scene
 
 
-class Selection(NamedTuple):
+class RevertTarget(NamedTuple):
     """The writes of `changes`. Each of the fields after it narrows them."""
 
     title: str
@@ -22,7 +22,7 @@ class Selection(NamedTuple):
     """A later content of the call's file, and the index of a line in it that the hunk wrote."""
 
 
-Choices = dict[str, Callable[[], Selection]]
+Choices = dict[str, Callable[[], RevertTarget]]
 """By their words in a menu. Each is worked out off the UI thread."""
 
 
@@ -33,11 +33,11 @@ class OffersRevert(Protocol):
     def revert_choices(self, main: Scene, row: Any) -> Choices: ...
 
 
-def call_selection(main: Scene, journal: Journal, call: Call) -> Selection:
+def call_selection(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:
     """Select one Write or Edit, or all that a call's subagents wrote."""
     changes = changes_in(main, [(call.line - 1, call.line)], journal.agent_id)
     where = origin_of(main, journal, call).where
     if call.name not in WRITING_TOOLS:
-        return Selection(f"the edits of a subagent in {where}", changes)
+        return RevertTarget(f"the edits of a subagent in {where}", changes)
     name = file_history(main).names.of_call(journal, call)
-    return Selection(f"the {call.name} of {name} in {where}", changes, call=call)
+    return RevertTarget(f"the {call.name} of {name} in {where}", changes, call=call)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from transcript.files.changes import Changes
-from transcript.files.events import Journal, Moment
+from transcript.files.events import AgentJournal, Moment
 from transcript.files.history import FileHistory, Memory
 from transcript.files.names import root_in
 from transcript.files.roster import Stretch, stretch_of
@@ -88,13 +88,13 @@ def _lineage(session: Session, agent_id: str) -> Iterator[str]:
         yield from _lineage(session, parent.id)
 
 
-def journal_of(scene: Scene) -> Journal:
+def journal_of(scene: Scene) -> AgentJournal:
     session = scene.session
     parent, info = session.parent(scene.agent_id), session.state.agents.get(scene.agent_id)
     prompts = scene.tree.lines_of.get("turn.prompt")
     inherited = (prompts[0] - 1 if prompts else scene.view.at) if info and info.forked_from else 0
     parent_id = None if scene.agent_id == MAIN else parent.id if parent else MAIN
-    return Journal(scene.agent_id, parent_id, scene.view, scene.bodies, inherited)
+    return AgentJournal(scene.agent_id, parent_id, scene.view, scene.bodies, inherited)
 
 
 def _root(scene: Scene) -> str:

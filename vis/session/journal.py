@@ -11,7 +11,7 @@ from zlib import crc32
 from transcript.history.fold import Fold
 from transcript.history.tree import Tree
 from vis.disk.files import SessionFiles
-from vis.disk.liveness import Signs
+from vis.disk.liveness import JournalActivity
 
 _CHUNK = 1 << 19
 _BLOCK = 1 << 16
@@ -26,8 +26,8 @@ def _signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def signs_of(tree: Tree) -> Signs:
-    return Signs(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
+def signs_of(tree: Tree) -> JournalActivity:
+    return JournalActivity(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
 
 
 class JournalFile:
@@ -51,7 +51,7 @@ class JournalFile:
         return self._end[0]
 
     @property
-    def signs(self) -> Signs:
+    def signs(self) -> JournalActivity:
         return signs_of(self.fold.tree)
 
     def read(self, deadline: float | None = None) -> bool:

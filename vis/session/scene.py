@@ -12,7 +12,7 @@ from transcript.history.view import View
 from transcript.stamped import Stamped
 from transcript.usage import Usage
 from vis.disk.files import SessionFiles
-from vis.disk.liveness import Liveness, Pulse
+from vis.disk.liveness import Liveness, LivenessCheck
 from vis.disk.locate import SessionSource
 from vis.disk.state import SessionState
 
@@ -55,7 +55,7 @@ class SessionFacts(Protocol):
     @property
     def liveness(self) -> Liveness: ...
     @property
-    def pulse(self) -> Pulse: ...
+    def pulse(self) -> LivenessCheck: ...
     @property
     def busy_agents(self) -> Sequence[str]: ...
     def clock(self) -> int: ...

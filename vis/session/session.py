@@ -9,19 +9,27 @@ from functools import cached_property
 from transcript.history.bodies import Bodies
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
-from vis.disk.liveness import Liveness, Presence, Pulse, is_witness, read_presence, take_pulse, wall_clock
+from vis.disk.liveness import (
+    Liveness,
+    LivenessCheck,
+    Presence,
+    check_liveness,
+    is_witness,
+    read_presence,
+    wall_clock,
+)
 from vis.disk.locate import MAIN, SessionSource
 from vis.disk.recorded_paths import shortened_path
 from vis.disk.state import read_state
 from vis.render.unmarked import unmarked
 from vis.session.agent import Agent
-from vis.session.glimpse import Glimpse, take_glimpse
 from vis.session.notices import Notice, news_at_load, news_between
 from vis.session.scene import Scene
 from vis.session.spending.subagents import SubagentCosts
 from vis.session.surroundings.logged_retries import LoggedRetries
 from vis.session.surroundings.reader import undescribed_subagents, unlinked_calls, was_abandoned
 from vis.session.surroundings.resumed import lost_subagents
+from vis.session.tail_preview import TailPreview, read_tail_preview
 
 
 class Session:
@@ -38,7 +46,7 @@ class Session:
         self.state = read_state(source)
         self._log = LoggedRetries(self.files)
         self.agents = {name: Agent(self, name, self._log) for name in self.state.agents}
-        self.pulse = Pulse()
+        self.pulse = LivenessCheck()
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
         self.reread_count = 0
@@ -76,11 +84,11 @@ class Session:
         return self.pulse.liveness
 
     @cached_property
-    def glimpse(self) -> Glimpse | None:
+    def glimpse(self) -> TailPreview | None:
         """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
         unread = copy(self)  # so that nothing worked out from the glimpse is kept for this session
         unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
-        return take_glimpse(unread, self._presence, assume_running=self._assume_running)
+        return read_tail_preview(unread, self._presence, assume_running=self._assume_running)
 
     def shorten_path(self, path: str) -> str:
         """A path relative to the working directory or the session, where it lies in one of them."""
@@ -214,7 +222,7 @@ class Session:
         self._newest = max([self._newest, *rivals], key=lambda agent: agent.journal.fold.tree.last_time)
         first = next((agent for agent in self.agents.values() if agent.journal.size), self._newest)
         signs = [agent.journal.signs for agent in (first, self._newest, *self._busy)]
-        before, self.pulse = self.liveness, take_pulse(self._presence, signs, self.clock())
+        before, self.pulse = self.liveness, check_liveness(self._presence, signs, self.clock())
         return self.liveness != before
 
     def _witnesses(self) -> list[Agent]:

@@ -97,7 +97,7 @@ class TextEntry(_Dialog[str]):
         self.dismiss(message.value)
 
 
-class Reading(_Dialog[bool]):
+class TextDialog(_Dialog[bool]):
     """As tall as its text, where the screen allows."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

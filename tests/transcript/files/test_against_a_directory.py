@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import open_session
 from tests.workshop import Workshop
-from transcript.files.events import Use
+from transcript.files.events import FileCall
 from transcript.files.operations import split_lines
 from vis.session.file_history import changes_in, changes_of, file_history
 
@@ -111,7 +111,7 @@ def test_what_is_called_exact_is_true(tmp_path, seed):
                 assert held(state) == files.get(path), (agent_id, line, path)
                 for text, author in zip(split_lines(state.data), authors, strict=True):
                     writer = story.writers.get(text.strip().decode())
-                    assert not isinstance(author, Use) or author.call.id == writer or b"op" in text
+                    assert not isinstance(author, FileCall) or author.call.id == writer or b"op" in text
                     assert author != "before" or writer is None
     for turn, (first, last) in zip(scene.tree.turns.values, story.turns, strict=True):
         changes = changes_of(scene, [turn]).files

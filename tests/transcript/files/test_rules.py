@@ -5,7 +5,7 @@ import pytest
 from tests.support import open_session
 from tests.workshop import Workshop
 from transcript.files.changes import call_counts
-from transcript.files.events import Use
+from transcript.files.events import FileCall
 from transcript.files.lost import lost_writes
 from transcript.files.names import Names
 from transcript.history.nodes import calls_of
@@ -25,7 +25,7 @@ def at(shop, line, path="a.py"):
 
 
 def authors(content):
-    return [each.call.id if isinstance(each, Use) else each for each in content.authors]
+    return [each.call.id if isinstance(each, FileCall) else each for each in content.authors]
 
 
 def lost(shop):

@@ -11,7 +11,7 @@ from transcript.history.folds.steps import StepFold
 from transcript.history.view import View
 from vis.demo.builder.session import Journal, usage
 from vis.disk.peek import JournalEnds
-from vis.session.problems.finder import SessionProblems
+from vis.features.problems.finder import SessionProblems
 
 USER = {"kind": "user"}
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support import DEMO_NOW, PATIENCE, Driver, open_session
 from transcript.history import journal_end
 from vis.app.app import KimiVis
-from vis.session import glimpse
+from vis.session import tail_preview as glimpse
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from tests.homes import list_sessions
 from tests.support import open_session
 from vis.demo.builder.session import SessionBuilder
-from vis.disk.liveness import Presence, Signs, read_presence, take_pulse
+from vis.disk.liveness import JournalActivity, Presence, check_liveness, read_presence
 from vis.disk.locate import session_at
 
 STARTED = int(psutil.Process().create_time() * 1000)
@@ -83,8 +83,8 @@ def test_a_zombie_is_stopped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
 def test_the_rule(
     presence: Presence, writes_markers: bool, turn_open: bool, last: int | None, expected: tuple[bool, bool]
 ) -> None:
-    signs = Signs(last or 0, lambda: turn_open, lambda: writes_markers)
-    assert take_pulse(presence, [signs], NOW).liveness == expected
+    signs = JournalActivity(last or 0, lambda: turn_open, lambda: writes_markers)
+    assert check_liveness(presence, [signs], NOW).liveness == expected
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])

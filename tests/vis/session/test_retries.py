@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import open_session, run, run_json, turns_of
 from vis.demo.builder.session import START, SessionBuilder
-from vis.session.problems.finder import SessionProblems
+from vis.features.problems.finder import SessionProblems
 
 
 def cause(message):

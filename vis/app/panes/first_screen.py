@@ -8,7 +8,7 @@ from vis.disk.locate import MAIN
 from vis.features.turns.newest import NewestTurns
 from vis.features.turns.panel import Turns
 from vis.kit.panel import Position
-from vis.session.glimpse import Glimpse
+from vis.session.tail_preview import TailPreview
 
 _KEYS = {"j", "k", "up", "down", "pageup", "pagedown", "ctrl+d", "ctrl+u", "G", "end", "tab"}
 
@@ -16,7 +16,7 @@ _KEYS = {"j", "k", "up", "down", "pageup", "pagedown", "ctrl+d", "ctrl+u", "G", 
 class FirstScreen:
     """Only the list is given the glimpse. To the header, other panels and keys the agent is unread."""
 
-    def __init__(self, glimpse: Glimpse, navigator: Navigator, pane: ListPane) -> None:
+    def __init__(self, glimpse: TailPreview, navigator: Navigator, pane: ListPane) -> None:
         self._glimpse, self._navigator, self._pane = glimpse, navigator, pane
         self._panel = NewestTurns(glimpse.end)
         self._line: int | None = None

@@ -7,7 +7,6 @@ from rich.cells import cell_len
 
 from transcript.history.outcomes.activity import activity_of
 from transcript.usage import Usage
-from vis.app.hints import Hint
 from vis.disk.locate import MAIN
 from vis.disk.recorded_paths import last_part
 from vis.entries.status import branch_badge, position_words, status_spans
@@ -17,6 +16,7 @@ from vis.kit.panel import Panel
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened, spans_width
 from vis.session.scene import Scene, SessionFacts
+from vis.widgets.hints import Hint
 
 _ROOMY = 120
 _STATUS_ROOM = 96

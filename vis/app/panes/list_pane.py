@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vis.app.background import Background
 from vis.app.panes.pane import Pane
 from vis.kit.panel import Panel, Select
 from vis.render.row import Row
 from vis.session.scene import Scene
+from vis.widgets.background import Background
 from vis.widgets.row_list import RowList
 
 

@@ -10,8 +10,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from transcript.usage import Usage
-from vis.app.background import Background
-from vis.app.hints import Footer
 from vis.app.navigator import Navigator
 from vis.app.panes import header
 from vis.app.panes.first_screen import FirstScreen
@@ -31,8 +29,10 @@ from vis.render.layout import preload
 from vis.render.row import Row
 from vis.session.scene import Scene
 from vis.session.spending.costs import session_usage
+from vis.widgets.background import Background
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
+from vis.widgets.hints import Footer
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 from vis.widgets.titled_box import TitledBox

@@ -27,7 +27,7 @@ class Subagent:
     answer: str = ""
 
 
-class Delegation(TurnWriter):
+class SubagentWriter(TurnWriter):
     def start_task(self, command: str, description: str = "", *, pid: int = 4242) -> OpenTask:
         """A background `Bash` call with its immediate result. The step stays open."""
         description = description or command

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from transcript.values import Json, present
 from transcript.wire.generations import header_of_generation
-from vis.demo.builder.delegation import Delegation
+from vis.demo.builder.delegation import SubagentWriter
 from vis.demo.builder.recorder import START, Clock, Setting, digest
 from vis.demo.builder.steps import OpenCall, Output
 from vis.demo.builder.toolbox import SYSTEM_PROMPT, TOOL_NAMES, action_of, display_of
@@ -30,7 +30,7 @@ class Question(NamedTuple):
     text: str
 
 
-class Journal(Delegation):
+class Journal(SubagentWriter):
     """An `int` result is a line, or a turn id where so noted. `generation` may change at any point."""
 
     def __init__(

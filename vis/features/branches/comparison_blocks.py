@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from transcript.wire.branches import Branch
-from vis.entries.pair_rows import pair_cells, shared_words, work_spans
 from vis.features.branches.graph_rows import branch_label
+from vis.features.compare.alignment import Alignment
+from vis.features.compare.pair_rows import pair_cells, shared_words, work_spans
+from vis.features.compare.sides import Side, part
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Words, note
 from vis.render.columns import side_by_side
 from vis.render.row import LIVE, WARN, Row, muted
-from vis.session.comparing.alignment import Alignment
-from vis.session.comparing.sides import Side, part
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 

@@ -6,11 +6,11 @@ from transcript.wire.branches import Branch
 from vis.features.branches.comparison_blocks import listed
 from vis.features.branches.graph import Reach
 from vis.features.branches.graph_rows import turn_names
+from vis.features.compare.sides import Side
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note
 from vis.render.row import LIVE, NAME, WARN, Row, Span, muted
 from vis.render.unmarked import unmarked
-from vis.session.comparing.sides import Side
 from vis.session.file_history import changes_of
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene

@@ -9,11 +9,11 @@ from transcript.batches import InBatches
 from transcript.history.outline import turn_of
 from transcript.values import Json
 from vis.disk.errors import SessionError
+from vis.features.compare.alignment import Alignment, Close, Part
+from vis.features.compare.sides import Side, part
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
-from vis.session.comparing.alignment import Alignment, Close, Part
-from vis.session.comparing.sides import Side, part
 from vis.session.relations import parent_spec
 from vis.session.resolve import resolve, scene_of_branch
 from vis.session.scene import Scene

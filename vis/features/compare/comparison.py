@@ -6,15 +6,7 @@ from typing import NamedTuple
 from transcript.history.nodes import Call
 from transcript.history.outline import Entry
 from vis.entries.entry_details import entry_detail, where
-from vis.entries.pair_rows import DIFFERENT, difference_words, pair_cells, shared_words, side_names
-from vis.features.compare.aspect import Aspect, diff_blocks
-from vis.features.compare.inputs import Given, given_at, input_aspects, request_steps
-from vis.features.compare.outcomes import outcome_aspects
-from vis.render import figures
-from vis.render.blocks import Block, Detail, Heading, Words, note
-from vis.render.columns import RULE, beside, side_by_side
-from vis.render.row import BRANCH, MUTED, NAME, WARN, Row, muted
-from vis.session.comparing.alignment import (
+from vis.features.compare.alignment import (
     Alignment,
     Close,
     Pair,
@@ -24,9 +16,17 @@ from vis.session.comparing.alignment import (
     input_text,
     outcome_text,
 )
-from vis.session.comparing.sides import Side, part
-from vis.session.problems.finder import SessionProblems, problems_of
-from vis.session.problems.model import Problem
+from vis.features.compare.aspect import Aspect, diff_blocks
+from vis.features.compare.inputs import Given, given_at, input_aspects, request_steps
+from vis.features.compare.outcomes import outcome_aspects
+from vis.features.compare.pair_rows import DIFFERENT, difference_words, pair_cells, shared_words, side_names
+from vis.features.compare.sides import Side, part
+from vis.features.problems.finder import SessionProblems, problems_of
+from vis.features.problems.model import Problem
+from vis.render import figures
+from vis.render.blocks import Block, Detail, Heading, Words, note
+from vis.render.columns import RULE, beside, side_by_side
+from vis.render.row import BRANCH, MUTED, NAME, WARN, Row, muted
 from vis.session.scene import Scene
 
 _NAME_WIDTH = 14
@@ -34,7 +34,7 @@ _UNSETTLED = ("?", WARN)
 _SHARED_SHOWN = 200
 
 
-class Section(NamedTuple):
+class ComparisonSection(NamedTuple):
     text: str
     style: str = "bold"
 
@@ -49,7 +49,7 @@ class Alike(NamedTuple):
     aspects: tuple[Aspect, ...]
 
 
-Line = Section | Shared | Alike | Aspect | Pair
+Line = ComparisonSection | Shared | Alike | Aspect | Pair
 
 
 class Comparison:
@@ -77,13 +77,15 @@ class Comparison:
 
     def summary_lines(self, *, unfolded: bool = False) -> Iterator[Line]:
         places = " and ".join(each.where for each in self.given)
-        yield Section(f"going in, at {places if any(each.step for each in self.given) else 'their ends'}")
+        yield ComparisonSection(
+            f"going in, at {places if any(each.step for each in self.given) else 'their ends'}"
+        )
         yield from (each for each in self.inputs if unfolded or each.differs is not False)
         if not unfolded and (alike := tuple(each for each in self.inputs if each.differs is False)):
             yield Alike(alike)
-        yield Section("coming out")
+        yield ComparisonSection("coming out")
         yield from self.outcomes
-        yield Section(
+        yield ComparisonSection(
             "turn by turn" if self.first else "turn by turn: no prompt, call, result or reply differs"
         )
         yield Shared()
@@ -93,7 +95,9 @@ class Comparison:
             pairs = self.alignment.pairs(turns)
             for pair in pairs if unfolded or any(each.difference for each in pairs) else pairs[:1]:
                 if pair == self.first:
-                    yield Section(f"first difference: {difference_words(pair, self.names)}", f"bold {WARN}")
+                    yield ComparisonSection(
+                        f"first difference: {difference_words(pair, self.names)}", f"bold {WARN}"
+                    )
                 yield pair
 
     def heading(self, width: int) -> Row:
@@ -102,7 +106,7 @@ class Comparison:
 
     def row(self, line: Line, width: int) -> Row:
         match line:
-            case Section(text, style):
+            case ComparisonSection(text, style):
                 return Row([(f"── {text} ", style), ("─" * max(width - len(text) - 4, 0), MUTED)])
             case Shared():
                 return Row([muted(f"= {shared_words(self.alignment)}")])
@@ -116,7 +120,7 @@ class Comparison:
 
     def detail(self, line: Line) -> Detail:
         match line:
-            case Section(text):
+            case ComparisonSection(text):
                 is_first = self.first and text.startswith("first")
                 return self._pair_detail(self.first) if self.first and is_first else Detail(text, _LEGEND)
             case Shared():

@@ -12,12 +12,12 @@ from transcript.history.positions import line_after, line_before_reply
 from transcript.history.view import View
 from transcript.line_edits import line_edits
 from transcript.values import as_dicts, as_text, dump_json
+from vis.features.compare.alignment import Alignment, Close, Part, content_text, portable
 from vis.features.compare.aspect import Aspect, Names, diff_blocks
+from vis.features.compare.sides import Side
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, note
 from vis.render.row import WARN, Row, muted
-from vis.session.comparing.alignment import Alignment, Close, Part, content_text, portable
-from vis.session.comparing.sides import Side
 from vis.session.scene import Scene
 
 _NOT_RECORDED = "not recorded"

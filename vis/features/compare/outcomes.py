@@ -7,14 +7,14 @@ from functools import partial
 from transcript.files.changes import FileChange
 from vis.entries.entry_details import entry_detail, state_span, usage_facts
 from vis.entries.file_changes import certainty, change_blocks, coverage, file_row
-from vis.entries.pair_rows import work_spans
 from vis.features.compare.aspect import Aspect, Names, diff_blocks
+from vis.features.compare.pair_rows import work_spans
+from vis.features.compare.sides import Side
+from vis.features.problems.model import Problem
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note
 from vis.render.columns import side_by_side
 from vis.render.row import WARN, Row, Span, level_style, muted, row_text
-from vis.session.comparing.sides import Side
-from vis.session.problems.model import Problem
 
 _PROBLEMS_SHOWN = 100
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Call, Steer, Turn
 from transcript.history.positions import find_branch
+from vis.features.compare.alignment import Close, Pair
 from vis.features.compare.aspect import Aspect
-from vis.features.compare.comparison import Comparison, Line, Section, differs
+from vis.features.compare.comparison import Comparison, ComparisonSection, Line, differs
 from vis.kit.pacing import rest_after
 from vis.kit.panel import Choose, Focus, Key, Open, Panel, Place, Position, Reaction, Select
 from vis.render.blocks import Detail
 from vis.render.row import Row
-from vis.session.comparing.alignment import Close, Pair
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene, SessionFacts
 
@@ -46,7 +46,13 @@ class CompareRow(NamedTuple):
         line = self.line
         if isinstance(line, Pair):
             return line.left, line.right
-        return line.name if isinstance(line, Aspect) else line if isinstance(line, Section) else type(line)
+        return (
+            line.name
+            if isinstance(line, Aspect)
+            else line
+            if isinstance(line, ComparisonSection)
+            else type(line)
+        )
 
 
 class _Made(NamedTuple):

@@ -24,7 +24,7 @@ from vis.features.export.scrubber import Scrubber
 from vis.features.export.still import Still
 
 if TYPE_CHECKING:
-    from vis.features.export.secrets.review import Finding
+    from vis.features.export.secrets.review import ReviewItem
     from vis.features.export.secrets.survey import Survey
 
 _BLOCK = 1 << 20
@@ -78,7 +78,7 @@ class CleanCopy:
         with suppress(OSError):  # on a full disk, the last write fails here again
             self._store.close()
 
-    def findings(self, privacy: Privacy) -> "list[Finding]":
+    def findings(self, privacy: Privacy) -> "list[ReviewItem]":
         """What would be masked, and the doubtful strings that would not."""
         from vis.features.export.secrets.review import findings
 

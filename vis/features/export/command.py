@@ -12,11 +12,11 @@ from vis.disk.locate import SessionSource
 from vis.features.export.request import (
     FORMATS,
     STANDARD_OUTPUT,
+    ExportRequest,
+    ExportScope,
     Format,
     Privacy,
     Progress,
-    Request,
-    Scope,
     parse_turns,
 )
 from vis.kit import options
@@ -88,7 +88,7 @@ def command(
     source = open_session(spec, home).source
     from vis.features.export.run import export
 
-    request = Request(path, form, Scope(branch, turns), privacy, overwrite=force)
+    request = ExportRequest(path, form, ExportScope(branch, turns), privacy, overwrite=force)
     with _progress_on_stderr() as progress:
         outcome = export(source, request, progress)
     for warning in outcome.warnings:

@@ -16,7 +16,7 @@ _PIECE = re.compile(r"(?<![^\0])([\s\ufeff]*+)([^\0])[^\0]*")
 _MAX_HELD_LINES = 100_000
 
 
-class Line(NamedTuple):
+class JournalLine(NamedTuple):
     raw: bytes
     records: list[Json]
     damaged: Salvage | None = None
@@ -26,7 +26,7 @@ class Line(NamedTuple):
         return self.raw.decode(errors="replace").removesuffix("\n")
 
 
-def read_lines(file: BinaryIO) -> Iterator[Line]:
+def read_lines(file: BinaryIO) -> Iterator[JournalLine]:
     """Of a line over the limit, only the start is kept."""
     held, is_first = bytearray(), True
     damage: list[bool] = []
@@ -36,7 +36,7 @@ def read_lines(file: BinaryIO) -> Iterator[Line]:
         if ends and not held and not is_first:
             records = decode_line(piece, note_damage)
             if not damage:
-                yield Line(piece, records)
+                yield JournalLine(piece, records)
                 continue
             damage.clear()
         held += squeeze_nuls(piece) if len(held) <= MAX_LINE_BYTES else b"\n" * ends
@@ -47,12 +47,12 @@ def read_lines(file: BinaryIO) -> Iterator[Line]:
         yield _salvaged(bytes(held), is_first)
 
 
-def _salvaged(raw: bytes, is_first: bool) -> Line:
+def _salvaged(raw: bytes, is_first: bool) -> JournalLine:
     found = salvage(raw.removesuffix(b"\n"), starts_file=is_first)
-    return Line(raw, found.records, found if found.damage else None)
+    return JournalLine(raw, found.records, found if found.damage else None)
 
 
-def scrubbed_lines(lines: Iterable[Line], scrubber: Scrubber) -> Iterator[bytes]:
+def scrubbed_lines(lines: Iterable[JournalLine], scrubber: Scrubber) -> Iterator[bytes]:
     for run in _by_reply(lines):
         if len(run) > 1:
             scrubber.parts([part for line in run for part in map(_part, line.records) if part])
@@ -67,9 +67,9 @@ def _part(record: Json) -> Json:
     return as_dict(event["part"]) if type(event) is dict and "part" in event else {}
 
 
-def _by_reply(lines: Iterable[Line]) -> Iterator[list[Line]]:
+def _by_reply(lines: Iterable[JournalLine]) -> Iterator[list[JournalLine]]:
     """A provider can cut a reply anywhere, so the lines of its parts come together, and others singly."""
-    run: list[Line] = []
+    run: list[JournalLine] = []
     for line in lines:
         run.append(line)
         records = line.records

@@ -14,9 +14,9 @@ from vis.disk.locate import MAIN
 from vis.features.export.request import (
     FORMATS,
     STANDARD_OUTPUT,
+    ExportRequest,
+    ExportScope,
     Privacy,
-    Request,
-    Scope,
     parse_turns,
     refuse_target,
 )
@@ -28,7 +28,7 @@ from vis.render.row import LIVE, Span
 
 if TYPE_CHECKING:
     from vis.features.export.clean_copy import CleanCopy
-    from vis.features.export.secrets.review import Finding
+    from vis.features.export.secrets.review import ReviewItem
 
 _KINDS = (
     ("HTML page, to read", ".html", Privacy()),
@@ -73,13 +73,13 @@ class ExportKeys(Extension):
 
     def _choose_scope(self, suffix: str, privacy: Privacy) -> Reaction:
         path = Path(f"kimi-{short_id(self.host.session.id)}{'-no-text' * privacy.no_text}{suffix}")
-        request, scene = Request(path, FORMATS[suffix], privacy=privacy), self.host.scene
+        request, scene = ExportRequest(path, FORMATS[suffix], privacy=privacy), self.host.scene
         if scene is None or scene.agent_id != MAIN or not scene.view.last_turn:
             return self._ask_path(request)
         branch = scene.view.branch.name
-        scopes = {"The whole session": Scope()}
+        scopes = {"The whole session": ExportScope()}
         if len(scene.tree.branch.values) > 1:
-            scopes[f"Only branch {branch}"] = Scope(branch)
+            scopes[f"Only branch {branch}"] = ExportScope(branch)
         options = [
             (label, partial(self._ask_path, request._replace(scope=each))) for label, each in scopes.items()
         ]
@@ -89,16 +89,16 @@ class ExportKeys(Extension):
         )
         return Choose("export", [*options, ("Some turns…", lambda: ask)])
 
-    def _with_turns(self, request: Request, branch: str, typed: str) -> Reaction:
+    def _with_turns(self, request: ExportRequest, branch: str, typed: str) -> Reaction:
         try:
-            return self._ask_path(request._replace(scope=Scope(branch, parse_turns(typed.strip()))))
+            return self._ask_path(request._replace(scope=ExportScope(branch, parse_turns(typed.strip()))))
         except ValueError as error:
             return Ask(str(error), partial(self._with_turns, request, branch), typed)
 
-    def _ask_path(self, request: Request, title: str = "export to") -> Reaction:
+    def _ask_path(self, request: ExportRequest, title: str = "export to") -> Reaction:
         return Ask(title, partial(self._with_path, request), str(request.path))
 
-    def _with_path(self, request: Request, typed: str) -> Reaction:
+    def _with_path(self, request: ExportRequest, typed: str) -> Reaction:
         request = request._replace(path=Path(os.path.expanduser(typed.strip())))
         if request.path == STANDARD_OUTPUT:
             return self._ask_path(request, "the app writes only to a file")
@@ -115,7 +115,7 @@ class ExportKeys(Extension):
         ]
         return Choose(f"{request.path.name} exists", options)
 
-    def _begin(self, request: Request) -> Reaction:
+    def _begin(self, request: ExportRequest) -> Reaction:
         return self._in_background(partial(self._read, request))
 
     def _in_background(self, work: Callable[[], Reaction]) -> Reaction:
@@ -132,7 +132,7 @@ class ExportKeys(Extension):
         self._worker.submit(guarded, self.host.react, asked=False)
         return None
 
-    def _read(self, request: Request) -> Reaction:
+    def _read(self, request: ExportRequest) -> Reaction:
         from vis.features.export.review_rows import finding_row, review_title
         from vis.features.export.run import read_copy
 
@@ -154,7 +154,7 @@ class ExportKeys(Extension):
         )
 
     def _reviewed(
-        self, copy: "CleanCopy", request: Request, findings: "list[Finding]", masked: Sequence[bool]
+        self, copy: "CleanCopy", request: ExportRequest, findings: "list[ReviewItem]", masked: Sequence[bool]
     ) -> Reaction:
         changed = [each for each, now in zip(findings, masked, strict=True) if now != each.masked]
         privacy = request.privacy._replace(
@@ -163,7 +163,7 @@ class ExportKeys(Extension):
         )
         return self._in_background(partial(self._write, copy, request._replace(privacy=privacy)))
 
-    def _write(self, copy: "CleanCopy", request: Request) -> Reaction:
+    def _write(self, copy: "CleanCopy", request: ExportRequest) -> Reaction:
         from vis.features.export.run import write_copy
 
         with closing(copy):

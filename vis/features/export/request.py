@@ -56,7 +56,7 @@ class Privacy(NamedTuple):
         return not (self.keep_secrets or self.no_text)
 
 
-class Scope(NamedTuple):
+class ExportScope(NamedTuple):
     """With neither, the whole session, undone branches included."""
 
     branch: str | None = None
@@ -65,13 +65,13 @@ class Scope(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return self == Scope()
+        return self == ExportScope()
 
 
-class Request(NamedTuple):
+class ExportRequest(NamedTuple):
     path: Path
     format: Format
-    scope: Scope = Scope()
+    scope: ExportScope = ExportScope()
     privacy: Privacy = Privacy()
     overwrite: bool = False
 
@@ -85,7 +85,7 @@ def parse_turns(text: str) -> tuple[int, int]:
     return first, int(found[3] or sys.maxsize) if found[2] else first
 
 
-def refuse_target(source: SessionSource, request: Request) -> None:
+def refuse_target(source: SessionSource, request: ExportRequest) -> None:
     if request.path == STANDARD_OUTPUT:
         return
     path, real = request.path, Path(os.path.realpath(request.path))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from vis.features.export.request import NOUNS
-from vis.features.export.secrets.review import Finding
+from vis.features.export.secrets.review import ReviewItem
 from vis.render.row import GOOD, WARN, Row, muted, shortened
 
 _WIDE = 100
@@ -16,7 +16,7 @@ def review_title(masked: Sequence[bool]) -> str:
     return f"before you share it: {sum(masked):,} to mask, {len(masked) - sum(masked):,} to keep"
 
 
-def finding_row(finding: Finding, masked: bool, width: int | None) -> Row:
+def finding_row(finding: ReviewItem, masked: bool, width: int | None) -> Row:
     """The value stays in sight, however long the line around it is."""
     label, style = ("[x] mask ", GOOD) if masked else ("[ ] keep ", WARN)
     before, value = finding.before, finding.value
@@ -33,7 +33,7 @@ def finding_row(finding: Finding, masked: bool, width: int | None) -> Row:
     )
 
 
-def review_rows(findings: Sequence[Finding], width: int | None) -> Iterator[Row]:
+def review_rows(findings: Sequence[ReviewItem], width: int | None) -> Iterator[Row]:
     yield from (finding_row(each, each.masked, width) for each in findings)
     masked = sum(each.masked for each in findings)
     yield Row([f"{masked:,} to mask, {len(findings) - masked:,} doubtful to keep. Nothing was written."])

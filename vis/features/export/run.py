@@ -12,7 +12,7 @@ from vis.disk.liveness import Presence, read_presence, wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.disk.scratch import scratch_folder
 from vis.features.export.clean_copy import CleanCopy
-from vis.features.export.request import NOUNS, Privacy, Progress, Request, refuse_target
+from vis.features.export.request import NOUNS, ExportRequest, Privacy, Progress, refuse_target
 from vis.features.export.selection import Selection
 from vis.features.export.target import Target
 from vis.features.export.zip_file import BACKUP, manifest_of, write_excerpt, write_zip
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 def export(
-    source: SessionSource, request: Request, progress: Progress = lambda stage, share: None
+    source: SessionSource, request: ExportRequest, progress: Progress = lambda stage, share: None
 ) -> Outcome:
     """Raises SessionError or OSError, and then leaves no file."""
     refuse_target(source, request)
@@ -48,7 +48,7 @@ def read_copy(source: SessionSource, privacy: Privacy, progress: Progress) -> Cl
         return CleanCopy(source, manifest_of(source, wall_clock()), privacy, progress)
 
 
-def write_copy(copy: CleanCopy, request: Request, progress: Progress) -> Outcome:
+def write_copy(copy: CleanCopy, request: ExportRequest, progress: Progress) -> Outcome:
     copy.choose_scrubber(request.privacy)
     with _explaining_a_full_disk(), scratch_folder() as workplace, Target(request) as target:
         directory = workplace / "clean"
@@ -82,7 +82,7 @@ def _explaining_a_full_disk() -> Iterator[None]:
 
 
 def _draw(
-    selection: Selection, request: Request, remarks: list[str], target: Target, progress: Progress
+    selection: Selection, request: ExportRequest, remarks: list[str], target: Target, progress: Progress
 ) -> None:
     """Each format loads only its own libraries."""
     if request.format == "zip":
@@ -92,13 +92,13 @@ def _draw(
 
         target.write_parts(otlp_requests(selection, progress))
     else:
-        from vis.features.export.pages.document import Document
+        from vis.features.export.pages.document import PageDocument
 
         if request.format == "html":
             from vis.features.export.pages.html_page import html_page as page
         else:
             from vis.features.export.pages.markdown_page import markdown_page as page
-        document = Document(selection, remarks, progress, images=request.privacy.images)
+        document = PageDocument(selection, remarks, progress, images=request.privacy.images)
         target.file.writelines(map(str.encode, page(document)))
 
 
@@ -111,7 +111,7 @@ def _opened(directory: Path, source: SessionSource) -> Session:
     return Session(clean, assume_running=presence is Presence.RUNNING)
 
 
-def _remarks(copy: CleanCopy, request: Request) -> Iterator[str]:
+def _remarks(copy: CleanCopy, request: ExportRequest) -> Iterator[str]:
     counts = sorted(copy.scrubber.counts.items())
     if request.privacy.no_text:
         yield "Only the structure is kept: every text is a stand-in such as text-12."

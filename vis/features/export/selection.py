@@ -10,7 +10,7 @@ from transcript.history.undos import is_left_behind
 from transcript.values import Json, as_text
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.features.export.request import Scope
+from vis.features.export.request import ExportScope
 from vis.render.unmarked import unmarked
 from vis.session.resolve import resolve, scene_of_branch
 from vis.session.scene import Scene
@@ -31,7 +31,7 @@ class Thread(NamedTuple):
 
 
 class Selection:
-    def __init__(self, session: Session, scope: Scope) -> None:
+    def __init__(self, session: Session, scope: ExportScope) -> None:
         session.load_all()
         self.session = session
         self.scope = scope

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from vis.disk.errors import SessionError
 from vis.disk.replace import DRAFT, abandoned_drafts
-from vis.features.export.request import STANDARD_OUTPUT, Request
+from vis.features.export.request import STANDARD_OUTPUT, ExportRequest
 from vis.kit.output import write
 from vis.render import figures
 
@@ -22,7 +22,7 @@ _HEAD_BYTES = 128
 class Target(ExitStack):
     """The export's file, and its further parts if it has any. None appears before all are written."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ExportRequest) -> None:
         super().__init__()
         self.paths = [request.path]
         self._is_piped = request.path == STANDARD_OUTPUT

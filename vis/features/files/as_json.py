@@ -1,9 +1,9 @@
 """The JSON of `kimi-vis files`."""
 
 from transcript.files.changes import Changes, FileChange
-from transcript.files.events import ABSENT, Journal, Moment, Use
+from transcript.files.events import ABSENT, AgentJournal, FileCall, Moment
 from transcript.files.history import Content
-from transcript.files.proof import State
+from transcript.files.proof import FileState
 from transcript.history.nodes import Call
 from transcript.values import Json
 from transcript.wire.messages import text_of
@@ -24,7 +24,7 @@ def changes_json(scene: Scene, changes: Changes, files: list[FileChange]) -> Jso
 
 def content_json(scene: Scene, name: str, moment: Moment, content: Content) -> Json:
     state, history = content.state, file_history(scene)
-    uses = {each.call: each for each in content.authors if isinstance(each, Use)}
+    uses = {each.call: each for each in content.authors if isinstance(each, FileCall)}
     calls = {call: {"by": "call", **_call_json(scene, use.journal, call)} for call, use in uses.items()}
     text = state.data.decode(errors="replace") if state.exists and state.data is not None else None
     as_of = None if state.exact else history.last_exact(name, moment)
@@ -35,7 +35,7 @@ def content_json(scene: Scene, name: str, moment: Moment, content: Content) -> J
         "exact": state.exact,
         "doubt": state.doubt or None,
         "as_of": as_of and moment_name(history, as_of),
-        "lines": [calls[by.call] if isinstance(by, Use) else {"by": by} for by in content.authors],
+        "lines": [calls[by.call] if isinstance(by, FileCall) else {"by": by} for by in content.authors],
     }
 
 
@@ -53,11 +53,11 @@ def _file_json(scene: Scene, change: FileChange) -> Json:
     }
 
 
-def _digest(state: State) -> str | None:
+def _digest(state: FileState) -> str | None:
     return None if state.digest in ("", ABSENT) else state.digest
 
 
-def _call_json(scene: Scene, journal: Journal, call: Call) -> Json:
+def _call_json(scene: Scene, journal: AgentJournal, call: Call) -> Json:
     origin = origin_of(scene, journal, call)
     turn, bodies = origin.turn, file_history(scene).roster.main.bodies
     return {

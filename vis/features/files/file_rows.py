@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from transcript.files.events import Moment, Use
+from transcript.files.events import FileCall, Moment
 from transcript.files.history import Content
-from transcript.files.proof import State
+from transcript.files.proof import FileState
 from transcript.files.versions import Author
 from vis.entries.file_changes import doubt_words, moment_name, origin_of
 from vis.features.files.version_rows import call_detail
@@ -26,7 +26,7 @@ _EXPLANATIONS = {
 _GUTTER_STYLES = {"before": MUTED, "outside": WARN, "unknown": WARN}
 
 
-def content_notes(scene: Scene, name: str, moment: Moment, state: State) -> list[Words]:
+def content_notes(scene: Scene, name: str, moment: Moment, state: FileState) -> list[Words]:
     history = file_history(scene)
     if state.exact:
         return [
@@ -42,11 +42,11 @@ def content_notes(scene: Scene, name: str, moment: Moment, state: State) -> list
     return [note(f"~ not exact: {doubt_words(state.doubt, missing)}", WARN), note(f"{known} {guess}")]
 
 
-def is_shown(state: State) -> bool:
+def is_shown(state: FileState) -> bool:
     return state.data is not None and state.doubt != "binary" and b"\0" not in state.data
 
 
-def content_lines(state: State) -> list[str]:
+def content_lines(state: FileState) -> list[str]:
     """One for each line of the file, without its end."""
     if not state.data or not is_shown(state):
         return []
@@ -55,7 +55,7 @@ def content_lines(state: State) -> list[str]:
 
 
 def gutter(scene: Scene, author: Author) -> tuple[str, str]:
-    if not isinstance(author, Use):
+    if not isinstance(author, FileCall):
         return author, _GUTTER_STYLES[author]
     origin = origin_of(scene, author.journal, author.call)
     return (f"↶{origin.where}", BRANCH) if origin.undone else (origin.where, LIVE)
@@ -108,7 +108,7 @@ class OpenFile(list[FileLine]):
         return _line_row(self._gutters[number], number + 1, len(str(len(self))), self._page(page)[index])
 
     def detail(self, number: int) -> Detail:
-        if isinstance(by := self.authors[number], Use):
+        if isinstance(by := self.authors[number], FileCall):
             return call_detail(self._scene, self._path, by)._replace(copy=self._lines[number])
         line = Passage("code", self._lines[number], self._path, number + 1)
         return Detail(
@@ -139,4 +139,4 @@ class OpenFile(list[FileLine]):
 
 
 def _key(author: Author) -> object:
-    return author.call if isinstance(author, Use) else author
+    return author.call if isinstance(author, FileCall) else author

@@ -6,16 +6,16 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from transcript.files.changes import FileChange
-from transcript.files.events import Moment, Use
+from transcript.files.events import FileCall, Moment
 from transcript.files.versions import Author
 from transcript.history.nodes import Call
 from vis.entries.entry_details import entry_detail
 from vis.entries.file_changes import change_blocks, counts_span, coverage, file_row, moment_name
 from vis.features.files.file_rows import FileLine, OpenFile
-from vis.features.files.scopes import SCOPES, SESSION, Scope, scope_at
+from vis.features.files.scopes import SCOPES, SESSION, FilesScope, scope_at
 from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
 from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
-from vis.kit.reverting import Choices, Selection, call_selection
+from vis.kit.reverting import Choices, RevertTarget, call_selection
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
 from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
@@ -64,7 +64,7 @@ class Files(Panel[FileRow]):
         self._opened: tuple[FileRow, Moment | None] | None = None
         """The row whose file is shown whole, and at which moment if not the position's."""
         self._returns_to: FileRow | None = None
-        self._scope: Scope | None = None
+        self._scope: FilesScope | None = None
         self._scope_key: object = None
         self._banner: list[Words] = []
 
@@ -141,7 +141,7 @@ class Files(Panel[FileRow]):
             by: Author = row.change.first
         else:
             by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
-        return Place(by.journal.agent_id, by.call.line) if isinstance(by, Use) else None
+        return Place(by.journal.agent_id, by.call.line) if isinstance(by, FileCall) else None
 
     def enter(self, scene: Scene, row: FileRow) -> Reaction:
         if isinstance(row, ChangedFile):
@@ -191,17 +191,17 @@ class Files(Panel[FileRow]):
 
     def revert_choices(self, main: Scene, row: FileRow | None) -> Choices:
         if isinstance(row, ChangedFile) and (scope := self._scope):
-            one = Selection(f"{row.path} ({scope.title})", scope.changes, [row.path])
+            one = RevertTarget(f"{row.path} ({scope.title})", scope.changes, [row.path])
             choices: Choices = {f"this file: {row.path}": lambda: one}
             if len(files := scope.changes.files) > 1:
-                choices[f"all {len(files):,} files"] = lambda: Selection(
+                choices[f"all {len(files):,} files"] = lambda: RevertTarget(
                     f"all files ({scope.title})", scope.changes
                 )
             return choices
         if not isinstance(row, FileLine | FileVersion):
             return {}
         by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
-        if not isinstance(by, Use):
+        if not isinstance(by, FileCall):
             return {}
         whole = partial(call_selection, main, by.journal, by.call)
         if isinstance(row, FileVersion):
@@ -212,7 +212,7 @@ class Files(Panel[FileRow]):
             f"the whole {by.call.name} that wrote it": whole,
         }
 
-    def _scope_at(self, scene: Scene) -> Scope:
+    def _scope_at(self, scene: Scene) -> FilesScope:
         """Kept while only folds and tabs change."""
         name = self._scope_name
         key = scene, file_history(scene), name, None if name == SESSION else self.line
@@ -221,7 +221,7 @@ class Files(Panel[FileRow]):
         return self._scope
 
 
-def _summary(scope: Scope) -> list[Words]:
+def _summary(scope: FilesScope) -> list[Words]:
     files = scope.changes.left_changed
     inexact = sum(not each.exact for each in files)
     totals: list[Span] = [

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from transcript.files.changes import Counts, FileChange, call_contents, call_counts, line_counts
-from transcript.files.events import Use
+from transcript.files.events import FileCall
 from transcript.files.history import FileHistory
 from transcript.files.lost import lost_writes
 from transcript.files.versions import Version
@@ -33,18 +33,21 @@ class FileVersion(NamedTuple):
 
 def versions_of(history: FileHistory, change: FileChange) -> list[FileVersion]:
     """Between the two ends of a change, oldest first."""
-    versions = [each for each in change.versions() if isinstance(each.by, Use) or each.data != each.earlier]
-    periods = {history.period(each.moment[0]) for each in versions if not isinstance(each.by, Use)}
+    versions = [
+        each for each in change.versions() if isinstance(each.by, FileCall) or each.data != each.earlier
+    ]
+    periods = {history.period(each.moment[0]) for each in versions if not isinstance(each.by, FileCall)}
     lost = {each.use.call for period in periods for each in lost_writes(history, period)}
     shown = (each for each in versions if each.by != "before")
     return [
-        FileVersion(change.path, each, isinstance(each.by, Use) and each.by.call in lost) for each in shown
+        FileVersion(change.path, each, isinstance(each.by, FileCall) and each.by.call in lost)
+        for each in shown
     ]
 
 
 def version_row(scene: Scene, row: FileVersion) -> Row:
     by, history = row.version.by, file_history(scene)
-    if not isinstance(by, Use):
+    if not isinstance(by, FileCall):
         turn = history.roster.main.view.name(history.period(row.version.moment[0]).turn)
         counts = Counts(*line_counts(row.version.earlier or b"", row.version.data or b""), False)
         return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
@@ -56,7 +59,7 @@ def version_row(scene: Scene, row: FileVersion) -> Row:
 
 def version_detail(scene: Scene, row: FileVersion) -> Detail:
     version, by = row.version, row.version.by
-    if isinstance(by, Use):
+    if isinstance(by, FileCall):
         return call_detail(scene, row.path, by)
     when = moment_name(file_history(scene), version.moment)
     blocks: list[Block] = [note(f"Found so by {when}, against what the calls alone would give.", WARN)]
@@ -66,7 +69,7 @@ def version_detail(scene: Scene, row: FileVersion) -> Detail:
     )
 
 
-def call_detail(scene: Scene, path: str, use: Use) -> Detail:
+def call_detail(scene: Scene, path: str, use: FileCall) -> Detail:
     """In its place in the file where that is proved, or else as the call gave it."""
     origin = origin_of(scene, use.journal, use.call)
     facts = Facts(

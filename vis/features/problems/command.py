@@ -8,13 +8,13 @@ import click
 
 from transcript.values import Json, iso_time
 from vis.disk.locate import MAIN
+from vis.features.problems.codes import all_codes
+from vis.features.problems.finder import SessionProblems, grouped, is_undone, step_name
+from vis.features.problems.model import SEVERITIES, Problem
 from vis.kit import options
 from vis.kit.opening import open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, print_lines, print_rows, terminal_width
 from vis.render.sanitise import one_line
-from vis.session.problems.codes import all_codes
-from vis.session.problems.finder import SessionProblems, grouped, is_undone, step_name
-from vis.session.problems.model import SEVERITIES, Problem
 from vis.session.scene import Scene
 
 

@@ -5,14 +5,14 @@ from collections import Counter
 from functools import partial
 
 from vis.disk.locate import MAIN
+from vis.features.problems.finder import is_undone
+from vis.features.problems.model import Problem
 from vis.features.problems.panel import Problems, place_of
 from vis.features.problems.problem_rows import SEVERITY_MARKS
 from vis.kit.host import Extension, Host
 from vis.kit.panel import Position
 from vis.render import figures
 from vis.render.row import Span
-from vis.session.problems.finder import is_undone
-from vis.session.problems.model import Problem
 from vis.session.scene import Scene
 
 

@@ -9,20 +9,20 @@ from transcript.history.outline import entry_at
 from transcript.history.undos import is_left_behind
 from vis.entries.entry_details import entry_detail
 from vis.entries.raw import raw_blocks
+from vis.features.problems.finder import ProblemGroup, SessionProblems, grouped, is_undone, problems_of
+from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
 from vis.kit.panel import Key, Open, Panel, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.session.problems.finder import Group, SessionProblems, grouped, is_undone, problems_of
-from vis.session.problems.model import Problem
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene, SessionFacts
 
 
 class ProblemRow(NamedTuple):
-    group: Group
+    group: ProblemGroup
     is_repeat: bool = False
     """One of the rows under a group that has been unfolded."""
 
@@ -43,7 +43,7 @@ class Problems(Panel[ProblemRow]):
         super().__init__()
         self._source: SessionProblems | None = None
         self._unfolded: set[object] = set()
-        self._grouped: tuple[object, object, list[Group]] = (None, None, [])
+        self._grouped: tuple[object, object, list[ProblemGroup]] = (None, None, [])
         self._tally = ""
 
     @property
@@ -72,7 +72,9 @@ class Problems(Panel[ProblemRow]):
         for group in self._grouped[2]:
             rows.append(ProblemRow(group))
             if len(group.problems) > 1 and group.head.kind in self._unfolded:
-                rows += [ProblemRow(Group.of(scene, [each]), is_repeat=True) for each in group.problems]
+                rows += [
+                    ProblemRow(ProblemGroup.of(scene, [each]), is_repeat=True) for each in group.problems
+                ]
         return rows
 
     def title(self, scene: Scene) -> str:

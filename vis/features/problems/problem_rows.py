@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from vis.disk.locate import MAIN
+from vis.features.problems.finder import ProblemGroup, step_name
+from vis.features.problems.model import Problem
+from vis.features.problems.prices import Price
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, GOOD, MUTED, NAME, WARN, Row, Span, muted
 from vis.render.sanitise import one_line
-from vis.session.problems.finder import Group, step_name
-from vis.session.problems.model import Problem
-from vis.session.problems.prices import Price
 from vis.session.scene import Scene
 
 SEVERITY_MARKS = {"error": ("✗", BAD), "warning": ("⚠", WARN), "info": ("·", MUTED)}
@@ -21,7 +21,7 @@ _FIXED_WIDTH = 40
 """About what the title and the place take."""
 
 
-def group_row(scene: Scene, group: Group, width: int | None, *, with_reason: bool = True) -> Row:
+def group_row(scene: Scene, group: ProblemGroup, width: int | None, *, with_reason: bool = True) -> Row:
     """The row of a problem. The subject is cut so that the reason stays in sight."""
     head, count = group.head, len(group.problems)
     glyph, style = SEVERITY_MARKS[head.severity]
@@ -56,7 +56,7 @@ def place_words(scene: Scene, problem: Problem) -> str:
     return f"{'' if problem.agent_id == MAIN else problem.agent_id} {step_name(scene, problem)}".strip()
 
 
-def tally(groups: Sequence[Group]) -> str:
+def tally(groups: Sequence[ProblemGroup]) -> str:
     """The counts in words, such as `1 error, 3 warnings`."""
     severities = [group.head.severity for group in groups]
     counts = ((severities.count(severity), noun) for severity, noun in _NOUNS.items())

@@ -8,8 +8,8 @@ from operator import attrgetter
 from transcript.history.positions import line_at_time
 from vis.disk.log import GLOBAL_LOG, SESSION_LOG, LogEntry, LogReader
 from vis.features.records.record_rows import record_spans
+from vis.features.records.text_filter import TextFilter
 from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction
-from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted

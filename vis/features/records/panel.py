@@ -14,8 +14,8 @@ from vis.disk.state import STATE_FILES
 from vis.entries.raw import raw_detail
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
 from vis.features.records.record_rows import flaws_on, record_number, record_row
+from vis.features.records.text_filter import TextFilter
 from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select, session_version
-from vis.kit.text_filter import TextFilter
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
 from vis.render.row import BAD, BRANCH, NAME, Row, Span, level_style, muted

@@ -15,7 +15,7 @@ from transcript.values import Json, as_dicts, as_int, as_text, dump_json
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.new_folder import NewFolder
-from vis.features.revert.plan import FilePlan, Plan, plan_file
+from vis.features.revert.plan import FilePlan, RevertPlan, plan_file
 from vis.features.revert.project import DirectoryNeeded, OffLimits, Project, read_file
 
 VERSION = 1
@@ -29,7 +29,7 @@ def backups_folder() -> Path:
     return Path(state, "kimi-vis", "reverts")
 
 
-def save_backup(plan: Plan) -> Path:
+def save_backup(plan: RevertPlan) -> Path:
     """It is on the disk, whole, when this returns."""
     backup = backups_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     entries: list[Json] = []
@@ -46,7 +46,7 @@ def save_backup(plan: Plan) -> Path:
     return backup
 
 
-def plan_restore(spec: str, home: Path, directory: Path | None) -> Plan:
+def plan_restore(spec: str, home: Path, directory: Path | None) -> RevertPlan:
     """Undoing a revert is a revert too: what has been changed since stays. `spec` is a name or a path."""
     backup = Path(os.path.realpath(backups_folder() / spec if Path(spec).name == spec else spec))
     if (manifest := SessionFiles(backup).read_json(_MANIFEST)) is None or "files" not in manifest:
@@ -58,7 +58,7 @@ def plan_restore(spec: str, home: Path, directory: Path | None) -> Plan:
     root = os.path.abspath(os.path.expanduser(directory)) if directory else as_text(manifest.get("root"))
     project = Project(root, home)
     planned = [_plan_entry(project, backup, entry) for entry in as_dicts(manifest["files"])]
-    return Plan(f"the revert {backup.name}", project, planned)
+    return RevertPlan(f"the revert {backup.name}", project, planned)
 
 
 def _plan_entry(project: Project, backup: Path, entry: Json) -> FilePlan:

@@ -3,7 +3,7 @@
 from transcript.values import as_dict, as_text
 from transcript.wire.commands import removes_files
 from vis.entries.file_changes import missing_journals, origin_of
-from vis.kit.reverting import Selection
+from vis.kit.reverting import RevertTarget
 from vis.render import figures
 from vis.render.row import shortened
 from vis.session.file_history import changes_of
@@ -13,7 +13,7 @@ _COMMANDS_NAMED = 5
 _COMMAND_WIDTH = 80
 
 
-def cautions(scene: Scene, selection: Selection) -> list[str]:
+def cautions(scene: Scene, selection: RevertTarget) -> list[str]:
     """`scene` is the present of the main agent."""
     changes = selection.changes
     lines = [f"{missing_journals(changes.missing_agents)}: its edits stay."] if changes.missing_agents else []

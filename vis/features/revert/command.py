@@ -11,7 +11,7 @@ from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
 from vis.entries.file_changes import origin_of
 from vis.features.revert.backups import plan_restore
-from vis.features.revert.plan import Plan, is_among, plan_revert
+from vis.features.revert.plan import RevertPlan, is_among, plan_revert
 from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, plan_json, summary
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
@@ -19,7 +19,7 @@ from vis.kit import options
 from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, warn
-from vis.kit.reverting import Selection, call_selection
+from vis.kit.reverting import RevertTarget, call_selection
 from vis.render.blocks import Block, note
 from vis.render.row import Row
 from vis.session.file_history import file_history
@@ -81,7 +81,7 @@ def command(
         scene = open_scene(session, MAIN)
         project = project_of(scene, home, cwd)
         if call_id is None:
-            selection = Selection(
+            selection = RevertTarget(
                 "the chosen turns", named_changes(scene, scene, turn, None, after, undo, undone)
             )
         else:
@@ -94,7 +94,7 @@ def command(
     _carry_out(plan, write, as_json)
 
 
-def _carry_out(plan: Plan, write: bool, as_json: bool) -> None:
+def _carry_out(plan: RevertPlan, write: bool, as_json: bool) -> None:
     def say(*blocks: Block) -> None:
         if not as_json:
             with suppress(ReaderGone):

@@ -8,13 +8,13 @@ from transcript.history.undos import removed_by
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
 from vis.features.revert.backups import plan_restore
-from vis.features.revert.plan import Plan, plan_revert
+from vis.features.revert.plan import RevertPlan, plan_revert
 from vis.features.revert.project import DirectoryNeeded, project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, summary
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Place, Reaction, Show, Work
-from vis.kit.reverting import Choices, OffersRevert, Selection, call_selection
+from vis.kit.reverting import Choices, OffersRevert, RevertTarget, call_selection
 from vis.render.blocks import Block, Detail, Words, note
 from vis.render.row import BAD, NAME, WARN, Row
 from vis.session.file_history import changes_in, changes_of, journal_of
@@ -43,7 +43,7 @@ def _choices_at(main: Scene, place: Place | None, row: object) -> Choices:
         return {}
     if (undo := scene.tree.branch.at(place.line)).line == place.line:
         title = f"what the undo to {undo.name} left behind"
-        return {title: lambda: Selection(title, changes_in(scene, removed_by(scene.tree, undo)))}
+        return {title: lambda: RevertTarget(title, changes_in(scene, removed_by(scene.tree, undo)))}
     if (turn := scene.tree.turn_at(place.line)) is None:
         return {}
     there = (each for each in calls_of([turn]) if place.line in (each.line, each.call_line, each.result_line))
@@ -53,7 +53,7 @@ def _choices_at(main: Scene, place: Place | None, row: object) -> Choices:
     if isinstance(row, Call):
         return {}
     name = f"turn {scene.view.name(turn)}" + ("" if scene is main else f" of {scene.agent_id}")
-    return {name: lambda: Selection(name, changes_of(scene, [turn]))}
+    return {name: lambda: RevertTarget(name, changes_of(scene, [turn]))}
 
 
 def _prepare(host: Host, main: Scene, choices: Choices, chosen: str, directory: str | None) -> Reaction:
@@ -68,7 +68,7 @@ def _prepare(host: Host, main: Scene, choices: Choices, chosen: str, directory: 
     return Work(plan)
 
 
-def _preview(host: Host, plan: Plan) -> Reaction:
+def _preview(host: Host, plan: RevertPlan) -> Reaction:
     cautions = [Words([("! ", WARN), each]) for each in plan.cautions]
     blocks: list[Block] = [*cautions, *outcome_blocks(plan), *detail_blocks(plan)]
     if not plan.changed:
@@ -77,7 +77,7 @@ def _preview(host: Host, plan: Plan) -> Reaction:
     return Show(Detail(f"Take back {plan.title}?", blocks, keys), partial(_write, host, plan))
 
 
-def _write(host: Host, plan: Plan) -> Reaction:
+def _write(host: Host, plan: RevertPlan) -> Reaction:
     def attempt() -> Reaction:
         remove_leftovers(plan)
         try:

@@ -5,13 +5,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from transcript.files.events import Use
+from transcript.files.events import FileCall
 from transcript.files.merge import Clash, Conflict, with_one_hunk_undone
 from transcript.files.reversal import FileStep, Step, Unsettled, steps_of, take_back_all
 from vis.entries.file_changes import missing_journals
 from vis.features.revert.cautions import cautions
 from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
-from vis.kit.reverting import Selection
+from vis.kit.reverting import RevertTarget
 from vis.session.scene import Scene
 
 Outcome = Literal["reverted", "unchanged", "conflict", "unknown"]
@@ -29,7 +29,7 @@ class FilePlan(NamedTuple):
     """For a file that has to be created."""
 
 
-class Plan(NamedTuple):
+class RevertPlan(NamedTuple):
     title: str
     project: Project
     files: list[FilePlan]
@@ -44,10 +44,10 @@ class Plan(NamedTuple):
         return [each for each in self.files if each.outcome in ("conflict", "unknown")]
 
 
-def plan_revert(scene: Scene, selection: Selection, project: Project) -> Plan:
+def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> RevertPlan:
     history, real_name = selection.changes.history, cache(project.real_name)
     wanted = [*map(real_name, selection.paths)]
-    by_file: dict[str, list[Use]] = {}
+    by_file: dict[str, list[FileCall]] = {}
     for name, use in _chosen_writes(selection):
         if not wanted or is_among(real_name(name), wanted):
             by_file.setdefault(real_name(name), []).append(use)
@@ -72,7 +72,7 @@ def plan_revert(scene: Scene, selection: Selection, project: Project) -> Plan:
         if name not in by_file
     )
     files.sort(key=lambda each: each.name)
-    return Plan(selection.title, project, files, cautions(scene, selection))
+    return RevertPlan(selection.title, project, files, cautions(scene, selection))
 
 
 def plan_file(project: Project, name: str, steps: Callable[[bytes | None], Sequence[Step]]) -> FilePlan:
@@ -97,7 +97,7 @@ def is_among(name: str, paths: Sequence[str]) -> bool:
     return any(Path(name).is_relative_to(each) for each in paths)
 
 
-def _chosen_writes(selection: Selection) -> Iterator[tuple[str, Use]]:
+def _chosen_writes(selection: RevertTarget) -> Iterator[tuple[str, FileCall]]:
     """Those that ran, or may have: a call that was cut short counts."""
     for name, calls in selection.changes.writes:
         for journal, call in calls:
@@ -106,7 +106,7 @@ def _chosen_writes(selection: Selection) -> Iterator[tuple[str, Use]]:
                 yield name, use
 
 
-def _steps(selection: Selection, names: list[str], uses: list[Use], now: bytes | None) -> list[Step]:
+def _steps(selection: RevertTarget, names: list[str], uses: list[FileCall], now: bytes | None) -> list[Step]:
     steps = steps_of(selection.changes.history, names, uses, now)
     if selection.hunk is None:
         return steps

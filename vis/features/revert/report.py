@@ -7,7 +7,7 @@ from transcript.files.merge import Clash
 from transcript.files.operations import BOM, is_utf8
 from transcript.values import Json
 from vis.entries.file_changes import counts_span, diff_passages
-from vis.features.revert.plan import FilePlan, Plan
+from vis.features.revert.plan import FilePlan, RevertPlan
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, Words, note
 from vis.render.row import BAD, GOOD, MUTED, WARN, Row, Span, muted
@@ -22,7 +22,7 @@ _CLASHES_SHOWN = 10
 _LINES_SHOWN = 40
 
 
-def plan_json(plan: Plan, backup: Path | None) -> Json:
+def plan_json(plan: RevertPlan, backup: Path | None) -> Json:
     return {
         "written": backup is not None,
         "backup": backup and str(backup),
@@ -35,14 +35,14 @@ def plan_json(plan: Plan, backup: Path | None) -> Json:
     }
 
 
-def outcome_blocks(plan: Plan) -> list[Block]:
+def outcome_blocks(plan: RevertPlan) -> list[Block]:
     """One line for each file."""
     if not plan.files:
         return [note("No Write or Edit changed a file here.", "")]
     return [note(f"in {plan.project.root}"), *map(_outcome_words, plan.files)]
 
 
-def detail_blocks(plan: Plan) -> list[Block]:
+def detail_blocks(plan: RevertPlan) -> list[Block]:
     """Both sides of each conflict, and then each diff."""
     blocks: list[Block] = []
     for file in plan.files:
@@ -62,7 +62,7 @@ def detail_blocks(plan: Plan) -> list[Block]:
     return blocks
 
 
-def summary(plan: Plan, verb: str) -> str:
+def summary(plan: RevertPlan, verb: str) -> str:
     """Such as `Changed 2 files; 1 left alone`."""
     left = f"; {len(plan.left_alone):,} left alone" if plan.left_alone else ""
     return f"{verb} {figures.count(len(plan.changed), 'file')}{left}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from vis.disk.errors import SessionError
 from vis.disk.replace import remove_abandoned_drafts, sync_folder, write_draft
 from vis.features.revert.backups import save_backup
-from vis.features.revert.plan import FilePlan, Plan
+from vis.features.revert.plan import FilePlan, RevertPlan
 from vis.features.revert.project import OffLimits, Project, read_file
 
 
@@ -16,14 +16,14 @@ def restore_command(backup: Path) -> str:
     return f"kimi-vis revert --restore {backup.name} --write"
 
 
-def remove_leftovers(plan: Plan) -> None:
+def remove_leftovers(plan: RevertPlan) -> None:
     """Remove the drafts that a killed revert left beside these files."""
     for file in plan.files:
         with suppress(OSError, OffLimits):
             remove_abandoned_drafts(plan.project.resolve(file.name))
 
 
-def write_plan(plan: Plan, on_saved: Callable[[Path], None] = lambda backup: None) -> Path:
+def write_plan(plan: RevertPlan, on_saved: Callable[[Path], None] = lambda backup: None) -> Path:
     """Return the backup. All that needs room on the disk is done before the first file is replaced."""
     project, files = plan.project, plan.changed
     done, backup, step = 0, None, ""

@@ -11,7 +11,7 @@ from vis.features.search.everywhere import search_home
 from vis.features.search.query import Query
 from vis.kit import options
 from vis.kit.output import json_bytes, print_rows, terminal_width, warn, write
-from vis.kit.progress import Progress
+from vis.kit.progress import ProgressLine
 from vis.session import collector
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _search_one(spec: str, home: Path, query: Query, as_json: bool) -> bool:
 def _search_home(home: Path, query: Query, as_json: bool) -> bool:
     collector.resume()  # each session's tree is garbage once it has been searched
     found = False
-    with Progress() as progress:
+    with ProgressLine() as progress:
         for session in search_home(home, query, progress.observer):
             found = True
             progress.clear()

@@ -13,7 +13,7 @@ from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, sessi
 from vis.disk.survey.skim import checked_blocks
 from vis.features.search.query import Query
 from vis.features.search.scan import Scanner, matching_texts
-from vis.features.search.sieve import Sieve, clue_of
+from vis.features.search.sieve import LinePrefilter, clue_of
 
 if TYPE_CHECKING:
     from vis.features.search.run import Hit
@@ -67,7 +67,7 @@ def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTro
 
 
 def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble: OnTrouble) -> bool:
-    sieve = Sieve(query)
+    sieve = LinePrefilter(query)
     on_damage = partial(on_trouble, f"{path} is damaged; see `kimi-vis check`")
     records = (
         (0, record)

@@ -10,7 +10,7 @@ from vis.disk.files import SessionFiles
 from vis.disk.recorded_paths import task_folders
 from vis.disk.survey import skim
 from vis.features.search.query import MAX_LINES, Match, Query
-from vis.features.search.sieve import Sieve
+from vis.features.search.sieve import LinePrefilter
 
 _TELLING_ID = 8
 """Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
@@ -39,7 +39,7 @@ class Scanner:
 
     def records(self, path: str, also: Sequence[bytes]) -> Iterator[tuple[int, Json]]:
         """The records that may match, and those whose line has one of `also`. Raises OSError."""
-        line, sieve = 1, Sieve(self._query, also)
+        line, sieve = 1, LinePrefilter(self._query, also)
         for block in self._while_wanted(skim.blocks(self._files, path)):
             counted = 0
             for start, stop in sieve.lines(block):

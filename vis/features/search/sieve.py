@@ -34,7 +34,7 @@ def _spellings(clue: bytes) -> list[bytes]:
     return [char.encode() for char in map(chr, range(0x80, 0x10000)) if letter in char.casefold()]
 
 
-class Sieve:
+class LinePrefilter:
     """For the blocks of one journal, in order."""
 
     def __init__(self, query: Query, also: Sequence[bytes] = ()) -> None:

@@ -12,8 +12,8 @@ from vis.disk.errors import SessionError
 from vis.disk.liveness import State
 from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, matching, with_forks_nested
 from vis.features.sessions.home_index import HomeIndex
-from vis.session.following.open_sessions import Hold, OpenSessions
-from vis.session.following.standing import Standing, standing_of
+from vis.session.following.open_sessions import OpenSessions, SessionHandle
+from vis.session.following.status import SessionStatus, session_status
 from vis.session.session import Session
 
 POLL_SECONDS = 0.5
@@ -27,14 +27,14 @@ _OPEN, _ENDED = 2, 3
 class Followed:
     """A session that the board holds, and its card as of the last `Board.catch_up`."""
 
-    def __init__(self, hold: Hold, card: Card) -> None:
+    def __init__(self, hold: SessionHandle, card: Card) -> None:
         self.hold, self.session, self.card = hold, hold.session, card
-        self.standing: Standing | None = None
+        self.standing: SessionStatus | None = None
         self.has_ended = False
 
     def update(self, listed: Card, now: int) -> None:
         session, summary = self.session, listed.summary
-        self.standing = standing = standing_of(session, now)
+        self.standing = standing = session_status(session, now)
         if standing is None or summary is None:
             return
         entry = listed.entry._replace(updated_at=max(listed.entry.updated_at, session.pulse.last_time))

@@ -16,7 +16,7 @@ from vis.features.sessions.session_rows import STATE_WIDTH, age, remarks, state_
 from vis.features.sessions.tallies import Tally
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, NAME, WARN, Row, Span, muted, shortened, spans_width, state_mark
-from vis.session.following.standing import Standing
+from vis.session.following.status import SessionStatus
 
 _MAX_DEPTH = 4
 _MAX_TEXT = 300
@@ -25,7 +25,7 @@ _FIGURES = ("for", "turns", "tokens", "problems", "size", "agents")
 _SORTED_BY = {"largest": "size", "most agents": "agents"}
 
 
-class Line(NamedTuple):
+class BoardLine(NamedTuple):
     """All that a row shows, so that an unchanged one need not be drawn again."""
 
     card: Card
@@ -35,10 +35,12 @@ class Line(NamedTuple):
     is_marked: bool
 
 
-def line_of(card: Card, standing: Standing | None, tally: Tally | None, now: int, *, is_marked: bool) -> Line:
+def line_of(
+    card: Card, standing: SessionStatus | None, tally: Tally | None, now: int, *, is_marked: bool
+) -> BoardLine:
     activity = activity_of(standing.scene.view) if standing and card.is_running else None
     if standing is None or activity is None:
-        return Line(card, tally, [], age(card.entry.updated_at, now), is_marked)
+        return BoardLine(card, tally, [], age(card.entry.updated_at, now), is_marked)
     view, agent_id, (what, particulars) = standing.scene.view, standing.scene.agent_id, activity.words
     since = activity.since or card.entry.updated_at
     waited = figures.elapsed(now - since) if now - since < 60_000 else age(since, now)
@@ -52,7 +54,7 @@ def line_of(card: Card, standing: Standing | None, tally: Tally | None, now: int
         doing = [(error[:_MAX_TEXT], BAD)]
     elif tasks := view.running_tasks:
         doing = [f"{figures.count(len(tasks), 'task')} running"]
-    return Line(card, tally, doing, waited, is_marked)
+    return BoardLine(card, tally, doing, waited, is_marked)
 
 
 def heading_row(width: int, order: str) -> Row:
@@ -62,7 +64,7 @@ def heading_row(width: int, order: str) -> Row:
     return _row({name: [muted(names.get(name, name))] for name in columns}, columns)
 
 
-def board_row(line: Line, width: int, order: str) -> Row:
+def board_row(line: BoardLine, width: int, order: str) -> Row:
     card, tally, columns = line.card, line.tally, _columns(width, order)
     entry, summary = card.entry, card.summary
     prompt = [muted(((summary and summary.last_prompt) or "")[:_MAX_TEXT])]
@@ -117,7 +119,7 @@ def _cut(spans: Sequence[Span], room: int) -> list[tuple[str, str]]:
     return kept
 
 
-def _title(line: Line, room: int) -> list[Span]:
+def _title(line: BoardLine, room: int) -> list[Span]:
     """The remarks are kept where room is short, and the title gives way."""
     card, summary = line.card, line.card.summary
     if summary is None:

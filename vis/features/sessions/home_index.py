@@ -9,9 +9,9 @@ from pathlib import Path
 from vis.disk.errors import SessionError
 from vis.disk.home import bucket_suffix, session_directories
 from vis.disk.summaries import Health, HomeScan, SessionEntry, WorkDirectory, scan, scan_newest
-from vis.disk.survey.changes import HomeChanges, locked_ids, session_stamp
 from vis.features.sessions.cards import Card, card_of
-from vis.session.following.standing import listed_state
+from vis.features.sessions.home_changes import HomeChanges, locked_ids, session_stamp
+from vis.session.following.status import listed_state
 
 FIRST_SCAN = 200
 """In a larger home, this many sessions are shown before the rest have been looked at."""

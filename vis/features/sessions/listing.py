@@ -57,7 +57,7 @@ def _state(summary: SessionSummary, now: int) -> State:
     if summary.state:
         return summary.state
     # A home of closed sessions is listed without the fold.
-    from vis.session.following.standing import listed_state
+    from vis.session.following.status import listed_state
 
     return listed_state(summary, now)
 

@@ -12,7 +12,7 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.row import BAD, NAME, Row, muted
 from vis.render.unmarked import unmarked
-from vis.session.following.standing import agent_state
+from vis.session.following.status import agent_state
 from vis.session.scene import Scene, SessionFacts
 
 _MAX_AGENTS = 3

@@ -14,7 +14,7 @@ from vis.session.session import Session
 from vis.session.spending.costs import session_usage
 
 if TYPE_CHECKING:
-    from vis.session.problems.finder import SessionProblems
+    from vis.features.problems.finder import SessionProblems
 
 
 class Tally(NamedTuple):
@@ -52,7 +52,7 @@ class Tallies:
 
     def count(self, cards: Sequence[Card], seconds: float) -> None:
         """Count one of these, and more while there is time."""
-        from vis.session.problems.finder import SessionProblems
+        from vis.features.problems.finder import SessionProblems
 
         deadline, followed = time.monotonic() + seconds, self._board.followed
         held = {each.session for each in followed.values()}

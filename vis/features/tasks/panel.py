@@ -19,7 +19,7 @@ from vis.render.row import Row, Span, muted, state_mark
 from vis.session.scene import Scene
 
 
-class Section(NamedTuple):
+class TaskSection(NamedTuple):
     title: str
     summary: Sequence[Span]
 
@@ -32,7 +32,7 @@ class Todo(NamedTuple):
 class TaskRow(NamedTuple):
     owner: Scene
     """Of the agent that it belongs to."""
-    section: Section
+    section: TaskSection
     subject: Task | Job | Todo | GoalRun | None
     """None for the heading of the section."""
     line: int = 0
@@ -49,20 +49,20 @@ class TaskRow(NamedTuple):
 
 def _agenda_rows(scene: Scene) -> Iterator[TaskRow]:
     if goals := [*goal_runs(scene.view)]:
-        section = Section("Goals", [])
+        section = TaskSection("Goals", [])
         yield TaskRow(scene, section, None)
         yield from (TaskRow(scene, section, each, each.line) for each in goals)
     if (todos := scene.tree.todos.at(scene.view.at)).items:
         items = [Todo(*item) for item in todos.items]
         done = sum(item.status == "done" for item in items)
-        section = Section("Todo list", [muted(f"{done}/{len(items)} done")])
+        section = TaskSection("Todo list", [muted(f"{done}/{len(items)} done")])
         yield from (TaskRow(scene, section, each, todos.line) for each in (None, *items))
 
 
 def _job_rows(owner: Scene) -> Iterator[TaskRow]:
     if jobs := cron_jobs(owner.view, owner.bodies, filed_jobs(owner)):
         scheduled = sum(not job.deleted_line for job in jobs)
-        section = Section(f"Cron jobs of {owner.agent_id}", [muted(f"{scheduled} scheduled")])
+        section = TaskSection(f"Cron jobs of {owner.agent_id}", [muted(f"{scheduled} scheduled")])
         yield TaskRow(owner, section, None)
         yield from (TaskRow(owner, section, job, job.line) for job in jobs)
 
@@ -72,7 +72,7 @@ def _task_rows(owner: Scene) -> Iterator[TaskRow]:
         states = Counter(owner.view.task_info(task).state_words for task in tasks)
         ordered = sorted(states, key=lambda state: (state != "running", state == "completed", state))
         summary = [(f"{states[state]:,} {state}", state_mark(state)[1]) for state in ordered]
-        section = Section(f"Tasks of {owner.agent_id}", summary)
+        section = TaskSection(f"Tasks of {owner.agent_id}", summary)
         yield TaskRow(owner, section, None)
         yield from (TaskRow(owner, section, task, task.line) for task in tasks)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from transcript.history.nodes import Marker
 from transcript.history.tree import Settings
 from vis.disk.locate import MAIN
-from vis.features.timeline.line import Line, agent_prefix, entry_line, step_label
+from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, step_label
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import MARKS, MISS
 from vis.features.timeline.summary import drop_cause
@@ -19,7 +19,7 @@ from vis.render.row import NAME, Span, muted
 from vis.session.spending.cache import Drop
 
 
-def cache_misses(overview: Overview) -> list[Line]:
+def cache_misses(overview: Overview) -> list[TimelineLine]:
     table = Table("cache stopped hitting", ["tokens lost", "steps", WHEN])
 
     def label(agent: Measured, drop: Drop) -> list[Span]:
@@ -35,7 +35,7 @@ def cache_misses(overview: Overview) -> list[Line]:
     return table.with_lines(lines)
 
 
-def context_cuts(overview: Overview) -> list[Line]:
+def context_cuts(overview: Overview) -> list[TimelineLine]:
     table = Table("context cut", ["before", "after", WHEN])
 
     def label(agent: Measured, cut: Marker) -> list[Span]:
@@ -50,7 +50,7 @@ def context_cuts(overview: Overview) -> list[Line]:
     return table.with_lines(lines)
 
 
-def setting_changes(overview: Overview) -> list[Line]:
+def setting_changes(overview: Overview) -> list[TimelineLine]:
     """The main agent's changes of settings, and any other's between its first step and its last."""
     table = Table("changes of model and permission", [])
     lines = []
@@ -59,7 +59,7 @@ def setting_changes(overview: Overview) -> list[Line]:
             label = [*agent_prefix(agent), change, *_near_turn(agent, line)]
             detail = partial(_settings_detail, agent, line)
             key, place = (agent.id, line, change), Place(agent.id, line)
-            lines.append(Line(key, table.row(label, []), place, detail, header=table.header))
+            lines.append(TimelineLine(key, table.row(label, []), place, detail, header=table.header))
     return table.with_lines(lines)
 
 

@@ -23,24 +23,26 @@ class Zoom(NamedTuple):
     last: int = NEWEST
 
 
-class Line(NamedTuple):
+class TimelineLine(NamedTuple):
     key: Hashable
     draw: Callable[[int], Row] = lambda width: Row([])
     place: Place | None = None
     detail: Callable[[], Detail] | None = None
     zoom: Zoom | None = None
     records: Callable[[], Sequence[int]] | None = None
-    header: "Line | None" = None
+    header: "TimelineLine | None" = None
     """Stays at the top while this line is there."""
 
 
-def words_line(key: Hashable, spans: Sequence[Span]) -> Line:
-    return Line(key, lambda width: Row(spans))
+def words_line(key: Hashable, spans: Sequence[Span]) -> TimelineLine:
+    return TimelineLine(key, lambda width: Row(spans))
 
 
-def entry_line(agent: Measured, entry: Entry, draw: Callable[[int], Row], header: Line) -> Line:
+def entry_line(
+    agent: Measured, entry: Entry, draw: Callable[[int], Row], header: TimelineLine
+) -> TimelineLine:
     scene, line = agent.scene, place_line(entry)
-    return Line(
+    return TimelineLine(
         (header.key, agent.id, type(entry).__name__, line),
         draw,
         Place(agent.id, line),

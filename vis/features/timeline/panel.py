@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from vis.features.timeline.line import Line, Zoom
+from vis.features.timeline.line import TimelineLine, Zoom
 from vis.features.timeline.overview import Meter, Overview, open_until
 from vis.features.timeline.summary import summary_lines
 from vis.features.timeline.table import table_of
@@ -16,10 +16,10 @@ from vis.session.scene import Scene
 
 WATERFALL = "waterfall"
 PARTS = (WATERFALL, *TABLES)
-_FIRST = Line("first")
+_FIRST = TimelineLine("first")
 
 
-class Timeline(Panel[Line]):
+class Timeline(Panel[TimelineLine]):
     slow = True
     detail_position = "below"
 
@@ -35,7 +35,7 @@ class Timeline(Panel[Line]):
         """The column of each table that has been sorted, by its title."""
 
     @property
-    def keys(self) -> Sequence[Key[Line]]:
+    def keys(self) -> Sequence[Key[TimelineLine]]:
         return (
             Key("l,right", "next part", partial(self.turn_to, 1)),
             Key("h,left", "previous part", partial(self.turn_to, -1), in_footer=False),
@@ -65,52 +65,54 @@ class Timeline(Panel[Line]):
             self.turn_to(PARTS.index(word) - PARTS.index(self._part), scene, None) if word in PARTS else None
         )
 
-    def rows(self, scene: Scene) -> Sequence[Line]:
+    def rows(self, scene: Scene) -> Sequence[TimelineLine]:
         part, overview = self._part, self._meter.read(scene)
         if part == WATERFALL:
             return self._waterfall(scene, overview) if overview.has_turns else []
-        return [line for table in TABLES[part] for line in (Line(table), *self._sorted(table(overview)))][1:]
+        return [
+            line for table in TABLES[part] for line in (TimelineLine(table), *self._sorted(table(overview)))
+        ][1:]
 
     def empty(self, scene: Scene) -> str:
         return "No turns yet."
 
-    def draw(self, scene: Scene, row: Line, width: int) -> Row:
+    def draw(self, scene: Scene, row: TimelineLine, width: int) -> Row:
         return row.draw(width)
 
-    def detail(self, scene: Scene, row: Line) -> Detail | None:
+    def detail(self, scene: Scene, row: TimelineLine) -> Detail | None:
         return row.detail() if row.detail else None
 
-    def pinned(self, scene: Scene, top_row: Line) -> Line | None:
+    def pinned(self, scene: Scene, top_row: TimelineLine) -> TimelineLine | None:
         return top_row.header
 
-    def place(self, scene: Scene, row: Line) -> Place | None:
+    def place(self, scene: Scene, row: TimelineLine) -> Place | None:
         return row.place
 
-    def raw_lines(self, scene: Scene, row: Line) -> Sequence[int]:
+    def raw_lines(self, scene: Scene, row: TimelineLine) -> Sequence[int]:
         return row.records() if row.records else super().raw_lines(scene, row)
 
-    def enter(self, scene: Scene, row: Line) -> Reaction:
+    def enter(self, scene: Scene, row: TimelineLine) -> Reaction:
         self._left_from = (scene.agent_id, row.key) if row.place else None
         return super().enter(scene, row)
 
-    def locate(self, scene: Scene, rows: Sequence[Line]) -> int:
+    def locate(self, scene: Scene, rows: Sequence[TimelineLine]) -> int:
         left_from, self._left_from = self._left_from, None
         if left_from:
-            return self.find_again(scene, rows, Line(left_from[1]), _first_choice(rows))
+            return self.find_again(scene, rows, TimelineLine(left_from[1]), _first_choice(rows))
         if self._part == WATERFALL and self._zooms and self.line:
             return _nearest(rows, Place(scene.agent_id, self.line))
         return _first_choice(rows)
 
-    def find_again(self, scene: Scene, rows: Sequence[Line], row: Line, index: int) -> int:
+    def find_again(self, scene: Scene, rows: Sequence[TimelineLine], row: TimelineLine, index: int) -> int:
         if row.key == _FIRST.key:
             return _nearest(rows, row.place) if row.place else _first_choice(rows)
         return next((number for number, line in enumerate(rows) if line.key == row.key), index)
 
-    def turn_to(self, direction: int, scene: Scene, row: Line | None) -> Reaction:
+    def turn_to(self, direction: int, scene: Scene, row: TimelineLine | None) -> Reaction:
         self._part = PARTS[(PARTS.index(self._part) + direction) % len(PARTS)]
         return Select(_FIRST)
 
-    def choose_order(self, scene: Scene, row: Line | None) -> Reaction:
+    def choose_order(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         if not (table := row and table_of(row)) or not table.columns:
             return "Go to a table with figures first: l and h lead to them."
         names = [(column.strip(), partial(self._sort, table.title, column)) for column in table.columns]
@@ -118,44 +120,44 @@ class Timeline(Panel[Line]):
 
     def _sort(self, title: str, column: str) -> Reaction:
         self._sorted_by[title] = column
-        return Select(Line(title))
+        return Select(TimelineLine(title))
 
-    def _sorted(self, lines: list[Line]) -> list[Line]:
+    def _sorted(self, lines: list[TimelineLine]) -> list[TimelineLine]:
         table = table_of(lines[0])
         if table and (column := self._sorted_by.get(table.title, "")) in table.columns:
             return table.sorted_by(column, lines)
         return lines
 
-    def zoom_in(self, scene: Scene, row: Line | None) -> Reaction:
+    def zoom_in(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         if row and row.zoom:
             return self._zoom_to(row.zoom, row, None)
         if row and row.place:
             return self._zoom_to_turn(scene, row.place, row)
         return self.zoom_to_shared(scene, row)
 
-    def zoom_to_shared(self, scene: Scene, row: Line | None) -> Reaction:
+    def zoom_to_shared(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         return self._zoom_to_turn(scene, Place(scene.agent_id, self.line), row)
 
-    def zoom_out(self, scene: Scene, row: Line | None) -> Reaction:
+    def zoom_out(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         if self._part != WATERFALL:
             self._part = WATERFALL
             return Select(_FIRST)
         if not self._zooms:
             return "This is the whole session."
         came_from, self._zooms = self._zooms[-1][1], self._zooms[:-1]
-        return Select(Line(came_from))
+        return Select(TimelineLine(came_from))
 
-    def _waterfall(self, scene: Scene, overview: Overview) -> list[Line]:
+    def _waterfall(self, scene: Scene, overview: Overview) -> list[TimelineLine]:
         zoom = next((zoom for zoom, _ in reversed(self._zooms) if _has_turns(overview, zoom)), None)
         if zoom:
             waterfall = Waterfall(overview, zoom, whole=False)
             plot = waterfall.plot(self.line if zoom.agent_id == scene.agent_id else None)
-            return [*waterfall.zoomed(), Line("space"), *plot]
+            return [*waterfall.zoomed(), TimelineLine("space"), *plot]
         whole = Waterfall(overview, Zoom(scene.agent_id), whole=True)
         turns = [whole.heading(f"turns of {scene.agent_id}"), *whole.turns()]
         return [*summary_lines(overview), *whole.plot(self.line), whole.header, *whole.lanes(), *turns]
 
-    def _zoom_to_turn(self, scene: Scene, place: Place, row: Line | None) -> Reaction:
+    def _zoom_to_turn(self, scene: Scene, place: Place, row: TimelineLine | None) -> Reaction:
         if (peer := scene.peer(place.agent_id)) is None:
             return None
         line = min(place.line or peer.view.at, peer.view.at)
@@ -164,7 +166,7 @@ class Timeline(Panel[Line]):
             return "There is no turn here."
         return self._zoom_to(Zoom(place.agent_id, turn.shown_line, turn.shown_line), row, place)
 
-    def _zoom_to(self, zoom: Zoom, row: Line | None, place: Place | None) -> Select:
+    def _zoom_to(self, zoom: Zoom, row: TimelineLine | None, place: Place | None) -> Select:
         came_from = row.key if row and self._part == WATERFALL else _FIRST.key
         if not self._zooms or self._zooms[-1][0] != zoom:
             self._zooms += ((zoom, came_from),)
@@ -182,11 +184,11 @@ def _has_turns(overview: Overview, zoom: Zoom) -> bool:
     return agent is not None and any(zoom.first <= turn.shown_line <= zoom.last for turn in agent.track.turns)
 
 
-def _first_choice(rows: Sequence[Line]) -> int:
+def _first_choice(rows: Sequence[TimelineLine]) -> int:
     return next((index for index, line in enumerate(rows) if line.detail), 0)
 
 
-def _nearest(rows: Sequence[Line], place: Place) -> int:
+def _nearest(rows: Sequence[TimelineLine], place: Place) -> int:
     """The last bar that begins at or before the place."""
     bars = ((index, row.place) for index, row in enumerate(rows) if row.place and row.header)
     own = (

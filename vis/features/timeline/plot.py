@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Marker, Step, Turn
 from vis.entries.entry_details import entry_detail
-from vis.features.timeline.line import Line
+from vis.features.timeline.line import TimelineLine
 from vis.features.timeline.overview import Measured
 from vis.features.timeline.time_axis import TimeAxis
 from vis.kit.panel import Place
@@ -67,7 +67,7 @@ class Plot:
         ]
         self._columns: dict[int, list[_Column | None]] = {}
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[TimelineLine]:
         """The context leads to its peak, and the cache to its worst miss."""
         if not (part := self._part):
             return []
@@ -98,7 +98,7 @@ class Plot:
 
     def _line(
         self, key: object, label: list[Span], cell: Callable[[_Column], Cell], figure: str, step: Step
-    ) -> Line:
+    ) -> TimelineLine:
         def chart(cells: int) -> list[Cell]:
             if cells not in self._columns:
                 self._columns[cells] = list(self._make_columns(cells))
@@ -106,7 +106,7 @@ class Plot:
 
         draw = partial(chart_row, label, chart, [muted(figure)])
         detail = partial(entry_detail, self._agent.scene, step)
-        return Line(("plot", key), draw, Place(self._agent.id, step.line), detail)
+        return TimelineLine(("plot", key), draw, Place(self._agent.id, step.line), detail)
 
     def _make_columns(self, cells: int) -> Iterator[_Column | None]:
         edges, start, end = self._axis.edges(cells), self._part.start, self._part.stop

@@ -11,7 +11,7 @@ from transcript.history.nodes import Step, Turn
 from transcript.history.outcomes.phases import KINDS, step_end, step_phases
 from transcript.usage import Usage
 from vis.features.timeline.causes import cost_cause, time_cause
-from vis.features.timeline.line import Line, agent_prefix, entry_line, standing, step_label
+from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, standing, step_label
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.table import COST, SPLIT, Figure, Table, cost, count, split, time, tokens
 from vis.features.timeline.track import Lane, lane_of
@@ -24,7 +24,7 @@ TOP = 10
 Node = TypeVar("Node", Turn, Step)
 
 
-def costliest_turns(overview: Overview) -> list[Line]:
+def costliest_turns(overview: Overview) -> list[TimelineLine]:
     """A subagent's turns are not listed, as they count with the turns that asked for them."""
 
     def values(agent: Measured, turn: Turn, _: int) -> list[Figure]:
@@ -47,7 +47,7 @@ def costliest_turns(overview: Overview) -> list[Line]:
     return _ranked(Table("costliest turns", [*COST, "subagents", "took", "steps"]), scored, label, values)
 
 
-def slowest_steps(overview: Overview) -> list[Line]:
+def slowest_steps(overview: Overview) -> list[TimelineLine]:
     def values(agent: Measured, step: Step, ms: int) -> list[Figure]:
         lane, rate = _lane(agent, step), tokens_per_second(agent.scene.view, step)
         speed = Figure(rate or 0, f"{rate:,.0f}" if rate else "")
@@ -60,7 +60,7 @@ def slowest_steps(overview: Overview) -> list[Line]:
     return _ranked(Table("slowest steps", ["took", *KINDS, "tok/s"]), scored, label, values)
 
 
-def costliest_steps(overview: Overview) -> list[Line]:
+def costliest_steps(overview: Overview) -> list[TimelineLine]:
     def values(agent: Measured, step: Step, not_cached: int) -> list[Figure]:
         return [tokens(not_cached).bold, *split(_usage(agent, step))]
 
@@ -76,14 +76,14 @@ def _ranked(
     scored: list[tuple[Measured, list[Node], list[int]]],
     label: Callable[[Measured, Node], list[Span]],
     values: Callable[[Measured, Node, int], list[Figure]],
-) -> list[Line]:
+) -> list[TimelineLine]:
     """The scores are the first column, which is known for every node without working out its others."""
 
     def at_least(lowest: int) -> Iterator[tuple[Measured, Node, int]]:
         for agent, nodes, scores in scored:
             yield from ((agent, nodes[index], score) for index, score in enumerate(scores) if score >= lowest)
 
-    def lines(chosen: Iterable[tuple[Measured, Node, int]]) -> list[Line]:
+    def lines(chosen: Iterable[tuple[Measured, Node, int]]) -> list[TimelineLine]:
         return [
             entry_line(agent, node, table.row(label(agent, node), values(agent, node, score)), table.header)
             for agent, node, score in chosen

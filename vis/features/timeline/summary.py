@@ -7,7 +7,7 @@ from vis.disk.locate import MAIN
 from vis.entries.entry_details import usage_facts
 from vis.entries.status import task_of
 from vis.entries.totals import total_remarks, unmetered_words
-from vis.features.timeline.line import Line, step_label, words_line
+from vis.features.timeline.line import TimelineLine, step_label, words_line
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.time_bars import KIND_CELLS
 from vis.kit.panel import Place
@@ -20,7 +20,7 @@ from vis.session.spending.cache import Drop, changes_before, pause_before, repor
 _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 
 
-def summary_lines(overview: Overview) -> list[Line]:
+def summary_lines(overview: Overview) -> list[TimelineLine]:
     detail = partial(_session_detail, overview)
     remarks = total_remarks(overview.shares.usage, overview.unmetered)
     return [
@@ -62,7 +62,7 @@ def drop_cause(agent: Measured, drop: Drop) -> str:
     return f"after {' and '.join(causes)}" if causes else "for no recorded reason"
 
 
-def _named(name: str, spans: list[Span]) -> Line:
+def _named(name: str, spans: list[Span]) -> TimelineLine:
     return words_line(name, [muted(f"{name:<7}"), *spans])
 
 
@@ -99,7 +99,7 @@ def _time_spans(overview: Overview) -> list[Span]:
     )
 
 
-def _cache_line(overview: Overview) -> Line:
+def _cache_line(overview: Overview) -> TimelineLine:
     usage = overview.shares.usage if overview.shares.usage.input else overview.shares.inherited
     if usage.input and not usage.reported_input:
         return _named("cache", [muted("not reported")])

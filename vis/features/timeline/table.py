@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from transcript.usage import Usage
-from vis.features.timeline.line import Line, words_line
+from vis.features.timeline.line import TimelineLine, words_line
 from vis.render import figures
 from vis.render.charts import share_bar, table_row
 from vis.render.row import Row, Span, muted
@@ -44,17 +44,17 @@ class Table:
         self.title, self.columns = title, columns
         self.widths = [max(len(name), 6) + 2 for name in columns]
         self.header = self._header(None)
-        self.top_by: Callable[[int], list[Line]] | None = None
+        self.top_by: Callable[[int], list[TimelineLine]] | None = None
         """For a table that lists only the greatest few: its lines by the column of this index."""
 
     def row(self, label: Sequence[Span] | Callable[[], Sequence[Span]], values: Sequence[Figure]) -> TableRow:
         return TableRow(self, label, values)
 
-    def with_lines(self, lines: Sequence[Line]) -> list[Line]:
+    def with_lines(self, lines: Sequence[TimelineLine]) -> list[TimelineLine]:
         none = words_line(self.title, [(self.title, "bold"), muted(": none")])
         return [self.header, *lines] if lines else [none]
 
-    def sorted_by(self, column: str, lines: Sequence[Line]) -> list[Line]:
+    def sorted_by(self, column: str, lines: Sequence[TimelineLine]) -> list[TimelineLine]:
         """What `with_lines` gave, with the greatest of a column first."""
         header, index = self._header(column), self.columns.index(column)
         body = self.top_by(index) if self.top_by else lines[1:]
@@ -64,12 +64,12 @@ class Table:
         numbered.sort(key=lambda pair: -pair[0])
         return [header, *(line._replace(header=header) for _, line in numbered)]
 
-    def _header(self, sorted_by: str | None) -> Line:
+    def _header(self, sorted_by: str | None) -> TimelineLine:
         names = [(f"▾{name}", "bold") if name == sorted_by else muted(name) for name in self.columns]
-        return Line(self.title, self.row([(self.title, "bold")], [Figure(0, name) for name in names]))
+        return TimelineLine(self.title, self.row([(self.title, "bold")], [Figure(0, name) for name in names]))
 
 
-def table_of(line: Line) -> Table | None:
+def table_of(line: TimelineLine) -> Table | None:
     return line.draw.table if isinstance(line.draw, TableRow) else None
 
 

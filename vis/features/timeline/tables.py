@@ -8,7 +8,7 @@ from itertools import islice
 from transcript.history.outcomes.phases import Kind
 from vis.entries.entry_details import usage_facts
 from vis.features.timeline import events
-from vis.features.timeline.line import Line, Zoom, agent_prefix, entry_line
+from vis.features.timeline.line import TimelineLine, Zoom, agent_prefix, entry_line
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.rankings import costliest_steps, costliest_turns, slowest_steps
 from vis.features.timeline.summary import agent_detail, agent_label
@@ -35,7 +35,7 @@ from vis.render.unmarked import unmarked
 _WAITS: dict[Kind, str] = {"approval": "waited for the user in ", "subagents": "waited in "}
 
 
-def by_agent(overview: Overview) -> list[Line]:
+def by_agent(overview: Overview) -> list[TimelineLine]:
     parts = [name for name in ("undone", "inherited") if any(getattr(overview.shares, name))]
     table = Table("by agent", [*COST, *parts, "active", "model", "tool", "steps", "calls"])
     lines = []
@@ -48,11 +48,11 @@ def by_agent(overview: Overview) -> list[Line]:
         ]
         draw, detail = table.row(partial(agent_label, agent), values), partial(agent_detail, agent)
         zoom = Zoom(agent.id) if agent.track.turns else None
-        lines.append(Line(agent.id, draw, Place(agent.id, None), detail, zoom, header=table.header))
+        lines.append(TimelineLine(agent.id, draw, Place(agent.id, None), detail, zoom, header=table.header))
     return table.with_lines(lines)
 
 
-def by_model(overview: Overview) -> list[Line]:
+def by_model(overview: Overview) -> list[TimelineLine]:
     any_estimate = overview.shares.usage.is_estimate
     table = Table("by model", [*COST, "hit rate", "into cache", "tokens", *["estimated"] * any_estimate])
     lines = []
@@ -61,11 +61,13 @@ def by_model(overview: Overview) -> list[Line]:
         values = [*cost(usage, overview.shares.usage), hits, tokens(usage.cache_creation), spent(usage)]
         draw = table.row([name], values + [tokens(usage.estimated.total)] * any_estimate)
         detail = partial(Detail, name, [Facts(usage_facts(usage))])
-        lines.append(Line(("model", name), draw, _first_use(overview, name), detail, header=table.header))
+        lines.append(
+            TimelineLine(("model", name), draw, _first_use(overview, name), detail, header=table.header)
+        )
     return table.with_lines(lines)
 
 
-def by_tool(overview: Overview) -> list[Line]:
+def by_tool(overview: Overview) -> list[TimelineLine]:
     """A line leads to the tool's longest call."""
     table = Table("by tool", ["calls", "failed", "time", SHARE, "mean", "longest", "results"])
     all_ms = sum(use.ms for use, _ in overview.tools.values())
@@ -80,7 +82,7 @@ def by_tool(overview: Overview) -> list[Line]:
     return table.with_lines(lines)
 
 
-def longest_gaps(overview: Overview) -> list[Line]:
+def longest_gaps(overview: Overview) -> list[TimelineLine]:
     """When no agent worked. A line leads to the turn that ended the gap, or that waited through it."""
     table = Table("longest gaps", ["lasted", WHEN])
     lines = []
@@ -117,7 +119,7 @@ def _first_use(overview: Overview, model: str) -> Place | None:
     return None
 
 
-TABLES: dict[str, tuple[Callable[[Overview], list[Line]], ...]] = {
+TABLES: dict[str, tuple[Callable[[Overview], list[TimelineLine]], ...]] = {
     "turns": (costliest_turns,),
     "agents": (by_agent,),
     "models": (by_model, events.setting_changes),

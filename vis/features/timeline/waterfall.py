@@ -10,7 +10,7 @@ from transcript.history.outcomes.phases import call_phases, calls_in, one_at_a_t
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
 from vis.entries.entry_rows import call_row, turn_cells
-from vis.features.timeline.line import NEWEST, Line, Zoom, entry_line, standing, words_line
+from vis.features.timeline.line import NEWEST, TimelineLine, Zoom, entry_line, standing, words_line
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import Plot
 from vis.features.timeline.summary import agent_detail, agent_label
@@ -45,22 +45,22 @@ class Waterfall:
         self.axis = overview.axis if whole else TimeAxis(*self._period(self._turns), overview.working)
         name = "agents" if whole else f"{agent.id} {self._name(self._turns)}"
         columns = [muted(each) for each in (("start", "took") if self._is_one_turn else ("active", "tokens"))]
-        self.header = Line("axis", partial(chart_row, [(name, "bold")], self._ruler, columns))
+        self.header = TimelineLine("axis", partial(chart_row, [(name, "bold")], self._ruler, columns))
 
-    def plot(self, selected: int | None) -> list[Line]:
+    def plot(self, selected: int | None) -> list[TimelineLine]:
         return Plot(self._agent, self.axis, *self._lines, selected).lines()
 
-    def lanes(self) -> list[Line]:
+    def lanes(self) -> list[TimelineLine]:
         return [self._lane(agent) for agent in self._by_start]
 
-    def turns(self) -> list[Line]:
+    def turns(self) -> list[TimelineLine]:
         turns, size = self._turns, 1
         while len(turns) > size * MAX_TURN_ROWS:
             size *= 10
         groups = (turns[index : index + size] for index in range(0, len(turns), size))
         return [self._group(group) if size > 1 else self._turn(group[0]) for group in groups]
 
-    def zoomed(self) -> list[Line]:
+    def zoomed(self) -> list[TimelineLine]:
         """The turns or the steps, and the other agents that worked in that time."""
         lines = self.turns() + (list(self._steps(self._turns[0])) if self._is_one_turn else [])
         shown = {self._agent.id, *(line.zoom.agent_id for line in lines if line.zoom)}
@@ -69,10 +69,10 @@ class Waterfall:
         ]
         return [self.header, *lines, *([self.heading("meanwhile"), *lanes] if lanes else [])]
 
-    def heading(self, text: str) -> Line:
+    def heading(self, text: str) -> TimelineLine:
         return words_line(text, [(text, "bold")])._replace(header=self.header)
 
-    def _steps(self, turn: Turn) -> Iterator[Line]:
+    def _steps(self, turn: Turn) -> Iterator[TimelineLine]:
         agent, view = self._agent, self._view
         for step in (step for step in turn.steps if step.line <= view.at):
             end = step_end(view, step, agent.now)
@@ -99,7 +99,7 @@ class Waterfall:
         lane, took = lane_of(one_at_a_time(phases)), run_time(self._view, call)
         return self._bar(label, lane, phases[0][0], phases[-1][1], width, took=took)
 
-    def _turn(self, turn: Turn) -> Line:
+    def _turn(self, turn: Turn) -> TimelineLine:
         def label() -> list[Span]:
             cells = turn_cells(self._agent.scene, turn)
             return [cells.mark, cells.name, standing(self._agent, turn), cells.tag, cells.label]
@@ -107,14 +107,14 @@ class Waterfall:
         line = entry_line(self._agent, turn, partial(self._turns_row, label, [turn]), self.header)
         return line._replace(zoom=Zoom(self._agent.id, turn.shown_line, turn.shown_line))
 
-    def _group(self, turns: list[Turn]) -> Line:
+    def _group(self, turns: list[Turn]) -> TimelineLine:
         agent, first = self._agent, turns[0]
         draw = partial(
             self._turns_row, lambda: [(f"▸ {self._name(turns)} ", NAME), unmarked(first.label)], turns
         )
         zoom = Zoom(agent.id, first.shown_line, turns[-1].shown_line)
         place, detail = Place(agent.id, first.shown_line), partial(self._group_detail, turns)
-        return Line(("turns", first.shown_line), draw, place, detail, zoom, header=self.header)
+        return TimelineLine(("turns", first.shown_line), draw, place, detail, zoom, header=self.header)
 
     def _group_detail(self, turns: list[Turn]) -> Detail:
         start, end = (figures.clock(self._overview.recorded(time), date=True) for time in self._period(turns))
@@ -126,7 +126,7 @@ class Waterfall:
         spent = track.active.until(end) - track.active.until(start), self._usage(turns)
         return self._bar(label(), track.lane, start, end, width, spent)
 
-    def _lane(self, agent: Measured, indent: int = 0, under: int = 0) -> Line:
+    def _lane(self, agent: Measured, indent: int = 0, under: int = 0) -> TimelineLine:
         def draw(width: int) -> Row:
             start, end = max(agent.start, self.axis.start), min(agent.end, self.axis.end)
             start = start if agent.start and start <= end else 0
@@ -137,7 +137,9 @@ class Waterfall:
         later = bisect_left(agent.track.turn_times, (self.axis.start, 0))
         place = Place(agent.id, turns[min(later, len(turns) - 1)].shown_line if turns else None)
         zoom = Zoom(agent.id) if turns else None
-        return Line((agent.id, under), draw, place, partial(agent_detail, agent), zoom, header=self.header)
+        return TimelineLine(
+            (agent.id, under), draw, place, partial(agent_detail, agent), zoom, header=self.header
+        )
 
     def _bar(
         self,

@@ -13,7 +13,7 @@ from vis.features.usage.calls import CallFilter, calls_in_home, calls_in_session
 from vis.kit import options
 from vis.kit.opening import open_session
 from vis.kit.output import json_bytes, print_rows, warn, write
-from vis.kit.progress import Progress
+from vis.kit.progress import ProgressLine
 from vis.render import figures
 from vis.session import collector
 
@@ -49,7 +49,7 @@ def command(
         _print(calls_in_session(session, wanted, warn), as_json=as_json, with_session=False)
         return
     collector.resume()  # each session's tree is garbage once its calls are out
-    with Progress() as progress:
+    with ProgressLine() as progress:
         for calls in calls_in_home(home, wanted, progress.observer):
             progress.clear()
             _print(calls, as_json=as_json, with_session=True)

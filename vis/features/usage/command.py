@@ -9,7 +9,7 @@ from vis.features.usage.report import KEYS, Report, report
 from vis.features.usage.spending import spending_in
 from vis.kit import options
 from vis.kit.output import print_json, print_rows, terminal_width, warn
-from vis.kit.progress import Progress
+from vis.kit.progress import ProgressLine
 
 
 @click.command("usage", short_help="Print the tokens of all sessions.")
@@ -27,7 +27,7 @@ def command(by: str, since: int | None, until: int | None, as_json: bool, home: 
     session that spent it. ~ marks a figure that includes estimates.
     """
     period = options.period(since, until)
-    with Progress() as progress:
+    with ProgressLine() as progress:
         spending = list(spending_in(home, period, progress.observer, with_models=by == "model"))
     if as_json:
         print_json(report(spending, by).to_json())

@@ -20,7 +20,7 @@ KEYS: dict[str, Callable[[Spending], str | None]] = {
 BY_TIME = ("day", "week", "month")
 
 
-class Group(NamedTuple):
+class UsageGroup(NamedTuple):
     key: str
     sessions: int
     usage: Usage
@@ -29,9 +29,9 @@ class Group(NamedTuple):
 
 class Report(NamedTuple):
     by: str
-    groups: list[Group]
+    groups: list[UsageGroup]
     """Times from the oldest; anything else from the largest."""
-    total: Group
+    total: UsageGroup
 
     def to_json(self) -> Json:
         return {
@@ -43,7 +43,7 @@ class Report(NamedTuple):
             "sessions": self.total.sessions,
         }
 
-    def _row_json(self, group: Group) -> Json:
+    def _row_json(self, group: UsageGroup) -> Json:
         row = {"key": group.key, "sessions": group.sessions, **_usage_json(group.usage)}
         first = group.parts[0]
         return row | {"title": first.title, "cwd": first.cwd} if self.by == "session" else row
@@ -81,5 +81,7 @@ def report(spending: Sequence[Spending], by: str) -> Report:
     return Report(by, groups, _group("total", spending))
 
 
-def _group(key: str, parts: Sequence[Spending]) -> Group:
-    return Group(key, len({each.path for each in parts}), total_usage(each.usage for each in parts), parts)
+def _group(key: str, parts: Sequence[Spending]) -> UsageGroup:
+    return UsageGroup(
+        key, len({each.path for each in parts}), total_usage(each.usage for each in parts), parts
+    )

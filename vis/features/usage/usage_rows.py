@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from vis.disk.home import short_id
 from vis.entries.totals import prediction_words
-from vis.features.usage.report import Group, Report
+from vis.features.usage.report import Report, UsageGroup
 from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.charts import padded, right_aligned, share_bar
@@ -46,7 +46,7 @@ class UsageTable:
     def heading(self) -> Row:
         return self._row([muted(self._report.by)], [muted(each) for each in self._shown(list(_HEADINGS))])
 
-    def row(self, group: Group) -> Row:
+    def row(self, group: UsageGroup) -> Row:
         share = group.usage.total / self._largest if self._largest > 0 else 0
         tokens, *others = self._figures(group)
         return self._row(self._label(group), [(tokens, "bold"), *others], share)
@@ -65,7 +65,7 @@ class UsageTable:
         columns = zip(values, self._widths, strict=False)
         return Row([*named, *bar, *(right_aligned(value, width) for value, width in columns)])
 
-    def _label(self, group: Group) -> list[Span]:
+    def _label(self, group: UsageGroup) -> list[Span]:
         by, first = self._report.by, group.parts[0]
         if by == "session":
             name = group.key if self._is_exact else short_id(group.key)
@@ -76,7 +76,7 @@ class UsageTable:
             return [group.key, muted(f" from {first.day - timedelta(first.day.weekday()):%b %d}")]
         return [group.key]
 
-    def _figures(self, group: Group) -> list[str]:
+    def _figures(self, group: UsageGroup) -> list[str]:
         usage, number = group.usage, "{:,}".format if self._is_exact else figures.tokens
         values = [
             "~" * usage.is_estimate + number(usage.total),

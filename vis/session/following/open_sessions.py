@@ -9,14 +9,14 @@ from pathlib import Path
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import SessionSource, locate
 from vis.session import collector
-from vis.session.following.pace import Pace
+from vis.session.following.throttle import RefreshThrottle
 from vis.session.following.watcher import Follower, changed_paths
 from vis.session.session import Session
 
 _PROGRESS_SECONDS = 0.2
 
 
-class Hold:
+class SessionHandle:
     """One user's claim on a session, which stays open, and once followed up to date, while it has any."""
 
     def __init__(self, follower: Follower) -> None:
@@ -45,7 +45,7 @@ class OpenSessions:
     ) -> None:
         self._on_error = on_error
         self.clock = clock
-        self._holds: tuple[Hold, ...] = ()
+        self._holds: tuple[SessionHandle, ...] = ()
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
         self._has_garbage = False
@@ -54,7 +54,7 @@ class OpenSessions:
     def followed(self) -> list[Session]:
         return list(dict.fromkeys(hold.session for hold in self._holds if hold.wake))
 
-    def open(self, spec: str, home: Path, *, news_after: int | None = None) -> Hold:
+    def open(self, spec: str, home: Path, *, news_after: int | None = None) -> SessionHandle:
         """Hold a session, reading no journal yet. One that is open already is shared. Raises SessionError.
 
         Its load gives notices of what has happened since `news_after`.
@@ -66,14 +66,16 @@ class OpenSessions:
             session.news_after = news_after or session.news_after
         return self.hold(session)
 
-    def hold(self, session: Session) -> Hold:
+    def hold(self, session: Session) -> SessionHandle:
         """Hold an open session once more, or take over one that was opened elsewhere."""
         followers = (hold.follower for hold in self._holds if hold.session is session)
-        hold = Hold(next(followers, None) or Follower(session))
+        hold = SessionHandle(next(followers, None) or Follower(session))
         self._holds += (hold,)
         return hold
 
-    def follow(self, hold: Hold, wake: Callable[[], object] = lambda: None, *, closely: bool = True) -> None:
+    def follow(
+        self, hold: SessionHandle, wake: Callable[[], object] = lambda: None, *, closely: bool = True
+    ) -> None:
         """Load the session and keep it up to date. `wake` says that it may have changed, or time passed.
 
         One that is not followed `closely` costs next to nothing, and wakes nobody, while it is quiet.
@@ -81,7 +83,7 @@ class OpenSessions:
         hold.wake, hold.is_close = wake, closely
         self._restart()
 
-    def release(self, *holds: Hold) -> None:
+    def release(self, *holds: SessionHandle) -> None:
         """Give up these holds, and close the sessions that are left with none."""
         self._holds = tuple(hold for hold in self._holds if hold not in holds)
         for session in {hold.session for hold in holds} - {hold.session for hold in self._holds}:
@@ -113,7 +115,7 @@ class OpenSessions:
         if self._has_garbage:  # before a load would keep it for good
             self._has_garbage = False
             collector.free_dropped()
-        pace = Pace()
+        pace = RefreshThrottle()
         for paths in changed_paths([each.session for each in followers], stop):
             for each in followers:
                 each.notice(paths)

@@ -8,8 +8,8 @@ from transcript.history.view import View
 from vis.demo.builder.session import Journal, SessionBuilder, usage
 from vis.features.branches.graph import graph_rows, ordinals_by_branch, reach_of
 from vis.features.branches.panel import Branches
+from vis.features.compare.sides import Side
 from vis.render.blocks import blocks_text
-from vis.session.comparing.sides import Side
 
 GENERATIONS = (1, 2, 3, 4)
 

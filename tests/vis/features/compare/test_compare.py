@@ -6,8 +6,8 @@ from tests.stories import random_journal
 from tests.support import demo_directory, drive, open_session, run, run_json
 from tests.workshop import Workshop
 from vis.demo.builder.session import START, SessionBuilder
-from vis.session.comparing.alignment import Alignment, Close
-from vis.session.comparing.sides import part
+from vis.features.compare.alignment import Alignment, Close
+from vis.features.compare.sides import part
 
 
 def bash(command, output="ok", failed=False):

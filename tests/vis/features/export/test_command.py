@@ -11,7 +11,7 @@ from tests.support import run, run_json, turns_of
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
 from vis.disk.locate import session_at
-from vis.features.export.request import Request
+from vis.features.export.request import ExportRequest
 from vis.features.export.run import export
 
 WORDS = ("aardvark", "bison", "badger", "civet", "coyote", "cougar", "dingo")
@@ -118,7 +118,7 @@ def test_an_export_that_is_cancelled_leaves_the_old_file_and_no_copy(home, tmp_p
             raise SessionError("enough")
 
     with pytest.raises(SessionError, match="enough"):
-        export(session_at(session), Request(path, "html", overwrite=True), give_up)
+        export(session_at(session), ExportRequest(path, "html", overwrite=True), give_up)
     assert path.read_text() == "mine"
     assert set(tmp_path.iterdir()) == {home, path}
 
@@ -202,7 +202,7 @@ def test_a_full_disk_is_named(home, tmp_path, monkeypatch, failing, reason):
     session = story(home)
     monkeypatch.setattr(failing, fail)
     with pytest.raises(SessionError, match=reason):
-        export(session_at(session), Request(tmp_path / "a.md", "markdown"))
+        export(session_at(session), ExportRequest(tmp_path / "a.md", "markdown"))
     assert list(tmp_path.iterdir()) == [home]
 
 

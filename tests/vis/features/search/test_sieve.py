@@ -13,7 +13,7 @@ from vis.disk.survey.run import Observer
 from vis.features.search.everywhere import search_home
 from vis.features.search.query import Query
 from vis.features.search.run import search
-from vis.features.search.sieve import Sieve
+from vis.features.search.sieve import LinePrefilter
 
 LETTERS = 'abikmsuxyzABKMSU01 ;["\\/<&\néÉжЖвᲀſ\u212aßİσΣς鱼🦭'
 CODES = ("\x1b[1m", "\x1b[0;32m", "\x1b[K", "\x1b[?25l")
@@ -86,7 +86,7 @@ def test_no_hit_is_lost(home, monkeypatch, seed):
         query = Query(wanted, is_regex=wanted.isalnum() and rng.random() < 0.3)
         monkeypatch.setattr(skim, "CHUNK", rng.choice([200, 1500, 1 << 20]))
         with monkeypatch.context() as patch:
-            patch.setattr(Sieve, "lines", lambda self, block: skim.lines_with(block, b"\n"))
+            patch.setattr(LinePrefilter, "lines", lambda self, block: skim.lines_with(block, b"\n"))
             unsifted = list(search(session, query, pytest.fail))
         sifted = [hit for each in search_home(home, query, Observer(pytest.fail)) for hit in each.hits]
         assert [hit[:5] for hit in sifted] == [hit[:5] for hit in unsifted], wanted
@@ -102,4 +102,4 @@ def test_the_sieve_holds_back_ordinary_lines(built):
     built.main.end_turn()
     built.save()
     for text in ("walrus", "морж", "Walrus"):
-        assert Sieve(Query(text)).lines(built.wire().read_bytes()) == []
+        assert LinePrefilter(Query(text)).lines(built.wire().read_bytes()) == []

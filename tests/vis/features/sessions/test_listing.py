@@ -9,7 +9,7 @@ from tests.stories import random_journal
 from tests.support import DEMO_NOW, open_session, run, run_json, run_process
 from vis.demo.builder.session import SessionBuilder
 from vis.features.sessions.listing import listed_sessions
-from vis.session.following.standing import listed_state, standing_of
+from vis.session.following.status import listed_state, session_status
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_the_listed_state_is_that_of_the_open_session(home, generation, process,
     session = open_session(built.save(), assume_running=True, clock=lambda: DEMO_NOW)
     session.load_all()
     [(_, listed)] = listed_sessions(home, DEMO_NOW, pytest.fail)
-    assert (listed, standing_of(session, DEMO_NOW).state) == (state, state)
+    assert (listed, session_status(session, DEMO_NOW).state) == (state, state)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from vis.features.usage import spending
 from vis.features.usage.report import report
 from vis.features.usage.spending import spending_in
 from vis.features.usage.usage_rows import UsageTable
-from vis.kit.progress import Progress
+from vis.kit.progress import ProgressLine
 from vis.render.row import row_text
 
 
@@ -201,7 +201,9 @@ def test_a_fault_of_ours_costs_one_session(home, three, monkeypatch):
 
 @pytest.mark.parametrize("width", [40, 80, 200])
 def test_bars_are_to_scale_and_fit(home, three, width):
-    found = report(list(spending_in(home, spending.Period(), Progress().observer, with_models=False)), "day")
+    found = report(
+        list(spending_in(home, spending.Period(), ProgressLine().observer, with_models=False)), "day"
+    )
     lines = [row_text(UsageTable(found, width).row(group)) for group in found.groups]
     assert {len(line) for line in lines} == {width}
     assert lines[0].count("■") == pytest.approx(lines[2].count("■") / 3, abs=1)
@@ -210,7 +212,7 @@ def test_bars_are_to_scale_and_fit(home, three, width):
 def test_progress_shows_on_a_terminal_and_is_wiped(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setattr("vis.kit.progress.QUIET_SECONDS", 0)
-    with Progress() as progress:
+    with ProgressLine() as progress:
         progress.observer.on_progress(1, 2000)
     shown, wiped, _ = capsys.readouterr().err.split("\r")
     assert (shown, wiped) == ("reading sessions: 1 of 2,000", " " * len(shown))

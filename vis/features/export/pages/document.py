@@ -25,12 +25,12 @@ from vis.entries.status import task_of
 from vis.entries.totals import total_remarks
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, Thread, asker_of
+from vis.features.problems.finder import SessionProblems
+from vis.features.problems.model import Problem
 from vis.render import figures
 from vis.render.blocks import Block, Drawing, Heading, Passage, note
 from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, level_style, muted, state_mark
 from vis.session.file_history import changes_of
-from vis.session.problems.finder import SessionProblems
-from vis.session.problems.model import Problem
 from vis.session.scene import Scene
 from vis.session.spending.costs import session_unmetered, session_usage
 from vis.session.undone import is_undone
@@ -40,31 +40,31 @@ MAX_PASSAGE = 200_000
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-class Anchor(NamedTuple):
+class PageAnchor(NamedTuple):
     name: str
 
 
-class Link(NamedTuple):
+class PageLink(NamedTuple):
     row: Row
     anchor: str
 
 
-class Picture(NamedTuple):
+class PageImage(NamedTuple):
     media_type: str
     data: bytes
 
 
-class Group(NamedTuple):
+class PageGroup(NamedTuple):
     kind: Literal["agent", "turn", "prompt", "reply", "aside", "files", "fold", "undone"]
     heading: Row | None
     parts: "Iterable[Part]"
     anchor: str = ""
 
 
-Part = Block | Anchor | Link | Picture | Group
+Part = Block | PageAnchor | PageLink | PageImage | PageGroup
 
 
-class Document:
+class PageDocument:
     def __init__(self, selection: Selection, remarks: list[str], progress: Progress, *, images: bool) -> None:
         self.title = selection.title
         self.remarks = remarks
@@ -108,12 +108,12 @@ class Document:
         ]
         return list(filter(None, facts))
 
-    def contents(self) -> Iterator[Link]:
+    def contents(self) -> Iterator[PageLink]:
         for agent_id, thread in self._selection.threads.items():
             if agent_id != MAIN:
-                yield Link(_agent_row(thread.scene), f"agent-{agent_id}")
+                yield PageLink(_agent_row(thread.scene), f"agent-{agent_id}")
             for turn in thread.turns if agent_id == MAIN else ():
-                yield Link(Row(turn_row(thread.scene, turn).left), self._anchors[turn])
+                yield PageLink(Row(turn_row(thread.scene, turn).left), self._anchors[turn])
 
     def parts(self) -> Iterator[Part]:
         yield from self._problems()
@@ -121,14 +121,16 @@ class Document:
             if agent_id == MAIN:
                 yield from self._thread(thread)
             else:
-                yield Group("agent", _agent_row(thread.scene), self._thread(thread), f"agent-{agent_id}")
+                yield PageGroup("agent", _agent_row(thread.scene), self._thread(thread), f"agent-{agent_id}")
 
     def _problems(self) -> Iterator[Part]:
         now = self._selection.now
         found = (each for each in SessionProblems(self._selection.session).at(now) if each.severity != "info")
         rows = [self._problem(each) for each in found if self._selection.holds(each.agent_id, each.line)]
         if rows:
-            yield Group("fold", Row([(f"⚠ {figures.count(len(rows), 'problem')}", WARN)]), rows, "problems")
+            yield PageGroup(
+                "fold", Row([(f"⚠ {figures.count(len(rows), 'problem')}", WARN)]), rows, "problems"
+            )
 
     def _problem(self, problem: Problem) -> Part:
         message, root = problem.message, self._selection.session.files.root
@@ -138,7 +140,7 @@ class Document:
         words: list[Span] = [(f"{problem.severity} ", level_style(problem.severity)), message]
         scene = self._selection.now.peer(problem.agent_id)
         anchor = self._anchor_at(scene, problem.line) if scene and problem.line else ""
-        return Link(Row(words, [muted(anchor)]), anchor) if anchor else Row(words)
+        return PageLink(Row(words, [muted(anchor)]), anchor) if anchor else Row(words)
 
     def _anchor_at(self, scene: Scene, line: int) -> str:
         """Empty if the line is in no turn of this page."""
@@ -158,9 +160,9 @@ class Document:
                     yield from self._part(scene, pause)
             if isinstance(item, Turn):
                 anchor = "" if item is thread.cut_turn else self._anchors[item]
-                yield Group("turn", part_row(scene, item), self._turn(scene, item, parts), anchor)
+                yield PageGroup("turn", part_row(scene, item), self._turn(scene, item, parts), anchor)
             elif isinstance(item, Marker) and item in self._selection.undone:
-                yield Group("undone", entry_row(scene, item), self._thread(self._selection.undone[item]))
+                yield PageGroup("undone", entry_row(scene, item), self._thread(self._selection.undone[item]))
             else:
                 yield from self._part(scene, item)
 
@@ -173,26 +175,26 @@ class Document:
             yield from self._part(scene, part)
         yield from self._step_anchors(scene.view.at)
         if (changes := changes_of(scene, [turn])).left_changed:
-            yield Group("files", None, _changed_files(scene, changes))
+            yield PageGroup("files", None, _changed_files(scene, changes))
 
-    def _step_anchors(self, line: int) -> Iterator[Anchor]:
+    def _step_anchors(self, line: int) -> Iterator[PageAnchor]:
         """Of the steps that have begun by this line. A turn that an undo cut is shown twice."""
         while self._steps_to_anchor and self._steps_to_anchor[-1].line <= line:
             step = self._steps_to_anchor.pop()
             if (name := f"{self._anchors[step.turn]}.{step.ordinal}") not in self._placed:
                 self._placed.add(name)
-                yield Anchor(name)
+                yield PageAnchor(name)
 
     def _part(self, scene: Scene, part: conversations.Part) -> Iterator[Part]:
         row, blocks = part_row(scene, part), part_blocks(scene, part)
         if isinstance(part, CallRun):
             yield from self._step_anchors(part.entries[0].line)
-            yield Group("fold", row, self._entries(scene, part.entries))
+            yield PageGroup("fold", row, self._entries(scene, part.entries))
         elif isinstance(part, Pause | TurnEnd):
             yield from filter(None, [row])
         elif isinstance(part, Turn | Steer | Reply):
             yield from self._step_anchors(part.line)
-            yield Group(
+            yield PageGroup(
                 "reply" if isinstance(part, Reply) else "prompt", None, self._said(scene, part, blocks)
             )
         else:
@@ -200,7 +202,7 @@ class Document:
 
     def _said(self, scene: Scene, part: Turn | Steer | Reply, blocks: list[Block]) -> Iterator[Part]:
         if not isinstance(part, Reply) and (tag := input_renderer(part.origin).tag):
-            yield Group("fold", Row([muted(f"{tag} "), part.label]), self._body(scene, part))
+            yield PageGroup("fold", Row([muted(f"{tag} "), part.label]), self._body(scene, part))
             return
         yield from (block for block in blocks if not isinstance(block, Drawing))
         yield from _pictures(scene, part) if self._images else ()
@@ -210,9 +212,9 @@ class Document:
         for entry in entries:
             yield from self._step_anchors(entry.line)
             row, body = entry_row(scene, entry)._replace(indent=0), list(self._body(scene, entry))
-            yield Group("fold", row, body) if body else row
+            yield PageGroup("fold", row, body) if body else row
             if shown:
-                yield Group("aside", None, shown)
+                yield PageGroup("aside", None, shown)
             if isinstance(entry, Call):
                 yield from self._subagents(scene, entry)
 
@@ -230,25 +232,25 @@ class Document:
         if self._images:
             yield from _pictures(scene, entry)
 
-    def _subagents(self, scene: Scene, call: Call) -> Iterator[Link]:
+    def _subagents(self, scene: Scene, call: Call) -> Iterator[PageLink]:
         for agent_id in scene.view.call_agents(call):
             if thread := self._selection.threads.get(agent_id):
                 askers = ((turn, asker_of(thread.scene, turn.line)) for turn in thread.turns)
                 anchors = (self._anchors[turn] for turn, asker in askers if asker and asker.line == call.line)
                 row = Row([("↓ ", NAME), *_agent_row(thread.scene).left])
-                yield Link(row, next(anchors, f"agent-{agent_id}"))
+                yield PageLink(row, next(anchors, f"agent-{agent_id}"))
 
-    def _asked_by(self, scene: Scene, turn: Turn) -> Iterator[Link]:
+    def _asked_by(self, scene: Scene, turn: Turn) -> Iterator[PageLink]:
         if (asker := asker_of(scene, turn.line)) and (anchor := self._anchor_at(*asker)):
             undone = is_undone(self._selection.main, asker.scene.agent_id, asker.line)
-            yield Link(Row([muted(f"↑ asked at {anchor}"), (", since undone" * undone, BRANCH)]), anchor)
+            yield PageLink(Row([muted(f"↑ asked at {anchor}"), (", since undone" * undone, BRANCH)]), anchor)
 
 
 def _changed_files(scene: Scene, changes: Changes) -> Iterator[Part]:
     """Without the reason why a diff is not exact: that may be a mask, which changes a file's hash."""
     yield Heading(f"Files changed ({coverage(changes)})")
     for change in changes.left_changed:
-        yield Group("fold", file_row(change), change_blocks(scene, change)[1:])
+        yield PageGroup("fold", file_row(change), change_blocks(scene, change)[1:])
 
 
 def _agent_row(scene: Scene) -> Row:
@@ -257,7 +259,7 @@ def _agent_row(scene: Scene) -> Row:
     return Row([state_mark(scene.view.turn_state(turn) if turn else ""), *name, task_of(scene)])
 
 
-def _pictures(scene: Scene, entry: Entry) -> Iterator[Picture]:
+def _pictures(scene: Scene, entry: Entry) -> Iterator[PageImage]:
     if isinstance(entry, Call):
         content = scene.bodies.result(entry.result_line).content
     elif isinstance(entry, Turn | Steer):
@@ -267,6 +269,6 @@ def _pictures(scene: Scene, entry: Entry) -> Iterator[Picture]:
     for _, media in media_in(scene, content):
         if media.is_at_hand and media.media_type in _PICTURE_TYPES:
             try:
-                yield Picture(media.media_type, read_media(scene.session.files, media))
+                yield PageImage(media.media_type, read_media(scene.session.files, media))
             except (OSError, ValueError):
                 continue  # its caption has said why

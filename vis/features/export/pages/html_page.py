@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
 
-from vis.features.export.pages.document import Anchor, Document, Group, Link, Part, Picture
+from vis.features.export.pages.document import PageAnchor, PageDocument, PageGroup, PageImage, PageLink, Part
 from vis.features.export.pages.html_blocks import BlockWriter, row_html, text_html
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
 
-def html_page(document: Document) -> Iterator[str]:
+def html_page(document: PageDocument) -> Iterator[str]:
     title, style = text_html(document.title), files(__package__).joinpath("page.css").read_text("utf-8")
     yield (
         '<!doctype html>\n<html><head><meta charset="utf-8">\n'
@@ -30,23 +30,23 @@ def html_page(document: Document) -> Iterator[str]:
 
 def _parts(parts: Iterable[Part], writer: BlockWriter) -> Iterator[str]:
     for part in parts:
-        if isinstance(part, Group):
+        if isinstance(part, PageGroup):
             opening, closing = _tags(part)
             yield opening
             yield from _parts(part.parts, writer)
             yield f"{closing}\n"
-        elif isinstance(part, Anchor):
+        elif isinstance(part, PageAnchor):
             name = escape(part.name)
             yield f'<a class="step" id="{name}" href="#{name}">{name.rpartition("-")[2]}</a>'
-        elif isinstance(part, Link):
+        elif isinstance(part, PageLink):
             yield f'<a class="row" href="#{escape(part.anchor)}">{row_html(part.row)}</a>\n'
-        elif isinstance(part, Picture):
+        elif isinstance(part, PageImage):
             yield f'<img alt="image" src="data:{part.media_type};base64,{b64encode(part.data).decode()}">'
         else:
             yield writer.html(part)
 
 
-def _tags(group: Group) -> tuple[str, str]:
+def _tags(group: PageGroup) -> tuple[str, str]:
     anchor = escape(group.anchor)
     attributes = f'class="{group.kind}"' + (f' id="{anchor}"' if anchor else "")
     if group.heading is None:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from vis.entries.markdown import block_markdown, row_markdown
-from vis.features.export.pages.document import Anchor, Document, Group, Link, Part, Picture
+from vis.features.export.pages.document import PageAnchor, PageDocument, PageGroup, PageImage, PageLink, Part
 from vis.render.row import Row, row_text
 
 _LABELS = {"prompt": "**Prompt**\n\n", "reply": "**Reply**\n\n"}
 
 
-def markdown_page(document: Document) -> Iterator[str]:
+def markdown_page(document: PageDocument) -> Iterator[str]:
     yield f"# {row_markdown(Row([document.title]))}\n\n"
     for text in (" · ".join(document.facts), " ".join(document.remarks)):
         yield f"{row_markdown(Row([text]))}\n\n"
@@ -20,19 +20,19 @@ def markdown_page(document: Document) -> Iterator[str]:
 
 def _parts(parts: Iterable[Part]) -> Iterator[str]:
     for part in parts:
-        if isinstance(part, Group):
+        if isinstance(part, PageGroup):
             yield from _group(part)
-        elif isinstance(part, Anchor):
+        elif isinstance(part, PageAnchor):
             yield _anchor(part.name)
-        elif isinstance(part, Link):
+        elif isinstance(part, PageLink):
             yield f"- [{row_markdown(part.row)}](#{part.anchor})\n\n"
-        elif isinstance(part, Picture):
+        elif isinstance(part, PageImage):
             yield f"![image](data:{part.media_type};base64,{b64encode(part.data).decode()})\n\n"
         elif text := block_markdown(part):
             yield f"{text}\n\n"
 
 
-def _group(group: Group) -> Iterator[str]:
+def _group(group: PageGroup) -> Iterator[str]:
     yield _anchor(group.anchor)
     if group.heading is None:
         yield _LABELS.get(group.kind, "")

@@ -15,7 +15,7 @@ from vis.features.export.secrets.found import (
     is_placeholder,
     secret_after,
 )
-from vis.features.export.secrets.rules import Rule, last_group, literal
+from vis.features.export.secrets.rules import MaskRule, last_group, literal
 
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`\\-][^\s"'`]*))"""
 _QUOTED = r"""["']([^"'\n]+)["']"""
@@ -62,52 +62,54 @@ def _option(text: str, match: re.Match[str]) -> Iterator[Secret]:
 
 _url_password, _password = partial(literal, URL_PASSWORD), partial(literal, ASSIGNMENT)
 RULES = [
-    Rule("://", r"""://[^\s:/"'<>\[]*+:([^\s/"`]+)@""", _url_password),
-    Rule("://", r"""://[^\s:/"'<>\[]*+:(\d*+[^\s\d/@"'`][^\s@"'`/]*+/[^\s@"'`]*+)@[\w.-]""", _url_password),
-    Rule("://", r"""://[^\s:/"'<>\[]*+:(\d*+[^\s\d/@"'`\[][^\s/@"'`\[]*+)\[\.\.\.""", _url_password),
-    Rule("://", r"://([\w-]{20,}+)(?::[\w-]*+)?@", _url_password),
-    Rule("@tcp( @unix(", r"""(?<=\w):([^\s"'`:]+)@(?:tcp|unix)\(""", _url_password, looks_back=True),
-    Rule(
+    MaskRule("://", r"""://[^\s:/"'<>\[]*+:([^\s/"`]+)@""", _url_password),
+    MaskRule(
+        "://", r"""://[^\s:/"'<>\[]*+:(\d*+[^\s\d/@"'`][^\s@"'`/]*+/[^\s@"'`]*+)@[\w.-]""", _url_password
+    ),
+    MaskRule("://", r"""://[^\s:/"'<>\[]*+:(\d*+[^\s\d/@"'`\[][^\s/@"'`\[]*+)\[\.\.\.""", _url_password),
+    MaskRule("://", r"://([\w-]{20,}+)(?::[\w-]*+)?@", _url_password),
+    MaskRule("@tcp( @unix(", r"""(?<=\w):([^\s"'`:]+)@(?:tcp|unix)\(""", _url_password, looks_back=True),
+    MaskRule(
         "curl",
         rf"""\bcurl{_WORDS}(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])"""
         r"""(?:"[^\s:"]*+:([^"\n]++)"|'[^\s:']*+:([^'\n]++)'|[^\s:"']*+:([^\s"']+))""",
         _url_password,
     ),
-    Rule(
+    MaskRule(
         "authorization",
         r"""(?i)authorization["'\]]*+[ \t]*+(?:[:=]|, *+["'][A-Z][a-z]+ )[ \t]*+"""
         r"""["'`]?([a-z-]++ ++)?([^\s"'`\\<\[{,;]{4,})""",
         _authorization,
     ),
-    Rule("bearer basic", r"\b(?:[Bb]earer|Basic) +([\w.~+/=|-]{8,})", _authorization),
-    Rule("cookie", r"""(?i)\bcookie["']?:[ \t]*["']?([^\n"'\\]+)""", _cookies),
-    Rule("curl", rf"""\bcurl{_WORDS}(?:-b|--cookie) ["']?([^\n"']+)""", _cookies),
+    MaskRule("bearer basic", r"\b(?:[Bb]earer|Basic) +([\w.~+/=|-]{8,})", _authorization),
+    MaskRule("cookie", r"""(?i)\bcookie["']?:[ \t]*["']?([^\n"'\\]+)""", _cookies),
+    MaskRule("curl", rf"""\bcurl{_WORDS}(?:-b|--cookie) ["']?([^\n"']+)""", _cookies),
     *(
-        Rule(programs, rf"\b[a-z]{_WORDS}{option}{_ARGUMENT}", _option)
+        MaskRule(programs, rf"\b[a-z]{_WORDS}{option}{_ARGUMENT}", _option)
         for programs, option in _PASSWORD_OPTIONS.items()
     ),
-    Rule("login", rf"(?<= )login{_WORDS}-p ?{_ARGUMENT}", _option),
-    Rule("secret", rf"(?<=gh )secret set{_WORDS}(?:-b|--body)[ =]{_ARGUMENT}", _password),
-    Rule("--from-literal", rf"--from-literal[= ][\w.-]++={_ARGUMENT}", _password),
-    Rule("pass", rf"(?<= )pass:{_ARGUMENT}", _password),
-    Rule(
+    MaskRule("login", rf"(?<= )login{_WORDS}-p ?{_ARGUMENT}", _option),
+    MaskRule("secret", rf"(?<=gh )secret set{_WORDS}(?:-b|--body)[ =]{_ARGUMENT}", _password),
+    MaskRule("--from-literal", rf"--from-literal[= ][\w.-]++={_ARGUMENT}", _password),
+    MaskRule("pass", rf"(?<= )pass:{_ARGUMENT}", _password),
+    MaskRule(
         "echo printf",
         rf"\b(?:echo(?: -n)?|printf(?: '?%s'?)?) {_ARGUMENT} *+\| *+{_READS_A_PASSWORD}",
         _password,
     ),
-    Rule("echo", r"""\becho ["']?\w++:([^\s"']++)["']? *+\| *+(?:sudo )?chpasswd""", _password),
-    Rule("requirepass masterauth", rf"(?<![^\n\t+-])(?:requirepass|masterauth) {_ARGUMENT}", _password),
-    Rule("securestring", rf"(?<=ConvertTo-)SecureString(?: -String)? {_ARGUMENT}", _password),
-    Rule("identified", r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", _password),
-    Rule(
+    MaskRule("echo", r"""\becho ["']?\w++:([^\s"']++)["']? *+\| *+(?:sudo )?chpasswd""", _password),
+    MaskRule("requirepass masterauth", rf"(?<![^\n\t+-])(?:requirepass|masterauth) {_ARGUMENT}", _password),
+    MaskRule("securestring", rf"(?<=ConvertTo-)SecureString(?: -String)? {_ARGUMENT}", _password),
+    MaskRule("identified", r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", _password),
+    MaskRule(
         "login user cred account 账号",
         r"(?i)(?:login|user(?:name)?|cred(?:ential)?s|account|账号)(?: is| are| as)?[:： ]++[\w.@-]{1,40}+ / "
         r"((?=[a-z]{3})[a-z]++\d[\w!@#$%^&*-]*+)",
         _password,
     ),
-    Rule("login", r"\blogin \S++\s++password (\S+)", _password),
-    Rule(
+    MaskRule("login", r"\blogin \S++\s++password (\S+)", _password),
+    MaskRule(
         "auth login", rf"""(?i)(?:auth *+[=(] *+\(?|\blogin\()["'][^"'\n]*+["'], *+{_QUOTED}\)""", _password
     ),
-    Rule("jwt.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w+|\{{[^{{}}\n]*\}}), *{_QUOTED}", _password),
+    MaskRule("jwt.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w+|\{{[^{{}}\n]*\}}), *{_QUOTED}", _password),
 ]

@@ -6,11 +6,11 @@ from vis.features.export.secrets import logins
 from vis.features.export.secrets.found import Secret
 from vis.features.export.secrets.named import named_secrets
 from vis.features.export.secrets.private_keys import private_keys
-from vis.features.export.secrets.rules import Rule, places_of
+from vis.features.export.secrets.rules import MaskRule, places_of
 from vis.features.export.secrets.secret_files import SIGNS_OF_A_FILE, quoted_file_secrets
 from vis.features.export.secrets.user_names import user_names
 
-_RULES: dict[str, list[Rule]] = {}
+_RULES: dict[str, list[MaskRule]] = {}
 for _rule in logins.RULES:
     for _keyword in _rule.keywords:
         _RULES.setdefault(_keyword, []).append(_rule)

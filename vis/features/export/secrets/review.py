@@ -16,7 +16,7 @@ _END_OF_STRING = re.compile(r'(?<!\\)"(?:[}\]]|,")')
 """The files are searched as they are, and the JSON around a text would only be in the way."""
 
 
-class Finding(NamedTuple):
+class ReviewItem(NamedTuple):
     """One value, with the rest of the line where it first stands."""
 
     value: str
@@ -34,11 +34,11 @@ def secrets_to_mask(survey: Survey, privacy: Privacy) -> list[Secret]:
     return [*(Secret(CHOSEN, text) for text in privacy.mask), *found]
 
 
-def findings(survey: Survey, privacy: Privacy, texts: Iterable[str]) -> list[Finding]:
+def findings(survey: Survey, privacy: Privacy, texts: Iterable[str]) -> list[ReviewItem]:
     """The doubtful first, as they need a decision: passwords that are words, and then the most random."""
     secrets = secrets_to_mask(survey, privacy)
     masks = Masks([*secrets, *(Secret(DOUBTFUL, text) for text in privacy.keep), *survey.doubtful])
-    found: dict[tuple[str, bool], Finding] = {}
+    found: dict[tuple[str, bool], ReviewItem] = {}
     for text in texts:
         for start, end, secret in masks.spans(text):
             is_masked = secret.kind != DOUBTFUL
@@ -46,10 +46,12 @@ def findings(survey: Survey, privacy: Privacy, texts: Iterable[str]) -> list[Fin
                 before, after = text[max(start - _SURROUNDINGS, 0) : start], text[end : end + _SURROUNDINGS]
                 before = unescaped(_START_OF_STRING.split(before)[-1]).rpartition("\n")[2].lstrip()
                 after = unescaped(_END_OF_STRING.split(after)[0]).partition("\n")[0]
-                found[key] = Finding(secret.value, secret.kind, is_masked, before, after)
+                found[key] = ReviewItem(secret.value, secret.kind, is_masked, before, after)
     for secret in secrets:  # those that stand in the files only in pieces, or with colour codes inside
         if not secret.lead and secret.kind != CHOSEN:
-            found.setdefault((secret.part_of or secret.value, True), Finding(secret.value, secret.kind, True))
+            found.setdefault(
+                (secret.part_of or secret.value, True), ReviewItem(secret.value, secret.kind, True)
+            )
     masked = [each for each in found.values() if each.masked]
     words = {each.value for each in masked}
     doubtful = [each for each in found.values() if not each.masked]

@@ -15,7 +15,7 @@ REACH = 1024
 _REACH_BACK = 100
 
 
-class Rule:
+class MaskRule:
     def __init__(self, keywords: str, pattern: str, read: Reader, *, looks_back: bool = False) -> None:
         """The keywords are in lower case. The pattern starts at one, unless it `looks_back`."""
         self.keywords = keywords.split()

@@ -1,0 +1,24 @@
+import pytest
+
+from vis.features.sessions.alerts import notification_code, title_code
+
+
+@pytest.mark.parametrize(
+    ("environment", "code"),
+    [
+        ({"TERM": "xterm-256color"}, "\x1b]9;kimi-vis: 7;ls\x1b\\"),
+        ({"TERM": "xterm-kitty"}, "\x1b]99;;kimi-vis: 7;ls\x1b\\"),
+        ({"TERM": "foot"}, "\x1b]777;notify;kimi-vis;7,ls\x1b\\"),
+        ({"TERM": "screen", "TMUX": "x"}, "\x1bPtmux;\x1b\x1b]9;kimi-vis: 7;ls\x1b\x1b\\\x1b\\"),
+        ({"TERM": "linux"}, ""),
+    ],
+)
+def test_each_terminal_gets_its_own_code(environment, code):
+    assert notification_code("7;ls", environment) == code
+
+
+def test_session_text_cannot_end_the_code():
+    text = "".join(map(chr, range(0x20))) + "\x1b\\\x9c\x7f" + "x" * 1000
+    for code in (title_code(text), notification_code(text, {})):
+        assert code[2:-2].isprintable()
+        assert len(code) < 200

@@ -1,0 +1,25 @@
+"""The rule for edits that did not survive their turn."""
+
+from transcript.history.outline import call_name
+from vis.features.problems.model import Finding, Findings
+from vis.session.scene import Scene
+
+_RIVALS_NAMED = 3
+
+
+def lost_edit(scene: Scene, line: int) -> Findings:
+    """Given a checkpoint. The edit may be any agent's."""
+    if line not in scene.tree.unexplained_checkpoints:
+        return
+    from transcript.files.lost import lost_writes
+    from vis.session.file_history import file_history
+
+    history = file_history(scene)
+    tracked = scene.tree.latest_line(line, "file_history.tracked")
+    for _, use, rivals in lost_writes(history, history.main_period(history.roster.main, tracked)):
+        agent_id, call = use.journal.agent_id, use.call
+        named = " and ".join(rivals[:_RIVALS_NAMED])
+        cause = f"{named} wrote to the file at the same time" if rivals else "something put the old text back"
+        reason = f"it succeeded, but was gone when the turn ended; {cause}"
+        known = line if agent_id == scene.agent_id else 0
+        yield Finding(call.result_line, call.result_time, call_name(call), reason, known, agent_id=agent_id)

@@ -1,0 +1,92 @@
+"""Tells the user what has happened in the sessions that the app follows, on the screen and off it."""
+
+import os
+from collections.abc import Callable
+from itertools import chain
+
+from vis.disk.liveness import State
+from vis.disk.locate import MAIN
+from vis.features.sessions import alerts
+from vis.kit.services import Urgency
+from vis.render.row import shortened
+from vis.session.following.open_sessions import OpenSessions
+from vis.session.following.status import session_status
+from vis.session.notices import Notice
+from vis.session.session import Session
+
+_TITLE_ROOM = 32
+_MARKS = {"waiting": "?", "failed": "✗", "finished": "✓"}
+
+
+class Notifier:
+    def __init__(
+        self,
+        sessions: OpenSessions,
+        tell: Callable[[str, Urgency], None],
+        write: Callable[[str], None],
+    ) -> None:
+        """`tell` shows a notice in the app, and `write` sends escape codes to the terminal."""
+        self._sessions, self._tell, self._write = sessions, tell, write
+        self._waiting: dict[Session, str] = {}
+        """The sessions that have begun to need the user and still do, with the words for it."""
+        self._unseen = ""
+        self._title = ""
+
+    def announce(self, shown: Session | None, *, is_in_the_past: bool = False) -> None:
+        """Pass on the notices of every session. `shown` is on the screen, and rings only in its present."""
+        followed, loud = self._sessions.followed, []
+        for session in followed:
+            while session.notices:
+                notice = session.notices.pop(0)
+                severity: Urgency = "information" if notice.kind == "finished" else "warning"
+                if session is shown:
+                    self._tell(f"{notice.agent_id}: {notice.text}", severity)
+                elif notice.kind != "files":
+                    self._tell(_named(session, notice), severity)
+                if notice.kind != "files" and not (session is shown and is_in_the_past):
+                    loud.append((session, notice))
+        if loud:
+            self._ring(loud)
+        self._waiting = {
+            each: text for each, text in self._waiting.items() if each in followed and _needs_you(each)
+        }
+        self._show_title()
+
+    def acknowledge(self) -> None:
+        """The user is here, so the title keeps only what still waits for them."""
+        self._unseen = ""
+        self._show_title()
+
+    def close(self) -> None:
+        self._waiting = {}
+        self.acknowledge()
+
+    def _ring(self, news: list[tuple[Session, Notice]]) -> None:
+        """Once for each session, however many of its agents have news. A request comes before an ending."""
+        latest: dict[Session, str] = {}
+        for session, notice in sorted(news, key=lambda pair: pair[1].kind == "waiting"):
+            latest[session] = text = _named(session, notice)
+            if notice.kind == "waiting":
+                self._waiting[session] = f"{_MARKS[notice.kind]} {text}"
+            else:
+                self._unseen = f"{_MARKS[notice.kind]} {text}"
+        codes = (alerts.notification_code(text, os.environ) for text in latest.values())
+        self._write("".join(chain(alerts.BELL, codes)))
+
+    def _show_title(self) -> None:
+        count, first = len(self._waiting), next(iter(self._waiting.values()), self._unseen)
+        title = f"({count}) {first}" if count > 1 else first
+        if title != self._title:
+            code = alerts.title_code(title) if title else alerts.RESTORE_TITLE
+            self._write(code if self._title else alerts.SAVE_TITLE + code)
+            self._title = title
+
+
+def _named(session: Session, notice: Notice) -> str:
+    agent = "" if notice.agent_id == MAIN else f" ({notice.agent_id})"
+    return f"{shortened(session.title[:200], _TITLE_ROOM)}{agent}: {notice.text}"
+
+
+def _needs_you(session: Session) -> bool:
+    standing = session_status(session, session.clock())
+    return standing is not None and standing.state is State.NEEDS_YOU

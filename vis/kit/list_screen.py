@@ -1,0 +1,80 @@
+"""The layout that the monitor and its search share: a line to type in, a list, and a preview below it."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widgets import Input
+
+from vis.kit.services import Services
+from vis.widgets.background import Background
+from vis.widgets.detail_pane import DetailPane
+from vis.widgets.fixed_lines import Lines
+from vis.widgets.hints import Footer, Hint
+from vis.widgets.line_scroller import border_text
+from vis.widgets.row_list import RowList
+
+
+class ListScreen(Screen[None]):
+    DEFAULT_CSS = """
+    ListScreen Input, ListScreen Input:focus {
+        height: 1; border: none; padding: 0 1; background: $foreground 6%;
+    }
+    ListScreen #shelf, ListScreen #preview {
+        border: round $foreground 25%;
+        border-title-color: $foreground;
+        border-subtitle-color: $foreground 70%;
+    }
+    ListScreen #shelf { border: round $primary; height: 3fr; }
+    ListScreen #preview { height: 2fr; }
+    """
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,ctrl+n", "move(1)", "Down"),
+        Binding("up", "move(-1)", "Up"),
+        Binding("pagedown", "page(1)", "A page down"),
+        Binding("pageup", "page(-1)", "A page up"),
+    ]
+
+    def __init__(self, services: Services, placeholder: str) -> None:
+        super().__init__()
+        self.services = services
+        self.previews = Background(self, services.report_error)
+        self.typed = Input(placeholder=placeholder)
+        self.typed.cursor_blink = False  # each blink is a frame, on a screen that is left open for hours
+        self.rows = RowList(id="sessions", on_choose=self.choose, on_move=self.moved)
+        self.preview = DetailPane(services.report_error, id="preview")
+        self.rows.can_focus = self.preview.can_focus = False
+        self.heading, self._footer = Lines(id="columns"), Footer()
+        self._box = Container(self.heading, self.rows, id="shelf")
+        self._framed: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.typed
+        yield Container(self._box, self.preview, id="body")
+        yield self._footer
+
+    def choose(self) -> None:
+        raise NotImplementedError
+
+    def moved(self) -> None:
+        raise NotImplementedError
+
+    def action_choose(self) -> None:
+        self.choose()
+
+    def action_move(self, lines: int) -> None:
+        self.rows.action_move(lines)
+
+    def action_page(self, direction: int) -> None:
+        self.rows.action_page(direction)
+
+    def frame(self, title: str, remark: str, hints: Sequence[Hint]) -> None:
+        """Set the words around the list. Setting a border's would repaint all within it, changed or not."""
+        if self._framed != (title, remark, hints):
+            self._framed = title, remark, hints
+            self._box.border_title, self._box.border_subtitle = border_text(title), border_text(remark)
+            self._footer.offer(hints)

@@ -1,1 +1,0 @@
-"""Two runs: where they part, and how what follows lines up."""

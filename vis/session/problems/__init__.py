@@ -1,1 +1,0 @@
-"""Finding what went wrong in a session."""
