@@ -124,6 +124,8 @@ def test_a_session_of_another_home_is_forked_into_the_users_own_as_a_strangers(t
         screen.send("gB")
         screen.expect(rb"outside this home")
         screen.send("\r")
+        screen.expect(rb"Write this fork")
+        screen.send("\r")
         screen.expect(rb"Resume it")
     assert len(list(ours.glob("sessions/*/*"))) == len(list(tmp_path.glob("theirs/sessions/*/*"))) == 1
 

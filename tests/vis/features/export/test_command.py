@@ -213,8 +213,8 @@ def test_what_a_killed_export_left_is_removed_by_the_next(home, tmp_path, export
 import os, sys
 from pathlib import Path
 from vis.disk.locate import locate
-from vis.features.export.run import Request, export
-request = Request(Path(sys.argv[2]), "html")
+from vis.features.export.run import ExportRequest, export
+request = ExportRequest(Path(sys.argv[2]), "html")
 export(locate(sys.argv[1], Path()), request, lambda stage, _: stage == "writing" and os._exit(9))
 """
     arguments = [sys.executable, "-c", script, packed, tmp_path / "a.html"]
