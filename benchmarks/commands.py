@@ -57,22 +57,13 @@ def _whole_transcripts(bench: Bench) -> Table:
         "`session.subscribe()`, first event": partial(
             time_process, sys.executable, "-c", _API + _FIRST_EVENT
         ),
-        "The same after `gc.disable()`": partial(
-            time_process, sys.executable, "-c", f"import gc; gc.disable(); {_API}{_FIRST_EVENT}"
-        ),
     }
     small, large = (
         bench.in_turns(*(partial(measure, bench.inputs.sized(size).path) for measure in measures.values()))
         for size in (1, 100)
     )
-    rows = [
-        [name, cell(before, "s"), cell(after, "s"), cell(after / large[0], "×", at_most=1.5)]
-        for name, before, after in zip(measures, small, large, strict=True)
-    ]
-    rows[0][-1] = ""
-    return Table(
-        "Whole transcripts", ("Call", "1 MB", "100 MB", "Against `stats`"), rows, "Start-up is included."
-    )
+    rows = [[name, cell(a, "s"), cell(b, "s")] for name, a, b in zip(measures, small, large, strict=True)]
+    return Table("Whole transcripts", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
 
 
 def _against_parsing(bench: Bench) -> Table:

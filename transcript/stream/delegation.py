@@ -1,12 +1,10 @@
 """A turn's `subagentUsage`, the one field that other agents' journals decide."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Set
-from functools import partial
+from collections.abc import Iterable, Set
 from itertools import pairwise
 from typing import Protocol
 
-from transcript.batches import InBatches
 from transcript.history.nodes import Turn
 from transcript.history.view import View
 from transcript.stream import ops
@@ -26,21 +24,10 @@ class Subagents(Protocol):
         """An agent's turns whose subagents have moved on, or were given work again after a line."""
 
 
-def _with_subagent_usage(turn: Entity, usage: Usage) -> Entity:
+def with_subagent_usage(turn: Entity, usage: Usage) -> Entity:
     from transcript.stream import entities  # the app never needs them
 
     return turn | {"subagentUsage": entities.turn_tokens(usage)} if any(usage) else turn
-
-
-def usages_of_turns(items: InBatches[Entity], usage_of: Callable[[Turn], Usage]) -> dict[int, Usage]:
-    """By the line of the turn."""
-    return {node.line: usage_of(node) for node in items.sources if isinstance(node, Turn)}
-
-
-def with_subagent_usages(items: InBatches[Entity], usages: Mapping[int, Usage]) -> InBatches[Entity]:
-    return items.map(
-        lambda item: _with_subagent_usage(item, usages[item["line"]]) if item["kind"] == "turn" else item
-    )
 
 
 class SubagentUsageTracker:
@@ -62,11 +49,9 @@ class SubagentUsageTracker:
             self._moved.get(parent, set()).add(child)
         return [name for name in line[1:] if name in self._moved]
 
-    def items(self, agent_id: str, items: InBatches[Entity]) -> InBatches[Entity]:
-        """The items of a reset."""
-        usages = usages_of_turns(items, partial(self._subagents.usage, agent_id))
-        self._sent.setdefault(agent_id, {}).update(usages)
-        return with_subagent_usages(items, usages)
+    def items(self, agent_id: str, view: View, items: list[Entity]) -> list[Entity]:
+        """Add the field to the turns of a reset."""
+        return [self._completed(agent_id, view, item) if item["kind"] == "turn" else item for item in items]
 
     def ops(self, agent_id: str, old: View, new: View, changes: list[Op]) -> list[Op]:
         from transcript.stream import entities
@@ -87,4 +72,4 @@ class SubagentUsageTracker:
         turns = view.tree.turns.values
         turn = turns[bisect_left(turns, entity["line"], key=lambda each: each.line)]
         usage = self._sent.setdefault(agent_id, {})[turn.line] = self._subagents.usage(agent_id, turn)
-        return _with_subagent_usage(entity, usage)
+        return with_subagent_usage(entity, usage)

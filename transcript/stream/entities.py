@@ -1,6 +1,5 @@
 """A view as the entities of the transcript model."""
 
-from transcript.batches import InBatches
 from transcript.history.nodes import (
     Attachment,
     Call,
@@ -32,12 +31,8 @@ _PROMPT_STATUS = {"cancelled": "aborted", "interrupted": "aborted"}
 def snapshot(view: View, tail_turns: int | None = None, *, with_steps: bool = True) -> Snapshot:
     no_items = tail_turns == 0 and view.last_turn
     nodes, has_more = ([], True) if no_items else page_items(view, PageQuery(tail_turns))
-    made = items(view, nodes, with_steps=with_steps)
-    return present(items=made, **tables(view), hasMoreOlder=has_more or None)
-
-
-def items(view: View, nodes: list[Item], *, with_steps: bool) -> InBatches[Entity]:
-    return InBatches(lambda some: (item(view, node, with_steps=with_steps) for node in some), nodes)
+    items = [item(view, node, with_steps=with_steps) for node in nodes]
+    return present(items=items, **tables(view), hasMoreOlder=has_more or None)
 
 
 def page_items(view: View, query: PageQuery) -> tuple[list[Item], bool]:

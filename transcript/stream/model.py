@@ -5,15 +5,13 @@ reads those in.
 """
 
 from collections.abc import Callable
-from itertools import chain
 from typing import Any, NamedTuple
 
-from transcript.batches import InBatches
 from transcript.values import Json, as_int
 
 Entity = Json
 Snapshot = Json
-"""`items`, `meta`, and a list for each of the `TABLES`. Those of a view have their items `InBatches`."""
+"""`items`, `meta`, and a list for each of the `TABLES`."""
 
 TODO_ID = "todo"
 ID_KEYS = {"turn": "turnId", "marker": "markerId", "taskref": "refId"}
@@ -51,8 +49,6 @@ def serialise(value: Any, source: Any) -> Any:
     """An entity, op, event, snapshot or page as pure JSON, with each `Body` read from the source."""
     if type(value) is list:
         return [serialise(each, source) for each in value]
-    if type(value) is InBatches:
-        return [_filled_in(item, source) for item in value]
     if type(value) is not dict:
         return value
     filled = value.copy()
@@ -68,15 +64,6 @@ def serialise(value: Any, source: Any) -> Any:
 
 
 def serialise_lazily(snapshot: Snapshot, source: Any) -> Json:
-    """The same for a snapshot or page, but each of its `items` is made and read only when it is reached."""
-    items = snapshot["items"].map(lambda item: _filled_in(item, source))
+    """Serialise a snapshot or page. Its `items` become an iterator, so only one item's text is in memory."""
+    items = (serialise(item, source) for item in snapshot["items"])
     return {**serialise(snapshot | {"items": []}, source), "items": items}
-
-
-def _filled_in(item: Entity, source: Any) -> Entity:
-    """An item that has just been made is nobody else's, which spares copying it."""
-    steps = item.get("steps", ())
-    for entity in chain((item,), steps, *[step["frames"] for step in steps]):
-        if body := entity.pop("body", None):
-            entity.update(body.read(source, *body.where))
-    return item

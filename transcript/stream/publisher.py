@@ -112,7 +112,7 @@ class Subscription:
 
             seq, view = self._stream.seq(agent_id), self._stream.views[agent_id]
             snapshot = entities.snapshot(view, self._tail_turns, with_steps=grade != "turn")
-            snapshot["items"] = self._stream.delegation.items(agent_id, snapshot["items"])
+            snapshot["items"] = self._stream.delegation.items(agent_id, view, snapshot["items"])
             more = bool(snapshot.get("hasMoreOlder"))
             event = {"agent_id": agent_id, "seq": seq, "snapshot": snapshot, "has_more_older": more}
             self._listener({"type": "transcript.reset", **event})

@@ -4,14 +4,13 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from transcript.batches import InBatches
 from transcript.values import dump_json
 from vis.render.sanitise import one_line
 
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
     from vis.render.blocks import Block
     from vis.render.row import Row
-
-T = TypeVar("T")
 
 
 class ReaderGone(click.exceptions.Exit):
@@ -87,13 +84,7 @@ def stream_json(value: dict[str, Any]) -> None:
 def _json_pieces(value: Any) -> Iterator[bytes]:
     if isinstance(value, Iterator):
         yield b"["
-        yield from (b"," * bool(index) + json_bytes(item) for index, item in enumerate(value))
-        yield b"]"
-    elif isinstance(value, InBatches):
-        pieces = _made(value, lambda items: b",".join(map(json_bytes, items)))
-        yield b"["
-        for index, piece in enumerate(pieces):
-            yield from (b",", piece) if index else (piece,)
+        yield from ((b"," if index else b"") + json_bytes(item) for index, item in enumerate(value))
         yield b"]"
     elif isinstance(value, dict) and value:
         for index, (key, each) in enumerate(value.items()):
@@ -104,18 +95,9 @@ def _json_pieces(value: Any) -> Iterator[bytes]:
         yield json_bytes(value)
 
 
-def _made(items: InBatches[T], encode: Callable[[Iterable[T]], bytes]) -> Iterator[bytes]:
-    from vis.kit.forked import in_batches
-
-    return in_batches(lambda sources: encode(items.make(sources)), items.sources)
-
-
 def print_rows(rows: Iterable["Row"]) -> None:
     """Print rows, cut to the terminal's width; whole when piped."""
-    if isinstance(rows, InBatches):
-        write(_made(rows, lambda some: b"".join(_encoded(_row_texts(some)))))
-    else:
-        write(_encoded(_row_texts(rows)))
+    write(_encoded(_row_texts(rows)))
 
 
 def _row_texts(rows: Iterable["Row"]) -> Iterator[str]:

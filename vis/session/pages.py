@@ -1,9 +1,8 @@
 """A scene as the JSON page that `show --json` and the API give."""
 
-from functools import partial
-
+from transcript.history.nodes import Item, Turn
 from transcript.stream import entities
-from transcript.stream.delegation import usages_of_turns, with_subagent_usages
+from transcript.stream.delegation import with_subagent_usage
 from transcript.stream.grades import Grade
 from transcript.stream.model import Entity, pending_interactions, serialise_lazily
 from transcript.stream.pagination import PageQuery
@@ -21,17 +20,21 @@ def descriptors(session: Session) -> list[Entity]:
 
 
 def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) -> Json:
-    """A page whose `items` are `InBatches`, and read only when they are reached."""
+    """Build a page whose `items` are an iterator: each is read from the journal when it is reached."""
     view = scene.view
     nodes, has_more = entities.page_items(view, query)
     _load_descendants(session, scene.agent_id)
-    items = entities.items(view, nodes, with_steps=grade != "turn")
+
+    def item(node: Item) -> Entity:
+        entity = entities.item(view, node, with_steps=grade != "turn")
+        return with_subagent_usage(entity, subagent_usage(scene, node)) if isinstance(node, Turn) else entity
+
     tables = entities.tables(view)
     with session.lock:
         seq = session.stream.seq(scene.agent_id)
     page = {
         "agent_id": scene.agent_id,
-        "items": with_subagent_usages(items, usages_of_turns(items, partial(subagent_usage, scene))),
+        "items": map(item, nodes),
         "has_more": has_more,
         **tables,
         "agents": descriptors(session),

@@ -17,10 +17,6 @@ CHUNK = 384 << 10
 """It stays in the processor's cache for several passes."""
 _PAUSE_WITHIN = 16 << 10
 
-# Once a larger block has been freed, glibc reuses the memory of chunks. Mapping each afresh costs as much
-# as reading it.
-bytes(16 * CHUNK)
-
 STEP_END = b'"type":"step.end"'
 
 Span = tuple[int, int]

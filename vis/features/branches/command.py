@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from transcript.batches import InBatches
 from transcript.history.undos import removal_by
 from transcript.values import Json
 from transcript.wire.branches import Branch
@@ -69,4 +68,4 @@ def _print_graph(scene: Scene) -> None:
 
     reach = reach_of(scene.view)
     print_rows([*heading_rows(scene), Row([]), graph_heading(scene, reach), Row([])])
-    print_rows(InBatches(partial(printed_rows, scene, reach), graph_rows(scene.view)))
+    print_rows(printed_rows(scene, reach, graph_rows(scene.view)))

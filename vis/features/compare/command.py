@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from transcript.batches import InBatches
 from transcript.history.outline import turn_of
 from transcript.values import Json
 from vis.disk.errors import SessionError
@@ -118,7 +117,7 @@ def _print_text(left: Scene, right: Scene, *, full: bool) -> None:
     print_fitted([comparison.heading(width)])
     if not full:
         print_fitted(rows(comparison.summary_lines()))
-        print_rows(InBatches(lambda some: rows(comparison.turn_lines(some)), comparison.alignment.turns))
+        print_rows(rows(comparison.turn_lines(comparison.alignment.turns)))
         return
     for line in comparison.lines(unfolded=True):
         print_fitted(rows([line]))

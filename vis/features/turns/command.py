@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from transcript.batches import InBatches
 from transcript.history.nodes import Item
 from transcript.stream.grades import Grade
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
@@ -106,6 +105,6 @@ def _print_text(
             if blocks := entry_body(scene, entry):
                 print_blocks(blocks, row.indent + 4)
     else:
-        print_rows(InBatches(lambda some: (entry_row(scene, entry) for entry in entries(some)), items))
+        print_rows(entry_row(scene, entry) for entry in entries(items))
     if has_more:
         print_rows([Row([muted(f"({'newer' if query.after_turn else 'older'} turns are not shown)")])])
