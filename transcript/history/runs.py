@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from transcript.history.tree import Tree
 from transcript.history.view import View
@@ -14,14 +13,9 @@ class Run(NamedTuple):
     time: int
 
 
-_KNOWN: WeakKeyDictionary[View, dict[str, list[Run]]] = WeakKeyDictionary()
-
-
 def runs_by_agent(view: View) -> dict[str, list[Run]]:
     """The runs of each subagent, on every branch, oldest first. They are worked out once for a view."""
-    if (runs := _KNOWN.get(view)) is None:
-        runs = _KNOWN[view] = _find_runs(view)
-    return runs
+    return view.derived(_find_runs)
 
 
 def _find_runs(view: View) -> dict[str, list[Run]]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from transcript.derived import HasDerived
 from transcript.history.nodes import (
     Aside,
     Call,
@@ -55,7 +56,7 @@ class Surroundings(NamedTuple):
     """The subagents of calls that have not named them yet, by the line of the call."""
 
 
-class View:
+class View(HasDerived):
     """The tree at one line, which fixes branch and moment alike: every line belongs to one branch."""
 
     def __init__(
@@ -67,6 +68,7 @@ class View:
         between_turns: bool = False,
         surroundings: Surroundings | None = None,
     ) -> None:
+        super().__init__()
         self.tree = tree
         self.at = at
         self.running = running

@@ -1,7 +1,6 @@
 """An open session's file history, and the changes of a stretch as a scene sees them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from weakref import WeakKeyDictionary
 
 from transcript.files.changes import Changes
 from transcript.files.events import AgentJournal, Moment
@@ -13,19 +12,25 @@ from transcript.history.undos import removal_by, removed_by
 from transcript.wire.branches import Branch
 from vis.disk.backups import Backups
 from vis.disk.locate import MAIN
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 from vis.session.session import Session
 from vis.session.undone import load_ancestors
 
-_LATEST: WeakKeyDictionary[object, tuple[int, FileHistory, Backups]] = WeakKeyDictionary()
-"""By session, with the revision that it is of."""
+
+class _LatestHistory:
+    """A session's last file history, which the next one builds on."""
+
+    def __init__(self, session: SessionFacts) -> None:
+        self.backups = Backups(session.files)
+        self.at_revision: tuple[int, FileHistory | None] = -1, None
 
 
 def file_history(scene: Scene) -> FileHistory:
     """Of the agents that are loaded. The work of any other counts as unwatched time."""
     session = scene.session
     revision = session.revision
-    made_at, earlier, backups = _LATEST.get(session) or (-1, None, Backups(session.files))
+    latest = session.derived(_LatestHistory)
+    backups, (made_at, earlier) = latest.backups, latest.at_revision
     if earlier and made_at == revision:
         return earlier
     backups.look_again()
@@ -42,7 +47,7 @@ def file_history(scene: Scene) -> FileHistory:
     history = FileHistory(
         journals, earlier.memory if earlier else Memory(root, backups.find), earlier, unread
     )
-    _LATEST[session] = revision, history, backups
+    latest.at_revision = revision, history
     return history
 
 

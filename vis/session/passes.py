@@ -3,7 +3,6 @@
 import threading
 from bisect import bisect_right, insort
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from transcript.history.nodes import Call
 from transcript.history.outcomes.recovery import Relief, recovery_of
@@ -22,28 +21,28 @@ class _Pass(NamedTuple):
 class _Passes:
     """The commands that succeeded in a session, in order of time."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: SessionFacts) -> None:
+        self.lock = threading.Lock()
+        self._session = session
         self.by_proof: dict[Proof, list[_Pass]] = {}
         self._taken: dict[str, tuple[Tree, int]] = {}
         self._revision = -1
 
-    def catch_up(self, session: SessionFacts) -> None:
+    def catch_up(self) -> None:
+        session = self._session
         if self._revision == (revision := session.revision):
             return
         self._revision = revision
         for scene in filter(None, [agent.scene for agent in session.agents.values()]):
             tree, taken = self._taken.get(scene.agent_id, (None, 0))
-            taken *= tree is scene.tree
+            if tree is not scene.tree:
+                taken = 0
             calls = scene.tree.passed[taken:]
             self._taken[scene.agent_id] = scene.tree, taken + len(calls)
             for call in calls:
                 for proof in what_it_proves(call.label) if _is_whole(call.label) else ():
                     known = self.by_proof.setdefault(proof, [])
                     insort(known, _Pass(scene.agent_id, scene.tree, call), key=_time)
-
-
-_BY_SESSION: WeakKeyDictionary[SessionFacts, _Passes] = WeakKeyDictionary()
-_LOCK = threading.Lock()
 
 
 def made_good(scene: Scene, failed: Call) -> Relief | None:
@@ -54,9 +53,9 @@ def passed_elsewhere(scene: Scene, failed: Call) -> Relief | None:
     """Where another agent that is loaded later ran the same command with success."""
     if failed.name != "Bash" or not failed.failure or scene.session.loaded_count < 2:
         return None
-    with _LOCK:
-        index = _BY_SESSION.setdefault(scene.session, _Passes())
-        index.catch_up(scene.session)
+    index = scene.session.derived(_Passes)
+    with index.lock:
+        index.catch_up()
         for proof in proofs_of(failed.label) if _is_whole(failed.label) else ():
             passes = index.by_proof.get(proof, [])
             for later in range(bisect_right(passes, failed.result_time, key=_time), len(passes)):

@@ -1,8 +1,8 @@
 """What every view and command is given: one agent of a session, at one position."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from transcript.history.bodies import Bodies
 from transcript.history.positions import line_at_time
@@ -15,6 +15,8 @@ from vis.disk.files import SessionFiles
 from vis.disk.liveness import Liveness, LivenessCheck
 from vis.disk.locate import SessionSource
 from vis.disk.state import SessionState
+
+T = TypeVar("T")
 
 
 class AgentFacts(Protocol):
@@ -58,6 +60,7 @@ class SessionFacts(Protocol):
     def pulse(self) -> LivenessCheck: ...
     @property
     def busy_agents(self) -> Sequence[str]: ...
+    def derived(self, make: "Callable[[SessionFacts], T]") -> T: ...
     def clock(self) -> int: ...
     def parent(self, agent_id: str) -> AgentFacts | None: ...
     def children(self, agent_id: str) -> Sequence[AgentFacts]: ...

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from functools import cached_property
 
+from transcript.derived import HasDerived
 from transcript.history.bodies import Bodies
 from transcript.stream.publisher import Stream
 from vis.disk.errors import SessionError
@@ -32,13 +33,14 @@ from vis.session.surroundings.resumed import lost_subagents
 from vis.session.tail_preview import TailPreview, read_tail_preview
 
 
-class Session:
+class Session(HasDerived):
     """The agents of one session. One thread at a time loads and refreshes; scenes can be read from any."""
 
     def __init__(
         self, source: SessionSource, *, assume_running: bool = False, clock: Callable[[], int] = wall_clock
     ) -> None:
         """With `assume_running`, open turns stay open for as long as no process is known to be dead."""
+        super().__init__()
         self.source = source
         self.id = source.session_id
         self.files = source.files
@@ -87,6 +89,7 @@ class Session:
     def glimpse(self) -> TailPreview | None:
         """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
         unread = copy(self)  # so that nothing worked out from the glimpse is kept for this session
+        unread._derived = {}
         unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
         return read_tail_preview(unread, self._presence, assume_running=self._assume_running)
 

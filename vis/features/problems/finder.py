@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from vis.features.problems.across import needs_others, with_others
 from vis.features.problems.causes import one_for_each_cause
@@ -69,13 +68,8 @@ class SessionProblems:
             self._counted = _by_severity(self._listed)
 
 
-_IN_USE: WeakValueDictionary[int, SessionProblems] = WeakValueDictionary()
-"""By the identity of their session, which each keeps alive."""
-
-
 def problems_of(session: SessionFacts) -> SessionProblems:
-    """The same for all who hold it at once, so that the session is read once."""
-    return _IN_USE.setdefault(id(session), SessionProblems(session))
+    return session.derived(SessionProblems)
 
 
 def _complete(scene: Scene, shared: Iterable[Problem]) -> list[Problem]:
