@@ -10,6 +10,12 @@ class HasDerived:
     def __init__(self) -> None:
         self._derived: dict[object, Any] = {}
 
+    def __copy__(self) -> Self:
+        """A copy starts with an empty cache, because it is made in order to be changed."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _derived={})
+        return twin
+
     def derived(self, make: Callable[[Self], T]) -> T:
         """Return `make(self)`, computed on first use. Pass a class or a top-level function: it is the key.
 

@@ -89,7 +89,6 @@ class Session(HasDerived):
     def glimpse(self) -> TailPreview | None:
         """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
         unread = copy(self)  # so that nothing worked out from the glimpse is kept for this session
-        unread._derived = {}
         unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
         return read_tail_preview(unread, self._presence, assume_running=self._assume_running)
 

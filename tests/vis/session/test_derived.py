@@ -1,3 +1,5 @@
+from copy import copy
+
 from tests.support import open_session
 
 
@@ -12,3 +14,4 @@ def test_a_derived_value_is_computed_once_for_each_session(built):
 
     assert first.derived(make) is first.derived(make) is not second.derived(make)
     assert asked == [first, second]
+    assert copy(first).derived(make) is not first.derived(make)
