@@ -2,19 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import Literal, NamedTuple
 
 from transcript.files.events import ABSENT, AgentJournal, FileCall, Moment, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
-from transcript.files.period import TurnPeriod, may_write_unseen
+from transcript.files.period import HARMLESS, TurnPeriod, may_write_unseen
 from transcript.files.proof import Doubt, FileState, Proof
 from transcript.files.roster import Stretch
-from transcript.files.tally import Tally
 from transcript.files.versions import Blame, Succession, Version
-from transcript.history.nodes import Call
+from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, calls_of
 from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
@@ -213,7 +211,7 @@ class Changes:
         self.horizon = Horizon(history, until)
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
-        self._tallies: list[tuple[AgentJournal, list[Tally]]] = []
+        self._calls: list[Made] = []
         if journal and history.roster.turn_count:
             delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in stretches)
             spread = (
@@ -221,15 +219,12 @@ class Changes:
                 if delegates
                 else [(journal, each) for each in stretches]
             )
-            within = history.memory.tallies.within
-            self._tallies = [(each, within(each, stretch)) for each, stretch in spread]
+            self._calls = [(each, call) for each, lines in spread for call in _calls_within(each, *lines)]
 
     @once
     def writes(self) -> list[tuple[str, list[Made]]]:
         """By path: every Write and Edit, whatever came of it, oldest first."""
-        return self._by_path(
-            (journal, *each) for journal, tally in self._each_tally() for each in tally.writes.items()
-        )
+        return self._by_path(WRITING_TOOLS)
 
     @once
     def files(self) -> list[FileChange]:
@@ -251,11 +246,9 @@ class Changes:
     @once
     def only_read(self) -> dict[str, list[Made]]:
         written = {each.path for each in self.files}
-        calls = ((journal, call) for journal, tally in self._each_tally() for call in tally.reads)
-        reads = self._by_path((made[0], self.history.names.of_call(*made), [made[1]]) for made in calls)
         done = (
             (path, [*filter(self.horizon.has_succeeded, calls)])
-            for path, calls in reads
+            for path, calls in self._by_path(["Read"])
             if path not in written
         )
         return {path: calls for path, calls in done if calls}
@@ -263,9 +256,7 @@ class Changes:
     @once
     def unwatched_calls(self) -> list[Made]:
         """The calls that may have changed files without saying which: Bash, MCP and unknown tools."""
-        return self._passed(
-            (journal, call) for journal, tally in self._each_tally() for call in tally.shell_calls
-        )
+        return self._passed(filter(self._is_unwatched, self._calls))
 
     @property
     def shell_calls(self) -> int:
@@ -291,37 +282,34 @@ class Changes:
 
     @once
     def _delegations(self) -> list[Made]:
-        return self._passed(
-            (journal, call) for journal, tally in self._each_tally() for call in tally.delegations
-        )
+        return self._passed(made for made in self._calls if made[1].name in DELEGATING_TOOLS)
 
     def _passed(self, calls: Iterable[Made]) -> list[Made]:
-        if self.until is None:
-            return [*calls]
         return [
             (journal, call)
             for journal, call in calls
             if self.horizon.has_passed(journal, call.line, call.time)
         ]
 
-    def _each_tally(self) -> Iterator[tuple[AgentJournal, Tally]]:
-        return ((journal, tally) for journal, tallies in self._tallies for tally in tallies)
+    def _is_unwatched(self, made: Made) -> bool:
+        journal, call = made
+        if call.name in WRITING_TOOLS:
+            return call.is_foreign and not self.history.names.of_call(journal, call)
+        is_harmless = call.name in HARMLESS or call.name in DELEGATING_TOOLS
+        return not is_harmless and outcome_of(journal.view, call) != "refused"
 
-    def _by_path(self, named: Iterable[tuple[AgentJournal, str, list[Call]]]) -> list[tuple[str, list[Made]]]:
+    def _by_path(self, tools: Sequence[str]) -> list[tuple[str, list[Made]]]:
         found: dict[str, list[Made]] = {}
         shared: set[str] = set()
-        for journal, path, calls in named:
-            if self.until is not None:
-                calls = [
-                    each
-                    for each in calls
-                    if self.horizon.has_passed(journal, each.call_line or each.line, each.time)
-                ]
-            if path and calls:
-                made = found.setdefault(path, [])
-                if made and made[0][0] is not journal:
+        for journal, call in self._calls:
+            counts = call.name in tools and self.horizon.has_passed(
+                journal, call.call_line or call.line, call.time
+            )
+            if counts and (path := self.history.names.of_call(journal, call)):
+                calls = found.setdefault(path, [])
+                if calls and calls[0][0] is not journal:
                     shared.add(path)
-                made.extend(zip(repeat(journal), calls))
+                calls.append((journal, call))
         for path in shared:
             found[path].sort(key=lambda made: made[1].time)
         return sorted(found.items())
@@ -332,6 +320,12 @@ class Changes:
             for order in (writes, reversed(writes))
         )
         return FileChange(self, path, writes, first, last) if first and last else None
+
+
+def _calls_within(journal: AgentJournal, after: int, last: int) -> Iterator[Call]:
+    turns = journal.view.tree.turns
+    touched = turns.values[max(turns.count(after) - 1, 0) : turns.count(last)]
+    return (call for call in calls_of(touched) if after < call.line <= last)
 
 
 def line_counts(before: bytes, after: bytes) -> tuple[int, int]:

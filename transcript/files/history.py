@@ -13,7 +13,6 @@ from transcript.files.period import TurnPeriod
 from transcript.files.proof import FileState, Proof
 from transcript.files.recovery import Backup, Contents
 from transcript.files.roster import Roster
-from transcript.files.tally import Tallies
 from transcript.files.versions import Author, Blame, Succession
 from transcript.history.nodes import Call, Turn
 
@@ -34,7 +33,6 @@ class Memory:
 
     def __init__(self, root: str, backup: Backup) -> None:
         self.names = Names(root)
-        self.tallies = Tallies(self.names)
         self.contents = Contents(backup)
         self.searched: set[object] = set()
         self.counts: dict[object, tuple[int, int]] = {}

@@ -107,6 +107,12 @@ class View(HasDerived):
         return self.tree.generation.at(self.at)
 
     @property
+    def line_before_first_prompt(self) -> int:
+        """The last line that a forked subagent copied from its source."""
+        prompts = self.tree.lines_of.get("turn.prompt")
+        return prompts[0] - 1 if prompts else self.at
+
+    @property
     def undo_reach(self) -> UndoReach:
         return UndoReach(self.tree.newest_anchor.at(self.at), self.generation)
 

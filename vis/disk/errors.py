@@ -7,3 +7,11 @@ class SessionError(Exception):
     def __str__(self) -> str:
         # Messages quote file names, which may hold line breaks and escape sequences.
         return "".join(char if char.isprintable() else repr(char)[1:-1] for char in super().__str__())
+
+
+class DirectoryNeeded(SessionError):
+    """The user must name the working directory for a fork or a revert."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}; name an existing directory to work in with --cwd DIR")
+        self.reason = reason

@@ -96,8 +96,7 @@ def _lineage(session: Session, agent_id: str) -> Iterator[str]:
 def journal_of(scene: Scene) -> AgentJournal:
     session = scene.session
     parent, info = session.parent(scene.agent_id), session.state.agents.get(scene.agent_id)
-    prompts = scene.tree.lines_of.get("turn.prompt")
-    inherited = (prompts[0] - 1 if prompts else scene.view.at) if info and info.forked_from else 0
+    inherited = scene.view.line_before_first_prompt if info and info.forked_from else 0
     parent_id = None if scene.agent_id == MAIN else parent.id if parent else MAIN
     return AgentJournal(scene.agent_id, parent_id, scene.view, scene.bodies, inherited)
 

@@ -6,10 +6,11 @@ from functools import partial
 
 from transcript.files.changes import FileChange
 from vis.entries.entry_details import entry_detail, state_span, usage_facts
-from vis.entries.file_changes import certainty, change_blocks, coverage, file_row
+from vis.entries.file_changes import coverage, file_row
 from vis.features.compare.aspect import Aspect, Names, diff_blocks
 from vis.features.compare.pair_rows import work_spans
 from vis.features.compare.sides import Side
+from vis.features.files.diff_blocks import certainty, change_blocks
 from vis.features.problems.model import Problem
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words, note

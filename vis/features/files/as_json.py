@@ -7,7 +7,7 @@ from transcript.files.proof import FileState
 from transcript.history.nodes import Call
 from transcript.values import Json
 from transcript.wire.messages import text_of
-from vis.entries.file_changes import moment_name, origin_of
+from vis.features.files.origins import moment_name, origin_of
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 

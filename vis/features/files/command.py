@@ -11,13 +11,15 @@ from transcript.history.nodes import Turn
 from transcript.history.positions import find_node
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import change_blocks, coverage, file_row, missing_journals, origin_of
+from vis.entries.file_changes import coverage, file_row, missing_journals
 from vis.features.files.as_json import changes_json, content_json
+from vis.features.files.diff_blocks import change_blocks
 from vis.features.files.file_rows import blame_rows, content_notes
+from vis.features.files.origins import origin_of
 from vis.features.files.patches import PatchOptions, print_patch
 from vis.features.files.saving import STANDARD_OUTPUT, save_version
+from vis.features.files.scopes import named_changes
 from vis.kit import options
-from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn
 from vis.render.blocks import Heading, note

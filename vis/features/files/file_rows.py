@@ -7,7 +7,8 @@ from transcript.files.events import FileCall, Moment
 from transcript.files.history import Content
 from transcript.files.proof import FileState
 from transcript.files.versions import Author
-from vis.entries.file_changes import doubt_words, moment_name, origin_of
+from vis.features.files.diff_blocks import doubt_words
+from vis.features.files.origins import moment_name, origin_of
 from vis.features.files.version_rows import call_detail
 from vis.render.blocks import Detail, Passage, Words, note
 from vis.render.row import BRANCH, GOOD, LIVE, MUTED, WARN, Row, Span

@@ -10,12 +10,13 @@ from transcript.files.events import FileCall, Moment
 from transcript.files.versions import Author
 from transcript.history.nodes import Call
 from vis.entries.entry_details import entry_detail
-from vis.entries.file_changes import change_blocks, counts_span, coverage, file_row, moment_name
+from vis.entries.file_changes import counts_span, coverage, file_row
+from vis.features.files.diff_blocks import change_blocks
 from vis.features.files.file_rows import FileLine, OpenFile
+from vis.features.files.origins import moment_name
 from vis.features.files.scopes import SCOPES, SESSION, FilesScope, scope_at
 from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
 from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
-from vis.kit.reverting import Choices, RevertTarget, call_selection
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
 from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
@@ -64,7 +65,7 @@ class Files(Panel[FileRow]):
         self._opened: tuple[FileRow, Moment | None] | None = None
         """The row whose file is shown whole, and at which moment if not the position's."""
         self._returns_to: FileRow | None = None
-        self._scope: FilesScope | None = None
+        self.scope: FilesScope | None = None
         self._scope_key: object = None
         self._banner: list[Words] = []
 
@@ -104,7 +105,7 @@ class Files(Panel[FileRow]):
     def title(self, scene: Scene) -> str:
         if self._opened:
             return self._opened[0].path
-        return self._scope.title if self._scope else ""
+        return self.scope.title if self.scope else ""
 
     def banner(self, scene: Scene, rows: Sequence[FileRow], width: int) -> Sequence[Row]:
         notes = rows.notes if isinstance(rows, OpenFile) else self._banner
@@ -189,36 +190,13 @@ class Files(Panel[FileRow]):
         found = row.file.next_change(row.number, direction) if isinstance(row, FileLine) else None
         return Select(found) if found else "No more changes that way."
 
-    def revert_choices(self, main: Scene, row: FileRow | None) -> Choices:
-        if isinstance(row, ChangedFile) and (scope := self._scope):
-            one = RevertTarget(f"{row.path} ({scope.title})", scope.changes, [row.path])
-            choices: Choices = {f"this file: {row.path}": lambda: one}
-            if len(files := scope.changes.files) > 1:
-                choices[f"all {len(files):,} files"] = lambda: RevertTarget(
-                    f"all files ({scope.title})", scope.changes
-                )
-            return choices
-        if not isinstance(row, FileLine | FileVersion):
-            return {}
-        by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
-        if not isinstance(by, FileCall):
-            return {}
-        whole = partial(call_selection, main, by.journal, by.call)
-        if isinstance(row, FileVersion):
-            return {"this call": whole}
-        title, hunk = f"the hunk at line {row.number + 1} of {row.path}", (row.file.data, row.number)
-        return {
-            "this hunk": lambda: whole()._replace(title=title, hunk=hunk),
-            f"the whole {by.call.name} that wrote it": whole,
-        }
-
     def _scope_at(self, scene: Scene) -> FilesScope:
         """Kept while only folds and tabs change."""
         name = self._scope_name
         key = scene, file_history(scene), name, None if name == SESSION else self.line
-        if key != self._scope_key or not self._scope:
-            self._scope, self._scope_key = scope_at(scene, name, self.line), key
-        return self._scope
+        if key != self._scope_key or not self.scope:
+            self.scope, self._scope_key = scope_at(scene, name, self.line), key
+        return self.scope
 
 
 def _summary(scope: FilesScope) -> list[Words]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.files.changes import FileChange
 from transcript.files.names import is_outside
 from transcript.files.patch import is_in_git_folder, patch_of
-from vis.entries.file_changes import doubt_words
+from vis.features.files.diff_blocks import doubt_words
 from vis.kit.output import warn, write
 from vis.render.sanitise import plain
 

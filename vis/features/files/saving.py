@@ -9,7 +9,8 @@ from transcript.files.patch import is_in_git_folder
 from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.replace import write_draft
-from vis.entries.file_changes import doubt_words, moment_name
+from vis.features.files.diff_blocks import doubt_words
+from vis.features.files.origins import moment_name
 from vis.kit.output import write
 from vis.session.file_history import file_history
 from vis.session.scene import Scene

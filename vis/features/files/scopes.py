@@ -1,13 +1,21 @@
 """Whose changes the Files panel lists, given the position in the app."""
 
+import re
 from typing import NamedTuple
 
 from transcript.files.changes import Changes
+from transcript.files.roster import Stretch, stretch_of
+from transcript.history.nodes import Turn
+from transcript.history.positions import last_line
 from transcript.history.undos import removed_by
+from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.session.file_history import changes_in, changes_of
+from vis.session.file_history import changes_in, changes_of, file_history
+from vis.session.resolve import named_branch, resolve
 from vis.session.scene import Scene
 from vis.session.undone import undone_stretches
+
+_TURNS = re.compile(r"t?(\d{1,15})(?:(\.\.)(?:t?(\d{1,15}))?)?")
 
 SESSION = "the whole session"
 SCOPES = (SESSION, "the selected turn", "this branch", "all undone turns")
@@ -40,3 +48,50 @@ def scope_at(scene: Scene, name: str, line: int | None) -> FilesScope:
     if not turn:
         return FilesScope("no turn is selected", changes_of(scene, []))
     return FilesScope(f"{scene.view.name(turn)} {turn.label}", changes_of(scene, [turn]))
+
+
+def named_changes(
+    scene: Scene,
+    main: Scene,
+    turn: str | None,
+    branch: str | None,
+    after: str | None,
+    undo: str | None,
+    undone: bool,
+) -> Changes:
+    """Of the whole session, unless one of the options is given."""
+    stretches = [(0, main.view.at)]
+    if turn is not None:
+        stretches = [_turns(main, turn)]
+    elif after is not None:
+        stretches = [(resolve(main, None, after).view.at, main.view.at)]
+    elif undone:
+        stretches = undone_stretches(scene, MAIN)
+    elif active := named_branch(main, branch):
+        stretches = [(active.line, last_line(main.tree, active))]
+    elif opened := named_branch(main, undo):
+        if not opened.line:
+            raise SessionError(f"no undo opened the branch '{undo}'")
+        stretches = removed_by(main.tree, opened)
+    return changes_in(scene, stretches, MAIN)
+
+
+def _turns(main: Scene, text: str) -> Stretch:
+    """Where a number was used twice, it names the later turn."""
+    if not (found := _TURNS.fullmatch(text)):
+        raise SessionError(f"--turn {text} is neither a turn such as 4 nor a range such as 3..5")
+    turns = main.tree.turns.until(main.view.at)
+    if found[3] and int(found[3]) < int(found[1]):
+        raise SessionError(f"--turn {text} runs backwards")
+    last = (
+        turns[-1] if turns and found[2] and not found[3] else _last_numbered(turns, int(found[3] or found[1]))
+    )
+    first = _last_numbered(turns[: turns.index(last) + 1], int(found[1]))
+    return stretch_of(file_history(main).roster.main, first, last)
+
+
+def _last_numbered(turns: list[Turn], ordinal: int) -> Turn:
+    if turn := next((each for each in reversed(turns) if each.ordinal == ordinal), None):
+        return turn
+    known = f"its last is {turns[-1].ordinal}" if turns else "it has none"
+    raise SessionError(f"main has no turn {ordinal}; {known}")

@@ -7,14 +7,9 @@ from transcript.files.events import FileCall
 from transcript.files.history import FileHistory
 from transcript.files.lost import lost_writes
 from transcript.files.versions import Version
-from vis.entries.file_changes import (
-    UNEXPLAINED,
-    call_passage,
-    counts_span,
-    diff_passages,
-    moment_name,
-    origin_of,
-)
+from vis.entries.file_changes import counts_span, diff_passages
+from vis.features.files.diff_blocks import UNEXPLAINED, call_passage
+from vis.features.files.origins import moment_name, origin_of
 from vis.render.blocks import Block, Detail, Facts, note
 from vis.render.row import BAD, BRANCH, LIVE, WARN, Row
 from vis.render.unmarked import unmarked

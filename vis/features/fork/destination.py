@@ -9,18 +9,10 @@ from uuid import uuid4
 from transcript.forking.closing import LOCAL, Workplace
 from transcript.paths import is_same_path
 from transcript.values import as_dict, as_text, without_surrogates
-from vis.disk.errors import SessionError
+from vis.disk.errors import DirectoryNeeded
 from vis.disk.files import SessionFiles
 from vis.disk.home import bucket_name, find_home
 from vis.session.scene import SessionFacts
-
-
-class DirectoryNeeded(SessionError):
-    """The fork has no directory to work in."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"{reason}; name an existing directory to work in with --cwd DIR")
-        self.reason = reason
 
 
 class Destination(NamedTuple):

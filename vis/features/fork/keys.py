@@ -4,9 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from transcript.history.positions import line_after, line_before_reply
-from vis.disk.errors import SessionError
+from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.locate import MAIN
-from vis.features.fork.destination import DirectoryNeeded
 from vis.features.fork.plan import ForkPlan
 from vis.features.fork.report import plan_blocks, rollback_command
 from vis.features.fork.write import write_fork

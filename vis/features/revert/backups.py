@@ -12,11 +12,11 @@ from pathlib import Path
 from transcript.files.operations import digest_of
 from transcript.files.reversal import FileStep
 from transcript.values import Json, as_dicts, as_int, as_text, dump_json
-from vis.disk.errors import SessionError
+from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.new_folder import NewFolder
 from vis.features.revert.plan import FilePlan, RevertPlan, plan_file
-from vis.features.revert.project import DirectoryNeeded, OffLimits, Project, read_file
+from vis.features.revert.project import OffLimits, Project, read_file
 
 VERSION = 1
 _MANIFEST = "manifest.json"

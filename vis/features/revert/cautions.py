@@ -2,8 +2,9 @@
 
 from transcript.values import as_dict, as_text
 from transcript.wire.commands import removes_files
-from vis.entries.file_changes import missing_journals, origin_of
-from vis.kit.reverting import RevertTarget
+from vis.entries.file_changes import missing_journals
+from vis.features.files.origins import origin_of
+from vis.features.revert.targets import RevertTarget
 from vis.render import figures
 from vis.render.row import shortened
 from vis.session.file_history import changes_of

@@ -9,17 +9,17 @@ from transcript.files.changes import Made
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, calls_of
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import origin_of
+from vis.features.files.origins import origin_of
+from vis.features.files.scopes import named_changes
 from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import RevertPlan, is_among, plan_revert
 from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, plan_json, summary
+from vis.features.revert.targets import RevertTarget, call_selection
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit import options
-from vis.kit.change_scopes import named_changes
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, warn
-from vis.kit.reverting import RevertTarget, call_selection
 from vis.render.blocks import Block, note
 from vis.render.row import Row
 from vis.session.file_history import file_history

@@ -3,18 +3,23 @@
 from functools import partial
 from pathlib import Path
 
+from transcript.files.events import FileCall
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Step, Turn, calls_of
 from transcript.history.undos import removed_by
-from vis.disk.errors import SessionError
+from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.locate import MAIN
+from vis.features.files.file_rows import FileLine
+from vis.features.files.panel import ChangedFile, FileRow, Files
+from vis.features.files.scopes import FilesScope
+from vis.features.files.version_rows import FileVersion
 from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import RevertPlan, plan_revert
-from vis.features.revert.project import DirectoryNeeded, project_of
+from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, summary
+from vis.features.revert.targets import Choices, RevertTarget, call_selection
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Place, Reaction, Show, Work
-from vis.kit.reverting import Choices, OffersRevert, RevertTarget, call_selection
 from vis.render.blocks import Block, Detail, Words, note
 from vis.render.row import BAD, NAME, WARN, Row
 from vis.session.file_history import changes_in, changes_of, journal_of
@@ -26,14 +31,39 @@ def offer_revert(host: Host) -> Reaction:
     main = session.agents[MAIN].scene
     if scene is None or main is None or session.loaded_count < len(session.agents):
         return "The session is still being read."
-    if isinstance(panel, OffersRevert):
-        choices = panel.revert_choices(main, row)
+    if isinstance(panel, Files):
+        choices = _choices_in_files(main, panel.scope, row)
     else:
         choices = _choices_at(main, None if row is None else panel.place(scene, row), row)
     if not choices:
         return "Nothing to revert here. Move to a Write or Edit, a turn, an undo or a changed file."
     options = [(words, partial(_prepare, host, main, choices, words, None)) for words in choices]
     return Choose("revert", options) if options[1:] else options[0][1]()
+
+
+def _choices_in_files(main: Scene, scope: FilesScope | None, row: FileRow | None) -> Choices:
+    """Return what can be reverted from a row of the Files panel."""
+    if isinstance(row, ChangedFile) and scope:
+        one = RevertTarget(f"{row.path} ({scope.title})", scope.changes, [row.path])
+        choices: Choices = {f"this file: {row.path}": lambda: one}
+        if len(files := scope.changes.files) > 1:
+            choices[f"all {len(files):,} files"] = lambda: RevertTarget(
+                f"all files ({scope.title})", scope.changes
+            )
+        return choices
+    if not isinstance(row, FileLine | FileVersion):
+        return {}
+    by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
+    if not isinstance(by, FileCall):
+        return {}
+    whole = partial(call_selection, main, by.journal, by.call)
+    if isinstance(row, FileVersion):
+        return {"this call": whole}
+    title, hunk = f"the hunk at line {row.number + 1} of {row.path}", (row.file.data, row.number)
+    return {
+        "this hunk": lambda: whole()._replace(title=title, hunk=hunk),
+        f"the whole {by.call.name} that wrote it": whole,
+    }
 
 
 def _choices_at(main: Scene, place: Place | None, row: object) -> Choices:

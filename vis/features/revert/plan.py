@@ -11,7 +11,7 @@ from transcript.files.reversal import FileStep, Step, Unsettled, steps_of, take_
 from vis.entries.file_changes import missing_journals
 from vis.features.revert.cautions import cautions
 from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
-from vis.kit.reverting import RevertTarget
+from vis.features.revert.targets import RevertTarget
 from vis.session.scene import Scene
 
 Outcome = Literal["reverted", "unchanged", "conflict", "unknown"]

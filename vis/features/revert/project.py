@@ -9,20 +9,12 @@ from transcript.files.machine import LOCAL, remote_environment
 from transcript.files.names import is_outside
 from transcript.files.patch import is_in_git_folder
 from transcript.values import as_text
-from vis.disk.errors import SessionError
+from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.home import home_of
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 
 MAX_FILE_SIZE = 64 << 20
-
-
-class DirectoryNeeded(SessionError):
-    """The user must say in which directory to revert."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"{reason}; name the project's directory with --cwd DIR")
-        self.reason = reason
 
 
 class OffLimits(Exception):

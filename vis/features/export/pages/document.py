@@ -17,7 +17,7 @@ from vis.entries.call_runs import CallRun
 from vis.entries.conversation import TurnEnd, conversation, part_blocks, part_row
 from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row, turn_row
-from vis.entries.file_changes import change_blocks, coverage, file_row
+from vis.entries.file_changes import coverage, file_row
 from vis.entries.media import media_in
 from vis.entries.pauses import Pause
 from vis.entries.renderers import input_renderer
@@ -25,6 +25,7 @@ from vis.entries.status import task_of
 from vis.entries.totals import total_remarks
 from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, Thread, asker_of
+from vis.features.files.diff_blocks import change_blocks
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.render import figures

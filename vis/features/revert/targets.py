@@ -1,12 +1,12 @@
 """What a revert is asked to take back. Other features offer one through these."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 from transcript.files.changes import Changes
 from transcript.files.events import AgentJournal
 from transcript.history.nodes import WRITING_TOOLS, Call
-from vis.entries.file_changes import origin_of
+from vis.features.files.origins import origin_of
 from vis.session.file_history import changes_in, file_history
 from vis.session.scene import Scene
 
@@ -24,13 +24,6 @@ class RevertTarget(NamedTuple):
 
 Choices = dict[str, Callable[[], RevertTarget]]
 """By their words in a menu. Each is worked out off the UI thread."""
-
-
-@runtime_checkable
-class OffersRevert(Protocol):
-    """A panel whose rows stand for something other than the call or turn at their place."""
-
-    def revert_choices(self, main: Scene, row: Any) -> Choices: ...
 
 
 def call_selection(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:

@@ -1,4 +1,4 @@
-"""What is remembered of finished turns never changes an answer."""
+"""A session that is followed lists the same changes as one that is opened cold."""
 
 from tests.support import open_session
 from tests.workshop import Workshop
