@@ -1,9 +1,7 @@
 """Token counts."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from transcript.values import Json, as_dict, as_int
 
@@ -79,7 +77,7 @@ def read_usage(value: object) -> Usage:
     if get("source") in _ESTIMATING_SOURCES:
         # `partial` does not say which side was reported, but cached input is never an estimate.
         return Usage(a, b, c, d, 0 if c or d else a, b)
-    return tuple.__new__(Usage, (a, b, c, d, 0, 0, 0))  # Usage(...) costs three times as much
+    return Usage(a, b, c, d)
 
 
 def is_prediction(record: Json) -> bool:
@@ -97,16 +95,4 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
 
 
 def usage_of_records(records: Sequence[Json]) -> Usage:
-    """The total of `usage_of_record`. Plain reported counts are added by column, four times as fast."""
-    total = _read_total([record.get("usage") for record in records])
-    predicted = [record.get("usage") for record in records if is_prediction(record)]
-    return total._replace(prediction=_read_total(predicted).total) if predicted else total
-
-
-def _read_total(values: Sequence[Any]) -> Usage:
-    with suppress(LookupError, TypeError):
-        columns = [list(map(itemgetter(name), values)) for name in WIRE_NAMES]
-        are_plain = set(map(len, values)) == {len(WIRE_NAMES)}
-        if are_plain and all(set(map(type, column)) == {int} for column in columns):
-            return Usage(*map(sum, columns))
-    return total_usage(map(read_usage, values))
+    return total_usage(map(usage_of_record, records))

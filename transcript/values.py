@@ -1,7 +1,6 @@
 """Reading JSON values whose type cannot be trusted, and writing JSON."""
 
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -47,15 +46,8 @@ def as_time(value: object) -> int:
 
 
 def iso_time(time: int) -> str | None:
-    if not time:
-        return None
-    digits = str(100_000 + time % 60_000)
-    return f"{_iso_minute(time // 60_000)}:{digits[1:3]}.{digits[3:]}Z"
-
-
-@lru_cache(16)
-def _iso_minute(minute: int) -> str:
-    return (_EPOCH + timedelta(minutes=minute)).isoformat(timespec="minutes").removesuffix("+00:00")
+    moment = _EPOCH + timedelta(milliseconds=time)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
 
 
 def present(**fields: Any) -> Json:

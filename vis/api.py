@@ -131,7 +131,7 @@ class OpenSession:
 
         def receive(event: Event) -> None:
             agent_id = event["agent_id"]
-            filled = serialise(event, session.bodies_of(agent_id).for_one_pass())
+            filled = serialise(event, session.bodies_of(agent_id))
             waiting.append(filled | {"seq": cursors.show(agent_id, event["seq"])})
 
         session.refresh()

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -82,12 +81,6 @@ class Bodies:
         self._small.cache_clear()
         self._large.cache_clear()
         self._forget_read()
-
-    def for_one_pass(self) -> "Bodies":
-        """The same with only the last few records cached: where few are read twice, more only cost time."""
-        passing = copy(self)
-        passing._small = self._large
-        return passing
 
     def raw(self, line: int) -> bytes:
         if line in self.reader.oversized:

@@ -41,7 +41,7 @@ def lazy_page(session: Session, scene: Scene, query: PageQuery, grade: Grade) ->
         "pending_interactions": pending_interactions(tables),
         "seq": seq,
     }
-    return serialise_lazily(page, scene.bodies.for_one_pass())
+    return serialise_lazily(page, scene.bodies)
 
 
 def _load_descendants(session: Session, agent_id: str) -> None:

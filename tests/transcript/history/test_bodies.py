@@ -15,6 +15,6 @@ def test_one_pass_reads_a_message_of_many_calls_once():
     folded, _ = fold(data)
     bodies = Bodies(folded, lambda start, stop: starts.append(start) or data[start:stop])
     view = View(folded.tree, folded.tree.line, running=False)
-    (turn,) = serialise(entities.snapshot(view), bodies.for_one_pass())["items"]
+    (turn,) = serialise(entities.snapshot(view), bodies)["items"]
     assert [frame["input"] for frame in turn["steps"][0]["frames"]] == [{}] * 50
     assert len(starts) == len(set(starts))

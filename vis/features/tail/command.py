@@ -94,7 +94,7 @@ def _stop_on_signals() -> threading.Event:
 
 
 def _print_event(session: Session, event: Event) -> None:
-    bodies = session.bodies_of(event["agent_id"]).for_one_pass()
+    bodies = session.bodies_of(event["agent_id"])
     if snapshot := event.get("snapshot"):
         stream_json(event | {"snapshot": serialise_lazily(snapshot, bodies)})
     else:
