@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import DELEGATING_TOOLS, Call, Item, Marker, Reply, Steer, Step, TaskRef, Turn
 from transcript.history.outline import Entry, inside, is_top_level, plan_review_of
+from transcript.history.plans import is_revision
 from transcript.history.replies import reply_parts, reply_text
 from transcript.history.view import View
 from vis.entries.call_runs import CallRun, run_row
@@ -72,7 +73,7 @@ def part_blocks(scene: Scene, part: Part) -> list[Block]:
         return [Passage("markdown", reply_text(scene.view, scene.bodies, part))]
     if isinstance(part, Call) and part.name in _PUT_TO_THE_USER:
         return _plan_or_question(scene, part)
-    if isinstance(part, Marker) and part.name == "plan.revision":
+    if is_revision(part):
         return [each for each in marker_renderer(scene, part).blocks()[1:] if not isinstance(each, Heading)]
     if isinstance(part, Marker) and part.name == "shell":
         return marker_renderer(scene, part).blocks()[-1:]
@@ -96,7 +97,7 @@ def _plan_or_question(scene: Scene, call: Call) -> list[Block]:
 
 def _turn_parts(view: View, turn: Turn) -> Iterator[Part]:
     entries = inside(view, turn)
-    revisions = (each for each in entries if isinstance(each, Marker) and each.name == "plan.revision")
+    revisions = filter(is_revision, entries)
     reviews = {plan_review_of(view, each) for each in revisions}  # a revision has the plan and the verdict
     told = (each for each in entries if each not in reviews and _adds_something(view, each))
     groups = [(key, tuple(group)) for key, group in groupby(told, lambda each: not _stands_alone(view, each))]

@@ -2,8 +2,10 @@
 
 from functools import cached_property
 
+from transcript.context.compaction_records import CompactionSizes
 from transcript.files.changes import FileChange
 from transcript.history.outline import plan_review_of
+from transcript.history.plans import REVISION
 from transcript.history.tree import Goal
 from transcript.history.undos import Removal, removal_by, without_turns
 from transcript.values import as_int
@@ -95,11 +97,11 @@ class CompactionMarker(MarkerRenderer):
     glyph, style = "≡", NAME
 
     def words(self) -> list[Span]:
-        before, after = (as_int(self.record.get(key)) for key in ("tokensBefore", "tokensAfter"))
+        before, after, _ = CompactionSizes.of(self.record)
         return [f"{figures.tokens(before)} → {figures.tokens(after or 0)} tokens"] if before else []
 
     def figures(self) -> list[Span]:
-        compacted = as_int(self.record.get("compactedCount", self.record.get("count")))
+        compacted = CompactionSizes.of(self.record).messages
         return [muted(figures.count(compacted, "message"))] if compacted else []
 
     def blocks(self) -> list[Block]:
@@ -108,7 +110,7 @@ class CompactionMarker(MarkerRenderer):
         return [sizes, Heading("summary"), Passage("markdown", summary)]
 
 
-@renderers.markers.register("plan.revision")
+@renderers.markers.register(REVISION)
 class PlanRevisionMarker(MarkerRenderer):
     glyph, title, style = "◆", "plan", BRANCH
 

@@ -48,13 +48,6 @@ def reach_of(view: View) -> Reach:
     return Reach(anchors, view.undo_reach.refusal(len(anchors) + 1))
 
 
-def graph_version(view: View) -> object:
-    """A value that is equal for views with the same graph and reach, which most records leave alone."""
-    tree = view.tree
-    shaping = (tree.turns, tree.branch, tree.newest_anchor, tree.generation, tree.forked_line)
-    return tree, [each.count(view.at) for each in shaping]
-
-
 def graph_rows(view: View) -> list[GraphRow]:
     items = [
         item

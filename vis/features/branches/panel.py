@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from transcript.history.lookups import branches_version
 from transcript.history.nodes import Marker
 from transcript.history.outline import record_lines
 from transcript.history.positions import find_branch
 from transcript.wire.branches import Branch
 from vis.entries.entry_details import entry_detail
 from vis.features.branches.comparison_blocks import comparison
-from vis.features.branches.graph import GraphRow, Reach, graph_rows, graph_version, reach_of
+from vis.features.branches.graph import GraphRow, Reach, graph_rows, reach_of
 from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
 from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
 from vis.kit.panel import Key, Panel, Place, Reaction, Select
@@ -62,7 +63,7 @@ class Branches(Panel[GraphRow]):
 
     def rows(self, scene: Scene) -> Sequence[GraphRow]:
         view = _whole(scene).view
-        if (version := graph_version(view)) != self._graph.version:
+        if (version := branches_version(view)) != self._graph.version:
             self._graph = _Graph(version, graph_rows(view), reach_of(view))
         return self._graph.rows
 

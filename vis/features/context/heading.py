@@ -3,8 +3,8 @@
 from textwrap import wrap
 from typing import NamedTuple
 
+from transcript.context.compaction_records import CompactionSizes
 from transcript.context.model_context import ModelContext
-from transcript.values import as_int
 from vis.features.context.bar import bands, bar, largest_tools, legend
 from vis.features.context.shares import ContextTarget, shares
 from vis.render import figures
@@ -60,11 +60,11 @@ def context_heading(scene: Scene, target: ContextTarget, context: ModelContext) 
 def compaction_heading(
     scene: Scene, target: ContextTarget, before: ModelContext, after: ModelContext
 ) -> ContextHeading:
-    record = scene.bodies.record(target.compaction_line)
+    recorded = CompactionSizes.of(scene.bodies.record(target.compaction_line))
     size = muted(f"{len(before.messages):,} → {figures.count(len(after.messages), 'message')}")
     spans = [("Compaction", "bold"), *_position_spans(scene, target), *_branch_spans(scene, target)]
-    old = Gauge(before, as_int(record.get("tokensBefore")))
-    new = Gauge(after, as_int(record.get("tokensAfter")), old.tools)
+    old = Gauge(before, recorded.tokens_before)
+    new = Gauge(after, recorded.tokens_after, old.tools)
     gauges, total = {"before": old, "after": new}, max(old.estimated, new.estimated)
     return ContextHeading(Row(spans, [size]), gauges, "recorded", after.approximate, total)
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from transcript.context.compaction_records import last_applied
 from transcript.context.conversation import StoredMessage
 from transcript.context.model_context import ContextFold
-from transcript.context.progress import COMPACTION
-from transcript.context.restorable import last_on_chain
 from transcript.history.positions import line_after
-from transcript.history.view import View
 from vis.features.context.heading import ContextHeading, compaction_heading, context_heading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
 from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
@@ -77,7 +75,7 @@ class Context(Panel[ContextRow]):
         if self._fold is None or self._fold.bodies is not scene.bodies:
             self._fold = ContextFold(scene.bodies)
         target = self._target(scene)
-        if bool(target.compaction_line) != self._toggled and (line := _last_compaction(target.view)):
+        if bool(target.compaction_line) != self._toggled and (line := last_applied(target.view)):
             return self._comparison(scene, self._fold, line)
         context = self._fold.at(target.view)
         heading = context_heading(scene, target, context)
@@ -132,7 +130,7 @@ class Context(Panel[ContextRow]):
         return _AFRESH
 
     def toggle_compaction(self, scene: Scene, row: ContextRow | None) -> Reaction:
-        if not _last_compaction(self._target(scene).view):
+        if not last_applied(self._target(scene).view):
             return "This context has not been compacted."
         self._toggled = not self._toggled
         return _AFRESH
@@ -157,8 +155,3 @@ class Context(Panel[ContextRow]):
 
     def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:
         return sorted(rows, key=lambda row: -row.part.tokens) if self._largest_first else rows
-
-
-def _last_compaction(view: View) -> int:
-    line = last_on_chain(view, COMPACTION)
-    return line if line > last_on_chain(view, "context.clear") else 0

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from transcript.history.outline import record_lines
+from transcript.history.plans import Plan, Revision, plans_of
 from transcript.history.tree import Tree
-from vis.features.plans.model import Plan, Revision, plans_of
 from vis.features.plans.plan_rows import (
     RevisionSummary,
     plan_detail,

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
+from transcript.history.plans import Plan, Revision, previous_revision, review_response, reviewed_text
 from transcript.history.undos import is_left_behind
-from transcript.values import as_dict, as_text
 from vis.entries.interactions import after_wait, answer_span
-from vis.features.plans.model import Plan, Revision, previous_revision, read_draft, read_revision
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, note
 from vis.render.diffs import diff_counts, diff_lines
 from vis.render.row import BAD, BRANCH, GOOD, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.session.scene import Scene
+from vis.session.side_files import MAX_SHOWN_OUTPUT, PlanText, read_plan
 from vis.session.undone import how_undone, is_undone
 
 CONTEXT_LINES = 2
@@ -28,7 +28,7 @@ class RevisionSummary(NamedTuple):
 
 
 def revision_summary(scene: Scene, plan: Plan, index: int) -> RevisionSummary:
-    text, problem = read_revision(scene, plan.revisions[index])
+    text, problem = _read_revision(scene, plan.revisions[index])
     _, lines = _changes(scene, plan, index, text)
     title = text.lstrip()[:_TITLE_LENGTH].partition("\n")[0].lstrip("# ")
     return RevisionSummary(title, diff_counts(lines) if lines else None, bool(problem))
@@ -58,17 +58,17 @@ def plan_detail(scene: Scene, plan: Plan) -> Detail:
     standing = kept or plan.revisions
     where = f"line {plan.line}"
     if not standing:
-        draft = read_draft(scene, plan)
+        draft = _read_draft(scene, plan)
         remark = note(f"This plan has not been put up for review.{' Its working copy:' if draft else ''}")
         return Detail(plan.id or "plan", [remark, Passage("markdown", draft)], where, draft or None)
-    text, problem = read_revision(scene, standing[-1])
+    text, problem = _read_revision(scene, standing[-1])
     blocks: list[Block] = [*([note(problem, WARN)] if problem else []), Passage("markdown", text)]
     return Detail(f"{plan.id or 'plan'}, as of v{standing[-1].version}", blocks, where, text)
 
 
 def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
     revision = plan.revisions[index]
-    text, problem = read_revision(scene, revision)
+    text, problem = _read_revision(scene, revision)
     blocks: list[Block] = [Facts([*_review_facts(scene, revision), ("file", (problem, WARN))])]
     previous, lines = _changes(scene, plan, index, text)
     if previous and lines:
@@ -83,7 +83,7 @@ def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
 def _changes(scene: Scene, plan: Plan, index: int, text: str) -> tuple[Revision | None, list[str]]:
     """The revision before, and the diff from it: no lines where either text has been lost."""
     previous = previous_revision(scene.view, plan, index)
-    before = read_revision(scene, previous).text if previous else ""
+    before = _read_revision(scene, previous).text if previous else ""
     return previous, diff_lines(before, text) if before and text else []
 
 
@@ -114,11 +114,22 @@ def _review_facts(scene: Scene, revision: Revision) -> list[tuple[str, Span]]:
     facts: list[tuple[str, Span]] = [("decision", _decision(scene, revision)[1])]
     asked = view.call_interactions(revision.review) if revision.review else []
     if asked and (answer := view.happened(asked[-1].answer)):
-        record = scene.bodies.record(answer.line)
-        response = as_dict(record.get("response") or record.get("result"))
+        choice, feedback = review_response(scene.bodies, answer.line)
         facts = [
             ("decision", (answer.reason + after_wait(view, asked[-1]), answer_span(view, asked[-1])[1])),
-            ("chose", as_text(response.get("selectedLabel"))),
-            ("feedback", (as_text(response.get("feedback")), "bold")),
+            ("chose", choice),
+            ("feedback", (feedback, "bold")),
         ]
     return [*facts, ("undone", (how_undone(scene, revision.line), BRANCH))]
+
+
+def _read_revision(scene: Scene, revision: Revision) -> PlanText:
+    if revision.marker:
+        return read_plan(scene, revision.marker, revision.review)
+    return PlanText(reviewed_text(scene.view, scene.bodies, revision.review) if revision.review else "")
+
+
+def _read_draft(scene: Scene, plan: Plan) -> str:
+    """A plan's working copy. It is edited in place, so it says nothing of the past."""
+    path = f"agents/{scene.agent_id}/plans/{plan.id}.md"
+    return (scene.session.files.read_text(path, limit=MAX_SHOWN_OUTPUT) or "") if scene.is_present else ""

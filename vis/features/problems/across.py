@@ -3,11 +3,11 @@
 from bisect import bisect_right
 from itertools import takewhile
 
+from transcript.history.lookups import server_recoveries
 from transcript.history.nodes import Spend
 from transcript.history.outcomes.recovery import Relief
 from transcript.history.runs import asking_line
 from transcript.usage import total_usage
-from transcript.values import as_text
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
 from vis.disk.locate import MAIN
 from vis.features.problems.model import Finding, Problem, SubagentRun
@@ -19,8 +19,6 @@ from vis.session.spending.costs import run_usage
 
 END_GRACE_S = 5
 """A request that is under way when its task ends may still be booked."""
-
-_RESOLVED = "mcp.server_failure_resolved"
 
 
 def needs_others(problem: Problem) -> bool:
@@ -46,10 +44,9 @@ def with_others(scene: Scene, problem: Problem) -> Problem | None:
 def _server_recovery(owner: Scene, failure: Finding) -> Relief | None:
     """Servers belong to the session, and it may be the main agent that records a recovery."""
     for agent in filter(None, (owner, owner.peer(MAIN))):
-        for line in agent.tree.lines_between(_RESOLVED, failure.line if agent is owner else 0, agent.view.at):
-            record, time = agent.bodies.record(line), agent.bodies.time_at(line)
-            if record.get("serverName") == failure.subject and (agent is owner or time >= failure.time):
-                how = as_text(record.get("resolution")) or "resolved"
+        after = failure.line if agent is owner else 0
+        for time, how in server_recoveries(agent.view, agent.bodies, failure.subject, after):
+            if agent is owner or time >= failure.time:
                 return Relief(0, f"{how} after {figures.duration(time - failure.time)}")
     return None
 

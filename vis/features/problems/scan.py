@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from transcript.history.bodies import Bodies
 from transcript.history.delta import Delta
+from transcript.history.lookups import checkpoint_lines
 from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outline import place_line
 from transcript.history.view import View
@@ -81,7 +82,7 @@ class Scan:
 
     def _scan_checkpoints(self, scene: Scene) -> None:
         """They are about every agent's calls, so they wait until all have been read."""
-        for line in scene.tree.lines_between("file_history.checkpoint", self._checkpoint, scene.view.at):
+        for line in checkpoint_lines(scene.view, self._checkpoint):
             self._keep((CHECKPOINTS, line), self._apply(scene, CHECKPOINTS, line))
         self._checkpoint = scene.view.at
 

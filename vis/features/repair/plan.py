@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transcript.history.tree import Flaw
+from transcript.repair.branches import broken_chain, edges_of, stand_ins
+from transcript.repair.records import edge_lines, header, header_line, missing_edges, refused_header_fields
 from transcript.values import Json, dump_json
 from transcript.wire.branches import TRUNK
 from transcript.wire.catalogue import PLACEHOLDER
 from transcript.wire.damage import INVALID_UTF8, STRAY, salvage
-from vis.features.repair.branches import broken_chain, edges_of, stand_ins
-from vis.features.repair.records import header, missing_edges, refused_header_fields
 from vis.session.agent import Agent
 from vis.session.surroundings.reader import TORN_TAIL
 
@@ -94,7 +94,7 @@ class RepairPlan:
         if not (fields := refused_header_fields(self._fold)):
             return ""
         message = f"the header has no valid {' or '.join(fields)}"
-        line, ends = self._fold.tree.lines_of["metadata"][0], self._fold.reader.ends
+        line, ends = header_line(self._fold), self._fold.reader.ends
         if prefix or (self._number(line), self._fold.reader.numbering.last_number(line)) != (1, 1):
             return message
         mend = Mend(line, ends[line - 1], ends[line], message, lost=range(1, 2))
@@ -102,7 +102,7 @@ class RepairPlan:
         return ""
 
     def _edges(self, before: int) -> dict[int, Json]:
-        lines = self._fold.tree.lines_of.get("agent.switched", [])
+        lines = edge_lines(self._fold)
         return {self._number(line): self._bodies.record(line) for line in lines if line < before}
 
     def _complete(self, edges: dict[int, Json], placeholders: list[Flaw]) -> dict[int, Json]:

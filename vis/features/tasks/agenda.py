@@ -1,15 +1,12 @@
 """What an agent is meant to do: its goal, its todo list and its cron jobs."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from transcript.history.tree import Goal
-from transcript.history.view import View
-from transcript.values import as_text
+from transcript.history.cron import CronJob, firings, read_job
+from transcript.history.goals import GoalRun, status_changes
 from vis.entries.entry_rows import turn_row
 from vis.entries.markers import goal_facts
 from vis.entries.tools import checklist
-from vis.features.tasks.cron import Job, firings
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
 from vis.render.row import BAD, BRANCH, GOOD, LIVE, MUTED, NAME, WARN, Row, Span, muted
@@ -19,43 +16,19 @@ MAX_FIRINGS = 20
 _GOAL_STYLES = {"active": LIVE, "complete": GOOD, "blocked": BAD, "cleared": MUTED, "replaced": MUTED}
 
 
-class GoalRun(NamedTuple):
-    goal: Goal
-    """As it last stood."""
-    line: int
-    last: int
-    """The last line before the next goal."""
-    status: str
-
-
-def goal_runs(view: View) -> Iterator[GoalRun]:
-    """Every goal that it has had. One is cleared as soon as it is complete, and is still worth seeing."""
-    tree = view.tree
-    lines = tree.lines_until("goal.create", view.at)
-    for line, stop in zip(lines, [*lines[1:], view.at + 1], strict=False):
-        states = tree.goal.between(line - 1, stop - 1)
-        if goal := next(filter(None, reversed(states)), None):
-            end = "cleared" if states[-1] is None else "replaced" if stop <= view.at else ""
-            status = goal.status if goal.status == "complete" else end or goal.status
-            yield GoalRun(goal, line, stop - 1, status)
-
-
 def goal_row(goal_run: GoalRun) -> Row:
     return Row([("◎ ", BRANCH), goal_run.goal.objective], [_goal_status(goal_run.status)])
 
 
 def goal_detail(scene: Scene, goal_run: GoalRun) -> Detail:
     goal, line = goal_run.goal, goal_run.line
-    updates = scene.tree.lines_between("goal.update", line, goal_run.last)
-    changes: list[Block] = []
-    for each in [line, *updates]:
-        record = scene.bodies.record(each)
-        if status := as_text(record.get("status")):
-            when, why = figures.clock(scene.bodies.time_at(each)), as_text(record.get("reason"))
-            changes.append(Words([muted(f"{when}  "), _goal_status(status), f"  {why}"]))
+    changes = [
+        Words([muted(f"{figures.clock(time)}  "), _goal_status(status), f"  {reason}"])
+        for time, status, reason in status_changes(scene.view, scene.bodies, goal_run)
+    ]
     facts = goal_facts(goal, _goal_status(goal_run.status))
     facts.append(("set", figures.clock(scene.bodies.time_at(line), date=True)))
-    history = [Heading("changes"), *changes] if changes else []
+    history: list[Block] = [Heading("changes"), *changes] if changes else []
     return Detail("goal", [Facts(facts), *history], f"line {line}", goal.objective)
 
 
@@ -66,7 +39,7 @@ def todos_detail(scene: Scene) -> Detail:
     return Detail("todo list", [*checklist(todos.items), *written], f"line {todos.line}")
 
 
-def job_row(job: Job) -> Row:
+def job_row(job: CronJob) -> Row:
     style = MUTED if job.deleted_line else ""
     left: list[Span] = [muted("⊘ ") if job.deleted_line else ("◷ ", LIVE), (job.schedule, style or NAME)]
     right: list[Span] = [("deleted", WARN)] if job.deleted_line else []
@@ -75,7 +48,7 @@ def job_row(job: Job) -> Row:
     return Row([*left, "  ", (job.prompt[:400], style)], right)
 
 
-def job_detail(scene: Scene, job: Job) -> Detail:
+def job_detail(scene: Scene, job: CronJob) -> Detail:
     turns = firings(scene.view, scene.bodies, job)
     deleted = figures.clock(scene.bodies.time_at(job.deleted_line), date=True) or "yes"
     facts: list[tuple[str, Span]] = [
@@ -94,3 +67,17 @@ def job_detail(scene: Scene, job: Job) -> Detail:
 
 def _goal_status(status: str) -> Span:
     return status, _GOAL_STYLES.get(status, WARN)
+
+
+def jobs_in_files(scene: Scene) -> Iterator[CronJob]:
+    """The old engine's jobs, each a file until it is deleted. In the past, only what was so by then."""
+    files, folder = scene.session.files, f"agents/{scene.agent_id}/cron"
+    for name in files.names(folder):
+        stored = files.read_json(f"{folder}/{name}") if name.endswith(".json") else None
+        if not stored:
+            continue
+        job = read_job({"id": name.removesuffix(".json")} | stored)
+        if scene.is_present:
+            yield job
+        elif job.created <= scene.time:
+            yield job._replace(last_fired=job.last_fired if job.last_fired <= scene.time else 0)

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from transcript.history.cron import CronJob, cron_jobs
+from transcript.history.goals import GoalRun, goal_runs
 from transcript.history.nodes import Task
 from vis.entries.tools import todo_spans
 from vis.features.tasks import agenda
-from vis.features.tasks.agenda import GoalRun, goal_runs
-from vis.features.tasks.cron import Job, cron_jobs, filed_jobs
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
 from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
 from vis.kit.relatives import subagent_place
@@ -33,7 +33,7 @@ class TaskRow(NamedTuple):
     owner: Scene
     """Of the agent that it belongs to."""
     section: TaskSection
-    subject: Task | Job | Todo | GoalRun | None
+    subject: Task | CronJob | Todo | GoalRun | None
     """None for the heading of the section."""
     line: int = 0
 
@@ -41,7 +41,7 @@ class TaskRow(NamedTuple):
     def identity(self) -> object:
         """What stays the same while its state changes."""
         subject = self.subject
-        name = subject.id if isinstance(subject, Task | Job) else None
+        name = subject.id if isinstance(subject, Task | CronJob) else None
         if isinstance(subject, Todo | GoalRun):
             name = subject.title if isinstance(subject, Todo) else str(subject.line)
         return self.section.title, name
@@ -60,7 +60,7 @@ def _agenda_rows(scene: Scene) -> Iterator[TaskRow]:
 
 
 def _job_rows(owner: Scene) -> Iterator[TaskRow]:
-    if jobs := cron_jobs(owner.view, owner.bodies, filed_jobs(owner)):
+    if jobs := cron_jobs(owner.view, owner.bodies, agenda.jobs_in_files(owner)):
         scheduled = sum(not job.deleted_line for job in jobs)
         section = TaskSection(f"Cron jobs of {owner.agent_id}", [muted(f"{scheduled} scheduled")])
         yield TaskRow(owner, section, None)
@@ -121,7 +121,7 @@ class Tasks(Panel[TaskRow]):
             return Row([(row.section.title, "bold")], row.section.summary)
         if isinstance(subject, Task):
             drawn = listed_task_row(row.owner, subject)
-        elif isinstance(subject, Job):
+        elif isinstance(subject, CronJob):
             drawn = agenda.job_row(subject)
         elif isinstance(subject, Todo):
             drawn = Row(todo_spans(*subject))
@@ -137,7 +137,7 @@ class Tasks(Panel[TaskRow]):
             row = next((each for each in self._rows if each.section is row.section and each.subject), row)
         if isinstance(row.subject, Task):
             return listed_task_detail(row.owner, row.subject)
-        if isinstance(row.subject, Job):
+        if isinstance(row.subject, CronJob):
             return agenda.job_detail(row.owner, row.subject)
         if isinstance(row.subject, GoalRun):
             return agenda.goal_detail(row.owner, row.subject)
@@ -147,7 +147,7 @@ class Tasks(Panel[TaskRow]):
         return Place(row.owner.agent_id, row.line) if row.line else None
 
     def raw_lines(self, scene: Scene, row: TaskRow) -> Sequence[int]:
-        lines = [row.line, row.subject.deleted_line if isinstance(row.subject, Job) else 0]
+        lines = [row.line, row.subject.deleted_line if isinstance(row.subject, CronJob) else 0]
         lines += row.subject.info.lines if isinstance(row.subject, Task) else []
         return [line for line in sorted(set(lines)) if row.owner.view.has(line)]
 

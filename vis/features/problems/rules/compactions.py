@@ -2,11 +2,21 @@
 
 from bisect import bisect_left
 
+from transcript.context.compaction_records import (
+    CompactionSizes,
+    begin_line,
+    begin_lines,
+    cancel_error,
+    cancel_line,
+    end_line,
+    is_automatic,
+)
+from transcript.context.progress import COMPACTION
+from transcript.history.outcomes.recovery import Relief
 from transcript.history.view import View
-from transcript.values import as_int, as_text
-from transcript.wire.messages import error_text
-from vis.features.problems.model import Finding, Findings
+from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.features.problems.prices import Price
+from vis.features.problems.rules.steps import PROMPT_RETRY_S, waited_for
 from vis.render import figures
 from vis.session.scene import Scene
 from vis.session.spending.costs import usage_between
@@ -15,24 +25,22 @@ THRASH_COMPACTIONS = 3
 THRASH_FREED_PERCENT = 25
 THRASH_STEPS_BETWEEN = 3
 
-APPLIED = "context.apply_compaction"
-_BEGUN = "full_compaction.begin"
-
 
 def failed_compaction(scene: Scene, line: int) -> Findings:
-    if reason := error_text(scene.bodies.record(line).get("error")):
+    if reason := cancel_error(scene.bodies, line):
         yield Finding(line, 0, reason=reason, price=compaction_price(scene, line))
 
 
 def cancelled_compaction(scene: Scene, line: int) -> Findings:
-    if not error_text(scene.bodies.record(line).get("error")):
-        reason = "it was automatic, and freed nothing" if _is_automatic(scene, line) else "it freed nothing"
+    if not cancel_error(scene.bodies, line):
+        automatic = is_automatic(scene.view, scene.bodies, line)
+        reason = "it was automatic, and freed nothing" if automatic else "it freed nothing"
         yield Finding(line, 0, reason=reason, price=compaction_price(scene, line))
 
 
 def thrash(scene: Scene, line: int) -> Findings:
     """The compaction that completes a run reports the whole run, and each later one only itself."""
-    lines = scene.tree.lines_of[APPLIED]
+    lines = scene.tree.lines_of[COMPACTION]
     last = bisect_left(lines, line)
     run: list[tuple[int, str]] = []
     for index in range(last, max(last - THRASH_COMPACTIONS - 1, -1), -1):
@@ -44,19 +52,43 @@ def thrash(scene: Scene, line: int) -> Findings:
             yield Finding(each, 0, reason=reason, known=line, price=compaction_price(scene, each))
 
 
+def logged_compaction_failure(scene: Scene, view: View) -> Findings:
+    """A failure that only the log explains: older releases cancel a compaction without recording why."""
+    for begun in begin_lines(view) if view.surroundings.failures else ():
+        cause = view.surroundings.failures.get(begun)
+        if cause and (line := cancel_line(view, begun)) and not cancel_error(scene.bodies, line):
+            yield Finding(line, cause.time, reason=cause.text, price=compaction_price(scene, line))
+
+
+def retried_compaction(scene: Scene, view: View) -> Findings:
+    for begun in begin_lines(view) if view.surroundings.retries else ():
+        if retries := view.surroundings.retries.get(begun):
+            ms, end = waited_for(retries, scene.bodies.time_at(begun)), end_line(view, begun)
+            relief = Relief(end, "it cost little") if end and ms < PROMPT_RETRY_S * 1000 else None
+            price = Price(ms=ms // len(retries))
+            for each in retries:
+                yield Finding(begun, each.time, "compaction", each.reason, price=price, relief=relief)
+
+
+def unfinished_compaction(scene: Scene, view: View) -> Findings:
+    begun = begin_line(view, view.at)
+    is_running = view.running and view.tree.compacting_since.at(view.at) is not None
+    if begun and not end_line(view, begun - 1) and not is_running:
+        yield Finding(begun, 0, known=ONLY_NOW)
+
+
 def compaction_price(scene: Scene, line: int) -> Price:
     """Of the compaction that ended on this line."""
     if not (since := scene.tree.compacting_since.at(line - 1)):
         return Price()
-    usage = usage_between(scene.view, scene.tree.latest_line(line, _BEGUN), line)
+    usage = usage_between(scene.view, begin_line(scene.view, line), line)
     return Price(usage, max(scene.bodies.time_at(line) - since, 0))
 
 
 def _why_futile(scene: Scene, line: int, earlier: int) -> str:
-    if not _is_automatic(scene, line):
+    if not is_automatic(scene.view, scene.bodies, line):
         return ""
-    record = scene.bodies.record(line)
-    before, after = as_int(record.get("tokensBefore")), as_int(record.get("tokensAfter"))
+    before, after, _ = CompactionSizes.of(scene.bodies.record(line))
     steps = _steps_between(scene.view, earlier, line)
     freed = max(before - after, 0) / before if before and after else None
     is_soon = earlier and steps <= THRASH_STEPS_BETWEEN
@@ -69,7 +101,3 @@ def _why_futile(scene: Scene, line: int, earlier: int) -> str:
 
 def _steps_between(view: View, after: int, last: int) -> int:
     return len({spend.step for spend in view.tree.ledger.between(after, last) if spend.step})
-
-
-def _is_automatic(scene: Scene, line: int) -> bool:
-    return as_text(scene.bodies.record(scene.tree.latest_line(line, _BEGUN)).get("source")) == "auto"

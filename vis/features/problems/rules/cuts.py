@@ -1,15 +1,10 @@
 """The rules about Kimi Code cutting a damaged journal: what it would drop, and what it has dropped."""
 
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
 
 from transcript.history.view import View
-from transcript.values import Json, as_dict, as_text, as_time
-from transcript.wire.lines import LineReader
-from transcript.wire.migrations import Protocol
+from transcript.repair.backups import compare_backup
 from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.render.figures import count
 from vis.session.scene import Scene
@@ -71,35 +66,9 @@ class Backup:
             return path, 0, 0
         if self._compared[0] != (stamp := (status.st_size, status.st_mtime_ns)):
             try:
-                self._compared = stamp, *_lost_records(scene, path)
+                with scene.session.files.open(path) as file:
+                    chunks = iter(partial(file.read, _CHUNK), b"")
+                    self._compared = stamp, *compare_backup(scene.bodies.records(0, scene.view.at), chunks)
             except OSError:
                 return path, 0, 0
         return path, *self._compared[1:]
-
-
-def _lost_records(scene: Scene, path: str) -> tuple[int, int]:
-    kept = Counter(_identity(record) for _, record in scene.bodies.records(0, scene.view.at))
-    odd_lines: list[int] = []
-    reader = LineReader(lambda line, damage: odd_lines.append(line) if damage.unparsable else None)
-    first = lost = 0
-    with scene.session.files.open(path) as file:
-        for line, record in _migrated(reader, iter(partial(file.read, _CHUNK), b"")):
-            if kept[identity := _identity(record)] > 0:
-                kept[identity] -= 1
-            elif record["type"] != "metadata":
-                first, lost = first or line, lost + 1
-    parted = [*odd_lines[:1], first, reader.line_count + 1 if reader.torn else 0]
-    return min(filter(None, parted), default=0), lost
-
-
-def _migrated(reader: LineReader, chunks: Iterable[bytes]) -> Iterator[tuple[int, Json]]:
-    protocol = None
-    for line, record in chain(chain.from_iterable(map(reader.feed, chunks)), reader.pause()):
-        protocol = protocol or Protocol(record)
-        yield line, protocol.migrate(record)
-
-
-def _identity(record: Json) -> int:
-    """What stays the same when Kimi Code migrates a journal or `repair` rewrites it."""
-    event = as_dict(record.get("event"))
-    return hash((record["type"], as_time(record.get("time")), as_text(event.get("uuid"))))

@@ -1,5 +1,6 @@
 """The rule for edits that did not survive their turn."""
 
+from transcript.history.lookups import last_tracked_line
 from transcript.history.outline import call_name
 from vis.features.problems.model import Finding, Findings
 from vis.session.scene import Scene
@@ -15,7 +16,7 @@ def lost_edit(scene: Scene, line: int) -> Findings:
     from vis.session.file_history import file_history
 
     history = file_history(scene)
-    tracked = scene.tree.latest_line(line, "file_history.tracked")
+    tracked = last_tracked_line(scene.view, line)
     for _, use, rivals in lost_writes(history, history.main_period(history.roster.main, tracked)):
         agent_id, call = use.journal.agent_id, use.call
         named = " and ".join(rivals[:_RIVALS_NAMED])

@@ -5,6 +5,7 @@ from functools import partial
 from transcript.history.nodes import Marker
 from transcript.history.outcomes.recovery import Relief
 from transcript.history.outline import call_name, call_on_line
+from transcript.history.plans import is_overwritten, is_revision
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.messages import media_of
@@ -77,10 +78,8 @@ def missing_media(scheme: str, scene: Scene, line: int) -> Findings:
 
 
 def missing_plan(scene: Scene, marker: Marker) -> Findings:
-    if marker.name == "plan.revision" and (problem := read_plan(scene, marker, None).problem):
-        key = scene.bodies.record(marker.line).get("key")
-        later = scene.tree.lines_between("plan.revision", marker.line, scene.view.at)
-        is_reused = any(scene.bodies.record(line).get("key") == key for line in later)
+    if is_revision(marker) and (problem := read_plan(scene, marker, None).problem):
+        is_reused = is_overwritten(scene.view, scene.bodies, marker)
         reused = Relief(0, "a later plan has its file") if is_reused else None
         yield Finding(marker.line, marker.time, reason=problem.rstrip("."), relief=reused)
 

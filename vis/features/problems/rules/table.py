@@ -2,6 +2,9 @@
 
 from functools import partial
 
+from transcript.context.compaction_records import CANCELLED
+from transcript.context.progress import COMPACTION
+from transcript.history.lookups import SERVER_FAILED
 from transcript.history.nodes import Call, Marker, Step, Task, Turn
 from transcript.history.view import View
 from vis.features.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Check, Rule, Severity
@@ -20,7 +23,6 @@ _CALL, _TASK, _TURN, _SUBAGENT = 2, 5, 10, 15
 def journal_rules() -> tuple[Rule, ...]:
     """The rules for one tree, since some remember what they have read."""
     warning, note = partial(_rule, "warning"), partial(_rule, "info")
-    cancel = "full_compaction.cancel"
     return (
         warning("tool_error", "failed", Call, calls.tool_error, _CALL),
         warning("unanswered_call", "no result", Call, calls.unanswered_call, _CALL),
@@ -53,21 +55,15 @@ def journal_rules() -> tuple[Rule, ...]:
         note("task_killed", "task killed", Task, ended_as("killed")),
         warning("task_lost", "task lost", Task, tasks.lost_task, _TASK),
         note("task_left_running", "command left running", Task, tasks.left_running),
-        warning("compaction_failed", "compaction failed", cancel, compactions.failed_compaction, _CALL),
-        warning("compaction_failed", "compaction failed", View, records.logged_compaction_failure, _CALL),
-        warning("compaction_cancelled", "compaction cancelled", cancel, compactions.cancelled_compaction),
-        warning("compaction_thrash", "compacting again and again", compactions.APPLIED, compactions.thrash),
-        warning("provider_retry", "request retried", View, records.retried_compaction),
-        warning("unfinished_compaction", "compaction never ended", View, records.unfinished_compaction),
+        warning("compaction_failed", "compaction failed", CANCELLED, compactions.failed_compaction, _CALL),
+        warning("compaction_failed", "compaction failed", View, compactions.logged_compaction_failure, _CALL),
+        warning("compaction_cancelled", "compaction cancelled", CANCELLED, compactions.cancelled_compaction),
+        warning("compaction_thrash", "compacting again and again", COMPACTION, compactions.thrash),
+        warning("provider_retry", "request retried", View, compactions.retried_compaction),
+        warning("unfinished_compaction", "compaction never ended", View, compactions.unfinished_compaction),
         note("plan_mode_on", "plan mode is still on", View, records.plan_mode_left_on),
         Rule(
-            "mcp_failed",
-            "warning",
-            "MCP server failed",
-            "mcp.server_failed",
-            records.failed_server,
-            False,
-            _TASK,
+            "mcp_failed", "warning", "MCP server failed", SERVER_FAILED, records.failed_server, False, _TASK
         ),
         Rule("unknown_record", "info", "unknown record", UNKNOWN_TYPES, records.unknown_record, False),
         Rule("torn_tail", "error", "damage", View, records.torn_tail, False),

@@ -19,6 +19,15 @@ def header(fold: Fold, created_at: int | None) -> Json:
     return kept | {key: made[key] for key in refused if key in made}
 
 
+def header_line(fold: Fold) -> int:
+    return fold.tree.lines_of["metadata"][0]
+
+
+def edge_lines(fold: Fold) -> list[int]:
+    """The lines of the records that open a branch."""
+    return fold.tree.lines_of.get("agent.switched", [])
+
+
 def refused_header_fields(fold: Fold) -> list[str]:
     """The header's fields for which Kimi Code refuses the journal."""
     if not (protocol := fold.protocol) or not (found := protocol.header):

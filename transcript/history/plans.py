@@ -1,7 +1,7 @@
 """Plans, their revisions and their reviews."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Marker
@@ -10,8 +10,10 @@ from transcript.history.outline import plan_review_of
 from transcript.history.view import View
 from transcript.values import as_dict, as_int, as_text
 from transcript.wire.branches import Chain
-from vis.session.scene import Scene
-from vis.session.side_files import MAX_SHOWN_OUTPUT, PlanText, read_plan
+
+ENTER_PLAN_MODE = "plan_mode.enter"
+REVISION = "plan.revision"
+"""The record type, and the name of its marker."""
 
 
 class Revision(NamedTuple):
@@ -31,7 +33,7 @@ class Plan(NamedTuple):
 def plans_of(view: View, bodies: Bodies) -> list[Plan]:
     """The plans of every branch, in the order in which they were begun."""
     plans: dict[str, Plan] = {}
-    entered = [(line, None) for line in view.tree.lines_until("plan_mode.enter", view.at)]
+    entered = [(line, None) for line in view.tree.lines_until(ENTER_PLAN_MODE, view.at)]
     plan_id = ""
     for line, revision in sorted([*entered, *_revisions(view, bodies)], key=lambda event: event[0]):
         if revision is None or revision.marker:
@@ -60,24 +62,30 @@ def reviewed_text(view: View, bodies: Bodies, review: Call) -> str:
     return bodies.result(review.result_line).text.partition("## Approved Plan:")[2].lstrip("\n")
 
 
+def review_response(bodies: Bodies, answer_line: int) -> tuple[str, str]:
+    """The option that the user chose in a review, and the feedback that they gave."""
+    record = bodies.record(answer_line)
+    response = as_dict(record.get("response") or record.get("result"))
+    return as_text(response.get("selectedLabel")), as_text(response.get("feedback"))
+
+
+def is_revision(entry: object) -> TypeGuard[Marker]:
+    return isinstance(entry, Marker) and entry.name == REVISION
+
+
+def is_overwritten(view: View, bodies: Bodies, revision: Marker) -> bool:
+    """Whether a later revision was saved to the same file."""
+    key = bodies.record(revision.line).get("key")
+    later = view.tree.lines_between(REVISION, revision.line, view.at)
+    return any(bodies.record(line).get("key") == key for line in later)
+
+
 def _revisions(view: View, bodies: Bodies) -> Iterator[tuple[int, Revision | None]]:
-    for line in view.tree.lines_until("plan.revision", view.at):
+    for line in view.tree.lines_until(REVISION, view.at):
         for item in view.tree.items.between(line - 1, line):
-            if isinstance(item, Marker) and item.name == "plan.revision":
+            if is_revision(item):
                 version = as_int(bodies.record(line).get("version")) or 0
                 yield line, Revision(line, version, item, plan_review_of(view, item))
     for call in old_engine_calls(view, "ExitPlanMode"):
         if reviewed_text(view, bodies, call):
             yield call.line, Revision(call.line, 0, None, call)
-
-
-def read_revision(scene: Scene, revision: Revision) -> PlanText:
-    if revision.marker:
-        return read_plan(scene, revision.marker, revision.review)
-    return PlanText(reviewed_text(scene.view, scene.bodies, revision.review) if revision.review else "")
-
-
-def read_draft(scene: Scene, plan: Plan) -> str:
-    """A plan's working copy. It is edited in place, so it says nothing of the past."""
-    path = f"agents/{scene.agent_id}/plans/{plan.id}.md"
-    return (scene.session.files.read_text(path, limit=MAX_SHOWN_OUTPUT) or "") if scene.is_present else ""

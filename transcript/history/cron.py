@@ -1,6 +1,6 @@
 """Cron jobs, the deleted ones included."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from transcript.history.bodies import Bodies
@@ -9,10 +9,9 @@ from transcript.history.old_engine import old_engine_calls
 from transcript.history.view import View
 from transcript.values import Json, as_dict, as_list, as_text, as_time
 from transcript.wire.subagent_results import result_fields
-from vis.session.scene import Scene
 
 
-class Job(NamedTuple):
+class CronJob(NamedTuple):
     id: str
     schedule: str
     prompt: str
@@ -24,9 +23,9 @@ class Job(NamedTuple):
     deleted_line: int = 0
 
 
-def read_job(stored: Json, line: int = 0) -> Job:
+def read_job(stored: Json, line: int = 0) -> CronJob:
     """A job, from a `cron.add` record's `task`, or the old engine's file."""
-    return Job(
+    return CronJob(
         as_text(stored.get("id")),
         as_text(stored.get("cron")),
         as_text(stored.get("prompt")),
@@ -37,9 +36,9 @@ def read_job(stored: Json, line: int = 0) -> Job:
     )
 
 
-def cron_jobs(view: View, bodies: Bodies, filed: Iterable[Job] = ()) -> list[Job]:
+def cron_jobs(view: View, bodies: Bodies, from_files: Iterable[CronJob] = ()) -> list[CronJob]:
     """The jobs of every branch, since an undo cancels none."""
-    jobs = {job.id: job for job in filed}
+    jobs = {job.id: job for job in from_files}
     deletions: list[tuple[int, object]] = []
     for call in old_engine_calls(view, "CronCreate", "CronDelete"):
         if view.call_state(call) != "done":
@@ -65,21 +64,7 @@ def cron_jobs(view: View, bodies: Bodies, filed: Iterable[Job] = ()) -> list[Job
     return sorted(jobs.values(), key=lambda job: job.created)
 
 
-def firings(view: View, bodies: Bodies, job: Job) -> list[Turn]:
+def firings(view: View, bodies: Bodies, job: CronJob) -> list[Turn]:
     """The turns that a job started."""
     scheduled = (turn for turn in view.tree.turns.until(view.at) if turn.origin == "cron_job")
     return [turn for turn in scheduled if bodies.input(turn.input_line).origin.get("jobId") == job.id]
-
-
-def filed_jobs(scene: Scene) -> Iterator[Job]:
-    """The old engine's jobs, each a file until it is deleted. In the past, only what was so by then."""
-    files, folder = scene.session.files, f"agents/{scene.agent_id}/cron"
-    for name in files.names(folder):
-        stored = files.read_json(f"{folder}/{name}") if name.endswith(".json") else None
-        if not stored:
-            continue
-        job = read_job({"id": name.removesuffix(".json")} | stored)
-        if scene.is_present:
-            yield job
-        elif job.created <= scene.time:
-            yield job._replace(last_fired=job.last_fired if job.last_fired <= scene.time else 0)
