@@ -4,28 +4,19 @@ import json
 import re
 import subprocess
 import sys
-from importlib import import_module
+from itertools import combinations
 from pathlib import Path
 
 import click
 import pytest
-from textual.app import App
-from textual.binding import Binding
 
 from screenshots.make import PICTURES
 from tests.support import PATIENCE, demo_directory, run
 from vis.app.app import KimiVis
-from vis.app.keys import ANYWHERE, GROUPS, MOVING
+from vis.app.keymap import keys_by_place, panel_keys, screen_keys
+from vis.app.keys import help_sections
 from vis.cli import cli
-from vis.features.agents.panel import Agents
-from vis.features.catalogue import PANELS, conversation_panel
-from vis.features.files.panel import Files
-from vis.features.search.screen import SearchScreen
-from vis.features.sessions.screen import Monitor
-from vis.features.usage.screen import UsageScreen
-from vis.kit.list_screen import ListScreen
-from vis.widgets.dialogs import Checks, Choice, TextDialog
-from vis.widgets.hints import described, shown
+from vis.render.keys import shown
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,52 +32,55 @@ def command_sections():
     return {name or "open": text for name, text in sections}
 
 
-def blame():
-    panel = Files()
-    panel._opened = True
-    return panel
+def key_tables():
+    """The tables of the keys page. `pytest tests/test_docs.py --update-snapshots` writes them."""
+    in_panels = {}
+    for panel, keys in panel_keys().items():
+        for key in keys:
+            in_panels.setdefault(key.id, (key, {}))[1].setdefault(key.label, []).append(panel)
+    merged = [
+        key._replace(label=". ".join(f"{', '.join(panels)}: {label}" for label, panels in uses.items()))
+        for key, uses in in_panels.values()
+    ]
+    screens = screen_keys()
+    screens["Search over all sessions"] = [
+        key for key in screens["Search over all sessions"] if key not in screens["The monitor"]
+    ]
+    lines = []
+    for title, keys in {**help_sections(KimiVis.KEYS), "In one panel": merged, **screens}.items():
+        lines += ["", f"## {title}", "", "| Key | Id | Action |", "|---|---|---|"]
+        lines += [f"| `{shown(key.names)}` | `{key.id}` | {key.description} |" for key in keys]
+    return "\n".join(lines) + "\n"
 
 
-def keys_by_heading():
-    """What the page must list: those of the session screen, of each panel, and of every other screen."""
-    panels = {name: entry.load() for name, entry in PANELS.items()}
-    panels |= {"Conversation": conversation_panel(), "Agents": Agents}
-    shown_panels = {name: panel() for name, panel in panels.items()} | {"Files, with a file open": blame()}
-    own = {f"In {name}": [(key.keys, key.label) for key in each.keys] for name, each in shown_panels.items()}
-    screens = {
-        "Dialogs": [*Choice.BINDINGS, *TextDialog.BINDINGS, Checks.BINDINGS[0]],
-        "The monitor": [*Monitor.BINDINGS, *ListScreen.BINDINGS],
-        "Search over all sessions": [*SearchScreen.BINDINGS, *ListScreen.BINDINGS],
-        "Usage": UsageScreen.BINDINGS,
+def test_the_keys_page_has_every_key_and_no_other(request):
+    text = page("keys.md").split("\n## Moving\n")[0] + key_tables()
+    if request.config.getoption("--update-snapshots"):
+        (ROOT / "docs" / "keys.md").write_text(text, encoding="utf-8")
+    assert page("keys.md") == text
+
+
+def test_no_screen_or_widget_binds_a_key_of_textuals_kind():
+    assert [path for path in (ROOT / "vis").rglob("*.py") if "BINDINGS" in path.read_text("utf-8")] == []
+
+
+def test_an_id_has_one_default_in_tables_and_in_messages():
+    defaults = {(key.id, key.default) for keys in keys_by_place().values() for key in keys}
+    assert len(dict(defaults)) == len(defaults)
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "vis").rglob("*.py"))
+    named = set(re.findall(r"shown_key\(.(\w+)., .(\S+?).\)", source))
+    assert named
+    assert named <= {(key_id, default.split()[0]) for key_id, default in defaults}
+
+
+def test_no_default_key_has_two_actions_except_that_the_timeline_hides_revert():
+    shared = {
+        (one.id, other.id)
+        for keys in keys_by_place().values()
+        for one, other in combinations(keys, 2)
+        if one.id != other.id and {*one.names} & {*other.names}
     }
-    tables = {
-        "Moving": MOVING,
-        **{title: [(each.key, each.description) for each in group] for title, group in GROUPS.items()},
-        **{title: [(keys, text[0].upper() + text[1:]) for keys, text in own[title]] for title in own},
-        **{title: described(bindings) for title, bindings in screens.items()},
-        "Anywhere": ANYWHERE,
-    }
-    return {title: [(shown(keys), text) for keys, text in rows] for title, rows in tables.items() if rows}
-
-
-def test_the_keys_page_has_every_key_and_no_other():
-    sections = re.findall(r"^#+ (.+)\n((?:(?!#).*\n)*)", page("keys.md"), re.M)
-    tables = {title: re.findall(r"^\| `(.+?)` \| (.+) \|$", text, re.M) for title, text in sections}
-    assert {title: rows for title, rows in tables.items() if rows} == keys_by_heading()
-
-
-def test_no_screen_or_widget_binds_a_key_that_the_keys_page_leaves_out():
-    sources = (path for path in (ROOT / "vis").rglob("*.py") if "BINDINGS:" in path.read_text("utf-8"))
-    modules = [import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)) for path in sources]
-    classes = {each for module in modules for each in vars(module).values() if isinstance(each, type)}
-    headings = {Monitor: "The monitor", ListScreen: "The monitor", SearchScreen: "Search over all sessions"}
-    headings |= {UsageScreen: "Usage", KimiVis: "Anywhere", App: "Anywhere"}
-    tables = keys_by_heading()
-    for each in classes:
-        if "BINDINGS" in vars(each) and (each.__module__.startswith("vis.") or each in headings):
-            heading = headings.get(each, "Dialogs" if each.__module__ == Choice.__module__ else "Moving")
-            listed = {key for keys, _ in tables[heading] for key in keys.split()}
-            assert {shown(bound.key) for bound in Binding.make_bindings(each.BINDINGS)} <= listed, each
+    assert shared == {("timeline_zoom_out", "revert")}
 
 
 def test_the_commands_page_has_every_command_with_its_options():

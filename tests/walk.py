@@ -11,12 +11,12 @@ from unittest.mock import patch
 
 from tests.support import drive
 from vis.app.app import KimiVis
-from vis.app.keys import SHORTCUTS
+from vis.app.keys import SESSION_KEYS
 from vis.app.session_screen import SessionScreen
 
 SIZES = [(80, 24), (110, 30), (180, 50), (30, 8)]
 MOVING = ["j", "k", "k", "k", "g", "G", "pageup", "pagedown", "enter", "enter", "enter", "tab", "escape"]
-KEYS = list(SHORTCUTS)
+KEYS = [key.names[0] for key in SESSION_KEYS]
 OTHERS = [
     *("up", "down", "left", "right", "home", "end", "backspace", "delete", "shift+tab", "f1", "é", "海"),
     *(f"ctrl+{letter}" for letter in "acdefgknpquvwxyz"),
@@ -52,7 +52,7 @@ async def walk(directory, seed, steps):
         async with drive(directory, size=SIZES[seed % len(SIZES)]) as app:
             for _ in range(steps):
                 if isinstance(app.screen, SessionScreen):
-                    own = [key for each in app.screen.host.panel.keys for key in each.keys.split(",")]
+                    own = [key for each in app.screen.host.panel.keys for key in each.names]
                     kinds = [KEYS, KEYS, MOVING, MOVING, own or MOVING, OTHERS]
                 else:
                     kinds = [["enter", "escape"], ["enter", "escape"], KEYS, MOVING, OTHERS]

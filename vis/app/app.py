@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.console import RenderableType
 from textual import events
 from textual.app import App, SuspendNotSupported, SystemCommand
-from textual.binding import Binding, BindingType
+from textual.keys import REPLACED_KEYS, key_to_character
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -24,9 +24,11 @@ from vis.disk.liveness import wall_clock
 from vis.features.sessions.notifier import Notifier
 from vis.kit.panel import Position
 from vis.kit.services import FirstAct
+from vis.render.keys import Key, shown_key
 from vis.render.sanitise import one_line
 from vis.session.following.open_sessions import OpenSessions, SessionHandle
 from vis.session.session import Session
+from vis.widgets.hints import HasKeys, OwnKeys
 
 if TYPE_CHECKING:
     from vis.app.session_screen import SessionScreen
@@ -37,16 +39,20 @@ MAX_COPIED_BYTES = 74_994
 """What fits an OSC 52 sequence of 100,000 bytes. Terminals drop one that is too long for them in silence."""
 
 
-@runtime_checkable
-class _KeyTaker(Protocol):
-    def take_key(self, pressed: str) -> bool: ...
-
-
-class KimiVis(App[None]):
+class KimiVis(App[None], HasKeys):
     TITLE = "kimi-vis"
     CSS_PATH = "app.tcss"
     NOTIFICATION_TIMEOUT = 4
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "suspend_process", priority=True)]
+    ENABLE_COMMAND_PALETTE = False  # Textual would bind a key that cannot be changed
+    KEYS: ClassVar[OwnKeys] = [
+        Key("palette", "ctrl+p", "Command palette", lambda self: self.show_palette()),
+        Key(
+            "suspend",
+            "ctrl+z",
+            "Suspend; fg in the shell comes back",
+            lambda self: self.action_suspend_process(),
+        ),
+    ]
 
     def __init__(
         self,
@@ -70,7 +76,7 @@ class KimiVis(App[None]):
         self._herald = Notifier(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
         self._first = (session, position)
         self._session_screen: SessionScreen | None = None
-        self.typeahead = Typeahead(self, self._deliver)
+        self.typeahead = Typeahead(self, self._deliver, self.key_id)
         # Without their watchers, which would each have every stylesheet parsed again.
         self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
         self.set_reactive(App.ansi_theme_light, themes.ANSI_LIGHT)
@@ -112,9 +118,32 @@ class KimiVis(App[None]):
             self.app_focus = True
             self.clear_notifications()
             self._herald.acknowledge()
-            if isinstance(self.screen, _KeyTaker) and self.screen.take_key(event.key):
+            if found := self._find_key(event):
+                owner, key = found
+                try:
+                    key.act(owner)
+                except Exception as error:
+                    self.report_error(error)
                 return
         await super().on_event(event)
+
+    def _find_key(self, event: events.Key) -> tuple[HasKeys, Key[Callable[[Any], object]]] | None:
+        character = key_to_character(REPLACED_KEYS.get(event.key, event.key)) or ""
+        pressed = character if character.isprintable() and character.strip() else event.key
+        for owner in (self.screen, self.focused, self) if self.screen_stack else ():
+            if isinstance(owner, HasKeys) and (key := owner.key_for(pressed)):
+                return owner, key
+        return None
+
+    def key_id(self, event: events.Key) -> str:
+        """The id of what the key would do now. Ctrl+C is Textual's own, and goes by its name."""
+        return found[1].id if (found := self._find_key(event)) else event.key if event.key == "ctrl+c" else ""
+
+    def show_palette(self) -> None:
+        from textual.command import CommandPalette
+
+        if not isinstance(self.screen, CommandPalette):
+            self.push_screen(CommandPalette())
 
     def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None:
         """Show another session in place of the monitor and of the one that is open."""
@@ -158,7 +187,9 @@ class KimiVis(App[None]):
     def copy(self, text: str, success: str) -> None:
         if (size := len(text.encode())) > MAX_COPIED_BYTES:
             limit = f"{size:,} bytes, and not every terminal takes over {MAX_COPIED_BYTES:,}"
-            self.tell(f"Not copied: it is {limit}. o opens it in the pager.", "warning")
+            self.tell(
+                f"Not copied: it is {limit}. {shown_key('pager', 'o')} opens it in the pager.", "warning"
+            )
         else:
             self.copy_to_clipboard(text)
             self.tell(success)
@@ -185,13 +216,6 @@ class KimiVis(App[None]):
             self.errors.append(error)
             self.tell(message, "error")
         return message
-
-    async def run_action(self, *arguments: Any, **options: Any) -> bool:
-        try:
-            return await super().run_action(*arguments, **options)
-        except Exception as error:
-            self.report_error(error)
-            return True
 
     def open_demo(self) -> None:
         from vis.demo.play import staged_demo

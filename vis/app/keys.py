@@ -1,23 +1,28 @@
-"""Every key of the session screen, the features' included. Help, palette and docs all follow this table."""
+"""The keys of the session screen that work in every panel, the features' included."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from vis.app.controller import Controller
 from vis.app.navigator import Navigator
 from vis.features import catalogue
-from vis.features.catalogue import PANELS, Shortcut
-from vis.kit.panel import TURNS, Copy, Position, Show
-from vis.widgets.hints import described, key_help
-from vis.widgets.line_scroller import LineScroller
+from vis.features.catalogue import PANELS
+from vis.kit.panel import TURNS, Copy, Position, Reaction, Show
+from vis.render.keys import Key
+from vis.widgets.hints import HasKeys, key_help
+from vis.widgets.row_list import RowList
+
+SessionKey = Key[Callable[[Controller], Reaction]]
+
+
+def help_sections(app_keys: Sequence[Key[Any]]) -> dict[str, Sequence[Key[Any]]]:
+    return {**GROUPS, "Moving": [*RowList.KEYS, *GROUPS["Moving"]], "App": [*GROUPS["App"], *app_keys]}
 
 
 def _help(host: Controller) -> Show:
-    own = [(key.keys, key.label[0].upper() + key.label[1:]) for key in host.panel.keys]
-    groups = {title: [(each.key, each.description) for each in group] for title, group in GROUPS.items()}
-    return Show(
-        key_help({f"In {host.position.panel}": own, "Moving": MOVING, **groups, "Anywhere": ANYWHERE})
-    )
+    assert isinstance(host.app, HasKeys)
+    return Show(key_help({f"In {host.position.panel}": host.panel.keys, **help_sections(host.app.KEYS)}))
 
 
 def _copy_command(host: Controller) -> Copy:
@@ -34,64 +39,69 @@ def _back(host: Controller) -> None:
         host.back()
 
 
+def _step_from_detail(direction: int, host: Controller) -> None:
+    if host.app.focused is host.panes.detail_pane:
+        host.panes.main.widget.action_move(direction)
+
+
+def _panel_key(name: str) -> SessionKey:
+    return Key(name.lower(), PANELS[name].key, f"{name} panel", lambda host: host.show_panel(name))
+
+
 def _moving(move: Callable[[Navigator], str | None]) -> Callable[[Controller], None]:
     return partial(Controller.move, move=move)
 
 
-_OWN: dict[str, Sequence[Shortcut[Controller]]] = {
+_OWN: dict[str, Sequence[SessionKey]] = {
+    "Moving": [
+        Key("next_pane", "tab", "Next pane", lambda host: host.panes.cycle_focus(1)),
+        Key("previous_pane", "shift+tab", "Previous pane", lambda host: host.panes.cycle_focus(-1)),
+        Key("next", "J", "In the detail: next turn, section or row", partial(_step_from_detail, 1)),
+        Key("previous", "K", "In the detail: the previous one", partial(_step_from_detail, -1)),
+    ],
     "Branches and time": [
-        Shortcut("left_square_bracket", "Previous undo point", _moving(lambda to: to.step_undo(-1))),
-        Shortcut("right_square_bracket", "Next undo point", _moving(lambda to: to.step_undo(1))),
-        Shortcut("comma", "One step back in time", _moving(lambda to: to.step_time(-1))),
-        Shortcut("full_stop", "One step forward in time", _moving(lambda to: to.step_time(1))),
-        Shortcut("t", "Go back in time to the selected step", _moving(Navigator.travel_to_selection)),
-        Shortcut("f", "Back to the present, and follow", _moving(Navigator.follow)),
+        Key("previous_undo", "[", "Previous undo point", _moving(lambda to: to.step_undo(-1))),
+        Key("next_undo", "]", "Next undo point", _moving(lambda to: to.step_undo(1))),
+        Key("earlier", ",", "One step back in time", _moving(lambda to: to.step_time(-1))),
+        Key("later", ".", "One step forward in time", _moving(lambda to: to.step_time(1))),
+        Key("travel", "t", "Go back in time to the selected step", _moving(Navigator.travel_to_selection)),
+        Key("follow", "f", "Back to the present, and follow", _moving(Navigator.follow)),
     ],
     "Find": [],
     "Panels": [
-        *(
-            Shortcut(entry.key, f"{name} panel", partial(Controller.show_panel, name=name))
-            for name, entry in PANELS.items()
-            if entry.key
+        *(_panel_key(name) for name, entry in PANELS.items() if entry.key),
+        Key("read", "v", "Read as a conversation; back to the tree", _toggle_reading),
+        Key(
+            "maximise",
+            "m",
+            "Give this pane the whole screen; back",
+            lambda host: host.panes.toggle_maximised(),
         ),
-        Shortcut("v", "Read as a conversation; back to the tree", _toggle_reading),
-        Shortcut("m", "Give this pane the whole screen; back", lambda host: host.panes.toggle_maximised()),
-        Shortcut("a", "Go to the agent tree", Controller.visit_agents),
-        Shortcut("escape", "Back; then clear the filter; then up to the parent agent", _back),
+        Key("agents", "a", "Go to the agent tree", Controller.visit_agents),
+        Key("back", "escape", "Back; then clear the filter; then up to the parent agent", _back),
     ],
     "The selected row": [
-        Shortcut("r", "Show its raw records", lambda host: host.panes.toggle_raw()),
-        Shortcut("o", "Open it in $PAGER", Controller.page_detail),
-        Shortcut("y", "Copy its text", Controller.copy_detail),
-        Shortcut("Y", "Copy the command that opens this place", _copy_command),
+        Key("raw", "r", "Show its raw records", lambda host: host.panes.toggle_raw()),
+        Key("pager", "o", "Open it in $PAGER", Controller.page_detail),
+        Key("copy", "y", "Copy its text", Controller.copy_detail),
+        Key("copy_command", "Y", "Copy the command that opens this place", _copy_command),
     ],
     "App": [
-        Shortcut("s", "Sessions", lambda host: host.services.pick_session()),
-        Shortcut("T", "Light or dark theme", lambda host: host.services.switch_theme()),
-        Shortcut("question_mark", "Help", _help),
-        Shortcut("q", "Quit", lambda host: host.app.exit()),
+        Key("sessions", "s", "Sessions", lambda host: host.services.pick_session()),
+        Key("theme", "T", "Light or dark theme", lambda host: host.services.switch_theme()),
+        Key("help", "? f1", "Help", _help),
+        Key("quit", "q", "Quit", lambda host: host.app.exit()),
     ],
 }
-GROUPS: dict[str, Sequence[Shortcut[Controller]]] = {
-    title: [*_OWN.get(title, ()), *catalogue.SHORTCUTS.get(title, ())]
-    for title in (*_OWN, *catalogue.SHORTCUTS)
+GROUPS: dict[str, Sequence[Key[Any]]] = {
+    title: [*_OWN.get(title, ()), *catalogue.KEYS.get(title, ())] for title in (*_OWN, *catalogue.KEYS)
 }
-SHORTCUTS = {each.key: each for group in GROUPS.values() for each in group}
-MOVING = (
-    *described(LineScroller.BINDINGS),
-    ("enter", "Into a subagent, a branch or the place that a row points to"),
-    ("tab,shift+tab", "Next and previous pane"),
-    ("J,K", "In the detail: next and previous turn, section or row"),
-)
-ANYWHERE = (
-    ("ctrl+p", "Command palette"),
-    ("ctrl+z", "Suspend; fg in the shell comes back"),
-    ("ctrl+c", "Say how to quit"),
-    ("ctrl+q", "Quit"),
-)
-NEED_THE_DETAIL = {"o", "y"}
+SESSION_KEYS: list[SessionKey] = [key for group in GROUPS.values() for key in group]
+NEED_THE_DETAIL = {"pager", "copy"}
 NEED_NO_ROWS = {
-    *(each.key for group in ("Panels", "App") for each in _OWN[group]),
-    *("ctrl+c", "ctrl+p", "ctrl+q", "ctrl+z"),
+    "palette",
+    "suspend",
+    "ctrl+c",
+    *(key.id for group in ("Panels", "App") for key in _OWN[group]),
 }
-"""These act while the agent on screen is still being read. All others wait for it."""
+"""The ids of keys that work while the agent on screen is still loading. All others wait for it."""

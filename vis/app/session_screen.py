@@ -9,7 +9,7 @@ from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from vis.app.controller import Controller
-from vis.app.keys import NEED_NO_ROWS, NEED_THE_DETAIL, SHORTCUTS
+from vis.app.keys import GROUPS, NEED_NO_ROWS, NEED_THE_DETAIL, SESSION_KEYS
 from vis.app.navigator import Navigator
 from vis.app.panes.header import tab_at
 from vis.app.panes.list_pane import ListPane
@@ -18,15 +18,16 @@ from vis.app.panes.reading_pane import ReadingPane
 from vis.kit.panel import Copy, Position, Reaction
 from vis.kit.services import FirstAct, Services
 from vis.render.blocks import span_text
+from vis.render.keys import Key, find_key, shown
 from vis.session.following.open_sessions import SessionHandle
 from vis.session.scene import Scene
-from vis.widgets.hints import shown
+from vis.widgets.hints import HasKeys
 
 _BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
 _TICK_SECONDS = 0.2
 
 
-class SessionScreen(Screen[None]):
+class SessionScreen(Screen[None], HasKeys):
     AUTO_FOCUS = "#rows"
     HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
 
@@ -43,11 +44,11 @@ class SessionScreen(Screen[None]):
         self._first = first
         self.session = session = hold.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
-        self.panes = Panes(self, self.navigator, services.report_error, self._enter)
+        self.panes = Panes(self, self.navigator, SESSION_KEYS, services.report_error, self._enter)
         self.host = Controller(self, services, self.panes, hold)
         self.panes.header.clicked = self._header_clicked
         self.panes.list_box.clicked = self._title_clicked
-        self.panes.list.widget.arrow_clicked = partial(self.take_key, "space")
+        self.panes.list.widget.arrow_clicked = self._fold
         self.backgrounds = self.panes.backgrounds
 
     @property
@@ -97,33 +98,33 @@ class SessionScreen(Screen[None]):
             return bool(panes.first_screen and panes.first_screen.takes(key))
         if key in NEED_THE_DETAIL:
             return not any(each.is_awaited for each in (self.backgrounds if in_burst else [panes.details]))
-        if not in_burst or key == "q":
+        if not in_burst or key == "quit":
             return True
         in_detail = self.focused is panes.detail_pane
         return not any(each.is_awaited for each in self.backgrounds if in_detail or each is not panes.details)
 
-    def take_key(self, pressed: str) -> bool:
-        """Whether it was a key of the panel or, after those, of the screen."""
-        key = next((each for each in self.main.panel.keys if pressed in each.keys.split(",")), None)
-        leafs = pressed in ("J", "K") and self.focused is self.panes.detail_pane
-        if key and (key.in_footer or leafs or self.panes.has_focus(self.main)):
-            self._act_on_row(key.act)
-        elif leafs:
-            self.main.widget.action_move(1 if pressed == "J" else -1)
-        elif pressed in SHORTCUTS:
-            self.host.perform(partial(SHORTCUTS[pressed].act, self.host), remake=False)
-        elif pressed in ("tab", "shift+tab"):
-            self.panes.cycle_focus(1 if pressed == "tab" else -1)
-        else:
-            return False
-        return True
+    def key_for(self, pressed: str) -> Key[Any] | None:
+        """The panel's keys come before those of the screen."""
+        if key := find_key(self.main.panel.keys, pressed):
+            steps_detail = key.id in ("next", "previous") and self.focused is self.panes.detail_pane
+            if key.in_footer or steps_detail or self.panes.has_focus(self.main):
+                return Key(key.id, key.default, key.label, lambda _: self._act_on_row(key.act))
+        shared = find_key(SESSION_KEYS, pressed)
+        return shared and shared._replace(act=lambda _: self._act(shared.act))
 
     def palette(self) -> Iterator[SystemCommand]:
         for key in self.panes.panel.keys:
-            yield SystemCommand(key.label.capitalize(), shown(key.keys), partial(self._act_on_row, key.act))
-        for each in SHORTCUTS.values():
-            run = partial(self.host.perform, partial(each.act, self.host), remake=False)
-            yield SystemCommand(each.description, shown(each.key), run)
+            yield SystemCommand(key.description, shown(key.names), partial(self._act_on_row, key.act))
+        for each in SESSION_KEYS:
+            if each not in GROUPS["Moving"]:
+                yield SystemCommand(each.description, shown(each.names), partial(self._act, each.act))
+
+    def _act(self, act: Callable[[Controller], Reaction]) -> None:
+        self.host.perform(partial(act, self.host), remake=False)
+
+    def _fold(self) -> None:
+        if key := next((each for each in self.main.panel.keys if each.id == "fold"), None):
+            self._act_on_row(key.act)
 
     def _act_on_row(self, act: Callable[[Scene, Any], Reaction]) -> None:
         if scene := self.main.scene:
@@ -141,7 +142,7 @@ class SessionScreen(Screen[None]):
         self.set_interval(_TICK_SECONDS, self._tick)
         first, self._first = self._first, None
         if first:
-            self.host.perform(partial(first, self.host), remake=False)
+            self._act(first)
 
     def _tick(self) -> None:
         for extension in list(self.panes.extensions.values()):

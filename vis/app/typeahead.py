@@ -20,21 +20,27 @@ from vis.widgets.row_list import RowList
 ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
 PAUSE_SECONDS = 0.5
 """A key that comes this long after the last one answers what is on the screen, and is no part of a burst."""
-_WAYS_OUT = ("q", "escape", "ctrl+c", "ctrl+z")
-_MOVES = ("j", "k", "up", "down")
+_WAYS_OUT = ("quit", "back", "close", "suspend", "ctrl+c")
+_MOVES = ("up", "down")
 _POLL_SECONDS = 0.005
 
 
 @runtime_checkable
 class WorkingScreen(Protocol):
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
-        """Whether a key can be taken: not while work is under way that would change what it does."""
+        """Whether the key with this id can act: not while running work would change what it does."""
 
 
 class Typeahead:
-    def __init__(self, app: App[Any], deliver: Callable[[events.Event], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        app: App[Any],
+        deliver: Callable[[events.Event], Awaitable[None]],
+        key_id: Callable[[events.Key], str],
+    ) -> None:
         self._app = app
         self._deliver = deliver
+        self._key_id = key_id
         self._held: deque[events.Event] = deque()
         self._waiter: asyncio.Task[None] | None = None
         self._last_key_at = time.monotonic()
@@ -55,7 +61,9 @@ class Typeahead:
             return
         if isinstance(event, events.Key):
             self._in_burst = event.time - self._last_key_at < PAUSE_SECONDS
-            self._wants_out = event.key in _WAYS_OUT and not self._in_burst
+            self._wants_out = not self._in_burst and (
+                event.key == "ctrl+c" or self._key_id(event) in _WAYS_OUT
+            )
             self._last_key_at = event.time
         self._held.append(event)
         if self._waiter is None:
@@ -90,7 +98,9 @@ class Typeahead:
 
     def _moves_cursor(self, event: events.Event) -> bool:
         return (
-            isinstance(event, events.Key) and event.key in _MOVES and isinstance(self._app.focused, RowList)
+            isinstance(event, events.Key)
+            and self._key_id(event) in _MOVES
+            and isinstance(self._app.focused, RowList)
         )
 
     def _has_messages(self) -> bool:
@@ -111,5 +121,5 @@ class Typeahead:
         if screen.focused and screen.focused.check_consume_key(event.key, event.character):  # typed text
             return True
         if isinstance(screen, WorkingScreen):
-            return screen.is_ready_for(event.key, in_burst=self._in_burst)
+            return screen.is_ready_for(self._key_id(event), in_burst=self._in_burst)
         return all(worker.is_finished for worker in self._app.workers)  # the palette's search

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-H = TypeVar("H")
+from vis.render.keys import Key
 
 
 class _LazyPackage:
@@ -35,11 +35,14 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.revert.keys
     import vis.features.search.keys
     import vis.features.search.panel
+    import vis.features.search.screen
+    import vis.features.sessions.screen
     import vis.features.tasks.panel
     import vis.features.timeline.panel
     import vis.features.turns.go_to
     import vis.features.turns.panel
     import vis.features.turns.reading
+    import vis.features.usage.screen
     from vis.kit.host import Extension, Host
     from vis.kit.panel import Panel, Reaction
 else:
@@ -48,17 +51,9 @@ else:
 
 class PanelEntry(NamedTuple):
     key: str
-    """Empty for a panel that a shortcut of its feature leads to."""
+    """Its default key, whose id is the panel's name in lower case. Empty if it has none."""
     load: Callable[[], "type[Panel[Any]]"]
     has_tab: bool = True
-
-
-class Shortcut(NamedTuple, Generic[H]):
-    """A key that works in every panel, by Textual's name for it."""
-
-    key: str
-    description: str
-    act: Callable[[H], "Reaction"]
 
 
 def _search(host: "Host") -> "vis.features.search.keys.SearchKeys":
@@ -81,6 +76,15 @@ def conversation_panel() -> "type[Panel[Any]]":
     return vis.features.turns.reading.Conversation
 
 
+def screens() -> dict[str, Any]:
+    """The features' screens, by their heading in `docs/keys.md`."""
+    return {
+        "The monitor": vis.features.sessions.screen.Monitor,
+        "Search over all sessions": vis.features.search.screen.SearchScreen,
+        "Usage": vis.features.usage.screen.UsageScreen,
+    }
+
+
 PANELS = {
     "Turns": PanelEntry("1", lambda: vis.features.turns.panel.Turns),
     "Branches": PanelEntry("2", lambda: vis.features.branches.panel.Branches),
@@ -95,30 +99,33 @@ PANELS = {
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
     "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
 }
-SHORTCUTS: "dict[str, list[Shortcut[Host]]]" = {
+KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
     "Find": [
-        Shortcut("slash", "Search the whole session", lambda host: _search(host).ask()),
-        Shortcut("n", "Next hit", lambda host: _search(host).step(1)),
-        Shortcut("N", "Previous hit", lambda host: _search(host).step(-1)),
-        Shortcut("colon", "Go to a turn, step, line or time", _go_to),
-        Shortcut("e", "Next problem", lambda host: _problems(host).step(1)),
-        Shortcut("E", "Previous problem", lambda host: _problems(host).step(-1)),
+        Key("search", "/", "Search the whole session", lambda host: _search(host).ask()),
+        Key("next_hit", "n", "Next hit", lambda host: _search(host).step(1)),
+        Key("previous_hit", "N", "Previous hit", lambda host: _search(host).step(-1)),
+        Key("go_to", ":", "Go to a turn, step, line or time", _go_to),
+        Key("next_problem", "e", "Next problem", lambda host: _problems(host).step(1)),
+        Key("previous_problem", "E", "Previous problem", lambda host: _problems(host).step(-1)),
     ],
     "The selected row": [
-        Shortcut("B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)),
-        Shortcut("x", "Export the session, or some turns", lambda host: _export(host).start()),
-        Shortcut(
-            "equals_sign", "Compare two runs", lambda host: vis.features.compare.keys.offer_comparison(host)
+        Key(
+            "fork", "B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)
         ),
-        Shortcut("i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
-        Shortcut(
+        Key("export", "x", "Export the session, or some turns", lambda host: _export(host).start()),
+        Key(
+            "compare", "=", "Compare two runs", lambda host: vis.features.compare.keys.offer_comparison(host)
+        ),
+        Key("image", "i", "Open or save its image", lambda host: vis.features.media.keys.offer_media(host)),
+        Key(
+            "revert",
             "u",
             "Revert its edits, after a preview",
             lambda host: vis.features.revert.keys.offer_revert(host),
         ),
     ],
 }
-"""By their heading in the help."""
+"""The keys that work in every panel, by their heading in the help."""
 ALWAYS_ON: "list[Callable[[], type[Extension]]]" = [lambda: vis.features.problems.keys.ProblemKeys]
 """Extensions that start without a key, once every agent has been read."""
 COMMANDS = {

@@ -1,24 +1,24 @@
 """The layout that the monitor and its search share: a line to type in, a list, and a preview below it."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Input
 
 from vis.kit.services import Services
+from vis.render.keys import Key
 from vis.widgets.background import Background
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
-from vis.widgets.hints import Footer, Hint
+from vis.widgets.hints import Footer, HasKeys, Hint, OwnKeys, is_text
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 
-class ListScreen(Screen[None]):
+class ListScreen(Screen[None], HasKeys):
     DEFAULT_CSS = """
     ListScreen Input, ListScreen Input:focus {
         height: 1; border: none; padding: 0 1; background: $foreground 6%;
@@ -32,11 +32,11 @@ class ListScreen(Screen[None]):
     ListScreen #preview { height: 2fr; }
     """
     AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,ctrl+n", "move(1)", "Down"),
-        Binding("up", "move(-1)", "Up"),
-        Binding("pagedown", "page(1)", "A page down"),
-        Binding("pageup", "page(-1)", "A page up"),
+    KEYS: ClassVar[OwnKeys] = [
+        Key("list_down", "down ctrl+n", "Down", lambda self: self.rows.action_move(1)),
+        Key("list_up", "up", "Up", lambda self: self.rows.action_move(-1)),
+        Key("list_page_down", "pagedown", "A page down", lambda self: self.rows.action_page(1)),
+        Key("list_page_up", "pageup", "A page up", lambda self: self.rows.action_page(-1)),
     ]
 
     def __init__(self, services: Services, placeholder: str) -> None:
@@ -63,14 +63,10 @@ class ListScreen(Screen[None]):
     def moved(self) -> None:
         raise NotImplementedError
 
-    def action_choose(self) -> None:
-        self.choose()
-
-    def action_move(self, lines: int) -> None:
-        self.rows.action_move(lines)
-
-    def action_page(self, direction: int) -> None:
-        self.rows.action_page(direction)
+    def key_for(self, pressed: str) -> Key[Any] | None:
+        """A character is a key only where it would begin the text. `=` begins no word, so it always is."""
+        is_typing = self.typed.selected_text != self.typed.value
+        return None if is_typing and is_text(pressed) and pressed != "=" else super().key_for(pressed)
 
     def frame(self, title: str, remark: str, hints: Sequence[Hint]) -> None:
         """Set the words around the list. Setting a border's would repaint all within it, changed or not."""

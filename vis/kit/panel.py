@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from transcript.wire.branches import Branch
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -111,15 +112,8 @@ Reaction = (
 """What a key leads to. A string is shown as a notice, as is a `SessionError` that is raised."""
 
 
-class Key(NamedTuple, Generic[R]):
-    """A key of one panel."""
-
-    keys: str
-    """Textual's names, separated by commas."""
-    label: str
-    act: Callable[[Scene, R | None], Reaction]
-    """Takes the row under the cursor. If it returns None, the rows are made again."""
-    in_footer: bool = True
+PanelKeys = Sequence[Key[Callable[[Scene, R | None], Reaction]]]
+"""Each action is given the row under the cursor. If it returns None, the rows are made again."""
 
 
 class Panel(Generic[R]):
@@ -142,8 +136,13 @@ class Panel(Generic[R]):
         """The app draws the rows again straight after its first frame, so costly extras can wait."""
 
     @property
-    def keys(self) -> Sequence[Key[R]]:
+    def keys(self) -> PanelKeys[R]:
         return ()
+
+    @property
+    def all_keys(self) -> PanelKeys[R]:
+        """For the docs and `config.toml`. A panel whose `keys` change lists them all here."""
+        return self.keys
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         """The user has come to this panel or to another position. `rows` and `locate` follow."""

@@ -1,27 +1,26 @@
 """Small windows over the screen: a choice, a checklist, a line of text, and a text to read."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row
 from vis.render.sanitise import one_line
 from vis.widgets.detail_pane import DetailPane
+from vis.widgets.hints import HasKeys, OwnKeys, is_text
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 T = TypeVar("T")
 
 
-class _Dialog(ModalScreen[T | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q", "dismiss", "Close it; in a line of text only Esc does")
-    ]
+class _Dialog(ModalScreen[T | None], HasKeys):
+    KEYS: ClassVar[OwnKeys] = [Key("close", "escape q", "Close", lambda self: self.dismiss())]
     DEFAULT_CLASSES = "dialog"
 
 
@@ -45,9 +44,10 @@ class Choice(_Dialog[int]):
 class Checks(_Dialog[list[bool]]):
     """Rows that are each on or off. A click on the cursor's row switches it, and only Enter confirms."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "switch", "Switch a row of a checklist on or off", priority=True),
-        Binding("enter", "confirm", priority=True),
+    KEYS: ClassVar[OwnKeys] = [
+        *_Dialog.KEYS,
+        Key("open", "enter", "Confirm", lambda self: self.action_confirm()),
+        Key("check", "space", "Switch a row of a checklist on or off", lambda self: self.action_switch()),
     ]
 
     def __init__(
@@ -93,6 +93,9 @@ class TextEntry(_Dialog[str]):
     def on_mount(self) -> None:
         self.set_focus(self._input)
 
+    def key_for(self, pressed: str) -> Key[Any] | None:
+        return None if is_text(pressed) else super().key_for(pressed)
+
     def on_input_submitted(self, message: Input.Submitted) -> None:
         self.dismiss(message.value)
 
@@ -100,9 +103,10 @@ class TextEntry(_Dialog[str]):
 class TextDialog(_Dialog[bool]):
     """As tall as its text, where the screen allows."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("question_mark", "dismiss", "Close the help"),
-        Binding("enter", "dismiss(True)", "Choose, confirm, or send what was typed"),
+    KEYS: ClassVar[OwnKeys] = [
+        *_Dialog.KEYS,
+        Key("open", "enter", "Confirm", lambda self: self.dismiss(True)),
+        Key("help", "? f1", "Close the help", lambda self: self.dismiss()),
     ]
 
     def __init__(self, detail: Detail) -> None:

@@ -6,27 +6,28 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
+from vis.render.keys import Key
 from vis.render.row import Highlight
 from vis.render.sanitise import one_line
+from vis.widgets.hints import HasKeys, OwnKeys
 
 _MAX_BORDER_TEXT = 200
 _FOUND = Style(color="black", bgcolor="yellow", underline=True)
 
 
-class LineScroller(ScrollView, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", priority=True),
-        Binding("up,k", "move(-1)", "Up", priority=True),
-        Binding("pagedown,ctrl+d", "page(1)", "A page down", priority=True),
-        Binding("pageup,ctrl+u", "page(-1)", "A page up", priority=True),
-        Binding("home,g", "edge(-1)", "To the start", priority=True),
-        Binding("end,G", "edge(1)", "To the end", priority=True),
+class LineScroller(ScrollView, HasKeys, can_focus=True, inherit_bindings=False):
+    KEYS: ClassVar[OwnKeys] = [
+        Key("down", "down j", "Down", lambda self: self.action_move(1)),
+        Key("up", "up k", "Up", lambda self: self.action_move(-1)),
+        Key("page_down", "pagedown ctrl+d", "A page down", lambda self: self.action_page(1)),
+        Key("page_up", "pageup ctrl+u", "A page up", lambda self: self.action_page(-1)),
+        Key("start", "home g", "To the start", lambda self: self.action_edge(-1)),
+        Key("end", "end G", "To the end", lambda self: self.action_edge(1)),
     ]
 
     pattern: Highlight | None = None

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Protocol
 
 from rich.segment import Segment
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from vis.render.layout import Chunk, DrawnLine, lines_of
 from vis.render.row import Row, fit, muted
+from vis.widgets.hints import OwnKeys
 from vis.widgets.line_scroller import LineScroller
-from vis.widgets.row_list import CURSOR_MARK
+from vis.widgets.row_list import CURSOR_MARK, RowList
 
 Spot = tuple[int, ...]
 """The indices of a section, its paragraph, that one's chunk, and its line. Later ones may be left out."""
@@ -38,7 +38,7 @@ class Source(Protocol):
 
 class Reader(LineScroller):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--pinned"}
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=True)]
+    KEYS: ClassVar[OwnKeys] = RowList.KEYS
 
     def __init__(
         self, source: Source, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object]

@@ -6,11 +6,12 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from vis.render.keys import Key
 from vis.render.row import NAME, Row, fit, muted
+from vis.widgets.hints import OwnKeys
 from vis.widgets.line_scroller import LineScroller
 
 Draw = Callable[[int, int], Row]
@@ -25,7 +26,15 @@ CURSOR_MARK = Segment("▌", Style.parse(NAME))
 class RowList(LineScroller):
     ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--cursor", "row-list--pinned"}
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=True)]
+    KEYS: ClassVar[OwnKeys] = [
+        *LineScroller.KEYS,
+        Key(
+            "open",
+            "enter",
+            "Into a subagent, a branch or the place that a row points to",
+            lambda self: self.action_choose(),
+        ),
+    ]
 
     def __init__(
         self, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object] = lambda: None

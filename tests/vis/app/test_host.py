@@ -6,20 +6,26 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support import demo_directory, drive
-from vis.app import keys
+from vis.app import keys, session_screen
 from vis.app.panes import header
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
-from vis.features.catalogue import PANELS, Shortcut
+from vis.features.catalogue import PANELS
 from vis.kit.host import Extension
 from vis.kit.panel import Copy, Open, Position, Show, Work
 from vis.render.blocks import Detail, note, span_text
+from vis.render.keys import Key
 from vis.render.row import row_text
 
 
 @pytest.fixture
 def bind(monkeypatch):
-    return lambda act: monkeypatch.setitem(keys.SHORTCUTS, "f5", Shortcut("f5", "Try it", act))
+    def add(act):
+        monkeypatch.setattr(
+            session_screen, "SESSION_KEYS", [Key("try", "f5", "Try it", act), *keys.SESSION_KEYS]
+        )
+
+    return add
 
 
 @pytest.fixture
@@ -29,10 +35,6 @@ def other(tmp_path):
     built.main.reply("Indeed")
     built.main.end_turn()
     return str(built.save())
-
-
-def test_no_key_is_taken_twice():
-    assert len(keys.SHORTCUTS) == sum(map(len, keys.GROUPS.values()))
 
 
 async def test_confirmed_work_runs_off_the_ui_thread_and_later_keys_wait_for_it(home, bind):

@@ -10,7 +10,7 @@ from vis.features.turns.panel import Turns
 from vis.kit.panel import Position
 from vis.session.tail_preview import TailPreview
 
-_KEYS = {"j", "k", "up", "down", "pageup", "pagedown", "ctrl+d", "ctrl+u", "G", "end", "tab"}
+_KEYS = {"up", "down", "page_up", "page_down", "end", "next_pane"}
 
 
 class FirstScreen:
@@ -30,9 +30,9 @@ class FirstScreen:
 
     def takes(self, key: str) -> bool:
         """Whether the key does now what it would do once all is read."""
-        if key == "enter":
+        if key == "open":
             return self.is_shown and isinstance(self._pane.row, Turn | Step)
-        own = any(key in each.keys.split(",") for each in self._panel.keys)
+        own = any(key == each.id for each in self._panel.keys)
         return self.is_shown and (own or key in _KEYS)
 
     def show(self) -> bool:

@@ -14,30 +14,32 @@ from vis.features.catalogue import PANELS
 from vis.kit.document import Document
 from vis.kit.panel import Panel
 from vis.render import figures
+from vis.render.keys import Key, shown, shown_key
 from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened, spans_width
 from vis.session.scene import Scene, SessionFacts
-from vis.widgets.hints import Hint
+from vis.widgets.hints import Hint, hints_for
 
 _ROOMY = 120
 _STATUS_ROOM = 96
 _ABBREVIATIONS = {"Branches": "Branch", "Context": "Ctx", "Timeline": "Time", "Records": "Recs"}
-_FOOTER = (
-    ("v", "read"),
-    ("slash", "search"),
-    ("e", "problem"),
-    ("s", "sessions"),
-    ("left_square_bracket,right_square_bracket", "undos"),
-    ("u", "revert"),
-    ("B", "fork"),
-    ("equals_sign", "compare"),
-    ("x", "export"),
-    ("comma,full_stop", "time"),
-    ("f", "follow"),
-    ("colon", "go to"),
-    ("m", "whole screen"),
-    ("r", "raw"),
-)
-_ALWAYS_IN_FOOTER = (("question_mark", "help"), ("q", "quit"))
+_FOOTER = {
+    "read": "read",
+    "search": "search",
+    "next_problem": "problem",
+    "sessions": "sessions",
+    "previous_undo next_undo": "undos",
+    "revert": "revert",
+    "fork": "fork",
+    "compare": "compare",
+    "export": "export",
+    "earlier later": "time",
+    "follow": "follow",
+    "go_to": "go to",
+    "maximise": "whole screen",
+    "raw": "raw",
+    "help": "help",
+    "quit": "quit",
+}
 
 
 def _title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
@@ -60,7 +62,10 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
     if scene.is_present:
         left += status_spans(scene, session.clock())
     else:
-        left += [(f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"), muted(" f returns")]
+        left += [
+            (f" ◀ {position_words(scene)} ", f"bold reverse {WARN}"),
+            muted(f" {shown_key('follow', 'f')} returns"),
+        ]
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
     # What the agent is doing comes before the figures, and they before its particulars.
     essential = left[:-1] if scene.is_present and not is_idle else left
@@ -96,7 +101,7 @@ def tabs_row(current: str, width: int, remark: str) -> Row:
         left: list[Span] = []
         for name, label in labels.items():
             style = f"bold underline {NAME}" if name == current else ""
-            left += [muted(PANELS[name].key + " " * bool(label)), (label, style), gap]
+            left += [muted(_tab_key(name) + " " * bool(label)), (label, style), gap]
         if (room := width - spans_width(left[:-1])) >= 0:
             break
     return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
@@ -114,12 +119,16 @@ def _ever_shorter_tabs(current: str) -> Iterator[tuple[str, dict[str, str]]]:
 
 def tab_at(word: str) -> str | None:
     """The panel whose key or label was clicked."""
-    tabs = ((name, tab.key) for name, tab in PANELS.items() if tab.has_tab)
+    tabs = ((name, _tab_key(name)) for name, tab in PANELS.items() if tab.has_tab)
     return next((name for name, key in tabs if word.strip() in (key, name, _ABBREVIATIONS.get(name))), None)
 
 
-def hints_of(panel: Panel[Any]) -> list[Hint]:
-    own = [(key.keys, key.label) for key in panel.keys if key.in_footer]
-    shared = [("v", "tree"), *_FOOTER[1:]] if isinstance(panel, Document) else _FOOTER
-    taken = {keys for keys, _ in own}
-    return [*own, *(hint for hint in shared if hint[0] not in taken), *_ALWAYS_IN_FOOTER]
+def _tab_key(name: str) -> str:
+    return shown(Key(name.lower(), PANELS[name].key, name, None).names[:1])
+
+
+def hints_of(panel: Panel[Any], session_keys: Sequence[Key[Any]]) -> list[Hint]:
+    own = [Hint(key.names, key.label) for key in panel.keys if key.in_footer]
+    shared = hints_for(session_keys, _FOOTER | {"read": "tree"} if isinstance(panel, Document) else _FOOTER)
+    taken = [hint.names for hint in own]
+    return [*own, *(hint for hint in shared if hint.names not in taken)]

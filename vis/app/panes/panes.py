@@ -1,6 +1,6 @@
 """Lays out the panes of a session, and keeps them in step with the position and the journals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -25,6 +25,7 @@ from vis.kit.host import Extension, P
 from vis.kit.panel import TURNS, Panel, Select
 from vis.render import figures
 from vis.render.blocks import Detail
+from vis.render.keys import Key, shown_key
 from vis.render.layout import preload
 from vis.render.row import Row
 from vis.session.scene import Scene
@@ -45,10 +46,11 @@ class Panes:
         self,
         screen: Screen[None],
         navigator: Navigator,
+        keys: Sequence[Key[Any]],
         report: Callable[[Exception], str],
         on_enter: Callable[[], None],
     ) -> None:
-        self._screen, self._report = screen, report
+        self._screen, self._keys, self._report = screen, keys, report
         self.navigator, self.session = navigator, navigator.session
         self.backgrounds: list[Background] = []
         self.extensions: dict[type[Extension], Extension] = {}
@@ -184,8 +186,10 @@ class Panes:
             return [title, header.tabs_row(navigator.position.panel, width, remark)]
 
         self.header.show(rows)
-        self.footer.offer(header.hints_of(self.panel))
-        waiting = f"{figures.count(arrived, 'new record')} · f follows" if arrived else ""
+        self.footer.offer(header.hints_of(self.panel, self._keys))
+        waiting = (
+            f"{figures.count(arrived, 'new record')} · {shown_key('follow', 'f')} follows" if arrived else ""
+        )
         own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
         own = self._progress() if self.was_loading and self.main.scene else own
         remarks = [*(each.remark() for each in self.extensions.values()), waiting]

@@ -15,9 +15,10 @@ from vis.features.branches.comparison_blocks import comparison
 from vis.features.branches.graph import GraphRow, Reach, graph_rows, reach_of
 from vis.features.branches.graph_rows import graph_heading, graph_row, reach_words
 from vis.features.branches.undo_blocks import reach_blocks, removal_blocks, undone_facts
-from vis.kit.panel import Key, Panel, Place, Reaction, Select
+from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select
 from vis.kit.relatives import open_parent
 from vis.render.blocks import Block, Detail, Heading
+from vis.render.keys import Key
 from vis.render.row import WARN, Row
 from vis.session.scene import Scene
 
@@ -51,11 +52,11 @@ class Branches(Panel[GraphRow]):
         """By agent, the name of the branch that others are compared with in place of the active one."""
 
     @property
-    def keys(self) -> Sequence[Key[GraphRow]]:
+    def keys(self) -> PanelKeys[GraphRow]:
         return (
-            Key("c", "compare with this", self.compare_with),
-            Key("J", "next branch", partial(self.to_branch, 1)),
-            Key("K", "previous branch", partial(self.to_branch, -1), in_footer=False),
+            Key("branches_compare", "c", "compare with this", self.compare_with),
+            Key("next", "J", "next branch", partial(self.to_branch, 1)),
+            Key("previous", "K", "previous branch", partial(self.to_branch, -1), in_footer=False),
         )
 
     def version(self, scene: Scene) -> object:

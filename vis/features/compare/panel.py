@@ -11,8 +11,9 @@ from vis.features.compare.alignment import Close, Pair
 from vis.features.compare.aspect import Aspect
 from vis.features.compare.comparison import Comparison, ComparisonSection, Line, differs
 from vis.kit.pacing import rest_after
-from vis.kit.panel import Choose, Focus, Key, Open, Panel, Place, Position, Reaction, Select
+from vis.kit.panel import Choose, Focus, Open, Panel, PanelKeys, Place, Position, Reaction, Select
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene, SessionFacts
@@ -77,11 +78,11 @@ class Compare(Panel[CompareRow]):
         self._rests_until = 0.0
 
     @property
-    def keys(self) -> Sequence[Key[CompareRow]]:
+    def keys(self) -> PanelKeys[CompareRow]:
         return (
-            Key("J", "next difference", partial(self._to_difference, 1)),
-            Key("K", "previous difference", partial(self._to_difference, -1)),
-            Key("space", "show or fold what is the same", self._toggle, in_footer=False),
+            Key("next", "J", "next difference", partial(self._to_difference, 1)),
+            Key("previous", "K", "previous difference", partial(self._to_difference, -1)),
+            Key("fold", "space", "show or fold what is the same", self._toggle, in_footer=False),
         )
 
     def choose(self, left: Contender, right: Contender) -> None:

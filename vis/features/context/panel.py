@@ -10,9 +10,10 @@ from transcript.history.positions import line_after
 from vis.features.context.heading import ContextHeading, compaction_heading, context_heading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
 from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
-from vis.kit.panel import Key, Panel, Place, Reaction, Select
+from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select
 from vis.render import figures
 from vis.render.blocks import Detail, note
+from vis.render.keys import Key
 from vis.render.row import BAD, BRANCH, GOOD, Row, muted
 from vis.session.scene import Scene
 
@@ -64,8 +65,11 @@ class Context(Panel[ContextRow]):
     """Shows the last compaction instead of the context, or at a compaction the context after it."""
 
     @property
-    def keys(self) -> Sequence[Key[ContextRow]]:
-        return (Key("L", "largest first", self.toggle_order), Key("c", "compaction", self.toggle_compaction))
+    def keys(self) -> PanelKeys[ContextRow]:
+        return (
+            Key("context_order", "L", "largest first", self.toggle_order),
+            Key("context_compaction", "c", "compaction", self.toggle_compaction),
+        )
 
     def arrive(self, scene: Scene, line: int | None) -> None:
         super().arrive(scene, line)

@@ -16,9 +16,10 @@ from vis.features.files.file_rows import FileLine, OpenFile
 from vis.features.files.origins import moment_name
 from vis.features.files.scopes import SCOPES, SESSION, FilesScope, scope_at
 from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
-from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
+from vis.render.keys import Key
 from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
 from vis.session.file_history import file_history, moment_of
 from vis.session.scene import Scene
@@ -70,18 +71,26 @@ class Files(Panel[FileRow]):
         self._banner: list[Words] = []
 
     @property
-    def keys(self) -> Sequence[Key[FileRow]]:
-        if self._opened:
-            return (
-                Key("left,h", "back", lambda scene, row: self.step_out()),
-                Key("J", "next change", partial(self.step_change, 1)),
-                Key("K", "previous change", partial(self.step_change, -1), in_footer=False),
-            )
+    def keys(self) -> PanelKeys[FileRow]:
+        return self._file_keys() if self._opened else self._list_keys()
+
+    @property
+    def all_keys(self) -> PanelKeys[FileRow]:
+        return (*self._list_keys(), *self._file_keys())
+
+    def _file_keys(self) -> PanelKeys[FileRow]:
         return (
-            Key("F", "which turns", self.choose_scope),
-            Key("space", "history", self.toggle),
-            Key("b", "blame", self.open_file),
-            Key("R", "read files", self.toggle_reads),
+            Key("left", "h left", "back", lambda scene, row: self.step_out()),
+            Key("next", "J", "next change", partial(self.step_change, 1)),
+            Key("previous", "K", "previous change", partial(self.step_change, -1), in_footer=False),
+        )
+
+    def _list_keys(self) -> PanelKeys[FileRow]:
+        return (
+            Key("filter", "F", "which turns", self.choose_scope),
+            Key("fold", "space", "history", self.toggle),
+            Key("files_blame", "b", "blame", self.open_file),
+            Key("files_reads", "R", "read files", self.toggle_reads),
         )
 
     def version(self, scene: Scene) -> object:

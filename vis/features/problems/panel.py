@@ -12,9 +12,10 @@ from vis.entries.raw import raw_blocks
 from vis.features.problems.finder import ProblemGroup, SessionProblems, grouped, is_undone, problems_of
 from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
-from vis.kit.panel import Key, Open, Panel, Place, Reaction, session_version
+from vis.kit.panel import Open, Panel, PanelKeys, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
+from vis.render.keys import Key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.session.resolve import scene_of_branch
@@ -47,11 +48,11 @@ class Problems(Panel[ProblemRow]):
         self._tally = ""
 
     @property
-    def keys(self) -> Sequence[Key[ProblemRow]]:
+    def keys(self) -> PanelKeys[ProblemRow]:
         return (
-            Key("space", "repeats", partial(self.unfold, None)),
-            Key("l,right", "unfold the repeats", partial(self.unfold, True), in_footer=False),
-            Key("h,left", "fold the repeats", partial(self.unfold, False), in_footer=False),
+            Key("fold", "space", "repeats", partial(self.unfold, None)),
+            Key("right", "l right", "unfold the repeats", partial(self.unfold, True), in_footer=False),
+            Key("left", "h left", "fold the repeats", partial(self.unfold, False), in_footer=False),
         )
 
     def source(self, session: SessionFacts) -> SessionProblems:

@@ -9,9 +9,10 @@ from transcript.history.positions import line_at_time
 from vis.disk.log import GLOBAL_LOG, SESSION_LOG, LogEntry, LogReader
 from vis.features.records.record_rows import record_spans
 from vis.features.records.text_filter import TextFilter
-from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction
+from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words
+from vis.render.keys import Key
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
 from vis.session.scene import Scene
 
@@ -60,11 +61,13 @@ class Logs(Panel[LogEntry]):
         self._has_global = False
 
     @property
-    def keys(self) -> Sequence[Key[LogEntry]]:
+    def keys(self) -> PanelKeys[LogEntry]:
         return (
-            Key("F", "level", self.choose_level),
-            Key("ampersand", "text", self.ask_text),
-            Key("L", "session log or an export's global log", self.switch_log, in_footer=False),
+            Key("filter", "F", "level", self.choose_level),
+            Key("filter_text", "&", "text", self.ask_text),
+            Key(
+                "logs_switch", "L", "session log or an export's global log", self.switch_log, in_footer=False
+            ),
         )
 
     def version(self, scene: Scene) -> object:

@@ -15,9 +15,10 @@ from vis.entries.raw import raw_detail
 from vis.features.records.headlines import LOOP_EVENTS, is_known_type, type_of
 from vis.features.records.record_rows import flaws_on, record_number, record_row
 from vis.features.records.text_filter import TextFilter
-from vis.kit.panel import Ask, Choose, Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
+from vis.render.keys import Key
 from vis.render.row import BAD, BRANCH, NAME, Row, Span, level_style, muted
 from vis.session.scene import Scene
 from vis.session.undone import how_undone
@@ -90,12 +91,12 @@ class Records(Panel[RecordRow]):
     _left_at: int | None = None
 
     @property
-    def keys(self) -> Sequence[Key[RecordRow]]:
+    def keys(self) -> PanelKeys[RecordRow]:
         return (
-            Key("F", "type", self.choose_type),
-            Key("ampersand", "text", self.ask_text),
-            Key("p", "call ↔ result", self.jump_to_partner),
-            Key("S", "state.json", self.toggle_files),
+            Key("filter", "F", "type", self.choose_type),
+            Key("filter_text", "&", "text", self.ask_text),
+            Key("records_partner", "p", "call ↔ result", self.jump_to_partner),
+            Key("records_state", "S", "state.json", self.toggle_files),
         )
 
     def arrive(self, scene: Scene, line: int | None) -> None:

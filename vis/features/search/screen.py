@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import ClassVar, NamedTuple
 
 from rich.cells import set_cell_size
-from textual.binding import Binding, BindingType
 
 from vis.disk.errors import SessionError
 from vis.disk.locate import session_at
@@ -23,9 +22,11 @@ from vis.kit.panel import Place, Position, Work
 from vis.kit.services import Services
 from vis.render import figures
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row, muted, shortened
 from vis.session.session import Session
 from vis.widgets.background import Background
+from vis.widgets.hints import OwnKeys, hints_for
 
 _PROGRESS_SECONDS = 0.2
 
@@ -71,9 +72,15 @@ class _Search:
 class SearchScreen(ListScreen):
     """It keeps its hits for the life of the app, so that one can be opened after another."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "Search for what was typed; then open the hit's place", priority=True),
-        Binding("escape", "leave", "Back to the monitor"),
+    KEYS: ClassVar[OwnKeys] = [
+        Key(
+            "open",
+            "enter",
+            "Search for what was typed; then open the hit's place",
+            lambda self: self.choose(),
+        ),
+        Key("back", "escape", "Back to the monitor", lambda self: self.action_leave()),
+        *ListScreen.KEYS,
     ]
 
     def __init__(self, services: Services) -> None:
@@ -94,7 +101,7 @@ class SearchScreen(ListScreen):
         self._stop()
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
-        return key == "escape" or not (in_burst and self._searching.is_busy)
+        return key == "back" or not (in_burst and self._searching.is_busy)
 
     def on_input_changed(self) -> None:
         self._show()
@@ -174,7 +181,9 @@ class SearchScreen(ListScreen):
                 f"{figures.count(count, 'hit')} in {figures.count(search.sessions, 'session')}, newest first"
             )
         enter = "open" if count and not self._is_new else "search"
-        self.frame(title, remark, [("up,down", "move"), ("enter", enter), ("escape", "back")])
+        self.frame(
+            title, remark, hints_for(self.KEYS, {"list_up list_down": "move", "open": enter, "back": "back"})
+        )
         self.moved()
 
     def _detail(self, query: Query, found: _Found) -> Detail | None:

@@ -7,7 +7,6 @@ from itertools import cycle
 from pathlib import Path
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from vis.disk.liveness import State
@@ -21,34 +20,54 @@ from vis.kit.panel import Position
 from vis.kit.services import Services
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
+from vis.render.keys import Key
 from vis.render.layout import preload
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.session.following.status import SessionStatus
 from vis.widgets.background import Background
-from vis.widgets.hints import described, key_help
+from vis.widgets.hints import OwnKeys, hints_for, key_help
 
 _TICK_SECONDS = 1.0
 _QUIET_TICKS = 5
 """While nothing happens the clocks move only this often: painting them is most of what idling costs."""
 _TALLY_SECONDS = 0.15
 _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which needs no Kimi Code")])
-_FIRST_CHARACTERS = ("slash", "question_mark")
-"""These act only where they would begin the filter: further on they may be part of a path or a prompt."""
 
 
 class Monitor(ListScreen):
     """There is one for the life of the app, and it goes on following while a session is on the screen."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "Open the session, at the agent that needs you if one does"),
-        Binding("slash,ctrl+f", "search_all", "Search all sessions"),
-        Binding("equals_sign", "compare", "Mark; then compare with another, or a fork with its parent"),
-        Binding("ctrl+t", "show_usage", "Usage over all sessions"),
-        Binding("tab", "sort", "Order: urgent, newest, oldest, largest or most agents first"),
-        Binding("ctrl+y", "copy_id", "Copy the id"),
-        Binding("question_mark,f1", "help", "Help"),
-        Binding("escape", "leave", "Clear the filter, then the mark; then go back or quit"),
+    KEYS: ClassVar[OwnKeys] = [
+        Key(
+            "open",
+            "enter",
+            "Open the session, at the agent that needs you if one does",
+            lambda self: self.choose(),
+        ),
+        Key("search_all", "/ ctrl+f", "Search all sessions", lambda self: self.action_search_all()),
+        Key(
+            "compare",
+            "=",
+            "Mark; then compare with another, or a fork with its parent",
+            lambda self: self.action_compare(),
+        ),
+        Key("usage", "ctrl+t", "Usage over all sessions", lambda self: self.action_show_usage()),
+        Key(
+            "monitor_sort",
+            "tab",
+            "Order: urgent, newest, oldest, largest or most agents first",
+            lambda self: self.action_sort(),
+        ),
+        Key("copy_id", "ctrl+y", "Copy the id", lambda self: self.action_copy_id()),
+        Key("help", "? f1", "Help", lambda self: self.action_help()),
+        Key(
+            "back",
+            "escape",
+            "Clear the filter, then the mark; then go back or quit",
+            lambda self: self.action_leave(),
+        ),
+        *ListScreen.KEYS,
     ]
 
     def __init__(self, services: Services) -> None:
@@ -92,31 +111,11 @@ class Monitor(ListScreen):
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
         """Which session is on top is known once the home is scanned, and under a filter once all are read."""
-        if key == "escape":
+        if key == "back":
             return True
         is_rearranged = bool(self.typed.value) or self._order != URGENT
         may_change = self._board.is_busy if is_rearranged else self._board.is_loading
         return self.is_painted and not (in_burst and may_change)
-
-    def take_key(self, pressed: str) -> bool:
-        """Whether it was a key of this screen, which the filter must not get."""
-        if pressed in _FIRST_CHARACTERS and self.typed.selected_text != self.typed.value:
-            return False
-        bindings = Binding.make_bindings(Monitor.BINDINGS)
-        action = next((each.action for each in bindings if each.key == pressed), "")
-        acts = {
-            "choose": self.action_choose,
-            "search_all": self.action_search_all,
-            "compare": self.action_compare,
-            "show_usage": self.action_show_usage,
-            "sort": self.action_sort,
-            "copy_id": self.action_copy_id,
-            "help": self.action_help,
-            "leave": self.action_leave,
-        }
-        if action:
-            acts[action]()
-        return bool(action)
 
     def on_input_changed(self) -> None:
         self._chosen = None
@@ -147,8 +146,7 @@ class Monitor(ListScreen):
     def action_help(self) -> None:
         from vis.widgets.dialogs import TextDialog
 
-        keys = {"In the monitor": described(Monitor.BINDINGS), "Moving": described(ListScreen.BINDINGS)}
-        self.app.push_screen(TextDialog(key_help(keys)))
+        self.app.push_screen(TextDialog(key_help({"In the monitor": self.KEYS})))
 
     def action_leave(self) -> None:
         if self.typed.value:
@@ -257,11 +255,9 @@ class Monitor(ListScreen):
         unreadable = f"⚠ {figures.count(len(index.troubles), 'folder')} cannot be read" * bool(index.troubles)
         remark = f"reading, {index.unread:,} to go" if index.unread else unreadable
         leave = "clear" if wanted or self._marked else "back" if self._covers_a_session else "quit"
-        search, help_key = ("ctrl+f", "f1") if wanted else _FIRST_CHARACTERS
-        hints = [
-            *(("enter", "open"), (search, "search all"), ("equals_sign", "compare"), ("ctrl+t", "usage")),
-            *(("tab", "sort"), ("ctrl+y", "copy id"), (help_key, "help"), ("escape", leave)),
-        ]
+        labels = {"open": "open", "search_all": "search all", "compare": "compare", "usage": "usage"}
+        labels |= {"monitor_sort": "sort", "copy_id": "copy id", "help": "help", "back": leave}
+        hints = hints_for(self.KEYS, labels, typing=bool(wanted))
         self.frame(" · ".join(filter(None, title)) if index.total else "sessions", remark, hints)
 
     def _heading_rows(self, width: int) -> list[Row]:

@@ -12,9 +12,10 @@ from transcript.history.nodes import Task
 from vis.entries.tools import todo_spans
 from vis.features.tasks import agenda
 from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
-from vis.kit.panel import Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.kit.relatives import subagent_place
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row, Span, muted, state_mark
 from vis.session.scene import Scene
 
@@ -91,11 +92,11 @@ class Tasks(Panel[TaskRow]):
         self._has_clocks = False
 
     @property
-    def keys(self) -> Sequence[Key[TaskRow]]:
+    def keys(self) -> PanelKeys[TaskRow]:
         return (
-            Key("l", "open subagent", self.open_subagent),
-            Key("J", "next section", partial(self.to_section, 1), in_footer=False),
-            Key("K", "previous section", partial(self.to_section, -1), in_footer=False),
+            Key("tasks_subagent", "l", "open subagent", self.open_subagent),
+            Key("next", "J", "next section", partial(self.to_section, 1), in_footer=False),
+            Key("previous", "K", "previous section", partial(self.to_section, -1), in_footer=False),
         )
 
     def version(self, scene: Scene) -> object:

@@ -9,8 +9,9 @@ from vis.features.timeline.summary import summary_lines
 from vis.features.timeline.table import table_of
 from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
-from vis.kit.panel import Choose, Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import Row
 from vis.session.scene import Scene
 
@@ -35,14 +36,20 @@ class Timeline(Panel[TimelineLine]):
         """The column of each table that has been sorted, by its title."""
 
     @property
-    def keys(self) -> Sequence[Key[TimelineLine]]:
+    def keys(self) -> PanelKeys[TimelineLine]:
         return (
-            Key("l,right", "next part", partial(self.turn_to, 1)),
-            Key("h,left", "previous part", partial(self.turn_to, -1), in_footer=False),
-            Key("space", "zoom in", self.zoom_in),
-            Key("S", "sort", self.choose_order),
-            Key("u", "zoom out", self.zoom_out),
-            Key("z", "zoom to the turn selected in another panel", self.zoom_to_shared, in_footer=False),
+            Key("right", "l right", "next part", partial(self.turn_to, 1)),
+            Key("left", "h left", "previous part", partial(self.turn_to, -1), in_footer=False),
+            Key("fold", "space", "zoom in", self.zoom_in),
+            Key("timeline_sort", "S", "sort", self.choose_order),
+            Key("timeline_zoom_out", "u", "zoom out", self.zoom_out),
+            Key(
+                "timeline_zoom_to_turn",
+                "z",
+                "zoom to the turn selected in another panel",
+                self.zoom_to_shared,
+                in_footer=False,
+            ),
         )
 
     def arrive(self, scene: Scene, line: int | None) -> None:

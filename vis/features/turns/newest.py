@@ -8,12 +8,12 @@ from transcript.history.outline import Entry
 from vis.entries.base import ToolRenderer
 from vis.entries.entry_details import entry_detail, input_blocks
 from vis.features.turns.panel import Turns
-from vis.kit.panel import Key
+from vis.kit.panel import PanelKeys
 from vis.render.blocks import Detail
 from vis.render.row import Row, Span
 from vis.session.scene import Scene
 
-_LOCAL_KEYS = ("space", "h,left", "l,right", "J", "K")
+_LOCAL_KEYS = ("fold", "left", "right", "next", "previous")
 
 
 class NewestTurns(Turns):
@@ -26,8 +26,8 @@ class NewestTurns(Turns):
         self._end = end
 
     @property
-    def keys(self) -> Sequence[Key[Entry]]:
-        return [key for key in super().keys if key.keys in _LOCAL_KEYS]
+    def keys(self) -> PanelKeys[Entry]:
+        return [key for key in super().keys if key.id in _LOCAL_KEYS]
 
     def has_row(self, entry: Entry) -> bool:
         return self._end.settles(entry)

@@ -28,8 +28,9 @@ from vis.entries.file_changes import turn_spans
 from vis.entries.pauses import Pause, pause_before
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.features.turns.leads import lead_of
-from vis.kit.panel import Choose, Focus, Key, Panel, Place, Reaction, Select, session_version
+from vis.kit.panel import Choose, Focus, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
+from vis.render.keys import Key
 from vis.render.row import BRANCH, Row, Span, muted, row_text
 from vis.session.scene import Scene
 
@@ -65,15 +66,15 @@ class Turns(Panel[Entry]):
         self._made: tuple[View, list[Entry]] | None = None
 
     @property
-    def keys(self) -> Sequence[Key[Entry]]:
+    def keys(self) -> PanelKeys[Entry]:
         return (
-            Key("space", "fold", self.toggle),
-            Key("h,left", "fold, or go up a level", self.fold, in_footer=False),
-            Key("l,right", "unfold", self.unfold, in_footer=False),
-            Key("J", "next turn", partial(self.to_turn, 1), in_footer=False),
-            Key("K", "previous turn", partial(self.to_turn, -1), in_footer=False),
-            Key("z", "fold or unfold all turns", self.toggle_all, in_footer=False),
-            Key("F", "filter", self.choose_filter),
+            Key("fold", "space", "fold", self.toggle),
+            Key("left", "h left", "fold, or go up a level", self.fold, in_footer=False),
+            Key("right", "l right", "unfold", self.unfold, in_footer=False),
+            Key("next", "J", "next turn", partial(self.to_turn, 1), in_footer=False),
+            Key("previous", "K", "previous turn", partial(self.to_turn, -1), in_footer=False),
+            Key("fold_all", "z", "fold or unfold all turns", self.toggle_all, in_footer=False),
+            Key("filter", "F", "filter", self.choose_filter),
         )
 
     def version(self, scene: Scene) -> object:

@@ -16,9 +16,10 @@ from vis.entries.pauses import Pause
 from vis.features.turns.leads import lead_of
 from vis.features.turns.typesetting import Paragraph, paragraphs, typeset
 from vis.kit.document import Document
-from vis.kit.panel import Key, Place, Reaction, Select
+from vis.kit.panel import PanelKeys, Place, Reaction, Select
 from vis.render.blocks import Detail
 from vis.render.insets import Inset
+from vis.render.keys import Key
 from vis.render.row import Row
 from vis.session.scene import Scene
 
@@ -64,14 +65,14 @@ class Conversation(Document[Paragraph]):
         """What is open only until the user is led elsewhere."""
 
     @property
-    def keys(self) -> Sequence[Key[Paragraph]]:
+    def keys(self) -> PanelKeys[Paragraph]:
         return (
-            Key("space", "unfold", self.toggle),
-            Key("h,left", "fold", self.fold, in_footer=False),
-            Key("l,right", "unfold", self.unfold, in_footer=False),
-            Key("J", "next turn", partial(self.to_turn, 1)),
-            Key("K", "previous turn", partial(self.to_turn, -1), in_footer=False),
-            Key("z", "fold or unfold all calls", self.toggle_all, in_footer=False),
+            Key("fold", "space", "unfold", self.toggle),
+            Key("left", "h left", "fold", self.fold, in_footer=False),
+            Key("right", "l right", "unfold", self.unfold, in_footer=False),
+            Key("next", "J", "next turn", partial(self.to_turn, 1)),
+            Key("previous", "K", "previous turn", partial(self.to_turn, -1), in_footer=False),
+            Key("fold_all", "z", "fold or unfold all calls", self.toggle_all, in_footer=False),
         )
 
     def sections(self, scene: Scene) -> Sequence[Item]:

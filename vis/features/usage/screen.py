@@ -4,7 +4,6 @@ import time
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import Screen
 
@@ -16,10 +15,11 @@ from vis.features.usage.spending import Spending, spending_in
 from vis.features.usage.usage_rows import UsageTable
 from vis.kit.services import Services
 from vis.render import figures
+from vis.render.keys import Key
 from vis.render.row import NAME, WARN, Row, Span, muted
 from vis.widgets.background import Background
 from vis.widgets.fixed_lines import Lines
-from vis.widgets.hints import Footer
+from vis.widgets.hints import Footer, HasKeys, OwnKeys, hints_for
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
@@ -39,7 +39,7 @@ class _Level(NamedTuple):
     cursor: int
 
 
-class UsageScreen(Screen[None]):
+class UsageScreen(Screen[None], HasKeys):
     DEFAULT_CSS = """
     UsageScreen #table {
         border: round $primary;
@@ -50,12 +50,14 @@ class UsageScreen(Screen[None]):
     UsageScreen RowList { height: 1fr; }
     """
     AUTO_FOCUS = "RowList"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab,right,l", "regroup(1)", "Next grouping", priority=True),
-        Binding("shift+tab,left,h", "regroup(-1)", "Previous grouping", priority=True),
-        Binding("enter", "go_in", "Into the row's sessions, or into the session"),
-        Binding("r", "read", "Read again"),
-        Binding("escape,q", "leave", "Back"),
+    KEYS: ClassVar[OwnKeys] = [
+        Key("usage_next", "right l tab", "Next grouping", lambda self: self.action_regroup(1)),
+        Key("usage_previous", "left h shift+tab", "Previous grouping", lambda self: self.action_regroup(-1)),
+        Key(
+            "open", "enter", "Into the row's sessions, or into the session", lambda self: self.action_go_in()
+        ),
+        Key("usage_reload", "r", "Read again", lambda self: self.action_read()),
+        Key("close", "escape q", "Back", lambda self: self.action_leave()),
     ]
 
     def __init__(self, services: Services) -> None:
@@ -90,7 +92,7 @@ class UsageScreen(Screen[None]):
         self._reading.cancel()
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
-        return key != "enter" or not self._reading.is_busy
+        return key != "open" or not self._reading.is_busy
 
     def action_read(self) -> None:
         if not self._reading.is_busy:
@@ -158,8 +160,9 @@ class UsageScreen(Screen[None]):
         self._heading.show(lambda width: [self._table(width).heading()])
         self._total.show(lambda width: self._last_rows(width) if count else self._warnings())
         enter = "open" if self._by == "session" else "its sessions"
-        moves = [("up,down", "move"), ("left,right", "group")]
-        self._footer.offer([*moves, ("enter", enter), ("r", "read again"), ("escape", "back")])
+        labels = {"up down": "move", "usage_previous usage_next": "group", "open": enter}
+        labels |= {"usage_reload": "read again", "close": "back"}
+        self._footer.offer(hints_for([*self.KEYS, *RowList.KEYS], labels))
 
     def _tab(self, name: str) -> Span:
         return (f" {name} ", f"bold reverse {NAME}") if name == self._by else muted(f" {name} ")
