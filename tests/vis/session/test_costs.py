@@ -8,7 +8,7 @@ from tests.support import open_session, rebuild, run, run_json, turns_of
 from transcript.stream.model import serialise
 from transcript.stream.replica import Replica
 from vis.demo.builder.session import Journal, SessionBuilder, usage
-from vis.features.timeline.overview import Meter
+from vis.features.timeline.overview import measure
 
 every_generation = pytest.mark.parametrize("generation", [1, 2, 3, 4])
 ESTIMATE = {"inputOther": 35_000, "output": 28, "inputCacheCreation": 0, "source": "estimated"}
@@ -162,16 +162,16 @@ def test_an_undo_that_arrives_live_reaches_the_subagent_and_looking_back_does_no
     built.main.prompt("undone")
     delegate(built, built.main, "agent-0", "first", 20)
     built.main.end_turn()
-    session, meter = open_session(built.save()), Meter()
+    session = open_session(built.save())
     session.load_all()
     before = session.present("main")
-    assert meter.read(before).agents["agent-0"].shares.undone.total == 0
+    assert measure(before).agents["agent-0"].shares.undone.total == 0
     built.main.undo()
     built.save()
     session.refresh()
-    assert meter.read(session.present("main")).agents["agent-0"].shares.undone.total == 20
+    assert measure(session.present("main")).agents["agent-0"].shares.undone.total == 20
     past = session.agents["main"].scene_at(before.view.at)
-    assert meter.read(past).agents["agent-0"].shares.undone.total == 0
+    assert measure(past).agents["agent-0"].shares.undone.total == 0
 
 
 def test_the_work_that_a_fork_inherited_is_kept_apart(built):

@@ -13,7 +13,7 @@ from vis.disk.liveness import State
 from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, matching, with_forks_nested
 from vis.features.sessions.home_index import HomeIndex
 from vis.session.following.open_sessions import OpenSessions, SessionHandle
-from vis.session.following.status import SessionStatus, session_status
+from vis.session.following.status import session_status
 from vis.session.session import Session
 
 POLL_SECONDS = 0.5
@@ -27,15 +27,15 @@ _OPEN, _ENDED = 2, 3
 class Followed:
     """A session that the board holds, and its card as of the last `Board.catch_up`."""
 
-    def __init__(self, hold: SessionHandle, card: Card) -> None:
-        self.hold, self.session, self.card = hold, hold.session, card
-        self.standing: SessionStatus | None = None
+    def __init__(self, handle: SessionHandle, card: Card) -> None:
+        self.handle, self.session, self.card = handle, handle.session, card
         self.has_ended = False
 
     def update(self, listed: Card, now: int) -> None:
         session, summary = self.session, listed.summary
-        self.standing = standing = session_status(session, now)
-        if standing is None or summary is None:
+        status = session_status(session, now)
+        if status is None or summary is None:
+            self.card = self.card._replace(status=status)
             return
         entry = listed.entry._replace(updated_at=max(listed.entry.updated_at, session.pulse.last_time))
         summary = summary._replace(
@@ -47,15 +47,15 @@ class Followed:
             guessed=session.liveness.guessed,
             agent_count=len(session.agents),
         )
-        self.card = card_of(entry, summary, standing.state, is_here=listed.is_here)
+        self.card = card_of(entry, summary, status.state, is_here=listed.is_here)._replace(status=status)
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Of those that need the user, the longest wait is first. The others hold still while they write."""
-        card, standing = self.card, self.standing
+        """Of those that need the user, the longest wait is first. The others handle still while they write."""
+        card, status = self.card, self.card.status
         urgency = _URGENCY.get(card.state or State.IDLE, _OPEN if card.is_running else _ENDED)
-        if standing and card.state is State.NEEDS_YOU:
-            return urgency, activity_of(standing.scene.view).since
+        if status and card.state is State.NEEDS_YOU:
+            return urgency, activity_of(status.scene.view).since
         return urgency, -((card.summary and card.summary.created_at) or 0)
 
 
@@ -97,7 +97,7 @@ class Board:
     def is_loading(self) -> bool:
         """Whether another session may yet come to the top."""
         is_unsure = bool(self._unread) and not self._has_the_top
-        return is_unsure or any(each.standing is None for each in self.followed.values())
+        return is_unsure or any(each.card.status is None for each in self.followed.values())
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -115,7 +115,7 @@ class Board:
             self._follow_new(now)
         self.is_listed = self._version > 0 or bool(self.trouble)
         for path, each in self.followed.items():
-            each.hold.rearm()
+            each.handle.rearm()
             each.update(index.cards.get(path, each.card), now)
 
     def let_go(self) -> None:
@@ -125,7 +125,7 @@ class Board:
             self._told_until[path] = max(each.card.entry.updated_at, self._began)
         if over:
             self.followed = {path: each for path, each in self.followed.items() if path not in over}
-            self._sessions.release(*(each.hold for each in over.values()))
+            self._sessions.release(*(each.handle for each in over.values()))
 
     def arranged(self, wanted: str, order: str) -> list[Card]:
         """The cards that pass the filter. A change in a followed session does not sort the others again."""
@@ -149,16 +149,16 @@ class Board:
             since = self._told_until.get(path, self._began)
             if card.summary.running or since < card.entry.updated_at <= now:
                 try:
-                    hold = self._sessions.open(path, Path(path), news_after=since)
+                    handle = self._sessions.open(path, Path(path), news_after=since)
                 except SessionError:
                     continue  # it has just been deleted, or has no files yet
-                self.followed = self.followed | {path: Followed(hold, card)}
-                self._sessions.follow(hold, self._ring, closely=False)
+                self.followed = self.followed | {path: Followed(handle, card)}
+                self._sessions.follow(handle, self._ring, closely=False)
 
     def _is_over(self, path: str, followed: Followed) -> bool:
         """Only once its card says so too, which will stand for it from then on."""
         session, card = followed.session, self.index.cards.get(path)
-        has_ended = _has_ended(session) and followed.standing is not None
+        has_ended = _has_ended(session) and followed.card.status is not None
         if has_ended and not followed.has_ended:
             self._ended.put(path)
         followed.has_ended = has_ended

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from vis.disk.liveness import State
 from vis.disk.summaries import SessionEntry, SessionSummary
+from vis.session.following.status import SessionStatus
 
 
 class Card(NamedTuple):
@@ -18,7 +19,9 @@ class Card(NamedTuple):
     words: str = ""
     """What a filter looks at, in lower case."""
     depth: int = 0
-    """How many forks it stands below its first ancestor in the list."""
+    """How many levels it is indented, as a fork below its parent."""
+    status: SessionStatus | None = None
+    """The live status of a followed session, once its journal is loaded."""
 
     @property
     def is_running(self) -> bool:

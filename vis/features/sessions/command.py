@@ -48,9 +48,10 @@ def command(
 
 
 def _print_table(sessions: list[tuple[SessionSummary, State]], now: int) -> None:
-    from vis.features.sessions.session_rows import heading_row, piped_row, session_row
+    from vis.features.sessions.session_rows import list_table, piped_row
 
     if width := terminal_width():
-        print_rows([heading_row(width), *(session_row(*each, now, width) for each in sessions)])
+        table = list_table(now, width)
+        print_rows([table.heading(), *(table.row(each._replace(state=state)) for each, state in sessions)])
     else:
         print_rows(piped_row(*each, now) for each in sessions)

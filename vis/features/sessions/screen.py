@@ -11,10 +11,10 @@ from textual.screen import Screen
 
 from vis.disk.liveness import State
 from vis.features.sessions.board import Board
-from vis.features.sessions.board_rows import BoardLine, board_row, heading_row, line_of
 from vis.features.sessions.cards import ORDERS, URGENT, Card
 from vis.features.sessions.home_index import HomeIndex
-from vis.features.sessions.tallies import Tallies
+from vis.features.sessions.monitor_table import monitor_table
+from vis.features.sessions.totals import TotalsCache
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
 from vis.kit.services import Services
@@ -24,14 +24,14 @@ from vis.render.keys import Key
 from vis.render.layout import preload
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.session.following.status import SessionStatus
+from vis.render.table import Table
 from vis.widgets.background import Background
 from vis.widgets.hints import OwnKeys, hints_for, key_help
 
 _TICK_SECONDS = 1.0
 _QUIET_TICKS = 5
 """While nothing happens the clocks move only this often: painting them is most of what idling costs."""
-_TALLY_SECONDS = 0.15
+_COUNTING_SECONDS = 0.15
 _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which needs no Kimi Code")])
 
 
@@ -75,7 +75,7 @@ class Monitor(ListScreen):
         index = HomeIndex(services.listed_home, _current_directory(), services.clock)
         wake = partial(self.call_later, self._catch_up)
         self._board = Board(index, services.sessions, wake, services.report_error)
-        self._tallies = Tallies(self._board, services.clock)
+        self._totals = TotalsCache(self._board, services.clock)
         self._counting = Background(self, services.report_error)
         self.backgrounds = [self._board, self._counting, self.previews]
         self._orders = cycle(ORDERS)
@@ -85,7 +85,7 @@ class Monitor(ListScreen):
         """The path of the session that the user has moved to. Without one the cursor keeps to the top."""
         self._marked: Card | None = None
         self._ticks_since_change = 0
-        self._lines: list[BoardLine] = []
+        self._lines: list[Row] = []
         self._previewed: tuple[str, object] = ("", None)
         self._search: Screen[None] | None = None
 
@@ -123,7 +123,7 @@ class Monitor(ListScreen):
 
     def choose(self) -> None:
         if card := self._card:
-            standing = self._standing(card)
+            standing = card.status
             asks = standing is not None and standing.state is State.NEEDS_YOU
             self.services.open(
                 card.entry.path, Position(standing.scene.agent_id) if standing and asks else None
@@ -206,10 +206,6 @@ class Monitor(ListScreen):
     def _covers_a_session(self) -> bool:
         return len(self.app.screen_stack) > 2  # the lowest is Textual's own
 
-    def _standing(self, card: Card) -> SessionStatus | None:
-        followed = self._board.followed.get(card.entry.path)
-        return followed.standing if followed else None
-
     def _catch_up(self) -> None:
         self._ticks_since_change = 0
         self._board.catch_up()
@@ -263,25 +259,23 @@ class Monitor(ListScreen):
     def _heading_rows(self, width: int) -> list[Row]:
         if self._offers_demo:
             return [Row([self._board.trouble or "No sessions were found."]), Row([])]
-        return [heading_row(width, self._order)]
+        return [self._table(width).heading()]
 
-    def _line(self, card: Card) -> BoardLine:
-        is_marked = self._marked is not None and self._marked.entry.path == card.entry.path
-        tally, now = self._tallies.of(card), self.services.clock()
-        return line_of(card, self._standing(card), tally, now, is_marked=is_marked)
+    def _table(self, width: int) -> Table[Card]:
+        return monitor_table(width, self._order, self._totals, self.services.clock(), self._marked)
 
     def _draw(self, index: int, width: int) -> Row:
-        return board_row(self._line(self._cards[index]), width, self._order) if self._cards else _DEMO_ROW
+        return self._table(width).row(self._cards[index]) if self._cards else _DEMO_ROW
 
     def _fill_in(self) -> bool:
         """Start what the rows in sight and the preview lack. Whether any of those rows has changed."""
         in_sight = self._cards[self.rows.top : self.rows.top + self.rows.size.height]
         self._board.in_sight = [card.entry.path for card in in_sight]
         self._show_preview()
-        if not self._counting.is_busy and (stale := self._tallies.stale(in_sight)):
-            count = partial(self._tallies.count, stale, _TALLY_SECONDS)
+        if not self._counting.is_busy and (stale := self._totals.stale(in_sight)):
+            count = partial(self._totals.count, stale, _COUNTING_SECONDS)
             self._counting.submit(count, self._counted, asked=False)
-        before, self._lines = self._lines, list(map(self._line, in_sight))
+        before, self._lines = self._lines, list(map(self._table(self.rows.size.width).row, in_sight))
         return before != self._lines
 
     def _show_preview(self) -> None:
@@ -300,13 +294,13 @@ class Monitor(ListScreen):
             self.preview.size.height,
         )
         second = now // 1000 if card.state in (State.NEEDS_YOU, State.WORKING) else 0
-        self._previewed = card.entry.path, (card, self._tallies.version(card), second, height)
+        self._previewed = card.entry.path, (card, self._totals.version(card), second, height)
 
         def make() -> Detail:
             from vis.features.sessions.preview import session_preview
 
             detail = session_preview(
-                summary, followed.session if followed else self._tallies.load(card), now, height
+                summary, followed.session if followed else self._totals.load(card), now, height
             )
             preload(detail.blocks)
             return detail

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from transcript.values import Json
-from vis.features.timeline.overview import Measured, Meter, Overview
+from vis.features.timeline.overview import Measured, Overview, measure
 from vis.features.timeline.track import ToolUse
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
@@ -34,7 +34,7 @@ def command(spec: str, home: Path, as_json: bool = False) -> None:
         warn_of_flaws(each)
         if trouble := session.agents[each.agent_id].trouble:
             warn(trouble)
-    overview = Meter().read(scene)
+    overview = measure(scene)
     if as_json:
         print_json(_report(overview))
     else:
@@ -93,7 +93,7 @@ def _rows(scene: Scene, overview: Overview, width: int) -> Iterator["Row"]:
     if overview.has_turns:
         waterfall = Waterfall(overview, Zoom(scene.agent_id), whole=True)
         sections += [waterfall.plot(None), [waterfall.header, *waterfall.lanes()]]
-        sections += [table(overview) for part in TABLES.values() for table in part]
+        sections += [table(overview).lines() for part in TABLES.values() for table in part]
     for lines in filter(None, sections):
         yield Row([])
         yield from (line.draw(width) for line in lines[: MAX_TABLE_ROWS + 1])

@@ -1,8 +1,9 @@
-"""What happened to the cache, the context and the settings, in order of time."""
+"""The Timeline's tables of events: cache misses, context cuts and changes of settings."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
 
 from transcript.history.nodes import Marker
 from transcript.history.tree import Settings
@@ -11,56 +12,71 @@ from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, s
 from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.plot import MARKS, MISS
 from vis.features.timeline.summary import drop_cause
-from vis.features.timeline.table import WHEN, Figure, Table, count, tokens, when
+from vis.features.timeline.table import TimelineTable, count, figure, tokens, when
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.row import NAME, Span, muted
+from vis.render.table import Column
 from vis.session.spending.cache import Drop
 
+T = TypeVar("T")
 
-def cache_misses(overview: Overview) -> list[TimelineLine]:
-    table = Table("cache stopped hitting", ["tokens lost", "steps", WHEN])
 
-    def label(agent: Measured, drop: Drop) -> list[Span]:
+class _AgentEvent(NamedTuple, Generic[T]):
+    agent: Measured
+    event: T
+
+
+def cache_misses(overview: Overview) -> TimelineTable[_AgentEvent[Drop]]:
+    def label(each: _AgentEvent[Drop]) -> list[Span]:
+        agent, drop = each
         lasts = muted("; no hit since" if drop.lasts else "")
         return [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop), lasts]
 
-    lines = []
-    for agent, drop in sorted(overview.drops, key=lambda pair: pair[1].step.time):
-        values = [tokens(drop.tokens), count(drop.steps), when(drop.step.time)]
-        lines.append(
-            entry_line(agent, drop.step, table.row(partial(label, agent, drop), values), table.header)
-        )
-    return table.with_lines(lines)
+    columns: list[Column[_AgentEvent[Drop]]] = [
+        tokens("tokens lost", lambda each: each.event.tokens),
+        count("steps", lambda each: each.event.steps),
+        when(lambda each: each.event.step.time),
+    ]
+    drops = sorted((_AgentEvent(*pair) for pair in overview.drops), key=lambda each: each.event.step.time)
+    return TimelineTable(
+        "cache stopped hitting", drops, label, columns, lambda each: entry_line(each.agent, each.event.step)
+    )
 
 
-def context_cuts(overview: Overview) -> list[TimelineLine]:
-    table = Table("context cut", ["before", "after", WHEN])
-
-    def label(agent: Measured, cut: Marker) -> list[Span]:
+def context_cuts(overview: Overview) -> TimelineTable[_AgentEvent[Marker]]:
+    def label(each: _AgentEvent[Marker]) -> list[Span]:
+        agent, cut = each
         return [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
 
-    cuts = [(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
-    lines = []
-    for agent, cut in sorted(cuts, key=lambda pair: pair[1].time):
-        sizes = (agent.scene.tree.context_tokens.at(line) for line in (cut.line - 1, cut.line))
-        values = [*(Figure(size, figures.tokens(size)) for size in sizes), when(cut.time)]
-        lines.append(entry_line(agent, cut, table.row(partial(label, agent, cut), values), table.header))
-    return table.with_lines(lines)
+    def size_column(name: str, offset: int) -> Column[_AgentEvent[Marker]]:
+        def size(each: _AgentEvent[Marker]) -> int:
+            return each.agent.scene.tree.context_tokens.at(each.event.line + offset)
+
+        return figure(name, size, lambda each: figures.tokens(size(each)))
+
+    columns = [size_column("before", -1), size_column("after", 0)]
+    columns.append(when(lambda each: each.event.time))
+    cuts = [_AgentEvent(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
+    cuts.sort(key=lambda each: each.event.time)
+    return TimelineTable("context cut", cuts, label, columns, lambda each: entry_line(*each))
 
 
-def setting_changes(overview: Overview) -> list[TimelineLine]:
-    """The main agent's changes of settings, and any other's between its first step and its last."""
-    table = Table("changes of model and permission", [])
-    lines = []
-    for agent in overview.agents.values():
-        for line, change in sorted(_changes(agent)):
-            label = [*agent_prefix(agent), change, *_near_turn(agent, line)]
-            detail = partial(_settings_detail, agent, line)
-            key, place = (agent.id, line, change), Place(agent.id, line)
-            lines.append(TimelineLine(key, table.row(label, []), place, detail, header=table.header))
-    return table.with_lines(lines)
+def setting_changes(overview: Overview) -> TimelineTable[tuple[Measured, int, str]]:
+    """List the main agent's changes of settings, and a subagent's between its first and last step."""
+
+    def label(change: tuple[Measured, int, str]) -> list[Span]:
+        agent, line, words = change
+        return [*agent_prefix(agent), words, *_near_turn(agent, line)]
+
+    def line_of(change: tuple[Measured, int, str]) -> TimelineLine:
+        agent, line, _ = change
+        detail = partial(_settings_detail, agent, line)
+        return TimelineLine((agent.id, line), place=Place(agent.id, line), detail=detail)
+
+    changes = [(agent, *change) for agent in overview.agents.values() for change in _changes(agent)]
+    return TimelineTable("changes of model and permission", changes, label, [], line_of)
 
 
 def _changes(agent: Measured) -> Iterator[tuple[int, str]]:

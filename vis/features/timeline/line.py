@@ -15,8 +15,12 @@ from vis.render.row import BRANCH, NAME, Row, Span, muted
 NEWEST = 1 << 62
 
 
+def _blank(width: int) -> Row:
+    return Row([])
+
+
 class Zoom(NamedTuple):
-    """The turns of an agent that begin on these lines."""
+    """A range of an agent's turns, given by the journal lines on which they begin."""
 
     agent_id: str
     first: int = 0
@@ -25,13 +29,15 @@ class Zoom(NamedTuple):
 
 class TimelineLine(NamedTuple):
     key: Hashable
-    draw: Callable[[int], Row] = lambda width: Row([])
+    draw: Callable[[int], Row] = _blank
     place: Place | None = None
     detail: Callable[[], Detail] | None = None
     zoom: Zoom | None = None
     records: Callable[[], Sequence[int]] | None = None
     header: "TimelineLine | None" = None
-    """Stays at the top while this line is there."""
+    """The line that is pinned at the top while this one is the first visible line."""
+    columns: Sequence[str] = ()
+    """For a table's header, the columns that the table can be sorted by."""
 
 
 def words_line(key: Hashable, spans: Sequence[Span]) -> TimelineLine:
@@ -39,11 +45,11 @@ def words_line(key: Hashable, spans: Sequence[Span]) -> TimelineLine:
 
 
 def entry_line(
-    agent: Measured, entry: Entry, draw: Callable[[int], Row], header: TimelineLine
+    agent: Measured, entry: Entry, draw: Callable[[int], Row] = _blank, header: TimelineLine | None = None
 ) -> TimelineLine:
     scene, line = agent.scene, place_line(entry)
     return TimelineLine(
-        (header.key, agent.id, type(entry).__name__, line),
+        (agent.id, type(entry).__name__, line),
         draw,
         Place(agent.id, line),
         partial(entry_detail, scene, entry),
@@ -53,7 +59,7 @@ def entry_line(
 
 
 def standing(agent: Measured, node: Turn | Step) -> Span:
-    """A remark if the node is not this session's own work on the current branch."""
+    """Return "(undone)" or "(inherited)" if the node is either, and otherwise an empty span."""
     view, line = agent.scene.view, place_line(node)
     if any(after < line <= last for after, last in agent.undone):
         return "(undone) ", BRANCH

@@ -8,17 +8,17 @@ from transcript.history.outcomes.phases import KINDS, Kind
 from transcript.history.unmetered import total_unmetered, unmetered_by_agent
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
-from vis.features.timeline.track import Inherited, ToolUse, Track, Tracker
+from vis.features.timeline.track import Inherited, ToolUse, Track
 from vis.session.scene import Scene
-from vis.session.spending.cache import Drop
+from vis.session.spending.cache import Drop, cache_drops
 from vis.session.spending.costs import shares_of, total_shares, usage_by_model
-from vis.session.undone import Stretch, UndoneStretches
+from vis.session.undone import undone_stretches
 
 
 class Measured:
     """The tokens and the time of one agent."""
 
-    def __init__(self, scene: Scene, track: Track, now: int, undone: list[Stretch]) -> None:
+    def __init__(self, scene: Scene, track: Track, now: int, undone: list[tuple[int, int]]) -> None:
         self.scene = scene
         self.id = scene.agent_id
         self.track = track
@@ -38,7 +38,15 @@ class Measured:
         self.calls = sum(use.calls for use in track.tools.values())
         self.errors = sum(use.errors for use in track.tools.values())
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
-        self.drops = track.series.drops
+
+    @cached_property
+    def drops(self) -> list[Drop]:
+        return list(cache_drops(self.track.metered, self.track.usages))
+
+    @cached_property
+    def uncached(self) -> list[int]:
+        """The uncached tokens of each step in `track.metered`."""
+        return [usage.uncached for usage in self.track.usages]
 
 
 class Overview:
@@ -52,7 +60,11 @@ class Overview:
         self.steps = sum(agent.steps for agent in agents)
         self.calls = sum(agent.calls for agent in agents)
         self.errors = sum(agent.errors for agent in agents)
-        self.inherited = Inherited(*map(sum, zip(*(agent.inherited[:3] for agent in agents), strict=True)))
+        self.inherited = Inherited(
+            sum(agent.inherited.turns for agent in agents),
+            sum(agent.inherited.steps for agent in agents),
+            sum(agent.inherited.calls for agent in agents),
+        )
         self.peak_context = max(agent.peak_context for agent in agents)
         self.active = whole = union(chain.from_iterable(agent.track.active for agent in agents))
         if any(agent.track.inherited.until for agent in agents):
@@ -108,37 +120,24 @@ class Overview:
         return dict(sorted(tools.items(), key=lambda pair: -pair[1][0].calls))
 
 
-class Meter:
-    """Makes overviews, measuring again only the agents that have moved on. For one thread at a time."""
+def measure(scene: Scene) -> Overview:
+    """Measure every agent of the session at the scene's position."""
+    now = open_until(scene)
+    agents: dict[str, Measured] = {}
+    for peer in scene.peers():
+        owner = scene.session.parent(peer.agent_id)
+        parent = agents.get(owner.id) if owner else None
+        track = Track(peer.view, now, peer.bodies.size, _clock_shift(parent, peer.agent_id) if parent else 0)
+        agents[peer.agent_id] = Measured(peer, track, now, undone_stretches(scene, peer.agent_id))
+    return Overview(list(agents.values()))
 
-    def __init__(self) -> None:
-        self._known: dict[str, tuple[Tracker, Measured]] = {}
-        self._undone = UndoneStretches()
 
-    def read(self, scene: Scene) -> Overview:
-        now = open_until(scene)
-        return Overview([self._measure(peer, now, self._undone.of(scene, peer)) for peer in scene.peers()])
-
-    def _measure(self, scene: Scene, now: int, undone: list[Stretch]) -> Measured:
-        view = scene.view
-        shift, known = self._shift_before(scene), self._known.get(scene.agent_id)
-        tracker, old = known if known and known[0].shift == shift else (Tracker(shift), None)
-        is_open = view.last_turn is not None and view.turn_state(view.last_turn) == "running"
-        if old and old.scene is scene and old.undone == undone and (old.now == now or not is_open):
-            return old
-        measured = Measured(scene, tracker.track(view, now, scene.bodies.size), now, undone)
-        self._known[scene.agent_id] = tracker, measured
-        return measured
-
-    def _shift_before(self, scene: Scene) -> int:
-        owner = scene.session.parent(scene.agent_id)
-        if owner is None or owner.id == scene.agent_id or owner.id not in self._known:
-            return 0
-        parent = self._known[owner.id][1]
-        if not parent.track.shift_at(parent.scene.view.at):
-            return 0
-        runs = parent.scene.runs.get(scene.agent_id)
-        return parent.track.shift_at(runs[0].line) if runs else 0
+def _clock_shift(parent: Measured, agent_id: str) -> int:
+    """Return how far the clock had gone back when the parent started this agent."""
+    if not parent.track.shift_at(parent.scene.view.at):
+        return 0
+    runs = parent.scene.runs.get(agent_id)
+    return parent.track.shift_at(runs[0].line) if runs else 0
 
 
 def open_until(scene: Scene) -> int:

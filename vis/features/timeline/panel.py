@@ -4,9 +4,8 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from vis.features.timeline.line import TimelineLine, Zoom
-from vis.features.timeline.overview import Meter, Overview, open_until
+from vis.features.timeline.overview import Overview, measure, open_until
 from vis.features.timeline.summary import summary_lines
-from vis.features.timeline.table import table_of
 from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
 from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
@@ -26,13 +25,14 @@ class Timeline(Panel[TimelineLine]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._meter = Meter()
+        self._measured: tuple[object, Overview] | None = None
+        """The last overview and its version, so that zooming and sorting do not measure again."""
         self._part = WATERFALL
         self._zooms: tuple[tuple[Zoom, Hashable], ...] = ()
         """Each with the key of the line that it was reached from."""
         self._left_from: tuple[str, Hashable] | None = None
         self._agent_id = ""
-        self._sorted_by: dict[str, str] = {}
+        self._sorted_by: dict[Hashable, str] = {}
         """The column of each table that has been sorted, by its title."""
 
     @property
@@ -73,12 +73,17 @@ class Timeline(Panel[TimelineLine]):
         )
 
     def rows(self, scene: Scene) -> Sequence[TimelineLine]:
-        part, overview = self._part, self._meter.read(scene)
+        part, version = self._part, (scene, self.version(scene))
+        if self._measured is None or self._measured[0] != version:
+            self._measured = version, measure(scene)
+        overview = self._measured[1]
         if part == WATERFALL:
             return self._waterfall(scene, overview) if overview.has_turns else []
-        return [
-            line for table in TABLES[part] for line in (TimelineLine(table), *self._sorted(table(overview)))
-        ][1:]
+        lines: list[TimelineLine] = []
+        for make_table in TABLES[part]:
+            table = make_table(overview)
+            lines += [TimelineLine(make_table), *table.lines(self._sorted_by.get(table.title, ""))]
+        return lines[1:]  # an empty line separates the tables
 
     def empty(self, scene: Scene) -> str:
         return "No turns yet."
@@ -120,20 +125,14 @@ class Timeline(Panel[TimelineLine]):
         return Select(_FIRST)
 
     def choose_order(self, scene: Scene, row: TimelineLine | None) -> Reaction:
-        if not (table := row and table_of(row)) or not table.columns:
-            return "Go to a table with figures first: l and h lead to them."
-        names = [(column.strip(), partial(self._sort, table.title, column)) for column in table.columns]
-        return Choose(f"sort {table.title} by", names)
+        if not (header := row and (row.header or row)) or not header.columns:
+            return "Only a table with numbers can be sorted. Press l or h to go to one."
+        choices = [(column, partial(self._sort, header.key, column)) for column in header.columns]
+        return Choose(f"sort {header.key} by", choices)
 
-    def _sort(self, title: str, column: str) -> Reaction:
+    def _sort(self, title: Hashable, column: str) -> Reaction:
         self._sorted_by[title] = column
         return Select(TimelineLine(title))
-
-    def _sorted(self, lines: list[TimelineLine]) -> list[TimelineLine]:
-        table = table_of(lines[0])
-        if table and (column := self._sorted_by.get(table.title, "")) in table.columns:
-            return table.sorted_by(column, lines)
-        return lines
 
     def zoom_in(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         if row and row.zoom:

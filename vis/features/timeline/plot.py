@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from transcript.history.nodes import Marker, Step, Turn
+from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import entry_detail
 from vis.features.timeline.line import TimelineLine
 from vis.features.timeline.overview import Measured
@@ -35,8 +36,7 @@ class _Column(NamedTuple):
 
     mean: float
     peak: int
-    reported_input: int
-    cache_read: int
+    usage: Usage
     has_miss: bool
 
 
@@ -46,7 +46,7 @@ class Plot:
         track, tree = agent.track, agent.scene.tree
         start = bisect_left(track.metered, first, key=_line_of)
         stop = bisect_right(track.metered, last, start, key=_line_of)
-        self._agent, self._axis, self._series = agent, axis, track.series
+        self._agent, self._axis, self._usages = agent, axis, track.usages
         self._steps = track.metered
         self._part = range(start, stop)
         """The indexes of those that are plotted."""
@@ -56,7 +56,8 @@ class Plot:
             self._starts, self._ends = range(-start, stop - start), range(1 - start, 1 + stop - start)
             self._axis = TimeAxis(0, len(self._part), [(0, len(self._part))])
         self._drops = [drop for drop in agent.drops if first <= drop.step.line <= last]
-        self._peak = max(track.series.sizes[start:stop], default=0)
+        self._sizes = [usage.total for usage in track.usages]
+        self._peak = max(self._sizes[start:stop], default=0)
         marked: list[tuple[Marker | Step | Turn, str]] = [(cut, cut.name) for cut in track.cuts]
         if selected and (node := tree.step_at(selected) or tree.turn_at(selected)):
             marked.append((node, "here"))
@@ -72,7 +73,7 @@ class Plot:
         if not (part := self._part):
             return []
         first, last = self._steps[part[0]], self._steps[part[-1]]
-        agent, peak = self._agent, self._steps[self._series.sizes.index(self._peak, part.start)]
+        agent, peak = self._agent, self._steps[self._sizes.index(self._peak, part.start)]
         worst = max(self._drops, key=attrgetter("tokens")).step if self._drops else last
         step_name = agent.scene.view.step_name
         labels: list[list[Span]] = [
@@ -86,10 +87,10 @@ class Plot:
             for row in range(_HEIGHT)
         ]
         label: list[Span] = [("cache share ", "bold"), *([MISS, muted(" stopped")] if self._drops else [])]
-        sent, read = self._series.input_between(part.start, part.stop)
-        share = figures.share(read / sent) if sent else ""
+        usage = total_usage(self._usages[part.start : part.stop])
+        share = figures.share(usage.cache_share) if usage.reported_input else ""
         lines.append(self._line("cache", label, _cache_cell, share, worst))
-        if used := _in_order({name for _, name in self._marks}):
+        if used := [name for name in MARKS if any(name == each for _, each in self._marks)]:
             lines.append(lines[-1]._replace(key=("plot", "marks"), draw=partial(self._marks_row, used)))
         return lines
 
@@ -116,9 +117,9 @@ class Plot:
             has_miss = bisect_left(misses, first) < bisect_left(misses, stop)
             if start < first == stop and self._ends[first - 1] > edge:
                 first -= 1
-            if sizes := self._series.sizes[first:stop]:
-                sent, read = self._series.input_between(first, stop)
-                yield _Column(sum(sizes) / len(sizes), max(sizes), sent, read, has_miss)
+            if sizes := self._sizes[first:stop]:
+                usage = total_usage(self._usages[first:stop])
+                yield _Column(sum(sizes) / len(sizes), max(sizes), usage, has_miss)
             else:
                 yield None
 
@@ -140,15 +141,11 @@ class Plot:
         return chart_row(legend, chart, [], width)
 
 
-def _in_order(names: set[str]) -> list[str]:
-    return [name for name in MARKS if name in names]
-
-
 def _cache_cell(column: _Column) -> Cell:
     if column.has_miss:
         return MISS
-    if not column.reported_input:
+    if not column.usage.reported_input:
         return BLANK
-    share = column.cache_read / column.reported_input
+    share = column.usage.cache_share
     # A full share stops short of the plot above.
     return column_glyph(share * 7 / 8, 0, 1).replace(" ", "_"), GOOD if share >= 0.5 else WARN

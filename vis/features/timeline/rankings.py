@@ -1,106 +1,115 @@
-"""The tables that list the ten greatest of a session's turns or steps."""
+"""The Timeline's top-ten tables: the costliest turns, and the slowest and costliest steps."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from heapq import nlargest
 from itertools import chain
-from operator import itemgetter
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from transcript.history.nodes import Step, Turn
-from transcript.history.outcomes.phases import KINDS, step_end, step_phases
+from transcript.history.outcomes.phases import KINDS, Kind, step_end, step_phases
 from transcript.usage import Usage
 from vis.features.timeline.causes import cost_cause, time_cause
-from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, standing, step_label
+from vis.features.timeline.line import agent_prefix, entry_line, standing, step_label
 from vis.features.timeline.overview import Measured, Overview
-from vis.features.timeline.table import COST, SPLIT, Figure, Table, cost, count, split, time, tokens
+from vis.features.timeline.table import TOP, TimelineTable, cost, count, duration, number, token_kinds, tokens
 from vis.features.timeline.track import Lane, lane_of
 from vis.render import figures
 from vis.render.row import NAME, Span
+from vis.render.table import Column
 from vis.render.unmarked import unmarked
-from vis.session.spending.costs import tokens_per_second, turn_cost
+from vis.session.spending.costs import TurnCost, tokens_per_second, turn_cost
 
-TOP = 10
 Node = TypeVar("Node", Turn, Step)
 
 
-def costliest_turns(overview: Overview) -> list[TimelineLine]:
+class _Ranked(NamedTuple, Generic[Node]):
+    agent: Measured
+    node: Node
+    score: int
+
+
+def costliest_turns(overview: Overview) -> TimelineTable[_Ranked[Turn]]:
     """A subagent's turns are not listed, as they count with the turns that asked for them."""
 
-    def values(agent: Measured, turn: Turn, _: int) -> list[Figure]:
-        view, spent = agent.scene.view, turn_cost(agent.scene, turn)
-        delegated = spent.subagents.uncached / max(spent.whole.uncached, 1)
-        return [
-            *cost(spent.whole, overview.shares.usage),
-            Figure(delegated, figures.share(delegated) if delegated else ""),
-            time(view.turn_duration(turn) or 0),
-            count(len(view.steps(turn))),
-        ]
+    @cache
+    def spent(each: _Ranked[Turn]) -> TurnCost:
+        return turn_cost(each.agent.scene, each.node)
 
-    def label(agent: Measured, turn: Turn) -> list[Span]:
+    def subagent_share(each: _Ranked[Turn]) -> float:
+        return spent(each).subagents.uncached / max(spent(each).whole.uncached, 1)
+
+    def label(each: _Ranked[Turn]) -> list[Span]:
+        agent, turn, _ = each
         name = f"{agent.scene.view.name(turn)} "
         return [*agent_prefix(agent), (name, NAME), standing(agent, turn), unmarked(turn.label)]
 
+    columns: list[Column[_Ranked[Turn]]] = cost(lambda each: spent(each).whole, overview.shares.usage)
+    columns += [
+        number("subagents", subagent_share, figures.share),
+        duration("took", lambda each: each.agent.scene.view.turn_duration(each.node) or 0),
+        count("steps", lambda each: len(each.agent.scene.view.steps(each.node))),
+    ]
     asked = {name for agent in overview.agents.values() for name in agent.scene.runs}
     costs = [(agent, _turn_costs(agent)) for agent in overview.agents.values() if agent.id not in asked]
     scored = [(agent, list(each), list(each.values())) for agent, each in costs]
-    return _ranked(Table("costliest turns", [*COST, "subagents", "took", "steps"]), scored, label, values)
+    return _top_ten("costliest turns", scored, label, columns)
 
 
-def slowest_steps(overview: Overview) -> list[TimelineLine]:
-    def values(agent: Measured, step: Step, ms: int) -> list[Figure]:
-        lane, rate = _lane(agent, step), tokens_per_second(agent.scene.view, step)
-        speed = Figure(rate or 0, f"{rate:,.0f}" if rate else "")
-        return [time(ms).bold, *(time(lane[kind].total) for kind in KINDS), speed]
+def slowest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
+    def time_in(kind: Kind) -> Column[_Ranked[Step]]:
+        return duration(kind, lambda each: _lane(each)[kind].total)
 
-    def label(agent: Measured, step: Step) -> list[Span]:
-        return [*step_label(agent, step), *time_cause(agent, step, _lane(agent, step))]
+    def label(each: _Ranked[Step]) -> list[Span]:
+        return [*step_label(each.agent, each.node), *time_cause(each.agent, each.node, _lane(each))]
 
+    columns: list[Column[_Ranked[Step]]] = [
+        duration("took", lambda each: each.score, "bold"),
+        *map(time_in, KINDS),
+        number(
+            "tok/s", lambda each: tokens_per_second(each.agent.scene.view, each.node) or 0, "{:,.0f}".format
+        ),
+    ]
     scored = [(agent, agent.track.steps, agent.track.step_ms) for agent in overview.agents.values()]
-    return _ranked(Table("slowest steps", ["took", *KINDS, "tok/s"]), scored, label, values)
+    return _top_ten("slowest steps", scored, label, columns)
 
 
-def costliest_steps(overview: Overview) -> list[TimelineLine]:
-    def values(agent: Measured, step: Step, not_cached: int) -> list[Figure]:
-        return [tokens(not_cached).bold, *split(_usage(agent, step))]
+def costliest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
+    def label(each: _Ranked[Step]) -> list[Span]:
+        return [*step_label(each.agent, each.node), *cost_cause(each.agent, each.node, _usage(each))]
 
-    def label(agent: Measured, step: Step) -> list[Span]:
-        return [*step_label(agent, step), *cost_cause(agent, step, _usage(agent, step))]
+    columns: list[Column[_Ranked[Step]]] = [
+        tokens("not cached", lambda each: each.score, "bold"),
+        *token_kinds(_usage),
+    ]
+    scored = [(agent, agent.track.metered, agent.uncached) for agent in overview.agents.values()]
+    return _top_ten("costliest steps", scored, label, columns)
 
-    scored = [(agent, agent.track.metered, agent.track.series.uncached) for agent in overview.agents.values()]
-    return _ranked(Table("costliest steps", ["not cached", *SPLIT]), scored, label, values)
 
-
-def _ranked(
-    table: Table,
+def _top_ten(
+    title: str,
     scored: list[tuple[Measured, list[Node], list[int]]],
-    label: Callable[[Measured, Node], list[Span]],
-    values: Callable[[Measured, Node, int], list[Figure]],
-) -> list[TimelineLine]:
-    """The scores are the first column, which is known for every node without working out its others."""
+    label: Callable[[_Ranked[Node]], list[Span]],
+    columns: list[Column[_Ranked[Node]]],
+) -> TimelineTable[_Ranked[Node]]:
+    """`scored` has each agent's nodes and their scores, which are the values of the first column."""
 
-    def at_least(lowest: int) -> Iterator[tuple[Measured, Node, int]]:
+    def at_least(lowest: int = 0) -> Iterator[_Ranked[Node]]:
         for agent, nodes, scores in scored:
-            yield from ((agent, nodes[index], score) for index, score in enumerate(scores) if score >= lowest)
-
-    def lines(chosen: Iterable[tuple[Measured, Node, int]]) -> list[TimelineLine]:
-        return [
-            entry_line(agent, node, table.row(label(agent, node), values(agent, node, score)), table.header)
-            for agent, node, score in chosen
-        ]
+            yield from (
+                _Ranked(agent, nodes[at], score) for at, score in enumerate(scores) if score >= lowest
+            )
 
     tenth = min(nlargest(TOP, chain.from_iterable(scores for _, _, scores in scored)), default=0)
-    top = lines(nlargest(TOP, at_least(max(tenth, 1)), itemgetter(2)))
-    table.top_by = lambda column: (
-        lines(nlargest(TOP, at_least(0), lambda each: values(*each)[column].number)) if column else top
-    )
-    return table.with_lines(top)
+    top = nlargest(TOP, at_least(max(tenth, 1)), lambda each: each.score)
+    return TimelineTable(title, top, label, columns, lambda each: entry_line(each.agent, each.node), at_least)
 
 
 def _turn_costs(agent: Measured) -> Counter[Turn]:
-    """As `turn_cost`, which is asked only of the turns that spent anything outside their steps."""
+    """Return each turn's uncached tokens. Only a turn that spent some outside its steps needs `turn_cost`."""
     scene, costs = agent.scene, Counter(dict.fromkeys(agent.track.turns, 0))
-    for step, spent in zip(agent.track.metered, agent.track.series.uncached, strict=True):
+    for step, spent in zip(agent.track.metered, agent.uncached, strict=True):
         costs[step.turn] += spent
     lines = [*scene.askings.lines, *scene.tree.ledger.stepless.lines]
     for turn in costs.keys() & map(scene.tree.turn_at, lines):
@@ -108,10 +117,10 @@ def _turn_costs(agent: Measured) -> Counter[Turn]:
     return costs
 
 
-def _lane(agent: Measured, step: Step) -> Lane:
-    view = agent.scene.view
-    return lane_of(step_phases(view, step, step_end(view, step, agent.now)))
+def _lane(each: _Ranked[Step]) -> Lane:
+    view, step = each.agent.scene.view, each.node
+    return lane_of(step_phases(view, step, step_end(view, step, each.agent.now)))
 
 
-def _usage(agent: Measured, step: Step) -> Usage:
-    return agent.scene.view.step_usage(step) or Usage()
+def _usage(each: _Ranked[Step]) -> Usage:
+    return each.agent.scene.view.step_usage(each.node) or Usage()

@@ -1,110 +1,122 @@
-"""A table of the Timeline, which can be sorted by any of its columns."""
+"""A sortable table of the Timeline, and the kinds of columns that its tables use."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from heapq import nlargest
+from typing import Generic, TypeVar
 
 from transcript.usage import Usage
 from vis.features.timeline.line import TimelineLine, words_line
 from vis.render import figures
-from vis.render.charts import share_bar, table_row
+from vis.render.charts import share_bar
 from vis.render.row import Row, Span, muted
+from vis.render.table import Column, Content, Table
 
-WHEN = "when".ljust(14)
-SHARE = "share   "
-SPLIT = ("new input", "cached", "output")
-COST = ("not cached", SHARE, *SPLIT)
-"""The names of the columns of `when`, `share`, `split` and `cost`."""
+T = TypeVar("T")
 
-
-class Figure(NamedTuple):
-    number: float
-    shown: Span
-
-    @property
-    def bold(self) -> "Figure":
-        return self._replace(shown=(self.shown, "bold")) if isinstance(self.shown, str) else self
+TOP = 10
+_MIN_LABEL_WIDTH = 18
 
 
-@dataclass(slots=True, eq=False)
-class TableRow:
-    """Draws a line. A label that is a function is made only if the line comes into sight."""
+class TimelineTable(Generic[T]):
+    def __init__(
+        self,
+        title: str,
+        items: Sequence[T],
+        label: Callable[[T], Content],
+        columns: Sequence[Column[T]],
+        line: Callable[[T], TimelineLine],
+        candidates: Callable[[], Iterable[T]] | None = None,
+    ) -> None:
+        """`line` gives an item's key and where it leads. Sorting picks a new top ten from `candidates`."""
+        self.title, self._items, self._columns = title, items, columns
+        self._line, self._candidates = line, candidates
+        self._layout = cache(
+            partial(Table[T], [Column(title, _MIN_LABEL_WIDTH, label, grows=True), *columns])
+        )
 
-    table: "Table"
-    label: Sequence[Span] | Callable[[], Sequence[Span]]
-    values: Sequence[Figure]
-
-    def __call__(self, width: int) -> Row:
-        label = self.label() if callable(self.label) else self.label
-        return table_row(label, [each.shown for each in self.values], self.table.widths, width)
-
-
-class Table:
-    def __init__(self, title: str, columns: Sequence[str]) -> None:
-        self.title, self.columns = title, columns
-        self.widths = [max(len(name), 6) + 2 for name in columns]
-        self.header = self._header(None)
-        self.top_by: Callable[[int], list[TimelineLine]] | None = None
-        """For a table that lists only the greatest few: its lines by the column of this index."""
-
-    def row(self, label: Sequence[Span] | Callable[[], Sequence[Span]], values: Sequence[Figure]) -> TableRow:
-        return TableRow(self, label, values)
-
-    def with_lines(self, lines: Sequence[TimelineLine]) -> list[TimelineLine]:
-        none = words_line(self.title, [(self.title, "bold"), muted(": none")])
-        return [self.header, *lines] if lines else [none]
-
-    def sorted_by(self, column: str, lines: Sequence[TimelineLine]) -> list[TimelineLine]:
-        """What `with_lines` gave, with the greatest of a column first."""
-        header, index = self._header(column), self.columns.index(column)
-        body = self.top_by(index) if self.top_by else lines[1:]
-        numbered = [
-            (line.draw.values[index].number, line) for line in body if isinstance(line.draw, TableRow)
+    def lines(self, sorted_by: str = "") -> list[TimelineLine]:
+        """Return the header and a line for each item, with the largest of the named column first."""
+        items = self._items
+        if not items:
+            return [words_line(self.title, [(self.title, "bold"), muted(": none")])]
+        if key := next((each.sort_key for each in self._columns if each.name == sorted_by), None):
+            candidates = self._candidates
+            items = nlargest(TOP, candidates(), key) if candidates else sorted(items, key=key, reverse=True)
+        names = [each.name for each in self._columns]
+        cells = [(f"▾{name}", "bold") if name == sorted_by else muted(name) for name in names]
+        header = TimelineLine(
+            self.title,
+            lambda width: self._layout(width).row_of([(self.title, "bold"), *cells]),
+            columns=names,
+        )
+        return [
+            header,
+            *(
+                line._replace(key=(self.title, line.key), draw=partial(self._draw, item), header=header)
+                for item, line in zip(items, map(self._line, items), strict=True)
+            ),
         ]
-        numbered.sort(key=lambda pair: -pair[0])
-        return [header, *(line._replace(header=header) for _, line in numbered)]
 
-    def _header(self, sorted_by: str | None) -> TimelineLine:
-        names = [(f"▾{name}", "bold") if name == sorted_by else muted(name) for name in self.columns]
-        return TimelineLine(self.title, self.row([(self.title, "bold")], [Figure(0, name) for name in names]))
+    def _draw(self, item: T, width: int) -> Row:
+        return self._layout(width).row(item)
 
 
-def table_of(line: TimelineLine) -> Table | None:
-    return line.draw.table if isinstance(line.draw, TableRow) else None
+def number(
+    name: str, value: Callable[[T], float], text: Callable[..., str] = "{:,}".format, style: str = ""
+) -> Column[T]:
+    """A column of numbers, in which a zero is left blank."""
+    return figure(name, value, lambda item: (text(each) if (each := value(item)) else "", style))
 
 
-def count(number: int, style: str = "") -> Figure:
-    return Figure(number, (f"{number:,}" if number or not style else "", style))
+def figure(name: str, value: Callable[[T], float], cell: Callable[[T], Span]) -> Column[T]:
+    """A right-aligned column that sorts by `value`. It has room for the sort mark."""
+    return Column(name, max(len(name), 6) + 1, cell, align_right=True, sort_key=value)
 
 
-def tokens(number: int) -> Figure:
-    return Figure(number, figures.tokens(number) if number else "")
+def count(name: str, value: Callable[[T], int]) -> Column[T]:
+    return figure(name, value, lambda item: f"{value(item):,}")
 
 
-def spent(usage: Usage) -> Figure:
-    return Figure(usage.total, figures.spent(usage))
+def tokens(name: str, value: Callable[[T], int], style: str = "") -> Column[T]:
+    return number(name, value, figures.tokens, style)
 
 
-def split(usage: Usage) -> list[Figure]:
-    new, output = tokens(usage.new_input), tokens(usage.output)
+def duration(name: str, ms: Callable[[T], float], style: str = "") -> Column[T]:
+    return number(name, ms, figures.duration, style)
+
+
+def share(part: Callable[[T], int], whole: int) -> Column[T]:
+    return figure("share", part, lambda item: share_bar(part(item) / max(whole, 1)))._replace(width=9)
+
+
+def when(time: Callable[[T], int]) -> Column[T]:
+    return figure("when", time, lambda item: muted(figures.clock(time(item), date=True)[5:]))._replace(
+        width=15
+    )
+
+
+def token_kinds(usage: Callable[[T], Usage]) -> list[Column[T]]:
+    """The columns for new input, cached input and output. ~ marks an estimate."""
+
+    def column(name: str, value: Callable[[Usage], int], estimated: Callable[[Usage], int]) -> Column[T]:
+        def cell(item: T) -> str:
+            each = usage(item)
+            return ("~" if estimated(each) else "") + (figures.tokens(value(each)) if value(each) else "")
+
+        return figure(name, lambda item: value(usage(item)), cell)
+
     return [
-        new._replace(shown=f"~{new.shown}") if usage.estimated_input else new,
-        tokens(usage.cache_read),
-        output._replace(shown=f"~{output.shown}") if usage.estimated_output else output,
+        column("new input", lambda each: each.new_input, lambda each: each.estimated_input),
+        column("cached", lambda each: each.cache_read, lambda each: 0),
+        column("output", lambda each: each.output, lambda each: each.estimated_output),
     ]
 
 
-def cost(usage: Usage, whole: Usage) -> list[Figure]:
-    return [tokens(usage.uncached).bold, share(usage.uncached, whole.uncached), *split(usage)]
+def cost(usage: Callable[[T], Usage], whole: Usage) -> list[Column[T]]:
+    """The columns for uncached tokens, their share of `whole`, and each kind of token."""
 
+    def uncached(item: T) -> int:
+        return usage(item).uncached
 
-def share(part: float, whole: float) -> Figure:
-    return Figure(part, share_bar(part / max(whole, 1)))
-
-
-def time(ms: float) -> Figure:
-    return Figure(ms, figures.duration(ms) if ms else "")
-
-
-def when(moment: int) -> Figure:
-    return Figure(moment, muted(figures.clock(moment, date=True)[5:]))
+    return [tokens("not cached", uncached, "bold"), share(uncached, whole.uncached), *token_kinds(usage)]

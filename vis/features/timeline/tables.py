@@ -1,11 +1,14 @@
-"""The tables of the Timeline. Each function gives its header and then its lines."""
+"""The Timeline's tables of agents, models, tools and gaps, and the order of all its tables."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from typing import Any, NamedTuple
 
+from transcript.history.nodes import Turn
 from transcript.history.outcomes.phases import Kind
+from transcript.usage import Usage
 from vis.entries.entry_details import usage_facts
 from vis.features.timeline import events
 from vis.features.timeline.line import TimelineLine, Zoom, agent_prefix, entry_line
@@ -13,100 +16,129 @@ from vis.features.timeline.overview import Measured, Overview
 from vis.features.timeline.rankings import costliest_steps, costliest_turns, slowest_steps
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.table import (
-    COST,
-    SHARE,
-    WHEN,
-    Figure,
-    Table,
+    TimelineTable,
     cost,
     count,
+    duration,
+    figure,
+    number,
     share,
-    spent,
-    time,
     tokens,
     when,
 )
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
-from vis.render.row import BAD, NAME
+from vis.render.row import BAD, NAME, Span
+from vis.render.table import Column
 from vis.render.unmarked import unmarked
 
 _WAITS: dict[Kind, str] = {"approval": "waited for the user in ", "subagents": "waited in "}
 
 
-def by_agent(overview: Overview) -> list[TimelineLine]:
-    parts = [name for name in ("undone", "inherited") if any(getattr(overview.shares, name))]
-    table = Table("by agent", [*COST, *parts, "active", "model", "tool", "steps", "calls"])
-    lines = []
-    for agent in sorted(overview.agents.values(), key=lambda agent: -agent.shares.usage.uncached):
-        values = [
-            *cost(agent.shares.usage, overview.shares.usage),
-            *(tokens(getattr(agent.shares, name).total) for name in parts),
-            *map(time, (agent.active_ms, agent.time["model"], agent.time["tool"])),
-            *map(count, (agent.steps, agent.calls)),
-        ]
-        draw, detail = table.row(partial(agent_label, agent), values), partial(agent_detail, agent)
+class _Gap(NamedTuple):
+    """A time in which no agent worked, and the turn that ended it or waited through it."""
+
+    start: int
+    end: int
+    agent: Measured
+    turn: Turn
+    words: str
+
+
+def by_agent(overview: Overview) -> TimelineTable[Measured]:
+    def line(agent: Measured) -> TimelineLine:
         zoom = Zoom(agent.id) if agent.track.turns else None
-        lines.append(TimelineLine(agent.id, draw, Place(agent.id, None), detail, zoom, header=table.header))
-    return table.with_lines(lines)
-
-
-def by_model(overview: Overview) -> list[TimelineLine]:
-    any_estimate = overview.shares.usage.is_estimate
-    table = Table("by model", [*COST, "hit rate", "into cache", "tokens", *["estimated"] * any_estimate])
-    lines = []
-    for name, usage in overview.models.items():
-        hits = Figure(usage.cache_share, figures.share(usage.cache_share) if usage.reported_input else "")
-        values = [*cost(usage, overview.shares.usage), hits, tokens(usage.cache_creation), spent(usage)]
-        draw = table.row([name], values + [tokens(usage.estimated.total)] * any_estimate)
-        detail = partial(Detail, name, [Facts(usage_facts(usage))])
-        lines.append(
-            TimelineLine(("model", name), draw, _first_use(overview, name), detail, header=table.header)
+        return TimelineLine(
+            agent.id, place=Place(agent.id, None), detail=partial(agent_detail, agent), zoom=zoom
         )
-    return table.with_lines(lines)
+
+    columns: list[Column[Measured]] = cost(lambda agent: agent.shares.usage, overview.shares.usage)
+    if any(overview.shares.undone):
+        columns.append(tokens("undone", lambda agent: agent.shares.undone.total))
+    if any(overview.shares.inherited):
+        columns.append(tokens("inherited", lambda agent: agent.shares.inherited.total))
+    columns += [
+        duration("active", lambda agent: agent.active_ms),
+        duration("model", lambda agent: agent.time["model"]),
+        duration("tool", lambda agent: agent.time["tool"]),
+        count("steps", lambda agent: agent.steps),
+        count("calls", lambda agent: agent.calls),
+    ]
+    agents = sorted(overview.agents.values(), key=lambda agent: -agent.shares.usage.uncached)
+    return TimelineTable("by agent", agents, agent_label, columns, line)
 
 
-def by_tool(overview: Overview) -> list[TimelineLine]:
+def by_model(overview: Overview) -> TimelineTable[str]:
+    def usage(name: str) -> Usage:
+        return overview.models[name]
+
+    def hit_rate(name: str) -> str:
+        return figures.share(usage(name).cache_share) if usage(name).reported_input else ""
+
+    def line(name: str) -> TimelineLine:
+        detail = partial(Detail, name, [Facts(usage_facts(usage(name)))])
+        return TimelineLine(name, place=_first_use(overview, name), detail=detail)
+
+    columns: list[Column[str]] = [
+        *cost(usage, overview.shares.usage),
+        figure("hit rate", lambda name: usage(name).cache_share, hit_rate),
+        tokens("into cache", lambda name: usage(name).cache_creation),
+        figure("tokens", lambda name: usage(name).total, lambda name: figures.spent(usage(name))),
+    ]
+    if overview.shares.usage.is_estimate:
+        columns.append(tokens("estimated", lambda name: usage(name).estimated.total))
+    return TimelineTable("by model", list(overview.models), str, columns, line)
+
+
+def by_tool(overview: Overview) -> TimelineTable[str]:
     """A line leads to the tool's longest call."""
-    table = Table("by tool", ["calls", "failed", "time", SHARE, "mean", "longest", "results"])
-    all_ms = sum(use.ms for use, _ in overview.tools.values())
-    lines = []
-    for name, (use, agent) in overview.tools.items():
-        values = [count(use.calls), count(use.errors, BAD), time(use.ms), share(use.ms, all_ms)]
-        values += [time(use.ms / max(use.timed, 1)), time(use.longest_ms)]
-        draw = table.row(
-            [(name, "bold")], [*values, Figure(use.result_bytes, figures.size(use.result_bytes))]
-        )
-        lines.append(entry_line(agent, use.longest, draw, table.header)._replace(key=("tool", name)))
-    return table.with_lines(lines)
+    uses = {name: use for name, (use, _) in overview.tools.items()}
+
+    def line(name: str) -> TimelineLine:
+        use, agent = overview.tools[name]
+        return entry_line(agent, use.longest)._replace(key=name)
+
+    columns: list[Column[str]] = [
+        count("calls", lambda name: uses[name].calls),
+        number("failed", lambda name: uses[name].errors, style=BAD),
+        duration("time", lambda name: uses[name].ms),
+        share(lambda name: uses[name].ms, sum(use.ms for use in uses.values())),
+        duration("mean", lambda name: uses[name].ms / max(uses[name].timed, 1)),
+        duration("longest", lambda name: uses[name].longest_ms),
+        number("results", lambda name: uses[name].result_bytes, figures.size),
+    ]
+    return TimelineTable("by tool", list(uses), lambda name: (name, "bold"), columns, line)
 
 
-def longest_gaps(overview: Overview) -> list[TimelineLine]:
-    """When no agent worked. A line leads to the turn that ended the gap, or that waited through it."""
-    table = Table("longest gaps", ["lasted", WHEN])
-    lines = []
-    for start, end in overview.axis.longest_gaps:
-        for agent, turn_index, words in islice(_after_gap(overview, start, end), 1):
-            turn = agent.track.turns[turn_index]
-            name = f"{agent.scene.view.name(turn)} "
-            label = [words, *agent_prefix(agent), (name, NAME), unmarked(turn.label)]
-            draw = table.row(label, [time(end - start).bold, when(overview.recorded(start))])
-            lines.append(entry_line(agent, turn, draw, table.header)._replace(key=("gap", start)))
-    return table.with_lines(lines)
+def longest_gaps(overview: Overview) -> TimelineTable[_Gap]:
+    def label(gap: _Gap) -> list[Span]:
+        name = f"{gap.agent.scene.view.name(gap.turn)} "
+        return [gap.words, *agent_prefix(gap.agent), (name, NAME), unmarked(gap.turn.label)]
+
+    def line(gap: _Gap) -> TimelineLine:
+        return entry_line(gap.agent, gap.turn)._replace(key=gap.start)
+
+    columns: list[Column[_Gap]] = [
+        duration("lasted", lambda gap: gap.end - gap.start, "bold"),
+        when(lambda gap: overview.recorded(gap.start)),
+    ]
+    gaps = [gap for times in overview.axis.longest_gaps for gap in islice(_explain_gap(overview, *times), 1)]
+    return TimelineTable("longest gaps", gaps, label, columns, line)
 
 
-def _after_gap(overview: Overview, start: int, end: int) -> Iterator[tuple[Measured, int, str]]:
+def _explain_gap(overview: Overview, start: int, end: int) -> Iterator[_Gap]:
+    """Yield the explanations of a gap, the best first."""
     agents = [agent for agent in overview.agents.values() if agent.track.turns]
     following = [(agent, bisect_left(agent.track.turn_times, (end, 0))) for agent in agents]
     for kind, words in _WAITS.items():
         for agent, index in following:
             waits = agent.track.lane[kind]
             if index and waits.until(end) - waits.until(start) > (end - start) / 2:
-                yield agent, index - 1, words
+                yield _Gap(start, end, agent, agent.track.turns[index - 1], words)
     later = [(agent, index) for agent, index in following if index < len(agent.track.turns)]
     for agent, index in sorted(later, key=lambda pair: pair[0].track.turn_times[pair[1]]):
-        yield agent, index, "idle before "
+        yield _Gap(start, end, agent, agent.track.turns[index], "idle before ")
 
 
 def _first_use(overview: Overview, model: str) -> Place | None:
@@ -119,7 +151,7 @@ def _first_use(overview: Overview, model: str) -> Place | None:
     return None
 
 
-TABLES: dict[str, tuple[Callable[[Overview], list[TimelineLine]], ...]] = {
+TABLES: dict[str, tuple[Callable[[Overview], TimelineTable[Any]], ...]] = {
     "turns": (costliest_turns,),
     "agents": (by_agent,),
     "models": (by_model, events.setting_changes),
@@ -127,4 +159,4 @@ TABLES: dict[str, tuple[Callable[[Overview], list[TimelineLine]], ...]] = {
     "steps": (slowest_steps, costliest_steps, longest_gaps),
     "cache": (events.cache_misses, events.context_cuts),
 }
-"""By part of the Timeline, in the order in which the keys go through them and `stats` prints them."""
+"""The tables of each part of the Timeline, in the order that the panel and `stats` show them."""

@@ -2,13 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
 from itertools import accumulate
 from operator import sub
 from typing import NamedTuple
 
-from transcript.history.delta import Delta
-from transcript.history.nodes import Call, Item, Marker, Step, Turn
+from transcript.history.nodes import Call, Marker, Step, Turn
 from transcript.history.outcomes.phases import (
     KINDS,
     Kind,
@@ -23,13 +21,10 @@ from transcript.history.outcomes.phases import (
 from transcript.history.view import View
 from transcript.stamped import Fact
 from transcript.usage import Usage
-from vis.features.timeline.series import Series
 
 LONG_WAIT_MS = 60_000
 """A wait for the user that is this long is squeezed like idle time."""
 _CLOCK_JITTER_MS = 1000
-_ITEMS_AT_ONCE = 32
-"""The series reads their steps again, which is far faster while the processor still has them at hand."""
 
 
 class Coverage:
@@ -43,11 +38,6 @@ class Coverage:
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts, self.ends, strict=True)
-
-    def copy(self) -> "Coverage":
-        twin = Coverage()
-        twin.starts, twin.ends, twin._sums = self.starts[:], self.ends[:], self._sums[:]
-        return twin
 
     @property
     def total(self) -> int:
@@ -120,7 +110,8 @@ class Inherited(NamedTuple):
 class Track:
     """Its times are those of the journal, moved on by as much as the clock had gone back before them."""
 
-    def __init__(self, shift: int = 0) -> None:
+    def __init__(self, view: View, now: int, line_size: Callable[[int], int], shift: int = 0) -> None:
+        """Open turns last until `now`. `shift` is how far the clock had gone back before the agent began."""
         self.lane = lane_of(())
         self.active = Coverage()
         """When a turn or a compaction was under way."""
@@ -135,7 +126,6 @@ class Track:
         self.usages: list[Usage] = []
         self.metered_starts: list[int] = []
         self.metered_ends: list[int] = []
-        self.series = Series()
         self.cuts: list[Marker] = []
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
@@ -143,6 +133,7 @@ class Track:
         self.inherited = Inherited()
         self._reached = self._last_time = 0
         self._shift_by_line, self._shift_by_time = Fact(shift), Fact(shift)
+        self._add_items(view, now, line_size)
 
     def shift_at(self, line: int) -> int:
         return self._shift_by_line.at(line)
@@ -155,23 +146,8 @@ class Track:
         """What the journal's clock said at a time of the track."""
         return time and time - self._shift_by_time.at(time)
 
-    def copy(self) -> "Track":
-        twin = copy(self)
-        vars(twin).update({name: value[:] for name, value in vars(self).items() if type(value) is list})
-        twin.lane = {kind: each.copy() for kind, each in self.lane.items()}
-        twin.active, twin.series = self.active.copy(), self.series.copy()
-        twin._shift_by_line, twin._shift_by_time = _copied(self._shift_by_line), _copied(self._shift_by_time)
-        twin.tools = {name: copy(use) for name, use in self.tools.items()}
-        return twin
-
-    def add(self, view: View, items: list[Item], now: int, line_size: Callable[[int], int]) -> None:
-        for first in range(0, len(items), _ITEMS_AT_ONCE):
-            known = len(self.metered)
-            self._add_items(view, items[first : first + _ITEMS_AT_ONCE], now, line_size)
-            self.series.extend(self.metered[known:], self.usages[known:])
-
-    def _add_items(self, view: View, items: list[Item], now: int, line_size: Callable[[int], int]) -> None:
-        for item in items:
+    def _add_items(self, view: View, now: int, line_size: Callable[[int], int]) -> None:
+        for item in view.tree.items.until(view.at):
             if type(item) is Turn:
                 self._add_turn(view, item, now, line_size)
             elif type(item) is Marker and item.name == "fork":
@@ -269,33 +245,3 @@ class Track:
                 self.working.append((start, since))
                 start = until
         self.working.append((start, end))
-
-
-def _copied(fact: Fact[int]) -> Fact[int]:
-    twin = Fact(0)
-    twin.lines, twin.values = fact.lines[:], fact.values[:]
-    return twin
-
-
-class Tracker:
-    """Follows one journal. Only the newest turn is added up again as the journal grows."""
-
-    def __init__(self, shift: int = 0) -> None:
-        """`shift` is how far the clock had gone back before the agent began."""
-        self.shift = shift
-        self._settled, self._settled_line = Track(shift), 0
-        self._view: View | None = None
-
-    def track(self, view: View, now: int, line_size: Callable[[int], int]) -> Track:
-        """What is still going on lasts until `now`."""
-        tree, old = view.tree, self._view or view
-        grew = old.tree is tree and old.at <= view.at
-        if not grew or any(turn.shown_line <= self._settled_line for turn in Delta(old, view).revised_turns):
-            self._settled, self._settled_line = Track(self.shift), 0
-        newest = tree.turns.latest(view.at)
-        settled_line = max(newest.shown_line - 1 if newest else 0, self._settled_line)
-        self._settled.add(view, tree.items.between(self._settled_line, settled_line), now, line_size)
-        self._settled_line, self._view = settled_line, view
-        track = self._settled.copy()
-        track.add(view, tree.items.between(settled_line, view.at), now, line_size)
-        return track

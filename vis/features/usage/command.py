@@ -41,4 +41,4 @@ def _print_table(found: Report) -> None:
     from vis.features.usage.usage_rows import UsageTable
 
     table = UsageTable(found, terminal_width())
-    print_rows([table.heading(), *map(table.row, found.groups), table.total(), *table.notes()])
+    print_rows([table.heading(), *map(table.row, [*found.groups, found.total]), *table.notes()])

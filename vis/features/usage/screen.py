@@ -169,7 +169,7 @@ class UsageScreen(Screen[None], HasKeys):
 
     def _last_rows(self, width: int) -> list[Row]:
         table = self._table(width)
-        return [table.total(), *table.notes(), *self._warnings()]
+        return [table.row(self._report.total), *table.notes(), *self._warnings()]
 
     def _warnings(self) -> list[Row]:
         if not self._troubles:

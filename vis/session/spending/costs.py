@@ -49,11 +49,6 @@ def usage_by_model(view: View) -> dict[str, Usage]:
     return {name: usage for name, usage in own if any(usage)}
 
 
-def uncached(usages: Iterable[Usage]) -> list[int]:
-    """`Usage.uncached` of each, without the cost of calling it."""
-    return [usage.input_other + usage.output + usage.cache_creation for usage in usages]
-
-
 def session_usage(scene: Scene) -> Usage:
     """What all the agents that are loaded had spent at the scene's moment."""
     return total_usage(peer.usage for peer in scene.peers())

@@ -12,7 +12,7 @@ from vis.app.session_screen import SessionScreen
 from vis.disk.summaries import HomeScan
 from vis.features.sessions import board, home_index
 from vis.features.sessions.cards import Card
-from vis.features.sessions.tallies import Tallies
+from vis.features.sessions.totals import TotalsCache
 from vis.kit.panel import Position
 
 
@@ -264,9 +264,9 @@ async def test_the_longest_wait_is_on_top(home):
 def test_a_session_has_no_figures_until_it_has_been_counted(home, three, monkeypatch):
     [summary, *_] = list_sessions(home, DEMO_NOW)
     card = Card(HomeScan(home).entries[0], summary)
-    tallies, meanwhile = Tallies(SimpleNamespace(followed={}), lambda: DEMO_NOW), []
-    load = tallies.load
-    monkeypatch.setattr(tallies, "load", lambda card: meanwhile.append(tallies.of(card)) or load(card))
-    tallies.count([card], 1)
+    totals, meanwhile = TotalsCache(SimpleNamespace(followed={}), lambda: DEMO_NOW), []
+    load = totals.load
+    monkeypatch.setattr(totals, "load", lambda card: meanwhile.append(totals.of(card)) or load(card))
+    totals.count([card], 1)
     assert meanwhile == [None]
-    assert tallies.of(card).turns == 1
+    assert totals.of(card).turns == 1

@@ -5,13 +5,12 @@ import pytest
 
 from tests.support import fold, open_session, run, run_json, run_process
 from transcript.history.view import View
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage
 from vis.demo.builder.session import Journal, SessionBuilder, usage
-from vis.features.timeline.overview import Meter
+from vis.features.timeline.overview import measure
 from vis.features.timeline.rankings import costliest_steps, costliest_turns
-from vis.features.timeline.table import table_of
 from vis.features.timeline.time_axis import TimeAxis
-from vis.features.timeline.track import Tracker
+from vis.features.timeline.track import Track
 from vis.render.row import row_text
 from vis.session.spending.cache import cache_drops, changes_before, pause_before
 
@@ -19,7 +18,7 @@ from vis.session.spending.cache import cache_drops, changes_before, pause_before
 def track_of(journal):
     folded, bodies = fold(journal)
     view = View(folded.tree, folded.tree.line, running=False)
-    return view, Tracker().track(view, 0, bodies.size)
+    return view, Track(view, 0, bodies.size)
 
 
 def near(ms):
@@ -111,7 +110,7 @@ def test_a_turn_whose_end_has_no_time_does_not_last_until_now():
     main.tool("Bash", {"command": "x"}, ms=30_000)
     folded, bodies = fold(main.bytes() + b'{"type":"turn.ended","turnId":0,"reason":"completed"}\n')
     view = View(folded.tree, folded.tree.line, running=True)
-    assert Tracker().track(view, main.now + 900_000, bodies.size).active.total == near(30_000)
+    assert Track(view, main.now + 900_000, bodies.size).active.total == near(30_000)
 
 
 def test_cache_drops_are_grouped_and_explained():
@@ -163,14 +162,8 @@ def test_the_axis_squeezes_gaps_and_keeps_work_to_scale():
     assert [cell for cell, pair in enumerate(pairwise(edges)) if axis.is_squeezed(*pair)] == [10, 11]
 
 
-def figures_of(track):
-    lanes = {kind: (each.starts, each.ends) for kind, each in track.lane.items()}
-    tools = {name: (use.calls, use.errors, use.ms) for name, use in track.tools.items()}
-    return lanes, tools, track.working, track.step_ms, track.usages, track.cuts
-
-
 @pytest.mark.parametrize("seed", range(8))
-def test_following_a_journal_and_moving_in_time_agree_with_a_fresh_count(seed):
+def test_phases_never_overlap_or_reach_past_the_position(seed):
     chance, main = random.Random(seed), Journal(seed % 4 + 1)
     for number in range(12):
         main.wait(chance.choice([0, 50_000]))
@@ -184,36 +177,14 @@ def test_following_a_journal_and_moving_in_time_agree_with_a_fresh_count(seed):
         chance.choice([main.undo, lambda: main.compact("Summary", ms=900), lambda: None])()
     folded, bodies = fold(main)
     lines = sorted(chance.sample(range(1, main.line), 40)) + chance.sample(range(1, main.line), 10)
-    tracker = Tracker()
     for line in lines:
         view, now = View(folded.tree, line, running=True), bodies.time_at(line)
-        track = tracker.track(view, now, bodies.size)
-        assert figures_of(track) == figures_of(Tracker().track(view, now, bodies.size))
+        track = Track(view, now, bodies.size)
         phases = sorted(
             pair for each in track.lane.values() for pair in zip(each.starts, each.ends, strict=True)
         )
         assert all(earlier[1] <= later[0] for earlier, later in pairwise(phases))
         assert all(end <= now for _, end in phases)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_drops_found_a_turn_at_a_time_are_those_of_all_requests(seed):
-    chance, main = random.Random(seed), Journal(4)
-    hit, miss = {"inputCacheRead": 50_000, "output": 5}, {"inputOther": 50_000, "output": 5}
-    tracker, ends = Tracker(), []
-    for number in range(30):
-        main.prompt(f"Turn {number}")
-        for _ in range(chance.randrange(1, 4)):
-            main.tool("Bash", usage=chance.choice([hit, miss, miss, miss | {"source": "estimated"}]))
-        main.end_turn()
-        ends.append(main.line)
-    folded, bodies = fold(main)
-    for line in ends:
-        track = tracker.track(View(folded.tree, line, running=True), 0, bodies.size)
-        assert track.series.drops == list(cache_drops(track.metered, track.usages))
-        total = total_usage(track.usages[1:])
-        assert track.series.input_between(1, len(track.usages)) == (total.reported_input, total.cache_read)
-    assert any(drop.steps > 1 for drop in track.series.drops)
 
 
 def test_an_undo_reaches_the_figures_of_a_subagent_that_has_not_moved(built):
@@ -222,26 +193,13 @@ def test_an_undo_reaches_the_figures_of_a_subagent_that_has_not_moved(built):
     built.agent("agent-0").turn("look")
     built.main.end_subagent(child)
     built.main.end_turn()
-    session, meter = open_session(built.save()), Meter()
-    assert not meter.read(session.load_all()[0]).agents["agent-0"].shares.undone.total
+    session = open_session(built.save())
+    assert not measure(session.load_all()[0]).agents["agent-0"].shares.undone.total
     built.main.undo()
     built.save()
     session.refresh()
-    shares = meter.read(session.agents["main"].scene).agents["agent-0"].shares
+    shares = measure(session.agents["main"].scene).agents["agent-0"].shares
     assert shares.undone == shares.usage != Usage()
-
-
-def test_only_agents_that_moved_on_are_measured_again(built):
-    built.main.turn("One")
-    built.agent("agent-0").turn("Two")
-    session, meter = open_session(built.save()), Meter()
-    before = meter.read(session.load_all()[0])
-    built.main.turn("Three")
-    built.save()
-    session.refresh()
-    after = meter.read(session.agents["main"].scene)
-    assert after.agents["agent-0"] is before.agents["agent-0"]
-    assert (len(before.agents["main"].track.turns), len(after.agents["main"].track.turns)) == (1, 2)
 
 
 def test_text_has_every_table_and_says_where_one_is_cut(built):
@@ -350,10 +308,10 @@ def test_sorting_a_top_ten_picks_it_anew(built):
     built.main.turn("Wordy", usage=usage(1, 900))
     for number in range(12):
         built.main.turn(f"Costly {number}", usage=usage(5000, 10))
-    overview = Meter().read(open_session(built.save()).present("main"))
+    overview = measure(open_session(built.save()).present("main"))
     for ranking in (costliest_turns, costliest_steps):
-        lines = ranking(overview)
-        by_output = table_of(lines[0]).sorted_by("output", lines)
+        lines = ranking(overview).lines()
+        by_output = ranking(overview).lines("output")
         assert len(by_output) == len(lines) == 11
         assert by_output[1].key not in [line.key for line in lines]
         assert row_text(by_output[1].draw(120)).startswith("t0")

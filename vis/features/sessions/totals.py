@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vis.features.problems.finder import SessionProblems
 
 
-class Tally(NamedTuple):
+class SessionTotals(NamedTuple):
     outcome: str
     """The state of the last turn."""
     turns: int
@@ -25,17 +25,17 @@ class Tally(NamedTuple):
     problems: Mapping[str, int]
 
 
-class Tallies:
+class TotalsCache:
     """`count` and `load` are for other threads than the board's."""
 
     def __init__(self, board: Board, clock: Callable[[], int]) -> None:
         self._board, self._clock = board, clock
-        self._known: dict[str, tuple[object, Tally | None]] = {}
+        self._known: dict[str, tuple[object, SessionTotals | None]] = {}
         self._counters: dict[Session, SessionProblems] = {}
         self._loaded: tuple[Card, Session] | None = None
         self._loading = threading.Lock()
 
-    def of(self, card: Card) -> Tally | None:
+    def of(self, card: Card) -> SessionTotals | None:
         """None until the session has been counted."""
         known = self._known.get(card.entry.path)
         return known[1] if known else None
@@ -44,7 +44,7 @@ class Tallies:
         """What changes when the session does. None while it cannot be counted."""
         if (followed := self._board.followed.get(card.entry.path)) is None:
             return card.summary and (card.entry, card.summary)
-        return followed.standing and (followed.session.revision, followed.session.loaded_count)
+        return followed.card.status and (followed.session.revision, followed.session.loaded_count)
 
     def stale(self, cards: Sequence[Card]) -> list[Card]:
         versions = ((card, self.version(card)) for card in cards)
@@ -65,7 +65,7 @@ class Tallies:
             if session in held:
                 self._counters[session] = counter
             if main := session.agents[MAIN].scene:
-                self._known[path] = version, _tally(main, counter.counts(main))
+                self._known[path] = version, _totals(main, counter.counts(main))
             if time.monotonic() > deadline:
                 return
 
@@ -79,7 +79,7 @@ class Tallies:
             return self._loaded[1]
 
 
-def _tally(main: Scene, problems: Mapping[str, int]) -> Tally:
+def _totals(main: Scene, problems: Mapping[str, int]) -> SessionTotals:
     view = main.view
     outcome = view.turn_state(view.last_turn) if view.last_turn else ""
-    return Tally(outcome, len(view.turns), session_usage(main), dict(problems))
+    return SessionTotals(outcome, len(view.turns), session_usage(main), dict(problems))
