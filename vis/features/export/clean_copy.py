@@ -1,6 +1,6 @@
-"""The one place that every format passes through: a scrubbed copy of the session, made before any is drawn.
+"""Makes the scrubbed copy of a session from which every export format is written.
 
-Labels are cut and texts escaped only when that copy is opened, so no format can show what it does not hold.
+Labels are cut and texts escaped only after scrubbing, so no format can show what the copy does not hold.
 """
 
 import os
@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from transcript.values import Json, dump_json
 from vis.disk.files import PassingFiles, SessionFiles
 from vis.disk.locate import JOURNAL, SessionSource
+from vis.features.export.file_snapshot import FileSnapshot
 from vis.features.export.journal_lines import read_lines, scrubbed_lines
 from vis.features.export.no_text import NoText
 from vis.features.export.request import Privacy, Progress
 from vis.features.export.scrubber import Scrubber
-from vis.features.export.still import Still
 
 if TYPE_CHECKING:
     from vis.features.export.secrets.review import ReviewItem
@@ -58,7 +58,7 @@ class CleanCopy:
         self.left_out: list[str] = []
         """The files that cannot be read or checked, apart from media."""
         self._store = tempfile.TemporaryFile()  # noqa: SIM115
-        self._still = Still(self._store)
+        self._snapshot = FileSnapshot(self._store)
         self._manifest = manifest
         self._privacy = privacy
         self._progress = progress
@@ -66,8 +66,8 @@ class CleanCopy:
         self._survey: Survey | None = None
         self.scrubber = Scrubber(images=privacy.images)
         try:
-            self._take_still(source)
-            self.paths = sorted(self._still.paths, key=lambda path: not _is_journal(path))
+            self._take_snapshot(source)
+            self.paths = sorted(self._snapshot.paths, key=lambda path: not _is_journal(path))
             if privacy.masks:
                 self._survey = self._surveyed()
         except BaseException:
@@ -88,12 +88,11 @@ class CleanCopy:
         return findings(self._survey, privacy, texts) if self._survey else []
 
     def choose_scrubber(self, privacy: Privacy) -> None:
-        """Once the user has said what else to mask and what to keep."""
+        """Set the scrubber. Call this after the user has chosen what else to mask and what to keep."""
         if privacy.no_text:
             self.scrubber = NoText()
         elif self._survey:
-            from vis.features.export.secrets.file_hashes import hide_hashes
-            from vis.features.export.secrets.masking import Masking
+            from vis.features.export.secrets.masking import Masking, hide_hashes
             from vis.features.export.secrets.review import secrets_to_mask
 
             secrets = secrets_to_mask(self._survey, privacy)
@@ -120,7 +119,7 @@ class CleanCopy:
         ]
 
     def files(self) -> Iterator[CleanFile]:
-        """Each is scrubbed as it is read, so the scrubber's counts are whole only after the last."""
+        """The scrubbed files. The scrubber's counts are complete only after the last has been read."""
         self._done = 0
         taken: set[str] = set()
         # Records name files by their hashes, so the files come first.
@@ -134,7 +133,7 @@ class CleanCopy:
             taken.add(name)
             if _HASHED.match(path):
                 content = self._with_hash_noted(path, content)
-            yield CleanFile(name, content, self._still.size_of(path))
+            yield CleanFile(name, content, self._snapshot.size_of(path))
         yield CleanFile("manifest.json", [dump_json(self.scrubber.record(self._manifest), indent=True)])
         if self.source.loose:
             yield CleanFile("state.json", [b"{}"])
@@ -144,7 +143,7 @@ class CleanCopy:
         for each in self.files():
             each.write_to(directory)
 
-    def _take_still(self, source: SessionSource) -> None:
+    def _take_snapshot(self, source: SessionSource) -> None:
         files = source.files if source.loose else PassingFiles(source.files.directory)
         origins = {} if source.loose else {path: path for path in _walk(files, "", set())}
         for agent_id, path in source.journals.items():
@@ -161,7 +160,7 @@ class CleanCopy:
                 self.left_out.append(path)
                 continue
             with file:
-                self._still.add(path, file)
+                self._snapshot.add(path, file)
 
     def _surveyed(self) -> "Survey":
         from vis.features.export.secrets.survey import Survey  # the patterns are slow to load
@@ -172,7 +171,7 @@ class CleanCopy:
             survey.own_name(path)
             if _is_journal(path):
                 survey.journal(path.rpartition("/")[0], self._records(path, survey))
-            elif (value := self._still.read_json(path)) is not None:
+            elif (value := self._snapshot.read_json(path)) is not None:
                 survey.value(value, is_payload=path.startswith("attachments/"))
                 survey.file(path, "".join(self._texts(path, "looking for secrets")))
             elif not _MEDIA.match(path):
@@ -181,7 +180,7 @@ class CleanCopy:
         return survey
 
     def _records(self, path: str, survey: "Survey | None" = None) -> Iterator[Json]:
-        with self._still.open(path) as file:
+        with self._snapshot.open(path) as file:
             for line in read_lines(file):
                 self._advance("looking for secrets" if survey else "checking hashes", len(line.raw))
                 if survey and line.damaged:
@@ -189,8 +188,8 @@ class CleanCopy:
                 yield from line.records
 
     def _texts(self, path: str, stage: str) -> Iterator[str]:
-        """In blocks of whole lines."""
-        with self._still.open(path) as file:
+        """Read a file in blocks of whole lines."""
+        with self._snapshot.open(path) as file:
             for lines in iter(partial(file.readlines, _BLOCK), []):
                 self._advance(stage, sum(map(len, lines)))
                 yield b"".join(lines).decode(errors="replace")
@@ -201,26 +200,26 @@ class CleanCopy:
             new.update(piece)
             size += len(piece)
             yield piece
-        old = self._still.hash_of(path)
+        old = self._snapshot.hash_of(path)
         self.scrubber.new_hashes[old], self.scrubber.new_sizes[old] = new.hexdigest(), size
 
     def _is_checkable(self, path: str) -> bool:
         if _is_journal(path) or _KNOWN_TEXT.match(path) or _MEDIA.match(path) or self._privacy.keep_secrets:
             return True
-        start = self._still.start_of(path, _BLOCK)
+        start = self._snapshot.start_of(path, _BLOCK)
         return "\0" not in start and "\ufffd" not in start[:-1] and not start.startswith("%PDF")
 
     def _content(self, path: str) -> Iterator[bytes]:
         scrubber = self.scrubber
         if _is_journal(path) and self._privacy != Privacy(keep_secrets=True, images=True):
-            with self._still.open(path) as file:
+            with self._snapshot.open(path) as file:
                 for line in scrubbed_lines(read_lines(file), scrubber):
                     self._advance("copying", len(line))
                     yield line
-        elif (value := self._still.read_json(path)) is not None:
+        elif (value := self._snapshot.read_json(path)) is not None:
             yield dump_json(scrubber.record(value), indent=True)
         elif _MEDIA.match(path) or (self._privacy.keep_secrets and not _KNOWN_TEXT.match(path)):
-            with self._still.open(path) as file:
+            with self._snapshot.open(path) as file:
                 for block in iter(partial(file.read, _BLOCK), b""):
                     self._advance("copying", len(block))
                     yield block
@@ -231,7 +230,7 @@ class CleanCopy:
     def _advance(self, stage: str, size: int) -> None:
         self._done += size
         if self._done >> 16 != (self._done - size) >> 16:
-            self._progress(stage, min(self._done / self._still.size, 1))
+            self._progress(stage, min(self._done / self._snapshot.size, 1))
 
 
 def _is_journal(path: str) -> bool:

@@ -1,12 +1,12 @@
-"""A journal, scrubbed line for line, so that its numbering and its damage stay as they were."""
+"""Scrubs a journal line by line, so that its line numbers and its damage stay the same."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from transcript.values import Json, as_dict
-from transcript.wire.catalogue import LOOP_EVENT, MESSAGE
+from transcript.values import Json
+from transcript.wire.contents import is_conversation, reply_part
 from transcript.wire.damage import INVALID_UTF8, MAX_LINE_BYTES, STRAY, Salvage, salvage, squeeze_nuls
 from transcript.wire.lines import decode_line
 from vis.features.export.scrubber import Scrubber
@@ -27,7 +27,7 @@ class JournalLine(NamedTuple):
 
 
 def read_lines(file: BinaryIO) -> Iterator[JournalLine]:
-    """Of a line over the limit, only the start is kept."""
+    """Read a journal. A line over the size limit is cut short."""
     held, is_first = bytearray(), True
     damage: list[bool] = []
     note_damage = partial(damage.append, True)
@@ -39,7 +39,10 @@ def read_lines(file: BinaryIO) -> Iterator[JournalLine]:
                 yield JournalLine(piece, records)
                 continue
             damage.clear()
-        held += squeeze_nuls(piece) if len(held) <= MAX_LINE_BYTES else b"\n" * ends
+        if len(held) <= MAX_LINE_BYTES:
+            held += squeeze_nuls(piece)
+        elif ends:
+            held += b"\n"
         if ends:
             yield _salvaged(bytes(held), is_first)
             held, is_first = bytearray(), False
@@ -55,26 +58,21 @@ def _salvaged(raw: bytes, is_first: bool) -> JournalLine:
 def scrubbed_lines(lines: Iterable[JournalLine], scrubber: Scrubber) -> Iterator[bytes]:
     for run in _by_reply(lines):
         if len(run) > 1:
-            scrubber.parts([part for line in run for part in map(_part, line.records) if part])
+            scrubber.parts([part for line in run for part in map(reply_part, line.records) if part])
         for line in run:
             records = [*map(scrubber.line, line.records)]
             scrubbed = _as_damaged(line.text, line.damaged, records) if line.damaged else b"".join(records)
-            yield scrubbed + b"\n" * line.raw.endswith(b"\n")
-
-
-def _part(record: Json) -> Json:
-    event = record.get("event")
-    return as_dict(event["part"]) if type(event) is dict and "part" in event else {}
+            yield scrubbed + b"\n" if line.raw.endswith(b"\n") else scrubbed
 
 
 def _by_reply(lines: Iterable[JournalLine]) -> Iterator[list[JournalLine]]:
-    """A provider can cut a reply anywhere, so the lines of its parts come together, and others singly."""
+    """Group the lines of one reply, as a provider can split a secret between its parts."""
     run: list[JournalLine] = []
     for line in lines:
         run.append(line)
         records = line.records
-        goes_on = len(run) > 1 and not any(record["type"] in (LOOP_EVENT, MESSAGE) for record in records)
-        if not (goes_on or any(map(_part, records))) or len(run) > _MAX_HELD_LINES:
+        goes_on = len(run) > 1 and not any(map(is_conversation, records))
+        if not (goes_on or any(map(reply_part, records))) or len(run) > _MAX_HELD_LINES:
             yield run
             run = []
     yield run
@@ -94,5 +92,5 @@ def _as_damaged(line: str, found: Salvage, records: list[bytes]) -> bytes:
 
 
 def _stand_in(gap: str) -> bytes:
-    """Half a record cannot be checked, as nothing says what it came from. Only the kind of damage stays."""
+    """Replace damaged text, which cannot be checked, with the same kind of damage."""
     return _PIECE.sub(lambda piece: piece[1] + ('{"cut' if piece[2] == "{" else "junk"), gap).encode()

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json, iso_time
+from transcript.wire import vocabulary as allowed
 from transcript.wire.catalogue import is_known
 from transcript.wire.failures import read_failure
 from transcript.wire.messages import parse_arguments
@@ -15,8 +16,7 @@ from transcript.wire.subagent_results import result_fields, swarm_members
 from vis.disk.files import SessionFiles
 from vis.disk.log import LogEntry, parse_log
 from vis.disk.media import LEFT_OUT
-from vis.features.export import vocabulary as allowed
-from vis.features.export.scrubber import HASH_FIELDS, Scrubber
+from vis.features.export.scrubber import Scrubber
 
 _PLAIN_FIELDS = allowed.FIELDS - allowed.PAYLOAD_FIELDS
 _LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
@@ -56,7 +56,9 @@ class NoText(Scrubber):
         return self._scrubbed(record, "", 0, is_payload=False)
 
     def text(self, text: str) -> str:
-        return f"text-{self._number(text)}" if text.strip() else " " * bool(text)
+        if not text.strip():
+            return " " if text else ""
+        return f"text-{self._number(text)}"
 
     def _number(self, text: str) -> int:
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
@@ -82,7 +84,7 @@ class NoText(Scrubber):
             is_payload = key in allowed.PAYLOAD_FIELDS or (depth > 0 and not allowed.is_structural("id", key))
         kind = type(value)
         if kind is str:
-            if key in HASH_FIELDS and value in self.new_hashes:
+            if key in allowed.HASH_FIELDS and value in self.new_hashes:
                 return self.new_hashes[value]
             scrub = self._remembered_string if len(value) <= _SHORT else self._string
             return scrub(value, key, depth, is_payload)
@@ -105,10 +107,8 @@ class NoText(Scrubber):
     def _string(self, value: str, key: str, depth: int, is_payload: bool) -> str:
         if key in allowed.JSON_TEXT_FIELDS and (inner := parse_arguments(value)) is not value:
             return dump_json(self._scrubbed(inner, "args", depth + 1, is_payload=True)).decode()
-        if key == "type" and is_known(value) and not value.startswith(("agent.input.", "human.")):
-            return value
         if key == "type" and is_known(value):
-            return f"human.{self.text(value)}"
+            return value if allowed.is_built_in_type(value) else f"human.{self.text(value)}"
         if key in ("output", "text"):
             return "\n".join(self._outline(value))
         if key == "url" and not is_payload:
@@ -120,7 +120,7 @@ class NoText(Scrubber):
         return self._short_id(key, value) if key in _ID_ARGUMENTS else self.text(value)
 
     def _short_id(self, key: str, value: str) -> str:
-        """For places that a user can fill: there a task's id may stay, but a UUID could be their key."""
+        """Scrub an id that a user may have written. A task's id stays, but a UUID could be a key."""
         return self._word(key, value) if len(value) < _SHORTEST_LONG_ID else self.text(value)
 
     def _word(self, key: str, value: str) -> str:
@@ -131,12 +131,12 @@ class NoText(Scrubber):
         return self._word(key, inner_call[1]) + inner_call[2] if inner_call else self.text(value)
 
     def _path(self, path: str) -> str:
-        """Step by step, so that a relative path and an absolute one still name the same file."""
+        """Scrub a path part by part, so that a relative path and an absolute one still name the same file."""
         root = "C:" if _ROOT.match(path) else ""
         return root + "/".join(map(self.name, re.split(r"[/\\]", path[len(root) :])))
 
     def _outline(self, output: str) -> Iterator[str]:
-        """Old releases tell only in a result's text which agent or task it started, and how that ended."""
+        """Keep the lines of a result that name an agent or task. Old releases record that only here."""
         fields = result_fields(output)
         if "agent_id" in fields or "task_id" in fields:
             names = [name for name in ("task_id", "agent_id", "status") if name in fields]
@@ -155,14 +155,14 @@ class NoText(Scrubber):
             )
             item, answer = self.text(member.item), self.text(member.answer)
             yield f'<subagent agent_id="{agent}" item="{item}" outcome="{outcome}">{answer}</subagent>'
-        yield "<system>ERROR: " * output.startswith("<system>ERROR") + self.text(output)
+        yield ("<system>ERROR: " if output.startswith("<system>ERROR") else "") + self.text(output)
         if "exit code" in output and (code := read_failure(output).exit_code) is not None and abs(code) < 256:
             yield f"Command failed with exit code: {code}."
 
     def _log_line(self, entry: LogEntry) -> str:
         known = next(filter(entry.message.startswith, _LOG_MESSAGES), None)
         message = known if known == entry.message else f"{known or ''} {self.text(entry.message)}".strip()
-        message += "; resending" * ("; resending" in entry.message)
+        message += "; resending" if "; resending" in entry.message else ""
         fields = (f"{self.key(name)}={self._word(name, value)}" for name, value in entry.fields.items())
         level = entry.level if entry.level in _LOG_LEVELS else "INFO"
         return f"{iso_time(entry.time)} {level:5} {message}  {' '.join(fields)}".rstrip()

@@ -75,7 +75,7 @@ def _request(spans: list[bytes]) -> bytes:
 
 
 def _encoded(span: Json) -> bytes:
-    """A span that no request could hold loses the ends of its longest texts, and says so."""
+    """Encode a span. If it is too large for a request, cut its texts and mark it as truncated."""
     if len(encoded := dump_json(span)) <= MAX_REQUEST_BYTES:
         return encoded
     for value in (attribute["value"] for attribute in span["attributes"]):
@@ -148,7 +148,7 @@ class _Traces:
         return _Parent(self._id(16, scene.agent_id, line), None)
 
     def _id(self, size: int, *place: object) -> str:
-        """The same at every export, so that a second import adds nothing twice."""
+        """An id that is the same at every export, so that a second import adds nothing twice."""
         return blake2b(ascii((self._session.id, place)).encode(), digest_size=size).hexdigest()
 
     def _written(self, scene: Scene, span: _Span, parent: _Parent) -> tuple[Json, _Parent]:

@@ -11,7 +11,7 @@ from vis.disk.errors import SessionError
 from vis.disk.locate import SessionSource
 
 Progress = Callable[[str, float], None]
-"""Is told what is being done, and what share of that is done. It may raise, to cancel the export."""
+"""Called with the current stage and the share of it that is done. It may raise to cancel the export."""
 
 Format = Literal["html", "markdown", "zip", "otlp"]
 FORMATS: dict[str, Format] = {
@@ -22,7 +22,7 @@ FORMATS: dict[str, Format] = {
     ".zip": "zip",
     ".json": "otlp",
 }
-"""By suffix."""
+"""The format for each file suffix."""
 
 NOUNS = {
     "assignment": "secret-named value",
@@ -36,7 +36,7 @@ NOUNS = {
     "url_password": "URL password",
     "user_name": "user name",
 }
-"""By the kind of secret."""
+"""What messages call each kind of secret."""
 STANDARD_OUTPUT = Path("-")
 
 _TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
@@ -57,7 +57,7 @@ class Privacy(NamedTuple):
 
 
 class ExportScope(NamedTuple):
-    """With neither, the whole session, undone branches included."""
+    """The turns to export. The default is the whole session, undone branches included."""
 
     branch: str | None = None
     turns: tuple[int, int] | None = None
@@ -77,7 +77,7 @@ class ExportRequest(NamedTuple):
 
 
 def parse_turns(text: str) -> tuple[int, int]:
-    """From `4`, `t2..t5`, `2..` or `..5`. Raises ValueError."""
+    """Parse `4`, `t2..t5`, `2..` or `..5`. Raises ValueError."""
     found = _TURNS.fullmatch(text)
     if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
         raise ValueError(f"{text} is not a turn or a range of turns, such as 4 or 2..5")

@@ -1,4 +1,4 @@
-"""How the review list reads, in the app and from `--review`."""
+"""The rows of the review list, in the app and from `--review`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ def review_title(masked: Sequence[bool]) -> str:
 
 
 def finding_row(finding: ReviewItem, masked: bool, width: int | None) -> Row:
-    """The value stays in sight, however long the line around it is."""
+    """One row of the list. The text around the value is cut first, so that the value stays visible."""
     label, style = ("[x] mask ", GOOD) if masked else ("[ ] keep ", WARN)
     before, value = finding.before, finding.value
     kind = NOUNS[finding.kind] if width is None or width >= _WIDE else ""

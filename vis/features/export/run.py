@@ -22,20 +22,20 @@ from vis.session.session import Session
 _FILES_NAMED = 3
 
 
-class Outcome(NamedTuple):
+class ExportOutcome(NamedTuple):
     headline: str
     paths: list[Path]
     masked: dict[str, int]
-    """By kind, how many different values."""
+    """The number of different masked values, by kind."""
     remarks: list[str]
     """What was done for privacy, in sentences."""
     warnings: list[str]
-    """Of `--mask` and `--keep`. They quote the user's texts, so they never go into the file."""
+    """Warnings about `--mask` and `--keep`. They quote the user's texts, so they stay out of the file."""
 
 
 def export(
     source: SessionSource, request: ExportRequest, progress: Progress = lambda stage, share: None
-) -> Outcome:
+) -> ExportOutcome:
     """Raises SessionError or OSError, and then leaves no file."""
     refuse_target(source, request)
     with closing(read_copy(source, request.privacy, progress)) as copy:
@@ -48,7 +48,7 @@ def read_copy(source: SessionSource, privacy: Privacy, progress: Progress) -> Cl
         return CleanCopy(source, manifest_of(source, wall_clock()), privacy, progress)
 
 
-def write_copy(copy: CleanCopy, request: ExportRequest, progress: Progress) -> Outcome:
+def write_copy(copy: CleanCopy, request: ExportRequest, progress: Progress) -> ExportOutcome:
     copy.choose_scrubber(request.privacy)
     with _explaining_a_full_disk(), scratch_folder() as workplace, Target(request) as target:
         directory = workplace / "clean"
@@ -59,17 +59,17 @@ def write_copy(copy: CleanCopy, request: ExportRequest, progress: Progress) -> O
             copy.write_to(directory)
             copy.close()
             remarks = list(_remarks(copy, request))
-            _draw(
+            _write_format(
                 Selection(_opened(directory, copy.source), request.scope), request, remarks, target, progress
             )
         headline = f"Wrote {target.description}."
     masked = dict(sorted(copy.scrubber.counts.items()))
-    return Outcome(headline, target.paths, masked, remarks, copy.unused_choices(request.privacy))
+    return ExportOutcome(headline, target.paths, masked, remarks, copy.unused_choices(request.privacy))
 
 
 @contextmanager
 def _explaining_a_full_disk() -> Iterator[None]:
-    """The file that is being written reports its own errors, so this one is of the temporary folder."""
+    """Explain a full temporary folder. The export's own file reports its errors itself."""
     try:
         yield
     except OSError as error:
@@ -81,10 +81,10 @@ def _explaining_a_full_disk() -> Iterator[None]:
         ) from error
 
 
-def _draw(
+def _write_format(
     selection: Selection, request: ExportRequest, remarks: list[str], target: Target, progress: Progress
 ) -> None:
-    """Each format loads only its own libraries."""
+    """Write the selection. Each format imports only its own libraries."""
     if request.format == "zip":
         write_excerpt(selection, target.file, progress)
     elif request.format == "otlp":
@@ -103,7 +103,7 @@ def _draw(
 
 
 def _opened(directory: Path, source: SessionSource) -> Session:
-    """The copy has no presence files, so it is told whether the original is known to have stopped."""
+    """Open the copy as running or stopped like the original, since it has no presence files."""
     clean = locate(str(directory), directory)
     presence = read_presence(source)
     if presence is Presence.STOPPED:
@@ -128,5 +128,5 @@ def _remarks(copy: CleanCopy, request: ExportRequest) -> Iterator[str]:
     if request.format == "zip" and not request.privacy.no_text and any(map(BACKUP.match, copy.paths)):
         yield "File backups are left out, as by Kimi Code's own export, so some diffs may not be exact."
     if request.format == "zip" and (files := [copy.scrubber.text(path) for path in copy.left_out]):
-        names = ", ".join(files[:_FILES_NAMED]) + ", …" * (len(files) > _FILES_NAMED)
+        names = ", ".join(files[:_FILES_NAMED]) + (", …" if len(files) > _FILES_NAMED else "")
         yield f"Left out {figures.count(len(files), 'file')} that could not be read as text: {names}."

@@ -1,4 +1,4 @@
-"""What is done to each record, text and file name on its way into an export. By itself, it drops images."""
+"""The base class for cleaning each record, text and file name of an export. It only drops images."""
 
 import re
 from collections import Counter
@@ -6,39 +6,39 @@ from typing import Any
 
 from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json
 from transcript.wire.messages import MEDIA_KEYS
+from transcript.wire.vocabulary import HASH_FIELDS
 from vis.disk.media import LEFT_OUT
 
 _IMAGE_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
-_IMAGE_SIGNS = (";base64,", *_IMAGE_STARTS)
+_IMAGE_MARKERS = (";base64,", *_IMAGE_STARTS)
 ENCODED_IMAGE = re.compile(
     rf"data:(?:image|audio|video)/[\w.+-]{{1,40}};base64,[\w+/=]+|(?:{'|'.join(_IMAGE_STARTS)})[\w+/=]{{64,}}"
 )
 _MEDIA_HOLDERS = frozenset(MEDIA_KEYS.values())
-HASH_FIELDS = ("sha256", "contentHash")
-SIGNS = (*_IMAGE_SIGNS, *_MEDIA_HOLDERS, *HASH_FIELDS)
-"""`Scrubber` itself changes nothing that holds none of these."""
+TRIGGERS = (*_IMAGE_MARKERS, *_MEDIA_HOLDERS, *HASH_FIELDS)
+"""`Scrubber` itself changes a record only if it contains one of these."""
 
 
 def has_image(text: str) -> bool:
-    return any(map(text.__contains__, _IMAGE_SIGNS))
+    return any(map(text.__contains__, _IMAGE_MARKERS))
 
 
 class Scrubber:
     def __init__(self, *, images: bool) -> None:
         self.images = images
         self.counts: Counter[str] = Counter()
-        """What it has masked, by kind."""
+        """The number of masked values, by kind."""
         self.new_hashes: dict[str, str] = {}
-        """Of the plans and backups that it has changed, by the old hash."""
+        """The new hash of each changed plan or backup, by its old hash."""
         self.new_sizes: dict[str, int] = {}
-        """Of the same backups. The old size would tell the length of a secret."""
+        """The new size of each changed backup. The old size would reveal the length of a secret."""
         self.has_dropped_media = False
 
     def has_masked(self, value: str) -> bool:
         return False
 
     def record(self, record: Any) -> Any:
-        """A record, or the content of a JSON file."""
+        """Scrub a record, or the content of a JSON file."""
         return self.value(record)
 
     def line(self, record: Json) -> bytes:
@@ -51,18 +51,18 @@ class Scrubber:
         return self.text(text)
 
     def name(self, name: str) -> str:
-        """One step of a path inside the session."""
+        """Scrub one part of a path inside the session."""
         return name
 
     def key(self, key: str) -> str:
         return key
 
     def field(self, key: str, value: Any) -> Any:
-        """A value that is no list or object."""
+        """Scrub a value that is not a list or an object."""
         return self.text(value) if type(value) is str else value
 
     def parts(self, parts: list[Json]) -> None:
-        """Changes, in place, parts that are read as one text, before each is scrubbed by itself."""
+        """Scrub, in place, parts that are read as one text. Each is scrubbed alone afterwards."""
 
     def value(self, value: Any, key: str = "", depth: int = 0) -> Any:
         if depth > MAX_WRITTEN_DEPTH:

@@ -38,7 +38,7 @@ class Selection:
         self.now = session.present(MAIN)
         self.main = resolve(self.now, scope.branch, None)
         self.threads = {MAIN: self._main_thread()}
-        """By agent, parents first."""
+        """The exported thread of each agent, parents first."""
         self.undone: dict[Marker, Thread] = {}
         """What each undo removed."""
         self._turns: set[Turn] = set()
@@ -56,7 +56,7 @@ class Selection:
         return (unmarked(turns[0].label) if turns else "") or self.session.id
 
     def every_turn(self) -> Iterator[tuple[Scene, Turn]]:
-        """Each once, in the scene that shows the most of it."""
+        """Each exported turn once, in the scene that shows the most of it."""
         scenes: dict[Turn, Scene] = {}
         for thread in (*self.threads.values(), *self.undone.values()):
             for turn in thread.turns:
@@ -129,7 +129,7 @@ def asker_of(child: Scene, line: int) -> Asker | None:
 
 
 def _has_own_title(state: Json) -> bool:
-    """Whether the user gave it. A fork's title holds that of its source, which may be automatic."""
+    """Whether the user chose the title. A fork's title repeats its source's, which may be automatic."""
     is_custom = state.get("titleKind") == "custom" or state.get("isCustomTitle") is True
     return is_custom and not as_text(state.get("title")).startswith("Fork")
 

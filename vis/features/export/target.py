@@ -55,8 +55,8 @@ class Target(ExitStack):
 
 
 def _begins_alike(path: Path, part: bytes) -> bool:
-    """The user did not name this file, so it is replaced only if it is the part of an earlier export."""
-    with _blaming(path), path.open("rb") as file:
+    """Whether a file is a part of an earlier export. No other file that the user did not name is replaced."""
+    with _write_errors_named(path), path.open("rb") as file:
         return file.read(_HEAD_BYTES) == part[:_HEAD_BYTES]
 
 
@@ -65,7 +65,7 @@ def _piped() -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as file:
         yield file
         file.seek(0)
-        with _blaming("to standard output"):
+        with _write_errors_named("to standard output"):
             write(iter(partial(file.read, _BUFFER), b""))
 
 
@@ -75,17 +75,17 @@ def _drafted(path: Path, overwrite: bool) -> Iterator[BinaryIO]:
     with suppress(OSError):
         for abandoned in abandoned_drafts(path.parent, ".export"):
             abandoned.unlink()
-    with _blaming(path):
+    with _write_errors_named(path):
         descriptor, draft = tempfile.mkstemp(prefix=f".export{DRAFT}{os.getpid()}.", dir=path.parent)
     try:
         with io.BufferedWriter(_Draft(descriptor, path), _BUFFER) as file:
             yield file
             file.flush()
-            with _blaming(path):
+            with _write_errors_named(path):
                 os.fsync(descriptor)
         if os.path.lexists(path) and not overwrite:
             raise SessionError(f"{path} was made by something else meanwhile, and has been left as it is")
-        with _blaming(path):
+        with _write_errors_named(path):
             os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
@@ -99,12 +99,12 @@ class _Draft(io.FileIO):
         self._path = path
 
     def write(self, data: Any) -> int:
-        with _blaming(self._path):
+        with _write_errors_named(self._path):
             return super().write(data)
 
 
 @contextmanager
-def _blaming(target: Path | str) -> Iterator[None]:
+def _write_errors_named(target: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The zip, in the layout of Kimi Code's own export."""
+"""Writes the zip, in the layout of Kimi Code's own export."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from transcript.values import Json, as_dict, as_text, dump_json, iso_time, present
+from transcript.values import Json, as_dict, dump_json, iso_time, present
+from transcript.wire.excerpt import excerpt_records
 from transcript.wire.lines import decode_line
 from vis.disk.locate import JOURNAL, SessionSource
 from vis.disk.state import STATE_FILES, read_state
@@ -17,9 +18,6 @@ from vis.features.export.request import Progress
 from vis.features.export.selection import Selection
 
 BACKUP = re.compile(r"agents/[^/]+/file-history/")
-_UNDO_RECORDS = ("agent.switched", "context.undo", "context.undone")
-_SETTINGS = ("metadata", "forked", "profile.", "config.", "permission.set_mode", "llm.tools_snapshot")
-_TOOL_LISTS = ("tools.set_active_tools", "tools.reset_active_tools", "tools.settled")
 _PACKED_FROM_MEMORY = 4 << 20
 _NAMES = re.compile(rb"[\w.-]{2,200}")
 
@@ -32,7 +30,7 @@ def manifest_of(source: SessionSource, now: int) -> Json:
 
 
 def write_zip(files: Iterable[CleanFile], file: BinaryIO, workplace: Path) -> None:
-    """The whole session, which takes no folding."""
+    """Write the whole session. This needs no fold."""
     with _new_zip(file) as packed:
         for each in files:
             if BACKUP.match(each.path):
@@ -60,14 +58,14 @@ def _new_zip(file: BinaryIO) -> zipfile.ZipFile:
 
 
 def _write_journals(selection: Selection, packed: zipfile.ZipFile, paths: list[str]) -> list[str]:
-    """Writes each journal as one straight branch. Returns the other files that its records name."""
+    """Write each journal as one branch. Return the other files that its records name."""
     files = selection.now.session.files
     unnamed = {path: _own_name(path) for path in paths if path.startswith(("agents/", "tasks/", "media/"))}
     wanted, named = set(unnamed.values()), set()
     for agent_id in selection.threads:
         with packed.open(f"agents/{agent_id}/{JOURNAL}", "w", force_zip64=True) as journal:
-            for raw in _excerpt(selection, agent_id):
-                journal.write(raw)
+            for raw in map(dump_json, excerpt_records(_records(selection, agent_id))):
+                journal.write(raw + b"\n")
                 named |= wanted.intersection(name.partition(b".")[0] for name in _NAMES.findall(raw))
     for path in STATE_FILES:
         if state := files.read_json(path):
@@ -83,30 +81,16 @@ def _write_journals(selection: Selection, packed: zipfile.ZipFile, paths: list[s
 
 
 def _own_name(path: str) -> bytes:
-    """What a record calls the file by: a task's id, a plan's, or the start of its name."""
+    """The name by which records refer to a file: a task id, a plan id or the start of the file name."""
     place = Path(path)
     by_folder = place.name == "output.log" or place.parent.parent.name == "plan"
     return (place.parent if by_folder else place).name.partition(".")[0].encode()
 
 
-def _excerpt(selection: Selection, agent_id: str) -> Iterator[bytes]:
+def _records(selection: Selection, agent_id: str) -> Iterator[tuple[Json, bool]]:
     thread = selection.threads[agent_id]
     scene, end = thread.scene, max((item.line for item in thread.items), default=0)
-    tracked: set[str] = set()
     for line in range(1, scene.view.at + 1):
-        is_held = selection.holds(agent_id, line)
-        if is_held or (line <= end and line in scene.view.chain):
-            for record in decode_line(scene.bodies.raw(line)):
-                is_setting = record["type"].startswith(_SETTINGS + _TOOL_LISTS)
-                if is_setting or (is_held and record["type"] not in _UNDO_RECORDS):
-                    yield dump_json(_with_own_files(record, tracked)) + b"\n"
-
-
-def _with_own_files(record: Json, tracked: set[str]) -> Json:
-    """A checkpoint can list files that only other turns wrote."""
-    if record["type"] == "file_history.tracked":
-        tracked.add(as_text(record.get("path")))
-    elif record["type"] == "file_history.checkpoint":
-        entries = as_dict(record.get("entries"))
-        return record | {"entries": {path: entry for path, entry in entries.items() if path in tracked}}
-    return record
+        is_chosen = selection.holds(agent_id, line)
+        if is_chosen or (line <= end and line in scene.view.chain):
+            yield from ((record, is_chosen) for record in decode_line(scene.bodies.raw(line)))

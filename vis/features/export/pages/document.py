@@ -1,4 +1,4 @@
-"""What a page says, apart from how HTML or Markdown writes it. It is made piece by piece as it is written."""
+"""The content of an exported page, shared by HTML and Markdown. It is generated while it is written."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,7 +37,7 @@ from vis.session.spending.costs import session_unmetered, session_usage
 from vis.session.undone import is_undone
 
 MAX_PASSAGE = 200_000
-"""Characters. Of a longer output, a page has the start and the end."""
+"""In characters. A page shows only the start and the end of a longer output."""
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -144,7 +144,7 @@ class PageDocument:
         return PageLink(Row(words, [muted(anchor)]), anchor) if anchor else Row(words)
 
     def _anchor_at(self, scene: Scene, line: int) -> str:
-        """Empty if the line is in no turn of this page."""
+        """The anchor for a line, or an empty string if no turn of this page holds it."""
         turn, step = scene.tree.turn_at(line), scene.tree.step_at(line)
         if turn is None or turn not in self._anchors:
             return ""
@@ -179,7 +179,7 @@ class PageDocument:
             yield PageGroup("files", None, _changed_files(scene, changes))
 
     def _step_anchors(self, line: int) -> Iterator[PageAnchor]:
-        """Of the steps that have begun by this line. A turn that an undo cut is shown twice."""
+        """Anchors for the steps begun by this line, each once even if an undo shows its turn twice."""
         while self._steps_to_anchor and self._steps_to_anchor[-1].line <= line:
             step = self._steps_to_anchor.pop()
             if (name := f"{self._anchors[step.turn]}.{step.ordinal}") not in self._placed:
@@ -196,12 +196,12 @@ class PageDocument:
         elif isinstance(part, Turn | Steer | Reply):
             yield from self._step_anchors(part.line)
             yield PageGroup(
-                "reply" if isinstance(part, Reply) else "prompt", None, self._said(scene, part, blocks)
+                "reply" if isinstance(part, Reply) else "prompt", None, self._message(scene, part, blocks)
             )
         else:
             yield from self._entries(scene, [part], blocks)
 
-    def _said(self, scene: Scene, part: Turn | Steer | Reply, blocks: list[Block]) -> Iterator[Part]:
+    def _message(self, scene: Scene, part: Turn | Steer | Reply, blocks: list[Block]) -> Iterator[Part]:
         if not isinstance(part, Reply) and (tag := input_renderer(part.origin).tag):
             yield PageGroup("fold", Row([muted(f"{tag} "), part.label]), self._body(scene, part))
             return
@@ -209,7 +209,7 @@ class PageDocument:
         yield from _pictures(scene, part) if self._images else ()
 
     def _entries(self, scene: Scene, entries: Sequence[Entry], shown: Sequence[Block] = ()) -> Iterator[Part]:
-        """Each as a row that unfolds, followed by the blocks that are `shown` without unfolding."""
+        """A folded row for each entry, followed by the blocks that are always `shown`."""
         for entry in entries:
             yield from self._step_anchors(entry.line)
             row, body = entry_row(scene, entry)._replace(indent=0), list(self._body(scene, entry))
@@ -244,11 +244,13 @@ class PageDocument:
     def _asked_by(self, scene: Scene, turn: Turn) -> Iterator[PageLink]:
         if (asker := asker_of(scene, turn.line)) and (anchor := self._anchor_at(*asker)):
             undone = is_undone(self._selection.main, asker.scene.agent_id, asker.line)
-            yield PageLink(Row([muted(f"↑ asked at {anchor}"), (", since undone" * undone, BRANCH)]), anchor)
+            yield PageLink(
+                Row([muted(f"↑ asked at {anchor}"), (", since undone" if undone else "", BRANCH)]), anchor
+            )
 
 
 def _changed_files(scene: Scene, changes: Changes) -> Iterator[Part]:
-    """Without the reason why a diff is not exact: that may be a mask, which changes a file's hash."""
+    """The diffs, without the reason why one is not exact: a mask also changes a file's hash."""
     yield Heading(f"Files changed ({coverage(changes)})")
     for change in changes.left_changed:
         yield PageGroup("fold", file_row(change), change_blocks(scene, change)[1:])

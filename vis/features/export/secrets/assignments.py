@@ -91,7 +91,7 @@ def secrecy(name: str) -> Secrecy:
 
 
 def is_secret_pair(name: str, value: str) -> bool:
-    """For a value that is known to be a literal."""
+    """Whether this name makes this literal value a secret."""
     level = secrecy(name)
     if level is Secrecy.DOUBTFUL:
         is_setting = name.endswith("_KEY") or (
@@ -106,7 +106,7 @@ def is_secret_pair(name: str, value: str) -> bool:
 
 
 def may_be_a_password(word: str) -> bool:
-    """For plain letters, where prose could as well go on: `the password is incorrect`."""
+    """Whether a plain word may be a password, unlike the last in `the password is incorrect`."""
     word = word.lower()
     is_prose = word in KEYWORDS or word in ORDINARY_WORDS or _SAID_OF_A_PASSWORD.fullmatch(word)
     return len(word) >= 6 and word.isalpha() and not is_prose
@@ -141,7 +141,7 @@ def assigned(text: str, name: str, start: int, end: int) -> Iterator[Secret]:
 
 
 def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator[Secret]:
-    """Settings and shell words are literals. In code, what has no quotes is an expression."""
+    """Read an unquoted value. It is a literal in settings and shell words, and an expression in code."""
     lead, before = text[start : bare.start(1)], text[max(start - 40, 0) : start]
     word = bare[1].partition("[...")[0]
     value = _BARE_END.split(re.split("[&#]", word)[0] if before.endswith(("?", "&")) else word, 1)[0]
@@ -178,9 +178,9 @@ def _unquoted(text: str, name: str, start: int, bare: re.Match[str]) -> Iterator
             lead == f"{name}=" and word[-1] not in ",)"
         )
         is_variable = bool(secrecy(value)) and (" = " in lead or not ends_there) and not name.isupper()
-        is_told = is_password and ":" in lead and value.islower() and may_be_a_password(value)
+        is_in_prose = is_password and ":" in lead and value.islower() and may_be_a_password(value)
         is_indented_code = " = " in lead and before.endswith("    ") and not is_password
-        if (ends_there or is_told) and not is_variable and not is_indented_code:
+        if (ends_there or is_in_prose) and not is_variable and not is_indented_code:
             yield secret_after(ASSIGNMENT, lead, value, shortest=4 if is_password else 8)
         elif ends_there or (not is_variable and (len(value) >= 12 or (is_password and word != value))):
             yield Secret(ASSIGNMENT, value, lead)  # it may as well be code, so nothing else is masked for it

@@ -1,4 +1,4 @@
-"""A secret that was found, and how far its value can be trusted to mean the same elsewhere."""
+"""A found secret, and the tests that decide whether it is masked everywhere or only after its name."""
 
 import re
 from base64 import b64decode
@@ -17,6 +17,8 @@ HEADER = "header"
 ASSIGNMENT = "assignment"
 SECRET_FILE = "secret_file"
 USER_NAME = "user_name"
+REACH = 1024
+"""How far a pattern reads from its keyword. This keeps the time linear, although patterns can backtrack."""
 
 FOREIGN_NAMES = (
     *("密码", "密碼", "口令", "密钥", "秘钥", "私钥", "令牌", "授权码", "パスワード", "비밀번호", "пароль"),
@@ -48,7 +50,7 @@ class Secret(NamedTuple):
     lead: str = ""
     """If set, the value is too ordinary to be masked except straight after this text."""
     part_of: str = ""
-    """The secret that it is a line or another form of."""
+    """The whole secret, if this is one line or another form of it."""
 
 
 def is_placeholder(value: str) -> bool:
@@ -65,12 +67,12 @@ def is_word(value: str) -> bool:
 
 
 def is_plain_setting(value: str) -> bool:
-    """Such as `requests`, `order_events` or `8080`."""
+    """Whether it is a value such as `requests`, `order_events` or `8080`."""
     return _PLAIN_SETTING.fullmatch(value) is not None and randomness(value) < 8
 
 
 def decoded(secret: Secret) -> Iterator[Secret]:
-    """What a value in base64 stands for, as in a Kubernetes secret, and the password of a `user:password`."""
+    """The decoded forms of a base64 secret: its text, and the password if that is `user:password`."""
     try:
         text = b64decode(secret.value, validate=True).decode("ascii").strip()
     except ValueError:
@@ -80,11 +82,11 @@ def decoded(secret: Secret) -> Iterator[Secret]:
 
 
 def secret_after(kind: str, lead: str, value: str, *, shortest: int = 4) -> Secret:
-    """Masking `postgres` or `80` wherever it stands would ruin the text, and give the value away."""
+    """A secret that follows `lead`. A word such as `postgres` is masked only there, to spare other text."""
     return Secret(kind, value, lead) if is_word(value) else nameless(kind, lead, value, shortest=shortest)
 
 
 def nameless(kind: str, lead: str, value: str, *, shortest: int = 4) -> Secret:
-    """For a value with no name before it. Only the most common words are not masked everywhere."""
+    """A secret with no name before it. It is masked everywhere, unless it is a very common word."""
     is_common = len(value) < shortest or value.lower() in ORDINARY_WORDS
     return Secret(kind, value, lead if is_common else "")

@@ -18,7 +18,7 @@ _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 def secret_files_under(word: str) -> list[str]:
-    """For a word of a command, as it is written: in quotes it is no pattern."""
+    """The usual secret files that an unquoted shell pattern such as `.e*` may match."""
     if not _IS_A_GLOB.fullmatch(word):
         return []
     patterns = [each.split("/") for each in _choices(word)]

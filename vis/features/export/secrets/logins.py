@@ -4,18 +4,19 @@ These rules matter for passwords that people choose. A generated one is found by
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from urllib.parse import unquote
 
 from vis.features.export.secrets.found import (
     ASSIGNMENT,
     HEADER,
+    REACH,
     URL_PASSWORD,
     Secret,
     is_placeholder,
     secret_after,
 )
-from vis.features.export.secrets.rules import MaskRule, last_group, literal
 
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`\\-][^\s"'`]*))"""
 _QUOTED = r"""["']([^"'\n]+)["']"""
@@ -31,11 +32,47 @@ _PASSWORD_OPTIONS = {
     "htpasswd": r"-\w*b\w* \S+ \S+ ",
 }
 """By program, what stands before its password."""
+_Reader = Callable[[str, re.Match[str]], Iterator[Secret]]
+_REACH_BACK = 100
 _READS_A_PASSWORD = r"(?:[^\n|;&]*--(?:password-stdin|with-token)|sudo -S)"
 
 
+class MaskRule:
+    """A pattern that starts at one of some lower-case keywords, or stands near one if it `looks_back`."""
+
+    def __init__(self, keywords: str, pattern: str, read: _Reader, *, looks_back: bool = False) -> None:
+        self.keywords = keywords.split()
+        self._pattern = re.compile(pattern)
+        self._read = read
+        self._looks_back = looks_back
+
+    def secrets_at(self, text: str, place: int) -> Iterator[Secret]:
+        if self._looks_back:
+            match = self._pattern.search(text, max(place - _REACH_BACK, 0), place + _REACH_BACK)
+        else:
+            match = self._pattern.match(text, place, place + REACH)
+        return self._read(text, match) if match else iter(())
+
+
+def _last_group(match: re.Match[str]) -> int:
+    return max((number for number, group in enumerate(match.groups(), 1) if group), default=0)
+
+
+def _literal(kind: str, text: str, match: re.Match[str]) -> Iterator[Secret]:
+    """The last group is the secret."""
+    group = _last_group(match)
+    if is_placeholder(value := match[group]):
+        return
+    lead = text[match.start() : match.start(group)]
+    yield secret_after(kind, lead, value)
+    if lead[-1:].isalnum():  # in `-pword`, it is no word of its own
+        yield Secret(kind, value, lead[-2:])
+    if unquote(value) != value:
+        yield Secret(kind, unquote(value), part_of=value)
+
+
 def _authorization(text: str, match: re.Match[str]) -> Iterator[Secret]:
-    value = match[last_group(match)].rstrip(".")
+    value = match[_last_group(match)].rstrip(".")
     is_word = re.fullmatch(
         r"[A-Za-z][a-z]{0,15}|(?:[A-Z][a-z]{2,}){2,4}|[A-Za-z]+(?:[_.][A-Za-z]+){1,2}", value
     )
@@ -56,11 +93,11 @@ def _cookies(text: str, match: re.Match[str]) -> Iterator[Secret]:
 
 def _option(text: str, match: re.Match[str]) -> Iterator[Secret]:
     """In `docker run --name mongo -p 27017:27017`, the option is another program's."""
-    if not re.fullmatch(r"[\d.:]+:\d+", match[last_group(match)]):
-        yield from literal(ASSIGNMENT, text, match)
+    if not re.fullmatch(r"[\d.:]+:\d+", match[_last_group(match)]):
+        yield from _literal(ASSIGNMENT, text, match)
 
 
-_url_password, _password = partial(literal, URL_PASSWORD), partial(literal, ASSIGNMENT)
+_url_password, _password = partial(_literal, URL_PASSWORD), partial(_literal, ASSIGNMENT)
 RULES = [
     MaskRule("://", r"""://[^\s:/"'<>\[]*+:([^\s/"`]+)@""", _url_password),
     MaskRule(

@@ -1,20 +1,23 @@
-"""The second pass of masking: the scrubber that puts a mask in place of every secret that was learnt."""
+"""The second pass of masking: the scrubber that puts a mask in place of every secret found."""
 
+import ntpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 from transcript.values import Json, as_dict, as_text, dump_json
-from transcript.wire.catalogue import is_known
+from transcript.wire.contents import RecordedCall, tool_event
 from transcript.wire.messages import parse_arguments
-from vis.features.export.scrubber import SIGNS, Scrubber
+from transcript.wire.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_built_in_type, is_structural
+from vis.features.export.scrubber import TRIGGERS, Scrubber
 from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
-from vis.features.export.secrets.found import ASSIGNMENT, Secret
+from vis.features.export.secrets.found import ASSIGNMENT, USER_NAME, Secret
 from vis.features.export.secrets.masks import Masks
+from vis.features.export.secrets.secret_files import is_secret_file
 from vis.features.export.secrets.survey import as_shown
 from vis.features.export.secrets.text_finder import TextFinder
-from vis.features.export.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_structural
 
 _SHORT = 256
 _DISGUISES = re.compile(rb"\\[u/]")
@@ -29,7 +32,7 @@ class Masking(Scrubber):
         self.masks = Masks(secrets)
         self._short_field = lru_cache(1 << 14)(self._field)
         self.counts = self.masks.counts
-        self._signs = TextFinder([*self.masks.signs(), *SIGNS])
+        self._triggers = TextFinder([*self.masks.triggers(), *TRIGGERS])
 
     def has_masked(self, value: str) -> bool:
         return value in self.masks.labels
@@ -71,10 +74,10 @@ class Masking(Scrubber):
                     part[kind] = piece
 
     def _may_change(self, dumped: bytes) -> bool:
-        """Most records hold nothing to mask, which one search tells. Parts may hold it between them."""
+        """A quick test that spares most records. A secret may be split over parts, so those pass."""
         if _DISGUISES.search(dumped) or len(_PART_TEXT.findall(dumped)) > 1:
             return True
-        return any(self._signs.find(dumped.decode()))
+        return any(self._triggers.find(dumped.decode()))
 
     def _field(self, key: str, value: str) -> str:
         masked = self.text(value)
@@ -85,9 +88,41 @@ class Masking(Scrubber):
 
 
 def _is_of_the_format(key: str, value: str) -> bool:
-    """A password may be `assistant`, and the journal must still be read. A long id may itself be a key."""
-    if key == "type" and is_known(value):
-        return not value.startswith(("agent.input.", "human."))
+    """Whether a value must stay for the journal to be read, even if a password is `assistant`."""
+    if key == "type" and is_built_in_type(value):
+        return True
     return is_structural(key, value) and (
         key not in ID_FIELDS or value.startswith("agent-") or len(value) < 8
     )
+
+
+def hide_hashes(masking: Masking, paths_by_hash: dict[str, set[str]], records: Iterable[Json]) -> None:
+    """Replace the recorded hashes of files that hold secrets, as a real hash lets anyone test guesses.
+
+    If the session has the file's backup, the hash of the masked backup is used instead.
+    """
+    names = {ntpath.basename(path) for paths in paths_by_hash.values() for path in paths} - {""}
+    has_secrets = names and masking.masks.kinds - {USER_NAME}
+    exposed = set(_shown_with_secrets(masking, names, records)) if has_secrets else set()
+    for digest, paths in paths_by_hash.items():
+        if digest and any(is_secret_file(path) or ntpath.basename(path) in exposed for path in paths):
+            masking.new_hashes[digest] = sha256(b"masked %d" % len(masking.new_hashes)).hexdigest()
+            masking.new_sizes[digest] = 0
+
+
+def _shown_with_secrets(masking: Masking, names: set[str], records: Iterable[Json]) -> Iterator[str]:
+    """The files that a call names while it, or its result, has a secret."""
+    finder = TextFinder(names)
+    named_by_call: dict[str, set[str]] = {}
+    for record in records:
+        named = None
+        if isinstance(event := tool_event(record), RecordedCall):
+            arguments = as_dict(event.forms[0])
+            place = as_text(arguments.get("path")) or as_text(arguments.get("command"))
+            named = named_by_call[event.call_id] = {name for _, name in finder.find(place)}
+        elif event:
+            named = named_by_call.pop(event.call_id, None)
+        if named and any(
+            span.secret.kind != USER_NAME for span in masking.masks.spans(dump_json(record).decode())
+        ):
+            yield from named

@@ -36,7 +36,7 @@ class _Form(NamedTuple):
     """Its place in the secret, if it is only a piece."""
 
 
-class Span(NamedTuple):
+class MaskSpan(NamedTuple):
     start: int
     end: int
     secret: Secret
@@ -45,7 +45,7 @@ class Span(NamedTuple):
 class Masks:
     def __init__(self, secrets: Iterable[Secret]) -> None:
         self._forms: dict[str, list[_Form]] = {}
-        for secret in chain.from_iterable(map(_in_lengths, secrets)):
+        for secret in chain.from_iterable(map(_in_sections, secrets)):
             for form in _forms(secret):
                 alike = self._forms.setdefault(form.text, [])
                 is_whole = form.piece_at is None and not any(
@@ -59,15 +59,15 @@ class Masks:
         self.counts: Counter[str] = Counter()
         """By kind, the different values that have been masked."""
 
-    def signs(self) -> set[str]:
-        """Of each form, the longest stretch that JSON writes as it is, at any depth of nesting."""
+    def triggers(self) -> set[str]:
+        """For each form, its longest part that JSON never escapes. A record without one needs no mask."""
         return {max(_ESCAPED_IN_JSON.split(text), key=len) or "\\" for text in self._forms}
 
     def masked(self, text: str) -> str:
         spans = self.spans(text)
         return self.masked_pieces([text], spans)[0] if spans else text
 
-    def masked_pieces(self, pieces: list[str], spans: list[Span]) -> list[str]:
+    def masked_pieces(self, pieces: list[str], spans: list[MaskSpan]) -> list[str]:
         """`spans` are those of the joined pieces. A mask goes into the piece in which its secret starts."""
         whole, results, stop, done = "".join(pieces), [], 0, 0
         waiting = spans[::-1]
@@ -82,8 +82,8 @@ class Masks:
             done = max(done, stop)
         return results
 
-    def spans(self, text: str) -> list[Span]:
-        """In order, with those that overlap made one."""
+    def spans(self, text: str) -> list[MaskSpan]:
+        """Where the secrets are, in order. Overlapping spans are merged."""
         hits = self._finder.find(text)
         forms = [(start, start + len(hit), form) for start, hit in hits for form in self._forms[hit]]
         if not forms:
@@ -97,7 +97,7 @@ class Masks:
         return _merged([*spans, *fragments])
 
     def label(self, secret: Secret) -> str:
-        """Numbered, so that equal values stay equal and a changed one still shows in a diff."""
+        """The mask for a secret. It is numbered, so that equal values stay equal."""
         value = secret.part_of or secret.value
         if value not in self.labels:
             self.counts[secret.kind] += 1
@@ -107,8 +107,8 @@ class Masks:
         return self.labels[value]
 
 
-def _merged(spans: Iterable[Span | None]) -> list[Span]:
-    merged: list[Span] = []
+def _merged(spans: Iterable[MaskSpan | None]) -> list[MaskSpan]:
+    merged: list[MaskSpan] = []
     for span in sorted(
         filter(None, spans), key=lambda span: (span.start, -span.end, span.secret.kind == DOUBTFUL)
     ):
@@ -139,15 +139,15 @@ _ESCAPES = (
 )
 
 
-def _in_lengths(secret: Secret) -> Iterator[Secret]:
-    """A very long value is looked for in lengths, whose masks run together."""
+def _in_sections(secret: Secret) -> Iterator[Secret]:
+    """Split a very long value into overlapping sections. Their masks merge into one."""
     value = secret.value
     if len(value) <= _LONGEST:
         yield secret
         return
     starts = (*range(0, len(value) - _LONGEST, _LONGEST - _PIECE), len(value) - _LONGEST)
-    for length in dict.fromkeys(value[start : start + _LONGEST] for start in starts):
-        yield Secret(secret.kind, length, part_of=secret.part_of or value)
+    for section in dict.fromkeys(value[start : start + _LONGEST] for start in starts):
+        yield Secret(secret.kind, section, part_of=secret.part_of or value)
 
 
 def _forms(secret: Secret) -> Iterator[_Form]:
@@ -158,18 +158,18 @@ def _forms(secret: Secret) -> Iterator[_Form]:
     if secret.lead or secret.kind in (USER_NAME, DOUBTFUL) or len(value) < _PIECE:
         return
     yield _Form(b64encode(value.encode()).decode().rstrip("="), secret)
-    stride = _LONGEST if not _is_telling(value) else 4 if len(value) < _LONGEST else 32
+    stride = _LONGEST if not _is_distinctive(value) else 4 if len(value) < _LONGEST else 32
     for place in (*range(0, len(value) - _PIECE, stride), len(value) - _PIECE):
         if len(set(piece := value[place : place + _PIECE])) > 2:
             yield _Form(piece, secret, piece_at=place)
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     """Whether a piece of it can only have come from it."""
     return looks_random(value) and "://" not in value and not value.startswith(("/", "~/", "./"))
 
 
-def _whole(text: str, start: int, end: int, form: _Form) -> Span | None:
+def _whole(text: str, start: int, end: int, form: _Form) -> MaskSpan | None:
     """A short or wordy value counts only as a word of its own."""
     if form.secret.kind != CHOSEN and _WORD.fullmatch(form.secret.value):
         joins_before = not form.lead_length and _is_one_word(text[max(start - 1, 0) : start + 1])
@@ -177,25 +177,25 @@ def _whole(text: str, start: int, end: int, form: _Form) -> Span | None:
             return None
         if _is_one_word(text[end - 1 : end + 1]):
             return None
-    return Span(start + form.lead_length, end, form.secret)
+    return MaskSpan(start + form.lead_length, end, form.secret)
 
 
 def _is_one_word(pair: str) -> bool:
     return len(pair) == 2 and pair.isascii() and pair.isalnum()
 
 
-def _fragment(text: str, start: int, form: _Form) -> Span | None:
-    """Kimi Code cuts titles, previews and long lines anywhere, and a terminal wraps them."""
+def _fragment(text: str, start: int, form: _Form) -> MaskSpan | None:
+    """Match a part of a secret, as left when a title, a preview or a long line is cut."""
     value, place = form.secret.value, form.piece_at or 0
     end = start + Prefix.similarity(value[place:], text[start : start + len(value) - place])
     before = Postfix.similarity(value[:place], text[max(start - place, 0) : start])
     start -= before
     is_start_of_it = before == place
     is_end_of_it = place - before + end - start == len(value)
-    if not _is_telling(value):
+    if not _is_distinctive(value):
         is_cut_off = text.startswith(("…", "..."), end) or (end == len(text) and start > 0)
         is_fragment = (is_start_of_it and is_cut_off) or (is_end_of_it and start == 0 and "\n" in text)
     else:
         is_cut = (is_start_of_it and _CUT.match(text, end)) or is_end_of_it
         is_fragment = bool(is_cut) or end - start >= _SHORTEST_FRAGMENT
-    return Span(start, end, form.secret) if is_fragment else None
+    return MaskSpan(start, end, form.secret) if is_fragment else None

@@ -1,4 +1,4 @@
-"""The ways in which a text gives a value to a secret's name. `assignments` judges the name and the value.
+"""Finds where a text gives a value to a secret's name. `assignments` judges the name and the value.
 
 These rules matter for passwords that people choose. A generated one is found by its shape.
 """
@@ -20,13 +20,14 @@ from vis.features.export.secrets.assignments import (
 from vis.features.export.secrets.found import (
     ASSIGNMENT,
     FOREIGN_NAMES,
+    REACH,
     TECHNICAL_TERM,
     Secret,
     is_placeholder,
     secret_after,
 )
-from vis.features.export.secrets.rules import REACH, places_of
 from vis.features.export.secrets.secret_files import Exposure, file_secrets
+from vis.features.export.secrets.text_finder import places_of
 
 _STEMS = (
     "pass",
@@ -49,7 +50,7 @@ _NEXT_VALUE = re.compile(r"""["']?,?[ {]*+(?:\s++(?:\d+\t)?[+-]? *+)?["']?(?:val
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _KUBERNETES_DATA = re.compile(r"""\b(?:data|stringData)"?: *+\{?\r?\n""")
 _IS_A_SECRET = re.compile(r"""kind"?: *+"?Secret\b""")
-_TOLD_WORD = re.compile(r"""[A-Za-z0-9][\w!@#$%^&*+-]{5,}+(?![(=/]|\.\w)""", re.ASCII)
+_SENTENCE_VALUE = re.compile(r"""[A-Za-z0-9][\w!@#$%^&*+-]{5,}+(?![(=/]|\.\w)""", re.ASCII)
 _NO_WORD = re.compile(r"(?=.*[A-Za-z]{3})(?:.*[^\W_]\d|.*\w[!@#$%^&*+])|\d{6,}\Z|[a-z]+-[a-z]+-[a-z]+-")
 _HEADINGS = re.compile(r'(?:[\w |\t"-]|,(?=\S)){3,200}')
 
@@ -101,7 +102,7 @@ def _assignment(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
 
 
 def _option(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
-    """What follows may be another option, help such as `--token TOKEN`, or prose: `set password to …`."""
+    """A value after a space, unless it is another option, help (`--token TOKEN`) or prose."""
     is_option = name.word.startswith("--")
     is_set = re.search(
         r"(?:\bENV|#define|\bset(?:x|env| -\w+)?|\bconfig(?:ure)?(?: set| --global)?) +(?:\S+:)?\Z",
@@ -125,7 +126,7 @@ def _literal(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
 
 
 def _quoted_after(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
-    """As a default, an argument or in a comparison, where a lexer's `token == "name"` stands too."""
+    """A quoted default, argument or compared value, but not a lexer's `token == "name"`."""
     for secret in _assignment(name, match):
         is_of_a_lexer = name.word.lower() == "token" or (
             name.word.endswith("token") and len(secret.value) < 6
@@ -135,27 +136,27 @@ def _quoted_after(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
 
 
 def _quoted_argument(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
-    """Lists of names look the same as a name and its value."""
+    """`("password", "value")`, unless it looks like a list of names."""
     is_name = re.fullmatch(r"[A-Za-z_ -]+", match[1]) and (match[1].isupper() or not name.word.isupper())
     if not is_name or (name.word.startswith("--") and not match[1].startswith("-")):
         yield from _literal(name, match)
 
 
-def _told(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
-    """Soon after `password` in a sentence, what is no word is taken for the value."""
+def _in_sentence(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+    """A string that is not a word, soon after `password` in a sentence."""
     if secrecy(name.word) is Secrecy.SURE and (name.word.isalpha() or " " in name.word):
-        word = _TOLD_WORD.match(name.text, match.end(), match.end() + 100)
+        word = _SENTENCE_VALUE.match(name.text, match.end(), match.end() + 100)
         if word and _NO_WORD.match(word[0]) and not TECHNICAL_TERM.match(word[0]) and word[0].count("_") < 2:
             yield Secret(ASSIGNMENT, word[0])
 
 
 def _in_a_query(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
-    """`?key=color` and `?key=user123` choose something. Letters between digits make no such name."""
+    """A value in a URL's query that has letters between digits, unlike `?key=user123`."""
     if re.search(r"\d[A-Za-z]+\d", match[1]):
         yield Secret(ASSIGNMENT, match[1])
 
 
-def _told_word(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
+def _word_in_sentence(name: _Name, match: re.Match[str]) -> Iterator[Secret]:
     """`my password is swordfish.`"""
     if re.fullmatch(r"(?i)pass(?:word|phrase)|api key", name.word) and may_be_a_password(match[1]):
         yield from _literal(name, match)
@@ -202,7 +203,7 @@ def _is_heading(word: str) -> bool:
 
 
 def _lines_after(text: str, end: int, reach: int = REACH) -> Iterator[tuple[int, str]]:
-    """The indentation and content of each that has any, without line numbers and a diff's signs."""
+    """The indentation and content of each non-empty line, without line numbers and diff marks."""
     lines = _LINE.finditer(text, end, end + reach)
     return ((len(line[1]), line[2].strip()) for line in lines if line[2].strip("` ") != "")
 
@@ -266,11 +267,15 @@ _RULES = [
     _rule(r"""(?:name|key)["']?[:=] *["']?|variable ["']""", "", _values),
     _rule("", r"\**:\** *+([|>][+-]?)? *+\r?\n", _below),
     _rule("", r'"? *+[|,\t\r\n]', _column),
-    _rule("", r"(?:[ \t]++[A-Za-z]{1,12}+(?=[ :])){0,5}+:?[ \t]*+(?:[^\0-\x7f]{1,6}+ ?)?(?:\| *+)?", _told),
+    _rule(
+        "",
+        r"(?:[ \t]++[A-Za-z]{1,12}+(?=[ :])){0,5}+:?[ \t]*+(?:[^\0-\x7f]{1,6}+ ?)?(?:\| *+)?",
+        _in_sentence,
+    ),
     _rule(
         "",
         r"(?i)(?: (?:for|of)(?: \S++){1,3}?)? is:? ++([a-z]++)"
         r"(?=[.,;!)]*+(?:\Z|[\r\n])|[.,;!)] | (?:and|for|on|please)\b)",
-        _told_word,
+        _word_in_sentence,
     ),
 ]

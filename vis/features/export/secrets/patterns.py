@@ -1,13 +1,14 @@
-"""The secrets that a text gives away by a name or a place, whatever their shape."""
+"""Finds the secrets in a text by their name or their place, whatever their shape."""
 
 from collections.abc import Iterator
 
 from vis.features.export.secrets import logins
 from vis.features.export.secrets.found import Secret
+from vis.features.export.secrets.key_formats import private_keys
+from vis.features.export.secrets.logins import MaskRule
 from vis.features.export.secrets.named import named_secrets
-from vis.features.export.secrets.private_keys import private_keys
-from vis.features.export.secrets.rules import MaskRule, places_of
-from vis.features.export.secrets.secret_files import SIGNS_OF_A_FILE, quoted_file_secrets
+from vis.features.export.secrets.secret_files import FILE_NAME_PARTS, quoted_file_secrets
+from vis.features.export.secrets.text_finder import places_of
 from vis.features.export.secrets.user_names import user_names
 
 _RULES: dict[str, list[MaskRule]] = {}
@@ -28,7 +29,7 @@ def secrets_in(text: str) -> Iterator[Secret]:
             for rule in _RULES[keyword]:
                 yield from rule.secrets_at(text, place)
     yield from named_secrets(text, lowered)
-    if any(map(lowered.__contains__, SIGNS_OF_A_FILE)):
+    if any(map(lowered.__contains__, FILE_NAME_PARTS)):
         yield from quoted_file_secrets(text)
     if "home" in lowered or "users" in lowered:
         yield from user_names(text)

@@ -42,7 +42,7 @@ def randomness(text: str) -> float:
 
 @lru_cache(1 << 16)
 def _of_run(run: str) -> float:
-    """Of the most random range of pieces, as a password may start with a word."""
+    """The evidence for the most random range of pieces, as a password may start with a word."""
     pieces = _PIECES.findall(run)
     by_chance = 4.7 if len(pieces) == 1 else 5.2 if run.islower() or run.isupper() else 5.9
     best = current = 0.0

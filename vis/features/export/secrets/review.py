@@ -27,7 +27,7 @@ class ReviewItem(NamedTuple):
 
 
 def secrets_to_mask(survey: Survey, privacy: Privacy) -> list[Secret]:
-    """To keep a value keeps its other forms too. A text that is both kept and masked is masked."""
+    """Apply the user's choices. Keeping a value keeps all its forms, and `mask` wins over `keep`."""
     secrets = survey.secrets
     kept = {each.part_of or each.value for each in secrets if each.value in privacy.keep}
     found = (each for each in secrets if (each.part_of or each.value) not in kept)
@@ -35,7 +35,7 @@ def secrets_to_mask(survey: Survey, privacy: Privacy) -> list[Secret]:
 
 
 def findings(survey: Survey, privacy: Privacy, texts: Iterable[str]) -> list[ReviewItem]:
-    """The doubtful first, as they need a decision: passwords that are words, and then the most random."""
+    """The review list. Doubtful items come first: passwords that are words, then the most random."""
     secrets = secrets_to_mask(survey, privacy)
     masks = Masks([*secrets, *(Secret(DOUBTFUL, text) for text in privacy.keep), *survey.doubtful])
     found: dict[tuple[str, bool], ReviewItem] = {}

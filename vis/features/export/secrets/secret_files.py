@@ -25,7 +25,7 @@ _FILE_NAME = (
     r"|\.\w+[/\\]credentials|\.?(?:secrets?|credentials|service[_-]account)\.(?:json|ya?ml|toml|ini|txt)"
     r"|run/secrets/[\w.*-]+)"
 )
-SIGNS_OF_A_FILE = tuple(
+FILE_NAME_PARTS = tuple(
     """
     .env .pem .key .p8 .ppk .tfvars secret .token id_ netrc .npmrc .pypirc .pgpass .htpasswd credentials
     .dev.vars vault-token .my.cnf .s3cfg kube .docker account.
@@ -91,11 +91,11 @@ class Exposure(IntEnum):
 
 def is_secret_file(path: str) -> bool:
     end = path[-200:].lower()
-    return any(map(end.__contains__, SIGNS_OF_A_FILE)) and _SECRET_PATH.search(end) is not None
+    return any(map(end.__contains__, FILE_NAME_PARTS)) and _SECRET_PATH.search(end) is not None
 
 
 def exposure_of_call(arguments: object) -> Exposure:
-    """Of any tool, by its arguments or its `display`."""
+    """How much of a call's result is secret, judged by its arguments or its `display`."""
     fields = as_dict(arguments)
     if any(type(path) is str and is_secret_file(path) for path in map(fields.get, _PATH_ARGUMENTS)):
         return Exposure.ALL
@@ -120,7 +120,7 @@ def exposure_of_command(command: str) -> Exposure:
 
 
 def _exposure_by_pipeline(pipeline: list[str]) -> Exposure:
-    """Of an output that has more in it than secrets."""
+    """The exposure of a pipeline whose output is mixed with other text."""
     if _prints_only_secrets(pipeline):
         return _exposure_among_others(" ".join(pipeline))
     program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
@@ -156,7 +156,7 @@ def _prints_only_secrets(pipeline: list[str]) -> bool:
 
 
 def command_secrets(command: str) -> Iterator[Secret]:
-    """What a command that names a secret file may write to it."""
+    """The values that a command may write to a secret file."""
     exposure = Exposure.ENV if any(map(_is_env_file, _WRITES_TO.findall(command))) else Exposure.SOME
     yield from file_secrets(_SED.sub(r"\n\2\n\3\n", command).replace("\\n", "\n"), exposure)
     for word, path in _ECHO_TO_FILE.findall(command):
@@ -183,7 +183,7 @@ def file_secrets(text: str, exposure: Exposure) -> Iterator[Secret]:
 
 
 def quoted_file_secrets(text: str) -> Iterator[Secret]:
-    """From the lines that a search or a diff says come from a secret file."""
+    """The secrets in lines that a search or a diff says come from a secret file."""
     in_diff, is_under_its_name = Exposure.NONE, False
     for line in text.split("\n"):
         if is_under_its_name and (numbered := _NUMBERED_HIT.match(line)):

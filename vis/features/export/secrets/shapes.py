@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vis.features.export.secrets.found import FOREIGN_NAMES, TECHNICAL_TERM
-from vis.features.export.secrets.provider_keys import PROVIDER_KEY_PATTERN
+from vis.features.export.secrets.key_formats import PROVIDER_KEY_PATTERN
 from vis.features.export.secrets.randomness import randomness
 
 
 class Verdict(IntEnum):
-    """A string can stand in many places. Its highest verdict counts."""
+    """What a string is judged to be. If it stands in several places, its highest verdict counts."""
 
     DOUBTFUL = 1
     """Not masked, but listed for review."""
@@ -125,7 +125,7 @@ class ShapeFinder:
 
 
 def suspects_in(text: str) -> list[str]:
-    """The strings that have a telling shape, wherever they stand."""
+    """The strings that look generated, wherever they stand."""
     return [value for value, _ in ShapeFinder().verdicts(text)]
 
 
@@ -162,7 +162,7 @@ def _without(chunk: str, found: list[_Suspect]) -> str:
 
 
 def _is_base64(run: str) -> bool:
-    """A path has slashes too, but words between them."""
+    """Whether a run with slashes is base64. A path has words between its slashes."""
     if "/" not in run or not _ALL_CLASSES.match(run) or _HEX_INSIDE.search(run):
         return False
     steps = run.split("/", 8)[:8]
@@ -252,5 +252,5 @@ def _in_its_place(text: str, start: int, suspect: _Suspect) -> Verdict:
 
 
 def _is_listed(text: str, before: str, end: int) -> bool:
-    """As `sha256sum` and `git log` list hashes: first on the line, with more after them."""
+    """Whether it is first on its line with more after it, as `sha256sum` and `git log` list hashes."""
     return bool(_STARTS_LINE.search(before) and _AFTER_A_LISTED_HASH.match(text, end, end + _REACH))

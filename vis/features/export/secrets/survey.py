@@ -1,4 +1,4 @@
-"""The first pass of masking: reading everything, to learn every secret."""
+"""The first pass of masking: it reads the whole session and collects the secrets."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,12 +8,27 @@ from itertools import filterfalse
 from typing import Any
 from urllib.parse import unquote
 
-from transcript.values import Json, as_dict, as_dicts, as_text
-from transcript.wire.catalogue import LOOP_EVENT
-from transcript.wire.messages import origin_of, parse_arguments, shell_text, text_of, without_tags
+from transcript.values import Json, as_dict, as_text
+from transcript.wire.contents import (
+    RecordedCall,
+    RecordedFile,
+    RecordedResult,
+    RecordedTask,
+    contents_of,
+    reply_part,
+)
+from transcript.wire.messages import parse_arguments, text_of
 from transcript.wire.moved_results import read_moved
 from transcript.wire.subagent_results import result_fields
 from transcript.wire.texts import with_whole_replies
+from transcript.wire.vocabulary import (
+    FIELDS,
+    OPAQUE_FIELDS,
+    OWN_PATH_FIELDS,
+    PAYLOAD_FIELDS,
+    STEP_ID_FIELDS,
+    holds_ids,
+)
 from vis.disk.files import SessionFiles
 from vis.features.export.scrubber import ENCODED_IMAGE, has_image
 from vis.features.export.secrets.assignments import (
@@ -35,8 +50,8 @@ from vis.features.export.secrets.found import (
     nameless,
     secret_after,
 )
+from vis.features.export.secrets.key_formats import PROVIDER_KEY_PATTERN
 from vis.features.export.secrets.patterns import secrets_in
-from vis.features.export.secrets.provider_keys import PROVIDER_KEY_PATTERN
 from vis.features.export.secrets.secret_files import (
     Exposure,
     command_secrets,
@@ -47,52 +62,41 @@ from vis.features.export.secrets.secret_files import (
 )
 from vis.features.export.secrets.shapes import ShapeFinder, Verdict, suspects_in
 from vis.features.export.secrets.user_names import own_user_names
-from vis.features.export.vocabulary import FIELDS, ID_FIELDS, PAYLOAD_FIELDS
 from vis.render.sanitise import plain
 
-_OWN_PATHS = frozenset(("cwd", "workDir", "homedir", "workspaceDir", "originCwd", "path", "systemPrompt"))
 _HEADERS = ("authorization", "cookie")
 _HELD = ("data", "stringData")
 _FILE_CONTENT = ("content", "old_string", "new_string", "before", "after")
 _ESCAPE = re.compile(r'\\\\{0,7}([nrt"/])')
 _CALL_ID = re.compile(r'"toolCallId": ?"([^"]+)"')
 _HEADER_NAME = re.compile(r"authorization|cookie|x-[\w-]+", re.I)
-_OPAQUE = ("encrypted", "entryHashes")
-"""A provider's signature of a thought, and the hashes of skills."""
 _PRINTS_HASHES = re.compile(r"\b(?:git|gh|docker|podman|(?:sha\d*|md5|b2)sum|shasum|md5|dgst|Get-FileHash)\b")
 _LOCK_FILE = re.compile(
     r"(?:[.-]lock(?:\.\w+|file)?|go\.sum|shrinkwrap\.json|Package\.resolved|/RECORD)(?![\w.])"
 )
-_TELLS_OF_A_SHAPE = re.compile(r"(?i)(?:key|token|auth|hash|sha\d*|sum|digest|integrity|commit|rev|ref|id)\Z")
+_EXPLAINS_A_VALUE = re.compile(r"(?i)(?:key|token|auth|hash|sha\d*|sum|digest|integrity|commit|rev|ref|id)\Z")
 """The name of a field is searched with its text, if it may say what a random value is."""
 _LONGEST_LEAD = 100
 _HASH = re.compile(r"\b[0-9A-Fa-f]{32,128}\b|\b[A-Za-z0-9+/]{43,86}==?")
 _LONE_HASH = re.compile(r"^(?:[0-9a-f]{40}|[0-9a-f]{64})(?=\r?$)", re.M)
 _ID = re.compile(r"(?:file-history/)?[\w.:|@-]{1,200}")
-_STEP_IDS = ("uuid", "stepUuid", "parentUuid")
 _UUID_LENGTH = 36
 _ID_INSIDE = re.compile(r"[0-9a-f-]{32,}")
 _MOST_SEEN = 1 << 16
 _MEANINGS = {"n": "\n", "r": "", "t": "\t"}
-_APART = "\n\0\n"
+_SEPARATOR = "\n\0\n"
 """Between texts that are searched together. No pattern reads across it."""
 
 
-def file_entries(record: Json) -> dict[str, Json]:
-    """By path, what a record of the file history says of each file."""
-    entries = as_dict(record.get("entries")) or {as_text(record.get("path")): record.get("entry")}
-    return {path: as_dict(entry) for path, entry in entries.items()}
-
-
 def as_shown(text: str) -> str:
-    """Colour codes can stand inside a secret, as `grep` puts them, and UTF-16 has a NUL after each letter."""
+    """Remove colour codes and NULs, which `grep` and UTF-16 can put inside a secret."""
     return plain(text.replace("\0", "")) if "\x1b" in text or "\0" in text else text
 
 
 class Survey:
     def __init__(self) -> None:
         self._secrets: dict[Secret, None] = {}
-        """What a name, a place or a file gave away, in the order in which it was found."""
+        """The secrets found by a name, a place or a file, in the order of finding."""
         self.file_hashes: dict[str, set[str]] = {}
         """The paths of the working tree's files, by each hash that is recorded for them."""
         self._shapes = ShapeFinder()
@@ -116,7 +120,7 @@ class Survey:
 
     @property
     def doubtful(self) -> list[Secret]:
-        """What is not masked but may be secret: odd strings, and a password that is a word, elsewhere."""
+        """Unmasked strings that may be secret: odd ones, and passwords that are ordinary words."""
         words = (each for each in self._secrets if _is_password_word(each))
         return [*(Secret(DOUBTFUL, each.value) for each in words), *self._judged(DOUBTFUL, Verdict.DOUBTFUL)]
 
@@ -125,18 +129,17 @@ class Survey:
         return [Secret(kind, value) for value in values if kind == PROVIDER_KEY or value not in self._own_ids]
 
     def own_name(self, path: str) -> None:
-        """Kimi Code names its files by ids and hashes."""
+        """Read a session file's name. The ids and hashes in it are Kimi Code's own, and stay unmasked."""
         self.value(path)
         if not path.startswith("attachments/"):
             self._own_ids.update(suspects_in(path))
 
     def journal(self, agent_folder: str, records: Iterable[Json]) -> None:
-        """Journals come before the other files, of which they say what they hold."""
+        """Read a journal. Call this before `file`, as journals say which files hold secrets."""
         for _, record in with_whole_replies(enumerate(map(self._with_value_read, records))):
             self._follow_files(agent_folder, record)
-            event = as_dict(record.get("event"))
-            if event.get("type") == "content.part":
-                self.value(event.get("part"))
+            if part := reply_part(record):
+                self.value(part)
 
     def file(self, path: str, text: str) -> None:
         folder = path.split("/")[-2:][0]
@@ -145,7 +148,7 @@ class Survey:
         self.value(text)
 
     def damaged(self, line: str) -> None:
-        """Half a call still says what its result holds, and half a result what later texts may repeat."""
+        """Read a damaged line. Half a call or result can still point to a secret file."""
         self.value(line)
         text = unescaped(line)
         for call_id in _CALL_ID.findall(line):
@@ -155,7 +158,7 @@ class Survey:
                 self._exposed(text.replace('"', "\n"), Exposure.SOME)
 
     def value(self, value: Any, *, is_payload: bool = False) -> None:
-        """Any JSON. In a payload, which a user, model or tool wrote, an id is not known to be harmless."""
+        """Read any JSON. Ids in a payload, which a user, model or tool wrote, may be secrets."""
         texts: list[str] = []
         joined: list[str] = []
         waiting, seen = [("", value, is_payload)], self._seen
@@ -163,7 +166,11 @@ class Survey:
             name, each, is_payload = waiting.pop()
             kind = type(each)
             if kind is str:
-                if name not in _QUIET and _is_telling(name) and (mark := hash((name, each))) not in seen:
+                if (
+                    name not in _NEUTRAL_FIELDS
+                    and _is_meaningful(name)
+                    and (mark := hash((name, each))) not in seen
+                ):
                     seen.add(mark)
                     self._named_text(name, each)
                 if not is_payload and _holds_ids(name) and self._is_own_id(name, each):
@@ -174,15 +181,15 @@ class Survey:
                 if each.startswith(("{", "[")) and (inner := parse_arguments(each)) is not each:
                     waiting.append(("", inner, True))
                 else:
-                    texts.append(f"{name}: {each}" if is_payload and _TELLS_OF_A_SHAPE.search(name) else each)
+                    texts.append(f"{name}: {each}" if is_payload and _EXPLAINS_A_VALUE.search(name) else each)
             elif kind is dict:
                 if not FIELDS.issuperset(each):
                     texts += filterfalse(FIELDS.__contains__, each)
                 waiting += [
                     (key, item, is_payload or key in PAYLOAD_FIELDS)
                     for key, item in each.items()
-                    if type(item) is not int or key not in _QUIET
-                    if is_payload or key not in _OPAQUE
+                    if type(item) is not int or key not in _NEUTRAL_FIELDS
+                    if is_payload or key not in OPAQUE_FIELDS
                 ]
                 if "value" in each:
                     self._nameless_text(as_text(each.get("name") or each.get("key")), each["value"])
@@ -194,14 +201,14 @@ class Survey:
                 waiting += [(name, item, is_payload) for item in each]
                 if len(each) > 1:
                     joined += _joined(each)
-                    for item in each if name not in _QUIET and _is_telling(name) else ():
+                    for item in each if name not in _NEUTRAL_FIELDS and _is_meaningful(name) else ():
                         self._nameless_text(name, item)
                 if len(each) == 2 and _HEADER_NAME.fullmatch(as_text(each[0])):
                     joined.append(f"{each[0]}: {as_text(each[1])}")
-            elif name not in _QUIET and is_secret_number(name, each):
+            elif name not in _NEUTRAL_FIELDS and is_secret_number(name, each):
                 self._add([nameless(ASSIGNMENT, f'{name}": ', str(each), shortest=6)])
         if texts:
-            self._text(_APART.join(map(as_shown, texts)))
+            self._text(_SEPARATOR.join(map(as_shown, texts)))
         for text in joined:
             if (mark := hash(text)) not in seen:
                 seen.add(mark)
@@ -211,8 +218,8 @@ class Survey:
             self._seen.clear()
 
     def _is_own_id(self, name: str, text: str) -> bool:
-        """It is noted, to be left alone in texts too. The ids of steps are many, and no text has them."""
-        if text in self._own_ids or (name in _STEP_IDS and len(text) <= _UUID_LENGTH):
+        """Whether this is an id of Kimi Code's. If so, remember it (but not the many step ids)."""
+        if text in self._own_ids or (name in STEP_ID_FIELDS and len(text) <= _UUID_LENGTH):
             return True
         if name == "key" and not text.startswith("file-history/"):
             return False
@@ -222,14 +229,14 @@ class Survey:
         return True
 
     def _nameless_text(self, name: str, value: object) -> None:
-        """A value whose name does not stand straight before it."""
+        """Read a value whose name does not stand straight before it."""
         if type(value) is str and is_secret_pair(name, value):
             self._add([nameless(ASSIGNMENT, '"', value)])
 
     def _named_text(self, name: str, text: str) -> None:
         if is_secret_pair(name, text):
             self._add([secret_after(ASSIGNMENT, f'{name}": "', text)])
-        elif name in _OWN_PATHS:
+        elif name in OWN_PATH_FIELDS:
             self._add(own_user_names(text))
         elif name.lower().endswith(_HEADERS):
             self._add(found._replace(kind=HEADER) for found in secrets_in(f"{name}: {text}"))
@@ -244,10 +251,10 @@ class Survey:
         self._judge(text)
         for sign, decode in _ENCODINGS:
             if sign.search(text):
-                self._other_form(decode(_APART.join(filter(sign.search, text.split("\n")))))
+                self._other_form(decode(_SEPARATOR.join(filter(sign.search, text.split("\n")))))
 
     def _other_form(self, text: str) -> None:
-        """Of a text that was decoded or put together. The export does not have a name in this form."""
+        """Read a decoded or joined text. Its secrets are masked without their names, which differ."""
         new = (each for each in secrets_in(text) if each not in self._secrets)
         self._add(
             [
@@ -263,7 +270,7 @@ class Survey:
 
     def _add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
-            if value := secret.value.partition(_APART)[0].strip():
+            if value := secret.value.partition(_SEPARATOR)[0].strip():
                 whole = secret._replace(value=value, lead=secret.lead[-_LONGEST_LEAD:])
                 if whole not in self._secrets:
                     self._secrets |= dict.fromkeys(each for each in (whole, *decoded(whole)) if each.value)
@@ -273,41 +280,31 @@ class Survey:
             self._add(file_secrets(as_shown(text), exposure))
 
     def _follow_files(self, agent_folder: str, record: Json) -> None:
-        event = as_dict(record.get("event")) if record["type"] == LOOP_EVENT else {}
-        if event.get("type") == "tool.call":
-            self._call(event.get("toolCallId"), event.get("args"), event.get("display"))
-        elif event.get("type") == "tool.result":
-            self._result(event.get("toolCallId"), as_dict(event.get("result")))
-        elif message := as_dict(record.get("message")):
-            self._message(as_dict(message.get("message")) or message)
-        elif request := as_dict(record.get("request")):
-            self._call(record.get("toolCallId"), request.get("display"))
-        elif info := as_dict(record.get("info")):
-            if exposure := exposure_of_call(info):
-                self._exposed_files[as_text(info.get("taskId"))] = exposure
-                self._exposed(as_text(record.get("outputTail")), exposure)
-        elif record["type"].startswith("file_history."):
-            for path, entry in file_entries(record).items():
-                backup = as_text(entry.get("key"))
-                self.file_hashes.setdefault(as_text(entry.get("contentHash")), set()).add(path)
-                if is_secret_file(path):
-                    self._exposed_files[f"{agent_folder}/{backup}"] = Exposure.ALL
+        """Note which calls, tasks and backups show a secret file, and read its values from them."""
+        for item in contents_of(record):
+            if isinstance(item, RecordedCall):
+                self._call(*item)
+            elif isinstance(item, RecordedResult):
+                self._result(item)
+            elif isinstance(item, RecordedFile):
+                self.file_hashes.setdefault(item.content_hash, set()).add(item.path)
+                if is_secret_file(item.path):
+                    self._exposed_files[f"{agent_folder}/{item.backup}"] = Exposure.ALL
+            elif isinstance(item, RecordedTask):
+                if exposure := exposure_of_call(item.info):
+                    self._exposed_files[item.task_id] = exposure
+                    self._exposed(item.output_tail, exposure)
+            elif item.is_command:
+                self._last_shell = exposure_of_command(item.text)
+                self._add(command_secrets(item.text) if self._last_shell else ())
+            else:
+                self._exposed(item.text, self._last_shell)
 
-    def _message(self, message: Json) -> None:
-        if message.get("role") == "tool":
-            self._result(message.get("toolCallId"), message)
-        elif origin_of(message)["kind"] == "shell_command":
-            self._shell(message)
-        else:
-            for call in as_dicts(message.get("toolCalls")):
-                named = as_dict(call.get("function")) or call
-                self._call(call.get("id"), parse_arguments(named.get("arguments")))
-
-    def _call(self, call_id: object, *forms: object) -> None:
-        self._note_hashes(as_text(call_id), as_dict(forms[0]))
+    def _call(self, call_id: str, forms: tuple[object, ...]) -> None:
+        self._note_hashes(call_id, as_dict(forms[0]))
         exposure = max(map(exposure_of_call, forms))
         if not exposure:
-            self._exposing_calls.pop(as_text(call_id), None)  # ids come back
+            self._exposing_calls.pop(call_id, None)  # ids come back
             return
         writes = False
         for fields in map(as_dict, forms):
@@ -315,7 +312,7 @@ class Survey:
             for content in filter(None, map(as_text, map(fields.get, _FILE_CONTENT))):
                 self._exposed(content, Exposure.ALL)
                 writes = True
-        self._exposing_calls[as_text(call_id)] = Exposure.SOME if writes else exposure
+        self._exposing_calls[call_id] = Exposure.SOME if writes else exposure
 
     def _note_hashes(self, call_id: str, arguments: Json) -> None:
         command = as_text(arguments.get("command"))
@@ -330,28 +327,20 @@ class Survey:
             if self._verdicts.get(value) is Verdict.GENERATED:
                 self._verdicts[value] = Verdict.HARMLESS
 
-    def _result(self, call_id: object, result: Json) -> None:
-        if (is_lock_file := self._hash_calls.get(as_text(call_id))) is not None:
-            self._allow_hashes(text_of(result.get("output", result.get("content"))), anywhere=is_lock_file)
-        if not (exposure := self._exposing_calls.get(as_text(call_id))):
+    def _result(self, result: RecordedResult) -> None:
+        if (is_lock_file := self._hash_calls.get(result.call_id)) is not None:
+            self._allow_hashes(result.output, anywhere=is_lock_file)
+        if not (exposure := self._exposing_calls.get(result.call_id)):
             return
-        output = text_of(result.get("output", result.get("content")))
+        output = result.output
         fields = result_fields(output)
         moved = read_moved(output)
         path = moved.path if moved else fields.get("output_path", "")
         elsewhere = [SessionFiles.reroot(path), fields.get("task_id")]
         for name in filter(None, elsewhere):
             self._exposed_files[name] = exposure
-        is_report = any(elsewhere) or result.get("isError")
+        is_report = any(elsewhere) or result.is_error
         self._exposed(output, min(exposure, Exposure.ENV) if is_report else exposure)
-
-    def _shell(self, message: Json) -> None:
-        text = text_of(message.get("content"))
-        if origin_of(message).get("phase") == "input":
-            self._last_shell = exposure_of_command(shell_text(text))
-            self._add(command_secrets(shell_text(text)) if self._last_shell else ())
-        else:
-            self._exposed(unescape(without_tags(text.partition("<bash-stderr>")[0])), self._last_shell)
 
 
 def _is_password_word(secret: Secret) -> bool:
@@ -361,21 +350,13 @@ def _is_password_word(secret: Secret) -> bool:
 
 
 @lru_cache(4096)
-def _is_telling(name: str) -> bool:
+def _is_meaningful(name: str) -> bool:
     """Whether a field's name says anything about its text."""
-    return bool(secrecy(name)) or name in _OWN_PATHS or name.lower().endswith(_HEADERS)
+    return bool(secrecy(name)) or name in OWN_PATH_FIELDS or name.lower().endswith(_HEADERS)
 
 
-@lru_cache(4096)
-def _holds_ids(name: str) -> bool:
-    return (
-        name in ID_FIELDS
-        or name in ("hash", "sha256", "key", "disclosure")
-        or name.endswith(("Id", "Hash", "AGENTS.md"))
-    )
-
-
-_QUIET = frozenset(filterfalse(_is_telling, FIELDS))
+_holds_ids = lru_cache(4096)(holds_ids)
+_NEUTRAL_FIELDS = frozenset(filterfalse(_is_meaningful, FIELDS))
 
 
 def unescaped(text: str) -> str:
@@ -390,7 +371,7 @@ _ENCODINGS = (
 
 
 def _joined(items: list[object]) -> Iterator[str]:
-    """What is read as one text: the parts of a message, or the words of a command."""
+    """Join what is read as one text: the parts of a message, or the words of a command."""
     if type(items[0]) is str:
         yield " ".join(map(as_text, items))
     elif text := text_of(items):

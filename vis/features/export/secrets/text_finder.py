@@ -5,14 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from vis.features.export.secrets.rules import places_of
-
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _AS_RUNS = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _ANCHOR_LENGTHS = (8, 6, 4, 3, 2, 1)
 _MOST_DIRECT = 40
 _BLOCK = 8192
 _MOST_REMEMBERED = 1 << 17
+
+
+def places_of(word: str, text: str) -> Iterator[int]:
+    place = text.find(word)
+    while place >= 0:
+        yield place
+        place = text.find(word, place + 1)
 
 
 class TextFinder:

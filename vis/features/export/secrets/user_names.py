@@ -1,4 +1,4 @@
-"""The user names that home directories give away."""
+"""Finds user names in the paths of home directories."""
 
 import re
 from collections.abc import Iterator
@@ -36,13 +36,13 @@ _NO_USERS = ("shared", "public", "default", "linuxbrew")
 
 
 def user_names(text: str) -> Iterator[Secret]:
-    """Of any user. They are masked in home paths only."""
+    """The names of any users. They are masked in home paths only."""
     for lead, name in _homes(text):
         yield from _in_home_paths(lead, name)
 
 
 def own_user_names(text: str) -> Iterator[Secret]:
-    """From the session's paths or system prompt. The name is masked everywhere, unless it is like `dev`."""
+    """The name of the session's own user. It is masked everywhere, unless it is a role such as `dev`."""
     system = system_of(text)
     path = system.normalised(text) if "\n" not in text and len(text) < 1024 else ""
     home = _OWN_HOME.match(path)

@@ -1,7 +1,8 @@
-"""The closed lists of what belongs to Kimi Code's format, and so says nothing about the user's work."""
+"""The field names, words and ids of Kimi Code's format. They say nothing about the user's work."""
 
 import re
 
+from transcript.wire.catalogue import is_known
 from transcript.wire.messages import HOOK_SOURCE
 
 
@@ -25,7 +26,7 @@ NUMBER_FIELDS = _words("""
     clientConsumeMs clientBlockedMs turn_id duration_ms input_tokens input_other output_tokens
     input_cache_read input_cache_creation
 """)
-"""They hold counts, times and versions, as numbers or in strings."""
+"""Fields that hold counts, times and versions, as numbers or in strings."""
 ID_FIELDS = _words("""
     id ids uuid stepUuid parentUuid stepId agentId agent_id parentAgentId callerAgentId subagentId resume
     toolCallId parentToolCallId rawId taskId task_id promptId promptIds activePromptId ownerPromptId
@@ -42,7 +43,13 @@ WORD_FIELDS = _words("""
 PATH_FIELDS = _words("path cwd originCwd workDir workspaceDir homedir key")
 JSON_TEXT_FIELDS = _words("arguments argsRaw")
 PAYLOAD_FIELDS = JSON_TEXT_FIELDS | _words("args parameters display answers custom details value extras")
-"""Whatever is below them was written by a model, a tool or a user."""
+"""Fields whose content was written by a model, a tool or a user."""
+HASH_FIELDS = ("sha256", "contentHash")
+STEP_ID_FIELDS = ("uuid", "stepUuid", "parentUuid")
+OPAQUE_FIELDS = ("encrypted", "entryHashes")
+"""A provider's signature of the model's thinking, and the hashes of skills."""
+OWN_PATH_FIELDS = _words("cwd workDir homedir workspaceDir originCwd path systemPrompt")
+"""Fields that hold paths of the machine on which the session ran."""
 FIELDS = (
     NUMBER_FIELDS
     | ID_FIELDS
@@ -121,8 +128,19 @@ _NUMBER = re.compile(
 )
 
 
+def is_built_in_type(name: str) -> bool:
+    """Whether a record type is known in full. Some known types end in a name that the user chose."""
+    return is_known(name) and not name.startswith(("agent.input.", "human."))
+
+
+def holds_ids(field: str) -> bool:
+    """Whether a field holds ids or hashes that Kimi Code made."""
+    is_listed = field in ID_FIELDS or field in ("hash", "sha256", "key", "disclosure")
+    return is_listed or field.endswith(("Id", "Hash", "AGENTS.md"))
+
+
 def is_structural(key: str, value: str) -> bool:
-    """Both the field and the shape of its value must be known."""
+    """Whether a value is part of the format: both its field and its shape must be known."""
     if key in ("provider", "protocol"):  # a provider is named by the user, from 2.12 on
         return value in _PROTOCOLS
     if key in WORD_FIELDS and value in WORDS:

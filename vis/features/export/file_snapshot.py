@@ -1,4 +1,4 @@
-"""A session's files as they were when they were read, which every later pass reads again."""
+"""A private copy of a session's files, so that every pass of an export reads the same bytes."""
 
 import io
 import shutil
@@ -11,8 +11,8 @@ from vis.disk.files import MAX_SIDE_FILE_BYTES, parse_object
 _BUFFER = 1 << 16
 
 
-class Still:
-    """They lie end to end in one file: a folder for each task's output would cost more than reading it."""
+class FileSnapshot:
+    """Stores the files end to end in one temporary file, which is much faster than a tree of folders."""
 
     def __init__(self, store: BinaryIO) -> None:
         self.size = 0
@@ -33,10 +33,10 @@ class Still:
         return len(self._places[path])
 
     def open(self, path: str) -> BinaryIO:
-        return io.BufferedReader(_Stretch(self._store, self._places[path]), _BUFFER)
+        return io.BufferedReader(_RangeReader(self._store, self._places[path]), _BUFFER)
 
     def hash_of(self, path: str) -> str:
-        return file_digest(_Stretch(self._store, self._places[path]), "sha256").hexdigest()
+        return file_digest(_RangeReader(self._store, self._places[path]), "sha256").hexdigest()
 
     def start_of(self, path: str, limit: int) -> str:
         with self.open(path) as file:
@@ -49,7 +49,7 @@ class Still:
         return parse_object(self.start_of(path, MAX_SIDE_FILE_BYTES))
 
 
-class _Stretch(io.RawIOBase):
+class _RangeReader(io.RawIOBase):
     def __init__(self, store: BinaryIO, place: range) -> None:
         self._store = store
         self._left = place
