@@ -19,7 +19,7 @@ class CronJob(NamedTuple):
     created: int
     last_fired: int
     line: int = 0
-    """0 for one that only has a file."""
+    """0 for a job that is known only from its file."""
     deleted_line: int = 0
 
 

@@ -11,7 +11,7 @@ from transcript.values import as_text
 
 class GoalRun(NamedTuple):
     goal: Goal
-    """As it last stood."""
+    """The goal's last state."""
     line: int
     last: int
     """The last line before the next goal."""
@@ -19,7 +19,7 @@ class GoalRun(NamedTuple):
 
 
 def goal_runs(view: View) -> Iterator[GoalRun]:
-    """Every goal that it has had. One is cleared as soon as it is complete, and is still worth seeing."""
+    """Every goal of the agent. Kimi Code clears a goal when it is complete; those are included."""
     tree = view.tree
     lines = tree.lines_until("goal.create", view.at)
     for line, stop in zip(lines, [*lines[1:], view.at + 1], strict=False):

@@ -45,7 +45,7 @@ def plans_of(view: View, bodies: Bodies) -> list[Plan]:
 
 
 def previous_revision(view: View, plan: Plan, index: int) -> Revision | None:
-    """The revision that this one was made from: not the one before it, if that had been undone."""
+    """The revision that this one was made from. Revisions that had been undone are skipped."""
     line = plan.revisions[index].line
     branch = view.tree.branch.at(line)
     if index and plan.revisions[index - 1].line >= branch.line:

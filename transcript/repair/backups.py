@@ -32,6 +32,6 @@ def _migrated(reader: LineReader, chunks: Iterable[bytes]) -> Iterator[tuple[int
 
 
 def _identity(record: Json) -> int:
-    """What stays the same when Kimi Code migrates a journal or `repair` rewrites it."""
+    """A hash of the fields that stay the same when a journal is migrated or repaired."""
     event = as_dict(record.get("event"))
     return hash((record["type"], as_time(record.get("time")), as_text(event.get("uuid"))))

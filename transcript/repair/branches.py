@@ -22,7 +22,7 @@ class Edge(NamedTuple):
 
 
 def edges_of(records: Mapping[int, Json]) -> list[Edge]:
-    """The edges in order, without the malformed ones, which Kimi Code passes over."""
+    """The edges in order, without the malformed ones, which Kimi Code ignores."""
     edges = []
     for number, record in sorted(records.items()):
         name, base = record.get("branch"), as_dict(record.get("base"))
@@ -45,7 +45,7 @@ def broken_chain(edges: list[Edge]) -> str:
 
 
 def stand_ins(edges: list[Edge], free: Iterable[int], agent_id: str) -> dict[int, Json]:
-    """By record number, an undo of nothing for each branch whose own undo was destroyed.
+    """An empty undo for each branch whose own undo was destroyed, by record number.
 
     `free` are the numbers of destroyed records. Kimi Code needs every branch that another starts from. It
     needs the others too, since it names a new branch by counting them and would use a name twice.
@@ -76,7 +76,7 @@ def stand_ins(edges: list[Edge], free: Iterable[int], agent_id: str) -> dict[int
 
 
 def _lost_branches(edges: list[Edge], most: int) -> list[tuple[str, int]]:
-    """The branches whose undo is gone, oldest first, each with the last number that it can have had."""
+    """The branches whose undo is gone, oldest first, each with the highest possible record number."""
     latest: dict[str, int] = {}
     counted = 0
     for edge in edges:

@@ -1,4 +1,4 @@
-"""The destroyed records for which a placeholder would not do, made again from the rest of the journal."""
+"""Rebuilds the destroyed records that a placeholder cannot replace: the header and the undos."""
 
 from transcript.history.bodies import Bodies
 from transcript.history.fold import Fold
@@ -9,7 +9,7 @@ from transcript.wire.migrations import parse_version
 
 
 def header(fold: Fold, created_at: int | None) -> Json:
-    """A sound header. Without one, Kimi Code adds its own, which shifts every number."""
+    """A valid header. Without one, Kimi Code adds its own, which shifts every record number."""
     tree, protocol = fold.tree, fold.protocol
     made = header_of_generation(tree.first_generation, created_at or tree.last_time)
     if not protocol or not protocol.header:
@@ -67,6 +67,6 @@ def missing_edges(fold: Fold, bodies: Bodies) -> dict[int, Json]:
 
 
 def _recorded_name(branch: Branch | None, names: dict[Branch, str]) -> str:
-    """A bare undo opens a branch for us, but for Kimi Code its lines belong to the branch before it."""
+    """A branch's name for Kimi Code, where a `context.undo` alone does not open a new branch."""
     earlier = [each for each in names if branch and each.line <= branch.line]
     return names[max(earlier, key=lambda each: each.line)] if earlier else TRUNK

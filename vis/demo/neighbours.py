@@ -11,7 +11,7 @@ _GIFT_CARDS = "session_18f0b6d4"
 
 
 def write_neighbours(home: Path, now: int) -> None:
-    """One that needs the user, one at work, and a closed one with its fork."""
+    """Write the other sessions: one that waits for the user, one that works, and a closed one with a fork."""
     asking = _running(home, "session_4be1a07c", "Free some space on the build server", "/srv/build", now)
     asking.main.prompt("The disk is full again")
     asking.main.tool("Bash", {"command": "du -sh build"}, "41G build")

@@ -34,7 +34,7 @@ class Demo:
 
 
 def write_demo(home: Path, now_ms: int, *, live: bool) -> Demo:
-    """What is written ends at `now_ms`. With `live`, the last turns wait for `Demo.play`."""
+    """Write the demo so that it ends at `now_ms`. With `live`, `Demo.play` writes the last turns."""
     duration = _perform(home, START, live).clock.now - START
     session = _perform(home, now_ms - duration, live)
     if live:
@@ -57,7 +57,7 @@ def _monotonic_ms() -> int:
 
 @contextmanager
 def staged_demo(now: int, *, live: bool) -> Iterator[tuple[Path, Path]]:
-    """A temporary home and the demo in it, for as long as wanted. A live demo plays its last turns."""
+    """Create the demo in a temporary home, and remove it afterwards. A live demo plays its last turns."""
     stop = threading.Event()
     with tempfile.TemporaryDirectory(prefix="kimi-vis-demo-") as home:
         demo = write_demo(Path(home), now, live=live)

@@ -1,1 +1,1 @@
-"""How a turn, call, task or marker reads, as a row and in detail."""
+"""The rows and details of turns, calls, tasks and markers."""

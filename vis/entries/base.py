@@ -1,4 +1,4 @@
-"""The renderers of tools, inputs and markers, and what each kind does unless it is told otherwise."""
+"""The base classes and the registry of the renderers for tools, inputs and markers."""
 
 from functools import cached_property
 
@@ -18,7 +18,7 @@ _MAX_JSON_OUTPUT = 200_000
 
 
 class ToolRenderer:
-    """A call of any tool: its arguments as readable JSON, and its result."""
+    """The default renderer of a call: its arguments as readable JSON, and its result."""
 
     def __init__(self, scene: Scene, call: Call) -> None:
         self.scene = scene
@@ -50,7 +50,7 @@ class ToolRenderer:
         return " ".join(f"{name}={str(value)[:80]}" for name, value in self.arguments.items())[:400]
 
     def figures(self) -> list[Span]:
-        """What the row says of a call that did not fail."""
+        """The figures on the right of the row, for a call that did not fail."""
         agents = self.scene.view.call_agents(self.call)
         return [(f"→ {', '.join(agents)}", LIVE)] if agents else []
 
@@ -69,7 +69,7 @@ class ToolRenderer:
 
 
 class InputRenderer:
-    """What started a turn or steered it."""
+    """The default renderer of the input that started or steered a turn."""
 
     def __init__(self, tag: str = "") -> None:
         self.tag = tag

@@ -25,7 +25,7 @@ _PLAIN_WORD = re.compile(r"\w[\w./:-]*")
 
 
 class CallRun(NamedTuple):
-    """What the agent did between two things that are read whole."""
+    """The agent's work between two parts of a conversation that are shown in full."""
 
     entries: tuple[Entry, ...]
     """Calls, thinking, failed attempts and tasks, in order. Never empty."""
@@ -44,7 +44,7 @@ def run_row(scene: Scene, run: CallRun) -> Row:
 
 
 def program_of(command: str) -> str:
-    """What a shell command runs first, in a word or two."""
+    """The first program of a shell command, in one or two words."""
     words = list(dropwhile(lambda word: "=" in word, _CHANGE_OF_FOLDER.sub("", command).split()))
     if not words:
         return "a command"
@@ -62,7 +62,7 @@ def _file_name(path: str) -> str:
 
 
 def _clauses(view: View, run: CallRun) -> Iterator[list[Span]]:
-    """A verb is used only of calls that succeeded. The others go by their tool's name, with a mark."""
+    """The phrases of the summary. Calls that succeeded get a verb; others, their tool's name and a mark."""
     files: dict[str, set[str]] = {"read": set(), "edited": set()}
     commands: defaultdict[str, list[str]] = defaultdict(list)
     others: defaultdict[str, list[str]] = defaultdict(list)

@@ -22,7 +22,7 @@ from vis.render.blocks import Block, Heading, Passage, Words
 from vis.render.row import NAME, Row, muted, state_mark
 from vis.session.scene import Scene
 
-_PUT_TO_THE_USER = ("AskUserQuestion", "ExitPlanMode")
+_TOOLS_THAT_ASK = ("AskUserQuestion", "ExitPlanMode")
 
 
 class TurnEnd(NamedTuple):
@@ -32,7 +32,7 @@ class TurnEnd(NamedTuple):
 
 
 Part = Entry | CallRun | TurnEnd
-"""A `Turn` stands for its prompt. Steps, thinking, failed attempts and most calls are not parts."""
+"""One part of a conversation. A `Turn` is its prompt. Thinking and most calls are in a `CallRun`."""
 
 
 def conversation(view: View, items: Iterable[Item]) -> Iterator[Part]:
@@ -43,7 +43,7 @@ def conversation(view: View, items: Iterable[Item]) -> Iterator[Part]:
 
 
 def part_row(scene: Scene, part: Part) -> Row | None:
-    """The line that leads a part. A reply has none."""
+    """The first row of a part. A reply has none."""
     view = scene.view
     if isinstance(part, Reply):
         return None
@@ -58,7 +58,7 @@ def part_row(scene: Scene, part: Part) -> Row | None:
     if isinstance(part, TurnEnd):
         state, error = view.turn_state(part.turn), view.turn_error(part.turn)
         glyph, style = state_mark(state)
-        return Row([(f"{glyph} {state}{': ' * bool(error)}{error}", style)])
+        return Row([(f"{glyph} {state}: {error}" if error else f"{glyph} {state}", style)])
     row = entry_row(scene, part)._replace(indent=0)
     if isinstance(part, Call) and part.name == "AskUserQuestion":  # its blocks have the questions
         return Row([row.left[0], (" question", "bold")], row.right[:1])
@@ -66,12 +66,12 @@ def part_row(scene: Scene, part: Part) -> Row | None:
 
 
 def part_blocks(scene: Scene, part: Part) -> list[Block]:
-    """What is read whole: a prompt, a reply, a question, a plan, a `!` command's output."""
+    """The text that is shown in full: a prompt, reply, question, plan or `!` command's output."""
     if isinstance(part, Turn | Steer):
         return _prompt_blocks(scene, part)
     if isinstance(part, Reply):
         return [Passage("markdown", reply_text(scene.view, scene.bodies, part))]
-    if isinstance(part, Call) and part.name in _PUT_TO_THE_USER:
+    if isinstance(part, Call) and part.name in _TOOLS_THAT_ASK:
         return _plan_or_question(scene, part)
     if is_revision(part):
         return [each for each in marker_renderer(scene, part).blocks()[1:] if not isinstance(each, Heading)]
@@ -81,7 +81,7 @@ def part_blocks(scene: Scene, part: Part) -> list[Block]:
 
 
 def _prompt_blocks(scene: Scene, prompt: Turn | Steer) -> list[Block]:
-    """What the user typed is whole. Of a skill, a notification and the like, the label says enough."""
+    """The user's prompt in full. A skill, notification or similar input shows only its label."""
     line = prompt.input_line if isinstance(prompt, Turn) else prompt.line
     if not line or input_renderer(prompt.origin).tag:
         return [Words(entry_row(scene, prompt).left[-1:])]
@@ -99,8 +99,10 @@ def _turn_parts(view: View, turn: Turn) -> Iterator[Part]:
     entries = inside(view, turn)
     revisions = filter(is_revision, entries)
     reviews = {plan_review_of(view, each) for each in revisions}  # a revision has the plan and the verdict
-    told = (each for each in entries if each not in reviews and _adds_something(view, each))
-    groups = [(key, tuple(group)) for key, group in groupby(told, lambda each: not _stands_alone(view, each))]
+    shown = (each for each in entries if each not in reviews and _adds_something(view, each))
+    groups = [
+        (key, tuple(group)) for key, group in groupby(shown, lambda each: not _stands_alone(view, each))
+    ]
     last_run = max((index for index, (is_work, _) in enumerate(groups) if is_work), default=0)
     thoughts: tuple[Entry, ...] = ()
     yield turn
@@ -108,7 +110,7 @@ def _turn_parts(view: View, turn: Turn) -> Iterator[Part]:
         if not is_work:
             yield from group
         elif index < last_run and all(isinstance(each, Reply) for each in group):
-            thoughts += group  # thinking alone is worth no line, so it goes with the next calls
+            thoughts += group  # thinking gets no line of its own, so it joins the next calls
         else:
             yield CallRun((*thoughts, *group))
             thoughts = ()
@@ -128,5 +130,5 @@ def _adds_something(view: View, entry: Entry) -> bool:
 def _stands_alone(view: View, entry: Entry) -> bool:
     if isinstance(entry, Call):
         answers = {view.interaction_state(each) for each in view.call_interactions(entry)}
-        return entry.name in (*_PUT_TO_THE_USER, *DELEGATING_TOOLS) or bool(answers & {"pending", "rejected"})
+        return entry.name in (*_TOOLS_THAT_ASK, *DELEGATING_TOOLS) or bool(answers & {"pending", "rejected"})
     return not entry.thinking if isinstance(entry, Reply) else isinstance(entry, Steer | Marker)

@@ -63,7 +63,7 @@ def entry_detail(scene: Scene, entry: Entry) -> Detail:
 
 
 def entry_body(scene: Scene, entry: Entry) -> Sequence[Block]:
-    """What a printed transcript adds below a row: the detail, less what other rows say."""
+    """The blocks that are printed below a row: its detail, without what other rows show."""
     if isinstance(entry, Step | Attempt):
         return []
     if isinstance(entry, Turn):
@@ -124,7 +124,7 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
         ("calls", f"{len(calls)}, {failed} failed" if failed else str(len(calls))),
     ]
     blocks = input_blocks(scene, turn.input_line)
-    blocks += titled("last reply", _said(scene, view.last_step(turn)), "markdown")
+    blocks += titled("last reply", _reply_of(scene, view.last_step(turn)), "markdown")
     if changes.files:
         blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
     blocks += [Heading("outcome"), Facts([*facts, *_cost_facts(scene, turn)])]
@@ -151,7 +151,7 @@ def _cost_facts(scene: Scene, turn: Turn) -> list[tuple[str, Span]]:
     return [*facts, *missing]
 
 
-def _said(scene: Scene, step: Step | None) -> str:
+def _reply_of(scene: Scene, step: Step | None) -> str:
     frames = scene.view.frames(step) if step else []
     return "".join(
         scene.bodies.reply(each) for each in frames if isinstance(each, Reply) and not each.thinking
@@ -170,7 +170,7 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
         ("thinking effort", as_text(end.get("thinkingEffort"))),
         ("started", figures.clock(step.time, date=True)),
     ]
-    blocks: list[Block] = [Passage("markdown", said)] if (said := _said(scene, step)) else []
+    blocks: list[Block] = [Passage("markdown", said)] if (said := _reply_of(scene, step)) else []
     blocks += [
         call_row(scene, each)._replace(indent=0) for each in view.frames(step) if isinstance(each, Call)
     ]
@@ -188,7 +188,7 @@ def _step_detail(scene: Scene, step: Step) -> Detail:
 
 
 def _rest_of(view: View, step: Step) -> str:
-    """What a step's time went on, apart from the request that succeeded."""
+    """A label for the step's time outside the request that succeeded."""
     inside = [each for each in view.asides(step.turn) if step.line < each.line < step.end_line]
     parts = {
         "failed attempts": view.retries(step),

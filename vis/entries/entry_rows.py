@@ -23,7 +23,7 @@ from vis.session.spending.costs import tokens_per_second, turn_cost
 
 STEP_INDENT = 2
 FRAME_INDENT = 4
-_MADE_GOOD = "×"
+_RECOVERED = "×"
 _PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
 
@@ -49,7 +49,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
 
 
 class TurnCells(NamedTuple):
-    """What a turn's row is made of, for lists that arrange it otherwise."""
+    """The cells of a turn's row, for lists that arrange them differently."""
 
     mark: Span
     name: Span
@@ -85,8 +85,8 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
     failed = [call for call in view.calls(turn) if view.call_state(call) == "error"]
     if unresolved := sum(not made_good(scene, call) for call in failed):
         troubles.append((f"{unresolved}✗", BAD))
-    if mended := len(failed) - unresolved:
-        troubles.append(muted(f"{mended}{_MADE_GOOD}"))
+    if recovered := len(failed) - unresolved:
+        troubles.append(muted(f"{recovered}{_RECOVERED}"))
     duration, spent = view.turn_duration(turn), turn_cost(scene, turn).whole
     return TurnCells(
         state_mark(state),
@@ -128,7 +128,7 @@ def _step_row(scene: Scene, step: Step) -> Row:
 
 
 def shown_state(view: View, call: Call) -> str:
-    """A call that waits for the user is not running, and one that was cut off has not failed."""
+    """The state to show: `pending` if a call waits for the user, `interrupted` if it was cut off."""
     state, asked = view.call_state(call), view.call_interactions(call)
     if asked and view.interaction_state(asked[-1]) == "pending":
         return "pending"
@@ -141,7 +141,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     answer = view.interaction_state(asked[-1]) if asked else ""
     mark = state_mark(shown_state(view, call))
     recovery = made_good(scene, call) if state == "error" and tool.answered else None
-    left: list[Span] = [muted(_MADE_GOOD) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
+    left: list[Span] = [muted(_RECOVERED) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
     review = review_of(view, scene.bodies, call)
     for_session = session_approval_of(view, scene.bodies, call) is not None
@@ -175,17 +175,17 @@ class CallHead(NamedTuple):
 
 
 def call_head(row: Row) -> CallHead:
-    """The left of a `call_row`, for lists that arrange it otherwise."""
+    """Split the left of a `call_row`, for lists that arrange it differently."""
     mark, name, subject = row.left
     return CallHead(mark, span_text(name).strip(), span_text(subject))
 
 
 def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None) -> Row:
-    """A list may word the task's `kind` and `outcome` in its own way."""
+    """The row of a task. `kind` and `outcome` replace the default texts."""
     info = view.task_info(task)
     mark, kind = state_mark(info.state_words), kind or ("agent" if info.agent_id else "task")
     if recovery := recovery_of(view, task):
-        mark = muted(_MADE_GOOD)
+        mark = muted(_RECOVERED)
         outcome = outcome or muted(f"{recovery.words} · {info.state}")
     left: list[Span] = [mark, (f" {kind} ", NAME), info.description or task.id]
     right = [outcome] if outcome else []

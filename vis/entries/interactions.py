@@ -1,4 +1,4 @@
-"""How approvals and questions read."""
+"""The texts and styles of approvals and questions."""
 
 from transcript.history.nodes import Interaction
 from transcript.history.permissions import Review

@@ -73,8 +73,10 @@ def _quoted(markdown: str) -> str:
 
     in_code = code_lines(markdown) if "<" in markdown or "![" in markdown else set()
     lines = enumerate(markdown.split("\n"))
-    return "\n".join(f"> {line if number in in_code else _defused(line)}".rstrip() for number, line in lines)
+    return "\n".join(
+        f"> {line if number in in_code else _without_loading(line)}".rstrip() for number, line in lines
+    )
 
 
-def _defused(line: str) -> str:
+def _without_loading(line: str) -> str:
     return _LOADS_SOMETHING.sub(lambda found: found["harmless"] or f"\\{found['opening']}", line)

@@ -30,7 +30,7 @@ class UndoMarker(MarkerRenderer):
 
     @property
     def left(self) -> str:
-        """The branch that has what was removed."""
+        """The name of the branch that keeps what the undo removed."""
         return self.scene.tree.branch.at(self.marker.line - 1).name
 
     @cached_property
@@ -74,7 +74,7 @@ class ForkMarker(MarkerRenderer):
 
     @property
     def is_own(self) -> bool:
-        """An earlier one came along with the rest, from a parent that was a fork itself."""
+        """Whether this marker made the session. Earlier ones were copied from a parent that was a fork."""
         now = self.scene.now
         return self.marker.line == now.tree.forked_line.at(now.view.at)
 

@@ -44,7 +44,7 @@ def media_blocks(scene: Scene, content: list[Json]) -> list[Block]:
         elif kind != "image":
             blocks.append(Words([tag, media_words(media)]))
         elif index >= MAX_PREVIEWS:
-            blocks += _unseen(media, f"only the first {MAX_PREVIEWS} are shown")
+            blocks += _no_preview(media, f"only the first {MAX_PREVIEWS} are shown")
         else:
             blocks += _preview(scene.session.files, media)
     return blocks
@@ -53,13 +53,13 @@ def media_blocks(scene: Scene, content: list[Json]) -> list[Block]:
 @lru_cache(MAX_PREVIEWS)
 def _preview(files: SessionFiles, media: Media) -> list[Block]:
     if media.size > MAX_PREVIEW_BYTES:
-        return _unseen(media, f"it is larger than {figures.size(MAX_PREVIEW_BYTES)}")
+        return _no_preview(media, f"it is larger than {figures.size(MAX_PREVIEW_BYTES)}")
     from vis.render.pictures import decode_picture
 
     try:
         picture = decode_picture(read_media(files, media))
     except (OSError, ValueError) as error:
-        return _unseen(media, str(error))
+        return _no_preview(media, str(error))
     return [_caption(media, f" · {picture.width}×{picture.height}"), Drawing(picture.draw, "")]
 
 
@@ -67,5 +67,5 @@ def _caption(media: Media, dimensions: str = "") -> Words:
     return Words([("[image] ", NAME), media_words(media), dimensions])
 
 
-def _unseen(media: Media, reason: str) -> list[Block]:
+def _no_preview(media: Media, reason: str) -> list[Block]:
     return [_caption(media), note(f"No preview: {reason}.", WARN)]

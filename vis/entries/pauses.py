@@ -1,4 +1,4 @@
-"""Long silences between one turn and the next."""
+"""Long pauses between turns."""
 
 from transcript.history.nodes import Item, Marker, Turn
 from transcript.history.outline import place_line
@@ -13,11 +13,11 @@ LONG_PAUSE_MS = 15 * 60_000
 
 
 class Pause(Marker):
-    """It has the line of the item after it, and the time at which it ended. Its label is its length."""
+    """A marker for a pause. It has the next item's line, the pause's end time, and its length as label."""
 
 
 def pause_before(view: View, item: Item) -> list[Pause]:
-    """The pause before a turn. An undo stands for the turns that it removed, so it gets their pauses."""
+    """The pause before a turn. An undo gets the pauses of the turns that it removed."""
     if isinstance(item, Turn):
         turns = [item]
     else:
@@ -32,7 +32,7 @@ def pause_before(view: View, item: Item) -> list[Pause]:
 
 
 def _idle_before(view: View, turn: Turn) -> int:
-    """Counted from the turn before it in the journal, undone or not: time spent on that was no pause."""
+    """The time since the previous turn in the journal ended, even if that turn was undone."""
     before = view.tree.turns.latest(turn.shown_line - 1)
     ended = view.turn_end_time(before) if before and turn.time - before.time >= LONG_PAUSE_MS else 0
     return turn.time - ended if ended else 0

@@ -1,4 +1,4 @@
-"""What an agent is doing, in words: the answer to "is it stuck?"."""
+"""Describes what an agent is doing, so that users can see whether it is stuck."""
 
 from transcript.history.outcomes.activity import Activity, activity_of
 from transcript.history.positions import branch_after
@@ -14,7 +14,7 @@ from vis.session.spending.costs import session_unmetered, session_usage
 
 
 def status_spans(scene: Scene, now: int) -> list[Span]:
-    """What the agent is doing, with a clock that runs from `now`. A guess is never put as fact."""
+    """What the agent is doing and for how long, up to `now`. A guess is marked as one."""
     activity, session, state = activity_of(scene.view), scene.session, agent_state(scene, now)
     if activity.kind == "idle":
         return _idle_spans(scene)
@@ -57,7 +57,7 @@ def activity_mark(activity: Activity) -> tuple[str, str]:
 
 
 def position_words(scene: Scene) -> str:
-    """Where a scene that is not the present stands."""
+    """Describe the position of a past scene."""
     view = scene.view
     if view.between_turns and branch_after(scene.tree, view.branch):
         undos = len(scene.tree.branch.values) - 1
@@ -68,13 +68,13 @@ def position_words(scene: Scene) -> str:
 
 
 def branch_badge(scene: Scene) -> Span:
-    """Names the branch where there are several, unless `position_words` does."""
+    """The branch's name, if there are several and `position_words` does not give it."""
     is_named = len(scene.tree.branch.values) > 1 and not scene.view.between_turns
     return (f"branch {scene.view.branch.name}", BRANCH) if is_named else ""
 
 
 def heading_rows(scene: Scene) -> list[Row]:
-    """What a printed transcript starts with."""
+    """The heading of a printed transcript."""
     session = scene.session
     facts: list[Span] = [muted(f"{session.id} · agent {scene.agent_id}")]
     if branch := branch_badge(scene):
@@ -117,7 +117,7 @@ def task_of(scene: Scene) -> str:
     task = parent.scene.tree.task_of_agent.get(scene.agent_id) if parent and parent.scene else None
     turn = scene.view.last_turn
     if task and not scene.is_present and task.info.now.started > scene.time:
-        task = None  # a later one; the prompt says what it was doing then
+        task = None  # the task began later, so use the prompt of that time
     item = (info and info.swarm_item) or ""
     # The items of a swarm are mostly paths, which differ at the end.
     described = (item if " " in item else item.rstrip("/").rpartition("/")[2]) or (

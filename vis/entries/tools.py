@@ -35,7 +35,7 @@ def _line_count(text: str) -> int:
 
 class _Builtin(ToolRenderer):
     shown: tuple[str, ...] = ()
-    """The arguments that a subclass sets out in its own way; the others are listed."""
+    """The arguments that a subclass draws itself. The others are listed as facts."""
 
     def input_blocks(self) -> list[Block]:
         others = ((name, value) for name, value in self.arguments.items() if name not in self.shown)

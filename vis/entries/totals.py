@@ -1,4 +1,4 @@
-"""What has to be said beside a total of tokens: what it holds, and what it lacks."""
+"""Remarks on a total of tokens: what it includes, and what is missing from it."""
 
 from transcript.history.unmetered import Unmetered
 from transcript.usage import Usage

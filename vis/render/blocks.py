@@ -20,7 +20,7 @@ class Passage(NamedTuple):
     kind: Literal["output", "markdown", "code", "diff"]
     text: str
     language: str = ""
-    """For code: a lexer's name, or a file name to tell it by."""
+    """For code: a lexer's name, or a file name that selects the lexer."""
     first_line: int | None = None
     """For code: show line numbers, from this one."""
 
@@ -46,7 +46,7 @@ class Facts(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    """Anything that Rich can draw at a given width, and the text that stands for it elsewhere."""
+    """Anything that Rich can draw at a given width, with a plain text for copying and export."""
 
     draw: Callable[[int], "RenderableType"]
     text: str
@@ -84,7 +84,7 @@ def json_passage(value: Any) -> Passage:
 
 
 def readable(value: Any) -> list[Block]:
-    """JSON, with each string of several lines set out below it as the text that it is."""
+    """A value as JSON. Strings of several lines are shown below it, as plain text."""
     if isinstance(value, str):
         return [Passage("output", value)]
     long = {k: v for k, v in value.items() if isinstance(v, str) and "\n" in v} if type(value) is dict else {}
@@ -106,5 +106,5 @@ def block_text(block: Block) -> str:
 
 
 def blocks_text(blocks: Iterable[Block]) -> str:
-    pieces = ("\n" * isinstance(block, Heading) + block_text(block).rstrip("\n") for block in blocks)
+    pieces = (("\n" if isinstance(each, Heading) else "") + block_text(each).rstrip("\n") for each in blocks)
     return "\n".join(pieces).lstrip("\n")

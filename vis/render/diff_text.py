@@ -19,8 +19,8 @@ _RANGE = re.compile(r"@@ -(\d+),\d+ \+(\d+),\d+ @@")
 _WORD = re.compile(r"\w+|\s+|.")
 _STYLES = {"+": GOOD, "-": BAD}
 _LOOKED_AHEAD = 8
-_LEAST_LIKENESS = 55
-"""In percent. Below it, marking words would mark nearly all."""
+_MIN_SIMILARITY = 55
+"""Lines that are less similar than this, in percent, get no marks on their words."""
 
 
 class _Line(NamedTuple):
@@ -109,7 +109,7 @@ class DiffPiece:
 
 
 def _remark(row: str) -> Text:
-    """A hunk's range is left out if it says more, since the lines have their numbers."""
+    """A hunk's header or another remark. A range with text after it is dropped: lines have numbers."""
     found = _RANGE.match(row)
     shown = f"@@{row[found.end() :]}" if found and row[found.end() :] else row
     return Text(one_line(shown), LIVE if row.startswith("@") else MUTED)
@@ -121,11 +121,11 @@ def _paired(removed: list[_Line], added: list[_Line]) -> Iterator[tuple[_Line | 
     start = 0
     for old in removed:
         nearby = [line.text.plain.strip() for line in added[start : start + _LOOKED_AHEAD]]
-        likeness = [fuzz.ratio(old.text.plain.strip(), each) for each in nearby]
-        if max(likeness, default=0) < _LEAST_LIKENESS:
+        similarity = [fuzz.ratio(old.text.plain.strip(), each) for each in nearby]
+        if max(similarity, default=0) < _MIN_SIMILARITY:
             waiting.append(old)
             continue
-        at = start + likeness.index(max(likeness))
+        at = start + similarity.index(max(similarity))
         _mark_words(old.text, added[at].text)
         yield from zip_longest(waiting, added[start:at])
         yield old, added[at]

@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Formats counts, tokens, sizes and times for display."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -19,20 +19,25 @@ def tokens(number: int) -> str:
     return f"{number / 1e9:.1f}G"
 
 
+def tokens_or_estimate(number: int, estimated: int) -> str:
+    """A number of tokens, with `~` if any of them are estimated."""
+    return f"~{tokens(number)}" if estimated else tokens(number)
+
+
 def spent(usage: Usage) -> str:
     """A usage's tokens, with `~` if any of it is an estimate."""
-    return f"{'~' * usage.is_estimate}{tokens(usage.total)}"
+    return tokens_or_estimate(usage.total, usage.is_estimate)
 
 
 def split(usage: Usage) -> str:
     """A usage as new input, cached input and output. Most tokens are cached, so their sum says little."""
-    new = f"{'~' * bool(usage.estimated_input)}{tokens(usage.new_input)}"
-    output = f"{'~' * bool(usage.estimated_output)}{tokens(usage.output)}"
+    new = tokens_or_estimate(usage.new_input, usage.estimated_input)
+    output = tokens_or_estimate(usage.output, usage.estimated_output)
     return f"{new} new · {tokens(usage.cache_read)} cached · {output} out"
 
 
 def cached(usage: Usage) -> str:
-    """The cache share of one request, which an estimate does not have."""
+    """The cached share of one request. Estimated usage has none."""
     if usage.reported_input:
         return f"{share(usage.cache_share)} cached"
     return "estimated" if usage.is_estimate else ""
@@ -54,7 +59,7 @@ def duration(ms: float) -> str:
 
 
 def elapsed(ms: float) -> str:
-    """A duration in whole seconds at the finest, for a running clock."""
+    """A duration without fractions of a second, for a running clock."""
     minutes, seconds = divmod(max(int(ms // 1000), 0), 60)
     hours, minutes = divmod(minutes, 60)
     if hours >= 48:

@@ -22,13 +22,13 @@ class Inset(NamedTuple):
 
     def chunks(self, width: int) -> list[Chunk]:
         chunks = chunks_of(self.blocks, max(width - cell_len(self.margin), 1))
-        return [each._replace(draw=partial(_Behind, self, each.draw)) for each in chunks]
+        return [each._replace(draw=partial(_WithMargin, self, each.draw)) for each in chunks]
 
     def plain_lines(self) -> list[str]:
         return [self.margin + line for line in blocks_text(self.blocks).split("\n")] if self.blocks else []
 
 
-class _Behind:
+class _WithMargin:
     def __init__(self, inset: Inset, draw: Callable[[], RenderableType]) -> None:
         self._inset, self._draw = inset, draw
 

@@ -27,7 +27,7 @@ class Chunk(NamedTuple):
     text: str = ""
     start: int = 0
     stop: int = 0
-    """It shows `text[start:stop]`, which is where a search looks."""
+    """The chunk shows `text[start:stop]`. Search looks in that range."""
 
 
 def chunks_of(blocks: Sequence[Block], width: int) -> list[Chunk]:
@@ -35,7 +35,7 @@ def chunks_of(blocks: Sequence[Block], width: int) -> list[Chunk]:
 
 
 def preload(blocks: Sequence[Block]) -> None:
-    """Load the parsers and lexers that these need, so that whoever lays them out does not wait for that."""
+    """Load the parsers and lexers for these blocks now, so that drawing them later is quick."""
     for passage in (block for block in blocks[:_PRELOADED_BLOCKS] if isinstance(block, Passage)):
         if passage.kind != "output":
             _piece(passage._replace(kind="code"), 0, 0, None)
@@ -44,7 +44,7 @@ def preload(blocks: Sequence[Block]) -> None:
 def lines_of(chunk: Chunk, console: Console, width: int) -> list[DrawnLine]:
     options = console.options.update(width=width, height=None, markup=False, highlight=False)
     lines = console.render_lines(chunk.draw(), options, pad=False)
-    # Markdown can spell a control character as an entity, so its output passes the gate again.
+    # Markdown can spell a control character as an entity, so its output is sanitised again.
     return [
         [Segment(one_line(text), style) for text, style, control in line if not control] for line in lines
     ]
@@ -55,7 +55,7 @@ def _chunks(block: Block, width: int, first: bool) -> Iterator[Chunk]:
         yield from _passage_chunks(block, width)
     elif isinstance(block, Heading):
         rule = Row([(block.text, "bold"), " ", ("─" * max(width - len(block.text) - 1, 0), MUTED)])
-        yield Chunk(2 - first, partial(_rows, [rule] if first else [Row([]), rule], width))
+        yield Chunk(1 if first else 2, partial(_rows, [rule] if first else [Row([]), rule], width))
     elif isinstance(block, Row):
         yield Chunk(1, partial(_rows, [block], width))
     elif isinstance(block, Words):

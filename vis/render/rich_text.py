@@ -49,13 +49,13 @@ def code(text: str, language: str, first_line: int | None = None) -> Syntax:
 
 
 def highlighted(text: str, language: str) -> list[Text]:
-    """Each line of code that has been through the sanitiser."""
+    """Highlight code, one `Text` for each line. The code must already be sanitised."""
     text = text.expandtabs(4)
     return [*code("", language).highlight(text).split("\n", allow_blank=True)][: text.count("\n") + 1]
 
 
 def code_spans(text: str, language: str) -> list[list[Span]]:
-    """`highlighted`, for rows."""
+    """The lines of `highlighted` as spans, for rows."""
     console = Console()
     return [
         [(each.text, str(each.style or "")) for each in line.render(console)]
@@ -76,7 +76,7 @@ class _CodeBlock(CodeBlock):
 
 class _Table(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        """Cells wrap, where Rich would cut them. With too many columns for that, each has its own line."""
+        """Wrap the cells, which Rich would cut. With too many columns, give each cell its own line."""
         for table in super().__rich_console__(console, options):
             assert isinstance(table, Table)
             table.show_edge = False

@@ -52,7 +52,7 @@ class Row(NamedTuple):
 
     left: Sequence[Span]
     right: Sequence[Span] = ()
-    """Set apart by two spaces each. Where room is short, the last are dropped first."""
+    """The figures, two spaces apart. If they do not fit, the last are dropped first."""
     indent: int = 0
 
 

@@ -1,4 +1,4 @@
-"""The one gate between session text and a terminal.
+"""Makes session text safe for a terminal. All output passes through here.
 
 Colour codes become styles, other escape sequences are dropped, and control characters are shown.
 """
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _COLOUR = r"\x1b\[[0-9;]{0,64}m"
-# A string sequence that never ends is not dropped: it would take the rest of its line with it.
+# An unterminated string sequence is kept, since dropping it would drop the rest of its line.
 _SEQUENCE = (
     r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|\x1b[()][0-9A-B]"
 )

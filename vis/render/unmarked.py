@@ -1,4 +1,4 @@
-"""Markdown as it reads in a one-line row."""
+"""Removes Markdown marks from a text, for a one-line row."""
 
 import re
 

@@ -87,7 +87,7 @@ class Journal(SubagentWriter):
         return turn_id
 
     def ask_approval(self, name: str, args: Any = None, *, display: Json | None = None) -> Approval:
-        """The call itself is written by `resolve`. Generation 1 records no request."""
+        """Ask for approval. `resolve` writes the call itself. Generation 1 records no request."""
         self._reply(len(str(args)))
         approval_id, call_id = f"approval_{self._uuid()}", self._call_id()
         display = display or display_of(name, args, self.setting.cwd)

@@ -21,7 +21,7 @@ class Clock:
 
     now: int
     tick: int = 10
-    """What writing one record takes."""
+    """The time that writing one record takes."""
 
 
 class Setting(NamedTuple):
@@ -42,7 +42,7 @@ class Setting(NamedTuple):
 
 class SideFile(NamedTuple):
     relative: str
-    """To the session directory."""
+    """The path, relative to the session directory."""
     content: str | bytes
     append: bool
 

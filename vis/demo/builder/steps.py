@@ -201,7 +201,7 @@ class StepWriter(Recorder):
         return self.say(text) if text else self.line
 
     def _between_steps(self) -> None:
-        """The moment at which waiting input joins the conversation."""
+        """A hook for subclasses, called when waiting input can join the conversation."""
 
     @property
     def _turn_step(self) -> str:

@@ -14,7 +14,7 @@ class WorkingTree:
     def __init__(self, main: Recorder, files: dict[str, bytes], *, keeps_backups: bool = True) -> None:
         self.files = files
         self.turn_id: int | None = None
-        """Of main's running turn. Nothing is tracked while there is none."""
+        """The id of the main agent's running turn. While it is None, nothing is tracked."""
         self._main = main
         self._keeps_backups = keeps_backups
         self._tracked: dict[str, bytes | None] = {}

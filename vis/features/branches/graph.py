@@ -1,7 +1,7 @@
 """The branch tree laid out in lanes, oldest first.
 
 An undo can only take back the end of the conversation, so what undos remove nests like brackets.
-Lane 0 is the active path, and each removed stretch lies one lane to the right of where it forked.
+Lane 0 is the active path, and each removed range lies one lane to the right of where it forked.
 """
 
 import sys
@@ -22,7 +22,7 @@ class GraphRow(NamedTuple):
     node: Turn | Marker | None
     """None for the tip of `branch`."""
     branch: Branch
-    """The last branch that has it."""
+    """The last branch that contains this row."""
     undo: Branch | None
     """The branch opened by the undo that removed it; None on the active path."""
     lane: int
@@ -31,12 +31,12 @@ class GraphRow(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """What `/undo` could do."""
+    """The prompts that `/undo` could remove."""
 
     anchors: Sequence[Anchor]
     """Oldest first."""
     refusal: Refusal | None
-    """Why it cannot go one further."""
+    """The reason why `/undo` cannot go one prompt further."""
 
     def steps_to_remove(self, line: int) -> int | None:
         kept = bisect_left(self.anchors, line, key=lambda anchor: anchor.fork_line)
@@ -55,19 +55,19 @@ def graph_rows(view: View) -> list[GraphRow]:
         if isinstance(item, Turn) or (isinstance(item, Marker) and item.name in _DRAWN_MARKERS)
     ]
     lines = [item.shown_line if isinstance(item, Turn) else item.line for item in items]
-    fates: list[tuple[Branch, Branch | None]] = [(view.branch, None)] * len(items)
+    origins: list[tuple[Branch, Branch | None]] = [(view.branch, None)] * len(items)
     lane_starts: dict[int, int] = {}  # by the index of the undo at which the lane ends
-    standing: list[int] = []
+    active: list[int] = []
     for index, item in enumerate(items):
         if not isinstance(item, Marker) or not (undo := item.branch):
-            standing.append(index)
+            active.append(index)
             continue
         removed = [index]
-        while standing and lines[standing[-1]] > undo.base_line:
-            removed.append(standing.pop())
-        fate = view.tree.branch.at(undo.line - 1), undo
+        while active and lines[active[-1]] > undo.base_line:
+            removed.append(active.pop())
+        origin = view.tree.branch.at(undo.line - 1), undo
         for each in removed:
-            fates[each] = fate
+            origins[each] = origin
         # Undos with nothing between them share a lane, or each would move the rest further right.
         lane_starts[index] = min(removed[-1], lane_starts.pop(index - 1, index))
 
@@ -75,7 +75,7 @@ def graph_rows(view: View) -> list[GraphRow]:
     for index, item in enumerate(items):
         opens, closes = index in starts, index in lane_starts
         node = None if isinstance(item, Marker) and item.branch else item
-        rows.append(GraphRow(lines[index], node, *fates[index], lane + opens, opens, closes))
+        rows.append(GraphRow(lines[index], node, *origins[index], lane + opens, opens, closes))
         lane += opens - closes
     return [*rows, GraphRow(sys.maxsize, None, view.branch, None, 0, False, True)]
 

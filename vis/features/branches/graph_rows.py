@@ -28,7 +28,7 @@ def branch_label(name: str, *, active: bool) -> Span:
 def graph_heading(scene: Scene, reach: Reach) -> Row:
     view = scene.view
     branches = scene.tree.branch.count(view.at)
-    left: list[Span] = [(f"{branches:,} branch{'es' * (branches > 1)}", "bold")]
+    left: list[Span] = [(f"{branches:,} {'branches' if branches > 1 else 'branch'}", "bold")]
     left += [muted("   "), ("●", ACTIVE), muted(" active  "), ("○", BRANCH), muted(" undone")]
     return Row(left, [muted(reach_words(reach))])
 
@@ -37,7 +37,8 @@ def reach_words(reach: Reach) -> str:
     compacted = reach.refusal == "compaction_boundary"
     if not reach.anchors:
         return f"/undo is refused: no prompt {'since the compaction' if compacted else 'to take back'}"
-    return f"/undo reaches {figures.count(len(reach.anchors), 'prompt')}{', to the compaction' * compacted}"
+    limit = ", to the compaction" if compacted else ""
+    return f"/undo reaches {figures.count(len(reach.anchors), 'prompt')}{limit}"
 
 
 def turn_names(view: View, turns: list[Turn]) -> str:
@@ -62,7 +63,7 @@ def graph_row(scene: Scene, row: GraphRow, reach: Reach) -> Row:
 
 
 def _lanes(row: GraphRow) -> list[Span]:
-    """What lies to the left of a row's own lane."""
+    """The lanes to the left of a row's own lane."""
     if not row.lane:
         return []
     if row.lane == 1:
@@ -90,7 +91,7 @@ def _undone_tip(scene: Scene, row: GraphRow, undo: Branch, files: list[FileChang
 
 
 def printed_rows(scene: Scene, reach: Reach, rows: Iterable[GraphRow]) -> Iterator[Row]:
-    """With the files and subagents that a tip only counts, since print has no detail pane."""
+    """The rows for printing. Files and subagents are listed, since there is no detail pane."""
     for row in rows:
         if row.node or not row.undo:
             yield graph_row(scene, row, reach)

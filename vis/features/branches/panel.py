@@ -30,7 +30,7 @@ class _Graph(NamedTuple):
 
 
 def _whole(scene: Scene) -> Scene:
-    """The scene to draw. Opening a branch hides none of the others; only going back in time does."""
+    """The scene to draw. Opening a branch keeps all branches visible; going back in time hides some."""
     now = scene.now
     return now if now.tree is scene.tree and scene.view.between_turns else scene
 

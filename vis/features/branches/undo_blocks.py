@@ -29,7 +29,7 @@ def undone_facts(scene: Scene, left: Branch, undo: Branch) -> Facts:
 
 
 def removal_blocks(scene: Scene, reach: Reach, line: int) -> list[Block]:
-    """What it would take to undo a line of the active path."""
+    """Describe the `/undo` that would remove a line of the active branch."""
     if (steps := reach.steps_to_remove(line)) is None:
         compacted = reach.refusal == "compaction_boundary"
         return [note(f"Out of reach of /undo{', which cannot cross a compaction' if compacted else ''}.")]

@@ -1,6 +1,6 @@
-"""Two sides lined up: turns by their prompts, and within them calls by tool and subject.
+"""Pairs the turns of two runs by their prompts, and the calls in them by tool and subject.
 
-Thinking and the words between calls are left out, since no two runs of a model have those alike.
+Thinking and the text between calls are left out, since they always differ between runs.
 """
 
 import re
@@ -25,7 +25,7 @@ Difference = Literal["", "left only", "right only", "prompt", "arguments", "resu
 _TIMING = re.compile(r"^Wall time: .*\n?", re.M)
 
 
-class Close(NamedTuple):
+class TurnEnding(NamedTuple):
     """How a turn ended."""
 
     turn: Turn
@@ -38,7 +38,7 @@ class Close(NamedTuple):
         return self.turn.steps[-1].line if self.turn.steps else self.turn.shown_line
 
 
-Part = Turn | Steer | Call | Close
+Part = Turn | Steer | Call | TurnEnding
 
 
 Turns = tuple[Turn | None, Turn | None]
@@ -49,7 +49,7 @@ class Pair(NamedTuple):
     right: Part | None
     difference: Difference
     turns: Turns
-    """Those that it lies in, or that it is."""
+    """The two turns that hold the pair, or that are the pair."""
 
     @property
     def is_turns(self) -> bool:
@@ -57,10 +57,10 @@ class Pair(NamedTuple):
 
 
 class Alignment:
-    """Pairs turns at once, and their insides when asked, since that reads every result."""
+    """Pairs the turns of two runs. Their contents are paired on demand, since that reads every result."""
 
     def __init__(self, left: Side, right: Side, earlier: "Alignment | None" = None) -> None:
-        """What an `earlier` alignment found out about turns that have not changed is kept."""
+        """The pairs of unchanged turns are reused from an `earlier` alignment."""
         self.left, self.right = self.sides = left, right
         self._settled: dict[Hashable, list[Pair]] = earlier._settled if earlier else {}
         keys = [[_prompt_key(side, turn) for turn in side.turns] for side in self.sides]
@@ -95,26 +95,26 @@ class Alignment:
                 return "arguments"
             is_same = left.view.call_state(one) == right.view.call_state(other)
             return "" if is_same and self._are_alike(_result(left, one), _result(right, other)) else "result"
-        if isinstance(one, Close) and isinstance(other, Close):
+        if isinstance(one, TurnEnding) and isinstance(other, TurnEnding):
             if left.view.turn_state(one.turn) != right.view.turn_state(other.turn):
                 return "outcome"
             return "" if self._are_alike(_reply(left, one), _reply(right, other)) else "reply"
         return "" if self._are_alike(_input(left, one), _input(right, other)) else "prompt"
 
     def _are_alike(self, one: object, other: object) -> bool:
-        """Word for word, or apart from what each says of its own session."""
+        """Whether two contents are equal, ignoring each session's own id, directory and timings."""
         return one == other or content_text(self.left.scene, one) == content_text(self.right.scene, other)
 
 
 def _version(side: Side, turn: Turn | None) -> Hashable:
-    """None for a turn that may still change."""
+    """A cache key for a turn; None if the turn may still change."""
     if turn is None:
         return ()
     return None if turn is side.view.last_turn or side.is_cut(turn) else (turn, side.view.last_step(turn))
 
 
 def portable(scene: Scene, text: str) -> str:
-    """Without what must differ between two sessions: their directories and ids, and how long a tool took."""
+    """The text without what always differs between sessions: directory, id and tool timings."""
     session = scene.session
     if cwd := (session.state.cwd or "").rstrip("/"):
         text = text.replace(f"{cwd}/", "").replace(cwd, ".")
@@ -123,7 +123,7 @@ def portable(scene: Scene, text: str) -> str:
 
 
 def content_text(scene: Scene, content: object) -> str:
-    """With a checksum for each piece of media."""
+    """Content as comparable text, with a checksum in place of each piece of media."""
     media = (f"\n[{kind} {crc32(dump_json(part)):08x}]" for kind, part in media_of(content))
     return portable(scene, text_of(content)) + "".join(media)
 
@@ -141,12 +141,12 @@ def arguments_text(scene: Scene, call: Call) -> str:
     return portable(scene, "\n".join(lines))
 
 
-def outcome_text(scene: Scene, part: Call | Close) -> str:
+def outcome_text(scene: Scene, part: Call | TurnEnding) -> str:
     """A call's result, or a turn's last reply."""
-    return content_text(scene, _reply(scene, part) if isinstance(part, Close) else _result(scene, part))
+    return content_text(scene, _reply(scene, part) if isinstance(part, TurnEnding) else _result(scene, part))
 
 
-def _reply(scene: Scene, close: Close) -> str:
+def _reply(scene: Scene, close: TurnEnding) -> str:
     return reply_text(scene.view, scene.bodies, close.reply) if close.reply else ""
 
 
@@ -170,7 +170,7 @@ def _tool(part: Steer | Call) -> str:
     return part.name if isinstance(part, Call) else ""
 
 
-def _parts(side: Side, turn: Turn | None) -> tuple[list[Steer | Call], Close | None]:
+def _parts(side: Side, turn: Turn | None) -> tuple[list[Steer | Call], TurnEnding | None]:
     if turn is None:
         return [], None
     frames = side.frames(turn)
@@ -180,7 +180,7 @@ def _parts(side: Side, turn: Turn | None) -> tuple[list[Steer | Call], Close | N
     closing = whole_frames([each for each in frames if not isinstance(each, Steer) and each.step is last])
     said = [each for each in closing if not (isinstance(each, Reply) and each.thinking)]
     reply = said[-1] if said and isinstance(said[-1], Reply) else None
-    return [each for each in frames if not isinstance(each, Reply)], Close(turn, reply)
+    return [each for each in frames if not isinstance(each, Reply)], TurnEnding(turn, reply)
 
 
 def _matched(
@@ -190,7 +190,7 @@ def _matched(
     right_keys: Sequence[Hashable],
     pair_rest: Callable[[Sequence[T], Sequence[T]], Iterator[tuple[T | None, T | None]]],
 ) -> Iterator[tuple[T | None, T | None]]:
-    """Those with equal keys are paired. `pair_rest` pairs what lies between them."""
+    """Pair the items with equal keys. `pair_rest` pairs the items between them."""
     for kind, left_start, left_stop, right_start, right_stop in line_edits(left_keys, right_keys):
         ones, others = left[left_start:left_stop], right[right_start:right_stop]
         yield from zip(ones, others, strict=True) if kind == "equal" else pair_rest(ones, others)

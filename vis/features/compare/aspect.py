@@ -15,14 +15,14 @@ class Aspect(NamedTuple):
     left: Row
     right: Row
     differs: bool | None
-    """None where the files do not settle it."""
+    """None if the files do not show whether it differs."""
     blocks: Callable[[], Sequence[Block]] | None = None
-    """Its detail, where there is more to say than the rows."""
+    """Makes the detail, if there is more to show than the rows."""
     is_file: bool = False
 
 
 def diff_blocks(left: str | bytes, right: str | bytes, names: Names, path: str = "") -> list[Block]:
-    """From the left to the right, with only the lines near a change."""
+    """The diff from left to right, with only the lines near a change."""
     old, new = (
         each if isinstance(each, bytes) else f"{each}\n".encode() if each else b"" for each in (left, right)
     )

@@ -1,4 +1,4 @@
-"""`kimi-vis compare`: two sessions or branches, from where they part."""
+"""`kimi-vis compare`: two sessions or branches, from where they diverge."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,8 +8,8 @@ import click
 from transcript.history.outline import turn_of
 from transcript.values import Json
 from vis.disk.errors import SessionError
-from vis.features.compare.alignment import Alignment, Close, Part
-from vis.features.compare.sides import Side, part
+from vis.features.compare.alignment import Alignment, Part, TurnEnding
+from vis.features.compare.sides import Side, split_runs
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
@@ -58,7 +58,7 @@ def command(
             f"{first.session.id} is no fork and has one branch; name another session to compare with"
         )
     if as_json:
-        print_json(_as_json(Alignment(*part(*scenes))))
+        print_json(_as_json(Alignment(*split_runs(*scenes))))
     else:
         _print_text(*scenes, full=full)
 
@@ -98,7 +98,7 @@ def _side_json(side: Side) -> Json:
 def _part_json(side: Side, each: Part | None) -> Json | None:
     if each is None:
         return None
-    turn = each.turn if isinstance(each, Close) else turn_of(each)
+    turn = each.turn if isinstance(each, TurnEnding) else turn_of(each)
     return {"turn": turn and side.view.ordinal(turn), "line": int(each.line)}
 
 

@@ -8,19 +8,19 @@ from transcript.history.outline import Entry
 from vis.entries.entry_details import entry_detail, where
 from vis.features.compare.alignment import (
     Alignment,
-    Close,
     Pair,
     Part,
+    TurnEnding,
     Turns,
     arguments_text,
     input_text,
     outcome_text,
 )
 from vis.features.compare.aspect import Aspect, diff_blocks
-from vis.features.compare.inputs import Given, given_at, input_aspects, request_steps
+from vis.features.compare.inputs import ModelInput, input_aspects, model_input_at, request_steps
 from vis.features.compare.outcomes import outcome_aspects
 from vis.features.compare.pair_rows import DIFFERENT, difference_words, pair_cells, shared_words, side_names
-from vis.features.compare.sides import Side, part
+from vis.features.compare.sides import Side, split_runs
 from vis.features.problems.finder import SessionProblems, problems_of
 from vis.features.problems.model import Problem
 from vis.render import figures
@@ -30,7 +30,7 @@ from vis.render.row import BRANCH, MUTED, NAME, WARN, Row, muted
 from vis.session.scene import Scene
 
 _NAME_WIDTH = 14
-_UNSETTLED = ("?", WARN)
+_UNKNOWN = ("?", WARN)
 _SHARED_SHOWN = 200
 
 
@@ -39,31 +39,31 @@ class ComparisonSection(NamedTuple):
     style: str = "bold"
 
 
-class Shared(NamedTuple):
-    """Stands for the history that both runs have."""
+class SharedHistory(NamedTuple):
+    """The row for the history that both runs share."""
 
 
-class Alike(NamedTuple):
-    """Stands for all that went in the same."""
+class SameInputs(NamedTuple):
+    """The row for all the inputs that are the same in both runs."""
 
     aspects: tuple[Aspect, ...]
 
 
-Line = ComparisonSection | Shared | Alike | Aspect | Pair
+Line = ComparisonSection | SharedHistory | SameInputs | Aspect | Pair
 
 
 class Comparison:
     def __init__(self, left: Scene, right: Scene, earlier: "Comparison | None" = None) -> None:
-        """Reads both runs from where they part. What an `earlier` one found about the past is kept."""
-        alignment = Alignment(*part(left, right), earlier.alignment if earlier else None)
+        """Read both runs from where they diverge. Unchanged results are reused from `earlier`."""
+        alignment = Alignment(*split_runs(left, right), earlier.alignment if earlier else None)
         self.alignment: Alignment = alignment
         self.names = side_names(alignment)
         self.first = alignment.first_difference
         known = (
             {each.step: each for each in earlier.given if each.step and each.step.end_line} if earlier else {}
         )
-        self.given: list[Given] = [
-            (step and known.get(step)) or given_at(side, step)
+        self.given: list[ModelInput] = [
+            (step and known.get(step)) or model_input_at(side, step)
             for side, step in zip(alignment.sides, request_steps(alignment), strict=True)
         ]
         self.inputs = [*input_aspects(self.given[0], self.given[1], self.names)]
@@ -71,24 +71,24 @@ class Comparison:
         self.outcomes = [*outcome_aspects(*alignment.sides, self.names, self._problems)]
 
     def lines(self, *, unfolded: bool = False) -> Iterator[Line]:
-        """Unless `unfolded`, what is the same on both sides takes one line: inputs, and each such turn."""
+        """All lines. Unless `unfolded`, the equal inputs take one line, and so does each equal turn."""
         yield from self.summary_lines(unfolded=unfolded)
         yield from self.turn_lines(self.alignment.turns, unfolded=unfolded)
 
     def summary_lines(self, *, unfolded: bool = False) -> Iterator[Line]:
         places = " and ".join(each.where for each in self.given)
         yield ComparisonSection(
-            f"going in, at {places if any(each.step for each in self.given) else 'their ends'}"
+            f"inputs, at {places if any(each.step for each in self.given) else 'their ends'}"
         )
         yield from (each for each in self.inputs if unfolded or each.differs is not False)
         if not unfolded and (alike := tuple(each for each in self.inputs if each.differs is False)):
-            yield Alike(alike)
-        yield ComparisonSection("coming out")
+            yield SameInputs(alike)
+        yield ComparisonSection("results")
         yield from self.outcomes
         yield ComparisonSection(
             "turn by turn" if self.first else "turn by turn: no prompt, call, result or reply differs"
         )
-        yield Shared()
+        yield SharedHistory()
 
     def turn_lines(self, some: Iterable[Turns], *, unfolded: bool = False) -> Iterator[Line]:
         for turns in some:
@@ -108,14 +108,14 @@ class Comparison:
         match line:
             case ComparisonSection(text, style):
                 return Row([(f"── {text} ", style), ("─" * max(width - len(text) - 4, 0), MUTED)])
-            case Shared():
+            case SharedHistory():
                 return Row([muted(f"= {shared_words(self.alignment)}")])
-            case Alike(aspects):
+            case SameInputs(aspects):
                 return Row([muted(f"{'the same':<{_NAME_WIDTH}}"), ", ".join(each.name for each in aspects)])
             case Pair():
                 return beside(*pair_cells(self.alignment, line), width)
         name = [] if line.is_file else [muted(f"{line.name:<{_NAME_WIDTH}}")]
-        mark = _UNSETTLED if line.differs is None else DIFFERENT if line.differs else RULE
+        mark = _UNKNOWN if line.differs is None else DIFFERENT if line.differs else RULE
         return beside(line.left._replace(left=[*name, *line.left.left]), mark, line.right, width)
 
     def detail(self, line: Line) -> Detail:
@@ -123,9 +123,9 @@ class Comparison:
             case ComparisonSection(text):
                 is_first = self.first and text.startswith("first")
                 return self._pair_detail(self.first) if self.first and is_first else Detail(text, _LEGEND)
-            case Shared():
+            case SharedHistory():
                 return Detail(shared_words(self.alignment), self._shared_blocks())
-            case Alike(aspects):
+            case SameInputs(aspects):
                 return Detail(
                     "the same on both sides",
                     [Words([muted(f"{each.name:<{_NAME_WIDTH}}"), *each.left.left]) for each in aspects],
@@ -136,7 +136,7 @@ class Comparison:
         return Detail(line.name, line.blocks() if line.blocks else [whole])
 
     def _problems(self, side: Side) -> list[Problem]:
-        """What went wrong in a side's lines, without what is only noted."""
+        """The errors and warnings on a side's own lines."""
         session = side.scene.session
         finder = self._finders.setdefault(session, problems_of(session))
         found = finder.at(side.scene.now)
@@ -152,9 +152,9 @@ class Comparison:
         side = self.alignment.left
         turns = side.view.turns[: side.shared]
         earlier = len(turns) - _SHARED_SHOWN
-        blocks: list[Block] = [note(f"… {figures.count(earlier, 'earlier turn')}")] * (earlier > 0)
+        blocks: list[Block] = [note(f"… {figures.count(earlier, 'earlier turn')}")] if earlier > 0 else []
         blocks += [Row([(f"{side.view.name(turn)} ", NAME), turn.label]) for turn in turns[-_SHARED_SHOWN:]]
-        return blocks or [note("No whole turn of one is a copy of the other's.")]
+        return blocks or [note("These runs share no turns.")]
 
     def _pair_detail(self, pair: Pair) -> Detail:
         left, right = (side.scene for side in self.alignment.sides)
@@ -181,7 +181,7 @@ _LEGEND = [
             " only left   ",
             (">", WARN),
             " only right   ",
-            _UNSETTLED,
+            _UNKNOWN,
             " not known",
         ]
     ),
@@ -190,14 +190,14 @@ _LEGEND = [
 
 
 def _entry(each: Part) -> Entry:
-    return (each.reply or each.turn) if isinstance(each, Close) else each
+    return (each.reply or each.turn) if isinstance(each, TurnEnding) else each
 
 
 def _texts(scene: Scene, each: Part) -> dict[str, str]:
     if isinstance(each, Call):
         state = scene.view.call_state(each)
         return {"arguments": arguments_text(scene, each), "state": state, "result": outcome_text(scene, each)}
-    if isinstance(each, Close):
+    if isinstance(each, TurnEnding):
         return {"outcome": scene.view.turn_state(each.turn), "reply": outcome_text(scene, each)}
     return {"prompt": input_text(scene, each)}
 

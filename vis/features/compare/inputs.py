@@ -1,4 +1,4 @@
-"""What went into two runs, at the request from which they first differ."""
+"""Compares the inputs of two runs, at the first request in which they differ."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +12,7 @@ from transcript.history.positions import line_after, line_before_reply
 from transcript.history.view import View
 from transcript.line_edits import line_edits
 from transcript.values import as_dicts, as_text, dump_json
-from vis.features.compare.alignment import Alignment, Close, Part, content_text, portable
+from vis.features.compare.alignment import Alignment, Part, TurnEnding, content_text, portable
 from vis.features.compare.aspect import Aspect, Names, diff_blocks
 from vis.features.compare.sides import Side
 from vis.render import figures
@@ -23,7 +23,7 @@ from vis.session.scene import Scene
 _NOT_RECORDED = "not recorded"
 
 
-class Given(NamedTuple):
+class ModelInput(NamedTuple):
     """What the model was given on one side."""
 
     scene: Scene
@@ -37,7 +37,7 @@ class Given(NamedTuple):
 
 
 def request_steps(alignment: Alignment) -> tuple[Step | None, ...]:
-    """On each side, the step that first differs; without a difference, the first that is its own."""
+    """Each side's first step that differs; if none differs, its first step that is not shared."""
     first = alignment.first_difference
     turns = first.turns if first else alignment.turns[0] if alignment.turns else (None, None)
     pairs = alignment.pairs(turns) if any(turns) else []
@@ -46,18 +46,18 @@ def request_steps(alignment: Alignment) -> tuple[Step | None, ...]:
     return tuple(map(_step_of, alignment.sides, (next(filter(None, each), None) for each in parts)))
 
 
-def given_at(side: Side, step: Step | None) -> Given:
-    """Without a step, as the side stands at its end, or where it parts if it goes on without one."""
+def model_input_at(side: Side, step: Step | None) -> ModelInput:
+    """The model's input at a step. Without one: after the side's first own turn, or at its end."""
     scene = side.scene
     if step:
         line = line_before_reply(scene.tree, step)
     else:
         line = line_after(scene.tree, side.turns[0]) if side.turns else side.view.at
     view = View(scene.tree, min(line, side.view.at), running=True)
-    return Given(scene, view, step, ContextFold(scene.bodies).at(view))
+    return ModelInput(scene, view, step, ContextFold(scene.bodies).at(view))
 
 
-def input_aspects(left: Given, right: Given, names: Names) -> Iterator[Aspect]:
+def input_aspects(left: ModelInput, right: ModelInput, names: Names) -> Iterator[Aspect]:
     for (name, one), other in zip(_settings(left).items(), _settings(right).values(), strict=True):
         if one or other:
             rows = (Row([value or muted(_NOT_RECORDED)]) for value in (one, other))
@@ -74,12 +74,12 @@ def _step_of(side: Side, part: Part | None) -> Step | None:
     if part is None:
         return None
     steps = side.steps(part if isinstance(part, Turn) else part.turn)
-    if isinstance(part, Close):
+    if isinstance(part, TurnEnding):
         return steps[-1] if steps else None
     return next((step for step in steps if step.line >= part.line), None)
 
 
-def _settings(given: Given) -> dict[str, str]:
+def _settings(given: ModelInput) -> dict[str, str]:
     tree, at = given.view.tree, given.view.at
     settings, step = tree.settings.at(at), given.step
     return {
@@ -92,7 +92,7 @@ def _settings(given: Given) -> dict[str, str]:
     }
 
 
-def _system_prompt(left: Given, right: Given, names: Names) -> Aspect:
+def _system_prompt(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
     one, other = (
         (each.context.system_prompt.text, each.context.system_prompt.tokens) for each in (left, right)
     )
@@ -100,14 +100,14 @@ def _system_prompt(left: Given, right: Given, names: Names) -> Aspect:
     return aspect if one[0] and other[0] else aspect._replace(differs=None)
 
 
-def _instructions(left: Given, right: Given, names: Names) -> Iterator[Aspect]:
-    """AGENTS.md, skills and the like, which are messages from 2.12."""
+def _instructions(left: ModelInput, right: ModelInput, names: Names) -> Iterator[Aspect]:
+    """Compare AGENTS.md, skills and similar instructions that are stored as messages."""
     ones, others = _instruction_texts(left), _instruction_texts(right)
     for name in ones | others:
         yield _texts(name, ones.get(name, ("", 0)), others.get(name, ("", 0)), names, "no such message")
 
 
-def _instruction_texts(given: Given) -> dict[str, tuple[str, int]]:
+def _instruction_texts(given: ModelInput) -> dict[str, tuple[str, int]]:
     found: dict[str, tuple[str, int]] = {}
     for stored in given.context.messages:
         if name := instructions_name(stored):
@@ -128,7 +128,7 @@ def _texts(name: str, one: tuple[str, int], other: tuple[str, int], names: Names
     return Aspect(name, left, right, one[0] != other[0], lambda: [Passage("output", one[0] or other[0])])
 
 
-def _tools(left: Given, right: Given, names: Names) -> Aspect:
+def _tools(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
     both = left.context.tools, right.context.tools
     ones, others = ({tool.name: tool.declaration for tool in each.declared} for each in both)
     is_partial = any(each.names_only for each in both)
@@ -139,7 +139,7 @@ def _tools(left: Given, right: Given, names: Names) -> Aspect:
         alike = [name for name in ones if name in others and name not in changed]
         facts = [(f"only {name}", ", ".join(each)) for name, each in zip(names, only, strict=True)]
         shown: list[Block] = [Facts([*facts, ("in both", ", ".join(alike))])]
-        shown += [note("Only the names of the allowed tools are recorded.", WARN)] * is_partial
+        shown += [note("Only the names of the allowed tools are recorded.", WARN)] if is_partial else []
         for name in changed:
             texts = [
                 dump_json(each[name], indent=True).replace(b"\\n", b"\n") + b"\n" for each in (ones, others)
@@ -156,7 +156,7 @@ def _tools(left: Given, right: Given, names: Names) -> Aspect:
     return Aspect("tools", rows[0], rows[1]._replace(right=reworded), differs, blocks)
 
 
-def _context(left: Given, right: Given, names: Names) -> Aspect:
+def _context(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
     ones, others = (
         [_message_text(each.scene, stored) for stored in each.context.messages] for each in (left, right)
     )
@@ -186,7 +186,7 @@ def _context(left: Given, right: Given, names: Names) -> Aspect:
 
 
 def _message_text(scene: Scene, stored: StoredMessage) -> str:
-    """Without the ids of calls, which no two runs have alike."""
+    """A message as comparable text, without the ids of calls, which always differ."""
     calls = (
         portable(scene, f"{as_text(call.get('name'))} {as_text(call.get('arguments'))}")
         for call in as_dicts(stored.message.get("toolCalls"))

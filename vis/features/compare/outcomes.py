@@ -1,4 +1,4 @@
-"""What came out of two runs since they parted: endings, problems, tokens, time and files."""
+"""Compares the results of two runs since they diverged: endings, problems, tokens, time and files."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -46,7 +46,7 @@ def _both(one: Cell, other: Cell, names: Names) -> list[Block]:
 
 def _outcome(side: Side) -> Cell:
     if not side.turns:
-        return Row([muted("nothing since they parted")]), list
+        return Row([muted("nothing since they diverged")]), list
     last = side.turns[-1]
     error = side.view.turn_error(last)
     row = Row([state_span(side.view.turn_state(last)), f": {error}" if error else ""])
@@ -74,7 +74,7 @@ def _problems(found: list[Problem]) -> Cell:
             Words([muted(f"{each.agent_id}:{each.line} "), (each.message, level_style(each.severity))])
             for each in found[:_PROBLEMS_SHOWN]
         ]
-        return shown + [note(f"… and {len(found) - len(shown):,} more")] * (len(found) > len(shown))
+        return [*shown, note(f"… and {hidden:,} more")] if (hidden := len(found) - len(shown)) else shown
 
     return Row(spans or [muted("none")]), blocks
 
@@ -127,7 +127,7 @@ def _results(left: Side, right: Side, one: FileChange, other: FileChange, names:
     old, new = one.guess[1].data, other.guess[1].data
     if old is None or new is None or b"\0" in old + new:
         apart = side_by_side(change_blocks(left.scene, one), change_blocks(right.scene, other), names)
-        return [note("The two results cannot be set against each other. What each side did:", WARN), apart]
+        return [note("The two results cannot be compared. What each side did:", WARN), apart]
     is_exact = one.after.exact and other.after.exact
     blocks: list[Block] = [side_by_side([certainty(one)], [certainty(other)], names)]
     blocks += [] if is_exact else [note("The best guess:")]
@@ -137,5 +137,5 @@ def _results(left: Side, right: Side, one: FileChange, other: FileChange, names:
         )
     return [
         *blocks,
-        *(diff_blocks(old, new, names, one.path) if old != new else [note("Both ended alike.", "")]),
+        *(diff_blocks(old, new, names, one.path) if old != new else [note("Both results are the same.", "")]),
     ]

@@ -1,9 +1,9 @@
-"""How two runs read side by side: their names, their totals, and each pair of their parts."""
+"""The texts of a side-by-side comparison: names, totals, and the rows of each pair."""
 
 from transcript.history.nodes import Turn
 from vis.disk.home import short_id
 from vis.entries.entry_rows import entry_row, turn_cells
-from vis.features.compare.alignment import Alignment, Close, Pair, Part
+from vis.features.compare.alignment import Alignment, Pair, Part, TurnEnding
 from vis.features.compare.sides import Side
 from vis.render import figures
 from vis.render.columns import RULE, Mark
@@ -11,20 +11,20 @@ from vis.render.row import BAD, NAME, WARN, Row, Span, muted, state_mark
 
 DIFFERENT = ("≠", f"bold {WARN}")
 _MARKS = {"": RULE, "left only": ("<", f"bold {WARN}"), "right only": (">", f"bold {WARN}")}
-_UNSEEN = ("arguments", "result")
-"""Differences that two rows need not show, so that they are named."""
+_LABELLED = ("arguments", "result")
+"""Differences that the rows may not show, so a label names them."""
 _INDENT = 2
 
 
 def side_names(alignment: Alignment) -> tuple[str, str]:
-    """Branches go by their names; sessions by their ids, and by what they are to each other."""
+    """The two sides' names: a branch's name, or a session's id with `fork` or `parent`."""
     left, right = (side.scene for side in alignment.sides)
     names = []
     for scene, other in ((left, right), (right, left)):
         session, branch = scene.session, scene.view.branch.name
-        kin = "fork " * (session.state.forked_from == other.session.id)
-        kin += "parent " * (other.session.state.forked_from == session.id)
-        own = f"{kin}{short_id(session.id)}" + f" {branch}" * (not scene.is_present)
+        fork = "fork " if session.state.forked_from == other.session.id else ""
+        parent = "parent " if other.session.state.forked_from == session.id else ""
+        own = f"{fork}{parent}{short_id(session.id)}" + ("" if scene.is_present else f" {branch}")
         names.append(branch if session is other.session else own)
     return names[0], names[1]
 
@@ -40,14 +40,8 @@ def shared_words(alignment: Alignment) -> str:
 def difference_words(pair: Pair, names: tuple[str, str]) -> str:
     part = pair.left or pair.right
     if pair.difference in ("left only", "right only"):
-        what = (
-            "turn"
-            if pair.is_turns
-            else "ending"
-            if isinstance(part, Close)
-            else getattr(part, "name", "steer")
-        )
-        return f"only {names[pair.left is None]} has this {what}"
+        what = "ending" if isinstance(part, TurnEnding) else getattr(part, "name", "steer")
+        return f"only {names[pair.left is None]} has this {'turn' if pair.is_turns else what}"
     if tool := getattr(part, "name", ""):
         return {"": f"the same {tool} and result", "arguments": f"{tool} with other arguments"}.get(
             pair.difference, f"the same {tool}, with another result"
@@ -64,7 +58,7 @@ def work_spans(side: Side) -> list[Span]:
 def pair_cells(alignment: Alignment, pair: Pair) -> tuple[Row, Mark, Row]:
     """The left row, the mark between the two, and the right row."""
     left, right = _part_row(alignment.left, pair.left), _part_row(alignment.right, pair.right)
-    if pair.difference in _UNSEEN and left.left[1:] == right.left[1:]:
+    if pair.difference in _LABELLED and left.left[1:] == right.left[1:]:
         right = right._replace(right=[(f"≠ {pair.difference}", WARN), *right.right])
     return left, _MARKS.get(pair.difference, DIFFERENT), right
 
@@ -79,7 +73,7 @@ def _part_row(side: Side, part: Part | None) -> Row:
                 [(f"… {side.view.name(part)} ", NAME), muted("goes on" if side.frames(part) else "ends here")]
             )
         return Row([cells.mark, cells.name, cells.tag, cells.label], [cells.tokens])
-    if not isinstance(part, Close):
+    if not isinstance(part, TurnEnding):
         row = entry_row(side.scene, part)
         return Row(row.left, row.right[:1], _INDENT)
     state, error = side.view.turn_state(part.turn), side.view.turn_error(part.turn)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Call, Steer, Turn
 from transcript.history.positions import find_branch
-from vis.features.compare.alignment import Close, Pair
+from vis.features.compare.alignment import Pair, TurnEnding
 from vis.features.compare.aspect import Aspect
 from vis.features.compare.comparison import Comparison, ComparisonSection, Line, differs
 from vis.kit.pacing import rest_after
@@ -20,12 +20,12 @@ from vis.session.scene import Scene, SessionFacts
 
 
 class Contender(NamedTuple):
-    """A run to compare, which goes on being followed."""
+    """One of the two runs to compare. The comparison follows it as it grows."""
 
     session: SessionFacts
     agent_id: str
     branch: str | None = None
-    """None for the active one, whichever that becomes."""
+    """None for the active branch, even if an undo changes which that is."""
 
     def scene(self) -> Scene | None:
         """None until all of its session has been read."""
@@ -38,22 +38,18 @@ class Contender(NamedTuple):
 
 class CompareRow(NamedTuple):
     comparison: Comparison
-    """The one that made it: rows stay on screen while the next are being made."""
+    """The comparison that made this row. Old rows stay on screen while new ones are made."""
     line: Line
 
     @property
     def identity(self) -> object:
-        """Equal for the same row of a later comparison."""
+        """A key that finds the same row in a later comparison."""
         line = self.line
         if isinstance(line, Pair):
             return line.left, line.right
-        return (
-            line.name
-            if isinstance(line, Aspect)
-            else line
-            if isinstance(line, ComparisonSection)
-            else type(line)
-        )
+        if isinstance(line, Aspect):
+            return line.name
+        return line if isinstance(line, ComparisonSection) else type(line)
 
 
 class _Made(NamedTuple):
@@ -94,7 +90,7 @@ class Compare(Panel[CompareRow]):
         return self._contenders, self._revisions
 
     def rows(self, scene: Scene) -> Sequence[CompareRow]:
-        """Keys ask for the rows too, so only what has changed is made again."""
+        """The rows, cached, since key handlers ask for them too."""
         contenders, revisions, unfolded = self._contenders, self._revisions, self._unfolded
         made = self._made if self._made and self._made.contenders is contenders else None
         if made and made.revisions == revisions:
@@ -165,7 +161,7 @@ class Compare(Panel[CompareRow]):
 
 
 def _begins_difference(rows: Sequence[CompareRow], index: int) -> bool:
-    """What only one side has counts once for as long as it goes on within a turn."""
+    """Whether `J` and `K` stop here. Within a turn, one-sided rows in a row count as one difference."""
     line, before = rows[index].line, rows[index - 1].line
     if isinstance(line, Pair) and isinstance(before, Pair) and not (line.left and line.right):
         return line.is_turns or line.difference != before.difference
@@ -173,13 +169,13 @@ def _begins_difference(rows: Sequence[CompareRow], index: int) -> bool:
 
 
 def _places(scene: Scene, row: CompareRow) -> list[tuple[str, Place | Open]]:
-    """By the name of each side that has the row, how to get there."""
+    """The name of each side that has the row, and the reaction that goes there."""
     comparison, line = row
     found: list[tuple[str, Place | Open]] = []
     for name, side, part in zip(
         comparison.names, comparison.alignment.sides, line if isinstance(line, Pair) else (), strict=False
     ):
-        if isinstance(part, Turn | Steer | Call | Close):
+        if isinstance(part, Turn | Steer | Call | TurnEnding):
             own, branch = side.scene, side.view.branch.name
             at = part.shown_line if isinstance(part, Turn) else part.line
             position = Position(own.agent_id, None if own.is_present else branch, line=at)
@@ -191,7 +187,7 @@ def _places(scene: Scene, row: CompareRow) -> list[tuple[str, Place | Open]]:
 
 
 def _spec(session: SessionFacts) -> str:
-    """An id would be looked up in the app's home, which need not be this session's."""
+    """The path that opens a session. An id would be looked up in the app's home, which may differ."""
     source = session.source
     return source.files.directory if source.argument == session.id else source.argument
 

@@ -1,4 +1,4 @@
-"""Where two runs part, and what each did from there."""
+"""Finds where two runs diverge, and what each did from there."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -21,15 +21,15 @@ from vis.session.relations import stamp, turn_stamp
 from vis.session.scene import Scene
 from vis.session.spending.costs import usage_between
 
-_Mark = tuple[int, list[tuple[str, bool]]]
-"""What tells a step's copy: its time, and each frame's label with whether it has been answered."""
+_StepKey = tuple[int, list[tuple[str, bool]]]
+"""Identifies a step and its copies: its time, and each frame's label and whether it has a result."""
 
 
 class Side:
-    """What a run holds after one of its lines."""
+    """The part of a run that comes after the line `after`."""
 
     def __init__(self, scene: Scene, after: int, shared: int | None = None) -> None:
-        """`shared` is how many turns lie wholly before that line, where the other side has a say in it."""
+        """`shared` is the number of whole turns before that line. Pass it if the other side affects it."""
         self.scene = scene
         self.view = view = scene.view
         self.after = after
@@ -42,7 +42,7 @@ class Side:
         """By agent, the last of its `lines` that the other side has too: a fork can cut a step."""
 
     def is_cut(self, turn: Turn) -> bool:
-        """Whether it began before the runs parted: a fork at a step cuts a turn, as does a steer's undo."""
+        """Whether the runs diverge inside this turn, as after a fork at a step or the undo of a steer."""
         return turn.shown_line <= self.after
 
     def steps(self, turn: Turn) -> list[Step]:
@@ -71,7 +71,7 @@ class Side:
 
     @cached_property
     def lines(self) -> list[tuple[AgentJournal, Stretch]]:
-        """Its own, and those of the subagents' turns that they asked for."""
+        """The side's own ranges of lines, and those of the subagent turns that it started."""
         roster = file_history(self.scene).roster
         return [*roster.stretches(roster.journals[self.scene.agent_id], self.own_lines)]
 
@@ -87,14 +87,14 @@ class Side:
 
     @cached_property
     def usage(self) -> Usage:
-        """Subagents and compactions included."""
+        """The side's tokens, with subagents and compactions."""
         return total_usage(
             usage_between(journal.view, max(after, self._last_shared_spend(journal)), last)
             for journal, (after, last) in self.lines
         )
 
     def _last_shared_spend(self, journal: AgentJournal) -> int:
-        """A reply that both sides have was paid for once, though generation 1 records that only later."""
+        """The last line of shared usage. The old engine records a shared reply's usage on a later line."""
         line = self.copied.get(journal.agent_id, 0)
         step = journal.view.tree.step_at(line) if line else None
         replied = step and any(each.line <= line and not isinstance(each, Steer) for each in step.frames)
@@ -108,17 +108,17 @@ class Side:
         """How long its turns ran, without the pauses between them."""
         total = 0
         for turn in self.turns:
-            start = self._parting_time(turn) if self.is_cut(turn) else turn.time
+            start = self._divergence_time(turn) if self.is_cut(turn) else turn.time
             total += max(turn_end(self.view, turn, self.scene.time) - start, 0) if start else 0
         return total
 
-    def _parting_time(self, cut: Turn) -> int:
+    def _divergence_time(self, cut: Turn) -> int:
         start = next((step.time for step in self.steps(cut)), 0)
         return start and max(start, self.scene.bodies.time_at(self.copied.get(self.scene.agent_id, 0)))
 
 
-def part(left: Scene, right: Scene) -> tuple[Side, Side]:
-    """Runs share only what happened once: the same words, said again, are not shared."""
+def split_runs(left: Scene, right: Scene) -> tuple[Side, Side]:
+    """Split two runs where they diverge. Only copied history is shared, not equal words said again."""
     if left.tree is right.tree:
         after = left.view.chain.last_shared_line(right.view.chain)
         shared = min(Side(scene, after).shared for scene in (left, right))
@@ -134,7 +134,7 @@ def part(left: Scene, right: Scene) -> tuple[Side, Side]:
 
 
 def _source_and_rebuilt(source: Scene, fork: Scene) -> tuple[Side, Side] | None:
-    """The sides, if `fork` was rebuilt from `source` and both still hold the point where it was."""
+    """The two sides, if `fork` was rebuilt from `source` and both still have the fork point."""
     line = last_rebuilt_line(fork.view, fork.bodies)
     point = source_point(fork.bodies, line)
     if not point or line not in fork.view.chain or point.line not in source.view.chain:
@@ -172,9 +172,9 @@ def _note_copies(left: Side, right: Side) -> None:
             left.copied[agent_id], right.copied[agent_id] = one_line, other_line
 
 
-def _stamps(journal: AgentJournal, stretch: Stretch) -> Iterator[tuple[int, object]]:
-    """Of each line from the stretch's start on."""
-    records = journal.bodies.records(stretch[0], journal.view.at)
+def _stamps(journal: AgentJournal, lines: Stretch) -> Iterator[tuple[int, object]]:
+    """The line and stamp of each record from the start of the range."""
+    records = journal.bodies.records(lines[0], journal.view.at)
     return ((line, stamp(record)) for line, record in records)
 
 
@@ -189,19 +189,19 @@ def _after_copied_turns(left: Scene, right: Scene) -> tuple[Side, Side]:
         if not one.time or turn_stamp(one) != turn_stamp(other):
             break
         steps = left.view.steps(one), right.view.steps(other)
-        marks = [[_mark(view, step) for step in each] for view, each in zip(views, steps, strict=True)]
-        if marks[0] != marks[1]:
-            same = shared_start(*marks)
-            frames = _shared_frames(*(each[same:] for each in marks))
+        keys = [[_step_key(view, step) for step in each] for view, each in zip(views, steps, strict=True)]
+        if keys[0] != keys[1]:
+            same = shared_start(*keys)
+            frames = _shared_frames(*(each[same:] for each in keys))
             return (
-                Side(left, _parting_line(left, one, steps[0][same:], frames), shared[0]),
-                Side(right, _parting_line(right, other, steps[1][same:], frames), shared[1]),
+                Side(left, _last_shared_line(left, one, steps[0][same:], frames), shared[0]),
+                Side(right, _last_shared_line(right, other, steps[1][same:], frames), shared[1]),
             )
         shared = shared[0] + 1, shared[1] + 1
     counted = list(zip(views, shared, strict=True))
     ends = [line_after(view.tree, view.turns[count - 1]) if count else 0 for view, count in counted]
     room = min(_next_turn_line(view, count) - end for (view, count), end in zip(counted, ends, strict=True))
-    # What came between that turn and the parting, such as a compaction, is shared too.
+    # Records between that turn and the divergence, such as a compaction, are shared too.
     differing = (
         n for n in range(1, room) if left.bodies.record(ends[0] + n) != right.bodies.record(ends[1] + n)
     )
@@ -209,17 +209,17 @@ def _after_copied_turns(left: Scene, right: Scene) -> tuple[Side, Side]:
     return Side(left, ends[0] + more, shared[0]), Side(right, ends[1] + more, shared[1])
 
 
-def _mark(view: View, step: Step) -> _Mark:
+def _step_key(view: View, step: Step) -> _StepKey:
     frames = view.frames(step)
     return step.time, [(each.label, isinstance(each, Call) and view.has(each.result_line)) for each in frames]
 
 
-def _shared_frames(ones: list[_Mark], others: list[_Mark]) -> int:
-    """How many the first steps that differ begin with, if one is a cut copy of the other."""
+def _shared_frames(ones: list[_StepKey], others: list[_StepKey]) -> int:
+    """The number of frames that the first differing steps share, if one is a shortened copy."""
     return shared_start(ones[0][1], others[0][1]) if ones and others and ones[0][0] == others[0][0] else 0
 
 
-def _parting_line(scene: Scene, turn: Turn, later_steps: list[Step], shared_frames: int) -> int:
+def _last_shared_line(scene: Scene, turn: Turn, later_steps: list[Step], shared_frames: int) -> int:
     if not later_steps:
         return min(line_after(scene.tree, turn), scene.view.at)
     frames = scene.view.frames(later_steps[0])

@@ -1,4 +1,4 @@
-"""The bar of what fills a context. Each share has a colour, and a pattern for where there are none."""
+"""The bar that shows what fills a context. Each share has a colour, or a pattern without colours."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -30,7 +30,7 @@ _PATTERNS = {
     "other": "·",
 }
 _RESULT_PATTERNS = "▚▄▀"
-# The named colours do not go round. These are mid tones, which stand out on dark and light alike.
+# There are too few named colours. These mid tones are visible on dark and light backgrounds.
 _SHADES = {"system": "color(241)", "tools": "color(247)", "other": "color(138)"}
 _RESULT_SHADES = (LIVE, "color(166)", "color(168)")
 _OTHER_SHADE = "color(30)"

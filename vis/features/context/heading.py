@@ -1,4 +1,4 @@
-"""What stands above a context: which moment it is, how large, and what it is made of."""
+"""The heading of a context: its position, its size and what fills it."""
 
 from textwrap import wrap
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Gauge:
 class ContextHeading(NamedTuple):
     title: Row
     gauges: dict[str, Gauge]
-    """By label. The legend has the sizes from the first, and from a later one those of what is new."""
+    """The bars by label. The legend lists the first bar's bands, then the new bands of later bars."""
     source: str
     approximate: list[str]
     total: int
@@ -45,7 +45,7 @@ class ContextHeading(NamedTuple):
         known = {band.name for band in first}
         shown = [*first, *(band for each in later for band in each if band.name not in known)]
         bars = (gauge.row(width, self.total, label, self.source) for label, gauge in self.gauges.items())
-        return [self.title, *bars, *legend(shown, width), *_doubts(self.approximate, width)]
+        return [self.title, *bars, *legend(shown, width), *_approximation_rows(self.approximate, width)]
 
 
 def context_heading(scene: Scene, target: ContextTarget, context: ModelContext) -> ContextHeading:
@@ -88,12 +88,12 @@ def _position_spans(scene: Scene, target: ContextTarget) -> list[Span]:
 
 
 def _branch_spans(scene: Scene, target: ContextTarget) -> list[Span]:
-    """A line that the scene's branch shares with earlier ones is named after the scene's."""
+    """The branch's name. A line that several branches share gets the name of the scene's branch."""
     branch = scene.view.branch if target.view.at in scene.view.chain else target.view.branch
     has_others = len(scene.view.branches) > 1 or scene.view.between_turns
     return [muted(" · "), (branch.name, BRANCH)] if has_others else []
 
 
-def _doubts(reasons: list[str], width: int) -> list[Row]:
+def _approximation_rows(reasons: list[str], width: int) -> list[Row]:
     text = f"≈ approximate: {'; '.join(reasons)}" if reasons else ""
     return [Row([(line, WARN)]) for line in wrap(text, max(width, _SIZES_WIDTH), subsequent_indent="  ")]

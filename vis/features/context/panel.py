@@ -18,36 +18,36 @@ from vis.render.row import BAD, BRANCH, GOOD, Row, muted
 from vis.session.scene import Scene
 
 
-class Fate(NamedTuple):
+class MessageChange(NamedTuple):
     name: str
     glyph: str
     style: str
     meaning: str
 
 
-_FATES = (
-    Fate("added", "+", BRANCH, "What the model got in place of the dropped messages."),
-    Fate("kept", "=", GOOD, "What the model could still see after the compaction."),
-    Fate("dropped", "-", BAD, "From here on the model knows of these only what the summary says."),
+_CHANGES = (
+    MessageChange("added", "+", BRANCH, "What the model got in place of the dropped messages."),
+    MessageChange("kept", "=", GOOD, "What the model could still see after the compaction."),
+    MessageChange("dropped", "-", BAD, "The model no longer sees these. It has only the summary."),
 )
-_AFRESH = Select("wherever the cursor would start")
+_RESET_CURSOR = Select("wherever the cursor would start")
 
 
-class FateTotal(NamedTuple):
+class ChangeTotal(NamedTuple):
     messages: int
     tokens: int
 
 
 class ContextRow(NamedTuple):
-    part: Part | FateTotal
+    part: Part | ChangeTotal
     total: int
-    """The tokens that its share is of."""
-    fate: Fate | None = None
+    """The total of tokens that the part's share refers to."""
+    change: MessageChange | None = None
     position: str | None = None
 
 
-class Sheet(list[ContextRow]):
-    """The rows with the heading that was made with them."""
+class ContextRows(list[ContextRow]):
+    """The panel's rows, together with their heading."""
 
     def __init__(self, rows: Iterable[ContextRow], heading: ContextHeading) -> None:
         super().__init__(rows)
@@ -84,35 +84,35 @@ class Context(Panel[ContextRow]):
         context = self._fold.at(target.view)
         heading = context_heading(scene, target, context)
         rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
-        return Sheet(self._ordered(rows), heading)
+        return ContextRows(self._ordered(rows), heading)
 
     def draw(self, scene: Scene, row: ContextRow, width: int) -> Row:
-        part, fate = row.part, row.fate
-        if isinstance(part, FateTotal):
-            assert fate
+        part, change = row.part, row.change
+        if isinstance(part, ChangeTotal):
+            assert change
             size = f"  {figures.count(part.messages, 'message')}, {figures.tokens(part.tokens)} tokens"
-            return Row([(fate.name, f"bold {fate.style}"), muted(size)])
+            return Row([(change.name, f"bold {change.style}"), muted(size)])
         drawn = part_row(scene, part, row.total, row.position)
-        return drawn._replace(left=[(f"{fate.glyph} ", fate.style), *drawn.left]) if fate else drawn
+        return drawn._replace(left=[(f"{change.glyph} ", change.style), *drawn.left]) if change else drawn
 
     def detail(self, scene: Scene, row: ContextRow) -> Detail | None:
-        if not isinstance(row.part, FateTotal):
+        if not isinstance(row.part, ChangeTotal):
             return part_detail(scene, row.part)
-        assert row.fate
-        return Detail(row.fate.name, [note(row.fate.meaning, "")])
+        assert row.change
+        return Detail(row.change.name, [note(row.change.meaning, "")])
 
     def title(self, scene: Scene) -> str:
         return "largest first" if self._largest_first else ""
 
     def banner(self, scene: Scene, rows: Sequence[ContextRow], width: int) -> Sequence[Row]:
-        return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, Sheet) else ()
+        return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, ContextRows) else ()
 
     def place(self, scene: Scene, row: ContextRow) -> Place | None:
         return Place(scene.agent_id, row.part.line) if isinstance(row.part, StoredMessage) else None
 
     def raw_lines(self, scene: Scene, row: ContextRow) -> Sequence[int]:
         part = row.part
-        if isinstance(part, FateTotal) or not part.line:
+        if isinstance(part, ChangeTotal) or not part.line:
             return []
         is_reply = isinstance(part, StoredMessage) and part.role == "assistant"
         step = scene.tree.step_at(part.line) if is_reply else None
@@ -121,7 +121,7 @@ class Context(Panel[ContextRow]):
 
     def locate(self, scene: Scene, rows: Sequence[ContextRow]) -> int:
         """The summary of a compaction, the largest part, or the newest message."""
-        return 1 if rows and rows[0].fate else 0 if self._largest_first else len(rows) - 1
+        return 1 if rows and rows[0].change else 0 if self._largest_first else len(rows) - 1
 
     def find_again(self, scene: Scene, rows: Sequence[ContextRow], row: object, index: int) -> int:
         if not isinstance(row, ContextRow):
@@ -131,31 +131,31 @@ class Context(Panel[ContextRow]):
 
     def toggle_order(self, scene: Scene, row: ContextRow | None) -> Reaction:
         self._largest_first = not self._largest_first
-        return _AFRESH
+        return _RESET_CURSOR
 
     def toggle_compaction(self, scene: Scene, row: ContextRow | None) -> Reaction:
         if not last_applied(self._target(scene).view):
             return "This context has not been compacted."
         self._toggled = not self._toggled
-        return _AFRESH
+        return _RESET_CURSOR
 
     def _target(self, scene: Scene) -> ContextTarget:
-        """The context to show. With nothing selected it is now, unless time has been wound back to a step."""
+        """The context to show: of the selected line, or else of the scene's position."""
         view, line = scene.view, self.line
         if line is None and not scene.is_present and not view.between_turns:
             step = scene.tree.step_at(view.at)
             line = step.line if step and view.at <= line_after(scene.tree, step) else None
         return ContextTarget(view) if line is None else target_at(view, line)
 
-    def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> Sheet:
+    def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> ContextRows:
         target = ContextTarget(view_at(scene.view, line), compaction_line=line)
         before, after = fold.at(view_at(scene.view, line - 1)), fold.at(target.view)
         heading, rows = compaction_heading(scene, target, before, after), []
-        for fate, messages in zip(_FATES, outcome(before, after, line), strict=True):
-            section = FateTotal(len(messages), sum(stored.tokens for stored in messages))
-            rows.append(ContextRow(section, heading.total, fate))
-            rows += self._ordered([ContextRow(stored, heading.total, fate) for stored in messages])
-        return Sheet(rows, heading)
+        for change, messages in zip(_CHANGES, outcome(before, after, line), strict=True):
+            section = ChangeTotal(len(messages), sum(stored.tokens for stored in messages))
+            rows.append(ContextRow(section, heading.total, change))
+            rows += self._ordered([ContextRow(stored, heading.total, change) for stored in messages])
+        return ContextRows(rows, heading)
 
     def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:
         return sorted(rows, key=lambda row: -row.part.tokens) if self._largest_first else rows

@@ -1,4 +1,4 @@
-"""Reading a model context: which moment a line means, what fills it, and what a compaction did to it."""
+"""Questions about a model context: which one a line selects, what fills it, what a compaction changed."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -29,12 +29,12 @@ class ContextTarget(NamedTuple):
 class ContextShare(NamedTuple):
     kind: str
     tool: str
-    """For results."""
+    """The tool's name, if the kind is `RESULTS`."""
     tokens: int
 
 
 def view_at(view: View, line: int) -> View:
-    """An earlier line, or the view itself."""
+    """The view at an earlier line; for any other line, the view itself."""
     return view if line >= view.at else View(view.tree, line, running=True)
 
 
@@ -78,7 +78,7 @@ def shares(context: ModelContext) -> list[ContextShare]:
 
 
 def position_labels(context: ModelContext) -> dict[StoredMessage, str]:
-    """The numbers that a provider's errors use. `~` is where a message that is not stored may shift them."""
+    """Each message's number, as in a provider's errors. `~` marks one that unstored messages may shift."""
     sure = sure_positions(context)
     return {
         stored: "-" if position is None else f"{'#' if index < sure else '~'}{position}"

@@ -13,7 +13,7 @@ from vis.disk.files import LoneFile, SessionFiles
 from vis.disk.recorded_paths import last_part
 from vis.disk.scratch import new_scratch_folder
 
-# Viewers go by content as well as by name, so the content picks the extension, never the session.
+# Viewers look at content and name, so take the extension from the content, not from the session.
 _SIGNATURES = {
     ".png": rb"\x89PNG\r\n\x1a\n",
     ".jpg": rb"\xff\xd8\xff",

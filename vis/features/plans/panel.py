@@ -23,7 +23,7 @@ from vis.session.scene import Scene
 class PlanRow(NamedTuple):
     plan: Plan
     position: int | None
-    """Among the plan's revisions; None for its heading."""
+    """The index among the plan's revisions; None for the plan's heading."""
     summary: RevisionSummary | None
 
     @property
@@ -92,7 +92,7 @@ class Plans(Panel[PlanRow]):
         return next(same, index)
 
     def _summary(self, scene: Scene, plan: Plan, index: int) -> RevisionSummary:
-        """A file that is wrong or missing is looked at again, since it may still be on its way."""
+        """A cached summary. A wrong or missing file is read again, since it may not be written yet."""
         key = scene.tree, plan.revisions[index].line
         if (summary := self._summaries.get(key)) is None or summary.has_problem:
             summary = self._summaries[key] = revision_summary(scene, plan, index)

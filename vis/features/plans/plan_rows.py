@@ -1,4 +1,4 @@
-"""How plans and their revisions read."""
+"""The rows and details of plans and their revisions."""
 
 from typing import NamedTuple
 
@@ -53,17 +53,17 @@ def revision_row(scene: Scene, revision: Revision, summary: RevisionSummary) -> 
 
 
 def plan_detail(scene: Scene, plan: Plan) -> Detail:
-    """A plan's text as it last stood on this branch."""
+    """The latest text of a plan on this branch."""
     kept = [each for each in plan.revisions if not is_left_behind(scene.view, each.line)]
-    standing = kept or plan.revisions
+    revisions = kept or plan.revisions
     where = f"line {plan.line}"
-    if not standing:
+    if not revisions:
         draft = _read_draft(scene, plan)
         remark = note(f"This plan has not been put up for review.{' Its working copy:' if draft else ''}")
         return Detail(plan.id or "plan", [remark, Passage("markdown", draft)], where, draft or None)
-    text, problem = _read_revision(scene, standing[-1])
+    text, problem = _read_revision(scene, revisions[-1])
     blocks: list[Block] = [*([note(problem, WARN)] if problem else []), Passage("markdown", text)]
-    return Detail(f"{plan.id or 'plan'}, as of v{standing[-1].version}", blocks, where, text)
+    return Detail(f"{plan.id or 'plan'}, as of v{revisions[-1].version}", blocks, where, text)
 
 
 def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
@@ -81,7 +81,7 @@ def revision_detail(scene: Scene, plan: Plan, index: int) -> Detail:
 
 
 def _changes(scene: Scene, plan: Plan, index: int, text: str) -> tuple[Revision | None, list[str]]:
-    """The revision before, and the diff from it: no lines where either text has been lost."""
+    """The previous revision and the diff from it. The diff is empty if either text is lost."""
     previous = previous_revision(scene.view, plan, index)
     before = _read_revision(scene, previous).text if previous else ""
     return previous, diff_lines(before, text) if before and text else []
@@ -130,6 +130,6 @@ def _read_revision(scene: Scene, revision: Revision) -> PlanText:
 
 
 def _read_draft(scene: Scene, plan: Plan) -> str:
-    """A plan's working copy. It is edited in place, so it says nothing of the past."""
+    """A plan's working copy. It is edited in place, so a past scene has none."""
     path = f"agents/{scene.agent_id}/plans/{plan.id}.md"
     return (scene.session.files.read_text(path, limit=MAX_SHOWN_OUTPUT) or "") if scene.is_present else ""

@@ -1,4 +1,4 @@
-"""What only the journals of two agents together show of a problem."""
+"""Completes the problems that need the journals of two agents."""
 
 from bisect import bisect_right
 from itertools import takewhile
@@ -18,7 +18,7 @@ from vis.session.scene import Scene
 from vis.session.spending.costs import run_usage
 
 END_GRACE_S = 5
-"""A request that is under way when its task ends may still be booked."""
+"""A request that is running when its task ends may still record its usage."""
 
 
 def needs_others(problem: Problem) -> bool:
@@ -27,7 +27,7 @@ def needs_others(problem: Problem) -> bool:
 
 
 def with_others(scene: Scene, problem: Problem) -> Problem | None:
-    """The problem as the other agents complete it; None if they show that there is none."""
+    """The problem with what other agents' journals add; None if they show that it is no problem."""
     owner, run = scene.peer(problem.agent_id), problem.finding.run
     child = scene.peer(run.agent_id) if run else None
     if problem.code == "spent_after_end":
@@ -42,7 +42,7 @@ def with_others(scene: Scene, problem: Problem) -> Problem | None:
 
 
 def _server_recovery(owner: Scene, failure: Finding) -> Relief | None:
-    """Servers belong to the session, and it may be the main agent that records a recovery."""
+    """Find an MCP server's recovery. Agents share servers, so the main agent may have recorded it."""
     for agent in filter(None, (owner, owner.peer(MAIN))):
         after = failure.line if agent is owner else 0
         for time, how in server_recoveries(agent.view, agent.bodies, failure.subject, after):
@@ -77,7 +77,7 @@ def _spent_after_end(parent: Scene, child: Scene, run: SubagentRun, suspect: Pro
 
 
 def _spends_after(parent: Scene, child: Scene, run: SubagentRun) -> list[Spend]:
-    """The requests that a run began after its end. One that was resumed is another run."""
+    """The requests that a subagent began after its run had ended. A resume counts as a new run."""
     if not run.ended:
         return []
     ledger, turns, runs = child.tree.ledger, child.tree.turns, parent.runs.get(child.agent_id, [])
@@ -85,8 +85,8 @@ def _spends_after(parent: Scene, child: Scene, run: SubagentRun) -> list[Spend]:
     def began(spend: Spend) -> int:
         return spend.step.time if spend.step else child.bodies.time_at(spend.line)
 
-    def is_unasked(spend: Spend) -> bool:
-        """A task or cron job of its own can wake it, but a prompt is somebody's wish."""
+    def is_unprompted(spend: Spend) -> bool:
+        """False for a turn that a new prompt started. Its own tasks and cron jobs are not prompts."""
         turn = turns.latest(spend.line)
         return not turn or turn.time <= run.ended or turn.origin in (*TASK_ORIGINS, *CRON_ORIGINS)
 
@@ -94,4 +94,4 @@ def _spends_after(parent: Scene, child: Scene, run: SubagentRun) -> list[Spend]:
     first = bisect_right(ledger.values, run.ended + END_GRACE_S * 1000, hi=stop, key=began)
     later = (ledger.values[index] for index in range(first, stop))
     own = takewhile(lambda spend: asking_line(runs, child.tree, spend.line) == run.line, later)
-    return list(filter(is_unasked, own))
+    return list(filter(is_unprompted, own))

@@ -1,4 +1,4 @@
-"""One cause is one warning: what only follows from another problem gives way to it."""
+"""Keeps one warning for each cause: a problem that follows from another is dropped or becomes a note."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -9,7 +9,7 @@ from vis.features.problems.model import Problem
 from vis.session.scene import Scene
 
 ADDS_UP_TIMES = 5
-"""Small costs are a warning once their repeats come to this many real costs."""
+"""Repeated small costs are a warning once their sum is this many times the warning threshold."""
 
 _JUDGED_BY_PRICE = ("cache_miss", "compaction_cancelled")
 _ENDS_OF_A_RUN = ("turn_failed", "turn_blocked", "turn_interrupted", "turn_cancelled")
@@ -54,7 +54,7 @@ def _run_of(scene: Scene, problem: Problem) -> tuple[str, int] | None:
 
 
 def _widest_loops(problems: list[Problem]) -> dict[str, list[Problem]]:
-    """Each agent's loops in order; of those that overlap, the one that spans most."""
+    """Each agent's loops in order. Where loops overlap, only the longest is kept."""
     loops: dict[str, list[Problem]] = {}
     for loop in sorted(
         (each for each in problems if each.code == "loop"), key=lambda each: (each.line, each.message)
@@ -68,7 +68,7 @@ def _widest_loops(problems: list[Problem]) -> dict[str, list[Problem]]:
 
 
 def _loop_at(loops: dict[str, list[Problem]], problem: Problem) -> Problem | None:
-    """The last loop that began at or before it."""
+    """The last loop that began at or before the problem."""
     own = loops.get(problem.agent_id, [])
     index = bisect_right(own, problem.line, key=lambda each: each.line)
     return own[index - 1] if index else None

@@ -7,7 +7,7 @@ from vis.features.problems.rules.table import journal_rules
 _OF_FLAWS = """bad_branch bad_header bad_plan_revision cut_line foreign_record glued_line invalid_utf8
 junk_line line_too_long malformed_record miscounted_records nested_too_deeply newer_protocol no_header
 nul_bytes repaired_line result_without_call stray_value unknown_protocol unread_record"""
-"""Reported by the reader and the folds, and so by no rule."""
+"""The codes that the reader and the folds report. No rule has them."""
 
 
 def all_rules() -> list[Rule]:

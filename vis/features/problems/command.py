@@ -18,12 +18,12 @@ from vis.render.sanitise import one_line
 from vis.session.scene import Scene
 
 
-def _gate(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> set[str]:
+def _fail_on(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> set[str]:
     names = {name.strip() for value in values for name in value.split(",")}
     if unknown := sorted(names - {*SEVERITIES, *all_codes()}):
         close = get_close_matches(unknown[0], [*SEVERITIES, *all_codes()], 1)
         hint = f"; did you mean {close[0]}?" if close else ""
-        raise click.BadParameter(f"'{unknown[0]}' is no severity, and no code of a problem{hint}")
+        raise click.BadParameter(f"'{unknown[0]}' is not a severity or a problem code{hint}")
     lowest = max((index for index, severity in enumerate(SEVERITIES) if severity in names), default=0)
     return names | {*SEVERITIES[: lowest + 1]}
 
@@ -35,7 +35,7 @@ def _gate(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -
     "gate",
     metavar="WHAT",
     multiple=True,
-    callback=_gate,
+    callback=_fail_on,
     help="Also exit with 1 for any `warning`, or for these codes, such as loop,turn_failed.",
 )
 @options.as_json

@@ -31,7 +31,7 @@ class SessionProblems:
         self._counted: Counter[str] = Counter()
 
     def at(self, scene: Scene) -> list[Problem]:
-        """The problems known at the scene's position, in time order. The same list until they change."""
+        """The problems known at the scene's position, in time order. Cached until they change."""
         with self._lock:
             self._catch_up()
             if scene.is_present:
@@ -89,7 +89,7 @@ class ProblemGroup(NamedTuple):
     agents: int
     price: Price
     head: Problem
-    """The one that stands for all: the first, or the costliest where the problem is only its cost."""
+    """The problem that is shown: the first, or the costliest if they differ only in cost."""
 
     @classmethod
     def of(cls, scene: Scene, problems: Sequence[Problem]) -> "ProblemGroup":
@@ -106,7 +106,7 @@ class ProblemGroup(NamedTuple):
 
 
 def grouped(scene: Scene, problems: Iterable[Problem]) -> list[ProblemGroup]:
-    """The problems with their repeats, by severity and then by what they left broken and cost."""
+    """Group the repeats. Groups are sorted by severity, then by their impact and cost."""
     by_kind: dict[object, list[Problem]] = {}
     for problem in problems:
         by_kind.setdefault(problem.kind, []).append(problem)
@@ -115,10 +115,10 @@ def grouped(scene: Scene, problems: Iterable[Problem]) -> list[ProblemGroup]:
 
 
 def _rank(group: ProblemGroup) -> tuple[int, float]:
-    """What is made good or undone leaves nothing broken."""
+    """The sort key. A problem that was recovered or undone has no impact left."""
     head = group.head
-    stands = head.severity == "warning" and group.undone < len(group.problems)
-    return SEVERITIES.index(head.severity), -(head.stake * stands + group.price.weight)
+    is_open = head.severity == "warning" and group.undone < len(group.problems)
+    return SEVERITIES.index(head.severity), -((head.stake if is_open else 0) + group.price.weight)
 
 
 def is_undone(scene: Scene, problem: Problem) -> bool:
@@ -126,7 +126,7 @@ def is_undone(scene: Scene, problem: Problem) -> bool:
 
 
 def step_name(scene: Scene, problem: Problem) -> str:
-    """The step of a problem, such as `t4.2`; nothing for a line outside any turn."""
+    """The step of a problem, such as `t4.2`; empty for a line outside any turn."""
     owner, line = scene.session.agents[problem.agent_id].scene, problem.line
     turn = owner.tree.turn_at(line) if owner else None
     if owner is None or turn is None or (turn.ending and turn.ending.line < line):
@@ -136,4 +136,4 @@ def step_name(scene: Scene, problem: Problem) -> str:
 
 
 def _by_severity(problems: Iterable[Problem]) -> Counter[str]:
-    return Counter(kind[0] for kind in {problem.kind for problem in problems})
+    return Counter(severity for severity, *_ in {problem.kind for problem in problems})

@@ -25,7 +25,7 @@ class ProblemKeys(Extension):
         self._counted: object = None
         self._count: Span = ""
         self._stops: tuple[object, list[list[Problem]]] = (None, [])
-        self._owed = 0
+        self._pending_steps = 0
         """Steps that have been asked for and not yet taken."""
 
     def badge(self) -> Span:
@@ -41,8 +41,8 @@ class ProblemKeys(Extension):
 
     def step(self, direction: int) -> None:
         if scene := self.host.scene:
-            self._owed += direction
-            self._stepping.submit(partial(self._find_stops, scene), self._land)
+            self._pending_steps += direction
+            self._stepping.submit(partial(self._find_stops, scene), self._go_to_stop)
 
     def _show_count(self, counts: Counter[str]) -> None:
         shown = [severity for severity in ("error", "warning") if counts[severity]]
@@ -52,7 +52,7 @@ class ProblemKeys(Extension):
             self.host.show_header()
 
     def _find_stops(self, scene: Scene) -> list[list[Problem]]:
-        """A stop is the problems of one line, or a run of repeats within a turn."""
+        """The places where `e` stops: the problems of one line, or repeats in a row within a turn."""
         # Landing on an undone problem opens its branch, from which `e` must still reach the later ones.
         problems = self._source.at(scene.now if scene.view.between_turns else scene)
         if problems is not self._stops[0]:
@@ -67,13 +67,13 @@ class ProblemKeys(Extension):
             self._stops = problems, stops
         return self._stops[1]
 
-    def _land(self, stops: list[list[Problem]]) -> None:
-        host, steps, self._owed = self.host, self._owed, 0
+    def _go_to_stop(self, stops: list[list[Problem]]) -> None:
+        host, steps, self._pending_steps = self.host, self._pending_steps, 0
         scene, line = host.scene, host.position.line
         if not steps or scene is None:
             return
         if not stops:
-            elsewhere = "No problem has a row to go to. The Problems panel lists them."
+            elsewhere = "No problem has a line to go to. The Problems panel lists them."
             host.react(
                 elsewhere if self._count else "No errors or warnings. Notes are in the Problems panel."
             )

@@ -12,10 +12,10 @@ from vis.features.problems.prices import UNPRICED, Price
 
 SEVERITIES = ("error", "warning", "info")
 ONLY_NOW = sys.maxsize
-"""The `known` of a finding that follows from how things stand now, rather than from a record."""
+"""The `known` of a finding that follows from the current state, and not from a record."""
 UNKNOWN_TYPES = "*"
 CHECKPOINTS = "checkpoints of files"
-"""As `on`: the line of each, once every agent has been read."""
+"""A value for `Rule.on`: the line of each file checkpoint, once every agent has been read."""
 
 _SHOWN_SUBJECT = 120
 _NUMBER = re.compile(r"\d+(?:[,.]\d+)*")
@@ -29,7 +29,7 @@ def without_numbers(text: str) -> str:
 class SubagentRun(NamedTuple):
     agent_id: str
     line: int
-    """Where its parent asked for it."""
+    """The line on which its parent started it."""
     ended: int
     completed: bool
 
@@ -42,20 +42,20 @@ class Finding(NamedTuple):
     """What it happened to, such as a tool and its command."""
     reason: str = ""
     known: int = 0
-    """The line from which it was a problem, if that is later than `line`."""
+    """The line from which the problem is known, if that is later than `line`."""
     opens: str = ""
-    """The path of a journal that holds more."""
+    """The path of a backup journal that Enter opens."""
     agent_id: str = ""
-    """Whose line it is, if not that of the agent whose record showed it."""
+    """The agent that `line` belongs to, if it is not the agent that was checked."""
     price: Price = UNPRICED
-    """If none is given, that of the call, step or turn."""
+    """Defaults to the cost of the call, step or turn."""
     relief: Relief | None = None
-    """What makes it a note."""
+    """The reason why this is only a note, such as a later recovery."""
     until: int = 0
     """The line of the last step of a loop."""
     run: SubagentRun | None = None
     call: Call | None = None
-    """A failed command that another agent may still make good."""
+    """A failed command that another agent may still run with success."""
 
 
 Findings = Iterator[Finding]
@@ -75,9 +75,9 @@ class Rule(NamedTuple):
     """
     check: Check
     undoable: bool = True
-    """An undo takes back what an agent did, but not what is wrong with a file."""
+    """Whether an undo cancels it. True for what an agent did, False for a fault in a file."""
     stake: int = 0
-    """How much it leaves broken, in the unit of `Price.weight`."""
+    """The impact of the problem, for sorting. It has the unit of `Price.weight`."""
 
     def problem(self, agent_id: str, finding: Finding) -> "Problem":
         return Problem(agent_id, self.code, self.severity, self.title, self.undoable, finding, self.stake)
@@ -86,8 +86,8 @@ class Rule(NamedTuple):
 class Problem(NamedTuple):
     agent_id: str
     code: str
-    gravity: str
-    """Its severity unless something relieves it."""
+    base_severity: str
+    """The rule's severity, which applies unless the finding has a `relief`."""
     title: str
     undoable: bool
     finding: Finding
@@ -95,7 +95,7 @@ class Problem(NamedTuple):
 
     @property
     def severity(self) -> str:
-        return "info" if self.finding.relief else self.gravity
+        return "info" if self.finding.relief else self.base_severity
 
     @property
     def line(self) -> int:
@@ -123,7 +123,7 @@ class Problem(NamedTuple):
         return self._replace(finding=self.finding._replace(relief=relief))
 
     def as_at(self, at: int) -> "Problem":
-        """As it stood at a line, which may be before it was made good."""
+        """The problem as it was at a line, which may be before its recovery."""
         return self.relieved(None) if self.finding.relief and self.finding.relief.line > at else self
 
     def was_known(self, at: int) -> bool:

@@ -56,7 +56,7 @@ class Problems(Panel[ProblemRow]):
         )
 
     def source(self, session: SessionFacts) -> SessionProblems:
-        """The finder, shared with the header and with `e`, so that the session is read once."""
+        """The session's problems. The header and `e` share them, so that the session is read once."""
         self._source = self._source or problems_of(session)
         return self._source
 
@@ -98,13 +98,11 @@ class Problems(Panel[ProblemRow]):
         problem, finding = row.head, row.head.finding
         glyph, style = SEVERITY_MARKS[problem.severity]
         remarks = [problem.code, figures.clock(finding.time, date=True)]
-        which = "first" if problem is row.group.problems[0] else "costliest"
-        remarks += [f"the {which} of {len(row.group.problems):,}"] if row.group.problems[1:] else []
-        remarks += (
-            [f"cost {price}{' in all' * bool(row.group.problems[1:])}"]
-            if (price := row.group.price.words)
-            else []
-        )
+        count = len(row.group.problems)
+        if count > 1:
+            remarks.append(f"the {'first' if problem is row.group.problems[0] else 'costliest'} of {count:,}")
+        if price := row.group.price.words:
+            remarks.append(f"cost {price} in all" if count > 1 else f"cost {price}")
         remarks += ["undone"] if is_undone(scene, problem) else []
         remarks += ["Enter opens the backup"] if finding.opens else []
         blocks: list[Block] = [
@@ -122,7 +120,7 @@ class Problems(Panel[ProblemRow]):
         return Open(backup) if (backup := row.head.finding.opens) else super().enter(scene, row)
 
     def locate(self, scene: Scene, rows: Sequence[ProblemRow]) -> int:
-        """The problem on the shared line, else the worst."""
+        """The row of the problem on the selected line, or else of the worst problem."""
         here = (scene.agent_id, self.line)
         holders = (
             i for i, row in enumerate(rows) if any((p.agent_id, p.line) == here for p in row.group.problems)
@@ -140,13 +138,13 @@ class Problems(Panel[ProblemRow]):
         return alike[0] if alike else index
 
     def unfold(self, wanted: bool | None, scene: Scene, row: ProblemRow | None) -> None:
-        """Unfold or fold the repeats of a row. None does whichever changes them."""
+        """Unfold or fold the repeats of a row. None toggles them."""
         if row and wanted != (row.head.kind in self._unfolded):
             self._unfolded ^= {row.head.kind}
 
 
 def _evidence(scene: Scene, problem: Problem) -> Sequence[Block]:
-    """What Turns shows of the place; for a fault of the file, the line itself."""
+    """The Turns panel's detail of the problem's line; for a fault in the file, the raw line."""
     owner, line = scene.peer(problem.agent_id), problem.line
     if owner is None or not line or problem.finding.opens:
         return []

@@ -11,7 +11,7 @@ from vis.render import figures
 
 REAL_TOKENS = 20_000
 REAL_SECONDS = 30
-"""Either is a real cost, and for the order of problems they weigh the same."""
+"""The warning thresholds for a cost. The two count as equal when problems are sorted."""
 CACHED_TOKENS_PER_TOKEN = 10
 
 
@@ -21,7 +21,7 @@ class Price(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """In real costs: 1 is where one begins."""
+        """The cost as a multiple of the warning threshold."""
         tokens = self.usage.uncached + self.usage.cache_read / CACHED_TOKENS_PER_TOKEN
         return tokens / REAL_TOKENS + self.ms / (REAL_SECONDS * 1000)
 
@@ -35,7 +35,7 @@ class Price(NamedTuple):
 
 
 UNPRICED = Price()
-"""The default of a finding, which is told from a price of nothing by being this very object."""
+"""The default price of a finding. Compare with `is`, since a real price can also be zero."""
 
 
 def total_price(prices: Iterable[Price]) -> Price:
@@ -44,9 +44,9 @@ def total_price(prices: Iterable[Price]) -> Price:
 
 
 def price_of(view: View, node: object) -> Price:
-    """A call has its own time, and an equal share of the request that made it."""
+    """The cost of a turn, step or call. The calls of a step share its request's tokens equally."""
     if isinstance(node, Turn):
-        # With no recorded end, its last attempt may be the last that is known of it.
+        # Without a recorded end, the turn lasted at least until its last attempt.
         retries = view.retries(last) if node.time and (last := view.last_step(node)) else ()
         tried = retries[-1].time - node.time if retries else 0
         usage = total_usage([view.turn_usage(node), view.turn_overhead(node)])

@@ -16,9 +16,9 @@ _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 _ROOM_FOR_SPLIT = 150
 _ROOM_FOR_LINE = 130
 _ROOM_FOR_PRICES = 100
-"""With less, only a real cost is worth the room that the reason would lose."""
+"""In narrower rows, a cost below the warning threshold is left out to keep room for the reason."""
 _FIXED_WIDTH = 40
-"""About what the title and the place take."""
+"""The approximate width of the title and the place."""
 
 
 def group_row(scene: Scene, group: ProblemGroup, width: int | None, *, with_reason: bool = True) -> Row:

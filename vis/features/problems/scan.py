@@ -1,4 +1,4 @@
-"""Applying rules to a journal as it grows. Only what is new or may have changed is looked at again."""
+"""Applies the rules to a journal as it grows. Only what is new or may have changed is checked again."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -19,7 +19,7 @@ from vis.features.problems.rules.steps import is_failed_attempt
 from vis.features.problems.rules.table import journal_rules
 from vis.session.scene import Scene
 
-_SIFTED_AT_ONCE = 1 << 20
+_SEARCHED_AT_ONCE = 1 << 20
 _UNSETTLED_STEPS = 2
 """The newest step can still change, and with it whether the one before it ended a loop."""
 
@@ -81,7 +81,7 @@ class Scan:
         self._keep(View, self._apply(scene, View, view))
 
     def _scan_checkpoints(self, scene: Scene) -> None:
-        """They are about every agent's calls, so they wait until all have been read."""
+        """Check the file checkpoints. They cover the calls of all agents, so all must be loaded first."""
         for line in checkpoint_lines(scene.view, self._checkpoint):
             self._keep((CHECKPOINTS, line), self._apply(scene, CHECKPOINTS, line))
         self._checkpoint = scene.view.at
@@ -91,7 +91,9 @@ class Scan:
         for name in view.tree.lines_of.copy():
             if (on := name if is_known(name) else UNKNOWN_TYPES) in self._rules:
                 yield from ((on, line) for line in view.tree.lines_between(name, after, view.at))
-        yield from _sift(scene.bodies, [on for on in self._rules if isinstance(on, bytes)], after, view.at)
+        yield from _lines_containing(
+            scene.bodies, [on for on in self._rules if isinstance(on, bytes)], after, view.at
+        )
 
     def _apply(self, scene: Scene, on: object, subject: object) -> list[Problem]:
         problems = []
@@ -113,17 +115,19 @@ def _unsettled_steps(delta: Delta, turns: dict[Turn, list[Step]]) -> Iterator[St
     for turn, revised in turns.items():
         seen, last = (bisect_right(turn.steps, view.at, key=place_line) for view in (delta.old, delta.new))
         first = max(seen - _UNSETTLED_STEPS, 0)
-        while first and is_failed_attempt(turn.steps[first - 1]):  # a later one settles what they came to
+        while first and is_failed_attempt(turn.steps[first - 1]):  # a later step decides their outcome
             first -= 1
         yield from dict.fromkeys([*revised, *turn.steps[first:last]])
 
 
-def _sift(bodies: Bodies, needles: Collection[bytes], after: int, last: int) -> Iterator[tuple[bytes, int]]:
+def _lines_containing(
+    bodies: Bodies, needles: Collection[bytes], after: int, last: int
+) -> Iterator[tuple[bytes, int]]:
     """The lines that hold each needle. Searching the bytes is many times faster than parsing each record."""
     reader = bodies.reader
     ends = reader.ends
     while after < last:
-        stop = max(min(last, bisect_right(ends, ends[after] + _SIFTED_AT_ONCE) - 1), after + 1)
+        stop = max(min(last, bisect_right(ends, ends[after] + _SEARCHED_AT_ONCE) - 1), after + 1)
         start = ends[after]
         data = b"" if stop == after + 1 and stop in reader.oversized else bodies.read_range(start, ends[stop])
         for needle in needles:

@@ -12,11 +12,11 @@ from vis.render import figures
 
 LOOP_EVENTS = ("step.begin", "content.part", "tool.call", "tool.result", "step.end")
 _LENGTH = 300
-_UNTELLING = ("type", "time", "agentId", "kind")
+_HIDDEN_FIELDS = ("type", "time", "agentId", "kind")
 
 
 def type_of(record: Json) -> str:
-    """A loop event goes by the type of its event."""
+    """The type to show for a record. For a loop event, that is the type of its event."""
     name = as_text(as_dict(record.get("event")).get("type")) if record["type"] == LOOP_EVENT else ""
     return name if name in LOOP_EVENTS else f"{LOOP_EVENT}/{name}" if name else as_text(record["type"])
 
@@ -26,7 +26,7 @@ def is_known_type(name: str) -> bool:
 
 
 def headline(record: Json) -> str:
-    """A type that has no wording of its own shows its fields."""
+    """A record in one line. A type without a template shows its fields."""
     name = type_of(record)
     fields = as_dict(record.get("event")) if name.startswith(LOOP_EVENT) or name in LOOP_EVENTS else record
     if word := _WORDINGS.get(name):
@@ -45,7 +45,7 @@ def _brief(value: object) -> str:
 
 
 def _fields(record: Json) -> str:
-    shown = [(name, value) for name, value in record.items() if name not in _UNTELLING][:12]
+    shown = [(name, value) for name, value in record.items() if name not in _HIDDEN_FIELDS][:12]
     texts = (
         value if type(value) is str else dump_json(value)[:80].decode(errors="ignore") for _, value in shown
     )
@@ -53,7 +53,7 @@ def _fields(record: Json) -> str:
 
 
 def _fill(wording: str, record: Json) -> str:
-    """A wording filled in. `|` sets its phrases apart; one whose `{field.path}` is absent is left out."""
+    """Fill in a template. `|` separates its phrases; a phrase whose `{field.path}` is absent is dropped."""
     phrases = []
     for phrase in wording.split("|"):
         before, _, rest = phrase.partition("{")
@@ -111,7 +111,7 @@ def _result(event: Json) -> str:
 
 def _usage(record: Json) -> str:
     usage = read_usage(record.get("usage"))
-    output = f"{'~' * bool(usage.estimated_output)}{figures.tokens(usage.output)} out"
+    output = f"{figures.tokens_or_estimate(usage.output, usage.estimated_output)} out"
     counts = (f"{figures.tokens(usage.input)} in", figures.cached(usage), output)
     return f"{', '.join(filter(None, counts))}  {as_text(record.get('model'))}"
 
@@ -136,7 +136,7 @@ def _stored(record: Json) -> str:
     return f"todo: {states.count('done')} of {len(states)} done"
 
 
-# The types whose headline takes more than the catalogue's phrases.
+# The types whose headline needs code, and not only a template from the catalogue.
 _WORDINGS: dict[str, Callable[[Json], str]] = {
     MESSAGE: _message,
     "agent.message.appended": _message,

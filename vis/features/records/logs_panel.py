@@ -36,15 +36,15 @@ class _Log:
         self.entries: list[LogEntry] = []
         self._filter: object = None
         self._kept: list[LogEntry] = []
-        self._sifted = 0
+        self._filtered = 0
 
     def read(self, rank: int, text: TextFilter, *, finished: bool) -> list[LogEntry]:
         self.entries += self.reader.read(finished=finished)
         if self._filter != (rank, text):
-            self._filter, self._kept, self._sifted = (rank, text), [], 0
-        ranked = (entry for entry in self.entries[self._sifted :] if _rank(entry) >= rank)
+            self._filter, self._kept, self._filtered = (rank, text), [], 0
+        ranked = (entry for entry in self.entries[self._filtered :] if _rank(entry) >= rank)
         self._kept += (each for each in ranked if any(map(text.keeps, (each.text, *each.fields.values()))))
-        self._sifted = len(self.entries)
+        self._filtered = len(self.entries)
         return self._kept
 
 
@@ -127,7 +127,7 @@ class Logs(Panel[LogEntry]):
         return Place(owner.agent_id, line) if line else None
 
     def locate(self, scene: Scene, rows: Sequence[LogEntry]) -> int:
-        """The first entry from the time of the shared line on."""
+        """The first entry at or after the time of the selected line."""
         if self.line is None:
             return len(rows) - 1
         return bisect_left(rows, scene.bodies.time_at(self.line), key=_time)

@@ -31,7 +31,7 @@ def flaws_on(scene: Scene, line: int) -> list[Flaw]:
 
 
 def record_number(scene: Scene, line: int) -> int | None:
-    """Kimi Code's number for the record, by which branch points name it, where that is not its line."""
+    """Kimi Code's number for a record, which undos refer to. None if it equals the line."""
     numbering = scene.bodies.reader.numbering
     number = numbering.last_number(line)
     return number if line <= scene.view.at and number not in (line, numbering.last_number(line - 1)) else None

@@ -1,4 +1,4 @@
-"""Keeping the rows that contain some text."""
+"""A filter for the rows that contain some text."""
 
 from typing import NamedTuple
 

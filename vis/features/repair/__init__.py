@@ -1,1 +1,1 @@
-"""Mending damaged journals."""
+"""Repairs damaged journals."""

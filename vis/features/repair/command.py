@@ -1,4 +1,4 @@
-"""`kimi-vis repair`: mend damaged journals without losing their history."""
+"""`kimi-vis repair`: repair damaged journals without losing their history."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What a repair would change in one journal, worked out from what the reader made of it."""
+"""The changes that a repair would make to one journal, based on the flaws that the reader found."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from vis.session.surroundings.reader import TORN_TAIL
 
 
 class Mend(NamedTuple):
-    """The bytes from `start` up to `stop`, which begin at `line`, give way to what the line still holds."""
+    """One change: the bytes from `start` to `stop` are replaced by the records recovered from `line`."""
 
     line: int
     start: int
@@ -27,7 +27,7 @@ class Mend(NamedTuple):
 
 
 class RepairPlan:
-    """The mends of one journal. It is read whole first, so that its undos overrule the guessed numbers."""
+    """The changes to one journal. Load it whole first: its undos correct the guessed record numbers."""
 
     def __init__(self, agent: Agent, *, prefix: bool) -> None:
         self.agent_id = agent.id
@@ -73,11 +73,11 @@ class RepairPlan:
         """What will still be wrong afterwards."""
 
     def rebuilt(self, mend: Mend) -> list[Json]:
-        """The destroyed records that can be made again. The others get placeholders."""
+        """The destroyed records that can be rebuilt. The others get placeholders."""
         return [self._rebuilt[number] for number in mend.lost if number in self._rebuilt]
 
     def lines_for(self, mend: Mend) -> Iterator[bytes]:
-        """The lines of a mend. Raises OSError if the journal has lost the records that were planned for."""
+        """The new lines of a change. Raises OSError if the journal changed since it was planned."""
         texts, intact = self._records_on(mend.line) if mend.records else ([], 0)
         if len(texts) != mend.records:
             raise OSError("it changed meanwhile")
@@ -90,7 +90,7 @@ class RepairPlan:
         return self._fold.reader.numbering.last_number(line) - getattr(line, "records_after", 0)
 
     def _mend_header(self, *, prefix: bool) -> str:
-        """Plan the header's mend, and return what stays wrong with it."""
+        """Plan the repair of the header, and return what stays wrong with it."""
         if not (fields := refused_header_fields(self._fold)):
             return ""
         message = f"the header has no valid {' or '.join(fields)}"
@@ -106,7 +106,7 @@ class RepairPlan:
         return {self._number(line): self._bodies.record(line) for line in lines if line < before}
 
     def _complete(self, edges: dict[int, Json], placeholders: list[Flaw]) -> dict[int, Json]:
-        """Adds the destroyed undos. A stand-in may also take the place of an earlier repair's placeholder."""
+        """Add the destroyed undos. A stand-in may also replace the placeholder of an earlier repair."""
         lost = {number for mend in self.mends for number in mend.lost}
         edges = edges | {number: self._rebuilt[number] for number in lost & self._rebuilt.keys() - {1}}
         mended_lines = {mend.line for mend in self.mends}
@@ -138,5 +138,5 @@ class RepairPlan:
 
 
 def _can_be_mended(flaw: Flaw) -> bool:
-    """A line that is only over our limits cannot be, and need not: Kimi Code reads it."""
+    """Whether repair handles a flaw. A line that is only over our limits is fine for Kimi Code."""
     return flaw.unparsable or flaw.code in (STRAY.code, INVALID_UTF8.code)

@@ -1,4 +1,4 @@
-"""Repairing the journals of a session: the only code that changes one."""
+"""Writes the repairs of a session's journals. No other code changes a journal."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +21,7 @@ class Repair:
 
     @property
     def obstacle(self) -> str:
-        """Why nothing may be written, if that is so."""
+        """The reason why nothing may be written, or an empty string."""
         source, liveness = self._session.source, self._session.liveness
         if source.archived:
             return "a zip cannot be repaired; unpack it and repair the folder"
@@ -43,7 +43,7 @@ class Repair:
 
     @property
     def refusal(self) -> str:
-        """Why Kimi Code would refuse the session whatever is done to its journals, if it would."""
+        """The reason why Kimi Code would refuse the session even after a repair, or an empty string."""
         session = self._session
         if session.state.readable or session.source.loose:
             return ""
@@ -60,7 +60,8 @@ class Repair:
         path = self._session.files.root.resolve() / plan.relative
         try:
             if plan.refusal:
-                advice = "; --prefix cuts it at the damage instead" * bool(plan.cut_line and not self._prefix)
+                can_cut = plan.cut_line and not self._prefix
+                advice = "; --prefix cuts it at the damage instead" if can_cut else ""
                 raise OSError(f"Kimi Code would refuse it even when mended, as {plan.refusal}{advice}")
             if path.resolve() != path:
                 raise OSError("it is reached through a symbolic link; put the file itself there")

@@ -1,4 +1,4 @@
-"""What an agent is meant to do: its goal, its todo list and its cron jobs."""
+"""The rows and details of an agent's goals, todo list and cron jobs."""
 
 from collections.abc import Iterator
 
@@ -70,7 +70,7 @@ def _goal_status(status: str) -> Span:
 
 
 def jobs_in_files(scene: Scene) -> Iterator[CronJob]:
-    """The old engine's jobs, each a file until it is deleted. In the past, only what was so by then."""
+    """The cron jobs that the old engine keeps as files. A past scene gets only what existed by then."""
     files, folder = scene.session.files, f"agents/{scene.agent_id}/cron"
     for name in files.names(folder):
         stored = files.read_json(f"{folder}/{name}") if name.endswith(".json") else None

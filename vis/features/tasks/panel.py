@@ -32,7 +32,7 @@ class Todo(NamedTuple):
 
 class TaskRow(NamedTuple):
     owner: Scene
-    """Of the agent that it belongs to."""
+    """The scene of the agent that the row belongs to."""
     section: TaskSection
     subject: Task | CronJob | Todo | GoalRun | None
     """None for the heading of the section."""
@@ -40,7 +40,7 @@ class TaskRow(NamedTuple):
 
     @property
     def identity(self) -> object:
-        """What stays the same while its state changes."""
+        """A key that stays the same while the subject's state changes."""
         subject = self.subject
         name = subject.id if isinstance(subject, Task | CronJob) else None
         if isinstance(subject, Todo | GoalRun):
@@ -153,7 +153,7 @@ class Tasks(Panel[TaskRow]):
         return [line for line in sorted(set(lines)) if row.owner.view.has(line)]
 
     def locate(self, scene: Scene, rows: Sequence[TaskRow]) -> int:
-        """The row of a running task in the present; else of the agent's last task up to the shared line."""
+        """The first running task; with a line selected or none running, the last task up to that line."""
         running = (index for index, row in enumerate(rows) if self.line is None and _is_running(row))
         earlier = [
             index

@@ -1,4 +1,4 @@
-"""Tasks in a list of their own, where they have room for a clock and their latest output."""
+"""The row and detail of a task in the Tasks panel, with its running time and latest output."""
 
 from transcript.history.nodes import Task, TaskInfo
 from transcript.values import as_dict, as_int, as_text
@@ -58,7 +58,7 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
         blocks, output = [*blocks, *output], []
     if info.state == "running" and info.kind == "shell" and not detail.copy:
         blocks.append(
-            note("No output yet." if scene.is_present else "How far its output was is not recorded.")
+            note("No output yet." if scene.is_present else "Its output at that time is not recorded.")
         )
     where = f"{scene.agent_id} · line {task.line}" if task.line else scene.agent_id
     return detail._replace(blocks=[*blocks, *about, *output], where=where)

@@ -19,7 +19,7 @@ def ask_where(host: Host) -> Reaction:
 
 
 def place_named(scene: Scene, typed: str) -> Place | str | None:
-    """A turn or step is sought on the branch in view, and then on any. Returns why not, if there is none."""
+    """The place that the user typed, or an error message. The current branch is searched first."""
     text, tree = typed.strip(), scene.tree
     if not text:
         return None
@@ -34,7 +34,7 @@ def place_named(scene: Scene, typed: str) -> Place | str | None:
 
 
 def _line_at(scene: Scene, moment: Moment) -> int:
-    """What was going on at that time, or else the next turn."""
+    """The line that was being written at that time, or else the line of the next turn."""
     turns = scene.tree.turns.values
     index = bisect_right(turns, moment.first - 1, key=lambda turn: turn.time)
     ending = turns[index - 1].ending if index else None

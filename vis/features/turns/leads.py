@@ -1,4 +1,4 @@
-"""Where Enter leads from an entry: a subagent, the branch that an undo left, or a fork's parent."""
+"""Where Enter goes from an entry: to a subagent, an undone branch or a fork's parent."""
 
 from functools import partial
 

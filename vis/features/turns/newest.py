@@ -1,4 +1,4 @@
-"""The Turns panel while the journal is being folded: what its end settles, and nothing else."""
+"""The Turns panel while a long journal loads. It shows only what the journal's end makes certain."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _LOCAL_KEYS = ("fold", "left", "right", "next", "previous")
 
 
 class NewestTurns(Turns):
-    """It shows no figures and no line numbers, as any of those can depend on what has not been read."""
+    """The newest turns without figures or line numbers, which can depend on the unread part."""
 
     shares_cursor = False
 
@@ -38,7 +38,7 @@ class NewestTurns(Turns):
         return Row(drawn.left[:1] if is_undo else drawn.left, indent=drawn.indent)
 
     def detail(self, scene: Scene, row: Entry) -> Detail:
-        """Only what the row's own records say."""
+        """A detail made only from the row's own records."""
         if isinstance(row, Call):
             tool = ToolRenderer(scene, row)
             result = tool.output_blocks(tool.result.text) if tool.answered else []

@@ -38,17 +38,17 @@ _SHOWN_WHEN_FOLDED = ("compaction", "damage")
 
 
 def _key(node: Turn | Step) -> int:
-    """A fold's key: the line, to outlive a replaced journal; negated for a step, as its turn may share it."""
+    """The key of a fold: its line, which survives a reload. A step's is negative, to differ from a turn's."""
     return node.line if isinstance(node, Turn) else -node.line
 
 
 def _item_line(entry: Entry) -> int:
-    """The line of the top-level item that an entry stands under. Rows are in this order."""
+    """The line of the top-level item that contains an entry. Rows are sorted by it."""
     return place_line(turn_of(entry) or entry)
 
 
 def _changed_lines(delta: Delta) -> set[int]:
-    """The lines of the top-level items whose rows may differ, in what is folded or filtered away too."""
+    """The lines of the top-level items that may have changed, including in their hidden rows."""
     old, new = delta.old, delta.new
     lines = [task.line for task in delta.tasks if old.task_info(task) != new.task_info(task)]
     return {*lines, *map(place_line, [*delta.turns, *filter(None, map(new.tree.turn_at, lines))])}
@@ -199,7 +199,7 @@ class Turns(Panel[Entry]):
         return had_one
 
     def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
-        """Where they would cut the prompt, a turn's lesser figures give way."""
+        """The figures of a turn's row. The less important are dropped if they would cut the prompt."""
         # While agents load, a turn's files may be too few, and would be counted again after each.
         is_loading = self.is_first_frame or scene.session.loaded_count < len(scene.session.agents)
         files = [] if is_loading or self._is_open(scene, turn) else turn_spans(scene, turn, width)
@@ -224,7 +224,7 @@ class Turns(Panel[Entry]):
         return Select(node)
 
     def _remade(self, scene: Scene, rows: list[Entry], first: int, last: int) -> list[Entry]:
-        """The rows, with those of the items from one line up to another made again."""
+        """A copy of the rows, in which the items from line `first` to line `last` are rebuilt."""
         items = scene.view.items
         items = items[bisect_left(items, first, key=place_line) : bisect_right(items, last, key=place_line)]
         start, stop = bisect_left(rows, first, key=_item_line), bisect_right(rows, last, key=_item_line)

@@ -27,7 +27,7 @@ _Fold = tuple[str, type, int, int]
 
 
 def _entry(part: Part) -> Entry:
-    """The entry that a part goes by. A run goes by its first call, as thinking can move to another."""
+    """The entry that identifies a part. For a run it is the first call: thinking can move to another run."""
     if isinstance(part, CallRun):
         return next((each for each in part.entries if not isinstance(each, Reply)), part.entries[0])
     if isinstance(part, TurnEnd):
@@ -35,8 +35,8 @@ def _entry(part: Part) -> Entry:
     return part
 
 
-def _told_at(view: View, line: int) -> Entry | None:
-    """A conversation has no steps, so the first thing in one stands for it."""
+def _entry_on(view: View, line: int) -> Entry | None:
+    """The entry on a line. A conversation shows no steps, so a step gives its first frame."""
     entry = entry_at(view, line)
     return next(iter(view.frames(entry)), entry) if isinstance(entry, Step) else entry
 
@@ -46,7 +46,7 @@ def _section_of(view: View, entry: Entry) -> int:
 
 
 def _fold(scene: Scene, part: Part) -> _Fold:
-    """What a fold is remembered by: a line, to outlive a replaced journal."""
+    """The key of a fold. It uses the line, which survives a reload of the journal."""
     entry = _entry(part)
     return scene.agent_id, type(part), entry.line, entry.index if isinstance(entry, Call | Reply) else 0
 
@@ -62,7 +62,7 @@ class Conversation(Document[Paragraph]):
         self._all_open = False
         self._open: dict[_Fold, bool] = {}
         self._revealed: set[_Fold] = set()
-        """What is open only until the user is led elsewhere."""
+        """The folds that were opened to show a line. They close at the next jump."""
 
     @property
     def keys(self) -> PanelKeys[Paragraph]:
@@ -86,7 +86,7 @@ class Conversation(Document[Paragraph]):
 
     def find(self, scene: Scene, row: Paragraph | None) -> tuple[int, int] | None:
         view = scene.view
-        wanted = row.part if row else None if self.line is None else _told_at(view, self.line)
+        wanted = row.part if row else None if self.line is None else _entry_on(view, self.line)
         if wanted is None:
             return None if self.line is None else (0, 0)
         entry = _entry(wanted)
@@ -104,7 +104,7 @@ class Conversation(Document[Paragraph]):
         return section, next(found, max(len(parts) - 1, 0))
 
     def reveal(self, scene: Scene, line: int) -> None:
-        view, entry = scene.view, _told_at(scene.view, line)
+        view, entry = scene.view, _entry_on(scene.view, line)
         self._revealed = set()
         for part in self._parts(view, view.items[_section_of(view, entry)]) if entry else ():
             if entry and (part is entry or (isinstance(part, CallRun) and entry in part.entries)):
@@ -144,7 +144,7 @@ class Conversation(Document[Paragraph]):
         return lead or (self.toggle(scene, row) if _can_unfold(row) else None)
 
     def toggle(self, scene: Scene, row: Paragraph | None) -> Reaction:
-        """On a prompt or a reply it takes all the runs of the turn."""
+        """Fold or unfold a part. On a prompt or reply, do so for all the calls of the turn."""
         if row is None:
             return None
         parts = [row.part]

@@ -1,4 +1,4 @@
-"""How the parts of a conversation are set on a terminal, in the app and by `show --conversation`."""
+"""Lays out a conversation for the terminal, in the app and for `show --conversation`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -27,13 +27,13 @@ _LONGEST_IN_BOLD = 400
 class Paragraph(NamedTuple):
     part: Part
     has_gap: bool = False
-    """An empty line comes before it."""
+    """Whether an empty line comes before it."""
     run: CallRun | None = None
     """The unfolded run of which it is an entry."""
 
 
 def paragraphs(parts: Iterable[Part], is_open: Callable[[CallRun], bool]) -> Iterator[Paragraph]:
-    """What was done keeps to the reply that announced it. All else stands apart."""
+    """The paragraphs of the parts. Calls follow their reply directly; other parts get an empty line."""
     before: Part | None = None
     for part in parts:
         begins = isinstance(part, Turn | Steer | Reply)
@@ -45,7 +45,7 @@ def paragraphs(parts: Iterable[Part], is_open: Callable[[CallRun], bool]) -> Ite
 
 
 def typeset(scene: Scene, paragraph: Paragraph, width: int | None, *, is_open: bool = False) -> list[Inset]:
-    """With no width, nothing is ruled or cut."""
+    """Lay out one paragraph. Without a width, no rule is drawn and nothing is cut."""
     part, has_gap, run = paragraph
     if run:
         assert not isinstance(part, CallRun | TurnEnd)
@@ -54,7 +54,7 @@ def typeset(scene: Scene, paragraph: Paragraph, width: int | None, *, is_open: b
             row = Row([muted("∴ thinking")])
         return [Inset([row], "    "), Inset(entry_body(scene, part) if is_open else [], "    │ ", MUTED)]
     lead, blocks = part_row(scene, part), part_blocks(scene, part)
-    insets = [_GAP] * has_gap
+    insets = [_GAP] if has_gap else []
     if lead is None:
         return [*insets, Inset(blocks, "  ")]
     if isinstance(part, CallRun):
@@ -72,7 +72,7 @@ def typeset(scene: Scene, paragraph: Paragraph, width: int | None, *, is_open: b
 
 
 def print_conversation(scene: Scene, items: Iterable[Item], *, full: bool) -> None:
-    """With `full`, everything is unfolded."""
+    """Print a conversation. With `full`, everything is unfolded."""
     width, console = terminal_width(), Console()
     every = paragraphs(conversation(scene.view, items), lambda run: full)
     insets = (inset for each in every for inset in typeset(scene, each, width, is_open=full))

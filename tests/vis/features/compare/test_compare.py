@@ -6,8 +6,8 @@ from tests.stories import random_journal
 from tests.support import demo_directory, drive, open_session, run, run_json
 from tests.workshop import Workshop
 from vis.demo.builder.session import START, SessionBuilder
-from vis.features.compare.alignment import Alignment, Close
-from vis.features.compare.sides import part
+from vis.features.compare.alignment import Alignment, TurnEnding
+from vis.features.compare.sides import split_runs
 
 
 def bash(command, output="ok", failed=False):
@@ -29,7 +29,7 @@ def first_difference(*directories):
     return found and found["kind"]
 
 
-def test_branches_part_after_their_shared_turns(built):
+def test_branches_diverge_after_their_shared_turns(built):
     built.main.turn("start")
     built.main.prompt("delegate")
     child = built.main.spawn("agent-0", "write it")
@@ -214,10 +214,10 @@ def test_every_turn_and_call_of_both_sides_is_there_once_and_in_order(home, seed
         built = SessionBuilder(home, f"session_{number}")
         built.journals["main"] = random_journal(story, turns=5 + 2 * number)
         scenes.append(open_session(built.save()).present("main"))
-    alignment = Alignment(*part(*scenes))
+    alignment = Alignment(*split_runs(*scenes))
     pairs = [pair for turns in alignment.turns for pair in alignment.pairs(turns)]
     for index, side in enumerate(alignment.sides):
-        shown = [pair[index] for pair in pairs if pair[index] and not isinstance(pair[index], Close)]
+        shown = [pair[index] for pair in pairs if pair[index] and not isinstance(pair[index], TurnEnding)]
         assert [each for each in shown if each in side.turns] == side.turns
         assert [each for each in shown if each in side.calls] == side.calls
 

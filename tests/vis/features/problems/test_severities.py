@@ -52,7 +52,7 @@ def only(built, code):
         (red("git push"), bash("git status"), ""),
     ],
 )
-def test_a_failure_is_a_note_once_it_is_made_good(built, failed, later, words):
+def test_a_failure_is_a_note_once_it_is_recovered(built, failed, later, words):
     built.main.turn("go", tools=[failed, later])
     problem, shown = only(built, "tool_error"), run("show", built.directory).stdout
     assert problem["severity"] == ("info" if words else "warning")

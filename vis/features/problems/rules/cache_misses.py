@@ -17,7 +17,7 @@ from vis.session.spending.cache import (
 
 
 class CacheMisses:
-    """A miss is priced with the requests after it, for as long as the cache takes in nothing."""
+    """Finds cache misses. The cost of one includes the requests after it, until the cache works again."""
 
     def __init__(self) -> None:
         self._seen = 0

@@ -10,7 +10,7 @@ from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.session.scene import Scene
 
 LONG_FAILURE_MIN = 5
-"""A call that took this long to fail cost real time, whatever came of it."""
+"""A call that took this many minutes to fail stays a warning, even if it was recovered."""
 _QUOTED = 120
 
 
@@ -56,7 +56,7 @@ def truncated_result(scene: Scene, line: int) -> Findings:
 
 
 def _has_own_rule(view: View, call: Call) -> bool:
-    """A rejection, a failed subagent and cancelling the turn each fail the call too."""
+    """Whether another rule reports the failure: a rejection, a failed subagent or a cancelled turn."""
     if (cancel := call.step.turn.cancel) and cancel.line < call.result_line:
         return True
     answers = (view.happened(asked.answer) for asked in call.interactions)

@@ -1,4 +1,4 @@
-"""Rules about compactions that were paid for and gained little or nothing."""
+"""Rules about compactions that failed, were retried, never ended or freed little."""
 
 from bisect import bisect_left
 
@@ -39,12 +39,12 @@ def cancelled_compaction(scene: Scene, line: int) -> Findings:
 
 
 def thrash(scene: Scene, line: int) -> Findings:
-    """The compaction that completes a run reports the whole run, and each later one only itself."""
+    """Useless compactions in a row. The one that reaches the limit reports all; later ones, themselves."""
     lines = scene.tree.lines_of[COMPACTION]
     last = bisect_left(lines, line)
     run: list[tuple[int, str]] = []
     for index in range(last, max(last - THRASH_COMPACTIONS - 1, -1), -1):
-        if not (reason := _why_futile(scene, lines[index], lines[index - 1] if index else 0)):
+        if not (reason := _why_useless(scene, lines[index], lines[index - 1] if index else 0)):
             break
         run.insert(0, (lines[index], reason))
     if len(run) >= THRASH_COMPACTIONS:
@@ -78,14 +78,14 @@ def unfinished_compaction(scene: Scene, view: View) -> Findings:
 
 
 def compaction_price(scene: Scene, line: int) -> Price:
-    """Of the compaction that ended on this line."""
+    """The cost of the compaction that ended on this line."""
     if not (since := scene.tree.compacting_since.at(line - 1)):
         return Price()
     usage = usage_between(scene.view, begin_line(scene.view, line), line)
     return Price(usage, max(scene.bodies.time_at(line) - since, 0))
 
 
-def _why_futile(scene: Scene, line: int, earlier: int) -> str:
+def _why_useless(scene: Scene, line: int, earlier: int) -> str:
     if not is_automatic(scene.view, scene.bodies, line):
         return ""
     before, after, _ = CompactionSizes.of(scene.bodies.record(line))
@@ -94,7 +94,7 @@ def _why_futile(scene: Scene, line: int, earlier: int) -> str:
     is_soon = earlier and steps <= THRASH_STEPS_BETWEEN
     if not is_soon and (freed is None or freed * 100 >= THRASH_FREED_PERCENT):
         return ""
-    # Worded alike whichever made it futile, so that a run is one entry.
+    # Both causes get the same words, so that the compactions are grouped as repeats.
     gain = "" if freed is None else f"freed {figures.share(freed)} of {before:,} tokens; "
     return f"{gain}steps between compactions: {steps:,}"
 

@@ -13,7 +13,7 @@ _CHUNK = 1 << 20
 
 
 class ResumeCut:
-    """What a resume drops: from 0.43 on, all from the first line that Kimi Code cannot parse."""
+    """Finds what a resume drops: from 0.43 on, everything from the first line that cannot be parsed."""
 
     def __init__(self) -> None:
         self._line = self._records = self._seen = 0
@@ -60,7 +60,7 @@ class Backup:
         return Finding(min(line, scene.view.at), 0, reason=reason, opens=opens)
 
     def _compare(self, scene: Scene) -> tuple[str, int, int]:
-        """The backup's path, the line at which it parts from the journal, and how many records it adds."""
+        """The backup's path, the first line at which it differs, and how many records only it has."""
         path = f"{scene.session.source.journal(scene.agent_id)}.bak"
         if not (status := scene.session.files.stat(path)):
             return path, 0, 0

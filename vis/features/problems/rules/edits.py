@@ -1,4 +1,4 @@
-"""The rule for edits that did not survive their turn."""
+"""The rule for edits that were gone when their turn ended."""
 
 from transcript.history.lookups import last_tracked_line
 from transcript.history.outline import call_name
@@ -9,7 +9,7 @@ _RIVALS_NAMED = 3
 
 
 def lost_edit(scene: Scene, line: int) -> Findings:
-    """Given a checkpoint. The edit may be any agent's."""
+    """Check the file checkpoint on this line for the lost edits of any agent."""
     if line not in scene.tree.unexplained_checkpoints:
         return
     from transcript.files.lost import lost_writes

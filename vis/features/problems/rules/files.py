@@ -21,7 +21,7 @@ _LOST_RECORDS = 100
 
 
 def file_rules() -> tuple[Rule, ...]:
-    """The rules for one tree, since some remember what they have read."""
+    """New rules for one tree. They cannot be shared, since some keep state."""
     cut, backup = ResumeCut(), Backup()
     rule = partial(Rule, undoable=False)
     return (
@@ -47,7 +47,7 @@ def unreadable_journal(scene: Scene, view: View) -> Findings:
 
 
 def missing_journal(scene: Scene, view: View) -> Findings:
-    """A session that never got a prompt has none, and a new subagent has none yet."""
+    """Report a missing journal, except in a session without a prompt or for a subagent that is starting."""
     session = scene.session
     expected = session.state.last_prompt if scene.agent_id == MAIN else not session.liveness.running
     if expected and not view.at and not session.agents[scene.agent_id].trouble:

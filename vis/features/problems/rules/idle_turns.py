@@ -17,23 +17,23 @@ LOOP_IDLE_TURNS = 5
 
 @dataclass(slots=True, eq=False)
 class _IdleRun:
-    likeness: Hashable
+    repeat_key: Hashable
     first: Turn
     last: Step
     price: Price
-    """Of all the turns but the first."""
+    """The cost of all the turns but the first."""
     times: int = 1
 
 
 class IdleTurns:
-    """Reads each turn once, when it is over."""
+    """Finds idle turns in a row. It reads each turn once, after the turn has ended."""
 
     def __init__(self) -> None:
         self._turns_read = 0
         self._run: _IdleRun | None = None
         self._loops: list[_IdleRun] = []
         self._answers: dict[int, str] = {}
-        """What each wait last answered."""
+        """The last result of each waiting call, by the call's signature."""
 
     def check(self, scene: Scene, view: View) -> Findings:
         turns = view.tree.turns
@@ -55,7 +55,7 @@ class IdleTurns:
         return not any(self._is_work(scene, call) for call in calls)
 
     def _is_work(self, scene: Scene, call: Call) -> bool:
-        """A wait is work if it brings news."""
+        """Whether a call counts as work. A waiting call counts if its result has changed."""
         if not waits(call):
             return call.name not in BOOKKEEPING_TOOLS
         answer = without_numbers(result_of(scene, call)) if scene.view.has(call.result_line) else ""
@@ -63,9 +63,9 @@ class IdleTurns:
         return before != answer
 
     def _continued(self, view: View, turn: Turn) -> _IdleRun:
-        run, likeness = self._run, _likeness(view, turn)
-        if run is None or run.likeness != likeness:
-            return _IdleRun(likeness, turn, turn.steps[-1], Price())
+        run, repeat_key = self._run, _repeat_key(view, turn)
+        if run is None or run.repeat_key != repeat_key:
+            return _IdleRun(repeat_key, turn, turn.steps[-1], Price())
         run.last, run.times = turn.steps[-1], run.times + 1
         run.price = total_price([run.price, price_of(view, turn)])
         if run.times == LOOP_IDLE_TURNS:
@@ -73,8 +73,8 @@ class IdleTurns:
         return run
 
 
-def _likeness(view: View, turn: Turn) -> Hashable:
-    """Talk is no loop, so unless the engine starts them, the turns must say the same too."""
+def _repeat_key(view: View, turn: Turn) -> Hashable:
+    """A key that is equal for repeated turns. Unless the engine started them, their texts must match too."""
     start = view.tree.branch.at(turn.shown_line).line, turn.origin
     if turn.origin == ENGINE_ORIGIN:
         return start

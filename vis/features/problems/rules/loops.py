@@ -1,4 +1,4 @@
-"""Telling an agent that goes round in circles from one that waits or makes progress."""
+"""The rule for steps that repeat in a row. An agent that waits or makes progress is not in a loop."""
 
 import re
 from bisect import bisect_left
@@ -12,15 +12,15 @@ from vis.features.problems.prices import price_of, total_price
 from vis.session.scene import Scene
 
 LOOP_ROUNDS = 4
-"""With the same results, or failing each time."""
+"""The rounds that make a loop, if each has the same results or fails."""
 LOOP_ROUNDS_IN_DOUBT = 20
-"""With results that change little, or waiting for something that never gets ready."""
+"""The rounds that make a loop, if results change little or a wait never succeeds."""
 LONGEST_ROUND = 3
-"""In steps."""
+"""The most steps in one round."""
 
 BOOKKEEPING_TOOLS = ("GetGoal", "SetGoalBudget", "TodoList", "UpdateGoal")
 ENGINE_ORIGIN = "system_trigger"
-"""Of the turns that a goal or a stop hook starts."""
+"""The origin of the turns that a goal or a stop hook starts."""
 
 _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
 _WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
@@ -30,7 +30,7 @@ _Outcomes = tuple[str | bool, ...]
 
 
 def loop(scene: Scene, step: Step) -> Findings:
-    """A loop that ends at this step. Looking only from the last step walks and reports each once."""
+    """Find a loop that ends at this step. Starting only from the last step reports each loop once."""
     steps, at = step.turn.steps, scene.view.at
     last = bisect_left(steps, step.ordinal, key=lambda each: each.ordinal)
     if last < LOOP_ROUNDS - 1 or not (asked := _asked(step, at)):
@@ -63,7 +63,7 @@ def _asked(step: Step, at: int) -> list[tuple[str, int]]:
 
 
 def _how_stuck(scene: Scene, steps: list[Step], period: int) -> str | None:
-    """What has to be added to "in a row" about these rounds. None if they wait, or make progress."""
+    """The end of the loop's message, often empty. None if these rounds wait or make progress."""
     calls = [call for step in steps[:period] for call in _calls(step, scene.view.at)]
     if any(waits(call) and not call.failure for call in calls):
         return None
@@ -83,7 +83,7 @@ def _how_stuck(scene: Scene, steps: list[Step], period: int) -> str | None:
 
 
 def _change_little(outcomes: list[_Outcomes], period: int) -> bool:
-    """Whether at most half of the rounds brought anything new but numbers."""
+    """Whether at most half of the rounds are distinct, when numbers are ignored."""
     rounds = [
         tuple(without_numbers(str(each)) for step in outcomes[start : start + period] for each in step)
         for start in range(0, len(outcomes), period)
@@ -96,14 +96,14 @@ def waits(call: Call) -> bool:
 
 
 def _outcome(scene: Scene, call: Call) -> str | bool:
-    """A result to compare. Failures are alike."""
+    """A call's result, for comparing. All failures are equal."""
     if not scene.view.has(call.result_line):
         return False
     return bool(call.failure) or result_of(scene, call)
 
 
 def result_of(scene: Scene, call: Call) -> str:
-    """Without the remark that the engine adds to a repeated call, and without a command's timings."""
+    """A result's text, without Kimi Code's remark on a repeated call and without a command's timings."""
     result = scene.bodies.result(call.result_line)
     text = result.text.partition("<system")[0].strip()
     urls = "".join(as_text(media.get("url")) for _, media in media_of(result.stored))

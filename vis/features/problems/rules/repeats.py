@@ -1,8 +1,9 @@
-"""Loops that no single step shows: with other calls in between, and across turns."""
+"""The rule for a call that repeats with other calls in between, or across turns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Step, Turn
 from transcript.history.outcomes.phases import calls_in
@@ -33,22 +34,27 @@ class _RepeatRun:
     times: int = 1
     price: Price = UNPRICED
     plain_times: int = 1
-    """Since the last time that it may have had a cause."""
+    """The repeats since the last one that may have had a good reason."""
 
     def add(self, step: Step, price: Price) -> None:
         self.last, self.times, self.price = step, self.times + 1, total_price([self.price, price])
 
 
+class _LastSeen(NamedTuple):
+    steps_read: int
+    call: Call
+    run: _RepeatRun | None
+
+
 class Repeats:
-    """Reads each step once, when it is over."""
+    """Finds repeated calls. It reads each step once, after the step has ended."""
 
     def __init__(self) -> None:
         self._turn = self._step = self._steps_read = 0
-        self._seen: dict[tuple[str, int], tuple[int, Call, _RepeatRun | None]] = {}
-        """Each call's latest occurrence, with the number of steps that had been read."""
+        self._seen: dict[tuple[str, int], _LastSeen] = {}
         self._waited_line = self._asked_line = 0
         self._new_calls: list[Call] = []
-        """Those that repeat no recent one."""
+        """The calls that do not repeat a recent call."""
         self._loops: dict[_RepeatRun, None] = {}
 
     def check(self, scene: Scene, view: View) -> Findings:
@@ -57,13 +63,13 @@ class Repeats:
         for run in self._loops:
             first, last = run.first, run.last
             if last.turn is first.step.turn and last.ordinal - first.step.ordinal < run.times:
-                continue  # they came in a row, which the rule for rounds reports
+                continue  # repeats in a row are reported by `loops.loop`
             reason = f"{run.times:,} times with the same result, up to {view.step_name(last)}"
             found = Finding(first.line, first.time, call_name(first), reason, known=last.line)
             yield found._replace(price=run.price, until=last.line)
 
     def _unread(self, view: View) -> Iterator[Step]:
-        """The steps that are over."""
+        """The steps that have ended and have not been read yet."""
         turns = view.tree.turns
         for turn in turns.values[self._turn : turns.count(view.at)]:
             is_over = view.happened(turn.ending) or view.has(turn.superseded_line)
@@ -98,26 +104,26 @@ class Repeats:
                 continue
             key, run = (call.name, call.signature), None
             seen = self._seen.get(key)
-            if seen is None or count - seen[0] > LOOP_STEPS_BETWEEN + 1:
+            if seen is None or count - seen.steps_read > LOOP_STEPS_BETWEEN + 1:
                 self._new_calls.append(call)
-            elif seen[0] == count:
+            elif seen.steps_read == count:
                 continue
-            elif self._repeats(scene, seen[1], call):
-                run = seen[2] or _RepeatRun(seen[1], seen[1].step)
+            elif self._repeats(scene, seen.call, call):
+                run = seen.run or _RepeatRun(seen.call, seen.call.step)
                 run.add(step, price_of(scene.view, call if calls_in(scene.view, step)[1:] else step))
-                run.plain_times = 1 if self._is_in_doubt(seen[1], call) else run.plain_times + 1
+                run.plain_times = 1 if self._may_have_reason(seen.call, call) else run.plain_times + 1
                 enough = LOOP_FAILURES if call.failure else LOOP_REPEATS
                 if run.plain_times >= enough or run.times >= LOOP_REPEATS_IN_DOUBT:
                     self._loops[run] = None
-            self._seen[key] = count, call, run
+            self._seen[key] = _LastSeen(count, call, run)
         if count % 1024 == 0:
             self._seen = {
-                key: each for key, each in self._seen.items() if count - each[0] <= LOOP_STEPS_BETWEEN
+                key: each for key, each in self._seen.items() if count - each.steps_read <= LOOP_STEPS_BETWEEN
             }
 
     def _repeats(self, scene: Scene, earlier: Call, call: Call) -> bool:
-        """Whether nothing gave cause to ask again, and the answer is the same."""
-        if earlier.line < max(self._waited_line, self._asked_line * (not call.failure)):
+        """Whether a call repeats an earlier one with the same result, and nothing changed in between."""
+        if earlier.line < max(self._waited_line, 0 if call.failure else self._asked_line):
             return False
         if not _is_reread(earlier, call) and any(map(_changes_files, self._new_since(earlier))):
             return False
@@ -127,8 +133,8 @@ class Repeats:
             return False
         return result_of(scene, earlier) == result_of(scene, call)
 
-    def _is_in_doubt(self, earlier: Call, call: Call) -> bool:
-        """Whether a repeat may be honest: something may have changed, or a count in its failure has."""
+    def _may_have_reason(self, earlier: Call, call: Call) -> bool:
+        """Whether a repeat may have a good reason: something may have changed, or its error's numbers did."""
         if call.name == "Bash" and waits(call):
             return True
         reasons = {untimed(each.failure.reason) for each in (earlier, call) if each.failure}
@@ -142,7 +148,7 @@ class Repeats:
 
 
 def _is_reread(earlier: Call, call: Call) -> bool:
-    """The model still has what it read in this turn, and the result would show any change."""
+    """Whether a file is read again in the same turn, while the model still has its text."""
     return call.name == "Read" and earlier.step.turn is call.step.turn
 
 

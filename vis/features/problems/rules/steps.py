@@ -1,4 +1,4 @@
-"""Rules about model calls."""
+"""Rules about requests to the model."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def provider_retry(scene: Scene, step: Step) -> Findings:
 
 
 def waited_for(retries: Sequence[Retry], since: int) -> int:
-    """The time from a first attempt to the one after these."""
+    """The time from the first attempt to the attempt that follows these retries."""
     return max(retries[-1].time + (retries[-1].delay_ms or 0) - since, 0) if since else 0
 
 
 def is_failed_attempt(step: Step) -> bool:
-    """Before generation 4, each attempt at a request is a step."""
+    """Whether a step is one failed attempt. Older releases write a step for each attempt."""
     return bool(step.retries) and step.retries[-1].ends_step
 
 
@@ -58,7 +58,7 @@ def _retry_relief(view: View, step: Step) -> Relief | None:
 
 
 def _failed_with(view: View, step: Step) -> Relief | None:
-    """The failure of the turn is the warning."""
+    """Make a step's problem a note if its turn failed, since that has its own warning."""
     if view.turn_state(step.turn) != "failed":
         return None
     return Relief(ending.line if (ending := view.happened(step.turn.ending)) else 0, "its turn failed")

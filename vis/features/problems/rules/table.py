@@ -12,16 +12,16 @@ from vis.features.problems.rules import calls, compactions, edits, loops, record
 from vis.features.problems.rules.cache_misses import CacheMisses
 from vis.features.problems.rules.idle_turns import IdleTurns
 from vis.features.problems.rules.repeats import Repeats
-from vis.features.problems.rules.turns import ended_as
+from vis.features.problems.rules.tasks import ended_as
 
 _FAILED = ("failed", "timed_out")
 _ENDED = (*_FAILED, "killed", "completed")
 _CALL, _TASK, _TURN, _SUBAGENT = 2, 5, 10, 15
-"""The stakes of leaving each of these unfinished."""
+"""The impact of leaving each of these unfinished."""
 
 
 def journal_rules() -> tuple[Rule, ...]:
-    """The rules for one tree, since some remember what they have read."""
+    """New rules for one tree. They cannot be shared, since some keep state."""
     warning, note = partial(_rule, "warning"), partial(_rule, "info")
     return (
         warning("tool_error", "failed", Call, calls.tool_error, _CALL),
@@ -50,7 +50,7 @@ def journal_rules() -> tuple[Rule, ...]:
         warning("prompt_refused", "prompt blocked", Marker, turns.refused_prompt, _CALL),
         warning("subagent_failed", "subagent failed", Task, ended_as(*_FAILED, subagent=True), _SUBAGENT),
         warning("task_failed", "task failed", Task, ended_as(*_FAILED, subagent=False), _TASK),
-        # Each run that ended is only a suspect, until `across` has read the subagent's journal.
+        # This finds every run that ended. `across` keeps those whose subagent made more requests.
         warning("spent_after_end", "went on after its end", Task, ended_as(*_ENDED, subagent=True)),
         note("task_killed", "task killed", Task, ended_as("killed")),
         warning("task_lost", "task lost", Task, tasks.lost_task, _TASK),

@@ -1,22 +1,14 @@
-"""Rules about turns, and about the tasks and subagents that they start."""
+"""Rules about turns."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
-
-from transcript.history.nodes import Marker, Task, TaskInfo, Turn
+from transcript.history.nodes import Marker, Turn
 from transcript.history.outcomes.activity import activity_of
-from transcript.history.outcomes.recovery import Relief, recovery_of
 from transcript.history.outcomes.stops import why_stopped
 from transcript.history.outline import call_name
-from transcript.history.view import View
 from transcript.values import iso_time
-from vis.features.problems.model import ONLY_NOW, Finding, Findings, SubagentRun
-from vis.features.problems.prices import Price
-from vis.features.problems.rules.calls import LONG_FAILURE_MIN
+from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 
-_MAY_RUN = "process unknown, so it may still be running"
 _NO_REPLY = "inferred: its last request has no reply, as after a kill, and no cause was logged"
 
 
@@ -47,7 +39,7 @@ def stopped_turn(scene: Scene, turn: Turn) -> Findings:
 def interrupted_turn(scene: Scene, turn: Turn) -> Findings:
     view = scene.view
     if view.turn_state(turn) == "interrupted" and not view.may_go_on(turn):
-        # Generation 1 records no failure, so one looks the same unless a call was left running.
+        # The old engine records no failure, so a failed turn looks the same unless a call was running.
         may_have_failed = turn.infers_end and all(view.has(call.result_line) for call in view.calls(turn))
         reason = "the process ended before it did" + (", or it failed" if may_have_failed else "")
         if running := next((call for call in view.calls(turn) if not view.has(call.result_line)), None):
@@ -75,53 +67,6 @@ def refused_prompt(scene: Scene, marker: Marker) -> Findings:
     """A prompt that a hook or an error stopped before it became a turn."""
     if marker.refusal is not None:
         yield Finding(marker.line, marker.time, reason=marker.refusal)
-
-
-def ended_as(*states: str, subagent: bool | None = None) -> Callable[[Scene, Task], Findings]:
-    """The rule for tasks in these states: subagents, other tasks, or with None both."""
-
-    def check(scene: Scene, task: Task) -> Findings:
-        for known, info in _runs(scene.view, task):
-            if info.state in states and subagent in (None, bool(info.agent_id)):
-                found = _task_finding(task, info)._replace(
-                    known=known, relief=_task_relief(scene.view, task, info)
-                )
-                in_doubt = known == ONLY_NOW and scene.view.surroundings.process_unknown
-                yield found._replace(reason=_MAY_RUN) if in_doubt and info.state == "lost" else found
-
-    return check
-
-
-def _runs(view: View, task: Task) -> Iterator[tuple[int, TaskInfo]]:
-    """How each run ended, and on which line. A subagent that is resumed runs again as the same task."""
-    stamps = list(zip(task.info.lines, task.info.until(view.at), strict=False))
-    for (line, info), (_, later) in pairwise(stamps):
-        if later.state == "running" or (info.call and later.call is not info.call):
-            yield line, info
-    (line, recorded), now = stamps[-1], view.task_info(task)
-    if now.resumed:
-        yield line if recorded.state == "lost" else ONLY_NOW, recorded._replace(state="lost")
-    yield line if recorded.state == now.state else ONLY_NOW, now
-
-
-def _task_finding(task: Task, info: TaskInfo) -> Finding:
-    line = info.call.line if info.call and not info.detached else task.line
-    subject = f"{info.agent_id} {info.command or info.description or task.id}".lstrip()
-    exit_code = f"exit {info.exit_code}" if (info.exit_code or 0) > 0 else ""
-    reasons = ("timed out" if info.state == "timed_out" else "", exit_code, info.error)
-    found = Finding(line, 0 if line else info.started, subject, " · ".join(filter(None, reasons)))
-    ended = 0 if info.state == "lost" else info.ended
-    run = SubagentRun(info.agent_id, (info.call or task).line, ended, info.state == "completed")
-    return found._replace(price=Price(ms=ended and (info.duration or 0)), run=run if info.agent_id else None)
-
-
-def _task_relief(view: View, task: Task, info: TaskInfo) -> Relief | None:
-    if info.state == "lost" and (now := view.task_info(task)).resumed:
-        return Relief(0, "finished when resumed" if now.state == "completed" else "resumed since")
-    turn = info.call.step.turn if info.call and not info.detached else None
-    if info.state == "lost" and turn and view.turn_state(turn) in ("interrupted", "cancelled", "failed"):
-        return Relief(0, "its turn ended there")
-    return None if (info.duration or 0) >= LONG_FAILURE_MIN * 60_000 else recovery_of(view, task)
 
 
 def _at_last_step(scene: Scene, turn: Turn, reason: str, subject: str = "") -> Finding:
