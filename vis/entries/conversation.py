@@ -14,12 +14,12 @@ from transcript.history.replies import reply_parts, reply_text
 from transcript.history.view import View
 from vis.entries.call_runs import CallRun, run_row
 from vis.entries.entry_details import input_blocks
-from vis.entries.entry_rows import entry_row, turn_cells
+from vis.entries.entry_rows import ending_span, entry_row, turn_cells
 from vis.entries.pauses import pause_before
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, Words
-from vis.render.row import NAME, Row, muted, state_mark
+from vis.render.row import NAME, Row, muted
 from vis.session.scene import Scene
 
 _TOOLS_THAT_ASK = ("AskUserQuestion", "ExitPlanMode")
@@ -56,9 +56,7 @@ def part_row(scene: Scene, part: Part) -> Row | None:
     if isinstance(part, CallRun):
         return run_row(scene, part)
     if isinstance(part, TurnEnd):
-        state, error = view.turn_state(part.turn), view.turn_error(part.turn)
-        glyph, style = state_mark(state)
-        return Row([(f"{glyph} {state}: {error}" if error else f"{glyph} {state}", style)])
+        return Row([ending_span(view, part.turn)])
     row = entry_row(scene, part)._replace(indent=0)
     if isinstance(part, Call) and part.name == "AskUserQuestion":  # its blocks have the questions
         return Row([row.left[0], (" question", "bold")], row.right[:1])

@@ -103,6 +103,13 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
     )
 
 
+def ending_span(view: View, turn: Turn) -> Span:
+    """How a turn ended: its mark, its state and any error."""
+    state, error = view.turn_state(turn), view.turn_error(turn)
+    glyph, style = state_mark(state)
+    return f"{glyph} {state}: {error}" if error else f"{glyph} {state}", style
+
+
 def _refusal(scene: Scene, step: Step) -> str:
     if not (found := overflow_of(scene.view, scene.bodies, step)):
         return ""

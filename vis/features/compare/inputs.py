@@ -36,6 +36,11 @@ class ModelInput(NamedTuple):
         return self.view.step_name(self.step) if self.step else "its end"
 
 
+class _SizedText(NamedTuple):
+    text: str = ""
+    tokens: int = 0
+
+
 def request_steps(alignment: Alignment) -> tuple[Step | None, ...]:
     """Each side's first step that differs; if none differs, its first step that is not shared."""
     first = alignment.first_difference
@@ -93,39 +98,41 @@ def _settings(given: ModelInput) -> dict[str, str]:
 
 
 def _system_prompt(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
-    one, other = (
-        (each.context.system_prompt.text, each.context.system_prompt.tokens) for each in (left, right)
-    )
+    prompts = left.context.system_prompt, right.context.system_prompt
+    one, other = (_SizedText(each.text, each.tokens) for each in prompts)
     aspect = _texts("system prompt", one, other, names, _NOT_RECORDED)
-    return aspect if one[0] and other[0] else aspect._replace(differs=None)
+    return aspect if one.text and other.text else aspect._replace(differs=None)
 
 
 def _instructions(left: ModelInput, right: ModelInput, names: Names) -> Iterator[Aspect]:
     """Compare AGENTS.md, skills and similar instructions that are stored as messages."""
     ones, others = _instruction_texts(left), _instruction_texts(right)
     for name in ones | others:
-        yield _texts(name, ones.get(name, ("", 0)), others.get(name, ("", 0)), names, "no such message")
+        yield _texts(
+            name, ones.get(name, _SizedText()), others.get(name, _SizedText()), names, "no such message"
+        )
 
 
-def _instruction_texts(given: ModelInput) -> dict[str, tuple[str, int]]:
-    found: dict[str, tuple[str, int]] = {}
+def _instruction_texts(given: ModelInput) -> dict[str, _SizedText]:
+    found: dict[str, _SizedText] = {}
     for stored in given.context.messages:
         if name := instructions_name(stored):
-            text, tokens = found.get(name, ("", 0))
+            text, tokens = found.get(name, _SizedText())
             added = content_text(given.scene, stored.message.get("content"))
-            found[name] = f"{text}{added}\n", tokens + stored.tokens
+            found[name] = _SizedText(f"{text}{added}\n", tokens + stored.tokens)
     return found
 
 
-def _texts(name: str, one: tuple[str, int], other: tuple[str, int], names: Names, missing: str) -> Aspect:
-    """Compares two texts, each given with its size in tokens."""
+def _texts(name: str, one: _SizedText, other: _SizedText, names: Names, missing: str) -> Aspect:
     left, right = (
         Row([f"~{figures.tokens(tokens)} tokens" if text else muted(missing)])
         for text, tokens in (one, other)
     )
-    if one[0] and other[0] and one[0] != other[0]:
-        return Aspect(name, left, right, True, partial(diff_blocks, one[0], other[0], names))
-    return Aspect(name, left, right, one[0] != other[0], lambda: [Passage("output", one[0] or other[0])])
+    if one.text and other.text and one.text != other.text:
+        return Aspect(name, left, right, True, partial(diff_blocks, one.text, other.text, names))
+    return Aspect(
+        name, left, right, one.text != other.text, lambda: [Passage("output", one.text or other.text)]
+    )
 
 
 def _tools(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
@@ -167,7 +174,7 @@ def _context(left: ModelInput, right: ModelInput, names: Names) -> Aspect:
             yield from (note(f"{name} is approximate: {why}", WARN) for why in each.context.approximate)
         for kind, old_start, old_stop, new_start, new_stop in edits:
             if kind == "equal":
-                yield Heading(f"{figures.count(old_stop - old_start, 'message')} alike")
+                yield Heading(f"{figures.count(old_stop - old_start, 'message')} the same")
             else:
                 old, new = "\n".join(ones[old_start:old_stop]), "\n".join(others[new_start:new_stop])
                 yield Heading(

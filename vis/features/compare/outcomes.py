@@ -19,7 +19,8 @@ from vis.render.row import WARN, Row, Span, level_style, muted, row_text
 
 _PROBLEMS_SHOWN = 100
 
-Cell = tuple[Row, Callable[[], Sequence[Block]]]
+_MakeDetail = Callable[[], Sequence[Block]]
+Cell = tuple[Row, _MakeDetail]
 """One side of an aspect, and its detail."""
 
 
@@ -34,14 +35,15 @@ def outcome_aspects(
         "time": _time,
     }
     for name, cell in cells.items():
-        one, other = cell(left), cell(right)
-        differs = row_text(one[0]) != row_text(other[0]) or (name == "tokens" and left.usage != right.usage)
-        yield Aspect(name, one[0], other[0], differs, partial(_both, one, other, names))
+        (left_row, left_detail), (right_row, right_detail) = cell(left), cell(right)
+        differs = row_text(left_row) != row_text(right_row)
+        differs |= name == "tokens" and left.usage != right.usage
+        yield Aspect(name, left_row, right_row, differs, partial(_both, left_detail, right_detail, names))
     yield from _files(left, right, names)
 
 
-def _both(one: Cell, other: Cell, names: Names) -> list[Block]:
-    return [side_by_side(one[1](), other[1](), names)]
+def _both(left: _MakeDetail, right: _MakeDetail, names: Names) -> list[Block]:
+    return [side_by_side(left(), right(), names)]
 
 
 def _outcome(side: Side) -> Cell:

@@ -2,12 +2,12 @@
 
 from transcript.history.nodes import Turn
 from vis.disk.home import short_id
-from vis.entries.entry_rows import entry_row, turn_cells
+from vis.entries.entry_rows import ending_span, entry_row, turn_cells
 from vis.features.compare.alignment import Alignment, Pair, Part, TurnEnding
 from vis.features.compare.sides import Side
 from vis.render import figures
 from vis.render.columns import RULE, Mark
-from vis.render.row import BAD, NAME, WARN, Row, Span, muted, state_mark
+from vis.render.row import BAD, NAME, WARN, Row, Span, muted
 
 DIFFERENT = ("≠", f"bold {WARN}")
 _MARKS = {"": RULE, "left only": ("<", f"bold {WARN}"), "right only": (">", f"bold {WARN}")}
@@ -76,9 +76,7 @@ def _part_row(side: Side, part: Part | None) -> Row:
     if not isinstance(part, TurnEnding):
         row = entry_row(side.scene, part)
         return Row(row.left, row.right[:1], _INDENT)
-    state, error = side.view.turn_state(part.turn), side.view.turn_error(part.turn)
-    glyph, style = state_mark(state)
-    ending = (f"{glyph} {state}{f': {error}' if error else ''}", style)
+    state, ending = side.view.turn_state(part.turn), ending_span(side.view, part.turn)
     if part.reply is None:
         return Row([ending], indent=_INDENT)
     return Row(entry_row(side.scene, part.reply).left, [] if state == "completed" else [ending], _INDENT)
