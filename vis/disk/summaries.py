@@ -10,7 +10,8 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from transcript.paths import is_same_path
-from transcript.values import Json, as_dict
+from transcript.values import as_dict
+from transcript.wire.peek import JournalPeek
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
 from vis.disk.home import indexed_work_directories, is_retired, session_directories, short_id
@@ -25,8 +26,7 @@ from vis.disk.liveness import (
     wall_clock,
 )
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
-from vis.disk.peek import JournalEnds
-from vis.disk.recency import last_active, modified_at
+from vis.disk.peek import last_active, modified_at, peek
 from vis.disk.state import STATE_FILES, SessionState, describe, read_stored_state
 
 MAX_TITLE_FROM_PROMPT = 200
@@ -115,16 +115,17 @@ class HomeScan:
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
         source = session_at(entry.path)
         state = self._state(entry, source.files)
-        main = _ends_of(source, entry, MAIN)
-        torn, last_time = main.ending()
+        main = _peek_at(source, entry, MAIN)
         now = wall_clock() if now is None else now
         # Long after its last record it counts as ended in any release, and finding out which is slow.
-        writes_markers = main.writes_markers if is_witness(entry.updated_at, now) else lambda: False
-        signs = [
-            JournalActivity(last_time or 0, main.turn_open, writes_markers),
-            *_subagent_signs(source, entry, now),
+        writes_presence_files = (
+            main.writes_presence_files if is_witness(entry.updated_at, now) else lambda: False
+        )
+        activity = [
+            JournalActivity(main.last_time(), main.turn_open, writes_presence_files),
+            *_subagent_activity(source, entry, now),
         ]
-        liveness = check_liveness(read_presence(source), signs, now).liveness
+        liveness = check_liveness(read_presence(source), activity, now).liveness
         return SessionSummary(
             id=entry.id,
             title=state.title or (main.first_prompt() or "")[:MAX_TITLE_FROM_PROMPT] or None,
@@ -138,11 +139,11 @@ class HomeScan:
             size=entry.size,
             agent_count=sum(map(is_agent_id, {MAIN, *entry.journals, *as_dict(state.raw.get("agents"))})),
             # A running session may be caught in the middle of a write.
-            health=_health(source, state, entry, main, torn=torn and not liveness.running),
+            health=_health(source, state, entry, main, torn=main.is_torn() and not liveness.running),
             forked_from=state.forked_from,
             imported_from=state.imported_from,
             archived=state.archived,
-            state=None if liveness.running else _state_at_rest(main, liveness),
+            state=None if liveness.running else _state_when_not_running(main, liveness),
         )
 
     def _state(self, entry: SessionEntry, files: SessionFiles) -> SessionState:
@@ -209,19 +210,19 @@ def _journal_files(session: str) -> dict[str, JournalStat]:
     }
 
 
-def _ends_of(source: SessionSource, entry: SessionEntry, agent_id: str) -> JournalEnds:
+def _peek_at(source: SessionSource, entry: SessionEntry, agent_id: str) -> JournalPeek:
     journal = entry.journals.get(agent_id)
-    return JournalEnds(source.files, source.journal(agent_id), journal.size if journal else 0)
+    return peek(source.files, source.journal(agent_id), journal.size if journal else 0)
 
 
-def _subagent_signs(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[JournalActivity]:
+def _subagent_activity(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[JournalActivity]:
     for agent_id, journal in entry.journals.items():
         if agent_id != MAIN and is_witness(journal.modified_at, now):
-            ends = _ends_of(source, entry, agent_id)
-            yield JournalActivity(ends.ending()[1] or 0, ends.turn_open, ends.writes_markers)
+            ends = _peek_at(source, entry, agent_id)
+            yield JournalActivity(ends.last_time(), ends.turn_open, ends.writes_presence_files)
 
 
-def _state_at_rest(main: JournalEnds, liveness: Liveness) -> State | None:
+def _state_when_not_running(main: JournalPeek, liveness: Liveness) -> State | None:
     if liveness.is_unknown and main.is_compacting():
         return None
     if (failed := main.last_turn_failed()) is not None:
@@ -232,23 +233,17 @@ def _state_at_rest(main: JournalEnds, liveness: Liveness) -> State | None:
 
 
 def _health(
-    source: SessionSource, state: SessionState, entry: SessionEntry, main: JournalEnds, *, torn: bool
+    source: SessionSource, state: SessionState, entry: SessionEntry, main: JournalPeek, *, torn: bool
 ) -> Health:
-    files, first = source.files, main.first_record()
-    if first is None and files.is_unreadable(source.journal(MAIN)):
+    files, has_valid_start = source.files, main.has_valid_start()
+    if not has_valid_start and files.is_unreadable(source.journal(MAIN)):
         return Health.UNREADABLE
     if not state.readable and any(map(files.stat, STATE_FILES)):
         return Health.UNREADABLE if any(map(files.is_unreadable, STATE_FILES)) else Health.BROKEN_STATE
     if MAIN not in entry.journals:
         return Health.NO_JOURNAL
-    if not _starts_soundly(first):
+    if not has_valid_start:
         return Health.BROKEN_JOURNAL
     if torn:
         return Health.TORN
     return Health.OK if state.readable else Health.NO_STATE
-
-
-def _starts_soundly(first: Json | None) -> bool:
-    if first is None or first["type"] != "metadata":
-        return first is not None
-    return type(first.get("protocol_version")) is str and type(first.get("created_at")) in (int, float)

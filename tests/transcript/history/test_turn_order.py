@@ -10,7 +10,7 @@ from transcript.history.fold import FOLD_ERROR, Fold
 from transcript.history.folds.steps import StepFold
 from transcript.history.view import View
 from vis.demo.builder.session import Journal, usage
-from vis.disk.peek import JournalEnds
+from vis.disk.peek import peek
 from vis.features.problems.finder import SessionProblems
 
 USER = {"kind": "user"}
@@ -245,4 +245,4 @@ def test_the_list_of_sessions_does_not_take_a_late_end_for_the_next_turns(tmp_pa
     records = overtaken(Journal(3))
     data = as_bytes(records[: lines_after and indices(records, "turn.ended")[0] + lines_after])
     (path := tmp_path / "wire.jsonl").write_bytes(data)
-    assert JournalEnds(open_session(path).files, path.name, len(data)).turn_open() is is_open
+    assert peek(open_session(path).files, path.name, len(data)).turn_open() is is_open

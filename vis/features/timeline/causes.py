@@ -2,6 +2,7 @@
 
 from transcript.history.nodes import Call, Marker, Reply, Step
 from transcript.history.outcomes.phases import KINDS, calls_in, run_time
+from transcript.history.prompt_cache import Drop, tokens_lost
 from transcript.usage import Usage
 from vis.features.timeline.overview import Measured
 from vis.features.timeline.summary import drop_cause
@@ -9,7 +10,6 @@ from vis.features.timeline.track import Lane
 from vis.render import figures
 from vis.render.row import WARN, Span, muted
 from vis.render.unmarked import unmarked
-from vis.session.spending.cache import Drop, tokens_lost
 
 
 def cost_cause(agent: Measured, step: Step, usage: Usage) -> list[Span]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from transcript.history.nodes import Marker
+from transcript.history.prompt_cache import Drop
 from transcript.history.tree import Settings
 from vis.disk.locate import MAIN
 from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, step_label
@@ -18,7 +19,6 @@ from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.row import NAME, Span, muted
 from vis.render.table import Column
-from vis.session.spending.cache import Drop
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ from itertools import chain
 
 from transcript.history.ledger import agreed_name
 from transcript.history.outcomes.phases import KINDS, Kind
+from transcript.history.prompt_cache import Drop, cache_drops
 from transcript.history.unmetered import total_unmetered, unmetered_by_agent
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import Inherited, ToolUse, Track
 from vis.session.scene import Scene
-from vis.session.spending.cache import Drop, cache_drops
 from vis.session.spending.costs import shares_of, total_shares, usage_by_model
 from vis.session.undone import undone_stretches
 

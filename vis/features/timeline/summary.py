@@ -3,6 +3,7 @@
 from functools import partial
 
 from transcript.history.outcomes.phases import KINDS, Kind
+from transcript.history.prompt_cache import Drop, changes_before, pause_before, reports_cache
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import usage_facts
 from vis.entries.status import task_of
@@ -15,7 +16,6 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, note
 from vis.render.charts import IDLE, SQUEEZED
 from vis.render.row import BRANCH, WARN, Span, muted, state_mark
-from vis.session.spending.cache import Drop, changes_before, pause_before, reports_cache
 
 _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 

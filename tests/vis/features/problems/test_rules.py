@@ -6,12 +6,12 @@ from string import ascii_lowercase
 import pytest
 
 from tests.support import demo_directory, open_session, run, run_json
+from transcript.history import prompt_cache as cache
 from vis.demo.builder.session import SessionBuilder, usage
 from vis.features.problems import across, causes, prices
 from vis.features.problems.codes import all_codes, all_rules
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.rules import calls, compactions, idle_turns, loops, repeats, steps
-from vis.session.spending import cache
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)

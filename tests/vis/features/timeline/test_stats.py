@@ -4,6 +4,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support import fold, open_session, run, run_json, run_process
+from transcript.history.prompt_cache import cache_drops, changes_before, pause_before
 from transcript.history.view import View
 from transcript.usage import Usage
 from vis.demo.builder.session import Journal, SessionBuilder, usage
@@ -12,7 +13,6 @@ from vis.features.timeline.rankings import costliest_steps, costliest_turns
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.track import Track
 from vis.render.row import row_text
-from vis.session.spending.cache import cache_drops, changes_before, pause_before
 
 
 def track_of(journal):

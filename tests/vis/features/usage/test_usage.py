@@ -10,6 +10,7 @@ import pytest
 from tests.damaged import BOM, mutated
 from tests.stories import random_journal
 from tests.support import run, run_json
+from transcript.wire import usage_skim
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.survey import skim
 from vis.disk.survey.period import parse_moment
@@ -188,9 +189,9 @@ def test_damaged_and_unreadable_sessions_are_named_once(home, three, command):
 
 
 def test_a_fault_of_ours_costs_one_session(home, three, monkeypatch):
-    read = spending.usage_of_records
+    read = usage_skim.usage_of_records
     monkeypatch.setattr(
-        spending,
+        usage_skim,
         "usage_of_records",
         lambda value: read(value) if value[0]["usage"]["inputOther"] > 20 else 1 / 0,
     )

@@ -1,12 +1,7 @@
 """The rule for input that had been cached, and was paid for again."""
 
 from transcript.history.nodes import Spend
-from transcript.history.view import View
-from transcript.usage import Usage
-from vis.features.problems.model import Finding, Findings
-from vis.features.problems.prices import Price
-from vis.session.scene import Scene
-from vis.session.spending.cache import (
+from transcript.history.prompt_cache import (
     outlasts_cache,
     prefix_may_have_changed,
     reports_cache,
@@ -14,6 +9,11 @@ from vis.session.spending.cache import (
     stopped_hitting,
     tokens_lost,
 )
+from transcript.history.view import View
+from transcript.usage import Usage
+from vis.features.problems.model import Finding, Findings
+from vis.features.problems.prices import Price
+from vis.session.scene import Scene
 
 
 class CacheMisses:

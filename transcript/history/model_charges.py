@@ -1,18 +1,18 @@
-"""The real model of each request, from the few records that name it."""
+"""Finds the real model of each request without a fold, from the records that have `MODEL_CLUES`."""
 
 from collections.abc import Iterable
 
 from transcript.history.ledger import Ledger, agreed_name
 from transcript.history.nodes import Spend
-from transcript.usage import Usage
 from transcript.values import Json, as_dict, as_text, as_time
 from transcript.wire.catalogue import LOOP_EVENT
+from transcript.wire.usage_skim import Charge
 
 _AT_THE_END = 1 << 62
 
 
-def named_charges(journals: Iterable[Iterable[Json]]) -> list[tuple[int, str, Usage]]:
-    """The time, model and tokens of each request of a session since its fork."""
+def named_charges(journals: Iterable[Iterable[Json]]) -> list[Charge]:
+    """Return a charge for each request that the agents of a session made since its last fork."""
     ledgers: list[Ledger] = []
     own: list[tuple[int, Spend]] = []
     for records in journals:

@@ -1,0 +1,75 @@
+"""The shortcuts that skip the fold must agree with it on every prefix of a journal."""
+
+import json
+
+import pytest
+
+from tests.stories import random_journal
+from tests.support import fold
+from transcript.history.ledger import agreed_name
+from transcript.history.model_charges import named_charges
+from transcript.history.view import View
+from transcript.usage import total_usage
+from transcript.wire.peek import CLOSING_BYTES, JournalPeek, closing_time
+from transcript.wire.usage_skim import AGENT_CLUES, MODEL_CLUES, USAGE_CLUES, charges_since_fork, own_records
+from vis.session.spending.costs import usage_by_model
+
+
+def prefixes(journal):
+    """Yield each prefix as lines, with their records and the view of its own fold."""
+    lines = journal.bytes().splitlines(keepends=True)
+    records = list(map(json.loads, lines))
+    for count in range(1, len(lines) + 1):
+        tree = fold(b"".join(lines[:count]))[0].tree
+        yield list(zip(lines[:count], records, strict=False)), View(tree, tree.line, running=False)
+
+
+def having(lines, *clues):
+    return (record for line, record in lines if any(clue in line for clue in clues))
+
+
+def peek_at(lines):
+    return JournalPeek(lambda clue: having(lines, clue), (record for _, record in reversed(lines)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_usage_skim_agrees_with_the_fold(seed):
+    journal = random_journal(seed)
+    journal.fork()
+    journal.turn("After the fork")
+    journal.add("usage.record", model="k2", usage={"inputOther": 9}, agentId="stranger")
+    for lines, view in prefixes(journal):
+        plain, named = (
+            own_records([list(having(lines, *clues))], "main", having(lines, *AGENT_CLUES))
+            for clues in (USAGE_CLUES, MODEL_CLUES)
+        )
+        charges = charges_since_fork(plain, lambda first, last: last - first < 10_000)
+        assert total_usage(usage for _, _, usage in charges) == view.own_usage, len(lines)
+        skimmed = [(model, usage) for _, model, usage in named_charges(named) if any(usage)]
+        folded = [
+            (agreed_name(name, [view.tree.ledger.real_name(name, view.at)]), usage)
+            for name, usage in usage_by_model(view).items()
+        ]
+        assert by_model(skimmed) == by_model(folded), len(lines)
+    assert view.own_usage.total
+
+
+def by_model(pairs):
+    return {model: total_usage(usage for name, usage in pairs if name == model) for model, _ in pairs}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_peek_agrees_with_the_fold(seed):
+    answers = 0
+    for lines, view in prefixes(random_journal(seed)):
+        peek, tree = peek_at(lines), view.tree
+        state = view.turn_state(view.last_turn) if view.last_turn else None
+        if (failed := peek.last_turn_failed()) is not None:
+            answers += 1
+            assert failed == (state == "failed"), len(lines)
+        if peek.ends_in_a_step():
+            assert state == "interrupted", len(lines)
+        assert closing_time(lines[-1][0][-CLOSING_BYTES:]) in (0, peek.last_time()), len(lines)
+        assert peek.has_valid_start()
+        assert not peek.is_torn()
+    assert answers
