@@ -8,6 +8,7 @@ from tests.stories import random_journal
 from tests.support import fold
 from transcript.history.ledger import agreed_name
 from transcript.history.model_charges import named_charges
+from transcript.history.outcomes.activity import activity_of
 from transcript.history.view import View
 from transcript.usage import total_usage
 from transcript.wire.peek import CLOSING_BYTES, JournalPeek, closing_time
@@ -62,13 +63,13 @@ def by_model(pairs):
 def test_a_peek_agrees_with_the_fold(seed):
     answers = 0
     for lines, view in prefixes(random_journal(seed)):
-        peek, tree = peek_at(lines), view.tree
+        peek = peek_at(lines)
         state = view.turn_state(view.last_turn) if view.last_turn else None
         if (failed := peek.last_turn_failed()) is not None:
             answers += 1
             assert failed == (state == "failed"), len(lines)
         if peek.ends_in_a_step():
-            assert state == "interrupted", len(lines)
+            assert activity_of(view).stopped, len(lines)
         assert closing_time(lines[-1][0][-CLOSING_BYTES:]) in (0, peek.last_time()), len(lines)
         assert peek.has_valid_start()
         assert not peek.is_torn()

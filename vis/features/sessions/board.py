@@ -51,7 +51,7 @@ class Followed:
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Of those that need the user, the longest wait is first. The others handle still while they write."""
+        """The sort key: the longest wait for the user is first, and the rest keep a stable order."""
         card, status = self.card, self.card.status
         urgency = _URGENCY.get(card.state or State.IDLE, _OPEN if card.is_running else _ENDED)
         if status and card.state is State.NEEDS_YOU:

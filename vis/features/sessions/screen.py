@@ -1,30 +1,19 @@
 """The monitor: every session of the home with its state, live, and narrowed as the user types."""
 
-import os
-from collections import Counter
 from functools import partial
-from itertools import cycle
-from pathlib import Path
 from typing import ClassVar
 
 from textual.screen import Screen
 
 from vis.disk.liveness import State
-from vis.features.sessions.board import Board
-from vis.features.sessions.cards import ORDERS, URGENT, Card
-from vis.features.sessions.home_index import HomeIndex
-from vis.features.sessions.monitor_table import monitor_table
-from vis.features.sessions.totals import TotalsCache
+from vis.features.sessions.cards import Card
+from vis.features.sessions.monitor import MonitorModel
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
 from vis.kit.services import Services
-from vis.render import figures
-from vis.render.blocks import Detail, Words, note
 from vis.render.keys import Key
-from vis.render.layout import preload
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.render.table import Table
 from vis.widgets.background import Background
 from vis.widgets.hints import OwnKeys, hints_for, key_help
 
@@ -36,7 +25,7 @@ _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which ne
 
 
 class Monitor(ListScreen):
-    """There is one for the life of the app, and it goes on following while a session is on the screen."""
+    """The app has one monitor, which keeps following sessions while another screen is shown."""
 
     KEYS: ClassVar[OwnKeys] = [
         Key(
@@ -72,20 +61,12 @@ class Monitor(ListScreen):
 
     def __init__(self, services: Services) -> None:
         super().__init__(services, "Type to filter by title, state, folder, prompt or id")
-        index = HomeIndex(services.listed_home, _current_directory(), services.clock)
-        wake = partial(self.call_later, self._catch_up)
-        self._board = Board(index, services.sessions, wake, services.report_error)
-        self._totals = TotalsCache(self._board, services.clock)
+        self._model = MonitorModel(services, partial(self.call_later, self._catch_up))
+        self._board = self._model.board
         self._counting = Background(self, services.report_error)
         self.backgrounds = [self._board, self._counting, self.previews]
-        self._orders = cycle(ORDERS)
-        self._order = next(self._orders)
-        self._cards: list[Card] = []
-        self._chosen: str | None = None
-        """The path of the session that the user has moved to. Without one the cursor keeps to the top."""
-        self._marked: Card | None = None
         self._ticks_since_change = 0
-        self._lines: list[Row] = []
+        self._visible_rows: list[Row] = []
         self._previewed: tuple[str, object] = ("", None)
         self._search: Screen[None] | None = None
 
@@ -113,30 +94,25 @@ class Monitor(ListScreen):
         """Which session is on top is known once the home is scanned, and under a filter once all are read."""
         if key == "back":
             return True
-        is_rearranged = bool(self.typed.value) or self._order != URGENT
-        may_change = self._board.is_busy if is_rearranged else self._board.is_loading
-        return self.is_painted and not (in_burst and may_change)
+        return self.is_painted and not (in_burst and self._model.may_reorder(self.typed.value))
 
     def on_input_changed(self) -> None:
-        self._chosen = None
+        self._model.selected = None
         self._show()
 
     def choose(self) -> None:
         if card := self._card:
-            standing = card.status
-            asks = standing is not None and standing.state is State.NEEDS_YOU
-            self.services.open(
-                card.entry.path, Position(standing.scene.agent_id) if standing and asks else None
-            )
-        elif self._offers_demo:
+            waiting = card.status if card.state is State.NEEDS_YOU else None
+            self.services.open(card.entry.path, Position(waiting.scene.agent_id) if waiting else None)
+        elif self._model.is_home_empty:
             self.services.open_demo()
 
     def moved(self) -> None:
-        self._chosen = card.entry.path if (card := self._card) else None
-        self._fill_in()
+        self._model.selected = card.entry.path if (card := self._card) else None
+        self._update_visible()
 
     def action_sort(self) -> None:
-        self._order, self._chosen = next(self._orders), None
+        self._model.next_order()
         self._show()
 
     def action_copy_id(self) -> None:
@@ -151,25 +127,24 @@ class Monitor(ListScreen):
     def action_leave(self) -> None:
         if self.typed.value:
             self.typed.clear()
-        elif self._marked:
-            self._marked = None
+        elif self._model.marked:
+            self._model.marked = None
             self._show()
-        elif self._covers_a_session:
+        elif self._has_session_below:
             self.app.pop_screen()
         else:
             self.app.exit()
 
     def action_compare(self) -> None:
         """The first press marks a session. The second compares it with another, or a fork with its parent."""
-        card, marked = self._card, self._marked
+        card, marked = self._card, self._model.marked
         if card is None:
             return
-        self._marked = None if marked else card
+        self._model.marked = None if marked else card
         parent = card.summary and card.summary.forked_from
         if marked is None:
-            self.services.tell(
-                "= on another session compares the two" + ", = again with its parent" * bool(parent)
-            )
+            again = ", = again with its parent" if parent else ""
+            self.services.tell(f"= on another session compares the two{again}")
         elif marked.entry.path != card.entry.path:
             self._open_comparison(marked.entry.path, card.entry.path)
         elif parent:
@@ -196,14 +171,10 @@ class Monitor(ListScreen):
 
     @property
     def _card(self) -> Card | None:
-        return self._cards[self.rows.cursor] if self.rows.cursor < len(self._cards) else None
+        return self._model.cards[self.rows.cursor] if self.rows.cursor < len(self._model.cards) else None
 
     @property
-    def _offers_demo(self) -> bool:
-        return self.is_painted and not self._board.index.total
-
-    @property
-    def _covers_a_session(self) -> bool:
+    def _has_session_below(self) -> bool:
         return len(self.app.screen_stack) > 2  # the lowest is Textual's own
 
     def _catch_up(self) -> None:
@@ -219,7 +190,7 @@ class Monitor(ListScreen):
             self._redraw()
 
     def _redraw(self) -> None:
-        if self.is_active and self._fill_in():
+        if self.is_active and self._update_visible():
             self.rows.redraw()
 
     def _counted(self, _: None) -> None:
@@ -228,97 +199,54 @@ class Monitor(ListScreen):
     def _show(self) -> None:
         if not self.is_active:
             return
-        self._cards = cards = self._board.arranged(self.typed.value, self._order)
-        paths = (index for index, card in enumerate(cards) if card.entry.path == self._chosen)
-        cursor = next(paths, self.rows.cursor) if self._chosen else 0
+        cursor = self._model.arrange(self.typed.value, self.rows.cursor)
         empty = "Looking for sessions…" if not self.is_painted else "No session matches."
-        count = 1 if self._offers_demo else len(cards)
-        self.rows.show(count, self._draw, cursor, empty=empty, reveal=self._chosen is None)
+        count = 1 if self._model.is_home_empty else len(self._model.cards)
+        self.rows.show(count, self._draw, cursor, empty=empty, reveal=self._model.selected is None)
         self.heading.show(self._heading_rows)
         self._show_frame()
-        self._fill_in()
+        self._update_visible()
 
     def _show_frame(self) -> None:
-        index, wanted = self._board.index, self.typed.value
-        states = Counter(each.card.state for each in self._board.followed.values())
-        waiting, working = states[State.NEEDS_YOU], states[State.WORKING]
-        title = [
-            f"{len(self._cards):,} of " * bool(wanted) + figures.count(index.total, "session"),
-            f"{waiting} need{'s' * (waiting == 1)} you" * bool(waiting),
-            f"{working} working" * bool(working),
-            f"{self._order} first",
-        ]
-        unreadable = f"⚠ {figures.count(len(index.troubles), 'folder')} cannot be read" * bool(index.troubles)
-        remark = f"reading, {index.unread:,} to go" if index.unread else unreadable
-        leave = "clear" if wanted or self._marked else "back" if self._covers_a_session else "quit"
+        wanted = self.typed.value
+        leave = "clear" if wanted or self._model.marked else "back" if self._has_session_below else "quit"
         labels = {"open": "open", "search_all": "search all", "compare": "compare", "usage": "usage"}
         labels |= {"monitor_sort": "sort", "copy_id": "copy id", "help": "help", "back": leave}
         hints = hints_for(self.KEYS, labels, typing=bool(wanted))
-        self.frame(" · ".join(filter(None, title)) if index.total else "sessions", remark, hints)
+        self.frame(self._model.title(), self._model.subtitle(), hints)
 
     def _heading_rows(self, width: int) -> list[Row]:
-        if self._offers_demo:
+        if self._model.is_home_empty:
             return [Row([self._board.trouble or "No sessions were found."]), Row([])]
-        return [self._table(width).heading()]
-
-    def _table(self, width: int) -> Table[Card]:
-        return monitor_table(width, self._order, self._totals, self.services.clock(), self._marked)
+        return [self._model.table(width).heading()]
 
     def _draw(self, index: int, width: int) -> Row:
-        return self._table(width).row(self._cards[index]) if self._cards else _DEMO_ROW
+        return self._model.table(width).row(self._model.cards[index]) if self._model.cards else _DEMO_ROW
 
-    def _fill_in(self) -> bool:
+    def _update_visible(self) -> bool:
         """Start what the rows in sight and the preview lack. Whether any of those rows has changed."""
-        in_sight = self._cards[self.rows.top : self.rows.top + self.rows.size.height]
+        in_sight = self._model.cards[self.rows.top : self.rows.top + self.rows.size.height]
         self._board.in_sight = [card.entry.path for card in in_sight]
         self._show_preview()
-        if not self._counting.is_busy and (stale := self._totals.stale(in_sight)):
-            count = partial(self._totals.count, stale, _COUNTING_SECONDS)
+        if not self._counting.is_busy and (stale := self._model.totals.stale(in_sight)):
+            count = partial(self._model.totals.count, stale, _COUNTING_SECONDS)
             self._counting.submit(count, self._counted, asked=False)
-        before, self._lines = self._lines, list(map(self._table(self.rows.size.width).row, in_sight))
-        return before != self._lines
+        before, self._visible_rows = (
+            self._visible_rows,
+            list(map(self._model.table(self.rows.size.width).row, in_sight)),
+        )
+        return before != self._visible_rows
 
     def _show_preview(self) -> None:
-        card, before = self._card, self._previewed
-        if card is None or (summary := card.summary) is None:
+        card, before, height = self._card, self._previewed, self.preview.size.height
+        if card is None or card.summary is None:
             self.previews.cancel()
             self._previewed = ("", None)
-            if (
-                advice := _where_it_looked(self.services.listed_home) if self._offers_demo else None
-            ) != self.preview.detail:
-                self.preview.show(advice)
+            if (detail := self._model.empty_preview()) != self.preview.detail:
+                self.preview.show(detail)
             return
-        followed, now, height = (
-            self._board.followed.get(card.entry.path),
-            self.services.clock(),
-            self.preview.size.height,
-        )
-        second = now // 1000 if card.state in (State.NEEDS_YOU, State.WORKING) else 0
-        self._previewed = card.entry.path, (card, self._totals.version(card), second, height)
-
-        def make() -> Detail:
-            from vis.features.sessions.preview import session_preview
-
-            detail = session_preview(
-                summary, followed.session if followed else self._totals.load(card), now, height
-            )
-            preload(detail.blocks)
-            return detail
-
+        self._previewed = card.entry.path, (self._model.preview_version(card), height)
         if self._previewed != before:
             is_same = before[0] == card.entry.path
-            self.previews.submit(make, partial(self.preview.show, keep_place=is_same), asked=not is_same)
-
-
-def _current_directory() -> Path:
-    try:
-        return Path.cwd()
-    except OSError:  # it has been deleted
-        return Path(os.sep)
-
-
-def _where_it_looked(home: Path) -> Detail:
-    advice = (
-        "Another home is named by --home or $KIMI_CODE_HOME. A directory or zip opens with kimi-vis PATH."
-    )
-    return Detail("where it looked", [Words([str(home / "sessions")]), Row([]), note(advice)])
+            show = partial(self.preview.show, keep_place=is_same)
+            self.previews.submit(partial(self._model.preview, card, height), show, asked=not is_same)
