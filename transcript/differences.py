@@ -11,7 +11,7 @@ def differing_keys(old: Mapping[T, Any], new: Mapping[T, Any]) -> list[T]:
 
 
 def shared_start(old: list[T], new: list[T]) -> int:
-    """How many items at the start are the same in both."""
+    """Return the length of the common prefix of two lists."""
     if new[: len(old)] == old:
         return len(old)
     return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))

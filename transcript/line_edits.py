@@ -1,4 +1,4 @@
-"""Which lines two texts share: the one line diff."""
+"""The line diff that all features use."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 from transcript.differences import shared_start
 
 MAX_CELLS = 400_000_000
-"""Matching takes a bit for each pair of lines. Past this it goes by halves, and may not be minimal."""
+"""Matching needs a bit for each pair of lines. Larger inputs are halved, so the diff may not be minimal."""
 _FEW_EDITS = 2000
 
 
 class LineEdit(NamedTuple):
-    """A stretch of the old lines and the stretch that it became. One side of a change may be empty."""
+    """A range of old lines and the range that it became. One side of a change may be empty."""
 
     kind: Literal["equal", "changed"]
     old_start: int
@@ -22,7 +22,7 @@ class LineEdit(NamedTuple):
 
 
 def line_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[LineEdit]:
-    """Stretches that cover both in order, equal and changed by turns, with the fewest lines changed."""
+    """Return alternating equal and changed ranges that cover both inputs, with the fewest lines changed."""
     edits: list[LineEdit] = []
     old_at = new_at = 0
     for old_start, new_start, size in [*_shared_runs(old, new), (len(old), len(new), 0)]:
@@ -69,7 +69,7 @@ def _pairs(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator
 
 
 def _middle_by_edits(old: list[int], new: list[int]) -> tuple[int, int] | None:
-    """A line of the longest stretch that a few edits leave of the middle half, even if no line is unique."""
+    """Find a split point in the middle half's longest unchanged run. None if there are many edits."""
     from rapidfuzz.distance import Levenshtein
 
     if (distance := Levenshtein.distance(old, new, score_cutoff=_FEW_EDITS)) > _FEW_EDITS:
@@ -77,12 +77,12 @@ def _middle_by_edits(old: list[int], new: list[int]) -> tuple[int, int] | None:
     first, stop = len(old) // 4 + 1, len(old) * 3 // 4
     blocks = Levenshtein.editops(old, new, score_hint=distance).as_matching_blocks()
     inside = ((max(each.a, first), min(each.a + each.size, stop), each.b - each.a) for each in blocks)
-    start, end, move = max(inside, key=lambda stretch: stretch[1] - stretch[0])
+    start, end, move = max(inside, key=lambda span: span[1] - span[0])
     return ((start + end) // 2, (start + end) // 2 + move) if start < end else None
 
 
 def _middle(old: list[int], new: list[int]) -> tuple[int, int]:
-    """A line from the middle half that each side has once, and that moved as far as most such lines."""
+    """Find a split point in the middle half: a line unique on both sides that moved a typical distance."""
     old_counts, new_counts = Counter(old), Counter(new)
     places = {code: place for place, code in enumerate(new) if new_counts[code] == 1 == old_counts[code]}
     middle = range(len(old) // 4 + 1, len(old) * 3 // 4)

@@ -44,7 +44,7 @@ class System(Enum):
             return path.lower()
         if self is System.MACOS:
             path = normalize("NFC", path.lower())
-        # Also without other signs of a Mac: a project in /tmp shows none.
+        # This applies on Linux too, because a Mac project in /tmp looks like a Linux one.
         return _PRIVATE.sub("", path)
 
     def relative(self, path: str, directory: str) -> str | None:
@@ -64,7 +64,7 @@ class System(Enum):
 
 
 def system_of(*paths: str) -> System:
-    """The system that the first telling path comes from. Linux, which equates least, if none tells."""
+    """Return the system of the first path that reveals one, or else Linux, whose rules are strictest."""
     for path in paths:
         if _WINDOWS_START.match(path):
             return System.WINDOWS
@@ -84,10 +84,10 @@ def is_same_path(one: str, other: str) -> bool:
 
 
 def common_spellings(paths: Iterable[str]) -> dict[str, str]:
-    """Map each path to one spelling that all paths of the same identity share. They may be of any systems."""
+    """Map all spellings of one path to the same spelling. The paths may come from different systems."""
     chosen: dict[tuple[System, str], str] = {}
     spellings: dict[str, str] = {}
-    # `/tmp/a` and `/c/a` do not tell their system, so they come last and can join a path that does.
+    # `/tmp/a` and `/c/a` do not reveal their system, so they come last and can join a path that does.
     for path in sorted(set(paths), key=lambda path: (system_of(path) is System.LINUX, path)):
         own = system_of(path)
         keys = [(system, system.identity(path)) for system in (System if own is System.LINUX else [own])]

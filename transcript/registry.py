@@ -29,7 +29,7 @@ class RendererTable(Generic[Renderer]):
 class RendererRegistry(Generic[ToolRenderer, InputRenderer, MarkerRenderer]):
     def __init__(self) -> None:
         self.tools: RendererTable[ToolRenderer] = RendererTable(str.lower)
-        """By a frame's `view`, else its `name`, in any case."""
+        """Keyed by a frame's `view`, or else its `name`, ignoring case."""
         self.inputs: RendererTable[InputRenderer] = RendererTable()
-        """By `origin.kind`."""
+        """Keyed by `origin.kind`."""
         self.markers: RendererTable[MarkerRenderer] = RendererTable()

@@ -34,7 +34,7 @@ class Stamped(Generic[T]):
 
 
 class Fact(Stamped[T]):
-    """A value that changes over the journal, and always has one."""
+    """A value that changes along the journal, starting from an initial value."""
 
     __slots__ = ()
 

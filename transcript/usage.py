@@ -15,7 +15,7 @@ _ESTIMATING_SOURCES = ("estimated", "partial")
 
 
 class Usage(NamedTuple):
-    """The four disjoint counts of a model call, then the parts of them that need to be told apart."""
+    """The four separate token counts of a model call, then the estimated and predicted parts of them."""
 
     input_other: int = 0
     output: int = 0
@@ -25,7 +25,7 @@ class Usage(NamedTuple):
     estimated_output: int = 0
     """The tokens that the provider did not report."""
     prediction: int = 0
-    """The tokens that went on predicting the user's next prompt, which 2.12 does after each turn."""
+    """The tokens spent on predicting the user's next prompt, which 2.12 does after each turn."""
 
     @property
     def input(self) -> int:
@@ -41,12 +41,12 @@ class Usage(NamedTuple):
 
     @property
     def uncached(self) -> int:
-        """All but the reads from the cache, which are many and cheap. Costs are ranked by this."""
+        """All tokens except cache reads, which are many and cheap. Costs are ranked by this."""
         return self.new_input + self.output
 
     @property
     def reported_input(self) -> int:
-        """The input of which it is known how much came from the cache."""
+        """The input that the provider reported, so that its cache share is known."""
         return self.input - self.estimated_input
 
     @property

@@ -51,7 +51,7 @@ def iso_time(time: int) -> str | None:
 
 
 def present(**fields: Any) -> Json:
-    """The fields that have a value: the model omits optional fields rather than writing null."""
+    """Return the fields that are not None. The model omits optional fields instead of writing null."""
     return {name: value for name, value in fields.items() if value is not None}
 
 

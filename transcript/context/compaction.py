@@ -1,4 +1,4 @@
-"""What a compaction leaves. The journal stores its summary only, so the rest is worked out again."""
+"""Rebuilds the messages that a compaction keeps. The journal stores only its summary."""
 
 from math import inf
 
@@ -25,10 +25,11 @@ class Compaction:
         """Why the result of `apply` may not be what Kimi Code kept."""
 
     def began_with(self, messages: list[StoredMessage], begin_line: int) -> bool:
-        """Whether the recorded positions fit this list of messages.
+        """Whether the positions in the record fit this list of messages.
 
-        The protected end is what came while the compaction ran. From 2.12 it can instead begin where the
-        summary ends: at the latest step, which is then kept, or after that step if there is no budget.
+        The protected tail holds the messages that arrived while the compaction ran. From 2.12 it can instead
+        begin where the summary ends: at the latest step, which is then kept, or after that step if there is
+        no budget.
         """
         if (start := self._length) is None:
             return True
@@ -75,7 +76,7 @@ class Compaction:
         return self._checked(kept, compacted), kept_rest
 
     def _checked(self, kept: KeptPrompts, messages: list[StoredMessage]) -> KeptPrompts:
-        """Where the record's counts disagree with the estimates, the counts are right."""
+        """Check the kept prompts against the record's counts. If they disagree, the counts are right."""
         found, recorded = len(kept.head) + len(kept.tail), self._kept_count
         head_count, prompts = as_int(self._record.get("keptHeadUserMessageCount")), _prompts(messages)
         if recorded is None or (recorded == found and head_count in (None, len(kept.head))):
@@ -89,7 +90,7 @@ class Compaction:
         return kept
 
     def _continued(self, rest: list[StoredMessage]) -> list[StoredMessage]:
-        """The model is told to go on, unless a prompt or a call still awaits its answer."""
+        """Add the reminder to continue, unless a prompt or a call still waits for its answer."""
         point = max((index + 1 for index, each in enumerate(rest) if each.role != "user"), default=0)
         reply = max((index for index, each in enumerate(rest) if each.role == "assistant"), default=None)
         calls = [] if reply is None else as_dicts(rest[reply].message.get("toolCalls"))

@@ -14,7 +14,7 @@ UNSENT = "unsent"
 
 @dataclass(slots=True, eq=False, repr=False)
 class StoredMessage:
-    """A whole message and where it came from. It never changes, so lists of them can share it."""
+    """A whole message and its line. It never changes, so several lists can share it."""
 
     line: int
     time: int
@@ -60,7 +60,7 @@ def text_message(role: str, text: str, **fields: object) -> Json:
 
 
 class OpenReply:
-    """The assistant message of a step that has not been settled, and what has come after it."""
+    """The assistant message of an unfinished step, and the messages that came after it."""
 
     __slots__ = ("calls", "deferred", "fields", "following", "line", "parts", "pending", "time", "uuid")
 
@@ -70,10 +70,10 @@ class OpenReply:
         self.uuid = uuid
         self.parts: list[Json] = []
         self.calls: list[tuple[int, Json]] = []
-        """Each with its place in the reply."""
+        """Each call with its index in the reply."""
         self.fields: Json = {}
         self.pending: list[StoredMessage] = []
-        """For each unanswered call, the result that it gets if no other comes."""
+        """A placeholder result for each unanswered call. It is used if no real result comes."""
         self.following: list[StoredMessage] = []
         self.deferred: list[StoredMessage] = []
 
@@ -101,10 +101,10 @@ def _is_blank(part: Json) -> bool:
 
 
 class MessageList:
-    """The messages that a run of records adds up to: those that are settled, and the open reply."""
+    """The messages built from a run of records: the finished ones, and the open reply."""
 
     def __init__(self, tree: Tree, generation: int, *, for_replay: bool = False) -> None:
-        """A replay keeps blank replies, and how each call is to be displayed."""
+        """With `for_replay`, blank replies and the display data of calls are kept."""
         self.generation = generation
         self.settled: list[StoredMessage] = []
         self.reply: OpenReply | None = None
@@ -169,7 +169,7 @@ class MessageList:
             self.reply = None
 
     def abandon(self) -> None:
-        """Leaves the open reply unfinished for good. It keeps its place in the list, but is never sent."""
+        """Close the open reply as unfinished. It stays in the list, but is never sent."""
         if reply := self.reply:
             for stored in self._listed(reply, keep_blank=False):
                 unfinished = stored.line == reply.line or stored.call
@@ -191,7 +191,7 @@ class MessageList:
         return ended.settled
 
     def _reply_of(self, event: Json, line: int, time: int) -> OpenReply | None:
-        """The reply that an event belongs to. If damage took its `step.begin`, the event begins it."""
+        """Return the reply that an event belongs to. Start one if its `step.begin` was lost to damage."""
         uuid, reply = event.get("stepUuid"), self.reply
         if reply and (uuid == reply.uuid or type(uuid) is not str or type(reply.uuid) is not str):
             return reply

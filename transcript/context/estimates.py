@@ -1,4 +1,4 @@
-"""Token counts as Kimi Code estimates them. Its compactions go by these, not by measured sizes."""
+"""Token counts as Kimi Code estimates them. Its compactions use these, not measured sizes."""
 
 import re
 from bisect import bisect_right

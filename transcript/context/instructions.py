@@ -1,4 +1,4 @@
-"""The reminders that hold standing instructions. Before 2.12 the system prompt held most of them."""
+"""The reminders that hold lasting instructions. Before 2.12 the system prompt held most of them."""
 
 from transcript.context.conversation import StoredMessage
 from transcript.values import as_dict, as_list, as_text

@@ -40,10 +40,10 @@ class ModelContext(NamedTuple):
 
 
 class _Habits(NamedTuple):
-    """What differs between releases of one generation."""
+    """The behaviour that differs between releases of one generation."""
 
     continues: bool
-    """It tells the model to go on after a summary."""
+    """Whether the release tells the model to continue after a summary."""
     repairs: bool
 
     def sent(self, messages: list[StoredMessage]) -> list[StoredMessage]:
@@ -56,7 +56,7 @@ class _Habits(NamedTuple):
 
 
 class ContextFold:
-    """Rebuilds one journal's contexts, with waypoints so that nearby ones cost little. For one thread."""
+    """Rebuilds the contexts of one journal. Saved states make nearby lines cheap. Not thread-safe."""
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies
@@ -77,7 +77,7 @@ class ContextFold:
         progress = self._fold(view, cleared)
         likely = self._likely_habits(view, progress)
         habits, miscount = checked or (likely, "")
-        habits = habits._replace(continues=habits.continues or likely.continues)  # upgraded since then
+        habits = habits._replace(continues=habits.continues or likely.continues)  # the user may have upgraded
         messages = habits.sent(progress.messages(view))
         doubts = [*progress.doubts, _trimmed(messages), _damage(view, cleared), miscount]
         if request_line == view.at and (form := as_text(bodies.record(request_line).get("projection"))):
@@ -111,7 +111,7 @@ class ContextFold:
         )
 
     def _check(self, view: View, line: int, cleared: int) -> tuple[_Habits, str] | None:
-        """A request records how many messages it had, which settles a habit or shows a doubt."""
+        """Find the release's behaviour from a request's message count, or say why it does not fit."""
         request = self.bodies.record(line)
         recorded = as_int(request.get("messageCount"))
         if recorded is None or request.get("projection"):

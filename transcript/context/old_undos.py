@@ -1,4 +1,4 @@
-"""Generation 4 replays the bare undos of earlier releases by its own rule, and may cut elsewhere."""
+"""How generation 4 replays the bare undos of earlier releases. Its rule may cut at another line."""
 
 from bisect import bisect_left
 
@@ -16,7 +16,7 @@ _BOUNDARIES = ("context.clear", "context.apply_compaction")
 
 
 def branch_as_replayed(view: View, bodies: Bodies) -> Branch:
-    """The branch as generation 4 sees it. It counts prompt and steer records, where others count messages."""
+    """Return the branch as generation 4 sees it: it counts prompt and steer records, not messages."""
     tree = view.tree
     trunk = tree.branch.at(0)
     edges = [branch for branch in view.branches if branch is not trunk and not branch.legacy]
@@ -46,7 +46,7 @@ def branch_as_replayed(view: View, bodies: Bodies) -> Branch:
 
 
 def _first_line(view: View, bodies: Bodies, line: int, record: Json) -> int:
-    """The reminders that a prompt owns go with it, even those that were written before it."""
+    """Return the first line of a prompt, including its reminders, which may be written before it."""
     prompt_id, messages = as_text(record.get("promptId")), view.tree.lines_of.get(MESSAGE, [])
     for index in reversed(range(bisect_left(messages, line) if prompt_id else 0)):
         origin = origin_of(as_dict(bodies.record(messages[index]).get("message")))

@@ -29,7 +29,7 @@ class Tools(NamedTuple):
     line: int
     declared: tuple[Tool, ...]
     names_only: bool = False
-    """The journal has the names that the profile allows, not what was sent."""
+    """True if the journal has only the names that the profile allows, not the tools that were sent."""
     on_demand: tuple[str, ...] = ()
     """The tools that were not sent, but that the model could load."""
 
@@ -44,13 +44,13 @@ def _newest_first(view: View, record_type: str) -> Iterator[int]:
 
 
 def last_request_line(view: View, bodies: Bodies) -> int:
-    """The newest `llm.request` of a step. Generation 4 writes none, and those that it inherits are stale."""
+    """Find a step's newest `llm.request`. Generation 4 writes none, and inherited ones are stale."""
     lines = _newest_first(view, "llm.request") if view.generation < 4 else iter(())
     return next((line for line in lines if bodies.record(line).get("kind") != "compaction"), 0)
 
 
 def system_prompt(view: View, bodies: Bodies, request_line: int) -> SystemPrompt:
-    """The system prompt in force. A request holds it only when it is not the profile's."""
+    """Return the active system prompt. A request records it only when it differs from the profile's."""
     line = view.tree.settings.at(view.at).system_prompt_line
     if request_line > line and as_text(bodies.record(request_line).get("systemPrompt")):
         line = request_line

@@ -1,4 +1,4 @@
-"""The list of messages as far as one line of a chain, with the reasons to doubt it."""
+"""The list of messages up to one line of a chain, with the reasons why it may be inexact."""
 
 from copy import copy
 
@@ -18,11 +18,12 @@ _REREADS = ("agent.switched", "forked")
 
 
 class ContextState:
-    """The messages as far as one line. No later undo changes them, so they hold on every chain with it.
+    """The messages up to one line.
 
-    A reply that a kill left open is finished in the memory of the process that resumes, but not in the
-    journal. Once a compaction has kept it, generation 4 loses it whenever it reads the journal again,
-    and a restart leaves no record. So both lists are followed until a record tells which one is in use.
+    Later undos do not change them, so they are valid on every chain with that line. A kill can leave a reply
+    open. The process that resumes finishes it in memory, but not in the journal. If a compaction keeps that
+    reply, generation 4 loses it when it next reads the journal, and a restart leaves no record. So both lists
+    are tracked until a record shows which one is in use.
     """
 
     def __init__(self, view: View, line: int) -> None:
@@ -97,7 +98,7 @@ class ContextState:
             for each in (live, reread):
                 each.begin(reply.line, reply.time, reply.uuid)
         if generation == 4 and self._tree.generation.at(line) < 4:
-            live = reread  # it has only ever read this compaction from the journal
+            live = reread  # this release only read the compaction from the journal
         self.conversation = live
         self._if_restarted = None if _outline(reread) == _outline(live) else reread
         doubt = compaction.doubt
@@ -110,7 +111,7 @@ class ContextState:
         self._cutoff, self.compaction_line = 0, line
 
     def _is_in_doubt(self, before: list[StoredMessage]) -> bool:
-        """A doubt ends with a compaction whose count vouches for all the old prompts, if it keeps no more."""
+        """Whether an earlier doubt still applies. It ends when a compaction keeps exactly the old prompts."""
         old = [stored for stored in self.conversation.settled if stored.line <= self._doubt_line]
         return old != [stored for stored in before if stored.line <= self._doubt_line and stored.is_prompt]
 

@@ -36,7 +36,7 @@ _GOAL_FORKED = (
 
 
 class ReplayEvent(NamedTuple):
-    """An entry that is not a message."""
+    """A replay entry that is not a message."""
 
     type: str
     line: int

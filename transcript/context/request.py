@@ -1,4 +1,4 @@
-"""From the list of messages to a request: their order in it, and their numbers."""
+"""The order and the numbers of messages in a request."""
 
 from transcript.context.conversation import StoredMessage
 from transcript.values import as_dict, as_dicts, as_text
@@ -10,7 +10,7 @@ def _call_ids(stored: StoredMessage) -> list[str]:
 
 
 def in_call_order(messages: list[StoredMessage]) -> list[StoredMessage]:
-    """The messages with each result behind its reply, in the order of the calls and not of their ends."""
+    """Sort the messages so that results follow their reply in call order, not in finishing order."""
     awaited: dict[str, tuple[int, int]] = {}
     places: dict[StoredMessage, tuple[int, int]] = {}
     for index, stored in enumerate(messages):

@@ -1,4 +1,4 @@
-"""The restorable chain: the records of a branch, and those of undone lines that outlive an undo."""
+"""The records that a resume reads: those of the branch, and undone ones that survive an undo."""
 
 from bisect import bisect_right
 from collections.abc import Collection
@@ -20,7 +20,7 @@ def last_on_chain(view: View, record_type: str) -> int:
 
 
 def restorable(view: View, bodies: Bodies, surviving_types: Collection[str], after: int = 0) -> Records:
-    """The records that a resume would read, in file order, from a line of the chain on."""
+    """Yield the records that a resume would read after a line of the chain, in file order."""
     tree, reminders = view.tree, view.tree.injections
     foreign = {flaw.line for flaw in tree.flaws.between(after, view.at) if flaw.code == "foreign_record"}
     prompt_ids = cache(lambda: _prompt_ids(view))

@@ -65,13 +65,13 @@ def _newest(messages: list[StoredMessage], budget: float) -> list[StoredMessage]
 
 
 def _fixed_parts(prompt: StoredMessage) -> list[Json]:
-    """What hooks and skills added to a prompt, which generation 4 keeps whole."""
+    """Return the parts that hooks and skills added to a prompt. Generation 4 never cuts them."""
     parts = parts_of(prompt.message.get("content"))
     return [part for part in parts if prompt.generation == 4 and part_source(part) in _NEVER_CUT]
 
 
 def cut_prompts(prompts: list[StoredMessage]) -> KeptPrompts:
-    """The prompts kept up to generation 3. Those beside the gap are cut, and may be one and the same."""
+    """Return the prompts that generations 1 to 3 keep. The one or two prompts at the gap are cut."""
     if _total(prompts) <= _PROMPT_BUDGET:
         return KeptPrompts([], prompts, has_gap=False)
 
@@ -106,11 +106,11 @@ def head_and_tail(
     prompts = [each for each in compacted if each.is_prompt]
     if unsummarised or room < _PROMPT_BUDGET + _total(rest):
         unseen = [each for each in compacted[:unsummarised] if each.is_prompt]
-        head = _oldest(unseen, max(room, _sure_room(unseen))) if unsummarised else prompts[:1]
+        head = _oldest(unseen, max(room, _reserved_room(unseen))) if unsummarised else prompts[:1]
         later = prompts[len(unseen) if unsummarised else 1 :]
-        early = _oldest(later, min(_HEAD_BUDGET, max(room - _total(head), _sure_room(later))))
+        early = _oldest(later, min(_HEAD_BUDGET, max(room - _total(head), _reserved_room(later))))
         head += early
-        rest = _squeezed(rest, max(room - _total(head), 0), summary.line)
+        rest = _messages_that_fit(rest, max(room - _total(head), 0), summary.line)
         tail = _newest(later[len(early) :], min(_TAIL_BUDGET, max(room - _total([*head, *rest]), 0)))
     elif _total(prompts[1:]) > _PROMPT_BUDGET:
         early = _oldest(prompts[1:], _HEAD_BUDGET)
@@ -121,13 +121,13 @@ def head_and_tail(
     return KeptPrompts(head, tail, has_gap=len(head) + len(tail) < len(prompts)), rest
 
 
-def _sure_room(prompts: list[StoredMessage]) -> int:
-    """The room that a short first prompt gets whatever the budget."""
+def _reserved_room(prompts: list[StoredMessage]) -> int:
+    """Return the tokens reserved for a short first prompt, whatever the budget is."""
     return size if (size := _total(prompts[:1])) <= _HEAD_BUDGET else 0
 
 
-def _squeezed(rest: list[StoredMessage], room: float, line: int) -> list[StoredMessage]:
-    """The messages that fit: first the prompt that awaits its answer, then exchanges, newest first."""
+def _messages_that_fit(rest: list[StoredMessage], room: float, line: int) -> list[StoredMessage]:
+    """Return the messages that fit. The unanswered prompt is chosen first, then exchanges, newest first."""
     if _total(rest) <= room:
         return rest
     exchanges: list[list[StoredMessage]] = []
@@ -157,7 +157,7 @@ def _squeezed(rest: list[StoredMessage], room: float, line: int) -> list[StoredM
 
 
 def _fitted(prompt: StoredMessage, room: int) -> StoredMessage | None:
-    """The prompt whole, or without its media and the middle of its text, or not at all."""
+    """Fit a prompt into `room` by dropping its media and the middle of its text. None if it cannot fit."""
     if _weight(prompt) <= max(room, min(room + _NOT_WORTH_TRIMMING, _HEAD_BUDGET)):
         return prompt
     if room < _LEAST_EXCERPT:

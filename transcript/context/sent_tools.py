@@ -20,7 +20,7 @@ def settled_line(view: View) -> int:
 
 
 def snapshot_line(view: View, bodies: Bodies) -> int:
-    """The line of the snapshot that holds at this view, or 0 if no request has had these tools yet."""
+    """Return the line of this view's snapshot, or 0 if no request has used these tools yet."""
     tree = view.tree
     step = tree.step_at(view.at)
     # A step's snapshot follows its `step.begin`.

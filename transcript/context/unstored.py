@@ -16,7 +16,7 @@ _MEANINGS = {
 
 
 def _sized(letters: int, symbols: int) -> str:
-    """A text that is estimated like one of Kimi Code's with so many letters or spaces, and other ASCII."""
+    """Return filler text with the same token estimate as a text with these counts of letters and symbols."""
     return "x" * letters + "." * symbols
 
 

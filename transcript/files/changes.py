@@ -1,4 +1,4 @@
-"""Which files a stretch of a session changed, from what to what, and whether that is exact."""
+"""The files that a range of a session changed, their content before and after, and whether that is exact."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from transcript.files.operations import read_operation, split_lines
 from transcript.files.period import HARMLESS, TurnPeriod, may_write_unseen
 from transcript.files.proof import Doubt, FileState, Proof
 from transcript.files.roster import Stretch
-from transcript.files.versions import Blame, Succession, Version
+from transcript.files.versions import Blame, Version, VersionTracker
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, calls_of
 from transcript.line_edits import line_edits
 
@@ -25,8 +25,8 @@ class Counts(NamedTuple):
     exact: bool = True
 
 
-class Horizon(NamedTuple):
-    """How much of a history counts: all of it, or what had happened by a moment."""
+class Cutoff(NamedTuple):
+    """The limit on which events count: all of them, or only those up to a moment."""
 
     history: FileHistory
     until: Moment | None
@@ -35,8 +35,8 @@ class Horizon(NamedTuple):
         if self.until is None:
             return True
         index = self.history.roster.period_at(journal, line, time)
-        if index != self.until[0]:
-            return index < self.until[0]
+        if index != self.until.period:
+            return index < self.until.period
         return self.history.period(index).moment(journal, line, time) <= self.until
 
     def has_succeeded(self, made: Made) -> bool:
@@ -47,18 +47,18 @@ class Horizon(NamedTuple):
 
 
 class FileChange:
-    """One file, from the first write that ran on it in a stretch to the end of the last turn with one."""
+    """One file's change, from its first write in a range to the end of the last turn that wrote to it."""
 
     def __init__(
         self, changes: "Changes", path: str, writes: list[Made], first: FileCall, last: FileCall
     ) -> None:
         self.path = path
-        self._writes, self._succeeded = writes, changes.horizon.has_succeeded
+        self._writes, self._succeeded = writes, changes.cutoff.has_succeeded
         self.first = first
         history = self._history = changes.history
         self._thorough = changes.thorough
         end = max(history.main_period(last.journal, last.call.line).end, last.stop)
-        self.stop = min(end, changes.until or end, history.period(end[0]).latest)
+        self.stop = min(end, changes.until or end, history.period(end.period).latest)
 
     @once
     def calls(self) -> list[Made]:
@@ -72,13 +72,13 @@ class FileChange:
     @once
     def before(self) -> FileState:
         proof = self._history.proof(
-            self._history.period(self.first.start[0]), self.path, thorough=self._thorough
+            self._history.period(self.first.start.period), self.path, thorough=self._thorough
         )
         return proof.before(self.first)
 
     @once
     def after(self) -> FileState:
-        period = self._history.period(self.stop[0])
+        period = self._history.period(self.stop.period)
         return self._history.proof(period, self.path, thorough=self._thorough).at(self.stop)
 
     @property
@@ -98,14 +98,14 @@ class FileChange:
             before = before._replace(data=b"", exists=False)
         after = history.guessed(self.path, self.stop, self.after)
         if after.data is None and before.data is not None and after.doubt != "oversize":
-            succession = history.succession(before.data, before.exists)
-            deque(self._versions(succession), maxlen=0)
-            after = after._replace(data=succession.data, exists=succession.exists)
+            tracker = history.new_tracker(before.data, before.exists)
+            deque(self._versions(tracker), maxlen=0)
+            after = after._replace(data=tracker.data, exists=tracker.exists)
         return before, after
 
     @once
     def status(self) -> Status:
-        """Never a guess. The hashes settle it without the bytes."""
+        """The kind of change. It comes from the hashes alone, and is never a guess."""
         before, after = self._ends
         if before.digest and before.digest == after.digest:
             return "unchanged"
@@ -117,10 +117,10 @@ class FileChange:
 
     @once
     def counts(self) -> Counts:
-        """Of the net diff; where that is not exact, of the likeliest one or else of the calls."""
+        """The lines added and removed. If not exact, they come from the best guess or the calls."""
         if self.status == "unchanged":
             return Counts(0, 0)
-        known, last = self._history.memory.counts, self._history.period(self.stop[0])
+        known, last = self._history.memory.counts, self._history.period(self.stop.period)
         ends = self.first.call, self.stop, last.serial, len(self._writes), self._thorough
         if (key := (self.before.digest, self.after.digest) if self.exact else ends) not in known:
             known[key] = self._count()
@@ -128,19 +128,19 @@ class FileChange:
 
     @once
     def blame(self) -> Blame:
-        """Who added and who removed each line between the two ends of `guess`."""
+        """The author of each line that was added or removed between the two states of `guess`."""
         before, after = self.guess
-        succession = self._history.succession(before.data, before.exists)
+        tracker = self._history.new_tracker(before.data, before.exists)
         blame = Blame(before.data or b"")
-        for version in self._versions(succession):
+        for version in self._versions(tracker):
             blame.take(version)
-        blame.take(succession.found(self.stop, after.data or b"", bool(after.exists)))
+        blame.take(tracker.found(self.stop, after.data or b"", bool(after.exists)))
         return blame
 
     def versions(self) -> Iterator[Version]:
-        """What it went through between the two ends."""
+        """Yield the file's versions between `before` and `after`."""
         before = self.guess[0]
-        return self._versions(self._history.succession(before.data, before.exists))
+        return self._versions(self._history.new_tracker(before.data, before.exists))
 
     @once
     def has_lines_of_others(self) -> bool:
@@ -152,8 +152,8 @@ class FileChange:
         return any(each.call not in own if isinstance(each, FileCall) else each != "before" for each in added)
 
     @once
-    def interposed(self) -> list[FileCall]:
-        """Writes from outside the stretch that came between its ends, and so are part of the diff."""
+    def writes_in_between(self) -> list[FileCall]:
+        """The writes from outside the range that ran during it, and so are part of the diff."""
         own = {call for _, call in self.calls}
         uses = (use for period in self._periods for use in period.uses[self.path])
         others = (use for use in uses if use.writes and use.outcome == "done" and use.call not in own)
@@ -161,20 +161,20 @@ class FileChange:
 
     @property
     def missing_agents(self) -> list[str]:
-        """The subagents without a journal that were set to work between its ends."""
-        return self._history.roster.missing_in(self.first.start[0], self.stop[0])
+        """The subagents that were started during the change and have no journal."""
+        return self._history.roster.missing_in(self.first.start.period, self.stop.period)
 
     @property
     def _periods(self) -> Iterator[TurnPeriod]:
-        periods = map(self._history.period, range(self.first.start[0], self.stop[0] + 1))
+        periods = map(self._history.period, range(self.first.start.period, self.stop.period + 1))
         return (each for each in periods if self.path in each.uses)
 
     @property
     def _ends(self) -> tuple[FileState, FileState]:
-        """Without seeking any bytes, where both ends have a hash."""
+        """The states before and after. If both have a hash, their bytes are not searched for."""
         history = self._history
         first, last = (
-            Proof(history.period(at[0]), self.path, history.memory.contents)
+            Proof(history.period(at.period), self.path, history.memory.contents)
             for at in (self.first.start, self.stop)
         )
         if first.is_tracked_for(self.first) and last.closing and last.closing.start == self.stop:
@@ -188,13 +188,15 @@ class FileChange:
         each = [call_counts(self._history, *made) for made in self.calls]
         return sum(one.added for one in each), sum(one.removed for one in each)
 
-    def _versions(self, succession: Succession) -> Iterator[Version]:
+    def _versions(self, tracker: VersionTracker) -> Iterator[Version]:
         start = self.first.start
-        return succession.through(self._history.proofs(self.path, start[0], self.stop[0]), start, self.stop)
+        return tracker.through(
+            self._history.proofs(self.path, start.period, self.stop.period), start, self.stop
+        )
 
 
 class Changes:
-    """What some lines of an agent did to files, with the subagents that those lines set to work."""
+    """The file changes made by some line ranges of an agent, and by the subagents that they started."""
 
     def __init__(
         self,
@@ -205,10 +207,10 @@ class Changes:
         *,
         thorough: bool = True,
     ) -> None:
-        """Unless `thorough`, the cost does not grow with the session, and less may be exact."""
+        """With `thorough=False` the cost does not grow with the session, but fewer files may be exact."""
         self.history = history
         self.until = until
-        self.horizon = Horizon(history, until)
+        self.cutoff = Cutoff(history, until)
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
         self._calls: list[Made] = []
@@ -223,12 +225,12 @@ class Changes:
 
     @once
     def writes(self) -> list[tuple[str, list[Made]]]:
-        """By path: every Write and Edit, whatever came of it, oldest first."""
+        """Every Write and Edit, successful or not, grouped by path and oldest first."""
         return self._by_path(WRITING_TOOLS)
 
     @once
     def files(self) -> list[FileChange]:
-        """By path: each with a successful write, or whose hashes differ after one that was not."""
+        """The files with a successful write, or whose hash changed after a failed one, sorted by path."""
         found = (self._change(path, calls) for path, calls in self.writes)
         return [
             each for each in found if each and (each.has_calls or each.status not in ("unchanged", "unknown"))
@@ -236,7 +238,7 @@ class Changes:
 
     @property
     def left_changed(self) -> list[FileChange]:
-        """All but those that are known to be as they were."""
+        """The `files` without those that are known to be unchanged."""
         return [each for each in self.files if each.status != "unchanged"]
 
     @property
@@ -247,7 +249,7 @@ class Changes:
     def only_read(self) -> dict[str, list[Made]]:
         written = {each.path for each in self.files}
         done = (
-            (path, [*filter(self.horizon.has_succeeded, calls)])
+            (path, [*filter(self.cutoff.has_succeeded, calls)])
             for path, calls in self._by_path(["Read"])
             if path not in written
         )
@@ -260,7 +262,7 @@ class Changes:
 
     @property
     def shell_calls(self) -> int:
-        """How many calls may have changed more than `files`: those, and subagents with no journal at hand."""
+        """The number of unwatched calls, plus the calls of subagents that have no loaded journal."""
         unseen = (made for made in self._delegations if may_write_unseen(*made, self.history.roster))
         return len(self.unwatched_calls) + sum(1 for _ in unseen)
 
@@ -272,7 +274,7 @@ class Changes:
 
     @once
     def files_of_missing_agents(self) -> list[str]:
-        """The files that, in some turn, only those subagents wrote to. Main's journal names them."""
+        """The files that only those subagents wrote to in some turn. The main journal records their names."""
         periods = {self.history.period_of(*made) for made in self._calls_of_missing_agents}
         return sorted({name for period in periods for name in period.hashed_without_call})
 
@@ -288,7 +290,7 @@ class Changes:
         return [
             (journal, call)
             for journal, call in calls
-            if self.horizon.has_passed(journal, call.line, call.time)
+            if self.cutoff.has_passed(journal, call.line, call.time)
         ]
 
     def _is_unwatched(self, made: Made) -> bool:
@@ -302,7 +304,7 @@ class Changes:
         found: dict[str, list[Made]] = {}
         shared: set[str] = set()
         for journal, call in self._calls:
-            counts = call.name in tools and self.horizon.has_passed(
+            counts = call.name in tools and self.cutoff.has_passed(
                 journal, call.call_line or call.line, call.time
             )
             if counts and (path := self.history.names.of_call(journal, call)):
@@ -329,7 +331,7 @@ def _calls_within(journal: AgentJournal, after: int, last: int) -> Iterator[Call
 
 
 def line_counts(before: bytes, after: bytes) -> tuple[int, int]:
-    """Lines added and removed."""
+    """Return the numbers of lines added and removed."""
     changed = [each for each in line_edits(split_lines(before), split_lines(after)) if each.kind == "changed"]
     return sum(each.new_stop - each.new_start for each in changed), sum(
         each.old_stop - each.old_start for each in changed
@@ -337,18 +339,20 @@ def line_counts(before: bytes, after: bytes) -> tuple[int, int]:
 
 
 def call_contents(history: FileHistory, journal: AgentJournal, call: Call) -> tuple[bytes, bytes] | None:
-    """The whole file before and after one write, where the periods nearby prove what it found."""
+    """Return the whole file before and after one write, or None unless nearby periods prove it."""
     use = history.use(journal, call) if outcome_of(journal.view, call) == "done" else None
     if not use or not (operation := use.operation()):
         return None
-    proof = history.proof(history.period(use.start[0]), history.names.of_call(journal, call), thorough=False)
+    proof = history.proof(
+        history.period(use.start.period), history.names.of_call(journal, call), thorough=False
+    )
     before = proof.before(use)
     after = operation.applied(before.data) if before.exact else None
     return None if before.data is None or after is None else (before.data, after)
 
 
 def call_counts(history: FileHistory, journal: AgentJournal, call: Call) -> Counts:
-    """Of one write. Without the content that it found, an overwrite's removals are not known."""
+    """Count the lines of one write. An overwrite's removals are unknown if the earlier content is."""
     if not (operation := read_operation(journal.view, journal.bodies, call)):
         return Counts(0, 0, False)
     is_plain = operation.kind == "append" or (operation.kind == "edit" and operation.times == 1)

@@ -1,22 +1,20 @@
-"""What a file's history is made of: the calls that used it, and the hashes that were taken of it."""
+"""The events in a file's history: the calls that used it, and the hashes that Kimi Code took of it."""
 
 import re
 from typing import Literal, NamedTuple
 
 from transcript.files.operations import Operation, read_operation
-from transcript.files.readings import FileRead, read_reading
+from transcript.files.readings import FileRead, parse_read
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call
 from transcript.history.view import View
 from transcript.values import Json, as_int, as_text
 
 ABSENT = "absent"
-"""In place of a hash: there is no such file."""
+"""Used instead of a hash when the file does not exist."""
 OVERSIZE = "oversize"
-"""In place of a hash: Kimi Code takes none of a file over 4 MiB."""
+"""Used instead of a hash when the file is over 4 MiB. Kimi Code does not hash those."""
 
-Moment = tuple[int, int, str, float]
-"""The order of the disk: the period, the time, the subagent (main is empty and goes first), the line."""
 Outcome = Literal["done", "failed", "unclear", "refused"]
 """A call that was `refused` never ran. One that is `unclear` has no result, or was cut short."""
 
@@ -25,15 +23,25 @@ _CUT_SHORT = re.compile(r"interrupted|aborted|timed out", re.I)
 _QUOTED = re.compile(r'"[^"]*"|^old_string .*')
 
 
+class Moment(NamedTuple):
+    """A point in the order in which the disk changed. Moments compare field by field."""
+
+    period: int
+    time: int
+    subagent: str
+    """Empty for main, which therefore sorts first."""
+    line: float
+
+
 class AgentJournal(NamedTuple):
-    """One agent at its present."""
+    """The journal of one agent, viewed at its last line."""
 
     agent_id: str
     parent_id: str | None
     view: View
     bodies: Bodies
     inherited: int = 0
-    """The lines that a subagent copied from the agent that it was forked from."""
+    """The number of lines that a forked subagent copied from its source."""
 
 
 class FileCall(NamedTuple):
@@ -53,16 +61,16 @@ class FileCall(NamedTuple):
         return read_operation(self.journal.view, self.journal.bodies, self.call)
 
     def reading(self) -> FileRead | None:
-        return None if self.outcome == "unclear" else read_reading(self.journal.bodies, self.call)
+        return None if self.outcome == "unclear" else parse_read(self.journal.bodies, self.call)
 
     def races(self, other: "FileCall") -> bool:
-        """Nothing locks a file between agents."""
+        """Whether calls of two different agents overlap in time. Kimi Code does not lock files."""
         is_other_agent = self.journal.agent_id != other.journal.agent_id
         return is_other_agent and self.start < other.stop and other.start < self.stop
 
 
-class Hashed(NamedTuple):
-    """A file as Kimi Code found it before a turn's first write, or at the turn's end (`closes`)."""
+class FileHash(NamedTuple):
+    """A file's hash, taken before a turn's first write to it, or at the turn's end (`closes`)."""
 
     start: Moment
     digest: str
@@ -70,15 +78,15 @@ class Hashed(NamedTuple):
     closes: bool = False
 
 
-Event = FileCall | Hashed
+Event = FileCall | FileHash
 
 
-def read_hashed(entry: Json, moment: Moment, closes: bool = False) -> Hashed | None:
+def read_hashed(entry: Json, moment: Moment, closes: bool = False) -> FileHash | None:
     size = as_int(entry.get("size")) or 0
     if entry.get("oversize") is True:
-        return Hashed(moment, OVERSIZE, size, closes)
+        return FileHash(moment, OVERSIZE, size, closes)
     digest = ABSENT if entry.get("key", "") is None else as_text(entry.get("contentHash"))
-    return Hashed(moment, digest, size, closes) if digest else None
+    return FileHash(moment, digest, size, closes) if digest else None
 
 
 def outcome_of(view: View, call: Call) -> Outcome:

@@ -1,4 +1,4 @@
-"""The history of a session's files. A period is worked out when asked for, and kept until it changes."""
+"""The history of a session's files. Each period is computed on first use, and cached until it changes."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
@@ -13,11 +13,11 @@ from transcript.files.period import TurnPeriod
 from transcript.files.proof import FileState, Proof
 from transcript.files.recovery import Backup, Contents
 from transcript.files.roster import Roster
-from transcript.files.versions import Author, Blame, Succession
+from transcript.files.versions import Author, Blame, VersionTracker
 from transcript.history.nodes import Call, Turn
 
 _NEARBY = 4
-"""Periods on either side that are searched for a file's bytes before all the others are."""
+"""How many periods on each side are searched for a file's bytes before the whole session is."""
 
 
 class Content(NamedTuple):
@@ -25,11 +25,11 @@ class Content(NamedTuple):
 
     state: FileState
     authors: list[Author]
-    """One for each line."""
+    """The author of each line."""
 
 
 class Memory:
-    """What outlasts one `FileHistory` while the session grows."""
+    """The caches that successive `FileHistory` objects share while the session grows."""
 
     def __init__(self, root: str, backup: Backup) -> None:
         self.names = Names(root)
@@ -39,12 +39,12 @@ class Memory:
         self.proof = lru_cache(64)(self._proof)
 
     def _proof(self, period: TurnPeriod, name: str, lacking: int) -> Proof:
-        """It is made again when fewer of its hashes are `lacking` their bytes."""
+        """Build a proof. `lacking` is only a cache key, so that newly found bytes give a new proof."""
         return Proof(period, name, self.contents)
 
 
 class FileHistory:
-    """Of the agents at their present; a question about the past names its moment. Safe on any thread."""
+    """The file history of all agents up to now. Questions about the past take a moment. Thread-safe."""
 
     def __init__(
         self,
@@ -63,8 +63,8 @@ class FileHistory:
                 index: each for index, each in earlier._periods.copy().items() if index < settled
             }
 
-    def knowing(self, data: bytes) -> "FileHistory":
-        """Return a copy in which these bytes count as a backup. The original learns nothing from it."""
+    def with_backup(self, data: bytes) -> "FileHistory":
+        """Return a copy in which these bytes count as a backup. The original is not changed."""
         digest, contents = digest_of(data), self.memory.contents
         twin = copy(self)
         twin.memory = Memory(
@@ -81,13 +81,13 @@ class FileHistory:
         return self.period(self.roster.period_at(journal, call.line, call.time))
 
     def main_period(self, journal: AgentJournal, line: int) -> TurnPeriod:
-        """That of the main turn which a line of any agent belongs to."""
+        """Return the period of the main turn that a line of any agent belongs to."""
         return self.period(self.roster.period_at(self.roster.main, self.roster.main_line(journal, line), 0))
 
     def moment(self, agent_id: str, line: int) -> Moment:
-        """Just after a line of an agent's journal was written."""
+        """Return the moment just after a line of an agent's journal was written."""
         if not self.roster.turn_count:
-            return 0, 0, "", line
+            return Moment(0, 0, "", line)
         journal = self.roster.journals[agent_id]
         time = journal.bodies.time_at(line)
         period = self.period(self.roster.period_at(journal, line, time))
@@ -96,25 +96,25 @@ class FileHistory:
         )
 
     def end_of(self, turn: Turn) -> Moment:
-        """Of a main turn, its checkpoint included."""
+        """Return the moment when a main turn ended, including its checkpoint."""
         return self.main_period(self.roster.main, turn.shown_line).end
 
     @property
     def now(self) -> Moment:
-        """After the last record of any agent."""
+        """The moment after the last record of any agent."""
         main = self.roster.main
         moment = self.moment(main.agent_id, main.view.at)
         if not self.roster.turn_count:
             return moment
-        period = self.period(moment[0])
+        period = self.period(moment.period)
         stops = (use.stop for uses in period.uses.values() for use in uses)
         return min(max(moment, period.end, *stops), period.latest)
 
     def proof(self, period: TurnPeriod, name: str, *, thorough: bool = True) -> Proof:
-        """Unless `thorough`, bytes are sought in the periods nearby only, so the cost is bounded."""
+        """Return a file's proof. With `thorough=False`, only nearby periods are searched for bytes."""
         contents, searched = self.memory.contents, self.memory.searched
         events = period.events(name)
-        for reach in (0, _NEARBY, self.roster.turn_count)[: 2 + thorough]:
+        for reach in (0, _NEARBY, self.roster.turn_count) if thorough else (0, _NEARBY):
             if not contents.lacks(events):
                 break
             first, stop = max(period.index - reach, 0), min(period.index + reach + 1, self.roster.turn_count)
@@ -125,40 +125,40 @@ class FileHistory:
         return self.memory.proof(period, name, len(contents.lacks(events)))
 
     def proofs(self, name: str, first: int, last: int) -> Iterator[Proof]:
-        """Of the periods from one index to another in which the file was used."""
+        """Yield the file's proofs for the periods from `first` to `last` that used it."""
         periods = map(self.period, range(first, min(last + 1, self.roster.turn_count)))
         return (self.proof(each, name) for each in periods if name in each.uses)
 
-    def succession(self, data: bytes | None = None, exists: bool | None = None) -> Succession:
-        return Succession(self.roster, self.memory.contents, data, exists)
+    def new_tracker(self, data: bytes | None = None, exists: bool | None = None) -> VersionTracker:
+        return VersionTracker(self.roster, self.memory.contents, data, exists)
 
     def guessed(self, name: str, moment: Moment, state: FileState) -> FileState:
-        """An inexact state, with the content that the calls, reads and hashes suggest."""
+        """Fill an inexact state with the content that the calls, reads and hashes suggest."""
         if state.data is not None:
             return state
         proofs: list[Proof] = []
-        for period in map(self.period, range(min(moment[0], self.roster.turn_count - 1), -1, -1)):
+        for period in map(self.period, range(min(moment.period, self.roster.turn_count - 1), -1, -1)):
             if name in period.uses:
                 proofs.append(proof := self.proof(period, name))
                 if proof.tracked and proof.tracked.start <= moment and proof.replays[0].data is not None:
                     break
-        succession = self.succession()
-        deque(succession.through(reversed(proofs), None, moment), maxlen=0)
-        return self._with_guess(name, moment, state, succession)
+        tracker = self.new_tracker()
+        deque(tracker.through(reversed(proofs), None, moment), maxlen=0)
+        return self._with_guess(name, moment, state, tracker)
 
     def content(self, name: str, moment: Moment) -> Content:
-        succession, blame = self.succession(), Blame()
-        for version in succession.through(self.proofs(name, 0, moment[0]), None, moment):
+        tracker, blame = self.new_tracker(), Blame()
+        for version in tracker.through(self.proofs(name, 0, moment.period), None, moment):
             blame.take(version)
-        state = self._with_guess(name, moment, self._proved(name, moment), succession)
+        state = self._with_guess(name, moment, self._proved(name, moment), tracker)
         if state.data is None:
             return Content(state, [])
-        blame.take(succession.found(moment, state.data, bool(state.exists)))
+        blame.take(tracker.found(moment, state.data, bool(state.exists)))
         return Content(state, blame.authors)
 
     def last_exact(self, name: str, moment: Moment) -> Moment | None:
-        """The latest end of a turn or of a call, up to a moment, at which the file is exact."""
-        for period in map(self.period, range(min(moment[0], self.roster.turn_count - 1), -1, -1)):
+        """Return the latest end of a turn or call, up to `moment`, at which the file is exact."""
+        for period in map(self.period, range(min(moment.period, self.roster.turn_count - 1), -1, -1)):
             if name in period.uses:
                 proof = self.proof(period, name)
                 ends = sorted((period.end, *(use.stop for use in proof.uses)), reverse=True)
@@ -170,28 +170,28 @@ class FileHistory:
         return any(name in self.period(index).uses for index in range(self.roster.turn_count))
 
     def use(self, journal: AgentJournal, call: Call) -> FileCall | None:
-        """None for a call that never ran."""
+        """Return a call as an event of its file, or None if it never ran."""
         events: list[Event] = self.period_of(journal, call).events(self.names.of_call(journal, call))
         return next((each for each in events if isinstance(each, FileCall) and each.call is call), None)
 
     def _proved(self, name: str, moment: Moment) -> FileState:
         if not self.roster.turn_count:
             return FileState("no_hash")
-        return self.proof(self.period(moment[0]), name).at(moment)
+        return self.proof(self.period(moment.period), name).at(moment)
 
-    def _with_guess(self, name: str, moment: Moment, state: FileState, succession: Succession) -> FileState:
+    def _with_guess(self, name: str, moment: Moment, state: FileState, tracker: VersionTracker) -> FileState:
         if state.data is not None:
             return state
-        if succession.data is None and succession.exists is None:
-            later = next(self.proofs(name, moment[0], self.roster.turn_count), None)
+        if tracker.data is None and tracker.exists is None:
+            later = next(self.proofs(name, moment.period, self.roster.turn_count), None)
             if later and later.tracked:
                 return state._replace(data=later.replays[0].data, exists=later.replays[0].exists)
-        if state.doubt == "oversize" or (state.exists and not succession.exists):
+        if state.doubt == "oversize" or (state.exists and not tracker.exists):
             return state
-        return state._replace(data=succession.data, exists=succession.exists)
+        return state._replace(data=tracker.data, exists=tracker.exists)
 
     def _first_changed(self, old: Roster) -> int:
-        """The first period that can differ, given that a turn's checkpoint may come in the next."""
+        """Return the first period that may have changed. A checkpoint can be written a turn late."""
         first = self.roster.turn_count
         for journal in self.roster.journals.values():
             was = old.journals.get(journal.agent_id)

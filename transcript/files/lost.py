@@ -1,4 +1,4 @@
-"""Writes that succeeded, and of which the hash at the end of their turn shows no trace."""
+"""Finds lost writes: they succeeded, but their text was gone when the turn ended."""
 
 import re
 from collections.abc import Iterator
@@ -21,11 +21,11 @@ class LostWrite(NamedTuple):
 
 
 def lost_writes(history: FileHistory, period: TurnPeriod) -> Iterator[LostWrite]:
-    """A file that was deleted again is not counted: scratch files end that way."""
+    """Yield a period's lost writes. Deleted files are skipped, since temporary files end that way."""
     for path in (path for path, uses in period.uses.items() if any(use.writes for use in uses)):
         proof = history.proof(period, path)
         first, last = proof.tracked, proof.closing
-        if not first or not last or last.digest in (ABSENT, OVERSIZE) or proof.arrives:
+        if not first or not last or last.digest in (ABSENT, OVERSIZE) or proof.matches_checkpoint:
             continue
         final = history.memory.contents.get(last)
         for use in _lost(proof, final, first.digest == last.digest):
@@ -52,7 +52,7 @@ def _reworks(later: Operation, earlier: Operation) -> bool:
 
 
 def _is_gone(operation: Operation, final: bytes, expected: bytes, is_older: bool) -> bool:
-    """What a formatter has reworked is not lost: the old text must be back, or the new words absent."""
+    """Whether the old text is back or the new words are absent. Reformatted text is not gone."""
     if operation.kind == "overwrite":
         return is_older and final != operation.new
     old, new, text = operation.old, operation.new, as_edited(final)

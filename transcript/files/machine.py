@@ -1,4 +1,4 @@
-"""On which machine an agent's tools ran."""
+"""Finds the machine on which an agent's tools ran."""
 
 from transcript.files.events import AgentJournal
 from transcript.values import as_text

@@ -10,17 +10,17 @@ from transcript.line_edits import LineEdit, line_edits
 
 
 class Clash(NamedTuple):
-    """One place where the change to take back meets a later one."""
+    """A place where the change to revert overlaps a later change."""
 
     line: int
-    """In the file as it is now, from 1. It is 0 where the place is not known."""
+    """The line in the current file, from 1, or 0 if it is not known."""
     before: bytes
     written: bytes
     now: bytes
 
 
 class Conflict(Exception):
-    """The change cannot be taken back without touching somebody else's."""
+    """The change cannot be reverted without touching somebody else's."""
 
     def __init__(self, reason: str, *clashes: Clash) -> None:
         super().__init__(reason)
@@ -57,7 +57,7 @@ def take_back(before: bytes, after: bytes, now: bytes) -> bytes:
 
 
 def with_one_hunk_undone(before: bytes, after: bytes, shown: bytes, line: int) -> bytes:
-    """Return `after` with only one hunk as in `before`: the one that wrote this line of a later content."""
+    """Return `after` with one hunk reverted: the hunk that wrote line `line` of the later content `shown`."""
     old, new = split_lines(before), split_lines(after)
     for kind, old_start, _, new_start, new_stop in line_edits(new, split_lines(shown)):
         if kind == "equal" and new_start <= line < new_stop:
@@ -101,7 +101,7 @@ def _merged(old: list[bytes], written: list[bytes], present: list[bytes]) -> lis
 
 
 class _LineMap:
-    """Where the lines of an earlier content are in the present one."""
+    """Maps the lines of an earlier content to their positions in the current one."""
 
     def __init__(self, earlier: list[bytes], present: list[bytes]) -> None:
         self._earlier, self._present = earlier, present
@@ -127,7 +127,7 @@ class _LineMap:
         return start + shift if self._is_unique[index] else None
 
     def around(self, start: int, stop: int) -> tuple[int, int]:
-        """Return the present lines that stand for these, with the changes that touch them."""
+        """Return the current range for this earlier one, widened by the changes that touch it."""
         earlier = [each for each in self._changes if each.old_stop < start]
         touching = [each for each in self._changes[len(earlier) :] if each.old_start <= stop]
         shift = earlier[-1].new_stop - earlier[-1].old_stop if earlier else 0
@@ -138,7 +138,7 @@ class _LineMap:
 
 
 def _changes(old: list[bytes], new: list[bytes]) -> Iterator[LineEdit]:
-    """The changed ranges. Where repeated lines let one lie in several places, it covers all of them."""
+    """Yield the changed ranges. If repeated lines allow several positions for one, it covers all of them."""
     pending: LineEdit | None = None
     edits = line_edits(old, new)
     for index, (kind, old_start, old_stop, new_start, new_stop) in enumerate(edits):

@@ -1,4 +1,4 @@
-"""One name for each file, however a call spelt it."""
+"""Gives each file one name, however the calls spelled its path."""
 
 import re
 from bisect import bisect_right
@@ -21,7 +21,7 @@ def is_outside(name: str) -> bool:
 
 
 def root_in(journal: AgentJournal) -> str:
-    """The working directory by a journal alone: from its profile, or from how a path was resolved."""
+    """Find the working directory from the journal alone: from its profile, or from a resolved path."""
     tree, bodies = journal.view.tree, journal.bodies
     bound = bodies.record(next(iter(tree.lines_of.get("profile.bind", ())), 0))
     if cwd := as_text((as_dict(bound.get("environmentDisclosure")) or bound).get("cwd")):
@@ -34,7 +34,7 @@ def root_in(journal: AgentJournal) -> str:
 
 
 class Names:
-    """A file is named relative to the working directory, or absolutely if it lies outside."""
+    """Names files relative to the working directory, or by absolute path if they are outside it."""
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -43,7 +43,7 @@ class Names:
         self._spellings: dict[str, str] = {}
 
     def of_call(self, journal: AgentJournal, call: Call) -> str:
-        """Empty for a plan's draft, and for a call that names no file."""
+        """Return the name of a call's file. Empty for a plan's draft, or if the call names no file."""
         lines_of = journal.view.tree.lines_of
         moves = sum([bisect_right(lines_of.get(kind, ()), call.line) for kind in _MOVES])
         key = journal.agent_id, moves, call.label
@@ -68,7 +68,7 @@ class Names:
         path = as_text(request.display.get("path")) or as_text(as_dict(request.arguments).get("path"))
         if not path.startswith("~/"):
             return path
-        # Only generation 2 has no display, and it notes each file that it has touched.
+        # Only generation 2 records no display. It records the path of each file that it touched instead.
         for line in journal.view.tree.lines_between("staleGuard.recorded", call.line, call.result_line):
             if (noted := as_text(journal.bodies.record(line).get("path"))).endswith(path[1:]):
                 return noted

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class once(Generic[T]):
-    """With that lock, drawing one turn's row would wait for a thread that is listing the whole session."""
+    """A cached property with no lock, so that drawing never waits for a thread that lists files."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute

@@ -21,7 +21,7 @@ def digest_of(data: bytes) -> str:
 
 
 def split_lines(data: bytes) -> list[bytes]:
-    """With their endings. Only a line feed ends a line."""
+    """Split into lines, keeping their endings. Only a line feed ends a line."""
     *ended, last = data.split(b"\n")
     return [line + b"\n" for line in ended] + ([last] if last else [])
 
@@ -61,11 +61,11 @@ class Operation(NamedTuple):
     old: bytes
     new: bytes
     times: int = 1
-    """How many places an Edit replaced; 0 for all, where no result says how many."""
+    """How many places an Edit replaced. 0 means all of them, when no result gives the number."""
     keeps_bom: bool = True
 
     def applied(self, data: bytes | None) -> bytes | None:
-        """None if the content is not known, or if the call cannot have succeeded on it."""
+        """Return the new content. None if `data` is unknown, or the call could not succeed on it."""
         if self.kind == "overwrite":
             return self.new
         if data is None:
@@ -81,7 +81,7 @@ class Operation(NamedTuple):
         return bom + (as_crlf(text) if is_crlf(data) else text)
 
     def origins(self, data: bytes) -> Iterator[bytes]:
-        """Contents of which it may have made these bytes. Only a hash can tell which one it was."""
+        """Yield the possible contents before the operation. Only a hash can tell which one is right."""
         if self.kind == "append" and data.endswith(self.new):
             yield data.removesuffix(self.new)
         if self.kind != "edit" or not self.new:
@@ -97,7 +97,7 @@ class Operation(NamedTuple):
 
 
 def read_operation(view: View, bodies: Bodies, call: Call) -> Operation | None:
-    """As it ran, which a hook may have made other than was asked. None if the record does not say."""
+    """Read the operation as it ran, after any hook rewrote it. None if the record does not say."""
     if call.is_foreign:
         return None
     request = bodies.request(call, view.at)

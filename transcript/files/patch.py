@@ -1,4 +1,4 @@
-"""Differences as hunks, and as a patch that `git apply` takes."""
+"""Groups differences into hunks, and writes patches for `git apply`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|$)", re.I)
 
 
 def hunks(edits: Sequence[LineEdit], context: int = CONTEXT) -> list[list[LineEdit]]:
-    """The changes in groups, with the equal lines around and between them cut down to their context."""
+    """Group the changes into hunks, each with `context` equal lines around its changes."""
     groups: list[list[LineEdit]] = [[]]
     for index, edit in enumerate(edits):
         _, old_start, old_stop, new_start, new_stop = edit
@@ -30,7 +30,7 @@ def hunks(edits: Sequence[LineEdit], context: int = CONTEXT) -> list[list[LineEd
 
 
 def hunk_range(hunk: Sequence[LineEdit]) -> str:
-    """Such as `@@ -3,7 +3,8 @@`."""
+    """Return a hunk's header, such as `@@ -3,7 +3,8 @@`."""
     sides = (hunk[0].old_start, hunk[-1].old_stop), (hunk[0].new_start, hunk[-1].new_stop)
     old, new = (f"{start + (stop > start)},{stop - start}" for start, stop in sides)
     return f"@@ -{old} +{new} @@"
@@ -44,12 +44,12 @@ def hunk_lines(hunk: Sequence[LineEdit], old: list[bytes], new: list[bytes]) -> 
 
 
 def is_in_git_folder(path: str) -> bool:
-    """Whether any file system may take a part of the path for `.git`."""
+    """Whether a part of the path can mean `.git` on some file system."""
     return bool(_GIT_FOLDER.search(_IGNORED_BY_HFS.sub("", path)))
 
 
 def patch_of(path: str, before: bytes | None, after: bytes | None) -> Iterator[bytes]:
-    """None is no such file. Nothing if the two are equal."""
+    """Yield the patch of one file, or nothing if it is unchanged. None means that the file does not exist."""
     if before == after:
         return
     old_name, new_name = (_quoted(encoded(f"{side}/{path}")) for side in "ab")

@@ -1,10 +1,10 @@
-"""A main turn and the pause after it, over all agents. Nothing is proved across a pause."""
+"""A period: one main turn and the pause after it, over all agents. Nothing is proved across a pause."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.files.events import AgentJournal, Event, FileCall, Hashed, Moment, outcome_of, read_hashed
+from transcript.files.events import AgentJournal, Event, FileCall, FileHash, Moment, outcome_of, read_hashed
 from transcript.files.names import Names
 from transcript.files.once import once
 from transcript.files.roster import Roster
@@ -30,20 +30,20 @@ HARMLESS = frozenset(
     )
 )
 _CLOSING_MS = 1000
-"""The records that close a turn follow its end within this."""
+"""The records that close a turn are written within this time after its end."""
 
 
 class Unwatched(NamedTuple):
-    """A stretch in which anything may have written to any file."""
+    """A time range in which anything may have written to any file."""
 
     start: Moment
     stop: Moment
     agent_id: str = ""
-    """Whose call it is. A background task and the pause have none."""
+    """The agent that made the call. Empty for a background task and for the pause."""
 
 
 def may_write_unseen(journal: AgentJournal, call: Call, roster: Roster) -> bool:
-    """A shell command is never judged by its text."""
+    """Whether a call may change files without a record. A shell command's text is never trusted for this."""
     if call.name in HARMLESS and (call.name not in WRITING_TOOLS or (call.label and not call.is_foreign)):
         return False
     if call.name in DELEGATING_TOOLS:
@@ -56,28 +56,28 @@ class TurnPeriod:
         main, turns = roster.main, roster.turns
         self.index = index
         self.serial = object()
-        """Stands for it in keys that must not keep it alive."""
+        """Identifies the period in cache keys, without keeping it in memory."""
         self.turn = turns[index]
-        self.latest: Moment = (index, END_OF_TIME, "", 0)
-        """After everything that has been recorded."""
-        self._never: Moment = (index, END_OF_TIME, "", 1)
+        self.latest = Moment(index, END_OF_TIME, "", 0)
+        """A moment after everything that has been recorded."""
+        self._never = Moment(index, END_OF_TIME, "", 1)
         self._next = turns[index + 1] if index + 1 < roster.turn_count else None
         self._last_line = self._next.line - 1 if self._next else main.view.at
         self._main, self._roster, self._names = main, roster, names
         self._events: dict[str, list[Event]] = {}
-        self._company = roster.company.get(index, [])
+        self._subagent_turns = roster.turns_by_period.get(index, [])
 
     def moment(self, journal: AgentJournal, line: float, time: int) -> Moment:
-        """Where main is alone its lines give the order, whatever the clock did."""
+        """Return the moment of a line. If main ran alone, lines give the order and the clock is ignored."""
         if journal.parent_id is None:
-            return self.index, time if self._company else 0, "", line
-        return self.index, time, journal.agent_id, line
+            return Moment(self.index, time if self._subagent_turns else 0, "", line)
+        return Moment(self.index, time, journal.agent_id, line)
 
     def after_line(self, line: int, time: int) -> Moment:
-        """The moment of a line of main. The records that close a turn count as its end."""
+        """Return the moment of a line of main. The records that close a turn count as the turn's end."""
         moment, end = self.moment(self._main, line, time), self.end
         closed = max(self._main.view.turn_end_time(self.turn), self._checkpoint_time) + _CLOSING_MS
-        is_closing = end < moment and time <= closed and self._main.view.tree.branch.at(line).line <= end[3]
+        is_closing = end < moment and time <= closed and self._main.view.tree.branch.at(line).line <= end.line
         uses = (use for each in self.uses.values() for use in each)
         return (
             end if is_closing and not any(end < use.stop and use.start < moment for use in uses) else moment
@@ -85,12 +85,12 @@ class TurnPeriod:
 
     @property
     def has_hashes(self) -> bool:
-        """Whether the release that ran it records them."""
+        """Whether the release that ran this turn records file hashes."""
         return self._main.view.tree.generation.at(self._last_line) > 2
 
     @once
     def end(self) -> Moment:
-        """Of the turn. A killed one lasted for as long as the subagents that it waited for."""
+        """The moment when the turn ended. A killed turn lasts as long as the subagents that it waited for."""
         view, turn = self._main.view, self.turn
         if view.turn_state(turn) == "running":
             return self.latest
@@ -101,12 +101,12 @@ class TurnPeriod:
         lines += (max(call.line, call.call_line, call.result_line) for call in calls)
         time = view.turn_end_time(turn)
         if any(call.name in DELEGATING_TOOLS and not view.has(call.result_line) for call in calls):
-            time = max([time, *(each.view.turn_end_time(own) + 1 for each, own in self._company)])
+            time = max([time, *(each.view.turn_end_time(own) + 1 for each, own in self._subagent_turns)])
         return self.moment(self._main, min(max(lines), view.at), time)
 
     @once
     def uses(self) -> dict[str, list[FileCall]]:
-        """By file, as they began."""
+        """The Read, Write and Edit calls of each file, in starting order."""
         found: dict[str, list[FileCall]] = {}
         for journal, call in self._calls:
             if call.name in _FILE_TOOLS and self._began_here(journal, call):
@@ -117,11 +117,11 @@ class TurnPeriod:
 
     @property
     def hashed_without_call(self) -> list[str]:
-        """The files whose hash was taken for a Write or Edit that no journal at hand has."""
+        """The files that were hashed for a Write or Edit that is in none of the loaded journals."""
         return [name for name in self._hashes if not any(use.writes for use in self.uses.get(name, ()))]
 
     def events(self, name: str) -> list[Event]:
-        """Of one file, in the order in which they took effect."""
+        """Return one file's events, in the order in which they took effect."""
         if name not in self._events:
             self._events[name] = self._ordered(name)
         return self._events[name]
@@ -134,7 +134,7 @@ class TurnPeriod:
             start = use.start
             if use.writes and hashes and start < hashes[0].start < use.stop:
                 start = hashes[0].start
-            if use.writes and use.outcome == "failed" and self._was_not_let_run(use, hashes):
+            if use.writes and use.outcome == "failed" and self._was_blocked(use, hashes):
                 continue
             events.append(use._replace(start=start))
         return sorted(events, key=lambda event: event.start)
@@ -164,7 +164,7 @@ class TurnPeriod:
 
     @property
     def _turns(self) -> list[tuple[AgentJournal, Turn]]:
-        return [(self._main, self.turn), *self._company]
+        return [(self._main, self.turn), *self._subagent_turns]
 
     @property
     def _calls(self) -> Iterator[tuple[AgentJournal, Call]]:
@@ -179,7 +179,7 @@ class TurnPeriod:
         )
 
     def _span(self, journal: AgentJournal, call: Call) -> tuple[Moment, Moment]:
-        """By the time that a call's record has been written, it may have begun to run."""
+        """Return when a call ran. It may have started before its record was written."""
         answers = [each.answer.time for each in call.interactions if each.answer and each.kind == "approval"]
         start = self.moment(journal, (call.call_line or call.line) - 0.25, max([call.time, *answers]))
         if journal.view.has(call.result_line):
@@ -192,8 +192,8 @@ class TurnPeriod:
             return self._never
         return self.moment(self._main, line_at_time(self._main.view.tree, time) + offset, time)
 
-    def _was_not_let_run(self, use: FileCall, hashes: list[Hashed]) -> bool:
-        """Where there are hashes, one is taken before any write that a hook or a rule has not stopped."""
+    def _was_blocked(self, use: FileCall, hashes: list[FileHash]) -> bool:
+        """Whether a hook or rule stopped a failed write. A write that ran has a hash taken before it."""
         return self.has_hashes and use.stop < self.end and not (hashes and hashes[0].start < use.stop)
 
     @once
@@ -204,7 +204,7 @@ class TurnPeriod:
 
     @once
     def _checkpoint(self) -> Json:
-        """It lands inside the next turn if that follows at once."""
+        """The turn's checkpoint record. It is written inside the next turn if that starts at once."""
         if not self._tracked:
             return {}
         line, tracked = self._tracked[0]
@@ -223,8 +223,8 @@ class TurnPeriod:
         return as_time(self._checkpoint.get("time"))
 
     @once
-    def _hashes(self) -> dict[str, list[Hashed]]:
-        found: dict[str, list[Hashed]] = {}
+    def _hashes(self) -> dict[str, list[FileHash]]:
+        found: dict[str, list[FileHash]] = {}
         entries = self._checkpoint.get("entries")
         for line, record in self._tracked:
             path, moment = (
@@ -233,7 +233,7 @@ class TurnPeriod:
             )
             if not (first := read_hashed(as_dict(record.get("entry")), moment)):
                 continue
-            if (name := self._written_name(path)) in found:  # another spelling, tracked after its first edit
+            if (name := self._written_name(path)) in found:  # another spelling, tracked after the first edit
                 continue
             hashes = found[name] = [first]
             if type(entries) is dict and path not in entries:
@@ -243,7 +243,7 @@ class TurnPeriod:
         return found
 
     def _written_name(self, path: str) -> str:
-        """The path is relative to where main worked then, which need not be where the session is now."""
+        """Name a tracked path. It is relative to main's directory back then, which may have changed."""
         if (name := self._names.of_path(path)) in self.uses:
             return name
         written = (each for each, uses in self.uses.items() if any(use.writes for use in uses))

@@ -1,9 +1,9 @@
-"""When a file's content is exact within one period. docs/files.md gives the rules in words."""
+"""Decides when a file's content is exact within one period. docs/files.md explains the rules."""
 
 from bisect import bisect_right
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, OVERSIZE, FileCall, Hashed, Moment
+from transcript.files.events import ABSENT, OVERSIZE, FileCall, FileHash, Moment
 from transcript.files.once import once
 from transcript.files.operations import as_edited, digest_of, is_utf8
 from transcript.files.period import TurnPeriod, Unwatched
@@ -17,10 +17,10 @@ class FileState(NamedTuple):
 
     doubt: Doubt
     data: bytes | None = None
-    """Empty where there is no such file."""
+    """Empty bytes if the file does not exist."""
     exists: bool | None = None
     digest: str = ""
-    """Set only where it is certain, which it can be without the bytes."""
+    """The hash, if it is certain. It can be certain even when the bytes are missing."""
 
     @property
     def exact(self) -> bool:
@@ -38,7 +38,7 @@ class ReplayedEdits(NamedTuple):
 
     data: bytes | None
     origin: Moment | None
-    """The hash or the overwrite that it was replayed from."""
+    """The moment of the hash or overwrite where the replay started."""
     exists: bool = True
 
 
@@ -46,7 +46,7 @@ class Proof:
     def __init__(self, period: TurnPeriod, name: str, contents: Contents) -> None:
         self.period = period
         self.events = period.events(name)
-        hashes = [each for each in self.events if isinstance(each, Hashed)]
+        hashes = [each for each in self.events if isinstance(each, FileHash)]
         self.tracked = next((each for each in hashes if not each.closes), None)
         self.closing = next((each for each in hashes if each.closes), None)
         self.uses = [each for each in self.events if isinstance(each, FileCall)]
@@ -56,11 +56,11 @@ class Proof:
         self._contents = contents
 
     def before(self, use: FileCall) -> FileState:
-        """What a call found."""
+        """Return the state of the file just before a call."""
         return self._hashed(self.tracked) if self.tracked and self.is_tracked_for(use) else self.at(use.start)
 
     def is_tracked_for(self, use: FileCall) -> bool:
-        """Whether the hash is of what this write found: it came first, with no shell call running."""
+        """Whether the first hash is this write's input: no other write or shell call came between."""
         if not self.tracked:
             return False
         taken = self.tracked.start
@@ -82,7 +82,7 @@ class Proof:
             return FileState("unwatched" if is_hashed else "no_hash")
         if self.tracked and self.tracked.digest == OVERSIZE and replay.data is None:
             return FileState("oversize")
-        if self.closing and not self.arrives:
+        if self.closing and not self.matches_checkpoint:
             return FileState(
                 "no_bytes" if self.replays[-1].data is None and self._lacks_start else "changed_outside"
             )
@@ -98,8 +98,8 @@ class Proof:
         return proved(replay.data, "" if replay.exists else ABSENT)
 
     def is_confirmed_at(self, moment: Moment) -> bool:
-        """Whether the checkpoint confirms the replay then. It cannot for the time before an overwrite."""
-        origin = self.replays[-1].origin if self.tracked and self.arrives else None
+        """Whether the checkpoint confirms the replay at this moment. Never before an overwrite."""
+        origin = self.replays[-1].origin if self.tracked and self.matches_checkpoint else None
         return origin is not None and origin < moment < self.period.end
 
     def is_watched(self, one: Moment, other: Moment) -> bool:
@@ -108,7 +108,7 @@ class Proof:
 
     @once
     def replays(self) -> list[ReplayedEdits]:
-        """Before the first of `writes`, and after each."""
+        """The content before the first of `writes`, and after each one."""
         replay = ReplayedEdits(None, None)
         if self.tracked:
             replay = ReplayedEdits(
@@ -124,7 +124,7 @@ class Proof:
         return replays
 
     @once
-    def arrives(self) -> bool:
+    def matches_checkpoint(self) -> bool:
         """Whether replaying the turn's calls gives the checkpoint's hash."""
         last = self.replays[-1]
         if not self.closing or last.data is None:
@@ -146,7 +146,7 @@ class Proof:
         return [*self.period.unwatched, *own]
 
     def _ran_from(self, use: FileCall) -> Moment:
-        """A write waits for the shell calls that its agent made before it."""
+        """Return when a write started to run. It waits for its agent's earlier shell calls."""
         agent_id, gaps = use.journal.agent_id, self.period.unwatched
         waited = (
             gap.stop
@@ -155,7 +155,7 @@ class Proof:
         )
         return max(waited, default=use.start)
 
-    def _hashed(self, hashed: Hashed) -> FileState:
+    def _hashed(self, hashed: FileHash) -> FileState:
         if hashed.digest == OVERSIZE:
             return FileState("oversize", exists=True)
         data = self._contents.get(hashed)
@@ -163,7 +163,7 @@ class Proof:
             FileState("no_bytes", None, True, hashed.digest) if data is None else proved(data, hashed.digest)
         )
 
-    def _before_tracked(self, tracked: Hashed, moment: Moment) -> FileState:
+    def _before_tracked(self, tracked: FileHash, moment: Moment) -> FileState:
         earlier = [use for use in self._effective if use.start < tracked.start]
         if not self.is_watched(moment, tracked.start) or any(u.writes and u.stop > moment for u in earlier):
             return FileState("unwatched")
@@ -180,7 +180,7 @@ class Proof:
 
     @once
     def _disagreements(self) -> list[tuple[Moment | None, Moment]]:
-        """Where a call found the file other than the replay has it, each with the origin of that replay."""
+        """The moments when a call saw other content than the replay gives, each with that replay's origin."""
         starts = [use.start for use in self.writes]
         agents = {use.journal.agent_id for use in self.uses}
         rivals = {name: [each for each in self.writes if each.journal.agent_id != name] for name in agents}
@@ -192,18 +192,18 @@ class Proof:
                 continue
             count = bisect_right(starts, use.start)
             if use.writes and use.outcome == "done":
-                is_at_odds = (
+                disagrees = (
                     count and self.replays[count].data is None and self.replays[count - 1].data is not None
                 )
             else:
-                is_at_odds = _agrees(use, self.replays[count]) is False
-            if is_at_odds and self.is_watched(use.start, use.stop):
+                disagrees = _agrees(use, self.replays[count]) is False
+            if disagrees and self.is_watched(use.start, use.stop):
                 found.append((self.replays[count].origin, use.start))
         return found
 
 
 def _agrees(use: FileCall, replay: ReplayedEdits) -> bool | None:
-    """Whether a Read, or an Edit that failed, found this content. None if it does not tell."""
+    """Whether a Read or a failed Edit saw this content. None if the call does not show that."""
     if replay.data is None:
         return None
     if not use.writes:

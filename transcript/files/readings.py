@@ -1,4 +1,4 @@
-"""What a Read showed of a file. It hides a BOM, pure CRLF and whether the last line has an end."""
+"""The content that a Read showed. A Read hides a BOM, pure CRLF and whether the file ends with a newline."""
 
 import re
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class FileRead(NamedTuple):
         return len(lines) == self.total and lines[self.first - 1 :][: len(self.lines)] == self.lines
 
     def joined(self, earlier: "FileRead | None") -> "FileRead":
-        """With the pages before it, if it goes on from where those end."""
+        """Join this page to the earlier pages, if it continues where they end."""
         if (
             earlier
             and earlier.total == self.total
@@ -41,7 +41,7 @@ class FileRead(NamedTuple):
         return self
 
     def variants(self, like: bytes = b"\n") -> list[bytes]:
-        """The files that a whole Read can stand for, first the one that is written most like another."""
+        """Return the contents that can give this whole Read, starting with the format of `like`."""
         text = b"\n".join(self.lines)
         if self.escapes_cr:
             texts = [re.sub(rb"(?m)\\r$", b"\r", text), text.replace(b"\\r", b"\r")]
@@ -55,8 +55,8 @@ class FileRead(NamedTuple):
         return [bom + form for bom in ([BOM, b""] if like.startswith(BOM) else [b"", BOM]) for form in forms]
 
 
-def read_reading(bodies: Bodies, call: Call) -> FileRead | None:
-    """None unless the result is the file's own lines, uncut, or says that there is no such file."""
+def parse_read(bodies: Bodies, call: Call) -> FileRead | None:
+    """Parse a Read's result. None unless it has the file's uncut lines, or says that it is missing."""
     if call.is_foreign:
         return None
     if call.failure:

@@ -1,28 +1,28 @@
-"""Finding the bytes that have a hash, by trying what the calls and their results suggest."""
+"""Recovers the bytes behind a hash, by trying the contents that calls and their results suggest."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from transcript.files.events import ABSENT, OVERSIZE, Event, FileCall, Hashed
+from transcript.files.events import ABSENT, OVERSIZE, Event, FileCall, FileHash
 from transcript.files.operations import Operation, digest_of
 from transcript.files.readings import FileRead
 
 _CANDIDATES = 64
 
 Backup = Callable[[str, int], bytes | None]
-"""Gives the backup with a hash and a size, if there still is one."""
-_Clue = Hashed | FileRead | tuple[Operation, bool]
-"""With an operation goes whether it certainly had its effect."""
+"""Returns the backup with this hash and size, if it still exists."""
+_Clue = FileHash | FileRead | tuple[Operation, bool]
+"""An operation is paired with whether it certainly took effect."""
 
 
 class Contents:
-    """Bytes by their hash. All that it holds is proved."""
+    """File contents by hash. Every entry has been checked against its hash."""
 
     def __init__(self, backup: Backup) -> None:
         self._backup = backup
         self._found = {ABSENT: b""}
 
-    def get(self, hashed: Hashed) -> bytes | None:
+    def get(self, hashed: FileHash) -> bytes | None:
         return self.find(hashed.digest, hashed.size)
 
     def find(self, digest: str, size: int) -> bytes | None:
@@ -30,15 +30,15 @@ class Contents:
             self._found[digest] = data
         return self._found.get(digest)
 
-    def lacks(self, events: Iterable[Event]) -> list[Hashed]:
-        hashes = (each for each in events if isinstance(each, Hashed) and each.digest != OVERSIZE)
+    def lacks(self, events: Iterable[Event]) -> list[FileHash]:
+        hashes = (each for each in events if isinstance(each, FileHash) and each.digest != OVERSIZE)
         return [each for each in hashes if self.get(each) is None]
 
     def __contains__(self, data: bytes) -> bool:
         return digest_of(data) in self._found
 
     def recover(self, events: Sequence[Event]) -> None:
-        """Replay and reverse one file's calls from every content at hand, until nothing new turns up."""
+        """Replay and reverse one file's calls from every known content, until no new hash is matched."""
         wanted: dict[int, set[str]] = {}
         for hashed in self.lacks(events):
             wanted.setdefault(hashed.size, set()).add(hashed.digest)
@@ -52,7 +52,7 @@ class Contents:
     def _sweep(self, clues: Iterable[_Clue], wanted: dict[int, set[str]], forwards: bool) -> None:
         candidates: list[bytes] = []
         for clue in clues:
-            if isinstance(clue, Hashed):
+            if isinstance(clue, FileHash):
                 candidates = [self._found[clue.digest]] if clue.digest in self._found else candidates
                 continue
             if isinstance(clue, FileRead):
@@ -72,7 +72,7 @@ class Contents:
 
 
 def racing_writes(events: Sequence[Event]) -> list[FileCall]:
-    """Those that overlapped a write by another agent."""
+    """Return the writes that overlapped a write by another agent."""
     writes = [
         each for each in events if isinstance(each, FileCall) and each.writes and each.outcome != "failed"
     ]
@@ -91,7 +91,7 @@ def _clues(events: Sequence[Event]) -> list[_Clue]:
     racing = {use.call for use in racing_writes(events)}
     pages: FileRead | None = None
     for event in events:
-        if isinstance(event, Hashed):
+        if isinstance(event, FileHash):
             clues.append(event)
         elif not event.writes:
             if (reading := event.reading()) and (pages := reading.joined(pages)).is_whole:

@@ -1,4 +1,4 @@
-"""What each Write or Edit found and left, as far as the session settles it, and how to take it back."""
+"""Works out the content before and after each Write or Edit, and how to revert it."""
 
 import heapq
 from collections import deque
@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from transcript.files.events import ABSENT, FileCall, Hashed, Moment
+from transcript.files.events import ABSENT, FileCall, FileHash, Moment
 from transcript.files.history import FileHistory
 from transcript.files.merge import Clash, Conflict, take_back
 from transcript.files.operations import Operation, as_edited
@@ -18,12 +18,12 @@ _EXCERPTS_KEPT = 32
 _CONTEXT_LINES = 2
 
 
-class Unsettled(Exception):
-    """The session does not settle what was there before a call."""
+class UnknownContent(Exception):
+    """The session does not show the content before a call."""
 
 
 class FileStep(NamedTuple):
-    """A change with the whole file on both sides. None is no such file."""
+    """A change with the whole file before and after. None means that the file does not exist."""
 
     before: bytes | None
     after: bytes | None
@@ -43,7 +43,7 @@ class FileStep(NamedTuple):
 
 
 class TextStep(NamedTuple):
-    """An Edit of a file that is known only in part. Both sides have the text around them."""
+    """An Edit of a file that is only partly known. Both sides include the surrounding text."""
 
     before: bytes
     after: bytes
@@ -63,15 +63,15 @@ class TextStep(NamedTuple):
         raise Conflict(reason, Clash(0, self.before, self.after, b""))
 
 
-Step = FileStep | TextStep
+RevertStep = FileStep | TextStep
 
 
-def take_back_all(steps: Sequence[Step], now: bytes | None) -> bytes | None:
+def take_back_all(steps: Sequence[RevertStep], now: bytes | None) -> bytes | None:
     """Return the content without these steps, which are given oldest first. Raises Conflict."""
     joined = _joined(steps)
     if joined and isinstance(joined[0], FileStep) and now == joined[0].before and now != joined[-1].after:
         return now
-    if len(joined) < len(steps):  # one by one is slower, and needed only if some of them are gone already
+    if len(joined) < len(steps):  # the joined steps are faster, but fail if some are already reverted
         with suppress(Conflict):
             return _newest_first(joined, now)
     try:
@@ -82,9 +82,9 @@ def take_back_all(steps: Sequence[Step], now: bytes | None) -> bytes | None:
         raise
 
 
-def _joined(steps: Sequence[Step]) -> list[Step]:
-    """Steps with nothing between them become one."""
-    joined: list[Step] = []
+def _joined(steps: Sequence[RevertStep]) -> list[RevertStep]:
+    """Merge consecutive steps that have no other change between them."""
+    joined: list[RevertStep] = []
     for step in steps:
         previous = joined[-1] if joined else None
         if isinstance(previous, FileStep) and isinstance(step, FileStep) and previous.after == step.before:
@@ -94,14 +94,14 @@ def _joined(steps: Sequence[Step]) -> list[Step]:
     return joined
 
 
-def _newest_first(steps: Sequence[Step], now: bytes | None) -> bytes | None:
+def _newest_first(steps: Sequence[RevertStep], now: bytes | None) -> bytes | None:
     for step in reversed(steps):
         now = step.taken_back(now)
     return now
 
 
-def _are_all_gone(steps: Sequence[Step], now: bytes | None) -> bool:
-    """A step that built on an earlier one conflicts when both are gone. Then they can be made again."""
+def _are_all_gone(steps: Sequence[RevertStep], now: bytes | None) -> bool:
+    """Whether all steps are already reverted, tested by applying them again and then reverting them."""
     if len(steps) < 2:
         return False
     try:
@@ -111,7 +111,7 @@ def _are_all_gone(steps: Sequence[Step], now: bytes | None) -> bool:
         return False
 
 
-def _opposite(step: Step) -> Step:
+def _opposite(step: RevertStep) -> RevertStep:
     return (
         FileStep(step.after, step.before) if isinstance(step, FileStep) else TextStep(step.after, step.before)
     )
@@ -119,21 +119,21 @@ def _opposite(step: Step) -> Step:
 
 def steps_of(
     history: FileHistory, names: Collection[str], chosen: Collection[FileCall], now: bytes | None
-) -> list[Step]:
-    """Return the steps of some writes to one file, which may have several names. Raises Unsettled.
+) -> list[RevertStep]:
+    """Return the steps of some writes to one file, which may have several names. Raises UnknownContent.
 
-    The file as it is `now` may have one of the session's hashes, and so lead to versions that have no backup.
+    The current content, `now`, may match a recorded hash. That can recover versions that have no backup.
     """
-    history = history if now is None else history.knowing(now)
+    history = history if now is None else history.with_backup(now)
     calls = {use.call for use in chosen}
-    last = max(use.start[0] for use in chosen)
+    last = max(use.start.period for use in chosen)
     by_name = [
         ((event, proof) for proof in history.proofs(name, 0, last) for event in proof.events)
         for name in names
     ]
-    file, steps = _KnownFile(), list[Step]()
+    file, steps = _KnownFile(), list[RevertStep]()
     for event, proof in heapq.merge(*by_name, key=lambda each: each[0].start):
-        if isinstance(event, Hashed):
+        if isinstance(event, FileHash):
             file.take_hash(event, history.memory.contents.get(event))
         elif not event.writes:
             file.take_reading(event, event.reading())
@@ -148,25 +148,25 @@ def steps_of(
 
 
 class _KnownFile:
-    """What the hashes, reads and writes so far tell of a file.
+    """What the hashes, reads and writes so far show about a file.
 
-    An Edit records its own change, so an outdated content still serves to place it. An overwrite does not
-    record what it replaced, so there the content must be up to date.
+    An Edit records its own change, so outdated content is enough to locate it. An overwrite does not record
+    what it replaced, so it needs up-to-date content.
     """
 
     def __init__(self) -> None:
         self._data: bytes | None = None
         self._exists = True
         self._seen_at: Moment | None = None
-        """When all of `_data` was last known to be the file."""
+        """When `_data` was last known to be the whole file."""
         self._is_proved = False
         self._knows_line_ends = False
-        """A Read hides them, and the BOM."""
+        """False after a Read alone, which hides the line ends and the BOM."""
         self._pages: FileRead | None = None
         self._excerpts: deque[bytes] = deque(maxlen=_EXCERPTS_KEPT)
         self._last_write: FileCall | None = None
 
-    def take_hash(self, hashed: Hashed, data: bytes | None) -> None:
+    def take_hash(self, hashed: FileHash, data: bytes | None) -> None:
         self._exists, self._knows_line_ends = hashed.digest != ABSENT, data is not None
         self._seen_at = None if data is None else hashed.start
         self._data = self._data if data is None else data
@@ -193,7 +193,7 @@ class _KnownFile:
             self._data, self._exists, self._seen_at = state.data, bool(state.exists), use.start
 
     def settle_last_newline(self, use: FileCall, now: bytes) -> None:
-        """A Read hides whether the last line had an end. An append that is joined to that line shows it."""
+        """Drop the final newline that a Read assumed, if an append was joined directly to the last line."""
         operation = None if self._knows_line_ends or self._is_proved else use.operation()
         if self._data and operation and operation.kind == "append":
             unended = self._data.removesuffix(b"\n")
@@ -217,29 +217,34 @@ class _KnownFile:
             edited = [each.replace(operation.old, operation.new) for each in self._excerpts]
             self._excerpts = deque([operation.new, *edited], maxlen=_EXCERPTS_KEPT)
 
-    def step_of(self, use: FileCall, proof: Proof, chosen: Collection[Call]) -> Step:
+    def step_of(self, use: FileCall, proof: Proof, chosen: Collection[Call]) -> RevertStep:
         if (operation := use.operation()) is None:
-            raise Unsettled("its call does not record the change in a known form")
+            raise UnknownContent("its call does not record the change in a known form")
         after, before = operation.applied(self._data), self._data if self._exists else None
         if operation.kind == "edit":
             return self._text_step(operation) if after is None else FileStep(before, after)
         previous = self._last_write
-        # What a shell command did between two chosen writes of a turn was overwritten, and goes with them.
-        is_seen_in_turn = self._seen_at is not None and self._seen_at[0] == use.start[0]
+        # A shell command's change between two chosen writes of a turn was overwritten, so it is reverted too.
+        is_seen_in_turn = self._seen_at is not None and self._seen_at.period == use.start.period
         follows_chosen = (
-            is_seen_in_turn and previous and previous.call in chosen and previous.start[0] == use.start[0]
+            is_seen_in_turn
+            and previous
+            and previous.call in chosen
+            and previous.start.period == use.start.period
         )
         adds_to_known_text = operation.kind == "append" and before
         if self._data is not None and (self._is_current(use, proof) or follows_chosen or adds_to_known_text):
             return FileStep(before, after)
-        raise Unsettled("the session does not show what the file held before the Write")
+        raise UnknownContent("the session does not show what the file held before the Write")
 
     def _is_current(self, use: FileCall, proof: Proof) -> bool:
         seen = self._seen_at
-        return self._is_proved or bool(seen and seen[0] == use.start[0] and proof.is_watched(seen, use.start))
+        return self._is_proved or bool(
+            seen and seen.period == use.start.period and proof.is_watched(seen, use.start)
+        )
 
     def _text_step(self, edit: Operation) -> TextStep:
-        """The new text alone is not enough: somebody else may have written the same in another place."""
+        """Locate an Edit by the text around it, since its new text may also appear elsewhere."""
         for excerpt in reversed(self._excerpts) if edit.times == 1 else ():
             if excerpt.count(edit.old) == 1:
                 head, _, tail = excerpt.partition(edit.old)
@@ -249,4 +254,4 @@ class _KnownFile:
                     return TextStep(head + edit.old + tail, head + edit.new + tail)
         if edit.times == 1 and edit.old in edit.new:  # the old text was there only once
             return TextStep(edit.old, edit.new)
-        raise Unsettled("the session does not show where in the file the Edit was made")
+        raise UnknownContent("the session does not show where in the file the Edit was made")

@@ -1,4 +1,4 @@
-"""The agents of a session together: who worked during which main turn, and for whom."""
+"""All agents of a session: which subagents worked during which main turn, and who started them."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,11 +11,11 @@ from transcript.history.runs import asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
 Stretch = tuple[int, int]
-"""The lines above the first, up to and including the second."""
+"""A range of journal lines, `(after, last)`. It excludes `after` and includes `last`."""
 
 
-class Errand(NamedTuple):
-    """A subagent's turn, and the line of its parent that asked for it."""
+class SubagentTurn(NamedTuple):
+    """A subagent's turn, and the line of its parent that started it."""
 
     asked: int
     journal: AgentJournal
@@ -32,7 +32,7 @@ class Roster:
         self.turn_count = self.main.view.tree.turns.count(self.main.view.at)
 
     def is_recorded(self, agent_id: str) -> bool:
-        """An agent whose journal is missing or unreadable is still listed, with no turns."""
+        """Whether an agent has turns. One whose journal is missing or unreadable is listed, but has none."""
         view = journal.view if (journal := self.journals.get(agent_id)) else None
         return bool(view and view.tree.turns.count(view.at))
 
@@ -41,17 +41,17 @@ class Roster:
         return [each for each in journal.view.call_agents(call) if self._is_missing(each)]
 
     def missing_in(self, first: int, last: int) -> list[str]:
-        """Those that were set to work in the periods from one index to another."""
+        """Return the subagents without a journal that were started in the periods from `first` to `last`."""
         return [*dict.fromkeys(agent_id for index, agent_id in self._missing if first <= index <= last)]
 
     def period_at(self, journal: AgentJournal, line: int, time: int) -> int:
-        """The index of the main turn that had begun last."""
+        """Return the index of the latest main turn that had begun at this line or time."""
         if journal.parent_id is None:
             return max(bisect_right(self.turns, line, hi=self.turn_count, key=lambda turn: turn.line) - 1, 0)
         return max(bisect_right(self.turns, time, hi=self.turn_count, key=lambda turn: turn.time) - 1, 0)
 
     def main_line(self, journal: AgentJournal, line: int) -> int:
-        """The line of main that a line of any agent was written for."""
+        """Return the line of main that led to a line of any agent."""
         for _ in self.journals:
             if (parent := self.journals.get(journal.parent_id or "")) is None:
                 break
@@ -61,17 +61,17 @@ class Roster:
     def stretches(
         self, journal: AgentJournal, stretches: Sequence[Stretch]
     ) -> Iterator[tuple[AgentJournal, Stretch]]:
-        """Some lines of an agent, and the turns of the subagents that they set to work, however deep."""
-        errands = self._errands.get(journal.agent_id, [])
+        """Yield these ranges of an agent, and the turns of the subagents that they started, at any depth."""
+        started = self._turns_by_parent.get(journal.agent_id, [])
         for after, last in stretches:
             yield journal, (max(after, journal.inherited), min(last, journal.view.at))
-            first = bisect_right(errands, after, key=lambda errand: errand.asked)
-            for errand in errands[first : bisect_right(errands, last, key=lambda errand: errand.asked)]:
-                yield from self.stretches(errand.journal, [stretch_of(errand.journal, errand.turn)])
+            first = bisect_right(started, after, key=lambda each: each.asked)
+            for each in started[first : bisect_right(started, last, key=lambda each: each.asked)]:
+                yield from self.stretches(each.journal, [stretch_of(each.journal, each.turn)])
 
     @once
-    def company(self) -> dict[int, list[tuple[AgentJournal, Turn]]]:
-        """By period, the turns of subagents that ran in it."""
+    def turns_by_period(self) -> dict[int, list[tuple[AgentJournal, Turn]]]:
+        """The subagent turns that ran in each period."""
         found: dict[int, list[tuple[AgentJournal, Turn]]] = {}
         for journal, turn in self._subagent_turns():
             end = journal.view.turn_end_time(turn) or (END_OF_TIME if turn.time else 0)
@@ -81,7 +81,7 @@ class Roster:
 
     @once
     def background(self) -> list[tuple[int, int]]:
-        """From when to when each task ran whose writes no journal has. With no end, it may still run."""
+        """The start and end times of the background tasks whose writes are in no journal."""
         infos = (each.view.task_info(task) for each in self.journals.values() for task in each.view.tasks)
         unseen = (
             i for i in infos if i.detached and i.kind != "question" and not self.is_recorded(i.agent_id)
@@ -98,19 +98,19 @@ class Roster:
         ]
 
     def _is_missing(self, agent_id: str) -> bool:
-        """One that has only just been set up has records, though no turn."""
+        """Whether an agent's journal is missing. A new agent has no turn yet, but has records."""
         if (journal := self.journals.get(agent_id)) is None:
             return agent_id not in self._unread
         return not self.is_recorded(agent_id) and not journal.view.tree.lines_of
 
     @once
-    def _errands(self) -> dict[str, list[Errand]]:
-        found: dict[str, list[Errand]] = {}
+    def _turns_by_parent(self) -> dict[str, list[SubagentTurn]]:
+        found: dict[str, list[SubagentTurn]] = {}
         for journal, turn in self._subagent_turns():
             if parent := self.journals.get(journal.parent_id or ""):
-                errand = Errand(self._asked(parent, journal, turn.line), journal, turn)
-                found.setdefault(parent.agent_id, []).append(errand)
-        return {name: sorted(each, key=lambda errand: errand.asked) for name, each in found.items()}
+                each = SubagentTurn(self._asked(parent, journal, turn.line), journal, turn)
+                found.setdefault(parent.agent_id, []).append(each)
+        return {name: sorted(turns, key=lambda each: each.asked) for name, turns in found.items()}
 
     def _subagent_turns(self) -> Iterator[tuple[AgentJournal, Turn]]:
         for journal in self.journals.values():
@@ -119,7 +119,7 @@ class Roster:
                 yield from ((journal, turn) for turn in turns)
 
     def _asked(self, parent: AgentJournal, child: AgentJournal, line: int) -> int:
-        """Work that no call asked for, such as a side question, goes with the turn of that time."""
+        """Find the parent's line that started a subagent's turn: by its call, or else by time."""
         tree = child.view.tree
         if asked := asking_line(runs_by_agent(parent.view).get(child.agent_id, []), tree, line):
             return asked
@@ -129,7 +129,7 @@ class Roster:
 
 
 def stretch_of(journal: AgentJournal, first: Turn, last: Turn | None = None) -> Stretch:
-    """The lines of a turn, or of all from one to another, up to where the next begins."""
+    """Return the lines of the turns from `first` to `last`, up to where the next turn begins."""
     turns = journal.view.tree.turns
     following = turns.count((last or first).shown_line)
     has_next = following < turns.count(journal.view.at)

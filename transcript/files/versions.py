@@ -1,9 +1,9 @@
-"""A file's contents one after another, as well as they can be told, and who wrote each line."""
+"""The successive versions of a file, as far as they are known, and the author of each line."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, FileCall, Hashed, Moment
+from transcript.files.events import ABSENT, FileCall, FileHash, Moment
 from transcript.files.operations import split_lines
 from transcript.files.proof import Proof
 from transcript.files.readings import FileRead
@@ -19,16 +19,16 @@ class Version(NamedTuple):
     data: bytes | None
     exists: bool | None
     by: Author
-    """The call that made it, or what explains a content that was found."""
+    """The call that wrote it, or else the reason why this content was found."""
     earlier: bytes | None = None
-    """The content before it."""
+    """The previous version's content."""
     is_stale: bool = False
-    """The content before it is known to have been another than `earlier`."""
+    """True if `earlier` is known to differ from the real previous content."""
     is_hashed: bool = False
 
 
-class Succession:
-    """Follows one file through its periods. A hash or a Read corrects what the calls alone would give."""
+class VersionTracker:
+    """Follows one file through its periods. Hashes and Reads correct the result of replaying the calls."""
 
     def __init__(self, roster: Roster, contents: Contents, data: bytes | None, exists: bool | None) -> None:
         self.data, self.exists = data, exists
@@ -36,10 +36,10 @@ class Succession:
         self._is_written = data is not None
         self._is_stale = False
         self._is_seen = False
-        """Whether the agent had seen any of it. If not, an overwrite cannot have repeated its lines."""
+        """Whether the agent has seen any of the file. If not, an overwrite cannot have copied its lines."""
         self._pages: FileRead | None = None
         self._found_in: int | None = None
-        """The period in which a hash or a Read last showed it."""
+        """The period in which a hash or a Read last showed the file."""
 
     def through(self, proofs: Iterable[Proof], start: Moment | None, stop: Moment) -> Iterator[Version]:
         for proof in proofs:
@@ -48,7 +48,7 @@ class Succession:
                     event.stop if isinstance(event, FileCall) else event.start
                 ) > stop:
                     continue
-                if isinstance(event, Hashed):
+                if isinstance(event, FileHash):
                     yield from self._hashed(event)
                 elif event.writes:
                     yield from self._written(event)
@@ -56,15 +56,15 @@ class Succession:
                     yield from self._read(event)
 
     def found(self, moment: Moment, data: bytes, exists: bool, is_hashed: bool = False) -> Version:
-        since = moment[0] if self._found_in is None else self._found_in
-        is_unknown = self._is_stale or self._roster.missing_in(since, moment[0])
-        self._found_in = moment[0]
+        since = moment.period if self._found_in is None else self._found_in
+        is_unknown = self._is_stale or self._roster.missing_in(since, moment.period)
+        self._found_in = moment.period
         by: Author = "before" if not self._is_written else "unknown" if is_unknown else "outside"
         version = Version(moment, data, exists, by, self.data, self._is_stale, is_hashed)
         self.data, self.exists, self._is_stale = data, exists, False
         return version
 
-    def _hashed(self, hashed: Hashed) -> Iterator[Version]:
+    def _hashed(self, hashed: FileHash) -> Iterator[Version]:
         if (data := self._contents.get(hashed)) is None:
             self.data, self.exists, self._is_stale = self.data if self.exists else None, True, True
         else:
@@ -101,13 +101,13 @@ class Succession:
 
 
 class Blame:
-    """Who wrote each line, version by version. A line that stays keeps its author."""
+    """Tracks the author of each line across versions. An unchanged line keeps its author."""
 
     def __init__(self, first: bytes = b"") -> None:
         self._data = first
         self._authors: list[Author | int] = [*range(len(split_lines(first)))]
         self.removers: dict[int, Author] = {}
-        """By the index of a line of the first content."""
+        """Who removed each line, by its index in the first content."""
         self._unproved: set[bytes] = set()
         """The lines that calls have added or removed since the last hash."""
 
@@ -141,7 +141,7 @@ class Blame:
 
 
 def _differing_lines(old: bytes, new: bytes) -> tuple[int, list[bytes], list[bytes]]:
-    """How many lines both start with, and the lines of each between those and the ones that both end with."""
+    """Strip the common first and last lines. Return the count of first lines, and both remainders."""
     from rapidfuzz.distance import Postfix, Prefix
 
     start = old.rfind(b"\n", 0, Prefix.similarity(old, new)) + 1

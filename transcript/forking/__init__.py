@@ -1,1 +1,1 @@
-"""What the journals of a fork hold: a copy with closing records, or a conversation written anew."""
+"""The content of a fork's journals: a copy with closing records, or a rebuilt conversation."""

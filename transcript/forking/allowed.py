@@ -1,4 +1,4 @@
-"""What a message from outside the home may hold. Each is built anew from the fields that are named here."""
+"""The allowlist for messages from outside the home. Each message is rebuilt from the fields named here."""
 
 from collections.abc import Callable
 
@@ -28,11 +28,11 @@ _ORIGIN_FIELDS: dict[str, dict[str, type]] = {
     "hook_result": {"event": str, "blocked": bool},
     **{kind: {"taskId": str, "status": str} for kind in TASK_ORIGINS},
 }
-"""By kind, the fields that say how to show a message. Reminders are absent: they repeat settings."""
+"""The display fields to keep for each kind of origin. Reminders are dropped: they repeat settings."""
 
 
 def allowed_message(message: Json, media_url: MediaUrl) -> Json | None:
-    """None for a message that is empty, or whose role or origin is not allowed."""
+    """Rebuild a message from allowed fields. None if it is empty, or its role or origin is refused."""
     role, stored_origin = message.get("role"), origin_of(message)
     if (fields := _ORIGIN_FIELDS.get(stored_origin["kind"])) is None:
         return None

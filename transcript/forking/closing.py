@@ -15,15 +15,15 @@ LOCAL = "local"
 
 
 class Workplace(NamedTuple):
-    """Where a fork works."""
+    """The directory and environment that a fork works in."""
 
     cwd: str
     bucket: str
     is_pinned: bool = False
-    """`cwd` is not the root of the bucket's project, so the state and the journals have to name it."""
+    """True if `cwd` is not the root of the bucket's project. The state and the journals must then name it."""
     environment: str = LOCAL
     moved_from: str | None = None
-    """The source's directory, if that is another one. Empty if the source does not name it."""
+    """The source's directory if it differs, else None. Empty if the source names no directory."""
 
     def binding(self, origin: str = "") -> Json:
         return present(
@@ -38,8 +38,8 @@ def is_mid_turn(view: View) -> bool:
     return view.last_turn is not None and view.turn_state(view.last_turn) == "running"
 
 
-class Closing:
-    """Reads the lines of a view once, for what a resume would restore from them."""
+class ClosingRecords:
+    """Finds what a resume would restore from a view's lines, and builds the records that prevent it."""
 
     def __init__(self, view: View, bodies: Bodies) -> None:
         self.latest_time = 0
@@ -104,14 +104,14 @@ class Closing:
             yield {"type": "runtime.set_binding", "workspaceId": place.bucket, "runtimeId": LOCAL}
 
     def _is_bound_to(self, place: Workplace) -> bool:
-        """Whether the agent would work there. Its last binding wins over `state.json`."""
+        """Whether the agent would work in `place`. Its last binding overrides `state.json`."""
         if self._binding.get("environmentId", LOCAL) != place.environment:
             return False
         cwd = as_text(self._binding.get("cwd"))
         return is_same_path(cwd, place.cwd) if cwd else not place.is_pinned
 
     def _silenced_tasks(self, cut_time: int) -> Iterator[Json]:
-        """Those of which Kimi Code would tell the model, in a turn that nobody asked for."""
+        """Yield, marked as silent, the tasks that would make Kimi Code start a turn by itself."""
         for task_id, info in self._tasks.items():
             status, silenced = as_text(info.get("status")), info | {"terminalNotificationSuppressed": True}
             is_told = info.get("detached") is False or info == silenced or (task_id, status) in self._reported

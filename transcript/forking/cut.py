@@ -10,7 +10,7 @@ def time_of(record: Json) -> int:
 
 
 def last_line_to_copy(view: View, bodies: Bodies) -> int:
-    """The view's last line, or the one before a step of generation 1 that had only begun.
+    """Return the view's last line, or the line before a generation 1 step that had only begun.
 
     Generation 1 would keep such a step as an empty message, which providers refuse.
     """
@@ -23,7 +23,7 @@ def last_line_to_copy(view: View, bodies: Bodies) -> int:
 
 
 def last_line_by(view: View, bodies: Bodies, time: int) -> int:
-    """The line before the first that was written later than this time."""
+    """Return the last line before the first record that is later than `time`."""
     later = (line for line, record in bodies.records(0, view.at) if time_of(record) > time)
     return next(later, view.at + 1) - 1
 

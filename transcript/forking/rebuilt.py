@@ -1,4 +1,4 @@
-"""A new journal with the conversation of a session from outside the home, and none of its settings."""
+"""Builds a new journal with the conversation of a session from outside the home, but none of its settings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from transcript.wire.messages import is_anchor
 
 
 class RebuiltConversation:
-    """The messages of a view's context, in turns that have the numbers and times of the source's."""
+    """The messages of a view's context, grouped into turns with the source's numbers and times."""
 
     def __init__(self, view: View, bodies: Bodies, media_url: MediaUrl) -> None:
         self.messages: list[Json] = []
@@ -43,7 +43,7 @@ class RebuiltConversation:
         self._end_turn()
 
     def records(self, source_id: str, place: Workplace, now: int) -> Iterator[Json]:
-        """The whole journal. It binds no profile, so Kimi Code binds the user's own when it resumes."""
+        """Yield the whole journal. It binds no profile, so Kimi Code uses the user's own when it resumes."""
         yield header_of_generation(4, now)
         yield from (record | {"agentId": "main"} for record in self._records)
         point = SourcePoint(source_id, int(self._view.at), self._bodies.time_at(self._view.at))
@@ -69,7 +69,7 @@ class RebuiltConversation:
             self._end_turn()
         self.messages.append(message)
         self._time = stored.time or self._bodies.time_at(stored.line)
-        # One time for a whole reply would make the model's time look like that of its calls.
+        # Replies get no time: a single time would count the model's time as time spent in its calls.
         self._write(MESSAGE, self._time if origin else 0, message=message)
 
     def _is_in_open_turn(self, line: int) -> bool:

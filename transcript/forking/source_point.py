@@ -1,4 +1,4 @@
-"""Where in its source a rebuilt fork goes on from. Its lines are not the source's, so it has to say."""
+"""The point in the source where a rebuilt fork starts. The fork records it, because its own lines differ."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,14 @@ class SourcePoint(NamedTuple):
     time: int
 
     def forked_record(self) -> Json:
-        """Kimi Code ignores the field `source`."""
+        """Return the `forked` record. Kimi Code ignores its `source` field."""
         return {
             "type": "forked",
             "source": {"sessionId": self.session_id, "line": self.line, "time": self.time},
         }
 
     def is_in(self, session_id: str, view: View, bodies: Bodies) -> bool:
-        """Whether this journal is the source. An export of some turns has its id, but other lines."""
+        """Whether this journal is the source. An export of some turns has the same id, but other lines."""
         is_named = session_id == self.session_id and 0 < self.line <= view.tree.line
         return is_named and bodies.time_at(self.line) == self.time
 

@@ -1,4 +1,4 @@
-"""Reading back from the journal what the nodes only point to."""
+"""Reads the full records that nodes point to back from the journal."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class CallRequest(NamedTuple):
 
 class Result(NamedTuple):
     stored: object
-    """Its text, or its parts."""
+    """The output as recorded: a string or a list of parts."""
     note: str = ""
 
     @property
@@ -43,7 +43,7 @@ class Result(NamedTuple):
 
 
 class _Unread(Exception):
-    """A line that could not be read. It is raised past the cache, as the next attempt may succeed."""
+    """A line could not be read. Raising keeps the failure out of the cache, since a retry may succeed."""
 
 
 def _pick(values: list[Json], index: int) -> Json:
@@ -51,7 +51,7 @@ def _pick(values: list[Json], index: int) -> Json:
 
 
 class Bodies:
-    """Reads records back through a bounded cache. What cannot be read any more comes back empty."""
+    """Reads records through a bounded cache. A record that can no longer be read is returned empty."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Bodies:
         self.read_output = read_output
         self.session_id = session_id
         self.agent_path = agent_path
-        """The agent's directory as Kimi Code names it, from its home."""
+        """The agent's directory, relative to Kimi Code's home."""
         self.reader = fold.reader
         self.read_range = read
         self._forget_read = forget_read
@@ -99,7 +99,7 @@ class Bodies:
     def record(self, line: int) -> Json:
         ends = self._ends
         if not 0 < line < len(ends):
-            return {}  # a line that is still being written must not be remembered
+            return {}  # a line that is still being written must not be cached
         try:
             cached = self._small if ends[line] - ends[line - 1] <= _SMALL_LINE else self._large
             return cached(line) if type(line) is int else cached(int(line), getattr(line, "index", 0))
@@ -107,7 +107,7 @@ class Bodies:
             return {}
 
     def records(self, after: int, last: int) -> Records:
-        """Every record of the lines above `after`, up to `last`: many times faster than one by one."""
+        """Yield the records after line `after`, up to `last`. Much faster than reading one by one."""
         ends, protocol = self._ends, self._fold.protocol
         while protocol and after < last:
             stop = min(last, bisect_right(ends, ends[after] + _BULK_READ) - 1)
@@ -132,7 +132,7 @@ class Bodies:
         return as_dict(self.record(line).get("message"))
 
     def input(self, line: int) -> Input:
-        """A message, or the `turn.prompt` that stands in for a missing one."""
+        """Read an input from its message, or from its `turn.prompt` if the message is missing."""
         record = self.record(line)
         holder = as_dict(record.get("message")) or record
         content = holder.get("content", holder.get("input"))
@@ -148,7 +148,7 @@ class Bodies:
         return as_text(part.get("think" if reply.thinking else "text"))
 
     def request(self, call: Call, at: int) -> CallRequest:
-        """What the tool was given. Before its `tool.call`, only the approval's `display` says."""
+        """Read a call's arguments. Before its `tool.call`, only the approval's `display` has them."""
         asked = as_dict(self.record(call.interactions[0].line).get("request")) if call.interactions else {}
         display = as_dict(asked.get("display")) if asked and call.interactions[0].line <= at else {}
         if not 0 < call.call_line <= at:

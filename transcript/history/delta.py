@@ -1,4 +1,4 @@
-"""What may differ between two views of one tree. Ops, rows, problems, the feed and the track start here."""
+"""The difference between two views of one tree. All live updates start from it."""
 
 from functools import cached_property
 from typing import TypeVar
@@ -11,9 +11,10 @@ T = TypeVar("T")
 
 
 class Delta:
-    """Every node that differs, and a few that may not, found at a cost apart from the length of history.
+    """The nodes that differ between two views, and possibly a few that do not.
 
-    It covers all branches. `new` may also be the earlier view; nothing has been added then.
+    It covers all branches, and its cost does not grow with the history. `new` may be the earlier view; then
+    nothing was added.
     """
 
     def __init__(self, old: View, new: View) -> None:
@@ -28,18 +29,18 @@ class Delta:
         return self._tree.items.between(self.old.at, self.new.at)
 
     def revised(self, kind: type[T]) -> list[T]:
-        """The nodes of one kind that a record between the views went back to."""
+        """Return the nodes of one kind that a record between the views changed."""
         return [each for each in self._revised if isinstance(each, kind)]
 
     @cached_property
     def revised_turns(self) -> dict[Turn, list[Step]]:
-        """The turns of both views that a late record, an undo or another file changed, with such steps."""
+        """The older turns that a late record, an undo or another file changed, with their steps."""
         before, after = self.old.surroundings, self.new.surroundings
         failed = differing_keys(before.failures, after.failures)
         lines = differing_keys(before.retries, after.retries) + failed
         lines += differing_keys(before.children, after.children)
         turns = [*self.revised(Turn), *filter(None, map(self._tree.turn_at, failed))]
-        turns += (turn for turn in self._parting_turns() if turn.steers)  # only a steer's undo cuts a turn
+        turns += (turn for turn in self._parting_turns() if turn.steers)  # only undoing a steer cuts a turn
         found: dict[Turn, list[Step]] = {turn: [] for turn in turns}
         for step in [*self.revised(Step), *filter(None, map(self._tree.step_at, lines))]:
             found.setdefault(step.turn, []).append(step)
@@ -47,13 +48,13 @@ class Delta:
 
     @property
     def turns(self) -> dict[Turn, list[Step]]:
-        """The revised turns, and those that were the newest or have become it again."""
+        """The revised turns, plus those that were the newest or are the newest again."""
         newest = [self._tree.last_turn.at(self._earlier), *self._parting_turns()]
         return {turn: [] for turn in newest if turn} | self.revised_turns
 
     @property
     def tasks(self) -> list[Task]:
-        """The tasks that may differ, new ones included, as for interactions and prompts."""
+        """The tasks that may differ, including new ones. The same holds for `interactions` and `prompts`."""
         before, after = self.old.surroundings, self.new.surroundings
         tasks = dict.fromkeys([*self._tree.unfinished.at(self._earlier), *self.revised(Task)])
         ids = {*differing_keys(before.task_fields, after.task_fields)}
@@ -70,7 +71,7 @@ class Delta:
         return [*self.revised(Prompt), *(turn.prompt for turn in turns if turn.prompt)]
 
     def _parting_turns(self) -> list[Turn]:
-        """The turn in which the two branches part, and those in which the old one was undone after that."""
+        """Return the turn where the branches diverge, and later ones where the old one was undone."""
         if self.old.branch is self.new.branch:
             return []
         shared = self.new.chain.last_shared_line(self.old.chain)

@@ -1,4 +1,4 @@
-"""The one fold from the bytes of a journal to its tree, for a cold rebuild and a live tail alike."""
+"""The fold: turns a journal's bytes into its tree. Cold loading and live following both use it."""
 
 from collections.abc import Callable
 
@@ -149,7 +149,7 @@ class Fold:
                     kind = record["type"]
                 if kind in handlers:
                     handlers[kind](record, line, time)
-            except Exception as error:  # a fault of ours must not cost the records after this one
+            except Exception as error:  # a bug here must not lose the later records
                 self._failed(line, error)
         tree.last_time = last_time
         tree.line = self.reader.line_count
@@ -163,7 +163,7 @@ class Fold:
         return protocol
 
     def _is_foreign(self, record: Json, line: int) -> bool:
-        """A journal may have been copied anywhere, so the first agent that it names counts as its own too."""
+        """Whether a record is another agent's. A journal may be a copy, so its first agent counts too."""
         agent_id = as_text(record["agentId"])
         if self._owner is None and agent_id:
             self._owner = agent_id
@@ -185,13 +185,13 @@ class Fold:
         return note
 
     def _bound(self, record: Json, line: int, time: int) -> None:
-        """Only generation 4 binds an environment, but a fork of any may be moved as it is written."""
+        """Detect generation 4 by its environment binding. A binding that `fork` wrote does not count."""
         fork = self.tree.lasting.latest(line)
         if not (fork and fork.line == self.tree.forked_line.now and fork.time == time):
             self.tree.generation.set(line, 4)
 
     def _failed(self, line: int, error: Exception) -> None:
-        """The error's own words could hold session text, so only its type and place are kept."""
+        """Report a bug in the fold, without the error's message, which could hold session text."""
         from traceback import extract_tb
 
         frame = extract_tb(error.__traceback__)[-1]

@@ -1,4 +1,4 @@
-"""The newest turns of a long journal, from the same fold fed only its two ends."""
+"""Folds only the start and the end of a long journal, to show its newest turns early."""
 
 import re
 from bisect import bisect_left
@@ -14,31 +14,31 @@ from transcript.wire.lines import decode_line
 
 HEAD_BYTES = 256 << 10
 END_BYTES = (384 << 10, 2 << 20, 8 << 20)
-"""Each is tried in turn, since the end must hold the newest turn and the one before it."""
+"""The sizes to try, in order. The end must hold the newest turn and the one before it."""
 _PROMPT = re.compile(rb'"turn\.prompt"')
 _UNDOS = ("agent.switched", "context.undo")
-_OF_SKIPPING = ("miscounted_records", "bad_branch")
-"""The flaws that a sound undo gets when the lines and branches before it are missing."""
+_FLAWS_FROM_SKIPPING = ("miscounted_records", "bad_branch")
+"""The flaws that a valid undo gets when the lines and branches before it were skipped."""
 
 
 class JournalEnd(NamedTuple):
-    """A fold that has skipped the middle. Its lines, totals and facts are not those of the journal."""
+    """A fold that skipped the middle of the journal. Its line numbers, totals and facts are not valid."""
 
     fold: Fold
     bodies: Bodies
     offset: int
-    """Where in the journal it went on."""
+    """The byte offset where folding resumed."""
     resumed_line: int
-    """Its own number for the line that starts there."""
+    """The line number, in this fold, of the line at `offset`."""
     settled_line: int
-    """From here on its turns are those of the whole journal."""
+    """From this line on, the turns are the same as in the whole journal."""
 
     def settles(self, entry: Entry) -> bool:
-        """Whether the whole journal has this entry too, with the same name, state and words.
+        """Whether the whole journal has this entry too, with the same name, state and text.
 
-        Only the words of an undo are not settled, as they name branches.
-        A task can have begun earlier, the log has the causes of retries, and whether a hook rewrote a path
-        depends on the working directory. A kind of entry that is not named here is left out.
+        Only an undo's text may differ, because it names branches. Tasks, retries and rewritten calls are left
+        out: a task may have begun earlier, retry causes are in the log, and detecting a rewritten path needs
+        the working directory. So is any kind of entry that is not named here.
         """
         if place_line(turn_of(entry) or entry) < self.settled_line:
             return False
@@ -50,13 +50,13 @@ class JournalEnd(NamedTuple):
         return isinstance(entry, Turn | Step | Reply | Steer)
 
     def skipped_lines(self, whole: Bodies) -> int | None:
-        """What to add to its lines, once all has been folded. None if that is another journal by now."""
+        """Return the number of skipped lines, given the whole fold. None if the journal has been replaced."""
         line = bisect_left(whole.reader.ends, self.offset) + 1
         return line - self.resumed_line if whole.raw(line) == self.bodies.raw(self.resumed_line) else None
 
 
 def fold_end(read: Callable[[int, int], bytes], size: int) -> JournalEnd | None:
-    """The end of a main agent's journal, or None where it does not settle the newest turn."""
+    """Fold the end of a main journal. None if that is not enough to show the newest turn correctly."""
     head = read(0, min(HEAD_BYTES, size))
     if not (preamble := _preamble(head)):
         return None
@@ -69,9 +69,9 @@ def fold_end(read: Callable[[int, int], bytes], size: int) -> JournalEnd | None:
 
 
 def _preamble(head: bytes) -> bytes:
-    """What comes before the first turn; nothing if turns do not go by the numbers in their records.
+    """Return the bytes before the first turn, or none if the turn numbers in records cannot be trusted.
 
-    They do not after an imported conversation, or in a journal that the old engine began.
+    They cannot after an imported conversation, or in a journal that the old engine began.
     """
     fold = Fold()
     fold.feed(head)
@@ -82,26 +82,28 @@ def _preamble(head: bytes) -> bytes:
 
 
 def _prompt_offsets(data: bytes) -> list[int]:
-    """Where the whole lines start that are a `turn.prompt`."""
+    """Return the offset of each complete `turn.prompt` line."""
     starts = dict.fromkeys(data.rfind(b"\n", 0, found.start()) + 1 for found in _PROMPT.finditer(data))
     lines = ((start, data[start : data.find(b"\n", start) + 1]) for start in starts if start)
     return [start for start, raw in lines if [each["type"] for each in decode_line(raw)] == ["turn.prompt"]]
 
 
 def _fold_settled(preamble: bytes, data: bytes, prompts: list[int], start: int) -> JournalEnd | None:
-    """Fold from the first prompt after the last record that can be about what was skipped."""
+    """Fold from the first prompt after the last record that may refer to skipped lines."""
     resumed_line, after_undo = preamble.count(b"\n") + 1, False
     while prompts:
         joined, fold = preamble + data[prompts[0] :], Fold()
         fold.feed(joined)
         fold.pause()
         tree, bodies = fold.tree, _bodies_in(fold, joined)
-        # The turn before the first can still have records to come, and can hand over to it.
+        # The skipped turn before the first may still get late records, or be continued by it.
         settled = tree.turns.values if after_undo else tree.turns.values[1:]
         undos = {line for name in _UNDOS for line in tree.lines_of.get(name, ())}
         doubts = [line for line in undos if not _stays_within(fold, bodies, line, resumed_line)]
         flaws = (
-            flaw for flaw in tree.flaws.values if flaw.line not in undos or flaw.code not in _OF_SKIPPING
+            flaw
+            for flaw in tree.flaws.values
+            if flaw.line not in undos or flaw.code not in _FLAWS_FROM_SKIPPING
         )
         doubt = max([0, *doubts, *(flaw.line for flaw in flaws)])
         if doubt < resumed_line:
@@ -119,14 +121,14 @@ def _bodies_in(fold: Fold, data: bytes) -> Bodies:
 
 
 def _stays_within(fold: Fold, bodies: Bodies, line: int, resumed_line: int) -> bool:
-    """Whether the undo on this line cuts where it would in the whole journal.
+    """Whether the undo on this line cuts at the same place as in the whole journal.
 
-    Its record numbers do not fit this fold, which has counted turns back instead. The whole fold can go by
-    either, so they must agree.
+    Its record numbers do not fit this fold, which counted turns back instead. The whole fold may use either
+    method, so both must agree.
     """
     tree, numbering, record = fold.tree, fold.reader.numbering, bodies.record(line)
     branch = tree.branch.at(line)
-    if branch.line != line:  # it opened nothing: the second record of an undo, or one that found too little
+    if branch.line != line:  # no new branch: an undo's second record, or an undo that removed nothing
         follows_edge = tree.latest_line(line - 1, *_UNDOS) == branch.line and not branch.legacy
         return follows_edge and branch.line > 0 and not tree.turns.between(branch.line, line)
     if branch.base_line < resumed_line:

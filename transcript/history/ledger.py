@@ -1,4 +1,4 @@
-"""Tokens spent, as they stood at any line."""
+"""The tokens spent up to any line."""
 
 from collections.abc import Iterable
 from sys import intern
@@ -12,7 +12,7 @@ _BLOCK = 64
 
 
 class Ledger(Stamped[Spend]):
-    """Every `usage.record`. Totals are kept for each block of them, once someone has asked.
+    """All `usage.record`s. Totals are cached for each block of records, on first use.
 
     A record names its model by an alias. The real name comes before it in `llm.request`, or
     after it in `step.end`.
@@ -21,23 +21,23 @@ class Ledger(Stamped[Spend]):
     def __init__(self) -> None:
         super().__init__()
         self.stepless: Stamped[Spend] = Stamped()
-        """The requests that were no step: compactions, automatic reviews and predictions."""
+        """The requests that are not steps: compactions, automatic reviews and predictions."""
         self._totals: dict[int, dict[str, Usage]] = {0: {}}
         self._names: dict[str, Fact[str]] = {}
         self._unnamed: dict[str, list[Spend]] = {}
         self._renamed: Stamped[Spend] = Stamped()
         self._requested_model = ""
-        """Of a request that named no alias, until its `usage.record` does."""
+        """The model of a request that named no alias. It is kept until the `usage.record` names one."""
 
     def request(self, line: int, record: Json) -> None:
-        """Take in an `llm.request`."""
+        """Add an `llm.request`."""
         alias, model = as_text(record.get("modelAlias")), as_text(record.get("model"))
         self._requested_model = "" if alias else model
         if alias and model:
             self.name(line, alias, model)
 
     def record(self, line: int, record: Json, step: Step | None) -> Spend:
-        """Take in a `usage.record`."""
+        """Add a `usage.record`."""
         alias, usage = intern(as_text(record.get("model"))), usage_of_record(record)
         if self._requested_model:
             self.name(line, alias, self._requested_model)
@@ -52,7 +52,7 @@ class Ledger(Stamped[Spend]):
         return spend
 
     def name(self, line: int, alias: str, model: str, spend: Spend | None = None) -> None:
-        """From here on the alias stands for this model, as it did for `spend` and those with no name yet."""
+        """Map an alias to a model from this line on, and for `spend` and earlier unnamed records."""
         if alias not in self._names:
             self._names[alias] = Fact(alias)
         self._names[alias].set(line, model)
@@ -64,11 +64,11 @@ class Ledger(Stamped[Spend]):
                 self._renamed.add(line, each)
 
     def real_name(self, alias: str, at: int) -> str:
-        """The model that an alias stands for; the alias itself where no record has told."""
+        """Return the model behind an alias, or the alias itself if no record names the model."""
         return name.at(at) if (name := self._names.get(alias)) else alias
 
     def by_model(self, at: int, *, named_at: int = 0) -> dict[str, Usage]:
-        """The usage of each model up to a line, named as was known at the later line `named_at`."""
+        """Return each model's usage up to `at`, with the names known at the later line `named_at`."""
         totals, left = self._by_first_name(at), set()
         for spend in self._renamed.until(named_at or at):
             if spend.line <= at:
@@ -95,6 +95,6 @@ class Ledger(Stamped[Spend]):
 
 
 def agreed_name(name: str, real_names: Iterable[str]) -> str:
-    """An agent that never learned what its alias stands for borrows that, if the other agents agree."""
+    """Return the real name for an alias that this agent never resolved, if the other agents agree on one."""
     told = set(real_names) - {name}
     return told.pop() if name and len(told) == 1 else name or "unknown"

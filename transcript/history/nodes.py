@@ -1,7 +1,7 @@
-"""The nodes of the turn tree: positions and short labels, never payloads.
+"""The nodes of the turn tree. They hold positions and short labels, never payloads.
 
-Whatever happens to a node after its first record is stamped with its own line (0 until then), so
-that a `View` can tell how things stood at any line. Ask the view for states, not the node.
+Each later event of a node is stamped with its own line (0 until it happens), so a `View` can give the state
+at any line. Ask the view for states, not the node.
 """
 
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ DELEGATING_TOOLS = ("Agent", "AgentSwarm")
 WRITING_TOOLS = ("Write", "Edit")
 UNKNOWN_CAUSE = "cause not logged"
 IN_EVENT = -1
-"""The `index` of a frame that has a loop event to itself, rather than a place in a whole message."""
+"""The `index` of a frame that has its own loop event, and is not part of a whole message."""
 
 
 class Ending(NamedTuple):
@@ -60,11 +60,11 @@ class Retry(NamedTuple):
     delay_ms: int | None = None
     cause: Cause | None = None
     ends_step: bool = False
-    """The next attempt is a step of its own."""
+    """True if the next attempt is a separate step."""
     known_line: int = 0
     """The line that shows that there was a next attempt, if that is a later one."""
     or_agents: tuple[str, ...] = ()
-    """Agents that can equally have made it: they waited at the same step number, and the log names none."""
+    """Other agents that may have made it: they were at the same step number, and the log names none."""
     last_failure: Cause | None = None
     """How the step's last attempt failed. Some releases log only that one."""
 
@@ -82,7 +82,7 @@ class Retry(NamedTuple):
 
 
 def stated_attempt(text: str) -> tuple[int, int | None]:
-    """The attempt that had failed (0 if nothing is stated) and the limit, from a text like `2/10`."""
+    """Parse a text like `2/10` into the number of the failed attempt (0 if none is given) and the limit."""
     number, _, limit = text.partition("/")
     return max((as_int(number) or 0) - 1, 0), as_int(limit)
 
@@ -99,15 +99,15 @@ class Turn:
     input_line: int = field(init=False)
     """The record that has its input; 0 if it has none."""
     shown_line: int = 0
-    """A `turn.prompt` alone is no turn: this is the message, step or end that made it one."""
+    """The line of the message, step or end that confirmed the turn. A `turn.prompt` alone is not a turn."""
     ordinal: int = 0
     first_ordinal: int = 0
     renumbered_line: int = 0
-    """Old releases give the number only with the first step, which can correct our count."""
+    """The line where the number was corrected. Old releases give the number only with the first step."""
     infers_end: bool = False
-    """Written by a release that records no `turn.ended`."""
+    """True if the release that wrote it records no `turn.ended`."""
     continues: bool = False
-    """A steer or notification that 2.11 ran as a turn of its own, straight after the last."""
+    """True for a steer or notification that 2.11 ran as a separate turn, right after the previous one."""
     ending: Ending | None = None
     cancel: Ending | None = None
     superseded_line: int = 0
@@ -116,7 +116,7 @@ class Turn:
     asides: "list[Aside]" = field(default_factory=list)
     prompt: "Prompt | None" = None
     predictions: "tuple[Spend, ...]" = ()
-    """The prediction of the next prompt that followed it."""
+    """The cost of predicting the next prompt after this turn."""
 
     def __post_init__(self) -> None:
         self.input_line = self.line
@@ -138,13 +138,13 @@ class Step:
     stream_ms: int | None = None
     spend: "Spend | None" = None
     reported: Usage | None = None
-    """The usage on its `step.end`, kept for as long as no `usage.record` has come."""
+    """The usage in its `step.end`. It counts until a `usage.record` is written."""
     engine_id: int = 0
     """The engine's own number for it, which the log uses."""
     request_line: int = 0
     """Its first `llm.request`, in releases that record them."""
     retries: tuple[Retry, ...] = ()
-    """Those that the journal shows."""
+    """The retries that the journal shows."""
     interruption: Ending | None = None
 
 
@@ -157,7 +157,7 @@ class Spend:
         self.line = line
         self.alias = alias
         self.model = self.first_model = model
-        """Its real name, or its alias for as long as no record has told that."""
+        """The model's real name, or its alias until a record gives the name."""
         self.renamed_line = 0
         self.usage = usage
         self.step = step
@@ -199,7 +199,7 @@ class Link(NamedTuple):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Call:
-    """A tool call. One that needs approval begins with the request, before its `tool.call`."""
+    """A tool call. If it needs approval, it begins at the request, before its `tool.call`."""
 
     step: Step
     line: int
@@ -222,7 +222,7 @@ class Call:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether another coding agent made it. Its name and arguments need not mean what Kimi Code's do."""
+        """Whether another coding agent made the call. Its name and arguments may mean other things."""
         return self.id.startswith("acp_")
 
 
@@ -272,7 +272,7 @@ class TaskInfo(NamedTuple):
     resumed: int = 0
     """When a lost subagent went back to work without a new task."""
     left_running: bool = False
-    """The session closed and let the command run on, as the user asked. Its state is `lost`."""
+    """True if the user let the command keep running when the session closed. Its state is `lost`."""
 
     @property
     def state_words(self) -> str:
@@ -280,7 +280,7 @@ class TaskInfo(NamedTuple):
 
     @property
     def went_wrong(self) -> bool:
-        """False for a task that was left running, or that was stopped to let another process take over."""
+        """Whether the task failed. Being left running, or a session takeover, is not a failure."""
         is_routine = self.left_running or (self.state == "killed" and self.error == "session takeover")
         return self.state not in ("running", "completed") and not is_routine
 
@@ -300,7 +300,7 @@ class Task:
 
 class PromptInfo(NamedTuple):
     status: str = ""
-    """Empty while it follows from the state of its turn."""
+    """Empty while the status follows from the state of its turn."""
     content_line: int = 0
     finished: int = 0
     steered: int = 0
@@ -337,7 +337,7 @@ class Marker:
     """`info`, `warning`, `error`, or `quiet` for bookkeeping that needs no row."""
     turn: Turn | None = None
     sequel_line: int = 0
-    """The output of a `!` command, or the prompt that a hook blocked."""
+    """The line of a `!` command's output, or of the prompt that a hook blocked."""
     branch: Branch | None = None
     """The branch that an undo opened."""
     refusal: str | None = None

@@ -1,4 +1,4 @@
-"""Releases up to 0.20 have no records for plan revisions or cron jobs. Their tool calls stand in."""
+"""Releases up to 0.20 record no plan revisions or cron jobs, so their tool calls are used instead."""
 
 from transcript.history.nodes import Call, calls_of
 from transcript.history.view import View

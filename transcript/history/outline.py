@@ -1,4 +1,4 @@
-"""The order in which a turn's parts are read: each stands where it happened."""
+"""The entries of a turn, in the order in which they happened."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -57,13 +57,13 @@ def unfolded(view: View, items: Iterable[Item]) -> Iterator[Entry]:
 def _has_row(view: View, aside: Aside) -> bool:
     if not isinstance(aside, TaskRef):
         return aside.level != "quiet"
-    # The row of an Agent call says all there is to say of its one foreground subagent.
+    # The row of an Agent call already describes its one foreground subagent.
     info = view.task_info(aside.task)
     return info.detached or not info.call or info.call.name != "Agent"
 
 
 def place_line(entry: Entry) -> int:
-    """A line that lies on every branch that has the entry. An undo can leave a turn's first line behind."""
+    """Return a line that is on every branch that has the entry. A turn's first line can survive its undo."""
     return entry.shown_line if isinstance(entry, Turn) else entry.line
 
 
@@ -102,7 +102,7 @@ def entry_at(view: View, line: int) -> Entry | None:
 
 
 def plan_review_of(view: View, revision: Marker) -> Call | None:
-    """The `ExitPlanMode` call that put this revision to the user: one of the step that froze it."""
+    """Find the `ExitPlanMode` call that showed this revision to the user, in the step that saved it."""
     step = view.tree.step_at(revision.line)
     frames = view.frames(step) if step else []
     reviews = [each for each in frames if isinstance(each, Call) and each.name == "ExitPlanMode"]
@@ -114,7 +114,7 @@ def call_name(call: Call) -> str:
 
 
 def call_on_line(view: View, line: int) -> Call | None:
-    """The call that this line makes, judges or answers. A result can come after later steps have begun."""
+    """Find the call that this line makes, reviews or answers, even if later steps have begun."""
     if line in view.tree.verdicts and (own := view.tree.step_at(line)):
         calls = (frame for frame in view.frames(own) if isinstance(frame, Call))
         return next((call for call in calls if line in verdict_lines(view, call)), None)

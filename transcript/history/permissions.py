@@ -1,4 +1,4 @@
-"""What let a call run, or stopped it, besides the user's plain yes or no."""
+"""Automatic reviews and session-wide approvals of calls."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Review(NamedTuple):
 
 
 class SessionApproval(NamedTuple):
-    """The user allowed the call, and all later ones that the rule fits."""
+    """The user allowed the call, and all later calls that match the rule."""
 
     line: int
     rule: str
@@ -48,12 +48,12 @@ def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApprov
 
 
 def verdict_lines(view: View, call: Call) -> list[int]:
-    """The records of its review and its approval, which can come before the call's own."""
+    """Return the lines of a call's review and approval. They can come before the call's own record."""
     return [line for kind in (REVIEW_RECORD, _APPROVAL_RECORD) if (line := _line_about(view, call, kind))]
 
 
 def _line_about(view: View, call: Call, record_type: str) -> int:
-    """The line of such a record about a call. Ids get reused, so the search starts after their last use."""
+    """Find such a record about a call. Ids are reused, so the search starts after the id's last use."""
     if record_type not in view.tree.lines_of:
         return 0
     step = call.step

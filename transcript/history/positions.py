@@ -29,7 +29,7 @@ def chain_of(tree: Tree, branch: Branch) -> Chain:
 
 
 def find_node(tree: Tree, name: str, chain: Chain | None = None) -> Turn | Step | None:
-    """The last turn (`t4`) or step (`t4.2`) so named, on the chain if one is given."""
+    """Return the last turn (`t4`) or step (`t4.2`) with this name, on the chain if one is given."""
     if not (numbers := _STEP_ID.fullmatch(name)):
         return None
     for turn in reversed(tree.turns.values):
@@ -49,18 +49,18 @@ def line_of_reply(tree: Tree, step: Step) -> int:
 
 
 def line_before_reply(tree: Tree, step: Step) -> int:
-    """Where the step's last request went out. Nothing later was in it, even if no reply ever came."""
+    """Return the line where the step's last request was sent, even if no reply came."""
     last = line_of_reply(tree, step) - 1
     requests = tree.lines_between("llm.request", step.line, last)
     sent = [line for line in requests if tree.compacting_since.at(line) is None] or requests[:1]
     if not requests and not all(isinstance(frame, Steer) for frame in step.frames):
-        # it was asked again after a compaction
+        # the request was sent again after a compaction
         sent = tree.lines_between("context.apply_compaction", step.line, last)
     return sent[-1] if sent else min(step.line, last)
 
 
 def line_after(tree: Tree, node: Turn | Step) -> int:
-    """The line at which a turn or step was complete. A turn's last step brings the turn's end."""
+    """Return the line where a turn or step was complete. A turn's last step includes the turn's end."""
     turn = node if isinstance(node, Turn) else node.turn
     step = node if isinstance(node, Step) else turn.steps[-1] if turn.steps else None
     if turn.ending and (step is None or step is turn.steps[-1]):
@@ -90,7 +90,7 @@ def line_a_step_away(tree: Tree, chain: Chain, line: int, direction: int) -> int
 
 
 def _bound(tree: Tree, step: Step) -> int:
-    """The last line before whatever came after a step that has no end."""
+    """Return the last line of a step that has no recorded end."""
     turn = step.turn
     later = turn.steps[turn.steps.index(step) + 1 :]
     if later:
@@ -104,7 +104,7 @@ def _bound(tree: Tree, step: Step) -> int:
 
 
 def line_at_time(tree: Tree, time: int) -> int:
-    """How far a journal had been written at a time, to the nearest start or end of a turn, step or call."""
+    """Return the last line written by `time`, rounded down to the start or end of a turn, step or call."""
     if tree.last_time <= time:
         return tree.line
     index = bisect_right(tree.turns.values, time, key=lambda turn: turn.time)

@@ -1,7 +1,7 @@
-"""A reply that is stored in many parts, as one.
+"""Joins the parts of a reply that is stored in many frames.
 
-A provider may send text and thinking by turns, cut anywhere, and each piece becomes a frame. Up to the
-next call, the pieces of text are one text, and so are the pieces of thinking.
+A provider may alternate between text and thinking, cut at any point, and each piece becomes a frame. Up to
+the next call, all text pieces form one text, and all thinking pieces another.
 """
 
 from itertools import takewhile
@@ -13,7 +13,7 @@ from transcript.history.view import View
 
 
 def whole_frames(frames: list[Frame]) -> list[Frame]:
-    """The frames, with each reply's first part standing for all of it."""
+    """Return the frames, keeping only the first part of each reply."""
     kept: list[Frame] = []
     begun: set[bool] = set()
     for frame in frames:

@@ -1,4 +1,4 @@
-"""Each time that an agent set a subagent to work."""
+"""The runs of subagents: each time that an agent started or resumed one."""
 
 from bisect import bisect_right
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from transcript.history.view import View
 
 class Run(NamedTuple):
     line: int
-    """Of the call, or of the task where no call is known."""
+    """The line of the call, or of the task if no call is known."""
     time: int
 
 
@@ -33,7 +33,7 @@ def _find_runs(view: View) -> dict[str, list[Run]]:
 
 
 def asking_line(runs: list[Run], child: Tree, line: int) -> int:
-    """The parent's call that a line of a subagent was written for, or 0. One that is resumed has several."""
+    """Return the line of the parent's call that led to a subagent's line, or 0 if there is none."""
     if not runs:
         return 0
     turns = child.turns.values

@@ -1,4 +1,4 @@
-"""Everything that one agent's journal has said, on all its branches. The tree only grows."""
+"""Everything recorded in one agent's journal, on all its branches. The tree only grows."""
 
 from bisect import bisect_right
 from typing import NamedTuple
@@ -60,7 +60,7 @@ class PlanMode(NamedTuple):
 
 class Todos(NamedTuple):
     items: tuple[tuple[str, str], ...] = ()
-    """Each a title and a status."""
+    """Pairs of title and status."""
     line: int = 0
     time: int = 0
 
@@ -91,12 +91,12 @@ class Tree:
         self.prompts: Stamped[Prompt] = Stamped()
         self.attachments: Stamped[Attachment] = Stamped()
         self.injections: Stamped[str] = Stamped()
-        """Reminders, each as the id of the prompt that owns it, if one does."""
+        """The reminders, each as the id of the prompt that owns it, or empty."""
         self.delegations: Stamped[Call] = Stamped()
         """The calls that start subagents."""
         self.ledger = Ledger()
         self.revised: Stamped[Turn | Step | Marker | Task | Interaction | Prompt] = Stamped()
-        """What changed apart from the newest step, so that finding changes needs no search."""
+        """The nodes that changed outside the newest step, so that a `Delta` need not search for them."""
         self.made_good: dict[Call | Task, int] = {}
         """For a failure, the line on which the same thing later succeeded."""
         self.passed: list[Call] = []
@@ -104,7 +104,7 @@ class Tree:
         self.late_lines: dict[int, Turn] = {}
         """Records of a turn that were written after the next one had been announced."""
         self.unexplained_checkpoints: set[int] = set()
-        """The lines of the checkpoints of files whose sizes the turn's own calls do not account for."""
+        """The lines of the file checkpoints whose sizes the turn's own calls do not explain."""
 
         self.generation = Fact(1)
         """Which of Kimi Code's four generations was writing."""
@@ -137,7 +137,7 @@ class Tree:
 
     @property
     def leaves_presence_files(self) -> bool:
-        """Whether the release that wrote last marks the session while it has it open."""
+        """Whether the release that wrote last keeps a presence file while the session is open."""
         return self.generation.now == 4
 
     def lines_until(self, record_type: str, at: int) -> list[int]:
@@ -153,7 +153,7 @@ class Tree:
         return max((lines[count - 1] for lines in each_type if (count := bisect_right(lines, at))), default=0)
 
     def placed_line(self, line: int) -> int:
-        """The line by which to ask a chain about a record. An undo can leave a turn's first lines behind."""
+        """Return the line to look up in a chain for a record. A turn's first lines can survive its undo."""
         if late := self.late_lines.get(line):
             return late.shown_line
         turn = self.turn_at(line)
@@ -163,7 +163,7 @@ class Tree:
         return bool(self.lasting.between(line - 1, line))
 
     def turn_at(self, line: int) -> Turn | None:
-        """The turn that was begun last when this line was written, unless an undo has come since."""
+        """Return the latest turn that had begun at this line, or None if an undo came after it."""
         if late := self.late_lines.get(line):
             return late
         index = bisect_right(self.turns.values, line, key=lambda turn: turn.line)
@@ -176,7 +176,7 @@ class Tree:
         return steps[index - 1] if index else None
 
     def open_turn(self) -> Turn | None:
-        """The turn that is still going at the end of the journal, for the folds."""
+        """Return the turn that is still running at the end of the journal. Only the folds use this."""
         turn = self.last_turn.now
         if turn is None or turn.ending or turn.superseded_line:
             return None
@@ -201,7 +201,7 @@ class Tree:
         return marker
 
     def report(self, flaw: Flaw, *, in_place: bool = False) -> None:
-        """Note a flaw; `in_place` also shows it among the turns, for one that cost them something."""
+        """Record a flaw. With `in_place`, also show it among the turns, because they lost something there."""
         self.flaws.add(flaw.line, flaw)
         if in_place:
             self.mark(flaw.line, 0, "damage", flaw.message, flaw.severity)

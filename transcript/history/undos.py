@@ -11,42 +11,42 @@ from transcript.wire.branches import Branch
 
 
 def is_left_behind(view: View, line: int) -> bool:
-    """Whether the agent's own undos had removed a line by then. Nothing removes an undo or a fork."""
+    """Whether the agent's own undos had removed this line at the view. Undos and forks are never removed."""
     placed = min(view.tree.placed_line(line), view.at)
     return view.has(line) and placed not in view.chain and not view.tree.is_lasting(line)
 
 
 def is_to_be_undone(view: View, line: int) -> bool:
-    """Whether the undo that comes just after this view leaves the line behind."""
+    """Whether the undo just after this view removes the line."""
     undo = branch_after(view.tree, view.branch) if view.between_turns else None
     is_later = undo is not None and view.tree.placed_line(line) > undo.base_line
     return is_later and not view.tree.is_lasting(line)
 
 
 def removed_by(tree: Tree, branch: Branch) -> list[tuple[int, int]]:
-    """The lines removed by the undo that opened this branch, oldest first, as `after` and `last`."""
-    stretches = []
+    """Return the line ranges `(after, last)` removed by the undo that opened this branch, oldest first."""
+    ranges = []
     left: Branch | None = tree.branch.at(branch.line - 1)
     last = branch.line - 1
     while left and last > branch.base_line:
-        stretches.append((max(left.line - 1, branch.base_line), last))
+        ranges.append((max(left.line - 1, branch.base_line), last))
         last, left = left.base_line, left.base
-    return stretches[::-1]
+    return ranges[::-1]
 
 
 def undone_by(tree: Tree, branch: Branch) -> list[Turn]:
     """The turns removed by the undo that opened this branch, oldest first."""
-    return [turn for stretch in removed_by(tree, branch) for turn in tree.turns.between(*stretch)]
+    return [turn for span in removed_by(tree, branch) for turn in tree.turns.between(*span)]
 
 
 def without_turns(undo: Branch | None) -> str:
-    """What an undo removed, when that is no whole turn. Only the stand-ins of `repair` remove nothing."""
-    is_stand_in = undo and undo.base_line == undo.line - 1
-    return "nothing (a stand-in for a lost undo)" if is_stand_in else "the end of a turn"
+    """Describe an undo that removed no whole turn. Only a placeholder written by `repair` removes nothing."""
+    is_placeholder = undo and undo.base_line == undo.line - 1
+    return "nothing (a stand-in for a lost undo)" if is_placeholder else "the end of a turn"
 
 
 class Removal(NamedTuple):
-    """The whole turns that an undo removed, and the subagents of those and of a turn that it cut."""
+    """The whole turns that an undo removed, and the subagents started by them or by a turn that it cut."""
 
     turns: list[Turn]
     agents: list[str]

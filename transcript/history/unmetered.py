@@ -1,4 +1,4 @@
-"""Requests that the model answered, but whose tokens are recorded nowhere, so that totals are too low."""
+"""Requests that the model answered, but whose tokens are not recorded. They make the totals too low."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ _THROWN_AWAY = re.compile(
 class Unmetered(NamedTuple):
     requests: int = 0
     unsure: int = 0
-    """How many of them were retried with no logged cause. The provider may have refused those instead."""
+    """How many of them were retried with no logged cause. The provider may have refused those."""
 
 
 def total_unmetered(counts: Iterable[Unmetered]) -> Unmetered:
@@ -23,7 +23,7 @@ def total_unmetered(counts: Iterable[Unmetered]) -> Unmetered:
 
 
 def unmetered_by_agent(view: View) -> Unmetered:
-    """On all branches, since the last fork."""
+    """Count an agent's unmetered requests on all branches, since the last fork."""
     tree, forked = view.tree, view.tree.forked_line.at(view.at)
     steps = (step for turn in tree.turns.until(view.at) for step in turn.steps if step.line > forked)
     return _count(view, steps, tree.lines_between("full_compaction.begin", forked, view.at))
@@ -48,7 +48,7 @@ def _count(view: View, steps: Iterable[Step], compactions: Iterable[int]) -> Unm
 
 
 def _of_step(view: View, step: Step) -> Iterator[bool]:
-    """For each unmetered request, whether it is sure to have been answered."""
+    """Yield, for each unmetered request, whether it was certainly answered."""
     retries = view.retries(step)
     yield from _of_retries(each for each in retries if not each.ends_step)
     if view.has_spent(step) or (view.turn_state(step.turn) == "running" and not _is_over(view, step)):
@@ -63,7 +63,7 @@ def _of_step(view: View, step: Step) -> Iterator[bool]:
 
 
 def _is_over(view: View, step: Step) -> bool:
-    """Generation 1 records a step's usage only after its end."""
+    """Whether no more usage can be recorded for a step. Generation 1 records it only after the step's end."""
     return step is not view.last_step(step.turn) or (view.has(step.end_line) and not step.turn.infers_end)
 
 

@@ -1,4 +1,4 @@
-"""The tree as it stood at one line. A view is a lazy projection: making one folds nothing."""
+"""The tree as it was at one line. A view computes on demand, so creating one is cheap."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -40,24 +40,24 @@ class Surroundings(NamedTuple):
     """What other files of the session add to an agent's journal."""
 
     torn_tail: Marker | None = None
-    """The journal ends in half a record, and nothing is writing the rest."""
+    """Set if the journal ends in half a record, and no process is writing the rest."""
     task_fields: Mapping[str, Mapping[str, Any]] = _NOTHING
     """`TaskInfo` fields by task id, from task files and the subagents' own journals."""
     unrecorded_tasks: tuple[Task, ...] = ()
     outputs: Mapping[str, str] = _NOTHING
     """The output so far of each running task."""
     retries: Mapping[int, tuple[Retry, ...]] = _NOTHING
-    """From the session log, by the line of their step."""
+    """The retries in the session log, by the line of their step."""
     failures: Mapping[int, Cause] = _NOTHING
-    """From the session log, by the line of the step or turn that failed."""
+    """The failures in the session log, by the line of the step or turn that failed."""
     process_unknown: bool = False
-    """Nothing shows whether what is open still runs: no process can be checked, and no record is fresh."""
+    """True if open work may or may not be running: no process can be checked, and no record is recent."""
     children: Mapping[int, tuple[str, ...]] = _NOTHING
     """The subagents of calls that have not named them yet, by the line of the call."""
 
 
 class View(HasDerived):
-    """The tree at one line, which fixes branch and moment alike: every line belongs to one branch."""
+    """The tree at one line. The line fixes both the branch and the time, since each line is on one branch."""
 
     def __init__(
         self,
@@ -72,9 +72,9 @@ class View(HasDerived):
         self.tree = tree
         self.at = at
         self.running = running
-        """Whether the agent's process was alive. In the past it always was."""
+        """Whether the agent's process was alive. Always true for a view of the past."""
         self.between_turns = between_turns
-        """The moment is known to have no turn running, as just before an undo."""
+        """True if no turn was running at this point, as just before an undo."""
         self.surroundings = surroundings or Surroundings()
         self.branch = tree.branch.at(at)
         self.last_turn = tree.last_turn.at(at)
@@ -118,7 +118,7 @@ class View(HasDerived):
 
     @property
     def own_usage(self) -> Usage:
-        """What the agent had spent, undone turns included and what a fork inherited left out."""
+        """The agent's usage, including undone turns but not what a fork inherited."""
         return self.tree.ledger.total(self.at).minus(self.inherited_usage)
 
     @property
@@ -127,7 +127,7 @@ class View(HasDerived):
 
     @property
     def model(self) -> str:
-        """The model that is set: by its real name once a request has told it, else by its alias."""
+        """The selected model: its real name once a request has given it, else its alias."""
         return self.tree.ledger.real_name(self.tree.settings.at(self.at).model, self.at)
 
     def step_model(self, step: Step) -> str:
@@ -137,14 +137,14 @@ class View(HasDerived):
         return self.tree.ledger.real_name(alias, min(step.end_line or self.at, self.at))
 
     def has(self, line: int) -> bool:
-        """Whether a stamp is set and lies in this view's past."""
+        """Whether `line` is set (not 0) and is at or before this view."""
         return 0 < line <= self.at
 
     def happened(self, ending: Ending | None) -> Ending | None:
         return ending if ending and ending.line <= self.at else None
 
     def last_line_of(self, turn: Turn) -> int:
-        """How far this view shows a turn: an undo of a steer cuts one in the middle."""
+        """Return the last line of a turn that this view shows. Undoing a steer cuts a turn in the middle."""
         if turn.shown_line >= self.branch.line:
             return self.at
         after, last, _ = self.chain.span_from(turn.shown_line)
@@ -200,10 +200,10 @@ class View(HasDerived):
             return "running"
         if self.happened(turn.cancel):
             return "cancelled"
-        return "failed" if self._failed_for_good(turn) else "interrupted"
+        return "failed" if self._ended_by_error(turn) else "interrupted"
 
     def may_go_on(self, turn: Turn) -> bool:
-        """Whether nothing has ended the turn, and nothing shows if its process lives."""
+        """Whether the turn may still be running: it has not ended, and its process cannot be checked."""
         is_open = not (self.happened(turn.ending) or self.has(turn.superseded_line))
         return is_open and self.surroundings.process_unknown
 
@@ -237,7 +237,7 @@ class View(HasDerived):
         return total_usage(filter(None, map(self.step_usage, self.steps(turn))))
 
     def turn_overhead(self, turn: Turn) -> Usage:
-        """What a turn spent on requests that are none of its steps, the prediction after it included."""
+        """Return a turn's usage outside its steps, including the prediction after it."""
         return total_usage(spend.usage for spend in self.overhead_spends(turn))
 
     def turn_prediction(self, turn: Turn) -> Usage:
@@ -362,15 +362,15 @@ class View(HasDerived):
         abandoned = call is not None and self.turn_state(call.step.turn) != "running"
         return info if self.running and not abandoned else info._replace(state="lost")
 
-    def _failed_for_good(self, turn: Turn) -> bool:
-        """Whether an error ended the last step, and so the turn: generation 4 retries within a step."""
+    def _ended_by_error(self, turn: Turn) -> bool:
+        """Whether an error in the last step ended the turn, as in generation 4, which retries in a step."""
         step = self.last_step(turn)
         if step is None or step.finish != "error" or not self.has(step.end_line):
             return False
         return self.tree.generation.at(step.line) == 4
 
     def _steers_left(self, turn: Turn) -> list[Steer]:
-        """Steers that no step took, which join the last one once the turn is over."""
+        """Return the steers that no step took. They are shown in the last step once the turn is over."""
         last = self.last_line_of(turn)
         left = [each for each in turn.steers if each.line <= last and not 0 < each.taken_line <= last]
         return left if left and self.turn_state(turn) != "running" else []

@@ -9,11 +9,11 @@ TRUNK = "main"
 
 @dataclass(slots=True, eq=False, repr=False)
 class Branch:
-    """The lines from one undo up to the next, and the earlier line that they go on from."""
+    """The lines from one undo up to the next, and the earlier line that they continue from."""
 
     name: str
     line: int = 0
-    """The undo that opened it."""
+    """The line of the undo that opened it."""
     base: "Branch | None" = None
     base_line: int = 0
     """The last line that the undo kept."""
@@ -30,7 +30,7 @@ class ChainSpan(NamedTuple):
 
 
 class Chain:
-    """The lines that make up the conversation of a branch, as far as one of its lines."""
+    """The lines that form a branch's conversation, up to one of its lines."""
 
     def __init__(self, branch: Branch, last: int) -> None:
         self.spans: list[ChainSpan] = []
@@ -50,11 +50,11 @@ class Chain:
         return self.spans[bisect_left(self._lasts, line, hi=len(self.spans) - 1)]
 
     def stretches_after(self, line: int) -> list[tuple[int, int]]:
-        """Its lines above this one, each stretch as `after` and `last`."""
+        """Return the chain's line ranges `(after, last)` that follow this line."""
         return [(max(span.after, line), span.last) for span in self.spans if span.last > line]
 
     def last_shared_line(self, other: "Chain") -> int:
-        """Where the two chains part."""
+        """Return the last line before the two chains diverge."""
         pairs = reversed(list(zip(self.spans, other.spans, strict=False)))
         return next(min(mine.last, theirs.last) for mine, theirs in pairs if mine.branch is theirs.branch)
 

@@ -19,7 +19,7 @@ class RecordType(NamedTuple):
     """What a type of record holds. By default every field is shown and every text is searched."""
 
     headline: str = ""
-    """Phrases set apart by `|`. One whose `{field.path}` is absent is left out; `{#field}` is a length."""
+    """Phrases joined by a bar. One whose `{field.path}` is absent is left out; `{#field}` is a length."""
     text_kind: str = RECORD
     text_fields: str | None = None
     """The names of the fields that hold its text; None for all."""

@@ -1,10 +1,10 @@
-"""What the words of a shell command tell, without parsing the shell."""
+"""What the text of a shell command shows, found without parsing the shell."""
 
 import re
 from functools import lru_cache
 
-Proof = tuple[str, str]
-"""A command that succeeded, after the `cd`s that led to it."""
+PassedCommand = tuple[str, str]
+"""The leading `cd`s and the rest of a command that succeeded."""
 
 _ONLY_ABOUT_OUTPUT = re.compile(r"\s(?:2>&1|-(?:q+|v+|x)|--(?:quiet|verbose|tb=\w+|color=\w+))(?=\s|$)")
 _HIDES_FAILURE = re.compile(r"[;|\n]|(?<![&>])&(?![&>])")
@@ -22,7 +22,7 @@ _REMOVING = re.compile(
     r"|\s--?delete\b|\bgit\b[^;&|\n]* (?:clean|stash)\b"
     r"|\b(?:unlink|rename|rmtree|rm|os\.remove|os\.replace|shutil\.move)(?:Sync)?\("
 )
-_LOOKING = re.compile(
+_READ_ONLY = re.compile(
     r"\[|cat|cd|cmp|command -v|diff|du|echo|e?grep|fd|file|find|head|ls|lsof|pgrep|printenv|ps|pwd"
     r"|readlink|rg|sort|stat|tail|test|tree|type|wc|which|\S+ --version"
     r"|git (?:diff|grep|log|ls-files|rev-parse|show|status)"
@@ -30,8 +30,8 @@ _LOOKING = re.compile(
 
 
 @lru_cache(256)
-def proofs_of(command: str) -> list[Proof]:
-    """What shows that a failed command now passes: itself, or for some of the tests, all of them."""
+def proofs_of(command: str) -> list[PassedCommand]:
+    """Return the commands whose success recovers this failed one: itself, or its whole test suite."""
     place, links = _split(command)
     whole = " && ".join(links)
     runner = _TEST_RUNNER.match(whole) if len(links) == 1 else None
@@ -39,8 +39,8 @@ def proofs_of(command: str) -> list[Proof]:
 
 
 @lru_cache(256)
-def what_it_proves(command: str) -> list[Proof]:
-    """The success of `a && b` is that of each. That of `a | b` or `a; b` says nothing of `a`."""
+def what_it_proves(command: str) -> list[PassedCommand]:
+    """Return the commands that passed if this did. `a && b` proves both; `a; b` or a pipe not `a`."""
     place, links = _split(command)
     whole = " && ".join(links)
     each = links if links[1:] and not _HIDES_FAILURE.search(_QUOTED.sub("", command)) else []
@@ -54,11 +54,11 @@ def is_inline_script(command: str) -> bool:
 def only_looks(command: str) -> bool:
     words = _QUOTED.sub("", command)
     programs = _PROGRAM.findall(words)
-    return bool(programs) and all(map(_LOOKING.fullmatch, programs)) and not _REDIRECTION.search(words)
+    return bool(programs) and all(map(_READ_ONLY.fullmatch, programs)) and not _REDIRECTION.search(words)
 
 
 def surely_writes(command: str) -> bool:
-    """Whether its words show that it changes files. Many others do too."""
+    """Whether the command's text shows that it changes files. Other commands may change files too."""
     words = _QUOTED.sub("", command)
     return bool(_REDIRECTION.search(words) or _WRITING.search(words))
 

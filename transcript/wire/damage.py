@@ -16,7 +16,7 @@ from transcript.wire.catalogue import is_known
 MAX_LINE_BYTES = 128 << 20
 JSON_SPACE = b" \t\r"
 
-# What one search of a line may spend on objects that are not records. It keeps recovery linear.
+# Limits on the work spent on objects that are not records. They keep recovery linear in the line's length.
 _RESCANS = 16
 _MISSES = 100_000
 
@@ -44,7 +44,7 @@ class Salvage(NamedTuple):
     """How many of Kimi Code's record numbers the line takes. For a damaged line it is a guess."""
     damage: Damage | None = None
     fragments: int = 0
-    """Pieces of records, each of which may have had a number of its own."""
+    """The number of partial records. Each may have had its own record number."""
     texts: tuple[str, ...] = ()
     """The records of a damaged line as they were written."""
     intact: int = 0
@@ -59,14 +59,14 @@ _TOO_DEEP = Damage("nested_too_deeply", "line is nested too deeply to be read", 
 
 
 def squeeze_nuls(raw: bytes) -> bytes:
-    """A crash can leave gigabytes of NULs; one says as much."""
+    """Replace each run of NUL bytes with one. A crash can leave gigabytes of them."""
     if b"\0" not in raw:
         return raw
     return b"\0" if raw == bytes(len(raw)) else _NUL_RUN.sub(b"\0", raw)
 
 
 class LongLine:
-    """A line over the limit, of which only enough is kept to tell whether it can be a record."""
+    """A line over the size limit. Only enough is kept to tell whether it can be a record."""
 
     def __init__(self, start: bytearray) -> None:
         self._opens = start[:1024].removeprefix(BOM_UTF8).lstrip(JSON_SPACE).startswith(b"{")
@@ -125,7 +125,7 @@ def _parse(text: str) -> Any:
 
 
 def parse_refused(text: str) -> Any:
-    """Valid JSON that orjson refuses: the lone surrogate of a cut emoji, or a number such as 1e999.
+    """Parse valid JSON that orjson refuses: the lone surrogate of a cut emoji, or a number such as 1e999.
 
     Raises ValueError or RecursionError for anything else.
     """
@@ -137,13 +137,13 @@ def _has_type(value: object) -> bool:
 
 
 def _is_balanced(text: str) -> bool:
-    """The best that can be said quickly of a line that is too deep to parse."""
+    """Whether the brackets match. This is a quick check for a line that is too deep to parse."""
     bare = _STRING.sub("", text)
     return "\0" not in text and bare.count("{") == bare.count("}") and bare.count("[") == bare.count("]")
 
 
 class _OneLine(str):
-    """Every JSONDecodeError looks for line feeds from the start of the text, which would be quadratic."""
+    """A string that skips each JSONDecodeError's search for line feeds, which would be quadratic."""
 
     def count(self, *_: Any) -> int:
         return 0
@@ -153,7 +153,7 @@ class _OneLine(str):
 
 
 def _whole_records(text: str) -> Iterator[tuple[int, int, Json]]:
-    """Each record with its start and end. Once the thorough search has spent its share, a narrow one runs."""
+    """Yield each record with its start and end. A narrow search follows when the budget is used up."""
     text = _OneLine(text)
     position, first_unused = 0, _skip_filler(text, 0)
     for opening in (_OBJECT_START, _RECORD_START):
@@ -181,7 +181,7 @@ def _skip_filler(text: str, position: int) -> int:
 
 
 def _is_record(value: Json, nothing_before: bool, ends_there: bool) -> bool:
-    """Whether an object is a record, by two signs out of three: parts and events have a `type` too."""
+    """Whether an object is a record. Parts and events have a `type` too, so it needs two more signs."""
     if not _has_type(value):
         return False
     looks_right = is_known(value["type"]) or type(value.get("time")) is int
@@ -209,7 +209,7 @@ def _recover(text: str) -> Salvage:
 
 def _name(gaps: list[str], fragments: int) -> Damage:
     count = len(gaps) - 1
-    saved = f"; {count} whole record{'s' * (count > 1)} recovered" if count else ""
+    saved = f"; {count} whole record{'s' if count > 1 else ''} recovered" if count else ""
     if any("\0" in gap for gap in gaps):
         return Damage(NUL_BYTES, f"line has NUL bytes{saved}")
     if gaps == ["\ufeff", ""]:

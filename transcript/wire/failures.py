@@ -32,7 +32,7 @@ class Failure(NamedTuple):
 
 
 def read_failure(output: str) -> Failure:
-    """A tool says what is wrong first. A command that printed much says it last."""
+    """Find the reason in a failed call's output. Tools put it first, and long command output last."""
     start, end = output[:_WINDOW], output[-_WINDOW:]
     exit_codes = _EXIT_CODE.findall(end) or _EXIT_CODE.findall(start)
     head = _lines(start)

@@ -1,4 +1,4 @@
-"""What the newest generation of Kimi Code can be told by, for readers that fold nothing."""
+"""Recognising the newest generation of Kimi Code without a fold."""
 
 from collections.abc import Iterable
 
@@ -20,7 +20,7 @@ def header_of_generation(generation: int, created_at: int) -> Json:
 
 
 def leaves_presence_files(header: Json, newest_first: Iterable[Json]) -> bool:
-    """Whether the release leaves presence files, as `Tree` tells it, from the two ends of a journal."""
+    """Whether the release keeps presence files. It gives `Tree`'s answer from the two ends of a journal."""
     for record in newest_first:
         if record["type"] == "turn.prompt":
             return "trigger" in record

@@ -1,4 +1,4 @@
-"""Cutting the bytes of a journal into lines and records, however they arrive."""
+"""Splits a journal's bytes into lines and records, in whatever pieces they arrive."""
 
 from array import array
 from codecs import BOM_UTF8
@@ -24,7 +24,7 @@ Records = Iterator[tuple[int, Json]]
 
 
 class SharedLine(int):
-    """The line of a record that damage left on one line with others."""
+    """The line number of a record that shares a damaged line with other records."""
 
     index = 0
     records_after = 0
@@ -51,7 +51,7 @@ def decode_line(raw: bytes, on_damage: Callable[[], object] | None = None) -> li
 
 
 class _OpenLine:
-    """A line whose line feed has not come. NULs are squeezed, and a line that is too long is let go."""
+    """A line with no line feed yet. Runs of NULs are shortened, and a line that is too long is dropped."""
 
     def __init__(self) -> None:
         self.held = bytearray()
@@ -67,7 +67,7 @@ class _OpenLine:
 
 
 def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same lines as `LineReader` sees, many at a time and not decoded. One that is too long is empty."""
+    """Yield the lines that `LineReader` sees, in blocks and not decoded. A line that is too long is empty."""
     line = _OpenLine()
     for chunk in chunks:
         first, last = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
@@ -89,11 +89,11 @@ class LineReader:
         self.ends = array("q", [0])
         """Line `n` is the bytes from `ends[n - 1]` up to `ends[n]`."""
         self.oversized: dict[int, bytes] = {}
-        """What stands for the lines that must not be read back from the file."""
+        """Replacement bytes for the lines that must not be read back from the file."""
         self.numbering = Numbering()
         self.size = 0
         self.misread = False
-        """A last line that was taken as whole has gone on, so the journal must be read afresh."""
+        """True if a last line that seemed complete has grown. The journal must then be read again."""
         self._on_damage = on_damage
         self._tail = _OpenLine()
         self._tail_taken = False
@@ -140,7 +140,7 @@ class LineReader:
         self._extend_tail(rest)
 
     def pause(self) -> Records:
-        """Take a last line that has no line feed, unless it is torn: the bytes have run out for now."""
+        """Read a last line with no line feed, unless it is torn. Call it when the bytes run out."""
         found = self.salvage_tail()
         if found.records or (found.damage and not found.damage.unparsable):
             yield from self._take_tail(found)

@@ -1,4 +1,4 @@
-"""How much a Grep or Glob call found, without the notices that its result has too."""
+"""Counts the matches of a Grep or Glob call, ignoring the notices in its result."""
 
 import re
 from typing import NamedTuple
@@ -26,10 +26,10 @@ _CONTEXT_OPTIONS = ("-A", "-B", "-C")
 class MatchCount(NamedTuple):
     shown: int
     total: int
-    """How many there are, or at least are if it is not `complete`."""
+    """The number of matches. It is a lower bound unless `complete` is true."""
     complete: bool
     with_context: bool = False
-    """Matches cannot be told from the lines around them, so it counts both."""
+    """True if matches cannot be told apart from their context lines, so both are counted."""
 
 
 def count_matches(arguments: Json, output: str) -> MatchCount | None:
@@ -61,6 +61,6 @@ def count_matches(arguments: Json, output: str) -> MatchCount | None:
 
 
 def _is_match(line: str) -> bool:
-    """A match is `path:12:text`, and a line around it `path-12-text`. A path may have `-12-` too."""
+    """Whether a line is a match (`path:12:text`), not context (`path-12-text`). Paths may hold `-12-`."""
     first = _LINE_NUMBER.search(line)
     return bool(first and first[1]) or bool(re.match(r"[^\s:]*\.\w+:\d+:", line))

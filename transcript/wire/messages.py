@@ -1,4 +1,4 @@
-"""What messages mean, for all the folds: their origins, their text and the results of calls."""
+"""Reads messages for all the folds: their origins, their text and the results of calls."""
 
 import re
 from html import unescape
@@ -29,7 +29,7 @@ def origin_of(holder: Json) -> Json:
 
 
 def is_anchor(origin: Json) -> bool:
-    """Whether the user typed it, which makes it a step for undo and lets it outlive a compaction."""
+    """Whether the user typed the input. If so, undo counts it and a compaction can keep it."""
     kind = origin["kind"]
     return bool(kind == "user" or (kind in SKILL_ORIGINS and origin.get("trigger") == "user-slash"))
 
@@ -79,7 +79,7 @@ def batch_hook_text(content: object) -> str:
 
 
 def part_source(part: Json) -> str:
-    """What added a part that the user did not type."""
+    """Return what added this part to a prompt. Empty if the user typed it."""
     return as_text(as_dict(part.get("meta")).get("source"))
 
 
@@ -116,7 +116,7 @@ def shell_text(text: str) -> str:
 
 
 def input_label(content: object, origin: Json) -> str:
-    """The start of an input, as the user would know it."""
+    """Return the start of an input, in the form that the user would recognise."""
     kind = origin["kind"]
     if kind in SKILL_ORIGINS:
         name = as_text(origin.get("skillName") or origin.get("commandName"))
@@ -130,7 +130,7 @@ def input_label(content: object, origin: Json) -> str:
 
 
 def parse_arguments(arguments: object) -> object:
-    """The arguments of a call in a whole message, which are JSON in a string, or else the string."""
+    """Parse the JSON arguments of a call in a whole message. Invalid JSON is returned as a string."""
     try:
         return orjson.loads(arguments) if type(arguments) is str else arguments
     except orjson.JSONDecodeError:

@@ -13,7 +13,7 @@ _SAVED_PART = re.compile(r"the first (\d{1,12}) characters")
 
 class MovedResult(NamedTuple):
     path: str
-    """As recorded, on the machine that ran the session."""
+    """The path as recorded, on the machine that ran the session."""
     has_cut_lines: bool
     """True if the model got every line with the long ones cut. False if it got a preview."""
     saved_characters: int | None
@@ -21,7 +21,7 @@ class MovedResult(NamedTuple):
 
 
 def read_moved(output: str) -> MovedResult | None:
-    """Where a result's text was saved. A preview says so first; a result with cut lines says so last."""
+    """Find where a result's text was saved. A preview says so first, and a result with cut lines last."""
     head = output[:_HEAD_LENGTH]
     title = head.partition("\n")[0]
     if (found := _PATH_IN_HEAD.search(head)) and ("exceeded" in title or _IN_OLD_FOLDER.search(found[1])):

@@ -1,4 +1,4 @@
-"""Kimi Code's record numbers beside physical lines.
+"""Maps Kimi Code's record numbers to physical lines.
 
 Branch points name records by number. In a clean file a record's number is its line; empty and
 damaged lines shift the count.
@@ -18,12 +18,12 @@ class _Irregular:
         self.fragments = found.fragments
         self.has_nuls = found.damage is not None and found.damage.code == NUL_BYTES
         self.loses_after = 0 < self.records == found.intact
-        """Whatever was lost on this line came after its whole records."""
+        """True if anything that was lost on this line came after its whole records."""
         self.numbers = found.numbers
         self.last_number = numbers_before + found.numbers
 
     def last_held(self) -> int:
-        """The number from which on a branch keeps this line."""
+        """Return the lowest record number at which a branch keeps this line."""
         return self.last_number - (self.numbers - self.records if self.loses_after else 0)
 
 
@@ -61,9 +61,9 @@ class Numbering:
         return line
 
     def confirm(self, line: int, number: int, records_after: int = 0) -> int:
-        """Learn the true number of a record, and let it overrule the guesses made since the last one.
+        """Correct the guesses since the last confirmed record, given the true number of this one.
 
-        Returns by how much the count is still off, which no damaged line accounts for.
+        Returns the remaining difference, which no damaged line explains.
         """
         guesses, self._guesses = self._guesses, []
         if guesses and guesses[-1].line == line and guesses[-1].loses_after:
@@ -89,7 +89,7 @@ class Numbering:
 
 
 def _add_numbers(guesses: list[_Irregular], missing: int) -> None:
-    """Uncounted fragments are the likeliest lost records, then NULs, which can hide many, then junk."""
+    """Assign missing numbers to the likeliest lines: fragments, then NULs, which hide many, then junk."""
     for each in guesses:
         added = min(missing, max(0, each.records + each.fragments - each.numbers))
         each.numbers += added
@@ -103,7 +103,7 @@ def _add_numbers(guesses: list[_Irregular], missing: int) -> None:
 
 
 def _drop_numbers(guesses: list[_Irregular], missing: int) -> int:
-    """A stray value is likelier to have been slipped in than a fragment."""
+    """Remove surplus numbers, first from stray values, which are the likeliest insertions."""
     for each in sorted(guesses, key=lambda each: (each.fragments > 0, -each.line)):
         dropped = min(-missing, each.numbers - each.records)
         each.numbers -= dropped

@@ -22,7 +22,7 @@ _DISPLAYED = {
     "TodoList": {"todos": "items"},
     "CreateGoal": {"objective": "objective", "completionCriterion": "completionCriterion"},
 }
-"""By tool: the arguments that a `display` repeats, and under which names."""
+"""For each tool, the arguments that its `display` repeats, and their names there."""
 _GLOB_DETAIL = re.compile(r"pattern: (.*?)(?:, path: .*)?(?:, include_ignored: true)?", re.S)
 _HAS_OWN_BASE = re.compile(r"/agents/[^/]+/plans/|/\.tower/worktrees/")
 _UNKNOWN_START = re.compile(r"^(?:~(?:/|$)|(?:\.\.?(?:/|$))+)")
@@ -43,7 +43,7 @@ def as_ran(tool: str, rewritten: tuple[str, ...], display: Json) -> Json:
 
 
 class Rewrites:
-    """Finds rewritten arguments for the fold. A difference that can have another cause is none."""
+    """Finds rewritten arguments for the fold. A difference that may have another cause does not count."""
 
     def __init__(self) -> None:
         self._cwd = ""
@@ -53,7 +53,7 @@ class Rewrites:
         self._cwd = as_text((as_dict(record.get("environmentDisclosure")) or record).get("cwd"))
 
     def bound(self, record: Json, line: int, time: int) -> None:
-        """A profile may be bound again, and then repeats where the session began."""
+        """Note the directory of the first profile binding. Later ones repeat where the session began."""
         if not self._cwd:
             self.located(record, line, time)
 
@@ -77,7 +77,7 @@ class Rewrites:
 
 
 def _can_name(typed: str, resolved: str, cwd: str) -> bool:
-    """Whether Kimi Code can have made the one path of the other."""
+    """Whether Kimi Code could have resolved the path `typed` to `resolved`."""
     if not typed or "://" in typed or resolved == f"{cwd}/{typed}":
         return True
     system = system_of(cwd, resolved)

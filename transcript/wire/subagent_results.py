@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
 
 def result_fields(output: str) -> dict[str, str]:
-    """The `key: value` lines at the top of a result. The first of a name counts."""
+    """Parse the `key: value` lines at the top of a result. If a key repeats, the first value counts."""
     return dict(reversed(_FIELD.findall(output[:_HEAD_LENGTH].partition(_SUMMARY)[0])))
 
 

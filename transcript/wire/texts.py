@@ -1,4 +1,4 @@
-"""The texts of a record as a reader sees them: no JSON keys, escapes or media, and only calls have ids."""
+"""The readable texts of a record: no JSON keys, escapes or media, and no ids except those of calls."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +32,7 @@ class Text(NamedTuple):
     is_copy: bool = False
     """It normally repeats what another record or a file has."""
     subject: str = ""
-    """What it is about within its turn: the id of a call, or the turn's error. Copies may be reworded."""
+    """The call id, or the turn's error, that the text is about. It links copies, whose wording may differ."""
 
 
 _INPUT_KINDS = {
@@ -65,7 +65,7 @@ def texts_of(record: Json) -> Iterator[Text]:
 
 
 def with_whole_replies(records: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Json]]:
-    """Numbered records, where the first part of a reply has the text of all, and the others are left out."""
+    """Yield numbered records with each reply joined into its first part. The other parts are left out."""
     held: list[tuple[int, Json]] = []
     step: object = None
     for line, record in records:
@@ -95,7 +95,7 @@ def _joined_records(records: list[tuple[int, Json]]) -> Iterator[tuple[int, Json
 
 
 def _joined_parts(parts: list[Json]) -> dict[int, Json]:
-    """One part for all the text and one for all the thinking, by the place of the first."""
+    """Join all text parts into one and all thinking parts into another, keyed by the index of the first."""
     whole = {}
     for kind in ("text", "think"):
         shown = ((at, part) for at, part in enumerate(parts) if part.get("type") == kind)
@@ -238,7 +238,7 @@ def _task(record: Json) -> Iterator[Text]:
     yield Text(TASK_OUTPUT, as_text(record.get("outputTail")), True)
 
 
-# The types whose texts take more than the catalogue's list of fields.
+# Readers for the types whose texts need more than the catalogue's list of fields.
 _READERS: dict[str, Callable[[Json], Iterator[Text]]] = {
     LOOP_EVENT: _loop_event,
     MESSAGE: lambda record: _message(as_dict(record.get("message"))),

@@ -1,4 +1,4 @@
-"""Making a folder that appears whole or not at all, and that only its owner can read."""
+"""Creates a private folder atomically: it appears complete or not at all."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 from vis.disk.replace import DRAFT, abandoned_drafts, sync_folder
 
 _SYNCS_AT_ONCE = 16
-"""A disk commits together what is asked of it together."""
+"""Parallel syncs are faster, because the disk commits them together."""
 
 
 def private_opener(path: str, flags: int) -> int:
@@ -20,14 +20,14 @@ def private_opener(path: str, flags: int) -> int:
 
 
 class NewFolder:
-    """Filled as a draft in `workshop`, and renamed to `target` when the `with` block ends well."""
+    """A folder that is built in `draft_parent`, and renamed to `target` if the `with` block succeeds."""
 
-    def __init__(self, target: Path, workshop: Path) -> None:
+    def __init__(self, target: Path, draft_parent: Path) -> None:
         self._target = target
-        _make_private(workshop)
-        for abandoned in abandoned_drafts(workshop, ""):
+        _make_private(draft_parent)
+        for abandoned in abandoned_drafts(draft_parent, ""):
             shutil.rmtree(abandoned, ignore_errors=True)
-        self._draft = Path(tempfile.mkdtemp(prefix=f"{DRAFT}{os.getpid()}.", dir=workshop))
+        self._draft = Path(tempfile.mkdtemp(prefix=f"{DRAFT}{os.getpid()}.", dir=draft_parent))
         self._folders = {self._draft}
         self._files: list[Path] = []
 
@@ -53,7 +53,7 @@ class NewFolder:
             list(chain(pool.map(_sync_file, self._files), pool.map(sync_folder, self._folders)))
         _make_private(self._target.parent)
         os.rename(self._draft, self._target)
-        with suppress(OSError):  # should the rename not outlast a power cut, there is no folder at all
+        with suppress(OSError):  # if a power cut loses the rename, there is no folder at all
             sync_folder(self._target.parent)
 
 
@@ -63,7 +63,7 @@ def _sync_file(path: Path) -> None:
 
 
 def _make_private(folder: Path) -> list[Path]:
-    """Returns the folders that were missing."""
+    """Create a folder and its parents for the owner only. Return those that were missing."""
     missing = [] if folder.is_dir() else [each for each in (folder, *folder.parents) if not each.is_dir()]
     for each in reversed(missing):
         each.mkdir(0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""How a changed file reads: its row, its diff with the prompt behind each hunk, and how sure that is."""
+"""The rows, counts and diffs of changed files."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,11 +26,11 @@ _NAMES_LISTED = 8
 
 
 def counts_span(counts: Iterable[Counts]) -> tuple[str, str]:
-    """Their sum, with `~` if any is not exact."""
+    """Return the sum of the counts, marked with `~` if any is not exact."""
     each = [*counts]
     added, removed = sum(one.added for one in each), sum(one.removed for one in each)
     return (
-        f"{'~' * (not all(one.exact for one in each))}+{added:,} -{removed:,}",
+        f"{'' if all(one.exact for one in each) else '~'}+{added:,} -{removed:,}",
         GOOD if added >= removed else BAD,
     )
 
@@ -64,7 +64,7 @@ def left_changed_spans(files: Sequence[FileChange]) -> list[Span]:
 
 
 def overwritten_blocks(scene: Scene, call: Call) -> list[Block]:
-    """What a Write changed in a file that was there, where that is proved."""
+    """Return the diff of a Write that replaced an existing file, if the earlier content is proved."""
     journal, history = journal_of(scene), file_history(scene)
     before, after = call_contents(history, journal, call) or (b"", b"")
     passages = diff_passages(call.label, before, after) if before and b"\0" not in before else []
@@ -77,7 +77,7 @@ def diff_passages(path: str, before: bytes, after: bytes) -> list[Block]:
 
 
 def comparable_lines(before: bytes, after: bytes) -> tuple[list[Block], list[bytes], list[bytes]]:
-    """Say a change of line ends or of the BOM in words, and return both sides' lines without it."""
+    """Return notes on changed line ends or BOM, and the lines of both sides without those differences."""
     old, new, said = split_lines(before), split_lines(after), []
     if old and new and before.startswith(BOM) != after.startswith(BOM):
         said.append(f"The BOM is {'added' if after.startswith(BOM) else 'removed'}.")
@@ -90,7 +90,7 @@ def comparable_lines(before: bytes, after: bytes) -> tuple[list[Block], list[byt
 
 
 def _line_ends(data: bytes) -> str:
-    """Empty if there are none."""
+    """Name the kind of line ends. Empty if there are none."""
     ends, pairs = data.count(b"\n"), data.count(b"\r\n")
     return "" if not ends else "LF" if not pairs else "CRLF" if pairs == ends else "mixed CRLF and LF"
 
@@ -105,7 +105,7 @@ def file_row(change: FileChange, indent: int = 0) -> Row:
 
 
 def coverage(changes: Changes) -> str:
-    """What a list of files leaves out."""
+    """Describe which changes a list of files does not cover."""
     calls = len(changes.unwatched_calls)
     more = f"; {figures.count(calls, 'shell or MCP call')} may have changed more" if calls else ""
     if changes.missing_agents:
@@ -126,7 +126,7 @@ def short_list(names: Sequence[str]) -> str:
 def hunk_passage(
     path: str, hunk: Sequence[LineEdit], old: list[bytes], new: list[bytes], credits: Sequence[str] = ()
 ) -> Passage:
-    """A CR is shown only where lines differ in having one."""
+    """Render one hunk. A CR is shown only if some lines have one and others do not."""
     body = b"".join(hunk_lines(hunk, old, new))
     if body.count(b"\r\n") >= body.count(b"\n") - body.count(b"\n\\ "):
         body = body.replace(b"\r\n", b"\n")

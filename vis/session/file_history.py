@@ -1,4 +1,4 @@
-"""An open session's file history, and the changes of a stretch as a scene sees them."""
+"""An open session's file history, and the changes of a line range as seen from a scene."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -26,7 +26,7 @@ class _LatestHistory:
 
 
 def file_history(scene: Scene) -> FileHistory:
-    """Of the agents that are loaded. The work of any other counts as unwatched time."""
+    """Return the file history of the loaded agents. The work of other agents counts as unwatched time."""
     session = scene.session
     revision = session.revision
     latest = session.derived(_LatestHistory)
@@ -59,19 +59,19 @@ def moment_of(scene: Scene) -> Moment:
 def changes_in(
     scene: Scene, stretches: Sequence[Stretch], agent_id: str = "", *, thorough: bool = True
 ) -> Changes:
-    """What these lines of an agent, by default the scene's, and their subagents had changed by then."""
+    """Return the changes so far of these lines of an agent (default: the scene's) and its subagents."""
     until = None if scene.is_present or scene.view.between_turns else moment_of(scene)
     return Changes(file_history(scene), agent_id or scene.agent_id, stretches, until, thorough=thorough)
 
 
 def changes_of(scene: Scene, turns: Iterable[Turn], *, thorough: bool = True) -> Changes:
-    """Of some turns of the scene's agent."""
+    """Return the changes of some turns of the scene's agent."""
     journal = journal_of(scene)
     return changes_in(scene, [stretch_of(journal, turn) for turn in turns], thorough=thorough)
 
 
 def left_behind(scene: Scene, undo: Branch) -> Changes:
-    """Of all that the undo which opened this branch removed from the conversation."""
+    """Return the changes of everything that was removed by the undo that opened this branch."""
     return changes_in(scene, removed_by(scene.tree, undo), thorough=False)
 
 

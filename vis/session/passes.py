@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.history.nodes import Call
 from transcript.history.outcomes.recovery import Relief, recovery_of
 from transcript.history.tree import Tree
-from transcript.wire.commands import Proof, proofs_of, what_it_proves
+from transcript.wire.commands import PassedCommand, proofs_of, what_it_proves
 from transcript.wire.messages import LABEL_LENGTH
 from vis.session.scene import Scene, SessionFacts
 
@@ -24,7 +24,7 @@ class _Passes:
     def __init__(self, session: SessionFacts) -> None:
         self.lock = threading.Lock()
         self._session = session
-        self.by_proof: dict[Proof, list[_Pass]] = {}
+        self.by_proof: dict[PassedCommand, list[_Pass]] = {}
         self._taken: dict[str, tuple[Tree, int]] = {}
         self._revision = -1
 

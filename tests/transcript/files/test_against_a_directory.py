@@ -137,7 +137,7 @@ def test_watched_work_on_files_that_were_read_is_all_exact(tmp_path, seed):
                     assert author.call.id == writer
     for agent_id, line, files in story.moments:
         moment = history.moment(agent_id, line)
-        for path in story.turns[moment[0]][0]:
+        for path in story.turns[moment.period][0]:
             state = history.content(path, moment).state
             assert state.exact
             assert held(state) == files.get(path)

@@ -1,1 +1,1 @@
-"""The collaborators of the one fold."""
+"""The parts of the fold, each for one group of records."""

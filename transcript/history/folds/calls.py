@@ -24,7 +24,7 @@ def subject_of(arguments: Json) -> str:
 
 
 def _foreign_subject(arguments: Json, display: Json) -> str:
-    """Another agent names its arguments as it likes, but Kimi Code puts the command or path in `display`."""
+    """Label another coding agent's call. Its argument names vary, so `display` is tried first."""
     return subject_of(display) or subject_of(arguments) or as_text(display.get("summary"))
 
 
@@ -56,7 +56,7 @@ class CallFold:
         return next((f for f in reversed(frames) if isinstance(f, Call) and f.id == call_id), None)
 
     def expect(self, call_id: str, name: str, label: str, line: int, time: int) -> Call | None:
-        """The call that an approval or question is about, drawn from the request if it has not come."""
+        """Return the call that an approval or question is about, creating it if it is not there yet."""
         step = self._steps.current
         call = self.find(call_id)
         if call and call.step is step:
@@ -99,7 +99,7 @@ class CallFold:
         if is_foreign:
             label = _foreign_subject(arguments, as_dict(source.get("display")))
         call.label = (label if type(label) is str else subject_of(arguments))[:LABEL_LENGTH]
-        if name == "Bash" and "description" in arguments:  # the model words it anew for the same command
+        if name == "Bash" and "description" in arguments:  # it varies for the same command
             call.signature = hash(dump_json(arguments | {"description": ""}))
         else:
             call.signature = hash(as_text(source.get("argsRaw")) or dump_json(args))

@@ -53,7 +53,7 @@ class InteractionFold:
         self._tree.verdicts[line] = as_text(record.get("toolCallId"))
 
     def approval_result(self, record: Json, line: int, time: int) -> None:
-        """The old engine records only this; later ones repeat in it what they have just recorded."""
+        """Fold an approval's result. The old engine records only this; in later ones it is a repeat."""
         call_id = self._tree.verdicts[line] = as_text(record.get("toolCallId"))
         call = self._calls.find(call_id)
         if not call or not call.interactions:

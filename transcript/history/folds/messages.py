@@ -1,4 +1,4 @@
-"""Whole messages: prompts, steers, what the engine says in the user's role, and imported replies."""
+"""Whole messages: prompts, steers, the engine's messages in the user's role, and imported replies."""
 
 from collections import Counter
 
@@ -37,7 +37,7 @@ _IMPORT_TAG = "<imported_conversation"
 
 
 def _counted_by(origin: Json) -> range:
-    """The generations for which a typed message is a step of undo. 2.0 and 2.1 pass over their steers."""
+    """Return the generations whose undo counts this typed message. 2.0 and 2.1 skip their steers."""
     return _NO_GENERATION if origin.get("inTurn") else _BEFORE_G4
 
 
@@ -49,14 +49,14 @@ class MessageFold:
         self._calls = calls
         self._is_main = is_main
         self._steers_to_come: Counter[str] = Counter()
-        """By origin, the `turn.steer` records whose message has not been written yet."""
+        """The number of `turn.steer` records, by origin, whose message has not been written yet."""
         self._unclaimed: tuple[int, Json] | None = None
         """The latest input and its line, if no `turn.steer` has announced or followed it."""
         self._announced_in_turn = False
         self._awaiting_sequel: Marker | None = None
 
     def prompt(self, record: Json, line: int, time: int) -> None:
-        """Generation 4 undoes by these and by `turn.steer`, whether or not their message was written."""
+        """Fold a `turn.prompt`. Generation 4's undo counts these and steers, even with no message."""
         self._turns.prompt(record, line, time)
         origin = origin_of(record)
         self._announced_in_turn = bool(origin.get("inTurn"))
@@ -65,7 +65,7 @@ class MessageFold:
             self._anchor({}, input_label(record.get("input"), origin), line, line, _ONLY_G4)
 
     def steer(self, record: Json, line: int, time: int) -> None:
-        """This follows its message in 0.42, 2.0 and 2.1, and comes before it in the other releases."""
+        """Fold a `turn.steer`. It follows its message in 0.42, 2.0 and 2.1, and otherwise precedes it."""
         origin, message_line = origin_of(record), self._claim_message(record)
         if not message_line and "messageId" not in record:
             self._steers_to_come[origin["kind"]] += 1
@@ -107,7 +107,7 @@ class MessageFold:
             self._input(message, origin, line, time)
 
     def _is_inherited(self) -> bool:
-        """A forked agent starts with a copy of its source's context, which holds no turn of its own."""
+        """Whether a message is part of the context that a forked agent copied before its first turn."""
         return not (self._is_main or self._tree.turns.lines or self._turns.announced)
 
     def _input(self, message: Json, origin: Json, line: int, time: int) -> None:
@@ -140,7 +140,7 @@ class MessageFold:
         turn.label = turn.label or input_label(content, origin)
         if _IMPORT_TAG in (text := text_of(content)) and text.lstrip().startswith("<system>"):
             turn.label = "(a conversation imported from another tool)"
-            turn.ending = Ending(line, time, "completed")  # it is history; nothing runs
+            turn.ending = Ending(line, time, "completed")  # imported history never runs
         self._attachments(content, origin, line)
         if announced:
             self._turns.start_announced(line)
@@ -152,7 +152,7 @@ class MessageFold:
             if part_source(part) == HOOK_SOURCE:
                 self._tree.mark(line, time, "hook", without_tags(text_of([part]))[:LABEL_LENGTH])
         if is_anchor(origin):
-            # Generation 4 announces every turn, so damage took the record that it counted.
+            # Generation 4 announces every turn, so this turn's `turn.prompt` was lost to damage.
             stands_in = not announced and self._tree.generation.now == 4
             generations = _ALL_GENERATIONS if stands_in else _counted_by(origin)
             self._anchor(message, turn.label, line, turn.line, generations)

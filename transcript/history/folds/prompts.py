@@ -1,4 +1,4 @@
-"""The prompt queue: what became of each prompt that has an id."""
+"""The prompt queue: the status of each prompt that has an id."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class PromptFold:
         self._change(as_text(record.get("promptId")), line, time, status=status, finished=time)
 
     def refused(self, record: Json, line: int, time: int) -> None:
-        """A `turn.ended` that names prompts. From 2.13 on, nothing else records their end."""
+        """Fold a `turn.ended` that names prompts. From 2.13 on, nothing else records their end."""
         reason = as_text(record.get("reason"))
         status = reason if reason in ("completed", "failed", "blocked") else "aborted"
         for prompt_id in filter(None, map(as_text, as_list(record.get("promptIds")))):

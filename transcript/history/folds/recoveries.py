@@ -1,4 +1,4 @@
-"""Which failures a later success made good."""
+"""Finds the failures that were recovered by a later success."""
 
 from collections.abc import Hashable, Iterator
 
@@ -15,17 +15,17 @@ class RecoveryFold:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._waiting: dict[str, dict[Hashable, list[Call | Task]]] = {}
-        """The failures, by tool and by each success that would make them good."""
+        """The unrecovered failures, by tool and by each success that would recover them."""
 
     def answered(self, call: Call, line: int) -> None:
         tool = _WRITING if call.name in WRITING_TOOLS else call.name
         if call.failure:
-            self._wait(call, tool, _wanted(call))
+            self._wait(call, tool, _keys_that_recover(call))
             return
         if tool == "Bash" and not call.links:
             self._tree.passed.append(call)
         if self._waiting.get(tool):
-            self._succeed(tool, _given(call), line)
+            self._succeed(tool, _keys_of_success(call), line)
 
     def task_ended(self, task: Task, info: TaskInfo, line: int) -> None:
         if info.command and info.state in ("failed", "timed_out"):
@@ -44,7 +44,7 @@ class RecoveryFold:
                     self._tree.revised.add(line, failed.step if isinstance(failed, Call) else failed)
 
 
-def _wanted(call: Call) -> Iterator[Hashable]:
+def _keys_that_recover(call: Call) -> Iterator[Hashable]:
     if (
         call.failure
         and call.failure.summary.startswith(_NEVER_RAN)
@@ -59,7 +59,7 @@ def _wanted(call: Call) -> Iterator[Hashable]:
         yield from proofs_of(call.label) if call.name == "Bash" else [call.label]
 
 
-def _given(call: Call) -> Iterator[Hashable]:
+def _keys_of_success(call: Call) -> Iterator[Hashable]:
     yield call.step.turn
     if call.name == "Bash" and call.links:
         return  # it has only been started, in the background

@@ -1,4 +1,4 @@
-"""The retries that a journal shows. Each generation has its own way, and generation 4 none."""
+"""The retries that a journal shows. Each generation records them differently, and generation 4 not at all."""
 
 from transcript.history.nodes import Cause, Retry, Step, stated_attempt
 from transcript.history.tree import Tree
@@ -6,7 +6,7 @@ from transcript.values import Json, as_int, as_text
 
 
 def note_request(step: Step, record: Json, line: int, time: int) -> None:
-    """Every attempt has its `llm.request`, so a second one in a step is a retry."""
+    """Note an `llm.request`. Each attempt writes one, so a second one in a step is a retry."""
     if step.end_line or record.get("kind") != "loop":
         return
     if not step.request_line:
@@ -37,7 +37,7 @@ def note_retry(step: Step, record: Json, line: int, time: int) -> None:
 
 
 def note_next_step(tree: Tree, failed: Step, following: Step) -> None:
-    """Some releases show a retry only by going on after an error. After a compaction it is a new request."""
+    """Infer a retry from a step that follows an error, unless a compaction came between them."""
     if tree.generation.now == 4 or any(each.ends_step for each in failed.retries):
         return
     if tree.lines_between("full_compaction.begin", failed.line, following.line):

@@ -1,4 +1,4 @@
-"""Which checkpoints of files the turn's own calls explain, going by sizes. It reads no record twice."""
+"""Finds the file checkpoints whose sizes the turn's own calls do not explain. It reads no record twice."""
 
 from transcript.history.nodes import Call
 from transcript.history.tree import Tree
@@ -6,7 +6,7 @@ from transcript.values import Json, as_dict, as_int, as_text
 
 
 class SizeFold:
-    """Spares the search for lost edits nearly every turn. Where it cannot tell, the checkpoint is noted."""
+    """Flags the checkpoints that may hide a lost edit, so that the slow search can skip the other turns."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree

@@ -50,7 +50,7 @@ class StepFold:
         return step
 
     def step_of(self, event: Json, uuid: object, line: int, time: int) -> Step:
-        """The step that an event names. If damage took its `step.begin`, the event begins it."""
+        """Return the step that an event names. Start one if its `step.begin` was lost to damage."""
         step = self._step
         if step and step.turn.cancel and (late := self._late_step(event, line)):
             return late
@@ -63,7 +63,7 @@ class StepFold:
         return self.open(event, uuid, line, time)
 
     def _late_step(self, record: Json, line: int) -> Step | None:
-        """The last step of the turn that the record names, if that has been overtaken."""
+        """Return the last step of the turn that the record names, if a later turn has already begun."""
         turn = self._turns.overtaken(record)
         if turn is None or not turn.steps:
             return None

@@ -26,7 +26,7 @@ _STATES = {state: state for state in ("running", "completed", "failed", "timed_o
 
 
 def read_task_info(info: Json) -> dict[str, Any]:
-    """The `TaskInfo` fields that a record's `info`, or a task file of any release, gives."""
+    """Read `TaskInfo` fields from a record's `info`, or from a task file of any release."""
 
     def get(name: str, oldest_name: str) -> object:
         return info.get(name, info.get(oldest_name))
@@ -60,7 +60,7 @@ class TaskFold:
         self._find_call = find_call
         self._by_id: dict[str, Task] = {}
         self._announced: dict[str, tuple[Call | None, Json]] = {}
-        """Subagents that were spawned ahead of the record that names their task, as tower workers are."""
+        """Subagents that were spawned before the record that names their task, such as tower workers."""
 
     def recorded(self, record: Json, line: int, time: int) -> None:
         info = as_dict(record.get("info"))
@@ -102,7 +102,7 @@ class TaskFold:
             self._change(agent_id, line, time, call, **fields)
 
     def settle(self, call: Call, line: int, time: int) -> None:
-        """The call is over, so a subagent of it that got no task record goes by its own id."""
+        """Finish a call. Each of its subagents that has no task record gets a task with the agent's id."""
         for link in call.links:
             self._admit(link.agent_id, line, time)
 
@@ -121,7 +121,7 @@ class TaskFold:
         self._change(task.id, line, time, None, **fields)
 
     def notified(self, origin: Json, line: int, time: int) -> None:
-        """A notification is all that the old engine, or 2.11 after a crash, records of a task's end."""
+        """Fold a notification, the only record of a task's end in the old engine or a crashed 2.11."""
         task = self._by_id.get(as_text(origin.get("taskId")))
         state = _STATES.get(as_text(origin.get("status")))
         if task and state and task.info.now.state == "running":
@@ -150,7 +150,7 @@ class TaskFold:
             self._ran(call, agent_id, fields.get("status", ""), line, time, profile=profile)
 
     def _call_named(self, call_id: str) -> Call | None:
-        """What a script does within one call is named by that call's id, a colon and a number."""
+        """Find a call by id. A script's inner calls have the outer call's id, a colon and a number."""
         outer, _, number = call_id.rpartition(":")
         return self._find_call(call_id) or (self._find_call(outer) if outer and number.isdecimal() else None)
 
@@ -167,7 +167,7 @@ class TaskFold:
         self._change(task_id, line, time, call, **fields)
 
     def _ran(self, call: Call, agent_id: str, outcome: str, line: int, time: int, **known: str) -> None:
-        """A foreground subagent, of which the result is the only record."""
+        """Add a foreground subagent that is recorded only in the call's result."""
         state = _STATES.get(outcome, "failed" if call.failure else "completed")
         fields: Json = {"description": call.label} | {name: value for name, value in known.items() if value}
         if state != "completed" and call.failure:

@@ -73,7 +73,7 @@ class TurnFold:
         return turn
 
     def revise(self, turn: Turn, line: int) -> None:
-        """Note that this line is about a turn that has been overtaken."""
+        """Note that this line belongs to an earlier turn, although the next one has begun."""
         self._tree.late_lines[line] = turn
         self._tree.revised.add(line, turn)
         if turn.prompt:
@@ -115,13 +115,13 @@ class TurnFold:
             turn.cancel = Ending(line, time, reason)
 
     def leave(self, line: int) -> None:
-        """After an undo or a clear, no record belongs to an earlier turn."""
+        """Close the current turn after an undo or a clear. No later record belongs to it."""
         self._tree.supersede(line)
         self.current = self.announced = self.opener = None
         self._continued = False
 
     def _turn_to_end(self, engine_id: int | None, rejected: bool, line: int) -> Turn | None:
-        """The newest turn, unless the end names another."""
+        """Return the turn that a `turn.ended` closes: the newest, unless the record names another."""
         named = None if engine_id is None else self._by_number.get(engine_id)
         announced = self.announced
         if announced and not rejected:

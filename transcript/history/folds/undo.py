@@ -33,7 +33,7 @@ class UndoFold:
         self._open(name, line, time, line - 1 if fork_line is None else fork_line, legacy=False)
 
     def undo(self, record: Json, line: int, time: int) -> None:
-        """The `context.undo` that follows an edge is only there for older readers."""
+        """Fold a `context.undo`. One that follows `agent.switched` is only for older readers."""
         edge, self._unpaired_edge = self._unpaired_edge, 0
         if edge and self._tree.turns.count(line) == self._tree.turns.count(edge):
             return
@@ -47,7 +47,7 @@ class UndoFold:
             return
         flaw = self._tree.flaws.latest(line)
         if flaw and flaw.line >= line - 1 and self._tree.generation.now > 2:
-            # These releases write an edge before each undo, so that is what the damage took.
+            # These releases write `agent.switched` before each undo, so that record was lost to damage.
             self._open(f"b{len(self._names) - self._legacy_undos}", line, time, fork_line, legacy=False)
             return
         self._legacy_undos += 1

@@ -1,1 +1,1 @@
-"""How work stands in a view: what is under way, how long it took, why it stopped, what was made good."""
+"""The state of work in a view: what is running, how long it took, why it stopped and what was recovered."""

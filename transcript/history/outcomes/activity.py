@@ -1,4 +1,4 @@
-"""What an agent is doing at a view's line. Nothing records this; it follows from what is open."""
+"""What an agent is doing at a view's line. It is not recorded, but inferred from what is still open."""
 
 from typing import Literal, NamedTuple
 
@@ -23,7 +23,7 @@ class Activity(NamedTuple):
 
     @property
     def words(self) -> tuple[str, str]:
-        """What it does or waits for, and the particulars."""
+        """A description of the activity, and its details."""
         calls, asked, retry = self.calls, self.interaction, self.retry
         if asked:
             return f"waiting for {asked.wanted}", asked.subject

@@ -16,7 +16,7 @@ _TOO_LONG_WORDS = re.compile(r"maximum context|context.length.exceeded|prompt is
 class Overflow(NamedTuple):
     reason: str
     known_line: int = 0
-    """The later line that shows it, if the log does not."""
+    """The later line that shows the overflow, if the log does not."""
     is_inferred: bool = False
 
 
@@ -46,7 +46,7 @@ def _is_too_long(cause: Cause) -> bool:
 
 
 def _compacted_for(view: View, step: Step) -> int:
-    """The line of a compaction that began while the step, or the error that ended it, had no answer."""
+    """Return the line that shows that a compaction replaced this step's reply or followed its error, or 0."""
     if step.frames and not all(isinstance(frame, Steer) for frame in step.frames):
         return 0
     turn = step.turn

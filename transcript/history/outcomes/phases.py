@@ -13,7 +13,7 @@ KINDS: tuple[Kind, ...] = ("model", "tool", "approval", "subagents")
 _PRECEDENCE: tuple[Kind, ...] = ("approval", "tool", "subagents", "model")
 
 Phase = tuple[int, int, Kind]
-"""Start, end and kind. A plain tuple, as `stats` makes several for every step."""
+"""Start, end and kind. It is a plain tuple for speed: `stats` makes several for every step."""
 
 
 def turn_end(view: View, turn: Turn, now: int) -> int:
@@ -26,7 +26,7 @@ def turn_end(view: View, turn: Turn, now: int) -> int:
 
 
 def step_end(view: View, step: Step, now: int) -> int:
-    """A step that failed, or has no recorded end, lasts until the next one or as long as its turn."""
+    """Return when a step ended. A failed or unended one lasts until the next step or the turn's end."""
     if 0 < step.end_line <= view.at and step.finish != "error":
         return step.end_time
     later = (each.time for each in step.turn.steps if step.line < each.line <= view.at)
@@ -34,12 +34,12 @@ def step_end(view: View, step: Step, now: int) -> int:
 
 
 def step_duration(view: View, step: Step) -> int | None:
-    """None until it has ended, and where the journal has no times or its clock went back."""
+    """Return a step's duration. None if it has not ended, has no times, or the clock went back."""
     return step.end_time - step.time if view.has(step.end_line) and 0 < step.time <= step.end_time else None
 
 
 def compaction_phase(view: View, item: Item) -> Phase | None:
-    """The request of a compaction, given the marker of its success or of its being cancelled."""
+    """Return the phase of a compaction's request, given the marker of its success or cancellation."""
     if type(item) is not Marker or item.line > view.at or item.name not in ("compaction", "notice"):
         return None
     since = view.tree.compacting_since.at(item.line - 1)
@@ -52,7 +52,7 @@ def calls_in(view: View, step: Step) -> list[Call]:
 
 
 def call_phases(view: View, call: Call, step_end: int) -> list[Phase]:
-    """A call's waits for the user, and last its run."""
+    """Return a call's waits for the user, followed by its run."""
     end = call.result_time if 0 < call.result_line <= view.at else step_end
     start = call.time
     phases: list[Phase] = []
@@ -79,7 +79,7 @@ def run_time(view: View, call: Call) -> int | None:
         return None
     if not asking:
         return end - start
-    # The calls of a step are held up by each other's approvals, and their results wait for each other.
+    # The calls of a step wait for each other's approvals, and for each other's results.
     waits = [phase for each in asking for phase in call_phases(view, each, end) if phase[2] == "approval"]
     waited = (min(until, end) - max(since, start) for since, until, _ in one_at_a_time(waits))
     return end - start - sum(ms for ms in waited if ms > 0)
@@ -98,10 +98,10 @@ def step_phases(view: View, step: Step, end: int) -> list[Phase]:
 
 
 def one_at_a_time(phases: list[Phase]) -> list[Phase]:
-    """The phases in order, without overlap. Of several at once, what most holds the agent up counts."""
+    """Sort the phases and remove overlaps. Where several overlap, the first kind in `_PRECEDENCE` counts."""
     flat: list[Phase] = []
     reached = 0
-    for phase in phases:  # those of most steps need no sorting
+    for phase in phases:  # most steps need no sorting
         start, end, kind = phase
         if not 0 < start < end:
             continue
@@ -133,12 +133,12 @@ def _asks_the_user(call: Call) -> bool:
 
 
 def _is_unrecorded_question(call: Call) -> bool:
-    """Older releases record a question only as a call that lasts until it is answered."""
+    """Whether the call is a question of an older release, which records no interaction for it."""
     return call.name == "AskUserQuestion" and not call.interactions
 
 
 def _unrecorded_request_time(call: Call) -> int:
-    """The old engine records only the answer. It asked once the reply, or the call before, was written."""
+    """Estimate when the old engine asked for approval: after the reply, or the previous call, was written."""
     step = call.step
     if step.first_token_ms is None:
         return call.time

@@ -1,4 +1,4 @@
-"""Whether a failure was made good, and where."""
+"""Whether a failure was recovered, and where."""
 
 import re
 from bisect import bisect_right
@@ -8,15 +8,24 @@ from transcript.history.nodes import WRITING_TOOLS, Call, Step, Task
 from transcript.history.view import View
 from transcript.wire.commands import only_looks
 
-_LOOKING_TOOLS = ("FetchURL", "Glob", "Grep", "Read", "ReadMediaFile", "TaskList", "TaskOutput", "WebSearch")
+_READ_ONLY_TOOLS = (
+    "FetchURL",
+    "Glob",
+    "Grep",
+    "Read",
+    "ReadMediaFile",
+    "TaskList",
+    "TaskOutput",
+    "WebSearch",
+)
 _NOTHING_THERE = re.compile(r"not found|no such|does not exist", re.I)
 
 
 class Relief(NamedTuple):
-    """Why a failure needs nobody's attention."""
+    """The later event that makes a failure harmless."""
 
     line: int
-    """From where on that is so."""
+    """The line from which the failure counts as recovered."""
     words: str
 
 
@@ -40,15 +49,15 @@ def next_step(view: View, step: Step) -> Step | None:
 
 
 def _is_probe(call: Call) -> bool:
-    """Whether it only asked for something that is not there."""
+    """Whether a failed call only looked for something that does not exist."""
     if call.name in WRITING_TOOLS or call.failure is None:
         return False
     return is_look(call) or (call.name != "Bash" and bool(_NOTHING_THERE.search(call.failure.summary)))
 
 
 def is_look(call: Call) -> bool:
-    """Whether it is known to change nothing."""
-    return only_looks(call.label) if call.name == "Bash" else call.name in _LOOKING_TOOLS
+    """Whether the call is known to change nothing."""
+    return only_looks(call.label) if call.name == "Bash" else call.name in _READ_ONLY_TOOLS
 
 
 def _place(view: View, line: int) -> str:

@@ -1,4 +1,4 @@
-"""Turns that Kimi Code itself ended, which it records as completed."""
+"""Turns that Kimi Code itself stopped. It records them as completed."""
 
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Turn
@@ -10,7 +10,7 @@ _ORDINARY = ("", "completed", "end_turn", "prompt_only", "stop_turn")
 
 
 def why_stopped(view: View, bodies: Bodies, turn: Turn) -> str:
-    """Empty for a turn that the model or the user ended."""
+    """Return why Kimi Code stopped a turn. Empty if the model or the user ended it."""
     ending = view.happened(turn.ending)
     if not ending or ending.reason != "completed":
         return ""

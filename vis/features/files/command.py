@@ -1,4 +1,4 @@
-"""`kimi-vis files`: what was changed, as a list or a patch, or one file with the author of each line."""
+"""`kimi-vis files`: the changes as a list or a patch, or one file with the author of each line."""
 
 import sys
 from pathlib import Path
@@ -124,7 +124,7 @@ def _known_name(scene: Scene, path: str) -> str:
 
 
 def _moment(scene: Scene, where: str | None) -> Moment:
-    """A killed turn ends before its last line, which the resume may have written."""
+    """Return the moment for `--at`. A killed turn ends before any lines that the resume wrote."""
     node = find_node(scene.tree, where) if where and scene.agent_id == MAIN else None
     return file_history(scene).end_of(node) if isinstance(node, Turn) else moment_of(scene)
 

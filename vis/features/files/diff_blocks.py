@@ -25,7 +25,7 @@ DOUBTS: dict[Doubt, str] = {
     "binary": "it is not UTF-8 text",
     "oversize": "it is over 4 MiB, so Kimi Code took no hash of it",
 }
-UNEXPLAINED = {"outside": "changed with no call to explain it", "unknown": "changed, by whom is not known"}
+UNEXPLAINED = {"outside": "changed with no call to explain it", "unknown": "changed by an unknown author"}
 _CALLS_SHOWN = 200
 _TURNS_NAMED = 4
 
@@ -55,16 +55,18 @@ def certainty(change: FileChange) -> Block:
 
 
 def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
-    """The net diff, or the best guess at it, or else the calls. Each hunk is a `Passage` of unified diff."""
+    """Return the net diff, or else the best guess, or else the calls. Each hunk is a `Passage`."""
     blocks = [certainty(change)]
-    if change.interposed:
-        turns = dict.fromkeys(origin_of(scene, use.journal, use.call).where for use in change.interposed)
-        blocks.append(note(f"includes what came in between from {short_list([*turns])}", WARN))
+    if change.writes_in_between:
+        turns = dict.fromkeys(
+            origin_of(scene, use.journal, use.call).where for use in change.writes_in_between
+        )
+        blocks.append(note(f"also includes the changes made meanwhile by {short_list([*turns])}", WARN))
     if change.doubt in ("binary", "oversize"):
         return [*blocks, *_calls_blocks(scene, change)]
     before, after = change.guess
     if change.status == "unchanged":
-        return [*blocks, note("It ended as it began."), *_calls_blocks(scene, change)]
+        return [*blocks, note("The file is the same as before."), *_calls_blocks(scene, change)]
     if before.data is None or after.data is None or (before.data == after.data and not change.exact):
         return [*blocks, *_calls_blocks(scene, change)]
     if b"\0" in before.data or b"\0" in after.data:
@@ -82,7 +84,7 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
 
 
 def call_passage(path: str, journal: AgentJournal, call: Call, about: str) -> Passage:
-    """What one write gave, apart from the rest of the file."""
+    """Render the text of one write, without the rest of the file."""
     operation = read_operation(journal.view, journal.bodies, call)
     if operation is None:
         return Passage(

@@ -1,4 +1,4 @@
-"""One file at one moment: how sure its content is, and its lines with their authors in the gutter."""
+"""One file at one moment: whether its content is exact, and its lines with their authors."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,10 +18,10 @@ from vis.session.scene import Scene
 
 _PAGE = 200
 _DRAWN = 400
-"""Characters of a line; no screen shows more."""
+"""The most characters of a line that are drawn. No screen is wider."""
 _EXPLANATIONS = {
     "before": "This line was there at the session's first Write or Edit of the file.",
-    "outside": "This line turned up with no call to explain it: a shell command, a hook or you wrote it.",
+    "outside": "No Write or Edit added this line. A shell command, a hook or you wrote it.",
     "unknown": "Its author is not known: a version or a journal is missing, or a call's work was changed.",
 }
 _GUTTER_STYLES = {"before": MUTED, "outside": WARN, "unknown": WARN}
@@ -30,10 +30,9 @@ _GUTTER_STYLES = {"before": MUTED, "outside": WARN, "unknown": WARN}
 def content_notes(scene: Scene, name: str, moment: Moment, state: FileState) -> list[Words]:
     history = file_history(scene)
     if state.exact:
-        return [
-            note(f"✓ exact at {moment_name(history, moment)}{': no such file' * (not state.exists)}", GOOD)
-        ]
-    missing = history.roster.missing_in(moment[0], moment[0])
+        absent = "" if state.exists else ": no such file"
+        return [note(f"✓ exact at {moment_name(history, moment)}{absent}", GOOD)]
+    missing = history.roster.missing_in(moment.period, moment.period)
     last = history.last_exact(name, moment)
     known = f"Last exact at {moment_name(history, last)}." if last else "It was not exact before either."
     if not is_shown(state):
@@ -48,7 +47,7 @@ def is_shown(state: FileState) -> bool:
 
 
 def content_lines(state: FileState) -> list[str]:
-    """One for each line of the file, without its end."""
+    """Return the file's lines as display text, without line ends."""
     if not state.data or not is_shown(state):
         return []
     lines = state.data.decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n")
@@ -63,7 +62,7 @@ def gutter(scene: Scene, author: Author) -> tuple[str, str]:
 
 
 def gutters(scene: Scene, authors: list[Author]) -> list[tuple[str, str]]:
-    """All equally wide."""
+    """Return the author label of each line, padded to the same width."""
     keys = [*map(_key, authors)]
     named = {key: gutter(scene, author) for key, author in dict(zip(keys, authors, strict=True)).items()}
     width = max((len(text) for text, _ in named.values()), default=0)
@@ -84,7 +83,7 @@ class FileLine(NamedTuple):
     path: str
     file: "OpenFile"
     number: int
-    """From 0."""
+    """The line's index, from 0."""
 
 
 class OpenFile(list[FileLine]):
@@ -117,7 +116,7 @@ class OpenFile(list[FileLine]):
         )
 
     def first_change(self, by: Author | None) -> int:
-        """The first line of this author's, or else of anyone's."""
+        """Return the first line by this author, or else the first changed line."""
         changed = [number for number, each in enumerate(self.authors) if each != "before"]
         own = (number for number in changed if by and _key(self.authors[number]) is _key(by))
         return next(own, changed[0] if changed else 0)

@@ -18,16 +18,16 @@ class Origin(NamedTuple):
     turn: Turn
     ordinal: int
     undone: bool
-    """By now, whatever the position."""
+    """Whether the call is undone now, whatever the selected position is."""
 
     @property
     def where(self) -> str:
-        """Such as `t4 agent-0`."""
+        """The turn and the subagent, such as `t4 agent-0`."""
         return f"t{self.ordinal}" + ("" if self.call.step.turn is self.turn else f" {self.agent_id}")
 
     @property
     def text(self) -> str:
-        return f"{self.where}{' (undone)' * self.undone}: {self.turn.label}"
+        return f"{self.where}{' (undone)' if self.undone else ''}: {self.turn.label}"
 
 
 def origin_of(scene: Scene, journal: AgentJournal, call: Call) -> Origin:
@@ -39,10 +39,10 @@ def origin_of(scene: Scene, journal: AgentJournal, call: Call) -> Origin:
 
 
 def moment_name(history: FileHistory, moment: Moment) -> str:
-    period = history.period(moment[0])
+    period = history.period(moment.period)
     turn = history.roster.main.view.name(period.turn)
     return (
         f"the end of {turn}"
         if moment == period.end
-        else f"line {moment[3]:.0f} of {moment[2] or 'main'}, in {turn}"
+        else f"line {moment.line:.0f} of {moment.subagent or 'main'}, in {turn}"
     )

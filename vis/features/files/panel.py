@@ -35,7 +35,7 @@ class ReadFile(NamedTuple):
     path: str
     agent_id: str
     call: Call
-    """The last of its `reads`."""
+    """The last call that read the file."""
     reads: int
 
 
@@ -43,14 +43,10 @@ FileRow = ChangedFile | ReadFile | FileVersion | FileLine
 
 
 def _identity(row: FileRow) -> object:
-    """What stays the same when the rows are made again."""
+    """Return a key that identifies a row after the rows are rebuilt."""
     if isinstance(row, FileLine):
         return row.number
-    return (
-        (row.path, row.version.moment[0], row.version.moment[2:])
-        if isinstance(row, FileVersion)
-        else row.path
-    )
+    return (row.path, row.version.moment._replace(time=0)) if isinstance(row, FileVersion) else row.path
 
 
 class Files(Panel[FileRow]):
@@ -64,7 +60,7 @@ class Files(Panel[FileRow]):
         self._shows_reads = False
         self._unfolded: set[str] = set()
         self._opened: tuple[FileRow, Moment | None] | None = None
-        """The row whose file is shown whole, and at which moment if not the position's."""
+        """The row whose whole file is shown, and the moment to show. None means the selected position."""
         self._returns_to: FileRow | None = None
         self.scope: FilesScope | None = None
         self._scope_key: object = None
@@ -200,7 +196,7 @@ class Files(Panel[FileRow]):
         return Select(found) if found else "No more changes that way."
 
     def _scope_at(self, scene: Scene) -> FilesScope:
-        """Kept while only folds and tabs change."""
+        """Return the current scope. It is reused when only folding or the tab changes."""
         name = self._scope_name
         key = scene, file_history(scene), name, None if name == SESSION else self.line
         if key != self._scope_key or not self.scope:
@@ -216,8 +212,8 @@ def _summary(scope: FilesScope) -> list[Words]:
         " changed  ",
         counts_span(each.counts for each in files),
     ]
-    sureness = (f"  {inexact:,} not exact", WARN) if inexact else ("  all exact", GOOD)
-    return [Words([*totals, sureness])] * bool(files) + [note(coverage(scope.changes))]
+    exactness = (f"  {inexact:,} not exact", WARN) if inexact else ("  all exact", GOOD)
+    return [*([Words([*totals, exactness])] if files else []), note(coverage(scope.changes))]
 
 
 def _wrapped(words: Words, width: int) -> list[Row]:

@@ -22,7 +22,7 @@ class PatchOptions(NamedTuple):
 
 
 def print_patch(files: list[FileChange], options: PatchOptions) -> None:
-    """A terminal gets text that is safe for it; anything else gets the bytes."""
+    """Print the patch: sanitised on a terminal, and as exact bytes anywhere else."""
     pieces = _patch(files, options)
     write(
         (plain(each.decode(errors="replace")).encode() for each in pieces) if sys.stdout.isatty() else pieces
@@ -45,7 +45,7 @@ def _patch(files: list[FileChange], options: PatchOptions) -> Iterator[bytes]:
 
 
 def _why_left_out(change: FileChange, options: PatchOptions) -> str:
-    """Empty if the patch holds the file."""
+    """Return why a file is left out of the patch. Empty if it is included."""
     if is_outside(change.path):
         return "it lies outside the working directory"
     if is_in_git_folder(change.path):

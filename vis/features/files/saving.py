@@ -21,11 +21,13 @@ STANDARD_OUTPUT = Path("-")
 def save_version(
     scene: Scene, name: str, moment: Moment, target: Path, *, overwrite: bool
 ) -> tuple[Json, str]:
-    """Return what was written, as JSON and in words. Bytes that are not UTF-8 can be exact here."""
+    """Write the version, and return a report as JSON and text. Non-UTF-8 bytes can be exact here."""
     history = file_history(scene)
     state, when = history.content(name, moment).state, moment_name(history, moment)
     is_exact = state.doubt in ("", "binary")
-    doubt = "" if is_exact else doubt_words(state.doubt, history.roster.missing_in(moment[0], moment[0]))
+    doubt = (
+        "" if is_exact else doubt_words(state.doubt, history.roster.missing_in(moment.period, moment.period))
+    )
     last = None if is_exact else history.last_exact(name, moment)
     hint = f"; it was last exact at {moment_name(history, last)}" if last else ""
     if state.data is None:
@@ -39,10 +41,10 @@ def save_version(
     else:
         _write(scene, target, state.data, overwrite)
     written = {"path": name, "output": str(target), "size": len(state.data), "exact": is_exact}
-    sureness = "exact" if is_exact else f"not exact, the best guess: {doubt}{hint}"
+    exactness = "exact" if is_exact else f"not exact, the best guess: {doubt}{hint}"
     return (
         written | {"doubt": None if is_exact else state.doubt},
-        f"Wrote {name} as it was at {when} to {target}. The bytes are {sureness}.",
+        f"Wrote {name} as it was at {when} to {target}. The bytes are {exactness}.",
     )
 
 

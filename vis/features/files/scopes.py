@@ -1,4 +1,4 @@
-"""Whose changes the Files panel lists, given the position in the app."""
+"""Chooses which changes to list: by the position in the app, or by the options of `files` and `revert`."""
 
 import re
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class FilesScope(NamedTuple):
 
 
 def scope_at(scene: Scene, name: str, line: int | None) -> FilesScope:
-    """One of `SCOPES`. An undo that is selected stands for the turns that it removed."""
+    """Return the changes of one of `SCOPES`. A selected undo means the turns that it removed."""
     main = scene.peer(MAIN) or scene
     view, branch = main.view, main.view.branch
     if name == SESSION:
@@ -59,7 +59,7 @@ def named_changes(
     undo: str | None,
     undone: bool,
 ) -> Changes:
-    """Of the whole session, unless one of the options is given."""
+    """Return the changes that the options select, or those of the whole session if none is given."""
     stretches = [(0, main.view.at)]
     if turn is not None:
         stretches = [_turns(main, turn)]
@@ -77,7 +77,7 @@ def named_changes(
 
 
 def _turns(main: Scene, text: str) -> Stretch:
-    """Where a number was used twice, it names the later turn."""
+    """Parse `--turn`. If a number was used twice, it means the later turn."""
     if not (found := _TURNS.fullmatch(text)):
         raise SessionError(f"--turn {text} is neither a turn such as 4 nor a range such as 3..5")
     turns = main.tree.turns.until(main.view.at)

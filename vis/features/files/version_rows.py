@@ -27,11 +27,11 @@ class FileVersion(NamedTuple):
 
 
 def versions_of(history: FileHistory, change: FileChange) -> list[FileVersion]:
-    """Between the two ends of a change, oldest first."""
+    """Return the versions between the start and the end of a change, oldest first."""
     versions = [
         each for each in change.versions() if isinstance(each.by, FileCall) or each.data != each.earlier
     ]
-    periods = {history.period(each.moment[0]) for each in versions if not isinstance(each.by, FileCall)}
+    periods = {history.period(each.moment.period) for each in versions if not isinstance(each.by, FileCall)}
     lost = {each.use.call for period in periods for each in lost_writes(history, period)}
     shown = (each for each in versions if each.by != "before")
     return [
@@ -43,12 +43,15 @@ def versions_of(history: FileHistory, change: FileChange) -> list[FileVersion]:
 def version_row(scene: Scene, row: FileVersion) -> Row:
     by, history = row.version.by, file_history(scene)
     if not isinstance(by, FileCall):
-        turn = history.roster.main.view.name(history.period(row.version.moment[0]).turn)
+        turn = history.roster.main.view.name(history.period(row.version.moment.period).turn)
         counts = Counts(*line_counts(row.version.earlier or b"", row.version.data or b""), False)
         return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
     origin = origin_of(scene, by.journal, by.call)
     name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
-    right = [("lost" * row.is_lost, f"bold {BAD}"), counts_span([call_counts(history, by.journal, by.call)])]
+    right = [
+        ("lost" if row.is_lost else "", f"bold {BAD}"),
+        counts_span([call_counts(history, by.journal, by.call)]),
+    ]
     return Row([name, (f"{by.call.name} ", "bold"), unmarked(origin.turn.label)], right, _INDENT)
 
 
@@ -57,7 +60,9 @@ def version_detail(scene: Scene, row: FileVersion) -> Detail:
     if isinstance(by, FileCall):
         return call_detail(scene, row.path, by)
     when = moment_name(file_history(scene), version.moment)
-    blocks: list[Block] = [note(f"Found so by {when}, against what the calls alone would give.", WARN)]
+    blocks: list[Block] = [
+        note(f"By {when} the file had changed in a way that no Write or Edit explains.", WARN)
+    ]
     return Detail(
         f"{row.path}: {UNEXPLAINED[by]}",
         blocks + diff_passages(row.path, version.earlier or b"", version.data or b""),
@@ -65,7 +70,7 @@ def version_detail(scene: Scene, row: FileVersion) -> Detail:
 
 
 def call_detail(scene: Scene, path: str, use: FileCall) -> Detail:
-    """In its place in the file where that is proved, or else as the call gave it."""
+    """Show a call's change in its place in the file if that is proved, or else only the call's own text."""
     origin = origin_of(scene, use.journal, use.call)
     facts = Facts(
         [

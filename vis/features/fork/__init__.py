@@ -1,1 +1,1 @@
-"""Going on from any branch or turn, in a new session."""
+"""Forking: continuing from any branch or turn in a new session."""

@@ -1,4 +1,4 @@
-"""`kimi-vis fork`: a new session that goes on from any branch, turn or step."""
+"""`kimi-vis fork`: writes a new session that continues from any branch, turn or step."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from vis.render.sanitise import one_line
 from vis.session.resolve import resolve
 
 
-@click.command("fork", short_help="Write a new session that goes on from a branch or a turn.")
+@click.command("fork", short_help="Write a new session that continues from a branch or a turn.")
 @options.session
 @options.branch
 @options.at
@@ -33,13 +33,15 @@ from vis.session.resolve import resolve
 def command(
     spec: str, home: Path, branch: str | None, at: str | None, cwd: Path | None, as_json: bool
 ) -> None:
-    """Write a new session that Kimi Code resumes from exactly there. SESSION is not changed.
+    """Write a new session that Kimi Code resumes from the chosen point. SESSION is not changed.
 
-    At a turn it goes on after that turn; at a step, from before that step's reply.
+    At a turn, it continues after that turn. At a step, it continues from before that step's reply.
     """
     session = open_session(spec, home, assume_running=True)
     if session.source.agent != MAIN:
-        raise SessionError(f"a fork goes on from main, not {session.source.agent}; name the session's folder")
+        raise SessionError(
+            f"a fork must start from main, not {session.source.agent}; name the session's folder"
+        )
     now = session.present(MAIN, readable=True)
     if cwd is None and is_foreign(session, home):
         cwd = Path()

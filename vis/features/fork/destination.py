@@ -20,7 +20,7 @@ class Destination(NamedTuple):
     session_id: str
     place: Workplace
     is_foreign: bool
-    """Its source lies outside the home, so none of the source's settings were chosen by this user."""
+    """True if the source is outside the home, so this user chose none of its settings."""
 
     @property
     def cwd(self) -> str:
@@ -37,7 +37,7 @@ class Destination(NamedTuple):
 
     @property
     def resume(self) -> str:
-        """Kimi Code resumes a session only from its own directory."""
+        """The command that resumes the fork. Kimi Code resumes a session only from its own directory."""
         home = "" if self.home == find_home(None) else f"KIMI_CODE_HOME={shlex.quote(str(self.home))} "
         return f"cd {shlex.quote(self.cwd)} && {home}kimi --session {self.session_id}"
 
@@ -47,7 +47,10 @@ def is_foreign(session: SessionFacts, home: Path) -> bool:
 
 
 def choose_destination(session: SessionFacts, home: Path, wanted: Path | None) -> Destination:
-    """A foreign source never chooses the directory, whose files can hold settings. Raises DirectoryNeeded."""
+    """Choose the fork's directory and bucket. Raises DirectoryNeeded.
+
+    A foreign source never chooses the directory, because files there can hold settings.
+    """
     foreign, state, bucket = is_foreign(session, home), session.state, session.files.root.parent.name
     if foreign and not wanted:
         raise DirectoryNeeded("the session is from outside this home")
@@ -63,7 +66,7 @@ def choose_destination(session: SessionFacts, home: Path, wanted: Path | None) -
         raise DirectoryNeeded(f"{cwd} is not a directory" if wanted else f"its directory {cwd} is not here")
     if without_surrogates(real := os.path.realpath(cwd)) != real:
         raise DirectoryNeeded(f"the name of {real} is not UTF-8, which Kimi Code needs")
-    # Looking at a stranger's path could open a network share, so it is only compared as text.
+    # Accessing a foreign path could open a network share, so it is only compared as text.
     is_moved = not (is_same_path(real, old_cwd) if foreign else _is_same(cwd, old_cwd))
     if is_moved or foreign:
         root = _project_root(home, bucket := bucket_name(real)) or real

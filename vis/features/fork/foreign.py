@@ -23,7 +23,7 @@ _MASK = re.compile(rb"\[(?:masked-[a-z0-9-]{1,60}|user-[0-9]{1,9})\]")
 class ForeignContent:
     def __init__(self, scene: Scene, destination: Destination) -> None:
         self.files: dict[str, str | bytes] = {}
-        """For each file of the fork, the source's file that it is a copy of, or its bytes."""
+        """For each file of the fork, the source file to copy, or its bytes."""
         self.source_id = scene.session.id if _ID.fullmatch(scene.session.id) else ""
         self._source_files = scene.session.files
         self._destination = destination
@@ -56,7 +56,7 @@ class ForeignContent:
         return notes
 
     def _take_media(self, url: str) -> str | None:
-        """Only media that the source holds. Any other URL, or a query, could name a file of this user."""
+        """Accept only media that the source holds. Another URL, or a query, could name a local file."""
         media = find_media(self._source_files, MAIN, url)
         if not media.is_at_hand or not _MEDIA_TYPE.fullmatch(media.media_type):
             return None

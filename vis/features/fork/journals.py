@@ -6,7 +6,7 @@ A journal only grows, so its first lines are the agent as it was then, undo bran
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
-from transcript.forking.closing import Closing, is_mid_turn
+from transcript.forking.closing import ClosingRecords, is_mid_turn
 from transcript.values import dump_json
 from vis.disk.errors import SessionError
 from vis.features.fork.destination import Destination
@@ -22,7 +22,7 @@ class JournalCopy:
         self._journal = journal
         self._destination = destination
         self.check_unchanged()
-        self.closing = Closing(scene.view, scene.bodies)
+        self.closing = ClosingRecords(scene.view, scene.bodies)
         if (owners := self.closing.owners) and scene.agent_id not in owners:
             raise SessionError(f"{journal.relative} is the journal of {min(owners)}; fork its whole session")
 
@@ -35,7 +35,7 @@ class JournalCopy:
         return is_mid_turn(self.scene.view)
 
     def content(self, now: int) -> Iterator[bytes]:
-        """Raises SessionError if the source is replaced meanwhile."""
+        """Yield the journal's bytes. Raises SessionError if the source is replaced meanwhile."""
         scene, last = self.scene, b"\n"
         for last in self._copied():
             yield last

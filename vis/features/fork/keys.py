@@ -22,14 +22,14 @@ def offer_fork(host: Host) -> Reaction:
     if scene is None or now is None:
         return None
     if scene.agent_id != MAIN:
-        return "A fork goes on from a point of main. Esc goes up to it."
+        return "Only the main agent can be forked. Esc goes up to it."
     points = _points(host, scene, now)
     options = [(words, partial(_prepare, host, point, None)) for words, point in points.items()]
     return Choose("fork", options) if options[1:] else options[0][1]()
 
 
 def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
-    """Where the selected row may mean. A row within a turn means that turn, or its own step."""
+    """Return the fork points for the selected row. A row inside a turn offers the turn and its own step."""
     row, tree, at = host.row, now.tree, host.session.agents[MAIN].scene_at
     place = None if row is None else host.panel.place(scene, row)
     line = place.line if place and place.agent_id == MAIN else None
@@ -69,13 +69,13 @@ def _write(host: Host, plan: ForkPlan) -> None:
 
 
 def _written(host: Host, plan: ForkPlan, trouble: str | SessionError) -> None:
-    """The command stays on screen, since not every terminal has a clipboard."""
+    """Show the result. The command stays on screen, since not every terminal has a clipboard."""
     if isinstance(trouble, SessionError):
         host.react(Show(Detail("Not forked", [note(str(trouble), BAD)])))
         return
     resume, rollback = plan.destination.resume, rollback_command(plan)
     blocks = [note("Resume it with this command, which has been copied:", ""), note(resume, NAME)]
-    blocks += [note(trouble, WARN)] * bool(trouble)
+    blocks += [note(trouble, WARN)] if trouble else []
     if rollback:
         blocks += [
             note("\nEnter copies the one that previews a revert of the later edits:", ""),

@@ -27,7 +27,7 @@ _TITLE_LENGTH = 400
 
 class ForkPlan:
     def __init__(self, session: Session, scene: Scene, home: Path, cwd: Path | None = None) -> None:
-        """`scene` is main, at the point from which the fork goes on. Raises SessionError."""
+        """`scene` is the main agent at the fork point. Raises SessionError."""
         session.load_all()
         self.scene = scene
         self.session = session
@@ -50,13 +50,13 @@ class ForkPlan:
 
     @cached_property
     def later_changes(self) -> Changes:
-        """What was done to files after the point, on any branch, since the disk has one timeline."""
+        """The file changes after the fork point, on any branch, since all branches share one disk."""
         now = self.session.present(MAIN)
         return changes_in(now, [(self.scene.view.at, now.view.at)])
 
     @property
     def point(self) -> str:
-        """Where in the source it goes on from: a branch, a turn or a step. Empty for the end."""
+        """The name of the fork point: a branch, a turn or a step. Empty for the end of the session."""
         scene, view = self.scene, self.scene.view
         if scene.is_present or view.between_turns:
             return "" if scene.is_present else view.branch.name
@@ -74,7 +74,7 @@ class ForkPlan:
 
     @property
     def size(self) -> int:
-        """About how many bytes its journals have."""
+        """The approximate size of the fork's journals, in bytes."""
         return self.foreign.size if self.foreign else sum(copy.size for copy in self.journals.values())
 
     def contents(self, now: int) -> dict[str, Iterator[bytes]]:
@@ -84,7 +84,7 @@ class ForkPlan:
         return {agent_id: copy.content(now) for agent_id, copy in self.journals.items()}
 
     def state(self, now: int) -> Json:
-        """A new `state.json`. The source's `custom` can hold a goal, a worktree or an old directory."""
+        """Build a new `state.json`, without `custom`: it can hold a goal, a worktree or an old path."""
         destination = self.destination
         return present(
             id=destination.session_id,

@@ -1,4 +1,4 @@
-"""What a fork holds and what follows from it, in words, for the command and the app."""
+"""Describes a fork's content and consequences, for the command and the app."""
 
 import shlex
 
@@ -38,7 +38,7 @@ def rollback_command(plan: ForkPlan) -> str:
 
 
 def _has_busy_subagent(plan: ForkPlan) -> bool:
-    """What it went on to change counts as the work of the turn that started it, before the point."""
+    """Whether a subagent was working at the fork point. Its later edits count for an earlier turn."""
     return any(copy.is_mid_turn for agent_id, copy in plan.journals.items() if agent_id != MAIN)
 
 
@@ -65,17 +65,19 @@ def _later_words(plan: ForkPlan) -> str:
 
 def _point_words(plan: ForkPlan) -> str:
     view = plan.scene.view
-    where = f"line {view.at:,}" + f", branch {view.branch.name}" * (len(plan.scene.tree.branch.values) > 1)
+    where = f"line {view.at:,}" + (
+        f", branch {view.branch.name}" if plan.scene.tree.branch.values[1:] else ""
+    )
     if (turn := view.last_turn) is None:
         return f"before the first turn ({where})"
     goes_on = view.at < line_after(view.tree, turn) or plan.scene.now.view.turn_state(turn) == "running"
     is_inside = plan.journals[MAIN].is_mid_turn and goes_on
     place = f"in {view.name(turn, view.last_step(turn))} of" if is_inside else f"after {view.name(turn)}"
-    return f'{place} "{turn.label[:60]}{"…" * (len(turn.label) > 60)}" ({where})'
+    return f'{place} "{turn.label[:60]}{"…" if turn.label[60:] else ""}" ({where})'
 
 
 def _dropped(plan: ForkPlan) -> str:
-    """What stays with the source, so that nothing runs twice."""
+    """List what the fork leaves out so that nothing runs twice."""
     copies, view = plan.journals.values(), plan.scene.view
     counts = {
         "cron job": sum(len(copy.closing.cron_ids) for copy in copies),

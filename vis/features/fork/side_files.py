@@ -1,4 +1,4 @@
-"""Which other files a fork of the user's own session takes along."""
+"""The files besides journals that are copied into a fork of the user's own session."""
 
 import os
 import re
@@ -23,7 +23,7 @@ _PLAN = re.compile(r"agents/(?P<agent>[^/]+)/(?P<name>plans/(?P<id>[^/]+)\.md)")
 
 
 def side_files(session: SessionFacts, kept: Mapping[str, Scene]) -> dict[str, str]:
-    """For each file of the fork, the file of the source that it is a copy of. `kept` is by agent."""
+    """Map each file of the fork to the source file to copy. `kept` has the scene of each copied agent."""
     copies: dict[str, str] = {}
     for path in _walk(session.files.directory, kept):
         plan = _PLAN.fullmatch(path)
@@ -35,7 +35,7 @@ def side_files(session: SessionFacts, kept: Mapping[str, Scene]) -> dict[str, st
 
 
 def _walk(root: str, kept: Mapping[str, Scene]) -> Iterator[str]:
-    """Links are left out: they may lead anywhere."""
+    """Yield the files to copy. Links are left out, because they may lead anywhere."""
     folders = [""]
     while folders:
         folder = folders.pop()
@@ -55,7 +55,7 @@ def _walk(root: str, kept: Mapping[str, Scene]) -> Iterator[str]:
 
 
 def _is_written_later(session: SessionFacts, kept: Mapping[str, Scene], name: str) -> bool:
-    """A plan's working copy is edited in place, so it holds the text of the last call that touched it."""
+    """Whether a call after the fork point touched a plan's working copy, which is edited in place."""
     for agent in session.agents.values():
         now, last = agent.scene, kept[agent.id].view.at if agent.id in kept else 0
         for call in calls_of(now.tree.turns.until(now.view.at)) if now else ():

@@ -1,4 +1,4 @@
-"""Putting a fork into the home, whole or not at all."""
+"""Writes a fork into the home atomically."""
 
 import os
 from collections.abc import Iterable
@@ -16,10 +16,10 @@ _CHUNK = 1 << 20
 
 
 def write_fork(plan: ForkPlan) -> str:
-    """Returns a warning, or nothing. After a SessionError there is no new session."""
+    """Write the fork, and return a warning if any. After a SessionError there is no new session."""
     destination, now = plan.destination, plan.session.clock()
     try:
-        # Outside `sessions/`, where a listing would see it, but on the same file system.
+        # The draft is on the same file system, but outside `sessions/`, so that no listing sees it.
         with NewFolder(destination.path, (destination.home / "sessions").resolve().parent) as folder:
             for agent_id, content in plan.contents(now).items():
                 folder.write(f"agents/{agent_id}/{JOURNAL}", content)
@@ -61,7 +61,7 @@ def _copy(plan: ForkPlan, source: str, folder: NewFolder, relative: str) -> None
 
 
 def _append_line(path: Path, line: bytes) -> None:
-    """In one write, since Kimi Code may be appending too."""
+    """Append a line in a single write, since Kimi Code may be appending too."""
     with open(path, "a+b", buffering=0, opener=private_opener) as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
         file.write((b"" if file.read(1) in b"\n" else b"\n") + line + b"\n")

@@ -1,1 +1,1 @@
-"""Taking the changes of Write and Edit back out of the working tree."""
+"""Reverting the changes of Write and Edit in the working tree."""

@@ -30,7 +30,7 @@ def backups_folder() -> Path:
 
 
 def save_backup(plan: RevertPlan) -> Path:
-    """It is on the disk, whole, when this returns."""
+    """Save the backup and return its folder. It is completely on disk when this returns."""
     backup = backups_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     entries: list[Json] = []
     with NewFolder(backup, backup.parent) as folder:
@@ -47,7 +47,7 @@ def save_backup(plan: RevertPlan) -> Path:
 
 
 def plan_restore(spec: str, home: Path, directory: Path | None) -> RevertPlan:
-    """Undoing a revert is a revert too: what has been changed since stays. `spec` is a name or a path."""
+    """Plan the undo of a revert, keeping any changes made since. `spec` is a backup's name or path."""
     backup = Path(os.path.realpath(backups_folder() / spec if Path(spec).name == spec else spec))
     if (manifest := SessionFiles(backup).read_json(_MANIFEST)) is None or "files" not in manifest:
         raise SessionError(f"'{spec}' is not the backup of a revert; they are in {backups_folder()}")

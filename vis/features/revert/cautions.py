@@ -15,10 +15,10 @@ _COMMAND_WIDTH = 80
 
 
 def cautions(scene: Scene, selection: RevertTarget) -> list[str]:
-    """`scene` is the present of the main agent."""
+    """Return the warnings for a revert. `scene` is the main agent at its last line."""
     changes = selection.changes
     lines = [f"{missing_journals(changes.missing_agents)}: its edits stay."] if changes.missing_agents else []
-    # The shell commands that go with one call are those of its turn.
+    # For a single call, check the shell commands of its whole turn.
     own = (made for _, calls in changes.writes for made in calls if made[1] is selection.call)
     around = changes_of(scene, [origin_of(scene, *made).turn]) if (made := next(own, None)) else changes
     removals = []

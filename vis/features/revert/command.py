@@ -65,7 +65,7 @@ def command(
 
     Without --write it only shows what it would do. With --write it changes files in the project's directory,
     after saving them elsewhere. A file with a conflict is left alone, and the exit status is then 1.
-    Each PATH, a file or folder of the project, narrows it.
+    Give a PATH, a file or folder of the project, to revert only that.
     """
     if sum(each is not None for each in (call_id, turn, after, undo, undone or None, restore)) != 1:
         raise click.UsageError("choose one of --call, --turn, --after, --undo, --undone and --restore")
@@ -91,17 +91,17 @@ def command(
         for path, name in zip(paths, names, strict=True):
             if not any(is_among(each.name, [name]) for each in plan.files):
                 raise SessionError(f"no chosen Write or Edit names '{path}'; paths start at {project.root}")
-    _carry_out(plan, write, as_json)
+    _run(plan, write, as_json)
 
 
-def _carry_out(plan: RevertPlan, write: bool, as_json: bool) -> None:
+def _run(plan: RevertPlan, write: bool, as_json: bool) -> None:
     def say(*blocks: Block) -> None:
         if not as_json:
             with suppress(ReaderGone):
                 print_blocks(blocks)
 
     def announce(backup: Path) -> None:
-        """Before the first file is replaced, so that it is on the screen after a kill too."""
+        """Print the backup before the first file is replaced, so that it is on screen even after a kill."""
         say(note(f"Backup: {backup}", ""), note(f"To undo this: {restore_command(backup)}", ""))
 
     if not as_json:
@@ -129,7 +129,7 @@ def _carry_out(plan: RevertPlan, write: bool, as_json: bool) -> None:
 
 
 def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None) -> Made:
-    """Some providers number their calls anew in each step, so an id may name several."""
+    """Find the call with this id. Some providers restart ids in each step, so it may be ambiguous."""
     named = [
         (journal, call)
         for journal in file_history(scene).roster.journals.values()

@@ -1,4 +1,4 @@
-"""`u`: reverting what the selected row stands for, after showing what would be written."""
+"""`u`: reverts the selected row's changes, after showing what would be written."""
 
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,7 @@ def _choices_in_files(main: Scene, scope: FilesScope | None, row: FileRow | None
 
 
 def _choices_at(main: Scene, place: Place | None, row: object) -> Choices:
-    """The narrowest first: a call, an undo or a turn. Any other row in a turn stands for that turn."""
+    """Return the narrowest choice: a call, an undo or a turn. Any other row in a turn means that turn."""
     scene = main.peer(place.agent_id) if place else None
     if not (place and place.line and scene):
         return {}

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from transcript.files.events import FileCall
 from transcript.files.merge import Clash, Conflict, with_one_hunk_undone
-from transcript.files.reversal import FileStep, Step, Unsettled, steps_of, take_back_all
+from transcript.files.reversal import FileStep, RevertStep, UnknownContent, steps_of, take_back_all
 from vis.entries.file_changes import missing_journals
 from vis.features.revert.cautions import cautions
 from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
@@ -26,7 +26,7 @@ class FilePlan(NamedTuple):
     """The content to write, if it is `reverted`. None removes the file."""
     clashes: Sequence[Clash] = ()
     mode: int = 0o644
-    """For a file that has to be created."""
+    """The mode to use if the file has to be created."""
 
 
 class RevertPlan(NamedTuple):
@@ -52,7 +52,7 @@ def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> Reve
         if not wanted or is_among(real_name(name), wanted):
             by_file.setdefault(real_name(name), []).append(use)
     recorded_names: dict[str, set[str]] = {}
-    for index in {use.start[0] for uses in by_file.values() for use in uses}:
+    for index in {use.start.period for uses in by_file.values() for use in uses}:
         for name in history.period(index).uses:
             recorded_names.setdefault(real_name(name), set()).add(name)
     files = []
@@ -75,13 +75,13 @@ def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> Reve
     return RevertPlan(selection.title, project, files, cautions(scene, selection))
 
 
-def plan_file(project: Project, name: str, steps: Callable[[bytes | None], Sequence[Step]]) -> FilePlan:
-    """`steps` is given the file's present content, and returns the changes to take back, oldest first."""
+def plan_file(project: Project, name: str, steps: Callable[[bytes | None], Sequence[RevertStep]]) -> FilePlan:
+    """Plan one file. `steps` takes its current content, and returns the changes to revert, oldest first."""
     try:
         path = project.resolve(name)
         found = read_file(path)
         result = take_back_all(steps(found.data), found.data)
-    except (OffLimits, Unsettled) as error:
+    except (OffLimits, UnknownContent) as error:
         return FilePlan(name, "unknown", str(error))
     except Conflict as error:
         return FilePlan(name, "conflict", str(error), clashes=error.clashes)
@@ -98,7 +98,7 @@ def is_among(name: str, paths: Sequence[str]) -> bool:
 
 
 def _chosen_writes(selection: RevertTarget) -> Iterator[tuple[str, FileCall]]:
-    """Those that ran, or may have: a call that was cut short counts."""
+    """Yield the selected writes that ran or may have run. An interrupted call counts."""
     for name, calls in selection.changes.writes:
         for journal, call in calls:
             use = selection.changes.history.use(journal, call)
@@ -106,7 +106,9 @@ def _chosen_writes(selection: RevertTarget) -> Iterator[tuple[str, FileCall]]:
                 yield name, use
 
 
-def _steps(selection: RevertTarget, names: list[str], uses: list[FileCall], now: bytes | None) -> list[Step]:
+def _steps(
+    selection: RevertTarget, names: list[str], uses: list[FileCall], now: bytes | None
+) -> list[RevertStep]:
     steps = steps_of(selection.changes.history, names, uses, now)
     if selection.hunk is None:
         return steps

@@ -25,13 +25,13 @@ class DiskFile(NamedTuple):
     """A file as it was read."""
 
     data: bytes | None
-    """None if there is no such file."""
+    """None if the file does not exist."""
     mode: int = 0
     links: int = 1
 
 
 def read_file(path: Path) -> DiskFile:
-    """Raises OffLimits."""
+    """Read a regular file. Raises OffLimits."""
     try:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
@@ -46,7 +46,7 @@ def read_file(path: Path) -> DiskFile:
 
 
 def why_not_writable(path: Path, file: DiskFile) -> str:
-    """Empty if the file can be replaced."""
+    """Return why the file cannot be replaced. Empty if it can."""
     if file.links > 1:
         return "it has other hard links, which replacing it would break"
     if file.data is not None and not (file.mode & 0o222 and os.access(path, os.W_OK)):
@@ -89,7 +89,7 @@ class Project:
 
 
 def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
-    """Raises SessionError, or DirectoryNeeded if naming a directory would help."""
+    """Return the project to revert in. Raises SessionError, or DirectoryNeeded if `--cwd` would help."""
     session, history = scene.session, file_history(scene)
     places = [as_text(session.state.raw.get("environmentId"))]
     places += map(remote_environment, history.roster.journals.values())

@@ -1,4 +1,4 @@
-"""A plan in words and as JSON, for the command and the app."""
+"""Describes a revert plan as text and as JSON, for the command and the app."""
 
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def detail_blocks(plan: RevertPlan) -> list[Block]:
 
 
 def summary(plan: RevertPlan, verb: str) -> str:
-    """Such as `Changed 2 files; 1 left alone`."""
+    """Return a summary such as `Changed 2 files; 1 left alone`."""
     left = f"; {len(plan.left_alone):,} left alone" if plan.left_alone else ""
     return f"{verb} {figures.count(len(plan.changed), 'file')}{left}"
 

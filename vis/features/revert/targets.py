@@ -1,4 +1,4 @@
-"""What a revert is asked to take back. Other features offer one through these."""
+"""The selection of writes that a revert takes back."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from vis.session.scene import Scene
 
 
 class RevertTarget(NamedTuple):
-    """The writes of `changes`. Each of the fields after it narrows them."""
+    """The writes to revert: those of `changes`, narrowed by each later field that is set."""
 
     title: str
     changes: Changes
@@ -23,7 +23,7 @@ class RevertTarget(NamedTuple):
 
 
 Choices = dict[str, Callable[[], RevertTarget]]
-"""By their words in a menu. Each is worked out off the UI thread."""
+"""Revert targets by their menu text. Each is computed off the UI thread."""
 
 
 def call_selection(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:

@@ -1,4 +1,4 @@
-"""Carrying out a plan so that a kill or a full disk at any point loses nothing."""
+"""Writes a revert plan so that a kill or a full disk at any point loses nothing."""
 
 import os
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def remove_leftovers(plan: RevertPlan) -> None:
 
 
 def write_plan(plan: RevertPlan, on_saved: Callable[[Path], None] = lambda backup: None) -> Path:
-    """Return the backup. All that needs room on the disk is done before the first file is replaced."""
+    """Write the plan and return the backup. All that needs disk space precedes the first replacement."""
     project, files = plan.project, plan.changed
     done, backup, step = 0, None, ""
     try:
@@ -53,7 +53,7 @@ def write_plan(plan: RevertPlan, on_saved: Callable[[Path], None] = lambda backu
         if backup and done:
             state = f"{done:,} of {len(files):,} files were changed; to undo that: {restore_command(backup)}"
         raise SessionError(f"cannot {step}: {cause}. {state}") from error
-    # Should a rename not outlast a power cut, that file is back as it was, and whole.
+    # If a power cut loses a rename, that file is complete and as it was before.
     for folder in {(project.root / file.name).parent for file in files}:
         with suppress(OSError):
             sync_folder(folder)
@@ -61,7 +61,7 @@ def write_plan(plan: RevertPlan, on_saved: Callable[[Path], None] = lambda backu
 
 
 def _checked_path(project: Project, file: FilePlan) -> Path:
-    """Raises OffLimits unless the file is still where and what it was when the plan was made."""
+    """Return the file's path. Raises OffLimits if it has moved or changed since the plan was made."""
     path = project.resolve(file.name)
     if path != project.root / file.name or read_file(path) != file.found:
         raise OffLimits("it has changed since it was read")
