@@ -10,13 +10,13 @@ from transcript.files.once import once
 from transcript.files.operations import read_operation, split_lines
 from transcript.files.period import HARMLESS, TurnPeriod, may_write_unseen
 from transcript.files.proof import Doubt, FileState, Proof
-from transcript.files.roster import Stretch
+from transcript.files.roster import LineRange
 from transcript.files.versions import Blame, Version, VersionTracker
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, calls_of
 from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
-Made = tuple[AgentJournal, Call]
+AgentCall = tuple[AgentJournal, Call]
 
 
 class Counts(NamedTuple):
@@ -39,8 +39,8 @@ class Cutoff(NamedTuple):
             return index < self.until.period
         return self.history.period(index).moment(journal, line, time) <= self.until
 
-    def has_succeeded(self, made: Made) -> bool:
-        journal, call = made
+    def has_succeeded(self, agent_call: AgentCall) -> bool:
+        journal, call = agent_call
         return outcome_of(journal.view, call) == "done" and self.has_passed(
             journal, call.result_line, call.result_time
         )
@@ -50,7 +50,7 @@ class FileChange:
     """One file's change, from its first write in a range to the end of the last turn that wrote to it."""
 
     def __init__(
-        self, changes: "Changes", path: str, writes: list[Made], first: FileCall, last: FileCall
+        self, changes: "Changes", path: str, writes: list[AgentCall], first: FileCall, last: FileCall
     ) -> None:
         self.path = path
         self._writes, self._succeeded = writes, changes.cutoff.has_succeeded
@@ -61,7 +61,7 @@ class FileChange:
         self.stop = min(end, changes.until or end, history.period(end.period).latest)
 
     @once
-    def calls(self) -> list[Made]:
+    def calls(self) -> list[AgentCall]:
         """The writes that succeeded, oldest first."""
         return [*filter(self._succeeded, self._writes)]
 
@@ -120,7 +120,7 @@ class FileChange:
         """The lines added and removed. If not exact, they come from the best guess or the calls."""
         if self.status == "unchanged":
             return Counts(0, 0)
-        known, last = self._history.memory.counts, self._history.period(self.stop.period)
+        known, last = self._history.cache.counts, self._history.period(self.stop.period)
         ends = self.first.call, self.stop, last.serial, len(self._writes), self._thorough
         if (key := (self.before.digest, self.after.digest) if self.exact else ends) not in known:
             known[key] = self._count()
@@ -174,7 +174,7 @@ class FileChange:
         """The states before and after. If both have a hash, their bytes are not searched for."""
         history = self._history
         first, last = (
-            Proof(history.period(at.period), self.path, history.memory.contents)
+            Proof(history.period(at.period), self.path, history.cache.contents)
             for at in (self.first.start, self.stop)
         )
         if first.is_tracked_for(self.first) and last.closing and last.closing.start == self.stop:
@@ -185,7 +185,7 @@ class FileChange:
         before, after = self.guess if self._thorough else (self.before, self.after)
         if before.data is not None and after.data is not None and (self.exact or before.data != after.data):
             return line_counts(before.data, after.data)
-        each = [call_counts(self._history, *made) for made in self.calls]
+        each = [call_counts(self._history, *agent_call) for agent_call in self.calls]
         return sum(one.added for one in each), sum(one.removed for one in each)
 
     def _versions(self, tracker: VersionTracker) -> Iterator[Version]:
@@ -202,7 +202,7 @@ class Changes:
         self,
         history: FileHistory,
         agent_id: str,
-        stretches: Sequence[Stretch],
+        ranges: Sequence[LineRange],
         until: Moment | None = None,
         *,
         thorough: bool = True,
@@ -213,18 +213,18 @@ class Changes:
         self.cutoff = Cutoff(history, until)
         self.thorough = thorough
         journal = history.roster.journals.get(agent_id)
-        self._calls: list[Made] = []
+        self._calls: list[AgentCall] = []
         if journal and history.roster.turn_count:
-            delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in stretches)
+            delegates = thorough or any(journal.view.tree.delegations.between(*each) for each in ranges)
             spread = (
-                history.roster.stretches(journal, stretches)
+                history.roster.with_subagents(journal, ranges)
                 if delegates
-                else [(journal, each) for each in stretches]
+                else [(journal, each) for each in ranges]
             )
             self._calls = [(each, call) for each, lines in spread for call in _calls_within(each, *lines)]
 
     @once
-    def writes(self) -> list[tuple[str, list[Made]]]:
+    def writes(self) -> list[tuple[str, list[AgentCall]]]:
         """Every Write and Edit, successful or not, grouped by path and oldest first."""
         return self._by_path(WRITING_TOOLS)
 
@@ -246,7 +246,7 @@ class Changes:
         return [each.path for each in self.left_changed]
 
     @once
-    def only_read(self) -> dict[str, list[Made]]:
+    def only_read(self) -> dict[str, list[AgentCall]]:
         written = {each.path for each in self.files}
         done = (
             (path, [*filter(self.cutoff.has_succeeded, calls)])
@@ -256,52 +256,64 @@ class Changes:
         return {path: calls for path, calls in done if calls}
 
     @once
-    def unwatched_calls(self) -> list[Made]:
+    def unwatched_calls(self) -> list[AgentCall]:
         """The calls that may have changed files without saying which: Bash, MCP and unknown tools."""
         return self._passed(filter(self._is_unwatched, self._calls))
 
     @property
     def shell_calls(self) -> int:
         """The number of unwatched calls, plus the calls of subagents that have no loaded journal."""
-        unseen = (made for made in self._delegations if may_write_unseen(*made, self.history.roster))
+        unseen = (
+            agent_call
+            for agent_call in self._delegations
+            if may_write_unseen(*agent_call, self.history.roster)
+        )
         return len(self.unwatched_calls) + sum(1 for _ in unseen)
 
     @once
     def missing_agents(self) -> list[str]:
         """The subagents whose edits are not among `files`, as their journal is missing or unreadable."""
         missing = self.history.roster.missing_agents
-        return [*dict.fromkeys(each for made in self._calls_of_missing_agents for each in missing(*made))]
+        return [
+            *dict.fromkeys(
+                each for agent_call in self._calls_of_missing_agents for each in missing(*agent_call)
+            )
+        ]
 
     @once
     def files_of_missing_agents(self) -> list[str]:
         """The files that only those subagents wrote to in some turn. The main journal records their names."""
-        periods = {self.history.period_of(*made) for made in self._calls_of_missing_agents}
+        periods = {self.history.period_of(*agent_call) for agent_call in self._calls_of_missing_agents}
         return sorted({name for period in periods for name in period.hashed_without_call})
 
     @once
-    def _calls_of_missing_agents(self) -> list[Made]:
-        return [made for made in self._delegations if self.history.roster.missing_agents(*made)]
+    def _calls_of_missing_agents(self) -> list[AgentCall]:
+        return [
+            agent_call for agent_call in self._delegations if self.history.roster.missing_agents(*agent_call)
+        ]
 
     @once
-    def _delegations(self) -> list[Made]:
-        return self._passed(made for made in self._calls if made[1].name in DELEGATING_TOOLS)
+    def _delegations(self) -> list[AgentCall]:
+        return self._passed(
+            agent_call for agent_call in self._calls if agent_call[1].name in DELEGATING_TOOLS
+        )
 
-    def _passed(self, calls: Iterable[Made]) -> list[Made]:
+    def _passed(self, calls: Iterable[AgentCall]) -> list[AgentCall]:
         return [
             (journal, call)
             for journal, call in calls
             if self.cutoff.has_passed(journal, call.line, call.time)
         ]
 
-    def _is_unwatched(self, made: Made) -> bool:
-        journal, call = made
+    def _is_unwatched(self, agent_call: AgentCall) -> bool:
+        journal, call = agent_call
         if call.name in WRITING_TOOLS:
             return call.is_foreign and not self.history.names.of_call(journal, call)
         is_harmless = call.name in HARMLESS or call.name in DELEGATING_TOOLS
         return not is_harmless and outcome_of(journal.view, call) != "refused"
 
-    def _by_path(self, tools: Sequence[str]) -> list[tuple[str, list[Made]]]:
-        found: dict[str, list[Made]] = {}
+    def _by_path(self, tools: Sequence[str]) -> list[tuple[str, list[AgentCall]]]:
+        found: dict[str, list[AgentCall]] = {}
         shared: set[str] = set()
         for journal, call in self._calls:
             counts = call.name in tools and self.cutoff.has_passed(
@@ -313,12 +325,12 @@ class Changes:
                     shared.add(path)
                 calls.append((journal, call))
         for path in shared:
-            found[path].sort(key=lambda made: made[1].time)
+            found[path].sort(key=lambda agent_call: agent_call[1].time)
         return sorted(found.items())
 
-    def _change(self, path: str, writes: list[Made]) -> FileChange | None:
+    def _change(self, path: str, writes: list[AgentCall]) -> FileChange | None:
         first, last = (
-            next(filter(None, (self.history.use(*made) for made in order)), None)
+            next(filter(None, (self.history.use(*agent_call) for agent_call in order)), None)
             for order in (writes, reversed(writes))
         )
         return FileChange(self, path, writes, first, last) if first and last else None
@@ -356,7 +368,7 @@ def call_counts(history: FileHistory, journal: AgentJournal, call: Call) -> Coun
     if not (operation := read_operation(journal.view, journal.bodies, call)):
         return Counts(0, 0, False)
     is_plain = operation.kind == "append" or (operation.kind == "edit" and operation.times == 1)
-    known = history.memory.counts
+    known = history.cache.counts
     if not is_plain and call not in known and (contents := call_contents(history, journal, call)):
         known[call] = line_counts(*contents)
     if call in known:

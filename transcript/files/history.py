@@ -28,7 +28,7 @@ class Content(NamedTuple):
     """The author of each line."""
 
 
-class Memory:
+class HistoryCache:
     """The caches that successive `FileHistory` objects share while the session grows."""
 
     def __init__(self, root: str, backup: Backup) -> None:
@@ -49,13 +49,13 @@ class FileHistory:
     def __init__(
         self,
         journals: Iterable[AgentJournal],
-        memory: Memory,
+        cache: HistoryCache,
         earlier: "FileHistory | None" = None,
         unread: Collection[str] = (),
     ) -> None:
         self.roster = Roster(journals, unread)
-        self.memory = memory
-        self.names = memory.names
+        self.cache = cache
+        self.names = cache.names
         self._periods: dict[int, TurnPeriod] = {}
         if earlier:
             settled = self._first_changed(earlier.roster)
@@ -65,9 +65,9 @@ class FileHistory:
 
     def with_backup(self, data: bytes) -> "FileHistory":
         """Return a copy in which these bytes count as a backup. The original is not changed."""
-        digest, contents = digest_of(data), self.memory.contents
+        digest, contents = digest_of(data), self.cache.contents
         twin = copy(self)
-        twin.memory = Memory(
+        twin.cache = HistoryCache(
             self.names.root, lambda wanted, size: data if wanted == digest else contents.find(wanted, size)
         )
         return twin
@@ -112,7 +112,7 @@ class FileHistory:
 
     def proof(self, period: TurnPeriod, name: str, *, thorough: bool = True) -> Proof:
         """Return a file's proof. With `thorough=False`, only nearby periods are searched for bytes."""
-        contents, searched = self.memory.contents, self.memory.searched
+        contents, searched = self.cache.contents, self.cache.searched
         events = period.events(name)
         for reach in (0, _NEARBY, self.roster.turn_count) if thorough else (0, _NEARBY):
             if not contents.lacks(events):
@@ -122,7 +122,7 @@ class FileHistory:
             if (key := (name, len(periods), periods[0].serial, periods[-1].serial)) not in searched:
                 contents.recover([event for each in periods for event in each.events(name)])
                 searched.add(key)
-        return self.memory.proof(period, name, len(contents.lacks(events)))
+        return self.cache.proof(period, name, len(contents.lacks(events)))
 
     def proofs(self, name: str, first: int, last: int) -> Iterator[Proof]:
         """Yield the file's proofs for the periods from `first` to `last` that used it."""
@@ -130,7 +130,7 @@ class FileHistory:
         return (self.proof(each, name) for each in periods if name in each.uses)
 
     def new_tracker(self, data: bytes | None = None, exists: bool | None = None) -> VersionTracker:
-        return VersionTracker(self.roster, self.memory.contents, data, exists)
+        return VersionTracker(self.roster, self.cache.contents, data, exists)
 
     def guessed(self, name: str, moment: Moment, state: FileState) -> FileState:
         """Fill an inexact state with the content that the calls, reads and hashes suggest."""

@@ -27,7 +27,7 @@ def lost_writes(history: FileHistory, period: TurnPeriod) -> Iterator[LostWrite]
         first, last = proof.tracked, proof.closing
         if not first or not last or last.digest in (ABSENT, OVERSIZE) or proof.matches_checkpoint:
             continue
-        final = history.memory.contents.get(last)
+        final = history.cache.contents.get(last)
         for use in _lost(proof, final, first.digest == last.digest):
             yield LostWrite(path, use, [each.journal.agent_id for each in proof.writes if each.races(use)])
 

@@ -134,7 +134,7 @@ def steps_of(
     file, steps = _KnownFile(), list[RevertStep]()
     for event, proof in heapq.merge(*by_name, key=lambda each: each[0].start):
         if isinstance(event, FileHash):
-            file.take_hash(event, history.memory.contents.get(event))
+            file.take_hash(event, history.cache.contents.get(event))
         elif not event.writes:
             file.take_reading(event, event.reading())
         elif event.outcome != "failed":

@@ -10,7 +10,7 @@ from transcript.history.nodes import Call, Turn
 from transcript.history.runs import asking_line, runs_by_agent
 from transcript.values import END_OF_TIME
 
-Stretch = tuple[int, int]
+LineRange = tuple[int, int]
 """A range of journal lines, `(after, last)`. It excludes `after` and includes `last`."""
 
 
@@ -58,16 +58,16 @@ class Roster:
             journal, line = parent, self._asked(parent, journal, line)
         return line if journal.parent_id is None else 0
 
-    def stretches(
-        self, journal: AgentJournal, stretches: Sequence[Stretch]
-    ) -> Iterator[tuple[AgentJournal, Stretch]]:
+    def with_subagents(
+        self, journal: AgentJournal, ranges: Sequence[LineRange]
+    ) -> Iterator[tuple[AgentJournal, LineRange]]:
         """Yield these ranges of an agent, and the turns of the subagents that they started, at any depth."""
         started = self._turns_by_parent.get(journal.agent_id, [])
-        for after, last in stretches:
+        for after, last in ranges:
             yield journal, (max(after, journal.inherited), min(last, journal.view.at))
             first = bisect_right(started, after, key=lambda each: each.asked)
             for each in started[first : bisect_right(started, last, key=lambda each: each.asked)]:
-                yield from self.stretches(each.journal, [stretch_of(each.journal, each.turn)])
+                yield from self.with_subagents(each.journal, [lines_of_turns(each.journal, each.turn)])
 
     @once
     def turns_by_period(self) -> dict[int, list[tuple[AgentJournal, Turn]]]:
@@ -128,7 +128,7 @@ class Roster:
         return turns[max(index - 1, 0)].shown_line if turns else 1
 
 
-def stretch_of(journal: AgentJournal, first: Turn, last: Turn | None = None) -> Stretch:
+def lines_of_turns(journal: AgentJournal, first: Turn, last: Turn | None = None) -> LineRange:
     """Return the lines of the turns from `first` to `last`, up to where the next turn begins."""
     turns = journal.view.tree.turns
     following = turns.count((last or first).shown_line)

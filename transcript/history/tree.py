@@ -97,7 +97,7 @@ class Tree:
         self.ledger = Ledger()
         self.revised: Stamped[Turn | Step | Marker | Task | Interaction | Prompt] = Stamped()
         """The nodes that changed outside the newest step, so that a `Delta` need not search for them."""
-        self.made_good: dict[Call | Task, int] = {}
+        self.recovered_at: dict[Call | Task, int] = {}
         """For a failure, the line on which the same thing later succeeded."""
         self.passed: list[Call] = []
         """The commands that succeeded in the foreground."""

@@ -49,7 +49,7 @@ class Chain:
         """The span that holds the line, else the first one after it, else the last."""
         return self.spans[bisect_left(self._lasts, line, hi=len(self.spans) - 1)]
 
-    def stretches_after(self, line: int) -> list[tuple[int, int]]:
+    def ranges_after(self, line: int) -> list[tuple[int, int]]:
         """Return the chain's line ranges `(after, last)` that follow this line."""
         return [(max(span.after, line), span.last) for span in self.spans if span.last > line]
 

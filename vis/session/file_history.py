@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from transcript.files.changes import Changes
 from transcript.files.events import AgentJournal, Moment
-from transcript.files.history import FileHistory, Memory
+from transcript.files.history import FileHistory, HistoryCache
 from transcript.files.names import root_in
-from transcript.files.roster import Stretch, stretch_of
+from transcript.files.roster import LineRange, lines_of_turns
 from transcript.history.nodes import Turn
 from transcript.history.undos import removal_by, removed_by
 from transcript.wire.branches import Branch
@@ -38,14 +38,14 @@ def file_history(scene: Scene) -> FileHistory:
     journals = [journal_of(each) for each in scenes]
     if not any(each.agent_id == MAIN for each in scenes):
         alone = journal_of(scene)._replace(parent_id=None)
-        return FileHistory([alone], Memory(_root(scene), backups.find), unread=set(session.agents))
+        return FileHistory([alone], HistoryCache(_root(scene), backups.find), unread=set(session.agents))
     main = next(each for each in scenes if each.agent_id == MAIN)
     root = _root(main)
     if earlier and (earlier.roster.main.view.tree is not main.tree or earlier.names.root != root):
         earlier = None
     unread = session.agents.keys() - {each.agent_id for each in scenes}
     history = FileHistory(
-        journals, earlier.memory if earlier else Memory(root, backups.find), earlier, unread
+        journals, earlier.cache if earlier else HistoryCache(root, backups.find), earlier, unread
     )
     latest.at_revision = revision, history
     return history
@@ -57,17 +57,17 @@ def moment_of(scene: Scene) -> Moment:
 
 
 def changes_in(
-    scene: Scene, stretches: Sequence[Stretch], agent_id: str = "", *, thorough: bool = True
+    scene: Scene, ranges: Sequence[LineRange], agent_id: str = "", *, thorough: bool = True
 ) -> Changes:
     """Return the changes so far of these lines of an agent (default: the scene's) and its subagents."""
     until = None if scene.is_present or scene.view.between_turns else moment_of(scene)
-    return Changes(file_history(scene), agent_id or scene.agent_id, stretches, until, thorough=thorough)
+    return Changes(file_history(scene), agent_id or scene.agent_id, ranges, until, thorough=thorough)
 
 
 def changes_of(scene: Scene, turns: Iterable[Turn], *, thorough: bool = True) -> Changes:
     """Return the changes of some turns of the scene's agent."""
     journal = journal_of(scene)
-    return changes_in(scene, [stretch_of(journal, turn) for turn in turns], thorough=thorough)
+    return changes_in(scene, [lines_of_turns(journal, turn) for turn in turns], thorough=thorough)
 
 
 def left_behind(scene: Scene, undo: Branch) -> Changes:

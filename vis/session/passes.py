@@ -5,7 +5,7 @@ from bisect import bisect_right, insort
 from typing import NamedTuple
 
 from transcript.history.nodes import Call
-from transcript.history.outcomes.recovery import Relief, recovery_of
+from transcript.history.outcomes.recovery import Recovery, recovery_of
 from transcript.history.tree import Tree
 from transcript.wire.commands import PassedCommand, proofs_of, what_it_proves
 from transcript.wire.messages import LABEL_LENGTH
@@ -45,11 +45,11 @@ class _Passes:
                     insort(known, _Pass(scene.agent_id, scene.tree, call), key=_time)
 
 
-def made_good(scene: Scene, failed: Call) -> Relief | None:
+def made_good(scene: Scene, failed: Call) -> Recovery | None:
     return recovery_of(scene.view, failed) or passed_elsewhere(scene, failed)
 
 
-def passed_elsewhere(scene: Scene, failed: Call) -> Relief | None:
+def passed_elsewhere(scene: Scene, failed: Call) -> Recovery | None:
     """Where another agent that is loaded later ran the same command with success."""
     if failed.name != "Bash" or not failed.failure or scene.session.loaded_count < 2:
         return None
@@ -62,7 +62,7 @@ def passed_elsewhere(scene: Scene, failed: Call) -> Relief | None:
                 agent_id, tree, call = passes[later]
                 agent = scene.peer(agent_id) if agent_id != scene.agent_id else None
                 if agent and agent.tree is tree and agent.view.has(call.result_line):
-                    return Relief(0, f"passed at {agent_id} {agent.view.step_name(call.step)}")
+                    return Recovery(0, f"passed at {agent_id} {agent.view.step_name(call.step)}")
     return None
 
 

@@ -5,13 +5,13 @@ from tests.workshop import Workshop
 from vis.session.file_history import changes_in
 
 
-def listing(session, stretch):
-    changes = changes_in(session.present("main"), [stretch])
+def listing(session, lines):
+    changes = changes_in(session.present("main"), [lines])
     calls = {each.path: [call.line for _, call in each.calls] for each in changes.files}
     return calls, [*changes.only_read], changes.shell_calls
 
 
-def test_a_growing_session_lists_any_stretch_as_a_cold_open_does(tmp_path):
+def test_a_growing_session_lists_any_range_as_a_cold_open_does(tmp_path):
     shop = Workshop(tmp_path, {"a.py": "0\n", "b.py": "b\n"})
     for number in range(4):
         with shop.turn():
@@ -28,8 +28,8 @@ def test_a_growing_session_lists_any_stretch_as_a_cold_open_does(tmp_path):
         with journal.open("ab") as file:
             file.write(line)
         live.refresh()
-        for stretch in ((0, count), (count // 3, count), (0, count * 2 // 3)):
-            assert listing(live, stretch) == listing(open_session(shop.built.directory), stretch)
+        for lines in ((0, count), (count // 3, count), (0, count * 2 // 3)):
+            assert listing(live, lines) == listing(open_session(shop.built.directory), lines)
     assert listing(live, (0, len(lines)))[1:] == (["b.py"], 4)
 
 

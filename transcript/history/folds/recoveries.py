@@ -40,7 +40,7 @@ class RecoveryFold:
     def _succeed(self, tool: str, keys: Iterator[Hashable], line: int) -> None:
         for key in keys:
             for failed in self._waiting[tool].pop(key, ()):
-                if self._tree.made_good.setdefault(failed, line) == line:
+                if self._tree.recovered_at.setdefault(failed, line) == line:
                     self._tree.revised.add(line, failed.step if isinstance(failed, Call) else failed)
 
 

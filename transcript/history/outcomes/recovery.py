@@ -21,7 +21,7 @@ _READ_ONLY_TOOLS = (
 _NOTHING_THERE = re.compile(r"not found|no such|does not exist", re.I)
 
 
-class Relief(NamedTuple):
+class Recovery(NamedTuple):
     """The later event that makes a failure harmless."""
 
     line: int
@@ -29,17 +29,17 @@ class Relief(NamedTuple):
     words: str
 
 
-def recovery_of(view: View, failed: Call | Task) -> Relief | None:
-    if view.has(line := view.tree.made_good.get(failed, 0)):
+def recovery_of(view: View, failed: Call | Task) -> Recovery | None:
+    if view.has(line := view.tree.recovered_at.get(failed, 0)):
         tool = failed.name if isinstance(failed, Call) else "Bash"
         verb = "passed" if tool == "Bash" else "redone" if tool in WRITING_TOOLS else "worked"
-        return Relief(line, f"{verb} at {_place(view, line)}")
+        return Recovery(line, f"{verb} at {_place(view, line)}")
     return moved_on(view, failed.step) if isinstance(failed, Call) and _is_probe(failed) else None
 
 
-def moved_on(view: View, step: Step) -> Relief | None:
+def moved_on(view: View, step: Step) -> Recovery | None:
     later = next_step(view, step)
-    return Relief(later.line, f"went on at {view.step_name(later)}") if later else None
+    return Recovery(later.line, f"went on at {view.step_name(later)}") if later else None
 
 
 def next_step(view: View, step: Step) -> Step | None:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from transcript.differences import shared_start
 from transcript.files.changes import Changes
 from transcript.files.events import AgentJournal
-from transcript.files.roster import Stretch
+from transcript.files.roster import LineRange
 from transcript.forking.source_point import last_rebuilt_line, source_point
 from transcript.history.nodes import Call, Frame, Steer, Step, Turn
 from transcript.history.outcomes.phases import turn_end
@@ -66,14 +66,14 @@ class Side:
         return agents_started_by(self.calls, self.view.at)
 
     @property
-    def own_lines(self) -> list[Stretch]:
-        return self.view.chain.stretches_after(self.after)
+    def own_lines(self) -> list[LineRange]:
+        return self.view.chain.ranges_after(self.after)
 
     @cached_property
-    def lines(self) -> list[tuple[AgentJournal, Stretch]]:
+    def lines(self) -> list[tuple[AgentJournal, LineRange]]:
         """The side's own ranges of lines, and those of the subagent turns that it started."""
         roster = file_history(self.scene).roster
-        return [*roster.stretches(roster.journals[self.scene.agent_id], self.own_lines)]
+        return [*roster.with_subagents(roster.journals[self.scene.agent_id], self.own_lines)]
 
     @cached_property
     def _edges(self) -> dict[str, list[int]]:
@@ -172,7 +172,7 @@ def _note_copies(left: Side, right: Side) -> None:
             left.copied[agent_id], right.copied[agent_id] = one_line, other_line
 
 
-def _stamps(journal: AgentJournal, lines: Stretch) -> Iterator[tuple[int, object]]:
+def _stamps(journal: AgentJournal, lines: LineRange) -> Iterator[tuple[int, object]]:
     """The line and stamp of each record from the start of the range."""
     records = journal.bodies.records(lines[0], journal.view.at)
     return ((line, stamp(record)) for line, record in records)

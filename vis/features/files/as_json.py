@@ -49,7 +49,7 @@ def _file_json(scene: Scene, change: FileChange) -> Json:
         "after": _digest(change.after),
         "added": change.counts.added if change.exact else None,
         "removed": change.counts.removed if change.exact else None,
-        "changes": [_call_json(scene, *made) for made in change.calls],
+        "changes": [_call_json(scene, *agent_call) for agent_call in change.calls],
     }
 
 

@@ -150,5 +150,7 @@ def _print_changes(scene: Scene, changes: Changes, files: list[FileChange], with
 
 
 def _turns(scene: Scene, change: FileChange) -> str:
-    ends = (f"t{origin_of(scene, *made).ordinal}" for made in change.calls[:1] + change.calls[-1:])
+    ends = (
+        f"t{origin_of(scene, *agent_call).ordinal}" for agent_call in change.calls[:1] + change.calls[-1:]
+    )
     return "…".join(dict.fromkeys(ends))

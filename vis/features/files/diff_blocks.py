@@ -61,7 +61,7 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
         turns = dict.fromkeys(
             origin_of(scene, use.journal, use.call).where for use in change.writes_in_between
         )
-        blocks.append(note(f"also includes the changes made meanwhile by {short_list([*turns])}", WARN))
+        blocks.append(note(f"also includes the changes agent_call meanwhile by {short_list([*turns])}", WARN))
     if change.doubt in ("binary", "oversize"):
         return [*blocks, *_calls_blocks(scene, change)]
     before, after = change.guess
@@ -107,7 +107,7 @@ def _calls_blocks(scene: Scene, change: FileChange) -> list[Block]:
     )
     return [
         note(heading),
-        *(call_passage(change.path, *made, origin_of(scene, *made).text) for made in shown),
+        *(call_passage(change.path, *agent_call, origin_of(scene, *agent_call).text) for agent_call in shown),
     ]
 
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from transcript.files.changes import Changes
-from transcript.files.roster import Stretch, stretch_of
+from transcript.files.roster import LineRange, lines_of_turns
 from transcript.history.nodes import Turn
 from transcript.history.positions import last_line
 from transcript.history.undos import removed_by
@@ -60,23 +60,23 @@ def named_changes(
     undone: bool,
 ) -> Changes:
     """Return the changes that the options select, or those of the whole session if none is given."""
-    stretches = [(0, main.view.at)]
+    ranges = [(0, main.view.at)]
     if turn is not None:
-        stretches = [_turns(main, turn)]
+        ranges = [_turns(main, turn)]
     elif after is not None:
-        stretches = [(resolve(main, None, after).view.at, main.view.at)]
+        ranges = [(resolve(main, None, after).view.at, main.view.at)]
     elif undone:
-        stretches = undone_stretches(scene, MAIN)
+        ranges = undone_stretches(scene, MAIN)
     elif active := named_branch(main, branch):
-        stretches = [(active.line, last_line(main.tree, active))]
+        ranges = [(active.line, last_line(main.tree, active))]
     elif opened := named_branch(main, undo):
         if not opened.line:
             raise SessionError(f"no undo opened the branch '{undo}'")
-        stretches = removed_by(main.tree, opened)
-    return changes_in(scene, stretches, MAIN)
+        ranges = removed_by(main.tree, opened)
+    return changes_in(scene, ranges, MAIN)
 
 
-def _turns(main: Scene, text: str) -> Stretch:
+def _turns(main: Scene, text: str) -> LineRange:
     """Parse `--turn`. If a number was used twice, it means the later turn."""
     if not (found := _TURNS.fullmatch(text)):
         raise SessionError(f"--turn {text} is neither a turn such as 4 nor a range such as 3..5")
@@ -87,7 +87,7 @@ def _turns(main: Scene, text: str) -> Stretch:
         turns[-1] if turns and found[2] and not found[3] else _last_numbered(turns, int(found[3] or found[1]))
     )
     first = _last_numbered(turns[: turns.index(last) + 1], int(found[1]))
-    return stretch_of(file_history(main).roster.main, first, last)
+    return lines_of_turns(file_history(main).roster.main, first, last)
 
 
 def _last_numbered(turns: list[Turn], ordinal: int) -> Turn:

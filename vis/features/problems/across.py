@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from transcript.history.lookups import server_recoveries
 from transcript.history.nodes import Spend
-from transcript.history.outcomes.recovery import Relief
+from transcript.history.outcomes.recovery import Recovery
 from transcript.history.runs import asking_line
 from transcript.usage import total_usage
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
@@ -41,13 +41,13 @@ def with_others(scene: Scene, problem: Problem) -> Problem | None:
     return problem.relieved(_server_recovery(owner, problem.finding))
 
 
-def _server_recovery(owner: Scene, failure: Finding) -> Relief | None:
+def _server_recovery(owner: Scene, failure: Finding) -> Recovery | None:
     """Find an MCP server's recovery. Agents share servers, so the main agent may have recorded it."""
     for agent in filter(None, (owner, owner.peer(MAIN))):
         after = failure.line if agent is owner else 0
         for time, how in server_recoveries(agent.view, agent.bodies, failure.subject, after):
             if agent is owner or time >= failure.time:
-                return Relief(0, f"{how} after {figures.duration(time - failure.time)}")
+                return Recovery(0, f"{how} after {figures.duration(time - failure.time)}")
     return None
 
 
@@ -59,7 +59,7 @@ def _ended_run(parent: Scene, child: Scene, run: SubagentRun, problem: Problem) 
     info = parent.view.task_info(latest) if latest and parent.view.has(latest.line) else None
     if info and info.state == "completed" and info.call and info.call.line > run.line:
         return problem.relieved(
-            Relief(0, f"finished when resumed at {parent.view.step_name(info.call.step)}")
+            Recovery(0, f"finished when resumed at {parent.view.step_name(info.call.step)}")
         )
     return problem
 
@@ -71,7 +71,7 @@ def _spent_after_end(parent: Scene, child: Scene, run: SubagentRun, suspect: Pro
     time = child.bodies.time_at(line)
     reason = f"{figures.count(len(late), 'request')} after its task had ended"
     price = Price(usage, max(child.bodies.time_at(late[-1].line) - time, 0))
-    relief = Relief(0, "it cost little") if run.completed and price.weight < 1 else None
+    relief = Recovery(0, "it cost little") if run.completed and price.weight < 1 else None
     found = Finding(line, time, suspect.finding.subject, reason, price=price, relief=relief)
     return suspect._replace(agent_id=run.agent_id, finding=found)
 

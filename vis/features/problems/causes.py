@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from transcript.history.outcomes.recovery import Relief
+from transcript.history.outcomes.recovery import Recovery
 from transcript.history.runs import asking_line
 from vis.features.problems.model import Problem
 from vis.session.scene import Scene
@@ -34,13 +34,13 @@ def one_for_each_cause(scene: Scene, problems: list[Problem]) -> list[Problem]:
             if _loop_at(loops, each) is not each:
                 continue
             if _ended_its_turn(scene, each, stopped):
-                problem = each.relieved(Relief(0, "Kimi Code stopped the turn for it"))
+                problem = each.relieved(Recovery(0, "Kimi Code stopped the turn for it"))
         elif code == "tool_error" and (loop := _loop_at(loops, each)) and _is_part_of(scene, each, loop):
-            problem = each.relieved(Relief(0, "part of a loop"))
+            problem = each.relieved(Recovery(0, "part of a loop"))
         elif (
             code in _JUDGED_BY_PRICE and each.finding.price.weight < 1 and weights[each.kind] < ADDS_UP_TIMES
         ):
-            problem = each.relieved(Relief(0, "it cost little"))
+            problem = each.relieved(Recovery(0, "it cost little"))
         kept.append(problem)
     return kept
 

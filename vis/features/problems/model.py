@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from transcript.history.nodes import Call
-from transcript.history.outcomes.recovery import Relief
+from transcript.history.outcomes.recovery import Recovery
 from vis.features.problems.prices import UNPRICED, Price
 
 SEVERITIES = ("error", "warning", "info")
@@ -49,7 +49,7 @@ class Finding(NamedTuple):
     """The agent that `line` belongs to, if it is not the agent that was checked."""
     price: Price = UNPRICED
     """Defaults to the cost of the call, step or turn."""
-    relief: Relief | None = None
+    relief: Recovery | None = None
     """The reason why this is only a note, such as a later recovery."""
     until: int = 0
     """The line of the last step of a loop."""
@@ -119,7 +119,7 @@ class Problem(NamedTuple):
         relief = f" ({self.finding.relief.words})" if self.finding.relief else ""
         return ": ".join(filter(None, (self.title, subject, self.finding.reason))) + relief
 
-    def relieved(self, relief: Relief | None) -> "Problem":
+    def relieved(self, relief: Recovery | None) -> "Problem":
         return self._replace(finding=self.finding._replace(relief=relief))
 
     def as_at(self, at: int) -> "Problem":

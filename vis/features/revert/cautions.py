@@ -19,8 +19,14 @@ def cautions(scene: Scene, selection: RevertTarget) -> list[str]:
     changes = selection.changes
     lines = [f"{missing_journals(changes.missing_agents)}: its edits stay."] if changes.missing_agents else []
     # For a single call, check the shell commands of its whole turn.
-    own = (made for _, calls in changes.writes for made in calls if made[1] is selection.call)
-    around = changes_of(scene, [origin_of(scene, *made).turn]) if (made := next(own, None)) else changes
+    own = (
+        agent_call for _, calls in changes.writes for agent_call in calls if agent_call[1] is selection.call
+    )
+    around = (
+        changes_of(scene, [origin_of(scene, *agent_call).turn])
+        if (agent_call := next(own, None))
+        else changes
+    )
     removals = []
     for journal, call in around.unwatched_calls:
         command = as_text(as_dict(journal.bodies.request(call, journal.view.at).arguments).get("command"))

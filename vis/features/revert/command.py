@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from transcript.files.changes import Made
+from transcript.files.changes import AgentCall
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, calls_of
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
@@ -128,7 +128,7 @@ def _run(plan: RevertPlan, write: bool, as_json: bool) -> None:
     raise click.exceptions.Exit(1 if plan.left_alone else 0)
 
 
-def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None) -> Made:
+def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None) -> AgentCall:
     """Find the call with this id. Some providers restart ids in each step, so it may be ambiguous."""
     named = [
         (journal, call)
@@ -137,7 +137,7 @@ def _named_call(scene: Scene, call_id: str, agent: str | None, line: int | None)
         for call in calls_of(journal.view.tree.turns.until(journal.view.at))
         if call.id == call_id and call.line > journal.inherited and line in (None, call.line, call.call_line)
     ]
-    found = [made for made in named if made[1].name in (*WRITING_TOOLS, *DELEGATING_TOOLS)]
+    found = [agent_call for agent_call in named if agent_call[1].name in (*WRITING_TOOLS, *DELEGATING_TOOLS)]
     if not named:
         raise SessionError(
             f"no call has the id '{call_id}'; `kimi-vis files --json` lists those of the edits"

@@ -2,7 +2,7 @@
 
 from transcript.history.nodes import Call
 from transcript.history.outcomes.phases import run_time
-from transcript.history.outcomes.recovery import Relief, recovery_of
+from transcript.history.outcomes.recovery import Recovery, recovery_of
 from transcript.history.outline import call_name, call_on_line
 from transcript.history.view import View
 from transcript.values import as_dict
@@ -32,7 +32,7 @@ def unanswered_call(scene: Scene, call: Call) -> Findings:
     if view.turn_state(turn) != "cancelled" and not awaits_answer:
         known = call.step.end_line or turn.superseded_line or ONLY_NOW
         has_cause = view.turn_state(turn) in ("interrupted", "failed") and call.step is view.last_step(turn)
-        relief = Relief(0, "its turn ended there") if has_cause else None
+        relief = Recovery(0, "its turn ended there") if has_cause else None
         yield Finding(call.line, call.time, call_name(call), known=known, relief=relief)
 
 

@@ -12,7 +12,7 @@ from transcript.context.compaction_records import (
     is_automatic,
 )
 from transcript.context.progress import COMPACTION
-from transcript.history.outcomes.recovery import Relief
+from transcript.history.outcomes.recovery import Recovery
 from transcript.history.view import View
 from vis.features.problems.model import ONLY_NOW, Finding, Findings
 from vis.features.problems.prices import Price
@@ -64,7 +64,7 @@ def retried_compaction(scene: Scene, view: View) -> Findings:
     for begun in begin_lines(view) if view.surroundings.retries else ():
         if retries := view.surroundings.retries.get(begun):
             ms, end = waited_for(retries, scene.bodies.time_at(begun)), end_line(view, begun)
-            relief = Relief(end, "it cost little") if end and ms < PROMPT_RETRY_S * 1000 else None
+            relief = Recovery(end, "it cost little") if end and ms < PROMPT_RETRY_S * 1000 else None
             price = Price(ms=ms // len(retries))
             for each in retries:
                 yield Finding(begun, each.time, "compaction", each.reason, price=price, relief=relief)

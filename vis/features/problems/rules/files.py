@@ -3,7 +3,7 @@
 from functools import partial
 
 from transcript.history.nodes import Marker
-from transcript.history.outcomes.recovery import Relief
+from transcript.history.outcomes.recovery import Recovery
 from transcript.history.outline import call_name, call_on_line
 from transcript.history.plans import is_overwritten, is_revision
 from transcript.history.view import View
@@ -80,7 +80,7 @@ def missing_media(scheme: str, scene: Scene, line: int) -> Findings:
 def missing_plan(scene: Scene, marker: Marker) -> Findings:
     if is_revision(marker) and (problem := read_plan(scene, marker, None).problem):
         is_reused = is_overwritten(scene.view, scene.bodies, marker)
-        reused = Relief(0, "a later plan has its file") if is_reused else None
+        reused = Recovery(0, "a later plan has its file") if is_reused else None
         yield Finding(marker.line, marker.time, reason=problem.rstrip("."), relief=reused)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from transcript.history.nodes import Call, Retry, Step
 from transcript.history.outcomes.overflow import overflow_of
-from transcript.history.outcomes.recovery import Relief, moved_on, next_step
+from transcript.history.outcomes.recovery import Recovery, moved_on, next_step
 from transcript.history.view import View
 from transcript.values import as_text
 from vis.features.problems.model import ONLY_NOW, Finding, Findings
@@ -37,7 +37,7 @@ def is_failed_attempt(step: Step) -> bool:
     return bool(step.retries) and step.retries[-1].ends_step
 
 
-def _retry_relief(view: View, step: Step) -> Relief | None:
+def _retry_relief(view: View, step: Step) -> Recovery | None:
     steps = step.turn.steps
     index = bisect_left(steps, step.line, key=lambda each: each.line)
     while index and is_failed_attempt(steps[index - 1]):
@@ -47,28 +47,30 @@ def _retry_relief(view: View, step: Step) -> Relief | None:
         last, retries = later, view.retries(later) or retries
     waited, state = waited_for(retries, steps[index].time), view.turn_state(step.turn)
     if view.has(last.end_line) and last.finish not in ("error", "interrupted"):
-        relief = Relief(last.end_line, f"got through at {view.step_name(last)}")
+        relief = Recovery(last.end_line, f"got through at {view.step_name(last)}")
     elif state == "failed" and last is view.last_step(step.turn):
         return _failed_with(view, last)
     elif state == "running" and last is view.last_step(step.turn):
         return None
     else:
-        relief = moved_on(view, last) or Relief(last.end_line, "its turn ended there")
+        relief = moved_on(view, last) or Recovery(last.end_line, "its turn ended there")
     return relief if waited < PROMPT_RETRY_S * 1000 else None
 
 
-def _failed_with(view: View, step: Step) -> Relief | None:
+def _failed_with(view: View, step: Step) -> Recovery | None:
     """Make a step's problem a note if its turn failed, since that has its own warning."""
     if view.turn_state(step.turn) != "failed":
         return None
-    return Relief(ending.line if (ending := view.happened(step.turn.ending)) else 0, "its turn failed")
+    return Recovery(ending.line if (ending := view.happened(step.turn.ending)) else 0, "its turn failed")
 
 
 def context_overflow(scene: Scene, step: Step) -> Findings:
     if found := overflow_of(scene.view, scene.bodies, step):
         view = scene.view
         answered = view.has(step.end_line) and step.finish not in ("error", "interrupted")
-        relief = Relief(step.end_line, "got through after a compaction") if answered else moved_on(view, step)
+        relief = (
+            Recovery(step.end_line, "got through after a compaction") if answered else moved_on(view, step)
+        )
         relief = relief or _failed_with(view, step)
         yield Finding(step.line, step.time, reason=found.reason, known=found.known_line, relief=relief)
 

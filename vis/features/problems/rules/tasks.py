@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from transcript.history.nodes import Task, TaskInfo
-from transcript.history.outcomes.recovery import Relief, recovery_of
+from transcript.history.outcomes.recovery import Recovery, recovery_of
 from transcript.history.view import View
 from vis.features.problems.model import ONLY_NOW, Finding, Findings, SubagentRun
 from vis.features.problems.prices import Price
@@ -62,10 +62,10 @@ def _task_finding(task: Task, info: TaskInfo) -> Finding:
     return found._replace(price=Price(ms=ended and (info.duration or 0)), run=run if info.agent_id else None)
 
 
-def _task_relief(view: View, task: Task, info: TaskInfo) -> Relief | None:
+def _task_relief(view: View, task: Task, info: TaskInfo) -> Recovery | None:
     if info.state == "lost" and (now := view.task_info(task)).resumed:
-        return Relief(0, "finished when resumed" if now.state == "completed" else "resumed since")
+        return Recovery(0, "finished when resumed" if now.state == "completed" else "resumed since")
     turn = info.call.step.turn if info.call and not info.detached else None
     if info.state == "lost" and turn and view.turn_state(turn) in ("interrupted", "cancelled", "failed"):
-        return Relief(0, "its turn ended there")
+        return Recovery(0, "its turn ended there")
     return None if (info.duration or 0) >= LONG_FAILURE_MIN * 60_000 else recovery_of(view, task)
