@@ -178,6 +178,32 @@ def test_a_short_key_in_a_query_is_masked_if_it_is_no_name(form):
     assert masked(form.format("a8f3k2x9")) == [form.format("[masked-assignment-1]")]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgres://bob:x/{}@db/shop",
+        "Bearer {}",
+        "curl -b 'sid={}' localhost",
+        "sshpass -p {} ssh db",
+        "ldapsearch -w {}",
+        "redis-cli -a {}",
+        "keytool -list -srckeypass {}",
+        "htpasswd -b users bob {}",
+        "docker login -p {}",
+        "gh secret set DB --body {}",
+        "openssl rsa -passin pass:{}",
+        "echo bob:{} | chpasswd",
+        "masterauth {}",
+        "ConvertTo-SecureString {}",
+        "jwt.sign(claims, '{}')",
+        "Password for bob@db: {}",
+    ],
+)
+def test_a_password_with_no_random_shape_is_masked_by_its_place(form):
+    assert masked("sunshine7") == ["sunshine7"]
+    assert "sunshine7" not in masked(form.format("sunshine7"))[0]
+
+
 def test_a_key_that_was_cut_short_is_masked():
     assert TAIL[:10] not in masked(f"ghp_{TAIL[:10]}[...truncated]")[0]
 
