@@ -1,4 +1,4 @@
-"""Where the provider's cache stopped hitting, and what came just before."""
+"""Finds where the provider's prompt cache stopped hitting, and the changes that may be the cause."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -33,31 +33,31 @@ _CHANGES_OF_PREFIX = (
 _CUTS = {"compaction": "a compaction", "clear": "a clear", "undo": "an undo", "fork": "the fork"}
 
 
-class Drop(NamedTuple):
+class CacheDrop(NamedTuple):
     step: Step
     earlier: Step
     steps: int
-    """How many missed in a row."""
+    """How many steps in a row missed the cache."""
     tokens: int
     """The input that they had sent before, and did not get from the cache."""
     lasts: bool
-    """No later step hit."""
+    """Whether no later step hit the cache."""
 
 
 def tokens_lost(before: Usage, now: Usage) -> int:
-    """How much of what two requests could have shared did not come from the cache."""
+    """Return how much of the input that two requests could share did not come from the cache."""
     return max(min(now.reported_input, before.input) - now.cache_read, 0)
 
 
 def stopped_hitting(before: Usage, now: Usage) -> bool:
-    """Whether much that had been in the cache was sent anew, whatever share of the request that is."""
+    """Whether at least `CACHE_LEAST_LOSS` tokens that were in the cache had to be sent again."""
     if before.cache_read + before.cache_creation - now.cache_read < CACHE_LEAST_LOSS:
         return False
     return now.reported_input - now.cache_read >= CACHE_LEAST_LOSS
 
 
 def still_missing(before: Usage, now: Usage) -> bool:
-    """After a miss, whether the cache has taken in nothing since."""
+    """Whether a request after a miss also missed, with no more cached input than the one before."""
     return now.cache_read <= before.cache_read and tokens_lost(before, now) >= CACHE_LEAST_LOSS
 
 
@@ -74,12 +74,12 @@ def prefix_may_have_changed(tree: Tree, after: int, last: int) -> bool:
     return tree.latest_line(last, *_CHANGES_OF_PREFIX) > after
 
 
-def cache_drops(steps: Sequence[Step], usages: Sequence[Usage]) -> Iterator[Drop]:
+def cache_drops(steps: Sequence[Step], usages: Sequence[Usage]) -> Iterator[CacheDrop]:
     if any(usage.estimated_input for usage in usages):  # an estimate tells nothing of the cache
         reported = [index for index, usage in enumerate(usages) if not usage.estimated_input]
         steps, usages = [steps[index] for index in reported], [usages[index] for index in reported]
     stop = 1
-    for first in [index for index, each in enumerate(usages) if each[0] + each[3] >= CACHE_LEAST_LOSS]:
+    for first in [index for index, each in enumerate(usages) if each.new_input >= CACHE_LEAST_LOSS]:
         if first < stop or not stopped_hitting(usages[first - 1], usages[first]):
             continue
         stop = first + 1
@@ -87,11 +87,11 @@ def cache_drops(steps: Sequence[Step], usages: Sequence[Usage]) -> Iterator[Drop
             stop += 1
         tokens = sum(map(tokens_lost, usages[first - 1 : stop], usages[first:stop]))
         lasts = stop == len(usages) and not usages[-1].cache_read
-        yield Drop(steps[first], steps[first - 1], stop - first, tokens, lasts)
+        yield CacheDrop(steps[first], steps[first - 1], stop - first, tokens, lasts)
 
 
-def changes_before(tree: Tree, drop: Drop) -> list[str]:
-    """What changed the request between the last hit and the miss."""
+def changes_before(tree: Tree, drop: CacheDrop) -> list[str]:
+    """Return the changes to the request between the last hit and the miss."""
     after, last = drop.earlier.line, drop.step.spend.line if drop.step.spend else drop.step.line
     markers = (item.name for item in tree.items.between(after, last) if isinstance(item, Marker))
     changes = [_CUTS[name] for name in dict.fromkeys(markers) if name in _CUTS]
@@ -108,7 +108,7 @@ def changes_before(tree: Tree, drop: Drop) -> list[str]:
     return changes + [name for name, happened in changed.items() if happened]
 
 
-def pause_before(drop: Drop) -> int:
-    """The time since the request before, if caches do not usually last that long."""
+def pause_before(drop: CacheDrop) -> int:
+    """Return the time since the previous request if a cache usually expires in that time, or else 0."""
     pause = drop.step.time - drop.earlier.time if drop.earlier.time else 0
     return pause if outlasts_cache(pause) else 0

@@ -33,7 +33,7 @@ MAX_TITLE_FROM_PROMPT = 200
 
 
 class Health(Enum):
-    """A session's first fault. Damage between a journal's first and last lines is left to `check`."""
+    """The first fault found in a session. Only `check` finds damage in the middle of a journal."""
 
     UNREADABLE = "unreadable"
     BROKEN_STATE = "broken state"
@@ -69,7 +69,7 @@ class SessionSummary(NamedTuple):
     updated_at: int
     running: bool
     guessed: bool
-    """It counts as running only because its last record is fresh."""
+    """Whether it counts as running only because its last record is recent."""
     path: str
     created_at: int | None
     last_prompt: str | None
@@ -80,7 +80,7 @@ class SessionSummary(NamedTuple):
     imported_from: str | None
     archived: bool = False
     state: State | None = None
-    """None where the ends of its journal do not settle it: see `listed_state`."""
+    """None if the ends of its journal are not enough to tell. `listed_state` then folds it."""
 
     @property
     def remarks(self) -> list[str]:
@@ -97,7 +97,7 @@ class HomeScan:
     """The sessions of a home as they were when it was made."""
 
     def __init__(self, home: Path, entries: Iterable[SessionEntry] | None = None) -> None:
-        """With `entries`, only those. Raises SessionError if all that there may be is unreadable."""
+        """List the home, or only `entries`. Raises SessionError if unreadable folders leave none."""
         self.troubles: list[str] = []
         """A line for each folder of sessions that could not be read."""
         directories = (each.path for each in session_directories(home, self.troubles))
@@ -109,7 +109,7 @@ class HomeScan:
         self._index = cache(lambda: indexed_work_directories(home))
 
     def cwd(self, entry: SessionEntry) -> str | None:
-        """A session's working directory, at less cost than its summary."""
+        """Return a session's working directory. This is faster than `summarise`."""
         return self._state(entry, SessionFiles(entry.path)).cwd
 
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
@@ -117,7 +117,7 @@ class HomeScan:
         state = self._state(entry, source.files)
         main = _peek_at(source, entry, MAIN)
         now = wall_clock() if now is None else now
-        # Long after its last record it counts as ended in any release, and finding out which is slow.
+        # Finding the release is slow, and does not matter long after the last record.
         writes_presence_files = (
             main.writes_presence_files if is_witness(entry.updated_at, now) else lambda: False
         )
@@ -152,7 +152,7 @@ class HomeScan:
 
 
 class WorkDirectory:
-    """A working directory, which a session may have recorded through a link or without it."""
+    """A working directory, which a session may have recorded with or without its links resolved."""
 
     def __init__(self, path: Path) -> None:
         self.spellings = {os.path.abspath(path), os.path.realpath(path)}
@@ -164,20 +164,20 @@ class WorkDirectory:
 
 
 def newest_in(home: Path, cwd: Path) -> SessionEntry:
-    """The newest session whose working directory is `cwd`. Raises SessionError if there is none."""
+    """Return the newest session whose working directory is `cwd`. Raises SessionError if there is none."""
     listing, here = HomeScan(home), WorkDirectory(cwd)
     for entry in listing.entries:
         if here.is_named_by(listing.cwd(entry)):
             return entry
     if listing.troubles:
-        raise SessionError(f"{listing.troubles[0]}; no session elsewhere is of {cwd}")
+        raise SessionError(f"{listing.troubles[0]}; the other folders have no session of {cwd}")
     raise SessionError(f"no session of {cwd} in {home}")
 
 
 def scan(
     directories: Iterable[str], known: Mapping[str, SessionEntry] | None = None
 ) -> Iterator[SessionEntry]:
-    """An entry for each session. One in `known`, by path, is not read again unless a journal changed."""
+    """Yield an entry for each session. An entry in `known`, by path, is reused unless a journal changed."""
     for path in directories:
         journals = _journal_files(path)
         if known and journals and (before := known.get(path)) and before.journals == journals:
@@ -190,10 +190,10 @@ def scan(
 def scan_newest(
     directories: Sequence[str], count: int, precedence: Callable[[str], int]
 ) -> tuple[list[SessionEntry], bool]:
-    """For a first screen, the `count` of these that were written last. `precedence` outweighs age.
+    """Scan only the `count` sessions that were written last. A higher `precedence` wins over age.
 
-    Also whether the first of all is surely among them. A record is no newer than its file, which settles
-    that, except in a home that was copied.
+    Also return whether the top session of all is certainly among them. A record is never newer than its
+    file, so this is true unless the home was copied.
     """
     main = f"/agents/{MAIN}/{JOURNAL}"
     bounds = ((precedence(each), modified_at(each + main), each) for each in directories)

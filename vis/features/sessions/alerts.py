@@ -1,4 +1,4 @@
-"""The escape codes that call the user back to a terminal: the bell, a desktop notification and the title."""
+"""Terminal escape codes that alert the user: the bell, a desktop notification and the window title."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from vis.render.sanitise import one_line
 BELL = "\a"
 SAVE_TITLE = "\x1b[22;2t"
 RESTORE_TITLE = "\x1b]2;\x1b\\\x1b[23;2t"
-"""A terminal that keeps no stack of titles is left with its default."""
+"""It clears the title first, so a terminal that cannot restore titles shows its default one."""
 
 _NAME = "kimi-vis"
 _MAX_TEXT = 160
@@ -18,7 +18,7 @@ def title_code(text: str) -> str:
 
 
 def notification_code(text: str, environment: Mapping[str, str]) -> str:
-    """The code of this kind of terminal. `TERM` survives SSH; where nothing tells, OSC 9 is likeliest."""
+    """Return the notification code for this terminal. `TERM` also works over SSH. The default is OSC 9."""
     term, text = environment.get("TERM", ""), _safe(text)
     if term in ("linux", "dumb") or "STY" in environment:
         return ""
@@ -27,7 +27,7 @@ def notification_code(text: str, environment: Mapping[str, str]) -> str:
     elif term.startswith(("foot", "rxvt")) or {"VTE_VERSION", "KONSOLE_VERSION"} & environment.keys():
         code = _command(f"777;notify;{_NAME};{text.replace(';', ',')}")
     else:
-        code = _command(f"9;{_NAME}: {text}")  # after a leading number, some would take the rest as an order
+        code = _command(f"9;{_NAME}: {text}")  # some terminals read a leading number as a command
     if "TMUX" in environment or term.startswith("tmux"):
         return "\x1bPtmux;" + code.replace("\x1b", "\x1b\x1b") + "\x1b\\"
     return code
@@ -38,4 +38,4 @@ def _command(body: str) -> str:
 
 
 def _safe(text: str) -> str:
-    return one_line(text[:_MAX_TEXT]) + "…" * (len(text) > _MAX_TEXT)
+    return one_line(text[:_MAX_TEXT]) + ("…" if len(text) > _MAX_TEXT else "")

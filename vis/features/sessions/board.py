@@ -1,4 +1,4 @@
-"""The monitor's model: every session of a home, of which the running ones are followed."""
+"""Keeps the monitor's sessions up to date: it polls the home and follows the running sessions."""
 
 import threading
 import time
@@ -24,8 +24,8 @@ _URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
 _OPEN, _ENDED = 2, 3
 
 
-class Followed:
-    """A session that the board holds, and its card as of the last `Board.catch_up`."""
+class FollowedSession:
+    """A session that the board keeps open, with its card from the last `Board.catch_up`."""
 
     def __init__(self, handle: SessionHandle, card: Card) -> None:
         self.handle, self.session, self.card = handle, handle.session, card
@@ -60,7 +60,7 @@ class Followed:
 
 
 class Board:
-    """Its methods are for the thread that owns `sessions`. `wake` asks that thread to call `catch_up`."""
+    """Call its methods on the thread that owns `sessions`. `wake` asks that thread to call `catch_up`."""
 
     def __init__(
         self,
@@ -70,15 +70,15 @@ class Board:
         on_error: Callable[[Exception], object],
     ) -> None:
         self.index = index
-        self.followed: dict[str, Followed] = {}
-        self.in_sight: Sequence[str] = ()
-        """The paths that are read first, and looked at most often."""
+        self.followed: dict[str, FollowedSession] = {}
+        self.visible: Sequence[str] = ()
+        """The paths of the visible sessions, which are read first and polled most often."""
         self.trouble = ""
         """Why the home cannot be read."""
         self.is_listed = False
         self._sessions, self._wake, self._on_error = sessions, wake, on_error
         self._began = sessions.clock()
-        self._told_until: dict[str, int] = {}
+        self._notified_until: dict[str, int] = {}
         self._ended: SimpleQueue[str] = SimpleQueue()
         self._stop, self._woken = threading.Event(), threading.Event()
         self._polled_at = self._published_at = time.monotonic()
@@ -90,12 +90,12 @@ class Board:
 
     @property
     def is_busy(self) -> bool:
-        """Whether any session has yet to be read, so that the order or a filter's result may change."""
+        """Whether some session is still unread, so that the order or a filter's result may change."""
         return not self.is_listed or bool(self._unread) or self.is_loading
 
     @property
     def is_loading(self) -> bool:
-        """Whether another session may yet come to the top."""
+        """Whether another session may still come to the top."""
         is_unsure = bool(self._unread) and not self._has_the_top
         return is_unsure or any(each.card.status is None for each in self.followed.values())
 
@@ -118,17 +118,17 @@ class Board:
             each.handle.rearm()
             each.update(index.cards.get(path, each.card), now)
 
-    def let_go(self) -> None:
-        """Release the sessions that have ended. Their notices must have been taken first."""
+    def release_ended(self) -> None:
+        """Release the sessions that have ended. Announce their notices first."""
         over = {path: each for path, each in self.followed.items() if self._is_over(path, each)}
         for path, each in over.items():
-            self._told_until[path] = max(each.card.entry.updated_at, self._began)
+            self._notified_until[path] = max(each.card.entry.updated_at, self._began)
         if over:
             self.followed = {path: each for path, each in self.followed.items() if path not in over}
             self._sessions.release(*(each.handle for each in over.values()))
 
     def arranged(self, wanted: str, order: str) -> list[Card]:
-        """The cards that pass the filter. A change in a followed session does not sort the others again."""
+        """Return the cards that match the filter, in order. The order of the unfollowed ones is cached."""
         followed = sorted(self.followed.values(), key=lambda each: each.rank)
         if self._rest[0] != (key := (self._version, wanted, order, set(self.followed))):
             rest = (card for path, card in self.index.cards.items() if path not in self.followed)
@@ -142,21 +142,21 @@ class Board:
         return [card for group in nested for card in group] + self._rest[1]
 
     def _follow_new(self, now: int) -> None:
-        """Also one that has been written to and has already ended, for the sake of its news."""
+        """Follow each running session, and any that changed and already ended, as it may have notices."""
         for path, card in self.index.cards.items():
             if path in self.followed or card.summary is None:
                 continue
-            since = self._told_until.get(path, self._began)
+            since = self._notified_until.get(path, self._began)
             if card.summary.running or since < card.entry.updated_at <= now:
                 try:
                     handle = self._sessions.open(path, Path(path), news_after=since)
                 except SessionError:
                     continue  # it has just been deleted, or has no files yet
-                self.followed = self.followed | {path: Followed(handle, card)}
-                self._sessions.follow(handle, self._ring, closely=False)
+                self.followed = self.followed | {path: FollowedSession(handle, card)}
+                self._sessions.follow(handle, self._request_catch_up, closely=False)
 
-    def _is_over(self, path: str, followed: Followed) -> bool:
-        """Only once its card says so too, which will stand for it from then on."""
+    def _is_over(self, path: str, followed: FollowedSession) -> bool:
+        """Whether the session has ended, and the index's card, which replaces ours, shows that too."""
         session, card = followed.session, self.index.cards.get(path)
         has_ended = _has_ended(session) and followed.card.status is not None
         if has_ended and not followed.has_ended:
@@ -167,7 +167,7 @@ class Board:
         is_current = card.entry.updated_at >= followed.card.entry.updated_at
         return has_ended and not card.is_running and is_current and not session.notices
 
-    def _ring(self) -> None:
+    def _request_catch_up(self) -> None:
         if not self._woken.is_set():
             self._woken.set()
             self._wake()
@@ -183,7 +183,7 @@ class Board:
                 self._stop.wait(POLL_SECONDS)
 
     def _work(self) -> None:
-        """One step. What is in sight or has changed shows at once, the rest of a long read now and then."""
+        """Do one step of reading. Visible and changed sessions are published at once, others in batches."""
         index, now = self.index, time.monotonic()
         before = index.version, self.trouble
         if not index.is_scanned or self.trouble:
@@ -191,17 +191,17 @@ class Board:
         elif now >= self._polled_at + POLL_SECONDS:
             self._polled_at = now
             index.refresh({self._ended.get() for _ in range(self._ended.qsize())})
-            index.poll(self.in_sight, self.followed)
-        index.read_these(self.in_sight)
+            index.poll(self.visible, self.followed)
+        index.read_these(self.visible)
         is_due = (index.version, self.trouble) != before
         if index.unread and not is_due:
-            index.read_on(_SLICE_SECONDS)
+            index.read_more(_SLICE_SECONDS)
             is_due = index.is_partial or not index.unread or now >= self._published_at + _PROGRESS_SECONDS
         if is_due:
             self._published, self._published_at = (index.version, index.unread), now
-            self._ring()
+            self._request_catch_up()
         if index.is_partial and not before[0]:
-            self._stop.wait(_FIRST_PAINT_SECONDS)  # the first rows are not to share the interpreter
+            self._stop.wait(_FIRST_PAINT_SECONDS)  # leave the interpreter free to draw the first rows
 
     def _scan(self) -> None:
         try:
@@ -210,7 +210,7 @@ class Board:
             self.trouble = str(error)
         else:
             self.trouble = ""
-            self.index.read_on(_FIRST_SLICE_SECONDS)
+            self.index.read_more(_FIRST_SLICE_SECONDS)
 
 
 def _has_ended(session: Session) -> bool:

@@ -1,4 +1,4 @@
-"""A card for each listed session, and the orders that cards stand in."""
+"""A card holds what the monitor knows about one session. Cards are filtered, sorted and nested here."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -15,9 +15,9 @@ class Card(NamedTuple):
     state: State | None = None
     """None until it has been read, and for a running session until it has been folded."""
     is_here: bool = False
-    """It worked in the current directory."""
+    """Whether its working directory is the current one."""
     words: str = ""
-    """What a filter looks at, in lower case."""
+    """The text that a filter searches, in lower case."""
     depth: int = 0
     """How many levels it is indented, as a fork below its parent."""
     status: SessionStatus | None = None
@@ -36,17 +36,17 @@ ORDERS: dict[str, Callable[[Card], float]] = {
     "largest": lambda card: -card.entry.size,
     "most agents": lambda card: -(card.summary.agent_count if card.summary else len(card.entry.journals)),
 }
-"""Sort keys. Among equals the newest comes first. The first is for the sessions below the running ones."""
+"""Sort keys, with ties newest first. `URGENT` orders only the sessions below the running ones."""
 
 
 def card_of(entry: SessionEntry, summary: SessionSummary, state: State | None, *, is_here: bool) -> Card:
-    marks = (state and f"state:{state}", "running" * summary.running)
+    marks = (state and f"state:{state}", "running" if summary.running else "")
     texts = (summary.id, summary.title, summary.last_prompt, summary.cwd, *summary.remarks, *marks)
     return Card(entry, summary, state, is_here, "\n".join(filter(None, texts)).casefold())
 
 
 def matching(cards: Iterable[Card], wanted: str) -> list[Card]:
-    """The cards that have every word of the filter."""
+    """Return the cards that have every word of the filter."""
     found = list(cards)
     for word in wanted.casefold().split():
         found = [card for card in found if word in card.words]
@@ -54,7 +54,7 @@ def matching(cards: Iterable[Card], wanted: str) -> list[Card]:
 
 
 def with_forks_nested(cards: list[Card]) -> list[Card]:
-    """Each fork below its parent, if that is here too. A family stands where its first member stood."""
+    """Put each fork below its parent, if that is listed. The group takes the place of its first member."""
     forks = [(card, card.summary.forked_from) for card in cards if card.summary and card.summary.forked_from]
     wanted = {parent_id for _, parent_id in forks}
     by_id = {card.entry.id: card for card in cards if card.entry.id in wanted} if forks else {}

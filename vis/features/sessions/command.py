@@ -33,7 +33,7 @@ def command(
 ) -> None:
     """List the sessions with their states, newest first.
 
-    A state ends in ? where no process can be checked, and only a fresh record suggests that one runs.
+    A state that ends in ? is a guess: no process can be checked, but the session has a recent record.
     """
     now = wall_clock()
     sessions = list(listed_sessions(home, now, warn, states=states, since=since, project=project))

@@ -1,4 +1,4 @@
-"""Noticing which sessions of a home have changed, at a cost that does not grow with their number.
+"""Finds the sessions of a home that have changed, at a cost that does not grow with their number.
 
 A file watch would need several of the system's watches for each session, and gets no events over NFS.
 """
@@ -19,7 +19,7 @@ _COARSEST_TIME_NS = 2_000_000_000
 
 
 def session_stamp(directory: str) -> object:
-    """What changes when a session is opened, renamed or written to."""
+    """Return a value that changes when a session is opened, renamed or written to."""
     return [stamp_of(f"{directory}/{name}") for name in (".", "presence", f"agents/{MAIN}/{JOURNAL}")]
 
 
@@ -30,7 +30,7 @@ class _Folder:
         self._listed_at: int | None = -1
 
     def differences(self) -> set[str]:
-        """The names that have come or gone. It is listed only if its time is new, or too near to tell."""
+        """Return the added and removed names. The folder is listed only if its time changed or is recent."""
         stamp = stamp_of(self.path)
         changed_at = stamp and stamp[0]
         if changed_at == self._listed_at:
@@ -51,7 +51,7 @@ class HomeChanges:
         self._buckets: dict[str, _Folder] = {}
 
     def poll(self) -> set[str]:
-        """The paths of the sessions that have come, gone or been marked since the last call."""
+        """Return the paths of the sessions that were added, removed or marked since the last call."""
         for name in self._sessions.differences():
             self._buckets.setdefault(name, _Folder(os.path.join(self._sessions.path, name)))
         buckets = self._buckets.values()
@@ -63,5 +63,5 @@ class HomeChanges:
 
 
 def locked_ids(home: Path) -> set[str]:
-    """The sessions that a process has open for writing, or had when it was killed."""
+    """Return the ids of the locked sessions. A killed process leaves its lock behind."""
     return {name.rpartition(".")[0] for name in _Folder(str(home / LOCKS)).differences()}

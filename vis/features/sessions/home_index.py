@@ -1,4 +1,4 @@
-"""The sessions of a home for the monitor: listed at once, summarised a slice at a time, and kept fresh."""
+"""The monitor's index of a home. It lists sessions at once, summarises them in batches, and polls them."""
 
 import os
 import time
@@ -16,7 +16,7 @@ from vis.session.following.status import listed_state
 FIRST_SCAN = 200
 """In a larger home, this many sessions are shown before the rest have been looked at."""
 NEWEST_POLLED, POLLED_IN_TURN = 20, 40
-"""Old releases mark no session that they resume, so each poll looks at the newest and a few others."""
+"""Old releases do not mark a session that they resume, so each poll checks the newest and a few others."""
 
 
 class HomeIndex:
@@ -34,7 +34,7 @@ class HomeIndex:
         self.version = 0
         """Grows when a card changes."""
         self.has_the_top = False
-        """Whether the session that belongs first is surely listed."""
+        """Whether the session that belongs at the top is certainly listed."""
         self._left_out = 0
         self._listing: HomeScan | None = None
         self._changes = HomeChanges(home)
@@ -75,7 +75,7 @@ class HomeIndex:
         listing = HomeScan(self._home, entries)
         cards = {each.path: self.cards.get(each.path) or _unread_card(each) for each in listing.entries}
         unread = [each for each in reversed(listing.entries) if each.path not in self._stamps]
-        # Those that will go to the top are read first, so that the list holds still.
+        # Those that will go to the top are read first, so that the order stays stable.
         unread.sort(key=lambda entry: self._precedence(entry.path))
         self.cards, self._unread, self._left_out, self._listing = cards, unread, left_out, listing
         self.troubles, self.has_the_top = troubles, has_the_top
@@ -84,19 +84,19 @@ class HomeIndex:
             raise SessionError(troubles[0])
 
     def read_these(self, paths: Sequence[str]) -> None:
-        """Summarise those that are unread, out of their turn."""
+        """Summarise these sessions now, if they are unread."""
         for path in paths:
             self._read_once(path)
 
-    def read_on(self, seconds: float) -> None:
+    def read_more(self, seconds: float) -> None:
         if self.is_partial and not self._unread:
             self.scan()
         deadline = time.monotonic() + seconds
         while self._unread and time.monotonic() < deadline:
             self._read_once(self._unread.pop().path)
 
-    def poll(self, in_sight: Sequence[str], followed: Collection[str]) -> None:
-        """Take in the sessions that have come, gone or changed. Those that are `followed` need no look."""
+    def poll(self, visible: Sequence[str], followed: Collection[str]) -> None:
+        """Update the sessions that were added, removed or changed. `followed` ones need no check."""
         marked = set() if self.is_partial else self._changes.poll()
         if not self.is_partial and not self._has_polled:
             marked ^= self.cards.keys()  # to the first poll, all are new
@@ -105,13 +105,13 @@ class HomeIndex:
             self.scan()
         self._unpolled = self._unpolled or list(self.cards)
         others = (path for path in self.cards if path not in followed)
-        polled = {*in_sight, *islice(others, NEWEST_POLLED), *self._unpolled[-POLLED_IN_TURN:]}
+        polled = {*visible, *islice(others, NEWEST_POLLED), *self._unpolled[-POLLED_IN_TURN:]}
         del self._unpolled[-POLLED_IN_TURN:]
         changed = (path for path in polled if path not in followed and self._has_changed(path))
         self.refresh({*marked, *changed})
 
     def refresh(self, paths: Collection[str]) -> None:
-        """Look at these sessions afresh."""
+        """Read these sessions again."""
         if not paths:
             return
         stamps = {path: session_stamp(path) for path in paths}
@@ -128,7 +128,7 @@ class HomeIndex:
         return card.summary.health is Health.UNREADABLE or session_stamp(path) != self._stamps[path]
 
     def _precedence(self, path: str) -> int:
-        """A guess at how near the top it belongs, before any of its files has been read."""
+        """Guess how near the top a session belongs, without reading its files. Higher is nearer."""
         bucket, _, session_id = path.rpartition(os.sep)
         return 2 if session_id in self._locked else int(bucket.endswith(self._buckets))
 

@@ -21,7 +21,7 @@ def listed_sessions(
     since: int | None = None,
     project: str | None = None,
 ) -> Iterator[tuple[SessionSummary, State]]:
-    """Newest first. `project` is a working directory, or the last part of one. Raises SessionError."""
+    """Yield sessions, newest first. `project` is a working directory or its name. Raises SessionError."""
     listing, period = HomeScan(home), Period(since)
     for trouble in listing.troubles:
         on_trouble(trouble)

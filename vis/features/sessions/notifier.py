@@ -1,4 +1,4 @@
-"""Tells the user what has happened in the sessions that the app follows, on the screen and off it."""
+"""Notifies the user of events in all the sessions that the app follows."""
 
 import os
 from collections.abc import Callable
@@ -28,13 +28,13 @@ class Notifier:
         """`tell` shows a notice in the app, and `write` sends escape codes to the terminal."""
         self._sessions, self._tell, self._write = sessions, tell, write
         self._waiting: dict[Session, str] = {}
-        """The sessions that have begun to need the user and still do, with the words for it."""
+        """The sessions that are waiting for the user, each with its text for the window title."""
         self._unseen = ""
         self._title = ""
 
     def announce(self, shown: Session | None, *, is_in_the_past: bool = False) -> None:
-        """Pass on the notices of every session. `shown` is on the screen, and rings only in its present."""
-        followed, loud = self._sessions.followed, []
+        """Show every session's notices. `shown` is on the screen, and does not ring while in the past."""
+        followed, ringing = self._sessions.followed, []
         for session in followed:
             while session.notices:
                 notice = session.notices.pop(0)
@@ -44,16 +44,16 @@ class Notifier:
                 elif notice.kind != "files":
                     self._tell(_named(session, notice), severity)
                 if notice.kind != "files" and not (session is shown and is_in_the_past):
-                    loud.append((session, notice))
-        if loud:
-            self._ring(loud)
+                    ringing.append((session, notice))
+        if ringing:
+            self._ring(ringing)
         self._waiting = {
             each: text for each, text in self._waiting.items() if each in followed and _needs_you(each)
         }
         self._show_title()
 
     def acknowledge(self) -> None:
-        """The user is here, so the title keeps only what still waits for them."""
+        """Mark the notices as seen. The title then shows only the sessions that are waiting."""
         self._unseen = ""
         self._show_title()
 
@@ -62,7 +62,7 @@ class Notifier:
         self.acknowledge()
 
     def _ring(self, news: list[tuple[Session, Notice]]) -> None:
-        """Once for each session, however many of its agents have news. A request comes before an ending."""
+        """Ring, and send one notification for each session. A request wins over the end of a turn."""
         latest: dict[Session, str] = {}
         for session, notice in sorted(news, key=lambda pair: pair[1].kind == "waiting"):
             latest[session] = text = _named(session, notice)
@@ -88,5 +88,5 @@ def _named(session: Session, notice: Notice) -> str:
 
 
 def _needs_you(session: Session) -> bool:
-    standing = session_status(session, session.clock())
-    return standing is not None and standing.state is State.NEEDS_YOU
+    status = session_status(session, session.clock())
+    return status is not None and status.state is State.NEEDS_YOU

@@ -21,7 +21,7 @@ _REPLY_LINES = 5
 
 
 def session_preview(summary: SessionSummary, session: SessionFacts, now: int, height: int) -> Detail:
-    """As many of the turn's newest rows as fit the height, and below them its closing reply."""
+    """Return the session's facts, the newest rows of its last turn that fit, and its last reply."""
     facts = [
         summary.cwd,
         summary.created_at and f"started {figures.clock(summary.created_at, date=True)}",

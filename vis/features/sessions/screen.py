@@ -1,4 +1,4 @@
-"""The monitor: every session of the home with its state, live, and narrowed as the user types."""
+"""The monitor's screen: a live list of the home's sessions, which typing filters."""
 
 from functools import partial
 from typing import ClassVar
@@ -19,7 +19,7 @@ from vis.widgets.hints import OwnKeys, hints_for, key_help
 
 _TICK_SECONDS = 1.0
 _QUIET_TICKS = 5
-"""While nothing happens the clocks move only this often: painting them is most of what idling costs."""
+"""While nothing happens, times are redrawn only once in this many ticks, to save CPU."""
 _COUNTING_SECONDS = 0.15
 _DEMO_ROW = Row([("Open the demo", "bold"), muted("  a made-up session, which needs no Kimi Code")])
 
@@ -79,7 +79,7 @@ class Monitor(ListScreen):
         self._board.close()
 
     def on_screen_resume(self) -> None:
-        self.typed.select_all()  # the filter holds, and typing begins a new one
+        self.typed.select_all()  # the filter stays until the user types a new one
         self._show()
 
     def on_resize(self) -> None:
@@ -91,7 +91,7 @@ class Monitor(ListScreen):
         return self._board.is_listed
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
-        """Which session is on top is known once the home is scanned, and under a filter once all are read."""
+        """Keys that were typed ahead wait until it is known which session is on top."""
         if key == "back":
             return True
         return self.is_painted and not (in_burst and self._model.may_reorder(self.typed.value))
@@ -181,7 +181,7 @@ class Monitor(ListScreen):
         self._ticks_since_change = 0
         self._board.catch_up()
         self.services.announce()
-        self._board.let_go()
+        self._board.release_ended()
         self._show()
 
     def _move_clocks(self) -> None:
@@ -194,7 +194,7 @@ class Monitor(ListScreen):
             self.rows.redraw()
 
     def _counted(self, _: None) -> None:
-        self.call_later(self._redraw)  # by when the worker is free for the next rows
+        self.call_later(self._redraw)  # by then the worker is free for the next rows
 
     def _show(self) -> None:
         if not self.is_active:
@@ -224,16 +224,16 @@ class Monitor(ListScreen):
         return self._model.table(width).row(self._model.cards[index]) if self._model.cards else _DEMO_ROW
 
     def _update_visible(self) -> bool:
-        """Start what the rows in sight and the preview lack. Whether any of those rows has changed."""
-        in_sight = self._model.cards[self.rows.top : self.rows.top + self.rows.size.height]
-        self._board.in_sight = [card.entry.path for card in in_sight]
+        """Start loading what the visible rows and the preview need. Return whether a row has changed."""
+        visible = self._model.cards[self.rows.top : self.rows.top + self.rows.size.height]
+        self._board.visible = [card.entry.path for card in visible]
         self._show_preview()
-        if not self._counting.is_busy and (stale := self._model.totals.stale(in_sight)):
+        if not self._counting.is_busy and (stale := self._model.totals.stale(visible)):
             count = partial(self._model.totals.count, stale, _COUNTING_SECONDS)
             self._counting.submit(count, self._counted, asked=False)
         before, self._visible_rows = (
             self._visible_rows,
-            list(map(self._model.table(self.rows.size.width).row, in_sight)),
+            list(map(self._model.table(self.rows.size.width).row, visible)),
         )
         return before != self._visible_rows
 

@@ -1,4 +1,4 @@
-"""The figures of a session that only a fold gives. The monitor works them out for the rows in sight."""
+"""The totals of a session, which need a fold. The monitor counts them only for its visible rows."""
 
 import threading
 import time
@@ -26,7 +26,7 @@ class SessionTotals(NamedTuple):
 
 
 class TotalsCache:
-    """`count` and `load` are for other threads than the board's."""
+    """Call `count` and `load` on a background thread."""
 
     def __init__(self, board: Board, clock: Callable[[], int]) -> None:
         self._board, self._clock = board, clock
@@ -36,12 +36,12 @@ class TotalsCache:
         self._loading = threading.Lock()
 
     def of(self, card: Card) -> SessionTotals | None:
-        """None until the session has been counted."""
+        """Return the session's totals, or None until it has been counted."""
         known = self._known.get(card.entry.path)
         return known[1] if known else None
 
     def version(self, card: Card) -> object:
-        """What changes when the session does. None while it cannot be counted."""
+        """Return a value that changes with the session, or None while it cannot be counted."""
         if (followed := self._board.followed.get(card.entry.path)) is None:
             return card.summary and (card.entry, card.summary)
         return followed.card.status and (followed.session.revision, followed.session.loaded_count)
@@ -51,7 +51,7 @@ class TotalsCache:
         return [card for card, now in versions if now and now != self._known.get(card.entry.path, (None,))[0]]
 
     def count(self, cards: Sequence[Card], seconds: float) -> None:
-        """Count one of these, and more while there is time."""
+        """Count the first of these sessions, and more until the time is up."""
         from vis.features.problems.finder import SessionProblems
 
         deadline, followed = time.monotonic() + seconds, self._board.followed
@@ -70,7 +70,7 @@ class TotalsCache:
                 return
 
     def load(self, card: Card) -> Session:
-        """A session that is not followed, read whole. The last is kept, as preview and count both want it."""
+        """Load a session that is not followed. The last one is cached, as the preview needs it too."""
         with self._loading:
             if self._loaded is None or self._loaded[0][:2] != card[:2]:
                 session = Session(session_at(card.entry.path), assume_running=True, clock=self._clock)

@@ -1,10 +1,10 @@
-"""What made a step costly or slow, as a label."""
+"""Labels that say why a step was costly or slow."""
 
 from transcript.history.nodes import Call, Marker, Reply, Step
 from transcript.history.outcomes.phases import KINDS, calls_in, run_time
-from transcript.history.prompt_cache import Drop, tokens_lost
+from transcript.history.prompt_cache import CacheDrop, tokens_lost
 from transcript.usage import Usage
-from vis.features.timeline.overview import Measured
+from vis.features.timeline.overview import AgentStats
 from vis.features.timeline.summary import drop_cause
 from vis.features.timeline.track import Lane
 from vis.render import figures
@@ -12,8 +12,8 @@ from vis.render.row import WARN, Span, muted
 from vis.render.unmarked import unmarked
 
 
-def cost_cause(agent: Measured, step: Step, usage: Usage) -> list[Span]:
-    """New input is paid for by the step after the one that fetched it."""
+def cost_cause(agent: AgentStats, step: Step, usage: Usage) -> list[Span]:
+    """Say why a step was costly. A tool's result is paid for by the step after its call."""
     scene = agent.scene
     if usage.output > usage.new_input:
         written = max(scene.view.frames(step), key=lambda frame: scene.bodies.size(frame.line), default=None)
@@ -32,7 +32,7 @@ def cost_cause(agent: Measured, step: Step, usage: Usage) -> list[Span]:
     if before.step is None:
         before = next((each for each in reversed(scene.tree.ledger.until(step.line)) if each.step), before)
     if before.step and tokens_lost(before.usage, usage) * 2 > usage.new_input:
-        return [("cache miss ", WARN), drop_cause(agent, Drop(step, before.step, 1, 0, False))]
+        return [("cache miss ", WARN), drop_cause(agent, CacheDrop(step, before.step, 1, 0, False))]
     fetched = calls_in(scene.view, before.step) if before.step and before.step.turn is step.turn else []
     if not fetched:
         return [muted("prompt "), unmarked(step.turn.label)]
@@ -40,7 +40,7 @@ def cost_cause(agent: Measured, step: Step, usage: Usage) -> list[Span]:
     return [muted("result of "), *_call_words(agent, largest)]
 
 
-def time_cause(agent: Measured, step: Step, lane: Lane) -> list[Span]:
+def time_cause(agent: AgentStats, step: Step, lane: Lane) -> list[Span]:
     view, kind = agent.scene.view, max(KINDS, key=lambda kind: lane[kind].total)
     calls = calls_in(view, step)
     if kind == "approval" and calls:
@@ -57,5 +57,5 @@ def time_cause(agent: Measured, step: Step, lane: Lane) -> list[Span]:
     return ["waited on the model"]
 
 
-def _call_words(agent: Measured, call: Call) -> list[Span]:
+def _call_words(agent: AgentStats, call: Call) -> list[Span]:
     return [(f"{call.name} ", "bold"), agent.scene.session.shorten_path(call.label)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from transcript.values import Json
-from vis.features.timeline.overview import Measured, Overview, measure
+from vis.features.timeline.overview import AgentStats, SessionStats, measure
 from vis.features.timeline.track import ToolUse
 from vis.kit import options
 from vis.kit.opening import open_session, warn_of_flaws
@@ -41,7 +41,7 @@ def command(spec: str, home: Path, as_json: bool = False) -> None:
         print_rows(_rows(scene, overview, terminal_width() or _PIPED_WIDTH))
 
 
-def _report(overview: Overview) -> Json:
+def _report(overview: SessionStats) -> Json:
     return {
         "agents": {agent.id: _figures(agent) for agent in overview.agents.values()},
         "total": _figures(overview),
@@ -50,7 +50,7 @@ def _report(overview: Overview) -> Json:
     }
 
 
-def _figures(whole: Measured | Overview) -> Json:
+def _figures(whole: AgentStats | SessionStats) -> Json:
     wall = whole.wall_ms
     times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
     return {
@@ -81,7 +81,7 @@ def _tool(use: ToolUse) -> Json:
     }
 
 
-def _rows(scene: Scene, overview: Overview, width: int) -> Iterator["Row"]:
+def _rows(scene: Scene, overview: SessionStats, width: int) -> Iterator["Row"]:
     from vis.features.timeline.line import Zoom
     from vis.features.timeline.summary import summary_lines
     from vis.features.timeline.tables import TABLES

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from transcript.history.nodes import Marker
-from transcript.history.prompt_cache import Drop
+from transcript.history.prompt_cache import CacheDrop
 from transcript.history.tree import Settings
 from vis.disk.locate import MAIN
 from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, step_label
-from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.overview import AgentStats, SessionStats
 from vis.features.timeline.plot import MARKS, MISS
 from vis.features.timeline.summary import drop_cause
 from vis.features.timeline.table import TimelineTable, count, figure, tokens, when
@@ -24,17 +24,17 @@ T = TypeVar("T")
 
 
 class _AgentEvent(NamedTuple, Generic[T]):
-    agent: Measured
+    agent: AgentStats
     event: T
 
 
-def cache_misses(overview: Overview) -> TimelineTable[_AgentEvent[Drop]]:
-    def label(each: _AgentEvent[Drop]) -> list[Span]:
+def cache_misses(overview: SessionStats) -> TimelineTable[_AgentEvent[CacheDrop]]:
+    def label(each: _AgentEvent[CacheDrop]) -> list[Span]:
         agent, drop = each
         lasts = muted("; no hit since" if drop.lasts else "")
         return [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop), lasts]
 
-    columns: list[Column[_AgentEvent[Drop]]] = [
+    columns: list[Column[_AgentEvent[CacheDrop]]] = [
         tokens("tokens lost", lambda each: each.event.tokens),
         count("steps", lambda each: each.event.steps),
         when(lambda each: each.event.step.time),
@@ -45,7 +45,7 @@ def cache_misses(overview: Overview) -> TimelineTable[_AgentEvent[Drop]]:
     )
 
 
-def context_cuts(overview: Overview) -> TimelineTable[_AgentEvent[Marker]]:
+def context_cuts(overview: SessionStats) -> TimelineTable[_AgentEvent[Marker]]:
     def label(each: _AgentEvent[Marker]) -> list[Span]:
         agent, cut = each
         return [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
@@ -63,14 +63,14 @@ def context_cuts(overview: Overview) -> TimelineTable[_AgentEvent[Marker]]:
     return TimelineTable("context cut", cuts, label, columns, lambda each: entry_line(*each))
 
 
-def setting_changes(overview: Overview) -> TimelineTable[tuple[Measured, int, str]]:
+def setting_changes(overview: SessionStats) -> TimelineTable[tuple[AgentStats, int, str]]:
     """List the main agent's changes of settings, and a subagent's between its first and last step."""
 
-    def label(change: tuple[Measured, int, str]) -> list[Span]:
+    def label(change: tuple[AgentStats, int, str]) -> list[Span]:
         agent, line, words = change
         return [*agent_prefix(agent), words, *_near_turn(agent, line)]
 
-    def line_of(change: tuple[Measured, int, str]) -> TimelineLine:
+    def line_of(change: tuple[AgentStats, int, str]) -> TimelineLine:
         agent, line, _ = change
         detail = partial(_settings_detail, agent, line)
         return TimelineLine((agent.id, line), place=Place(agent.id, line), detail=detail)
@@ -79,7 +79,7 @@ def setting_changes(overview: Overview) -> TimelineTable[tuple[Measured, int, st
     return TimelineTable("changes of model and permission", changes, label, [], line_of)
 
 
-def _changes(agent: Measured) -> Iterator[tuple[int, str]]:
+def _changes(agent: AgentStats) -> Iterator[tuple[int, str]]:
     tree, at = agent.scene.tree, agent.scene.view.at
     if agent.id != MAIN:
         at = agent.track.steps[-1].line if agent.track.steps else 0
@@ -110,7 +110,7 @@ def _named(settings: Settings, permission: str) -> dict[str, str]:
     }
 
 
-def _settings_detail(agent: Measured, line: int) -> Detail:
+def _settings_detail(agent: AgentStats, line: int) -> Detail:
     scene = agent.scene
     settings = scene.tree.settings.at(line)
     prompt = scene.bodies.record(settings.system_prompt_line).get("systemPrompt")
@@ -122,7 +122,7 @@ def _settings_detail(agent: Measured, line: int) -> Detail:
     return Detail("settings", [Facts(facts)], f"line {line}")
 
 
-def _near_turn(agent: Measured, line: int) -> list[Span]:
+def _near_turn(agent: AgentStats, line: int) -> list[Span]:
     if (turn := agent.scene.tree.last_turn.at(line)) is None:
         return [muted(" at the start")]
     view = agent.scene.view

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.history.nodes import Step, Turn
 from transcript.history.outline import Entry, place_line, record_lines
 from vis.entries.entry_details import entry_detail
-from vis.features.timeline.overview import Measured
+from vis.features.timeline.overview import AgentStats
 from vis.kit.panel import Place
 from vis.render.blocks import Detail
 from vis.render.row import BRANCH, NAME, Row, Span, muted
@@ -45,7 +45,7 @@ def words_line(key: Hashable, spans: Sequence[Span]) -> TimelineLine:
 
 
 def entry_line(
-    agent: Measured, entry: Entry, draw: Callable[[int], Row] = _blank, header: TimelineLine | None = None
+    agent: AgentStats, entry: Entry, draw: Callable[[int], Row] = _blank, header: TimelineLine | None = None
 ) -> TimelineLine:
     scene, line = agent.scene, place_line(entry)
     return TimelineLine(
@@ -58,7 +58,7 @@ def entry_line(
     )
 
 
-def standing(agent: Measured, node: Turn | Step) -> Span:
+def branch_remark(agent: AgentStats, node: Turn | Step) -> Span:
     """Return "(undone)" or "(inherited)" if the node is either, and otherwise an empty span."""
     view, line = agent.scene.view, place_line(node)
     if any(after < line <= last for after, last in agent.undone):
@@ -66,9 +66,9 @@ def standing(agent: Measured, node: Turn | Step) -> Span:
     return muted("(inherited) " if line < view.tree.forked_line.at(view.at) else "")
 
 
-def step_label(agent: Measured, step: Step) -> list[Span]:
-    return [*agent_prefix(agent), (f"{agent.scene.view.step_name(step)} ", NAME), standing(agent, step)]
+def step_label(agent: AgentStats, step: Step) -> list[Span]:
+    return [*agent_prefix(agent), (f"{agent.scene.view.step_name(step)} ", NAME), branch_remark(agent, step)]
 
 
-def agent_prefix(agent: Measured) -> list[Span]:
+def agent_prefix(agent: AgentStats) -> list[Span]:
     return [muted(f"{agent.id} ")] if len(agent.scene.session.agents) > 1 else []

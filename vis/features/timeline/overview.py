@@ -5,17 +5,17 @@ from itertools import chain
 
 from transcript.history.ledger import agreed_name
 from transcript.history.outcomes.phases import KINDS, Kind
-from transcript.history.prompt_cache import Drop, cache_drops
+from transcript.history.prompt_cache import CacheDrop, cache_drops
 from transcript.history.unmetered import total_unmetered, unmetered_by_agent
 from transcript.usage import Usage, total_usage
 from vis.features.timeline.time_axis import TimeAxis, union
-from vis.features.timeline.track import Inherited, ToolUse, Track
+from vis.features.timeline.track import InheritedWork, ToolUse, Track
 from vis.session.scene import Scene
 from vis.session.spending.costs import shares_of, total_shares, usage_by_model
 from vis.session.undone import undone_stretches
 
 
-class Measured:
+class AgentStats:
     """The tokens and the time of one agent."""
 
     def __init__(self, scene: Scene, track: Track, now: int, undone: list[tuple[int, int]]) -> None:
@@ -30,7 +30,7 @@ class Measured:
         self.inherited = inherited = track.inherited
         self.time: dict[Kind, int] = {kind: track.lane[kind].after(inherited.until).total for kind in KINDS}
         self.active = track.active.after(inherited.until)
-        """Since the last fork, like every figure. Only `start` and `end` span what was inherited too."""
+        """The active time since the last fork. Only `start` and `end` include inherited work."""
         self.active_ms, self.wall_ms = self.active.total, self.active.length
         self.inherited_ms = track.active.total - self.active_ms
         self.start, self.end = track.active.bounds
@@ -40,7 +40,7 @@ class Measured:
         self.peak_context = max(scene.tree.context_tokens.until(scene.view.at))
 
     @cached_property
-    def drops(self) -> list[Drop]:
+    def drops(self) -> list[CacheDrop]:
         return list(cache_drops(self.track.metered, self.track.usages))
 
     @cached_property
@@ -49,8 +49,8 @@ class Measured:
         return [usage.uncached for usage in self.track.usages]
 
 
-class Overview:
-    def __init__(self, agents: list[Measured]) -> None:
+class SessionStats:
+    def __init__(self, agents: list[AgentStats]) -> None:
         self.agents = {agent.id: agent for agent in agents}
         self.shares = total_shares(agent.shares for agent in agents)
         self.unmetered = total_unmetered(agent.unmetered for agent in agents)
@@ -60,7 +60,7 @@ class Overview:
         self.steps = sum(agent.steps for agent in agents)
         self.calls = sum(agent.calls for agent in agents)
         self.errors = sum(agent.errors for agent in agents)
-        self.inherited = Inherited(
+        self.inherited = InheritedWork(
             sum(agent.inherited.turns for agent in agents),
             sum(agent.inherited.steps for agent in agents),
             sum(agent.inherited.calls for agent in agents),
@@ -68,7 +68,7 @@ class Overview:
         self.peak_context = max(agent.peak_context for agent in agents)
         self.active = whole = union(chain.from_iterable(agent.track.active for agent in agents))
         if any(agent.track.inherited.until for agent in agents):
-            self.active = union(stretch for agent in agents for stretch in agent.active)
+            self.active = union(times for agent in agents for times in agent.active)
         self.active_ms, self.wall_ms = self.active.total, self.active.length
         self.inherited_ms = whole.total - self.active_ms
         self.start, self.end = whole.bounds
@@ -76,7 +76,7 @@ class Overview:
         self._model_names: dict[str, str] = {}
 
     def recorded(self, time: int) -> int:
-        """What the clock said at a time of the axis."""
+        """Convert a time on the axis to the time that the journal recorded."""
         return next(iter(self.agents.values())).track.recorded(time)
 
     @cached_property
@@ -84,7 +84,7 @@ class Overview:
         return [*chain.from_iterable(agent.track.working for agent in self.agents.values())]
 
     @cached_property
-    def drops(self) -> list[tuple[Measured, Drop]]:
+    def drops(self) -> list[tuple[AgentStats, CacheDrop]]:
         return [(agent, drop) for agent in self.agents.values() for drop in agent.drops]
 
     @cached_property
@@ -109,30 +109,30 @@ class Overview:
         return self._model_names[name]
 
     @cached_property
-    def tools(self) -> dict[str, tuple[ToolUse, Measured]]:
+    def tools(self) -> dict[str, tuple[ToolUse, AgentStats]]:
         """The tools, the most used first, each with the agent that made its longest call."""
-        tools: dict[str, tuple[ToolUse, Measured]] = {}
+        tools: dict[str, tuple[ToolUse, AgentStats]] = {}
         for agent in self.agents.values():
             for name, use in agent.track.tools.items():
                 total, owner = tools.get(name) or (ToolUse(use.longest), agent)
                 tools[name] = total, agent if use.longest_ms > total.longest_ms else owner
-                total.absorb(use)
+                total.add(use)
         return dict(sorted(tools.items(), key=lambda pair: -pair[1][0].calls))
 
 
-def measure(scene: Scene) -> Overview:
+def measure(scene: Scene) -> SessionStats:
     """Measure every agent of the session at the scene's position."""
     now = open_until(scene)
-    agents: dict[str, Measured] = {}
+    agents: dict[str, AgentStats] = {}
     for peer in scene.peers():
         owner = scene.session.parent(peer.agent_id)
         parent = agents.get(owner.id) if owner else None
         track = Track(peer.view, now, peer.bodies.size, _clock_shift(parent, peer.agent_id) if parent else 0)
-        agents[peer.agent_id] = Measured(peer, track, now, undone_stretches(scene, peer.agent_id))
-    return Overview(list(agents.values()))
+        agents[peer.agent_id] = AgentStats(peer, track, now, undone_stretches(scene, peer.agent_id))
+    return SessionStats(list(agents.values()))
 
 
-def _clock_shift(parent: Measured, agent_id: str) -> int:
+def _clock_shift(parent: AgentStats, agent_id: str) -> int:
     """Return how far the clock had gone back when the parent started this agent."""
     if not parent.track.shift_at(parent.scene.view.at):
         return 0
@@ -141,7 +141,7 @@ def _clock_shift(parent: Measured, agent_id: str) -> int:
 
 
 def open_until(scene: Scene) -> int:
-    """How far open turns reach: to this second if a process is known to work, else to the last record."""
+    """Return the time until which open turns last: now if a process is working, else the last record."""
     session = scene.session
     if not scene.is_present:
         return scene.time

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from vis.features.timeline.line import TimelineLine, Zoom
-from vis.features.timeline.overview import Overview, measure, open_until
+from vis.features.timeline.overview import SessionStats, measure, open_until
 from vis.features.timeline.summary import summary_lines
 from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
@@ -25,15 +25,15 @@ class Timeline(Panel[TimelineLine]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._measured: tuple[object, Overview] | None = None
+        self._measured: tuple[object, SessionStats] | None = None
         """The last overview and its version, so that zooming and sorting do not measure again."""
         self._part = WATERFALL
         self._zooms: tuple[tuple[Zoom, Hashable], ...] = ()
-        """Each with the key of the line that it was reached from."""
+        """The stack of zooms, each with the key of the line to return to."""
         self._left_from: tuple[str, Hashable] | None = None
         self._agent_id = ""
         self._sorted_by: dict[Hashable, str] = {}
-        """The column of each table that has been sorted, by its title."""
+        """The sort column of each sorted table, by the table's title."""
 
     @property
     def keys(self) -> PanelKeys[TimelineLine]:
@@ -153,7 +153,7 @@ class Timeline(Panel[TimelineLine]):
         came_from, self._zooms = self._zooms[-1][1], self._zooms[:-1]
         return Select(TimelineLine(came_from))
 
-    def _waterfall(self, scene: Scene, overview: Overview) -> list[TimelineLine]:
+    def _waterfall(self, scene: Scene, overview: SessionStats) -> list[TimelineLine]:
         zoom = next((zoom for zoom, _ in reversed(self._zooms) if _has_turns(overview, zoom)), None)
         if zoom:
             waterfall = Waterfall(overview, zoom, whole=False)
@@ -184,8 +184,8 @@ class Timeline(Panel[TimelineLine]):
         return bool(turn and zoom.agent_id == scene.agent_id and zoom.first <= turn.shown_line <= zoom.last)
 
 
-def _has_turns(overview: Overview, zoom: Zoom) -> bool:
-    """A move back in time, or a journal that was replaced, can take them away."""
+def _has_turns(overview: SessionStats, zoom: Zoom) -> bool:
+    """Whether the zoom's turns exist. They may not after a move back in time, or in a replaced journal."""
     agent = overview.agents.get(zoom.agent_id)
     return agent is not None and any(zoom.first <= turn.shown_line <= zoom.last for turn in agent.track.turns)
 
@@ -195,7 +195,7 @@ def _first_choice(rows: Sequence[TimelineLine]) -> int:
 
 
 def _nearest(rows: Sequence[TimelineLine], place: Place) -> int:
-    """The last bar that begins at or before the place."""
+    """Return the index of the last bar that begins at or before the place."""
     bars = ((index, row.place) for index, row in enumerate(rows) if row.place and row.header)
     own = (
         index for index, at in bars if at.agent_id == place.agent_id and (at.line or 0) <= (place.line or 0)

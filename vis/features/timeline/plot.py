@@ -11,7 +11,7 @@ from transcript.history.nodes import Marker, Step, Turn
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import entry_detail
 from vis.features.timeline.line import TimelineLine
-from vis.features.timeline.overview import Measured
+from vis.features.timeline.overview import AgentStats
 from vis.features.timeline.time_axis import TimeAxis
 from vis.kit.panel import Place
 from vis.render import figures
@@ -25,14 +25,14 @@ MARKS: dict[str, Cell] = {
     "clear": ("∅", NAME),
     "here": ("▲", "bold"),
 }
-"""Where several fall on one cell, the later one here is shown."""
+"""If several marks fall on one cell, the one that is listed last here is shown."""
 _SHORT_NAMES = {"compaction": "compact"}
 _HEIGHT = 3
 _line_of = attrgetter("line")
 
 
-class _Column(NamedTuple):
-    """The steps that began in the time of one cell, or else the one that was still going on."""
+class _PlotCell(NamedTuple):
+    """One cell of a plot: the steps that began in its time, or else the step that was still running."""
 
     mean: float
     peak: int
@@ -41,7 +41,9 @@ class _Column(NamedTuple):
 
 
 class Plot:
-    def __init__(self, agent: Measured, axis: TimeAxis, first: int, last: int, selected: int | None) -> None:
+    def __init__(
+        self, agent: AgentStats, axis: TimeAxis, first: int, last: int, selected: int | None
+    ) -> None:
         """Plot the steps from one line to another."""
         track, tree = agent.track, agent.scene.tree
         start = bisect_left(track.metered, first, key=_line_of)
@@ -49,7 +51,7 @@ class Plot:
         self._agent, self._axis, self._usages = agent, axis, track.usages
         self._steps = track.metered
         self._part = range(start, stop)
-        """The indexes of those that are plotted."""
+        """The indexes of the steps that are plotted."""
         self._starts: Sequence[int] = track.metered_starts
         self._ends: Sequence[int] = track.metered_ends
         if not axis.start:  # with no times, each step gets the same room
@@ -66,10 +68,10 @@ class Plot:
             for node, name in marked
             if first <= node.line <= min(last, agent.scene.view.at)
         ]
-        self._columns: dict[int, list[_Column | None]] = {}
+        self._columns: dict[int, list[_PlotCell | None]] = {}
 
     def lines(self) -> list[TimelineLine]:
-        """The context leads to its peak, and the cache to its worst miss."""
+        """Return the plots. Enter on the context plot goes to its peak, and on the cache to the worst miss."""
         if not (part := self._part):
             return []
         first, last = self._steps[part[0]], self._steps[part[-1]]
@@ -98,7 +100,7 @@ class Plot:
         return bisect_left(self._steps, line, self._part.start, self._part.stop, key=_line_of)
 
     def _line(
-        self, key: object, label: list[Span], cell: Callable[[_Column], Cell], figure: str, step: Step
+        self, key: object, label: list[Span], cell: Callable[[_PlotCell], Cell], figure: str, step: Step
     ) -> TimelineLine:
         def chart(cells: int) -> list[Cell]:
             if cells not in self._columns:
@@ -109,7 +111,7 @@ class Plot:
         detail = partial(entry_detail, self._agent.scene, step)
         return TimelineLine(("plot", key), draw, Place(self._agent.id, step.line), detail)
 
-    def _make_columns(self, cells: int) -> Iterator[_Column | None]:
+    def _make_columns(self, cells: int) -> Iterator[_PlotCell | None]:
         edges, start, end = self._axis.edges(cells), self._part.start, self._part.stop
         bounds = [start, *(bisect_left(self._starts, edge, start, end) for edge in edges[1:-1]), end]
         misses = [self._index_from(drop.step.line) for drop in self._drops]
@@ -119,11 +121,11 @@ class Plot:
                 first -= 1
             if sizes := self._sizes[first:stop]:
                 usage = total_usage(self._usages[first:stop])
-                yield _Column(sum(sizes) / len(sizes), max(sizes), usage, has_miss)
+                yield _PlotCell(sum(sizes) / len(sizes), max(sizes), usage, has_miss)
             else:
                 yield None
 
-    def _context_cell(self, row: int, column: _Column) -> Cell:
+    def _context_cell(self, row: int, column: _PlotCell) -> Cell:
         """A cell of the context plot: solid up to the mean of its steps, and shaded up to the largest."""
         solid, shaded = (
             column_glyph(size / max(self._peak, 1), row, _HEIGHT) for size in (column.mean, column.peak)
@@ -141,11 +143,11 @@ class Plot:
         return chart_row(legend, chart, [], width)
 
 
-def _cache_cell(column: _Column) -> Cell:
+def _cache_cell(column: _PlotCell) -> Cell:
     if column.has_miss:
         return MISS
     if not column.usage.reported_input:
         return BLANK
     share = column.usage.cache_share
-    # A full share stops short of the plot above.
+    # Even 100% leaves a gap below the context plot.
     return column_glyph(share * 7 / 8, 0, 1).replace(" ", "_"), GOOD if share >= 0.5 else WARN

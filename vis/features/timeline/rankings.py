@@ -11,8 +11,8 @@ from transcript.history.nodes import Step, Turn
 from transcript.history.outcomes.phases import KINDS, Kind, step_end, step_phases
 from transcript.usage import Usage
 from vis.features.timeline.causes import cost_cause, time_cause
-from vis.features.timeline.line import agent_prefix, entry_line, standing, step_label
-from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.line import agent_prefix, branch_remark, entry_line, step_label
+from vis.features.timeline.overview import AgentStats, SessionStats
 from vis.features.timeline.table import TOP, TimelineTable, cost, count, duration, number, token_kinds, tokens
 from vis.features.timeline.track import Lane, lane_of
 from vis.render import figures
@@ -25,12 +25,12 @@ Node = TypeVar("Node", Turn, Step)
 
 
 class _Ranked(NamedTuple, Generic[Node]):
-    agent: Measured
+    agent: AgentStats
     node: Node
     score: int
 
 
-def costliest_turns(overview: Overview) -> TimelineTable[_Ranked[Turn]]:
+def costliest_turns(overview: SessionStats) -> TimelineTable[_Ranked[Turn]]:
     """A subagent's turns are not listed, as they count with the turns that asked for them."""
 
     @cache
@@ -43,7 +43,7 @@ def costliest_turns(overview: Overview) -> TimelineTable[_Ranked[Turn]]:
     def label(each: _Ranked[Turn]) -> list[Span]:
         agent, turn, _ = each
         name = f"{agent.scene.view.name(turn)} "
-        return [*agent_prefix(agent), (name, NAME), standing(agent, turn), unmarked(turn.label)]
+        return [*agent_prefix(agent), (name, NAME), branch_remark(agent, turn), unmarked(turn.label)]
 
     columns: list[Column[_Ranked[Turn]]] = cost(lambda each: spent(each).whole, overview.shares.usage)
     columns += [
@@ -57,7 +57,7 @@ def costliest_turns(overview: Overview) -> TimelineTable[_Ranked[Turn]]:
     return _top_ten("costliest turns", scored, label, columns)
 
 
-def slowest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
+def slowest_steps(overview: SessionStats) -> TimelineTable[_Ranked[Step]]:
     def time_in(kind: Kind) -> Column[_Ranked[Step]]:
         return duration(kind, lambda each: _lane(each)[kind].total)
 
@@ -75,7 +75,7 @@ def slowest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
     return _top_ten("slowest steps", scored, label, columns)
 
 
-def costliest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
+def costliest_steps(overview: SessionStats) -> TimelineTable[_Ranked[Step]]:
     def label(each: _Ranked[Step]) -> list[Span]:
         return [*step_label(each.agent, each.node), *cost_cause(each.agent, each.node, _usage(each))]
 
@@ -89,7 +89,7 @@ def costliest_steps(overview: Overview) -> TimelineTable[_Ranked[Step]]:
 
 def _top_ten(
     title: str,
-    scored: list[tuple[Measured, list[Node], list[int]]],
+    scored: list[tuple[AgentStats, list[Node], list[int]]],
     label: Callable[[_Ranked[Node]], list[Span]],
     columns: list[Column[_Ranked[Node]]],
 ) -> TimelineTable[_Ranked[Node]]:
@@ -106,7 +106,7 @@ def _top_ten(
     return TimelineTable(title, top, label, columns, lambda each: entry_line(each.agent, each.node), at_least)
 
 
-def _turn_costs(agent: Measured) -> Counter[Turn]:
+def _turn_costs(agent: AgentStats) -> Counter[Turn]:
     """Return each turn's uncached tokens. Only a turn that spent some outside its steps needs `turn_cost`."""
     scene, costs = agent.scene, Counter(dict.fromkeys(agent.track.turns, 0))
     for step, spent in zip(agent.track.metered, agent.uncached, strict=True):

@@ -1,15 +1,15 @@
-"""The figures of the whole session, or of one agent."""
+"""The Timeline's summary lines, and the details of the whole session or of one agent."""
 
 from functools import partial
 
 from transcript.history.outcomes.phases import KINDS, Kind
-from transcript.history.prompt_cache import Drop, changes_before, pause_before, reports_cache
+from transcript.history.prompt_cache import CacheDrop, changes_before, pause_before, reports_cache
 from vis.disk.locate import MAIN
 from vis.entries.entry_details import usage_facts
 from vis.entries.status import task_of
 from vis.entries.totals import total_remarks, unmetered_words
 from vis.features.timeline.line import TimelineLine, step_label, words_line
-from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.overview import AgentStats, SessionStats
 from vis.features.timeline.time_bars import KIND_CELLS
 from vis.kit.panel import Place
 from vis.render import figures
@@ -20,7 +20,7 @@ from vis.render.row import BRANCH, WARN, Span, muted, state_mark
 _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 
 
-def summary_lines(overview: Overview) -> list[TimelineLine]:
+def summary_lines(overview: SessionStats) -> list[TimelineLine]:
     detail = partial(_session_detail, overview)
     remarks = total_remarks(overview.shares.usage, overview.unmetered)
     return [
@@ -35,13 +35,13 @@ def summary_lines(overview: Overview) -> list[TimelineLine]:
     ]
 
 
-def agent_label(agent: Measured) -> list[Span]:
+def agent_label(agent: AgentStats) -> list[Span]:
     view = agent.scene.view
     mark = state_mark(view.turn_state(view.last_turn) if view.last_turn else "idle")
     return [mark, (f" {agent.id} ", "bold"), "" if agent.id == MAIN else task_of(agent.scene)]
 
 
-def agent_detail(agent: Measured) -> Detail:
+def agent_detail(agent: AgentStats) -> Detail:
     facts: list[tuple[str, Span]] = [
         ("task", "" if agent.id == MAIN else task_of(agent.scene)),
         ("work", _counts(agent)),
@@ -52,7 +52,7 @@ def agent_detail(agent: Measured) -> Detail:
     return Detail(agent.id, [Facts([*facts, *_token_facts(agent)])])
 
 
-def drop_cause(agent: Measured, drop: Drop) -> str:
+def drop_cause(agent: AgentStats, drop: CacheDrop) -> str:
     spend = drop.step.spend
     if spend and not reports_cache(agent.scene.bodies, spend):
         return "as the provider did not report its cache"
@@ -66,7 +66,7 @@ def _named(name: str, spans: list[Span]) -> TimelineLine:
     return words_line(name, [muted(f"{name:<7}"), *spans])
 
 
-def _token_spans(overview: Overview) -> list[Span]:
+def _token_spans(overview: SessionStats) -> list[Span]:
     usage, undone, inherited = overview.shares
     spans: list[Span] = [(figures.split(usage), "bold"), muted(" = "), figures.spent(usage)]
     delegated = sum(agent.shares.usage.total for agent in overview.agents.values() if agent.id != MAIN)
@@ -86,7 +86,7 @@ def _token_spans(overview: Overview) -> list[Span]:
     return spans
 
 
-def _time_spans(overview: Overview) -> list[Span]:
+def _time_spans(overview: SessionStats) -> list[Span]:
     if not (wall := overview.wall_ms):
         return [muted("none since the fork" if overview.inherited_ms else "not recorded")]
     spans: list[Span] = [(figures.duration(wall), "bold")]
@@ -99,7 +99,7 @@ def _time_spans(overview: Overview) -> list[Span]:
     )
 
 
-def _cache_line(overview: Overview) -> TimelineLine:
+def _cache_line(overview: SessionStats) -> TimelineLine:
     usage = overview.shares.usage if overview.shares.usage.input else overview.shares.inherited
     if usage.input and not usage.reported_input:
         return _named("cache", [muted("not reported")])
@@ -120,13 +120,13 @@ def _cache_line(overview: Overview) -> TimelineLine:
     return _named("cache", spans)._replace(place=Place(agent.id, worst.step.line))
 
 
-def _work_words(overview: Overview) -> str:
+def _work_words(overview: SessionStats) -> str:
     agents = f"{len(overview.agents):,} agents · " if len(overview.agents) > 1 else ""
     peak, active = figures.tokens(overview.peak_context), figures.duration(overview.active_ms)
     return f"{agents}{_counts(overview)} · peak context {peak} · active {active}"
 
 
-def _counts(whole: Measured | Overview) -> str:
+def _counts(whole: AgentStats | SessionStats) -> str:
     counts = " · ".join(map(figures.count, (whole.turns, whole.steps, whole.calls), ("turn", "step", "call")))
     failed = f", {whole.errors:,} failed" if whole.errors else ""
     turns, steps, calls, _ = whole.inherited
@@ -134,19 +134,19 @@ def _counts(whole: Measured | Overview) -> str:
     return counts + failed + (f" (and {inherited} inherited)" if turns else "")
 
 
-def _period(whole: Measured | Overview) -> str:
+def _period(whole: AgentStats | SessionStats) -> str:
     if not whole.active.starts:
         return ""
-    recorded = whole.track.recorded if isinstance(whole, Measured) else whole.recorded
+    recorded = whole.track.recorded if isinstance(whole, AgentStats) else whole.recorded
     start, end = (figures.clock(recorded(time), date=True) for time in whole.active.bounds)
     return f"{start} to {end.removeprefix(start[:11])}, active for {figures.duration(whole.active_ms)}"
 
 
-def _token_facts(whole: Measured | Overview) -> list[tuple[str, Span]]:
+def _token_facts(whole: AgentStats | SessionStats) -> list[tuple[str, Span]]:
     usage, undone, inherited = whole.shares
     before_fork = f"{inherited.total:,}, spent before the fork and not counted"
     return [
-        ("tokens", f"{'~' * usage.is_estimate}{usage.total:,}"),
+        ("tokens", f"{'~' if usage.is_estimate else ''}{usage.total:,}"),
         ("  undone", f"{undone.total:,}" if undone.total else ""),
         *usage_facts(usage),
         ("not counted", unmetered_words(whole.unmetered)),
@@ -155,11 +155,11 @@ def _token_facts(whole: Measured | Overview) -> list[tuple[str, Span]]:
     ]
 
 
-def _session_detail(overview: Overview) -> Detail:
+def _session_detail(overview: SessionStats) -> Detail:
     return Detail("whole session", [Facts([*_token_facts(overview), ("ran", _period(overview))])])
 
 
-def _time_detail(overview: Overview) -> Detail:
+def _time_detail(overview: SessionStats) -> Detail:
     meanings = {
         "model": "requests, with their retries, and compactions",
         "tool": "calls; parallel ones count once",

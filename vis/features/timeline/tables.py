@@ -12,7 +12,7 @@ from transcript.usage import Usage
 from vis.entries.entry_details import usage_facts
 from vis.features.timeline import events
 from vis.features.timeline.line import TimelineLine, Zoom, agent_prefix, entry_line
-from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.overview import AgentStats, SessionStats
 from vis.features.timeline.rankings import costliest_steps, costliest_turns, slowest_steps
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.table import (
@@ -41,19 +41,19 @@ class _Gap(NamedTuple):
 
     start: int
     end: int
-    agent: Measured
+    agent: AgentStats
     turn: Turn
     words: str
 
 
-def by_agent(overview: Overview) -> TimelineTable[Measured]:
-    def line(agent: Measured) -> TimelineLine:
+def by_agent(overview: SessionStats) -> TimelineTable[AgentStats]:
+    def line(agent: AgentStats) -> TimelineLine:
         zoom = Zoom(agent.id) if agent.track.turns else None
         return TimelineLine(
             agent.id, place=Place(agent.id, None), detail=partial(agent_detail, agent), zoom=zoom
         )
 
-    columns: list[Column[Measured]] = cost(lambda agent: agent.shares.usage, overview.shares.usage)
+    columns: list[Column[AgentStats]] = cost(lambda agent: agent.shares.usage, overview.shares.usage)
     if any(overview.shares.undone):
         columns.append(tokens("undone", lambda agent: agent.shares.undone.total))
     if any(overview.shares.inherited):
@@ -69,7 +69,7 @@ def by_agent(overview: Overview) -> TimelineTable[Measured]:
     return TimelineTable("by agent", agents, agent_label, columns, line)
 
 
-def by_model(overview: Overview) -> TimelineTable[str]:
+def by_model(overview: SessionStats) -> TimelineTable[str]:
     def usage(name: str) -> Usage:
         return overview.models[name]
 
@@ -91,7 +91,7 @@ def by_model(overview: Overview) -> TimelineTable[str]:
     return TimelineTable("by model", list(overview.models), str, columns, line)
 
 
-def by_tool(overview: Overview) -> TimelineTable[str]:
+def by_tool(overview: SessionStats) -> TimelineTable[str]:
     """A line leads to the tool's longest call."""
     uses = {name: use for name, (use, _) in overview.tools.items()}
 
@@ -111,7 +111,7 @@ def by_tool(overview: Overview) -> TimelineTable[str]:
     return TimelineTable("by tool", list(uses), lambda name: (name, "bold"), columns, line)
 
 
-def longest_gaps(overview: Overview) -> TimelineTable[_Gap]:
+def longest_gaps(overview: SessionStats) -> TimelineTable[_Gap]:
     def label(gap: _Gap) -> list[Span]:
         name = f"{gap.agent.scene.view.name(gap.turn)} "
         return [gap.words, *agent_prefix(gap.agent), (name, NAME), unmarked(gap.turn.label)]
@@ -127,7 +127,7 @@ def longest_gaps(overview: Overview) -> TimelineTable[_Gap]:
     return TimelineTable("longest gaps", gaps, label, columns, line)
 
 
-def _explain_gap(overview: Overview, start: int, end: int) -> Iterator[_Gap]:
+def _explain_gap(overview: SessionStats, start: int, end: int) -> Iterator[_Gap]:
     """Yield the explanations of a gap, the best first."""
     agents = [agent for agent in overview.agents.values() if agent.track.turns]
     following = [(agent, bisect_left(agent.track.turn_times, (end, 0))) for agent in agents]
@@ -141,7 +141,7 @@ def _explain_gap(overview: Overview, start: int, end: int) -> Iterator[_Gap]:
         yield _Gap(start, end, agent, agent.track.turns[index], "idle before ")
 
 
-def _first_use(overview: Overview, model: str) -> Place | None:
+def _first_use(overview: SessionStats, model: str) -> Place | None:
     for agent in overview.agents.values():
         view = agent.scene.view
         since = view.tree.forked_line.at(view.at)
@@ -151,7 +151,7 @@ def _first_use(overview: Overview, model: str) -> Place | None:
     return None
 
 
-TABLES: dict[str, tuple[Callable[[Overview], TimelineTable[Any]], ...]] = {
+TABLES: dict[str, tuple[Callable[[SessionStats], TimelineTable[Any]], ...]] = {
     "turns": (costliest_turns,),
     "agents": (by_agent,),
     "models": (by_model, events.setting_changes),

@@ -1,4 +1,4 @@
-"""A time axis on which the gaps between stretches of work are squeezed."""
+"""A time axis on which the gaps between periods of work are squeezed."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -11,14 +11,14 @@ MIN_GAP_MS = 3000
 _LONG_GAPS = 6
 _LONG_GAP_SHARE = 0.05
 _OTHER_GAPS_SHARE = 0.1
-"""The longest gaps keep enough room to be seen, and the others share a little, both as parts of the work."""
+"""The room on the axis for each long gap, and for all other gaps together, as shares of the work time."""
 
 
-def union(stretches: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
-    """The time that the stretches cover. Gaps shorter than `bridged` are closed."""
+def union(ranges: Iterable[tuple[int, int]], bridged: int = 0) -> Coverage:
+    """Return the time that the ranges cover. Gaps shorter than `bridged` are closed."""
     starts: list[int] = []
     ends: list[int] = []
-    for start, end in sorted(stretches):
+    for start, end in sorted(ranges):
         if not ends or start - ends[-1] >= bridged:
             starts.append(start)
             ends.append(end)
@@ -48,7 +48,7 @@ class TimeAxis:
         self._edges: dict[int, list[float]] = {}
 
     def edges(self, cells: int) -> list[float]:
-        """The times at which this many cells of equal width begin, and the end of the last."""
+        """Split the axis into equal cells. Return each cell's start time, and the end of the last."""
         if cells not in self._edges:
             places = (self._places[-1] * n / cells for n in range(cells))
             self._edges[cells] = [*(_interpolate(at, self._places, self._times) for at in places), self.end]

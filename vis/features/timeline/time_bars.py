@@ -17,9 +17,9 @@ KIND_CELLS: dict[Kind, Cell] = {
 
 
 def time_bar(lane: Lane, axis: TimeAxis, start: int, end: int, cells: int) -> list[Cell]:
-    """The lane from `start` to `end`.
+    """Draw the lane from `start` to `end`.
 
-    A cell that holds several kinds shows the one that is owed most, so that a bar keeps their proportions.
+    A cell with several kinds shows the one that is furthest below its share, so the bar stays in proportion.
     """
     if not start:
         return [BLANK] * cells

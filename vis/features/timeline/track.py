@@ -28,13 +28,13 @@ _CLOCK_JITTER_MS = 1000
 
 
 class Coverage:
-    """Stretches of time, in order and without overlap."""
+    """Ranges of time, in order and without overlap."""
 
     def __init__(self, starts: Iterable[int] = (), ends: Iterable[int] = ()) -> None:
         self.starts = list(starts)
         self.ends = list(ends)
         self._sums = list(accumulate(map(sub, self.ends, self.starts), initial=0))
-        """The length of all that come before each."""
+        """For each range, the total length of the ranges before it."""
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts, self.ends, strict=True)
@@ -49,7 +49,7 @@ class Coverage:
 
     @property
     def length(self) -> int:
-        """From the first start to the last end, with the gaps."""
+        """The time from the first start to the last end, including gaps."""
         return self.bounds[1] - self.bounds[0]
 
     def until(self, time: float) -> float:
@@ -57,7 +57,7 @@ class Coverage:
         return self._sums[count] - max(self.ends[count - 1] - time, 0) if count else 0
 
     def after(self, time: int) -> "Coverage":
-        """The stretches that end later."""
+        """Return the ranges that end after this time."""
         first = bisect_right(self.ends, time)
         return Coverage(self.starts[first:], self.ends[first:]) if first else self
 
@@ -88,7 +88,7 @@ class ToolUse:
         self.calls = self.errors = self.timed = self.ms = self.longest_ms = self.result_bytes = 0
         self.longest = first
 
-    def absorb(self, other: "ToolUse") -> None:
+    def add(self, other: "ToolUse") -> None:
         self.calls += other.calls
         self.errors += other.errors
         self.timed += other.timed
@@ -98,8 +98,8 @@ class ToolUse:
             self.longest, self.longest_ms = other.longest, other.longest_ms
 
 
-class Inherited(NamedTuple):
-    """The work from before the last fork, and the time that it reached."""
+class InheritedWork(NamedTuple):
+    """The work from before the last fork, and the time at which it ended."""
 
     turns: int = 0
     steps: int = 0
@@ -108,7 +108,7 @@ class Inherited(NamedTuple):
 
 
 class Track:
-    """Its times are those of the journal, moved on by as much as the clock had gone back before them."""
+    """One agent's work over time. If the clock went back, later times are shifted to stay in order."""
 
     def __init__(self, view: View, now: int, line_size: Callable[[int], int], shift: int = 0) -> None:
         """Open turns last until `now`. `shift` is how far the clock had gone back before the agent began."""
@@ -116,7 +116,7 @@ class Track:
         self.active = Coverage()
         """When a turn or a compaction was under way."""
         self.working: list[tuple[int, int]] = []
-        """The same, less the waits for subagents and the long waits for the user."""
+        """Like `active`, without the waits for subagents and the long waits for the user."""
         self.turns: list[Turn] = []
         self.turn_times: list[tuple[int, int]] = []
         self.steps: list[Step] = []
@@ -130,7 +130,7 @@ class Track:
         """Compactions, clears and undos."""
         self.tools: dict[str, ToolUse] = {}
         """The calls made since the last fork."""
-        self.inherited = Inherited()
+        self.inherited = InheritedWork()
         self._reached = self._last_time = 0
         self._shift_by_line, self._shift_by_time = Fact(shift), Fact(shift)
         self._add_items(view, now, line_size)
@@ -139,11 +139,11 @@ class Track:
         return self._shift_by_line.at(line)
 
     def moved(self, line: int, time: int) -> int:
-        """A time that this line records, on the track."""
+        """Convert a time that this line records to a time on the track."""
         return time and time + self.shift_at(line)
 
     def recorded(self, time: int) -> int:
-        """What the journal's clock said at a time of the track."""
+        """Convert a time on the track to the time that the journal recorded."""
         return time and time - self._shift_by_time.at(time)
 
     def _add_items(self, view: View, now: int, line_size: Callable[[int], int]) -> None:
@@ -153,7 +153,7 @@ class Track:
             elif type(item) is Marker and item.name == "fork":
                 calls = self.inherited.calls + sum(use.calls for use in self.tools.values())
                 until = max([self._reached, *self.active.ends[-1:]])
-                self.inherited = Inherited(len(self.turns), len(self.steps), calls, until)
+                self.inherited = InheritedWork(len(self.turns), len(self.steps), calls, until)
                 self.tools = {}
             elif type(item) is Marker:
                 if item.name in ("compaction", "clear", "undo"):
@@ -170,7 +170,7 @@ class Track:
             if step.line > view.at:
                 break
             if step.time < self._last_time - _CLOCK_JITTER_MS and step.time:
-                self._move_on(step)
+                self._shift_clock(step)
             while compactions and compactions[0][0] < step.line:
                 phases += self._add_compaction(*compactions.pop(0))
             phases += self._add_step(view, step, now)
@@ -206,8 +206,8 @@ class Track:
         self._add_phases(phases := shifted([phase], self.shift_at(line)))
         return phases
 
-    def _move_on(self, step: Step) -> None:
-        """The clock went back before this step, which is put straight after the last."""
+    def _shift_clock(self, step: Step) -> None:
+        """Shift later times so that this step, before which the clock went back, follows the last one."""
         turn = step.turn
         first = turn if step is turn.steps[0] and 0 < turn.time <= step.time else step
         reached = self._last_time + self._shift_by_line.now

@@ -10,8 +10,8 @@ from transcript.history.outcomes.phases import call_phases, calls_in, one_at_a_t
 from transcript.usage import Usage, total_usage
 from vis.entries.entry_details import usage_facts
 from vis.entries.entry_rows import call_row, turn_cells
-from vis.features.timeline.line import NEWEST, TimelineLine, Zoom, entry_line, standing, words_line
-from vis.features.timeline.overview import Measured, Overview
+from vis.features.timeline.line import NEWEST, TimelineLine, Zoom, branch_remark, entry_line, words_line
+from vis.features.timeline.overview import AgentStats, SessionStats
 from vis.features.timeline.plot import Plot
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.time_axis import TimeAxis
@@ -32,7 +32,7 @@ _shown_line = attrgetter("shown_line")
 
 
 class Waterfall:
-    def __init__(self, overview: Overview, zoom: Zoom, *, whole: bool) -> None:
+    def __init__(self, overview: SessionStats, zoom: Zoom, *, whole: bool) -> None:
         """With `whole`, the axis is the session's rather than that of the zoom's turns."""
         agent = self._agent = overview.agents[zoom.agent_id]
         self._overview, self._view = overview, agent.scene.view
@@ -61,7 +61,7 @@ class Waterfall:
         return [self._group(group) if size > 1 else self._turn(group[0]) for group in groups]
 
     def zoomed(self) -> list[TimelineLine]:
-        """The turns or the steps, and the other agents that worked in that time."""
+        """Return the lines of the zoom's turns or steps, and of the other agents that worked in that time."""
         lines = self.turns() + (list(self._steps(self._turns[0])) if self._is_one_turn else [])
         shown = {self._agent.id, *(line.zoom.agent_id for line in lines if line.zoom)}
         lanes = [
@@ -102,7 +102,7 @@ class Waterfall:
     def _turn(self, turn: Turn) -> TimelineLine:
         def label() -> list[Span]:
             cells = turn_cells(self._agent.scene, turn)
-            return [cells.mark, cells.name, standing(self._agent, turn), cells.tag, cells.label]
+            return [cells.mark, cells.name, branch_remark(self._agent, turn), cells.tag, cells.label]
 
         line = entry_line(self._agent, turn, partial(self._turns_row, label, [turn]), self.header)
         return line._replace(zoom=Zoom(self._agent.id, turn.shown_line, turn.shown_line))
@@ -123,15 +123,17 @@ class Waterfall:
 
     def _turns_row(self, label: Callable[[], list[Span]], turns: list[Turn], width: int) -> Row:
         track, (start, end) = self._agent.track, self._period(turns)
-        spent = track.active.until(end) - track.active.until(start), self._usage(turns)
-        return self._bar(label(), track.lane, start, end, width, spent)
+        active_ms = track.active.until(end) - track.active.until(start)
+        return self._bar(label(), track.lane, start, end, width, active_ms, self._usage(turns))
 
-    def _lane(self, agent: Measured, indent: int = 0, under: int = 0) -> TimelineLine:
+    def _lane(self, agent: AgentStats, indent: int = 0, under: int = 0) -> TimelineLine:
         def draw(width: int) -> Row:
             start, end = max(agent.start, self.axis.start), min(agent.end, self.axis.end)
             start = start if agent.start and start <= end else 0
-            spent = self._active_ms(agent), agent.shares.usage
-            return self._bar([" " * indent, *agent_label(agent)], agent.track.lane, start, end, width, spent)
+            label = [" " * indent, *agent_label(agent)]
+            return self._bar(
+                label, agent.track.lane, start, end, width, self._active_ms(agent), agent.shares.usage
+            )
 
         turns = agent.track.turns
         later = bisect_left(agent.track.turn_times, (self.axis.start, 0))
@@ -148,14 +150,15 @@ class Waterfall:
         start: int,
         end: int,
         width: int,
-        spent: tuple[float, Usage] = (0, Usage()),
+        active_ms: float = 0,
+        usage: Usage = Usage(),
         took: int | None = None,
     ) -> Row:
         if self._is_one_turn:
             took = end - start if took is None else took
             numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(took)]
         else:
-            numbers = [figures.duration(spent[0]), figures.spent(spent[1])]
+            numbers = [figures.duration(active_ms), figures.spent(usage)]
         if not start:
             numbers = ["", "" if self._is_one_turn else numbers[1]]
         return chart_row(label, partial(time_bar, lane, self.axis, start, end), [*map(muted, numbers)], width)
@@ -172,7 +175,7 @@ class Waterfall:
 
         return ruler(label_at if axis.start else lambda cell: "", cells)
 
-    def _active_ms(self, agent: Measured) -> float:
+    def _active_ms(self, agent: AgentStats) -> float:
         return agent.track.active.until(self.axis.end) - agent.track.active.until(self.axis.start)
 
     def _period(self, turns: list[Turn]) -> tuple[int, int]:
@@ -182,7 +185,7 @@ class Waterfall:
         return (times[0][0], max(times[-1][1], times[0][0])) if times else (0, 0)
 
     def _usage(self, turns: list[Turn]) -> Usage:
-        """As `turn_cost`, with the steps' share taken from the track."""
+        """Return the total `turn_cost` of these turns. The track already has the usage of their steps."""
         scene, track, key = self._agent.scene, self._agent.track, attrgetter("turn.shown_line")
         start = bisect_left(track.metered, turns[0].shown_line, key=key)
         own = track.usages[start : bisect_right(track.metered, turns[-1].shown_line, key=key)]

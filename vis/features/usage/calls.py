@@ -24,7 +24,7 @@ class CallFilter(NamedTuple):
     only_failed: bool = False
     period: Period = Period()
 
-    def lets_through(self, scene: Scene, call: Call) -> bool:
+    def matches(self, scene: Scene, call: Call) -> bool:
         return (
             (not self.tools or call.name.lower() in self.tools)
             and self.period.has(call.time)
@@ -35,7 +35,7 @@ class CallFilter(NamedTuple):
 def calls_in_session(
     session: Session, wanted: CallFilter, on_trouble: OnTrouble, *, with_inherited: bool = True
 ) -> list[Json]:
-    """By agent, then in the order of its journal."""
+    """Return a session's calls, by agent and then in journal order."""
     calls: list[Json] = []
     for scene in session.load_all():
         agent, view = session.agents[scene.agent_id], scene.view
@@ -47,13 +47,13 @@ def calls_in_session(
         calls += (
             _call_json(scene, call, inherited=call.line <= forked)
             for call in calls_of(view.tree.turns.until(view.at))
-            if (with_inherited or call.line > forked) and wanted.lets_through(scene, call)
+            if (with_inherited or call.line > forked) and wanted.matches(scene, call)
         )
     return calls
 
 
 def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterator[list[Json]]:
-    """Each session's calls, from the oldest, without those that a fork inherited. Raises SessionError."""
+    """Yield each session's calls, oldest first, without those that a fork inherited. Raises SessionError."""
     listing, since = HomeScan(home), Period(wanted.period.since)
     for trouble in listing.troubles:
         observer.on_trouble(trouble)

@@ -48,7 +48,7 @@ def command(
         session.present(session.source.agent, readable=True)
         _print(calls_in_session(session, wanted, warn), as_json=as_json, with_session=False)
         return
-    collector.resume()  # each session's tree is garbage once its calls are out
+    collector.resume()  # each session's tree is garbage once its calls are printed
     with ProgressLine() as progress:
         for calls in calls_in_home(home, wanted, progress.observer):
             progress.clear()
@@ -66,7 +66,7 @@ def _row(call: Json, *, with_session: bool) -> "Row":
     from vis.render.row import BAD, BRANCH, NAME, WARN, Row, muted, state_mark
 
     time = figures.clock(epoch_ms(call["time"]) or 0, date=True)
-    session = f"{short_id(call['session_id'])} " * with_session
+    session = f"{short_id(call['session_id'])} " if with_session else ""
     place = f"{session}{call['agent_id']} {call['step_id']}"
     return Row(
         [
@@ -79,8 +79,8 @@ def _row(call: Json, *, with_session: bool) -> "Row":
         ],
         [
             ("rewritten by a hook" if call["asked"] else "", WARN),
-            ("undone" * call["undone"], BRANCH),
-            muted("inherited" * call["inherited"]),
+            ("undone" if call["undone"] else "", BRANCH),
+            muted("inherited" if call["inherited"] else ""),
             muted("" if call["duration_ms"] is None else figures.duration(call["duration_ms"])),
         ],
     )

@@ -14,7 +14,7 @@ from vis.kit.progress import ProgressLine
 
 @click.command("usage", short_help="Print the tokens of all sessions.")
 @click.option(
-    "--by", type=click.Choice(list(KEYS)), default="day", show_default=True, help="What a row stands for."
+    "--by", type=click.Choice(list(KEYS)), default="day", show_default=True, help="How to group the rows."
 )
 @options.since
 @options.until

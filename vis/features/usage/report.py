@@ -30,7 +30,7 @@ class UsageGroup(NamedTuple):
 class Report(NamedTuple):
     by: str
     groups: list[UsageGroup]
-    """Times from the oldest; anything else from the largest."""
+    """Oldest first if grouped by time, and otherwise largest first."""
     total: UsageGroup
 
     def to_json(self) -> Json:

@@ -1,4 +1,4 @@
-"""Where the tokens of all sessions went, by time, project, model or session."""
+"""The usage screen: the tokens of all sessions, by time, project, model or session."""
 
 import time
 from typing import ClassVar, NamedTuple
@@ -27,12 +27,12 @@ _GROUPINGS = list(KEYS)
 _PROGRESS_SECONDS = 0.1
 
 
-class _Left(Exception):
+class _ScreenClosed(Exception):
     """The screen has closed, so the reading is no longer wanted."""
 
 
-class _Level(NamedTuple):
-    """A row that the user has gone into."""
+class _OpenedRow(NamedTuple):
+    """A row that the user has opened to see its sessions."""
 
     by: str
     key: str
@@ -75,7 +75,7 @@ class UsageScreen(Screen[None], HasKeys):
         self._spending: list[Spending] = []
         self._troubles: list[str] = []
         self._by = _GROUPINGS[0]
-        self._levels: list[_Level] = []
+        self._levels: list[_OpenedRow] = []
         self._report = report([], self._by)
         self._tables: dict[int, UsageTable] = {}
         self._is_closed = False
@@ -113,7 +113,7 @@ class UsageScreen(Screen[None], HasKeys):
     def _group_by(self, name: str) -> None:
         if name.strip() in KEYS:
             self._by = name.strip()
-            self._show(0, empty="Reading the sessions…" * self._reading.is_busy)
+            self._show(0, empty="Reading the sessions…" if self._reading.is_busy else "")
 
     def action_go_in(self) -> None:
         if not self._report.groups:
@@ -122,7 +122,7 @@ class UsageScreen(Screen[None], HasKeys):
         if self._by == "session":
             self._services.open(group.parts[0].path)
         else:
-            self._levels.append(_Level(self._by, group.key, self._list.cursor))
+            self._levels.append(_OpenedRow(self._by, group.key, self._list.cursor))
             self._group_by("session")
 
     def _read(self) -> tuple[list[Spending], list[str]]:
@@ -132,12 +132,12 @@ class UsageScreen(Screen[None], HasKeys):
             return list(
                 spending_in(self._services.listed_home, Period(), observer, with_models=True)
             ), troubles
-        except (SessionError, _Left) as error:
+        except (SessionError, _ScreenClosed) as error:
             return [], [str(error)]
 
     def _progressed(self, done: int, total: int) -> None:
         if self._is_closed:
-            raise _Left
+            raise _ScreenClosed
         if time.monotonic() >= self._progress_due:
             self._progress_due = time.monotonic() + _PROGRESS_SECONDS
             text = border_text(f"reading, {total - done:,} to go")
@@ -178,7 +178,7 @@ class UsageScreen(Screen[None], HasKeys):
         return [Row([(f"⚠ {count}, which `kimi-vis usage` prints: {self._troubles[0]}", WARN)])]
 
     def _group_at(self, index: int) -> UsageGroup:
-        """Times run from the newest, which should be in sight first."""
+        """Return the group in this row. Days, weeks and months are shown newest first."""
         return self._report.groups[-1 - index if self._by in BY_TIME else index]
 
     def _draw(self, index: int, width: int) -> Row:

@@ -43,7 +43,7 @@ class Spending(NamedTuple):
 
 
 def spending_in(home: Path, period: Period, observer: Observer, *, with_models: bool) -> Iterator[Spending]:
-    """Models take twice as long, since other records tell what an alias stands for. Raises SessionError."""
+    """Yield what each session spent on each day. `with_models` takes twice as long. Raises SessionError."""
     indexed = cache(partial(indexed_work_directories, home))
     by_session = survey(partial(_of_session, period, with_models), session_paths(home, observer), observer)
     spent = [(each, each.cwd or indexed().get(each.session_id)) for each in chain.from_iterable(by_session)]

@@ -1,1 +1,1 @@
-"""What agents spent, and what the cache saved them."""
+"""The tokens that agents spent."""

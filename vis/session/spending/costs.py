@@ -1,4 +1,4 @@
-"""Tokens counted once: by `usage.record`, with the undone and the inherited set apart."""
+"""The tokens of turns, agents and sessions. Undone and inherited tokens are counted separately."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -50,7 +50,7 @@ def usage_by_model(view: View) -> dict[str, Usage]:
 
 
 def session_usage(scene: Scene) -> Usage:
-    """What all the agents that are loaded had spent at the scene's moment."""
+    """Return what all loaded agents had spent at the scene's position."""
     return total_usage(peer.usage for peer in scene.peers())
 
 
@@ -59,18 +59,18 @@ def session_unmetered(scene: Scene) -> Unmetered:
 
 
 def usage_between(view: View, after: int, last: int) -> Usage:
-    """What an agent spent on the lines above `after` up to `last`, compactions included."""
+    """Return what an agent spent after line `after` and up to line `last`, including compactions."""
     ledger = view.tree.ledger
     return ledger.total(min(last, view.at)).minus(ledger.total(min(after, last, view.at)))
 
 
 class TurnCost(NamedTuple):
     own: Usage
-    """Of its steps."""
+    """The tokens of its steps."""
     overhead: Usage
-    """Of its compactions and automatic reviews, and of the prediction that followed it."""
+    """The tokens of its compactions and automatic reviews, and of the prediction that followed it."""
     subagents: Usage
-    """What they spent on the work that this turn gave them, and their own subagents."""
+    """The tokens that subagents, and their own subagents, spent on work from this turn."""
 
     @property
     def whole(self) -> Usage:
@@ -78,7 +78,7 @@ class TurnCost(NamedTuple):
 
 
 def turn_cost(scene: Scene, turn: Turn) -> TurnCost:
-    """A subagent counts once it is loaded."""
+    """Return what a turn cost. Only subagents that are loaded count."""
     return TurnCost(scene.view.turn_usage(turn), scene.view.turn_overhead(turn), subagent_usage(scene, turn))
 
 
@@ -90,12 +90,12 @@ def subagent_usage(scene: Scene, turn: Turn) -> Usage:
 
 
 def run_usage(parent: Scene, agent_id: str, line: int) -> Usage:
-    """What a subagent and its own spent on the run that its parent asked for on this line."""
+    """Return the tokens of the subagent run that the parent started on this line, with nested runs."""
     return total_usage(_of_runs(parent, agent_id, line, line + 1, {parent.agent_id}))
 
 
 def tokens_per_second(view: View, step: Step) -> float | None:
-    """How fast the reply was streamed. None where that took too little time to tell."""
+    """Return how fast the reply was streamed, or None if the stream was too short to measure."""
     usage = view.step_usage(step) if view.has(step.end_line) else None
     if not usage or not usage.output or not step.stream_ms or step.stream_ms < _SHORTEST_STREAM_MS:
         return None
@@ -103,7 +103,7 @@ def tokens_per_second(view: View, step: Step) -> float | None:
 
 
 def _delegated(scene: Scene, first: int, stop: int, above: set[str]) -> Iterator[Usage]:
-    """The usage of the runs that an agent asked for from one line up to another."""
+    """Yield the usage of the subagent runs that an agent started from line `first` and before `stop`."""
     tree = scene.tree
     if not (tree.delegations.between(first - 1, stop - 1) or tree.tasks.between(first - 1, stop - 1)):
         return

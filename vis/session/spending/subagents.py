@@ -1,4 +1,4 @@
-"""What the stream needs to know of subagents' costs."""
+"""Gives the transcript stream the costs of subagents."""
 
 from collections.abc import Iterable, Set
 
@@ -32,6 +32,6 @@ class SubagentCosts:
         return names
 
     def _asker(self, agent_id: str) -> str | None:
-        """By the journals, as costs go, and not by `state.json`."""
+        """Return the agent that started this one. Costs follow the journals, not `state.json`."""
         scenes = (agent.scene for agent in self._session.agents.values() if agent_id != MAIN)
         return next((scene.agent_id for scene in scenes if scene and agent_id in scene.runs), None)

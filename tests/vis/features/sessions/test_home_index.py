@@ -18,7 +18,7 @@ def read_whole(home):
     index = HomeIndex(home, home, lambda: DEMO_NOW)
     index.scan()
     while index.unread:
-        index.read_on(1)
+        index.read_more(1)
     index.poll([], ())
     return index
 
@@ -30,7 +30,7 @@ def test_a_large_home_starts_with_its_newest(home, three, monkeypatch):
     assert [card.entry.id[-1] for card in index.cards.values()] == ["a", "b"]
     assert (index.total, index.has_the_top) == (3, True)
     while index.unread:
-        index.read_on(1)
+        index.read_more(1)
     assert [card.summary.title[:3] for card in index.cards.values()] == ["Fix", "Gif", "[b]"]
 
 
