@@ -210,7 +210,7 @@ def test_a_session_that_cannot_be_read_is_said_to_be_and_is_tried_again(tmp_path
 
     def summary() -> SessionSummary:
         picked.scan()
-        picked.read_on(60)
+        picked.read_more(60)
         picked.poll([], ())
         return next(iter(picked.cards.values())).summary
 

@@ -5,9 +5,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
+from transcript.context.preamble import system_prompt
 from transcript.history.nodes import Marker
 from transcript.history.prompt_cache import CacheDrop
 from transcript.history.tree import Settings
+from transcript.history.view import View
 from vis.disk.locate import MAIN
 from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, step_label
 from vis.features.timeline.overview import AgentStats, SessionStats
@@ -113,10 +115,10 @@ def _named(settings: Settings, permission: str) -> dict[str, str]:
 def _settings_detail(agent: AgentStats, line: int) -> Detail:
     scene = agent.scene
     settings = scene.tree.settings.at(line)
-    prompt = scene.bodies.record(settings.system_prompt_line).get("systemPrompt")
+    prompt = system_prompt(View(scene.tree, line, running=False), scene.bodies, request_line=0).text
     facts = [
         *_named(settings, scene.tree.permission.at(line)).items(),
-        ("system prompt", figures.count(len(prompt), "character") if isinstance(prompt, str) else ""),
+        ("system prompt", figures.count(len(prompt), "character") if prompt else ""),
         ("since", figures.clock(scene.bodies.time_at(line), date=True)),
     ]
     return Detail("settings", [Facts(facts)], f"line {line}")

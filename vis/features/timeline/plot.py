@@ -71,7 +71,7 @@ class Plot:
         self._columns: dict[int, list[_PlotCell | None]] = {}
 
     def lines(self) -> list[TimelineLine]:
-        """Return the plots. Enter on the context plot goes to its peak, and on the cache to the worst miss."""
+        """Return the plots. The context plot links to its peak, and the cache plot to the worst miss."""
         if not (part := self._part):
             return []
         first, last = self._steps[part[0]], self._steps[part[-1]]

@@ -151,14 +151,14 @@ class Waterfall:
         end: int,
         width: int,
         active_ms: float = 0,
-        usage: Usage = Usage(),
+        usage: Usage | None = None,
         took: int | None = None,
     ) -> Row:
         if self._is_one_turn:
             took = end - start if took is None else took
             numbers = [f"+{figures.duration(start - self.axis.start)}", figures.duration(took)]
         else:
-            numbers = [figures.duration(active_ms), figures.spent(usage)]
+            numbers = [figures.duration(active_ms), figures.spent(usage or Usage())]
         if not start:
             numbers = ["", "" if self._is_one_turn else numbers[1]]
         return chart_row(label, partial(time_bar, lane, self.axis, start, end), [*map(muted, numbers)], width)
