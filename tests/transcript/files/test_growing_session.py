@@ -28,8 +28,8 @@ def test_a_growing_session_lists_any_range_as_a_cold_open_does(tmp_path):
         with journal.open("ab") as file:
             file.write(line)
         live.refresh()
-        for lines in ((0, count), (count // 3, count), (0, count * 2 // 3)):
-            assert listing(live, lines) == listing(open_session(shop.built.directory), lines)
+        for line_range in ((0, count), (count // 3, count), (0, count * 2 // 3)):
+            assert listing(live, line_range) == listing(open_session(shop.built.directory), line_range)
     assert listing(live, (0, len(lines)))[1:] == (["b.py"], 4)
 
 
