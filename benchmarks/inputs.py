@@ -35,7 +35,8 @@ class Inputs:
 
     def sized(self, megabytes: int, recording: str = "2.11.1/long", seed: int = 1) -> Input:
         """Another seed gives another run of the same story, which shares no turn with the first."""
-        name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}{f'-run-{seed}' * (seed != 1)}"
+        run = "" if seed == 1 else f"-run-{seed}"
+        name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}{run}"
         return self._cached(name, lambda home: self._grow(home, megabytes, recording, seed))
 
     def told(self, story: Story, size: int) -> Input:

@@ -18,7 +18,7 @@ _ENCRYPTED_FLAG = 0x1
 _ZIP64_END = struct.Struct("<4s28xQ")
 _END_RECORDS_BYTES = 66 * 1024  # the end records, and a comment of the greatest length
 _SESSIONS_NAMED = 3
-_SIGNS_OF_A_SESSION = (r"agents/[^/]+/wire\.jsonl", r"(?:session-meta/)?state\.json|context\.jsonl")
+_SESSION_FILES = (r"agents/[^/]+/wire\.jsonl", r"(?:session-meta/)?state\.json|context\.jsonl")
 """The surer first."""
 
 
@@ -100,14 +100,14 @@ def _checked_files(archive: Path, entries: list[zipfile.ZipInfo]) -> list[tuple[
 
 def _session_folder(archive: Path, files: list[str]) -> str:
     """Where the one session lies, at any depth and whatever is beside it."""
-    for sign in _SIGNS_OF_A_SESSION:
-        matches = map(re.compile(rf"(?!__MACOSX/)((?:[^/]+/)*?)(?:{sign})").fullmatch, files)
+    for pattern in _SESSION_FILES:
+        matches = map(re.compile(rf"(?!__MACOSX/)((?:[^/]+/)*?)(?:{pattern})").fullmatch, files)
         sessions: list[str] = []
         for folder in sorted({found[1] for found in matches if found}):
             if not sessions or not folder.startswith(sessions[-1]):
                 sessions.append(folder)
         if len(sessions) > 1:
-            named = ", ".join(sessions[:_SESSIONS_NAMED]) + ", …" * (len(sessions) > _SESSIONS_NAMED)
+            named = ", ".join(sessions[:_SESSIONS_NAMED]) + (", …" if sessions[_SESSIONS_NAMED:] else "")
             raise SessionError(
                 f"{archive} holds {len(sessions):,} sessions ({named}); unpack it and open one"
             )

@@ -6,42 +6,33 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import orjson
-import stringzilla
 
 from transcript.values import Json
+from transcript.wire import byte_search
+from transcript.wire.byte_search import lines_with
 from transcript.wire.damage import salvage
 from transcript.wire.lines import blocks_of_lines, decode_line
+from transcript.wire.prefilter import length_to_pause
 from vis.disk.files import SessionFiles
 
 CHUNK = 384 << 10
-"""It stays in the processor's cache for several passes."""
+"""Small enough to stay in the processor's cache for several passes."""
 _PAUSE_WITHIN = 16 << 10
-
-STEP_END = b'"type":"step.end"'
-
-Span = tuple[int, int]
-Finder = Callable[[bytes, bytes, int], int]
-
-find: Callable[..., int] = stringzilla.find
-"""As `bytes.find`, and several times as fast."""
-rfind: Callable[..., int] = stringzilla.rfind
-count: Callable[..., int] = stringzilla.count
-find_in_any_case: Finder = stringzilla.utf8_uncased_search
 
 
 def blocks(files: SessionFiles, path: str) -> Iterator[bytes]:
-    """A file as blocks of whole lines. Raises OSError."""
+    """Read a file as blocks of whole lines. Raises OSError."""
     with files.open(path, buffering=0) as file:
         yield from blocks_of_lines(_chunks(file))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    """Each ends with a line where it can, which spares cutting and joining them."""
+    """Read chunks that end at a line end where possible, so that they need no cutting and joining."""
     start, size = 0, os.fstat(file.fileno()).st_size
     while (length := size - start) > 0:
         if length > CHUNK:
             file.seek(start + CHUNK)
-            length = CHUNK + _up_to_a_pause(file.read(_PAUSE_WITHIN))
+            length = CHUNK + length_to_pause(file.read(_PAUSE_WITHIN))
             file.seek(start)
         if not (chunk := file.read(length)):
             return
@@ -49,13 +40,8 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
         start += len(chunk)
 
 
-def _up_to_a_pause(data: bytes) -> int:
-    """A step's end is best, as search has to decode a step that lies in two blocks."""
-    return data.find(b"\n", max(find(data, STEP_END), 0)) + 1
-
-
 def checked_blocks(files: SessionFiles, path: str, on_damage: Callable[[], object]) -> Iterator[bytes]:
-    """A journal's blocks. The first line that is torn, or lacks a brace at either end, is told as damage."""
+    """Read a journal's blocks. Calls `on_damage` at the first line that is torn or lacks an outer brace."""
     is_damaged = False
     for index, block in enumerate(blocks(files, path)):
         if not is_damaged and not _has_only_objects(block):
@@ -66,22 +52,10 @@ def checked_blocks(files: SessionFiles, path: str, on_damage: Callable[[], objec
         yield block
 
 
-def line_around(block: bytes, position: int) -> Span:
-    return block.rfind(b"\n", 0, position) + 1, block.find(b"\n", position) + 1 or len(block)
-
-
-def lines_with(block: bytes, clue: bytes, finder: Finder = find) -> list[Span]:
-    spans, stop, size = [], 0, len(block)
-    while stop < size and (found := finder(block, clue, stop)) >= 0:
-        stop = block.find(b"\n", found) + 1 or size
-        spans.append((block.rfind(b"\n", 0, found) + 1, stop))
-    return spans
-
-
 def records_with(
     block: bytes, clues: Sequence[bytes], on_damage: Callable[[], object] | None = None
 ) -> list[Json]:
-    """The records of the lines that have one of the clues, as a full read recovers them."""
+    """Decode the lines that contain one of the clues. Damaged lines are recovered as in a full read."""
     found = [spans for clue in clues if (spans := lines_with(block, clue))]
     spans = found[0] if len(found) == 1 else sorted(set().union(*found))
     lines = [block[start:stop] for start, stop in spans]
@@ -95,4 +69,4 @@ def records_with(
 def _has_only_objects(block: bytes) -> bool:
     end = b"}\r\n" if block.endswith(b"\r\n") else b"}\n"
     has_ends = block.startswith(b"{") and block.endswith(end)
-    return has_ends and count(block, end + b"{") + 1 == count(block, b"\n")
+    return has_ends and byte_search.count(block, end + b"{") + 1 == byte_search.count(block, b"\n")

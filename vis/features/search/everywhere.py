@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from transcript.wire.lines import decode_line
+from transcript.wire.prefilter import LinePrefilter
 from transcript.wire.texts import with_whole_replies
 from vis.disk.locate import MAIN, SessionSource
 from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, session_paths, survey
 from vis.disk.survey.skim import checked_blocks
 from vis.features.search.query import Query
 from vis.features.search.scan import Scanner, matching_texts
-from vis.features.search.sieve import LinePrefilter, clue_of
 
 if TYPE_CHECKING:
     from vis.features.search.run import Hit
@@ -40,7 +40,7 @@ def search_home(home: Path, query: Query, observer: Observer) -> Generator[Sessi
 
     once = observer._replace(on_trouble=name_once)
     paths = session_paths(home, once)
-    if clue_of(query):
+    if query.clue:
         paths = list(survey(partial(_path_if_it_may_match, query), paths, once))
     if paths:
         yield from survey(partial(_hits_in, query), _newest_first(home, set(paths)), once)
@@ -67,12 +67,12 @@ def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTro
 
 
 def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble: OnTrouble) -> bool:
-    sieve = LinePrefilter(query)
+    prefilter = LinePrefilter(query.clue, ignore_case=query.ignores_case)
     on_damage = partial(on_trouble, f"{path} is damaged; see `kimi-vis check`")
     records = (
         (0, record)
         for block in checked_blocks(source.files, path, on_damage)
-        for start, stop in sieve.lines(block)
+        for start, stop in prefilter.lines(block)
         for record in decode_line(block[start:stop])
     )
     return any(matching_texts(query, record) for _, record in with_whole_replies(records))

@@ -1,19 +1,15 @@
-"""Which record stands for a side file, so that a match in the file has a place in the journal."""
+"""Finds the record that points to a side file, so that a match in the file has a place in the journal."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.values import Json, as_dict, as_text
+from transcript.values import Json
+from transcript.wire.file_mentions import plan_mention, task_mention, task_named_in
 from transcript.wire.texts import PLAN, RESULT, TASK_OUTPUT, result_of
 from vis.disk.files import SessionFiles
 from vis.session.side_files import find_moved_result, output_paths
 
-CLUES = (b'"task.', b"task_id: ", b"output_path: ", b'"plan')
-"""A line without any of these mentions no file."""
-
-_NAMED_TASK = re.compile(r"^task_id: (\S+)", re.M)
-_RESULT_HEAD = 2000
 _MOVED_RESULT = re.compile(r"/tool-results/|/tasks/[^/]+-result-[^/]{8}/output\.log\Z")
 
 
@@ -25,18 +21,15 @@ class Mention(NamedTuple):
 
 
 def mentions(files: SessionFiles, agent_id: str, record: Json) -> Iterator[Mention]:
-    record_type, agent = record["type"], f"agents/{agent_id}"
-    if record_type in ("task.started", "task.terminated"):
-        info = as_dict(record.get("info"))
-        yield from _outputs(agent_id, as_text(info.get("taskId")), is_copy=info.get("detached") is False)
-    elif record_type == "plan.revision":
-        path = files.reroot(as_text(record.get("path"))) or f"{agent}/{as_text(record.get('key'))}"
-        yield Mention(path, PLAN, True)
+    if task := task_mention(record):
+        yield from _outputs(agent_id, task.task_id, is_copy=task.in_foreground)
+    elif plan := plan_mention(record):
+        yield Mention(files.reroot(plan.path) or f"agents/{agent_id}/{plan.key}", PLAN, True)
     elif output := result_of(record):
         if moved := find_moved_result(files, output):
             yield Mention(moved.path, RESULT, False)
-        elif task := _NAMED_TASK.search(output, 0, _RESULT_HEAD):
-            yield from _outputs(agent_id, task[1], is_copy=False)
+        elif task_id := task_named_in(output):
+            yield from _outputs(agent_id, task_id, is_copy=False)
 
 
 def kind_of_file(path: str) -> str:

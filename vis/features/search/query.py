@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from math import prod
 from typing import Any, NamedTuple
 
+from transcript.wire.prefilter import clue_of
 from vis.disk.errors import SessionError
 
 MAX_LINES = 200
@@ -47,8 +48,9 @@ class Query:
         self.ignores_case = letters == letters.lower()
         flags = re.MULTILINE | (re.IGNORECASE if self.ignores_case else 0)
         self._pattern: Any = _compile_regex(text, flags) if is_regex else re.compile(re.escape(text), flags)
-        self.literal = _literal_start(text) if is_regex else text
-        """Text that every match has; it may be empty."""
+        literal = _literal_start(text) if is_regex else text
+        self.clue = clue_of(literal, is_caseless_regex=is_regex and self.ignores_case)
+        """Bytes that every match contains. It may be empty."""
         self._folded = text.casefold()
 
     def matches(self, text: str) -> list[Match]:
@@ -136,7 +138,7 @@ def _match_in(text: str, line_start: int, start: int, stop: int, line_end: int) 
     begin = line_start if line_end - line_start <= _EXCERPT else max(line_start, start - _BEFORE)
     end = min(line_end, begin + _EXCERPT)
     stop = min(stop, end)
-    before = "…" * (begin > line_start) + text[begin:start].lstrip()
-    after = text[stop:end].rstrip() + "…" * (end < line_end - 1)
+    before = ("…" if begin > line_start else "") + text[begin:start].lstrip()
+    after = text[stop:end].rstrip() + ("…" if end < line_end - 1 else "")
     key = hash(text[line_start:line_end].strip())
     return Match(key, before + text[start:stop] + after, len(before), len(before) + stop - start)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from transcript.history.nodes import Turn
 from transcript.values import Json, as_text
+from transcript.wire.file_mentions import MENTION_CLUES
 from transcript.wire.texts import REPLY, RESULT, THINKING, Text, call_named_by, with_whole_replies
 from vis.features.search.copies import Copies, Find
-from vis.features.search.files import CLUES, kind_of_file, mentions
+from vis.features.search.files import kind_of_file, mentions
 from vis.features.search.query import Match, Query
 from vis.features.search.scan import Scanner, Stopped, matching_texts
 from vis.session.scene import Scene, SessionFacts
@@ -107,7 +108,7 @@ class _AgentSearch:
         journal = self._session.source.journal(self._agent_id)
         try:
             for line, record in with_whole_replies(
-                self._scanner.records(journal, CLUES if self._unplaced else ())
+                self._scanner.records(journal, MENTION_CLUES if self._unplaced else ())
             ):
                 for find in self._finds_in(line, record):
                     yield find._replace(is_copy=True, subject="") if line < self._first_own_line else find

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from stat import S_ISREG
 
 from transcript.values import Json
+from transcript.wire import byte_search
 from transcript.wire.lines import decode_line
+from transcript.wire.prefilter import LinePrefilter
 from transcript.wire.texts import CALL_ID, Text, texts_of
 from vis.disk.files import SessionFiles
 from vis.disk.recorded_paths import task_folders
 from vis.disk.survey import skim
 from vis.features.search.query import MAX_LINES, Match, Query
-from vis.features.search.sieve import LinePrefilter
 
 _TELLING_ID = 8
 """Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
@@ -39,17 +40,18 @@ class Scanner:
 
     def records(self, path: str, also: Sequence[bytes]) -> Iterator[tuple[int, Json]]:
         """The records that may match, and those whose line has one of `also`. Raises OSError."""
-        line, sieve = 1, LinePrefilter(self._query, also)
+        line = 1
+        prefilter = LinePrefilter(self._query.clue, ignore_case=self._query.ignores_case, also=also)
         for block in self._while_wanted(skim.blocks(self._files, path)):
             counted = 0
-            for start, stop in sieve.lines(block):
-                line += skim.count(block, b"\n", counted, start)
+            for start, stop in prefilter.lines(block):
+                line += byte_search.count(block, b"\n", counted, start)
                 counted = start
                 for record in decode_line(block[start:stop]):
                     yield line, record
                     if self._is_stopped():
                         raise Stopped
-            line += skim.count(block, b"\n", counted)
+            line += byte_search.count(block, b"\n", counted)
 
     def file_matches(self, path: str, size: int) -> list[Match]:
         """The matches in a file of `side_files`. Raises OSError."""

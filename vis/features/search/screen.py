@@ -56,8 +56,8 @@ class _Search:
                     self.found += (_Found(session, hit) for hit in session.hits)
                     if len(self.found) >= MAX_HITS:
                         raise Stopped
-            self.remark = f"⚠ {figures.count(len(self.troubles), 'session')} damaged or unreadable"
-            self.remark *= bool(self.troubles)
+            damaged = figures.count(len(self.troubles), "session")
+            self.remark = f"⚠ {damaged} damaged or unreadable" if self.troubles else ""
         except Stopped:
             self.remark = "stopped early"
         except SessionError as error:

@@ -1,22 +1,42 @@
-"""Searching a home, through both sieves, finds what decoding every line finds."""
+"""Searching a home, through the prefilter, finds what decoding every line finds."""
 
+import importlib
 import json
 import random
+import sys
 from html import escape
 
 import pytest
 
 from tests.support import open_session
+from transcript.wire import byte_search
+from transcript.wire.lines import decode_line
+from transcript.wire.prefilter import LinePrefilter
+from transcript.wire.texts import with_whole_replies
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.survey import skim
 from vis.disk.survey.run import Observer
 from vis.features.search.everywhere import search_home
 from vis.features.search.query import Query
 from vis.features.search.run import search
-from vis.features.search.sieve import LinePrefilter
+from vis.features.search.scan import matching_texts
 
 LETTERS = 'abikmsuxyzABKMSU01 ;["\\/<&\néÉжЖвᲀſ\u212aßİσΣς鱼🦭'
 CODES = ("\x1b[1m", "\x1b[0;32m", "\x1b[K", "\x1b[?25l")
+
+
+@pytest.fixture(autouse=True, params=["stringzilla", "bytes"])
+def library(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "bytes":
+            patch.setitem(sys.modules, "stringzilla", None)
+            assert importlib.reload(byte_search).find is bytes.find
+        yield
+    importlib.reload(byte_search)
+
+
+def prefilter_for(query):
+    return LinePrefilter(query.clue, ignore_case=query.ignores_case)
 
 
 def pieces(text, rng):
@@ -86,15 +106,41 @@ def test_no_hit_is_lost(home, monkeypatch, seed):
         query = Query(wanted, is_regex=wanted.isalnum() and rng.random() < 0.3)
         monkeypatch.setattr(skim, "CHUNK", rng.choice([200, 1500, 1 << 20]))
         with monkeypatch.context() as patch:
-            patch.setattr(LinePrefilter, "lines", lambda self, block: skim.lines_with(block, b"\n"))
-            unsifted = list(search(session, query, pytest.fail))
-        sifted = [hit for each in search_home(home, query, Observer(pytest.fail)) for hit in each.hits]
-        assert [hit[:5] for hit in sifted] == [hit[:5] for hit in unsifted], wanted
-        found += bool(unsifted)
+            patch.setattr(LinePrefilter, "lines", lambda self, block: byte_search.lines_with(block, b"\n"))
+            unfiltered = list(search(session, query, pytest.fail))
+        filtered = [hit for each in search_home(home, query, Observer(pytest.fail)) for hit in each.hits]
+        assert [hit[:5] for hit in filtered] == [hit[:5] for hit in unfiltered], wanted
+        found += bool(unfiltered)
     assert found > len(texts)
 
 
-def test_the_sieve_holds_back_ordinary_lines(built):
+def matches_in(query, lines):
+    records = ((0, record) for line in lines for record in decode_line(line))
+    return [each for _, record in with_whole_replies(records) for each in matching_texts(query, record)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_prefix_gives_what_decoding_every_line_gives(home, seed):
+    rng = random.Random(seed)
+    built = SessionBuilder(home, generation=rng.choice([1, 3, 4]))
+    texts = ["".join(rng.choices(LETTERS, k=10)) for _ in range(6)]
+    for number, text in enumerate(texts):
+        store(built, text, rng, number)
+    built.save()
+    respell(built.wire(), rng)
+    lines, found = built.wire().read_bytes().splitlines(keepends=True), 0
+    for query in (Query(rng.choice([str, str.lower])(text[1:8])) for text in texts):
+        for end in range(1, len(lines) + 1):
+            cut, prefilter = rng.randrange(end), prefilter_for(query)
+            blocks = filter(None, [b"".join(lines[:cut]), b"".join(lines[cut:end])])
+            kept = [block[start:stop] for block in blocks for start, stop in prefilter.lines(block)]
+            expected = matches_in(query, lines[:end])
+            assert matches_in(query, kept) == expected, (query.text, cut, end)
+            found += bool(expected)
+    assert found
+
+
+def test_the_prefilter_holds_back_ordinary_lines(built):
     built.main.turn("go", "A reply", tools=[("Bash", {"command": "ls"}, "\x1b[1mbold\x1b[0m жук")])
     built.main.prompt("go on")
     built.main.think("A thought")
@@ -102,4 +148,4 @@ def test_the_sieve_holds_back_ordinary_lines(built):
     built.main.end_turn()
     built.save()
     for text in ("walrus", "морж", "Walrus"):
-        assert LinePrefilter(Query(text)).lines(built.wire().read_bytes()) == []
+        assert prefilter_for(Query(text)).lines(built.wire().read_bytes()) == []

@@ -1,0 +1,39 @@
+"""Searching a block of lines for bytes. StringZilla is several times faster, but not all systems have it."""
+
+from collections.abc import Callable
+from itertools import accumulate, compress, pairwise
+from typing import Any
+
+try:
+    import stringzilla
+except ImportError:
+    stringzilla = None
+
+_LIBRARY: Any = stringzilla or bytes
+find: Callable[..., int] = _LIBRARY.find
+rfind: Callable[..., int] = _LIBRARY.rfind
+count: Callable[..., int] = _LIBRARY.count
+
+Span = tuple[int, int]
+
+
+def lines_with(block: bytes, text: bytes, *, ignore_case: bool = False) -> list[Span]:
+    """Return the start and end of each line that contains the text. Both are UTF-8."""
+    if ignore_case and not stringzilla:
+        return _lines_with_folded(block, text)
+    search = stringzilla.utf8_uncased_search if ignore_case else find
+    spans, stop, size = [], 0, len(block)
+    while stop < size and (found := search(block, text, stop)) >= 0:
+        stop = block.find(b"\n", found) + 1 or size
+        spans.append((block.rfind(b"\n", 0, found) + 1, stop))
+    return spans
+
+
+def _lines_with_folded(block: bytes, text: bytes) -> list[Span]:
+    """Folding the case can change a line's length, so lines are matched by their number."""
+    folded, wanted = block.decode(errors="replace").casefold(), text.decode().casefold()
+    if wanted not in folded:
+        return []
+    starts = accumulate((len(line) + 1 for line in block.split(b"\n")), initial=0)
+    spans = compress(pairwise(starts), (wanted in line for line in folded.split("\n")))
+    return [(start, min(stop, len(block))) for start, stop in spans]
