@@ -26,7 +26,7 @@ GROUPS = {
     for group in (start, commands, keys, live, busy, home, monitor, features, shapes, huge)
 }
 _LONG = ("keys", "features", "shapes")
-"""They take many samples in a run, or look for gaps far above the noise."""
+"""These groups run less often: they take many samples in a run, or look for large differences."""
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 

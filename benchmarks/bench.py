@@ -108,7 +108,7 @@ def time_opening(session: Input) -> Opening:
 
 
 def time_newest_turn(session: Input, program: Path = KIMI_VIS) -> float:
-    """Without waiting for the rest to load."""
+    """Time the first screen, without waiting for the rest to load."""
     with app(session.path, program=program) as terminal:
         shown_at = terminal.wait_for(lambda text: f" {session.newest_turn} " in text, "newest turn")
         return shown_at - terminal.process.started_at

@@ -26,7 +26,7 @@ _EXPORTS = {
     "zip without text": ("zip --no-text", "Zip without"),
     "OTLP": ("otlp", "OTLP spans"),
 }
-"""What follows `--format`, and the choice in the app."""
+"""The value of `--format`, and the matching choice in the app."""
 _CLEAR_LINE = "\x15"
 
 
@@ -133,7 +133,7 @@ def _time_key(before: str, key: str, sign: str, on: Subjects) -> float:
 
 
 def _fork_in_app(on: Subjects) -> float:
-    """The plan and the writing, in a copy of the home."""
+    """Time the plan and the writing of a fork, in a copy of the home."""
     with (
         running_copy(on.session, on.work) as session,
         opened(session, {"KIMI_CODE_HOME": str(session.home)}) as terminal,
@@ -171,6 +171,6 @@ def _choose(terminal: Terminal, label: str) -> None:
 
 
 def _answer(terminal: Terminal, path: Path, sign: str) -> float:
-    """From the Enter that sends the path."""
+    """Return the seconds from pressing Enter on the path until the text appears."""
     terminal.press(f"{_CLEAR_LINE}{path}")
     return terminal.time_until("\r", sign)

@@ -43,7 +43,7 @@ class Inputs:
         return self._cached(f"{story.__name__}-{size}", lambda home: _tell(SessionBuilder(home), story, size))
 
     def tiny(self) -> Input:
-        """What is timed on this is start-up."""
+        """The smallest session, for timing start-up."""
         return self.told(stories.long_turn, 1)
 
     def zipped(self, megabytes: int) -> Input:

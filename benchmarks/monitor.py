@@ -33,7 +33,7 @@ def monitor(bench: Bench) -> Iterator[Table]:
 
 @contextmanager
 def _some_running(home: Path) -> Iterator[None]:
-    """Their presence files name this process."""
+    """Make some sessions look as if they run, with presence files that name this process."""
     start = time.time_ns() // 1_000_000 - 60_000
     sessions = [SessionBuilder(home, f"session_{n}", f"Errand {n}", start=start) for n in range(_RUNNING)]
     try:

@@ -44,7 +44,7 @@ class Writer:
 
 @contextmanager
 def running_copy(session: Input, work: Path) -> Iterator[Input]:
-    """Its presence file names this process."""
+    """Copy a session and make it look as if it runs, with a presence file that names this process."""
     with TemporaryDirectory(dir=work) as folder:
         marked = SessionBuilder(Path(folder), session.path.name)
         marked.presence()

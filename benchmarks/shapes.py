@@ -28,7 +28,7 @@ class Shape(NamedTuple):
     build: Callable[[int], Input]
     measure: Callable[[Input], float]
     smallest: Callable[[], Input]
-    """On which the measure gives its fixed cost."""
+    """The input on which the measure shows its fixed cost."""
 
 
 def all_shapes(inputs: Inputs) -> list[Shape]:

@@ -66,7 +66,7 @@ def undos(session: SessionBuilder, count: int) -> None:
 
 
 def two_tries(session: SessionBuilder, count: int) -> None:
-    """The same turns on two branches, with every tenth result another."""
+    """Write the same turns on two branches, with every tenth result different."""
     for attempt in range(2):
         for number in range(count):
             output = _CODE if number % 10 else f"attempt {attempt}"

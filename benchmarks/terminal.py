@@ -21,7 +21,7 @@ COLUMNS, ROWS = 160, 42
 KEY_PATIENCE = 10.0
 
 Condition = Callable[[str], object]
-"""Is given the text of the screen."""
+"""A test of the screen's text."""
 
 _FRAME_GAP = 0.005
 """A frame is written at once but read in pieces, which follow each other within this many seconds."""
@@ -38,7 +38,7 @@ class Paint(NamedTuple):
     first: float
     """Seconds from the key to the first frame that shows a change."""
     filled: float
-    """And to the last."""
+    """Seconds from the key to the last such frame."""
 
 
 class Terminal:
@@ -100,7 +100,7 @@ class Terminal:
         return self.wait_for(lambda text: sign in text, repr(sign)) - sent_at
 
     def expect(self, sign: str) -> None:
-        """A refusal is painted too, and must not pass for what was asked."""
+        """Check that the screen has this text, so that an error message is not timed as a result."""
         if sign not in self.text:
             raise Failure(f"`{self.process.name}` does not show {sign!r}")
 
@@ -120,7 +120,7 @@ class Terminal:
         os.close(self._descriptor)
 
     def _stand_aside(self) -> None:
-        """Emulating takes a core, so it waits for a pause in the output."""
+        """Wait for a pause in the output, because emulating the terminal takes a whole core."""
         deadline = time.perf_counter() + _LONGEST_DEFERRAL
         while (now := time.perf_counter()) < deadline:
             if self._arrived and now - self._last_arrival > _QUIET:

@@ -31,7 +31,7 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Options may stand before the subcommand, and with none the app is meant."""
+        """Allow options before the subcommand. With no subcommand, open the app."""
         if args in (["--help"], ["-h"], ["--version"]) or (ctx.resilient_parsing and not args):
             return super().parse_args(ctx, args)
         for index, word in enumerate(args):
@@ -40,7 +40,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, [_APP, *args])
 
     def _are_options(self, ctx: click.Context, words: list[str], name: str) -> bool:
-        """Whether the words are options, each with its value. What this command lacks may be the app's."""
+        """Whether the words are all options with their values, of this command or of the app."""
         index = 0
         while index < len(words) and words[index].startswith("-") and words[index] != "--":
             commands = filter(None, (self.get_command(ctx, each) for each in (name, _APP)))

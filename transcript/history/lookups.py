@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from transcript.history.bodies import Bodies
+from transcript.history.tree import Tree
 from transcript.history.view import View
 from transcript.values import as_text
 from transcript.wire.messages import error_text
@@ -39,3 +40,8 @@ def branches_version(view: View) -> object:
     tree = view.tree
     shaping = (tree.turns, tree.branch, tree.newest_anchor, tree.generation, tree.forked_line)
     return tree, [each.count(view.at) for each in shaping]
+
+
+def logs_each_failure(tree: Tree, line: int) -> bool:
+    """Whether the engine that wrote this line logs every failed request, and names its subagents there."""
+    return tree.generation.at(line) == 1

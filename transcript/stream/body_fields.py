@@ -128,7 +128,7 @@ def marker(bodies: Bodies, node: Marker, sequel_line: int) -> Json:
 
 
 def task(bodies: Bodies, task_id: str, info: TaskInfo) -> Json:
-    """The output of a task that is over. A running one's is in the entity, where `append` can reach."""
+    """Read the output of a finished task. A running task's output is in its entity, for `append` ops."""
     output = bodies.read_output(task_id) or as_text(bodies.record(info.info_line).get("outputTail"))
     answer = bodies.subagent_answer(info) if info.summary_line else ""
     return present(outputTail=output, resultSummary=answer or None)

@@ -17,7 +17,7 @@ from transcript.stream.ops import Op
 
 
 class _Inexpressible(Exception):
-    """A change that no op makes."""
+    """Raised for a change that no op can express."""
 
 
 def changes(old: View, new: View) -> list[Op] | None:
@@ -67,7 +67,7 @@ class _Changes:
             self._removed_calls = {frame.id for frame in frames if isinstance(frame, Call)}
             ids = [entities.item_id(old, item) for item in removed]
             added_ids = [entities.item_id(new, item) for item in added]
-            # If something comes back, what is to follow it goes too: then the batch can be applied twice.
+            # If an item comes back, those after it are removed too, so the batch can be applied twice.
             returning = not set(ids).isdisjoint(added_ids)
             yield ops.remove_items(list(dict.fromkeys(ids + added_ids)) if returning else ids)
         gone = set(removed)
@@ -77,7 +77,10 @@ class _Changes:
             yield from ops.item_ops(entities.item(new, item))
 
     def _replaced_items(self, reshaped: list[Item]) -> tuple[list[Item], list[Item]]:
-        """Ops only add at the end, so all from the first difference on is removed and added again."""
+        """Return the items to remove and to add.
+
+        Ops only append, so all after the first difference is replaced.
+        """
         old, new = self._old, self._new
         torn = old.surroundings.torn_tail or new.surroundings.torn_tail
         if old.branch is new.branch and not reshaped and not torn:
@@ -90,7 +93,9 @@ class _Changes:
         return new.branch.line <= line <= old.at or (line in old.chain and line in new.chain)
 
     def _turn_update(self, turn: Turn, suspects: list[Step]) -> list[Op] | None:
-        """A turn's ops; None if it lost something or changed its id, which no upsert can say."""
+        """Return a turn's ops, or None if it lost something or changed its id, which an upsert cannot
+        express.
+        """
         old, new = self._old, self._new
         old_steps, new_steps = old.steps(turn), new.steps(turn)
         if old.ordinal(turn) != new.ordinal(turn) or new_steps[: len(old_steps)] != old_steps:
@@ -147,7 +152,7 @@ class _Changes:
                 raise _Inexpressible
             lost = new.interactions[len(left) :]
             if any(each.call and not new.has(each.call.call_line) for each in lost[1:]):
-                raise _Inexpressible  # it has no frame to go with, so a second removal would reorder them
+                raise _Inexpressible  # it belongs to no frame, so a second removal would change the order
         for each in sorted(dict.fromkeys([*self._delta.interactions, *lost]), key=lambda each: each.line):
             if each.call and each.line < new.branch.line and each.line not in new.chain:
                 continue

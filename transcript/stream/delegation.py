@@ -21,7 +21,7 @@ class Subagents(Protocol):
         """An agent, the one that gave it work, and so on."""
 
     def turns_affected(self, agent_id: str, moved: Set[str], since: int) -> Iterable[Turn]:
-        """An agent's turns whose subagents have moved on, or were given work again after a line."""
+        """Return an agent's turns whose subagents have changed, or were given work again after a line."""
 
 
 def with_subagent_usage(turn: Entity, usage: Usage) -> Entity:
@@ -36,12 +36,15 @@ class SubagentUsageTracker:
     def __init__(self, subagents: Subagents) -> None:
         self._subagents = subagents
         self._moved: dict[str, set[str]] = {}
-        """For each agent whose stream has been read, its subagents that have moved on since."""
+        """For each agent whose stream has been read, its subagents that have changed since."""
         self._sent: dict[str, dict[int, Usage]] = {}
-        """By agent and line of the turn."""
+        """The usage last sent, by agent and line of the turn."""
 
     def note_move(self, agent_id: str) -> list[str]:
-        """Returns the agents above it whose streams have been read, as their turns may have changed."""
+        """Note that an agent changed.
+
+        Return its ancestors whose streams have been read: their turns may change.
+        """
         if not self._moved:
             return []
         line = self._subagents.lineage(agent_id)

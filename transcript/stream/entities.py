@@ -40,7 +40,7 @@ def page_items(view: View, query: PageQuery) -> tuple[list[Item], bool]:
 
 
 def tables(view: View) -> Json:
-    """All of a snapshot but its items."""
+    """Return every part of a snapshot except its items."""
     tree = view.tree
     return {
         "tasks": [task(view, each) for each in view.tasks],
@@ -127,7 +127,10 @@ def _marked(tokens: Json, usage: Usage) -> Json:
 
 
 def frame_nodes(view: View, node: Step) -> list[Frame]:
-    """A step's frames. A call known only from its request is one while it waits, and not if it never ran."""
+    """Return a step's frames.
+
+    A call that was only requested counts while it waits, but not if it never ran.
+    """
     return [
         each
         for each in view.frames(node)
@@ -231,7 +234,7 @@ def attachment(node: Attachment) -> Entity:
 
 
 def todos(view: View) -> list[Entity]:
-    """The todo list. No op removes it, so once there has been one an undo leaves it, emptied."""
+    """Return the todo list. No op removes a list, so an undo leaves an empty one."""
     if view.tree.todos.count(view.at) == 1:
         return []
     now = view.tree.todos.at(view.at)

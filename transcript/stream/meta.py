@@ -8,7 +8,7 @@ from transcript.usage import total_usage
 from transcript.values import Json, as_int, present
 
 _INTERNAL_ALIAS = "__"
-"""How the aliases begin that Kimi Code makes up, which tell a user nothing."""
+"""The prefix of Kimi Code's internal model aliases, which mean nothing to a user."""
 _PHASES = {
     "model": "running",
     "compacting": "running",

@@ -27,19 +27,19 @@ class Stream:
         """The view that each agent's batches lead to. It lags behind while nobody reads them."""
 
     def advance(self, agent_id: str, view: View) -> None:
-        """Take an agent's first or next present. No op is worked out unless somebody follows the agent."""
+        """Set an agent's latest view. Ops are computed only if somebody follows the agent."""
         old, self.views[agent_id] = self.views.get(agent_id), view
         ancestors = self.delegation.note_move(agent_id)
         if old is None:
             self._counted[agent_id], self.sequencers[agent_id] = view, Sequencer()
             self._reset(agent_id)
-        elif self._is_followed(agent_id) or old.tree is not view.tree:  # a replaced tree is let go of at once
+        elif self._is_followed(agent_id) or old.tree is not view.tree:  # release a replaced tree at once
             self.seq(agent_id)
         for above in filter(self._is_followed, ancestors):
             self.seq(above)
 
     def seq(self, agent_id: str) -> int:
-        """The number of the batch that leads to the agent's present, which is made and sent if it is due."""
+        """Return the number of the agent's latest batch, after making and sending it if it is due."""
         from transcript.stream.changes import changes  # the app never needs them
 
         old, new, sequencer = self._counted[agent_id], self.views[agent_id], self.sequencers[agent_id]
@@ -87,7 +87,10 @@ class Subscription:
         self._tail_turns = tail_turns
 
     def set_grades(self, grades: Mapping[str, Grade], *, since: Mapping[str, int] | None = None) -> None:
-        """A raised grade brings a reset, or the missed batches if `since` reaches back to all of them."""
+        """Change the grades.
+
+        A higher grade brings a reset, or the missed batches if all since `since` are kept.
+        """
         old, agent_ids = self.grades, list(self._stream.views)
         raised = [each for each in agent_ids if is_raised(grade_of(old, each), grade_of(grades, each))]
         for agent_id in raised:

@@ -9,7 +9,7 @@ from transcript.stream.store import SessionStore
 
 class Replica(SessionStore):
     def __init__(self, refresh: Callable[[str], None] = lambda agent_id: None) -> None:
-        """`refresh` is asked for a new reset of an agent when one of its `append`s meets a gap."""
+        """`refresh` is called to ask for a new reset when an `append` does not fit the text held here."""
         super().__init__()
         self.cursors: dict[str, int] = {}
         """The last `seq` of each agent: pass it as `since` to subscribe again."""

@@ -1,4 +1,4 @@
-"""Numbering one agent's batches of ops, and keeping the latest for those who fell behind."""
+"""Numbers one agent's batches of ops, and keeps the latest for clients that fell behind."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -61,7 +61,7 @@ class Cursors:
         return self.origin + seq
 
     def honoured(self, since: Mapping[str, int]) -> dict[str, int]:
-        """The cursors that are of this opening, as counts. An agent that is left out needs a reset."""
+        """Convert this opening's cursors to counts. An agent that is left out needs a reset."""
         counts = {}
         for agent_id, first in self._first_shown.items():
             cursor = since.get(agent_id, since.get(EVERY_AGENT, -1))

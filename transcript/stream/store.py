@@ -24,7 +24,7 @@ class Applied(NamedTuple):
 
 
 def _find(entities: list[Entity], key: str, wanted: str) -> int | None:
-    """The index of an entity, sought from the end, where nearly all changes are."""
+    """Return the index of an entity. The search starts at the end, where nearly all changes are."""
     return next((i for i in range(len(entities) - 1, -1, -1) if entities[i].get(key) == wanted), None)
 
 

@@ -19,7 +19,7 @@ _ZIP64_END = struct.Struct("<4s28xQ")
 _END_RECORDS_BYTES = 66 * 1024  # the end records, and a comment of the greatest length
 _SESSIONS_NAMED = 3
 _SESSION_FILES = (r"agents/[^/]+/wire\.jsonl", r"(?:session-meta/)?state\.json|context\.jsonl")
-"""The surer first."""
+"""Files that mark a session's folder, the most reliable first."""
 
 
 class Unpacked:
@@ -63,7 +63,7 @@ def _unpack(archive: Path, folder: Path) -> list[str]:
 
 
 def _declared_entry_count(archive: Path) -> int:
-    """The count in a zip64 end record, read first because `zipfile` loads every entry before it tells."""
+    """Read the entry count from a zip64 end record, because `zipfile` loads every entry before giving it."""
     with archive.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _END_RECORDS_BYTES))
         ending = file.read()
@@ -99,7 +99,7 @@ def _checked_files(archive: Path, entries: list[zipfile.ZipInfo]) -> list[tuple[
 
 
 def _session_folder(archive: Path, files: list[str]) -> str:
-    """Where the one session lies, at any depth and whatever is beside it."""
+    """Return the folder of the zip's one session, at any depth. Other files are ignored."""
     for pattern in _SESSION_FILES:
         matches = map(re.compile(rf"(?!__MACOSX/)((?:[^/]+/)*?)(?:{pattern})").fullmatch, files)
         sessions: list[str] = []

@@ -1,4 +1,4 @@
-"""Reading inside a session directory without ever being led out of it."""
+"""Reads files inside a session directory, and refuses paths and links that lead out of it."""
 
 import errno
 import os
@@ -115,7 +115,7 @@ class SessionFiles:
         return None if data is None else data.decode("utf-8-sig", errors="replace")
 
     def read_json(self, relative: str) -> Json | None:
-        """The object in a file, or None if there is none to be had for any reason."""
+        """Return the JSON object in a file, or None if that fails for any reason."""
         try:
             text = self.read_text(relative)
         except OSError:
@@ -124,7 +124,7 @@ class SessionFiles:
 
     @staticmethod
     def reroot(recorded_path: str) -> str | None:
-        """Where a path of the recording machine lies in this copy of the session."""
+        """Convert a path from the recording machine to a relative path in this copy of the session."""
         path = recorded_path.replace("\\", "/")
         for pattern in _RECORDED_SUFFIXES:
             if found := re.fullmatch(pattern, path):
@@ -168,7 +168,7 @@ class SessionFiles:
 
 
 class PassingFiles(SessionFiles):
-    """For a single pass, which looks at each path and lists each folder only once."""
+    """Session files for a single pass: each path's status and each folder's listing is cached."""
 
     def __init__(self, root: str) -> None:
         super().__init__(root)

@@ -50,7 +50,7 @@ def bucket_entries(home: Path, troubles: list[str] | None = None) -> Iterator[os
 
 
 def session_directories(home: Path, troubles: list[str] | None = None) -> Iterator[os.DirEntry[str]]:
-    """A home's sessions in no order, with the retired kimi-cli's: telling those costs a look inside."""
+    """Yield a home's sessions, unsorted. The retired kimi-cli's are included, as excluding them is slow."""
     return filter(is_directory, bucket_entries(home, troubles))
 
 
@@ -76,7 +76,7 @@ def short_id(session_id: str) -> str:
 
 
 def bucket_suffix(directory: str) -> str:
-    """How the name of a working directory's bucket ends."""
+    """Return the end of the name of a working directory's bucket."""
     from hashlib import sha256
 
     return "_" + sha256(os.fsencode(directory.replace("\\", "/").rstrip("/"))).hexdigest()[:12]

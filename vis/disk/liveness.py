@@ -27,7 +27,7 @@ class Presence(Enum):
 
 
 class State(StrEnum):
-    """Where a session stands, as far as its user is concerned."""
+    """A session's state, as the user sees it."""
 
     NEEDS_YOU = "needs_you"
     WORKING = "working"
@@ -53,7 +53,7 @@ class Liveness(NamedTuple):
 
 
 class JournalActivity(NamedTuple):
-    """What one journal tells of liveness, folded or only peeked at. The questions are asked if needed."""
+    """What one journal says about liveness. The functions are called only if needed."""
 
     last_time: int
     turn_open: Callable[[], bool]
@@ -62,7 +62,7 @@ class JournalActivity(NamedTuple):
 
 
 class LivenessCheck(NamedTuple):
-    """A judgement of liveness, with the time of the newest record in any agent (0 if none says)."""
+    """The result of a liveness check, with the time of the newest record in any agent (0 if unknown)."""
 
     liveness: Liveness = Liveness(running=False, guessed=True)
     last_time: int = 0
@@ -77,7 +77,10 @@ def wall_clock() -> int:
 
 
 def check_liveness(presence: Presence, journals: Sequence[JournalActivity], now: int) -> LivenessCheck:
-    """The one judgement, for lists and open sessions alike. The first journal tells the release."""
+    """Decide whether a session is running, for lists and open sessions.
+
+    The first journal gives the release.
+    """
     last_time = max((each.last_time for each in journals), default=0)
     if presence in (Presence.RUNNING, Presence.STOPPED):
         return LivenessCheck(Liveness(running=presence is Presence.RUNNING, guessed=False), last_time)
@@ -88,7 +91,7 @@ def check_liveness(presence: Presence, journals: Sequence[JournalActivity], now:
 
 
 def is_witness(modified_at: float, now: int) -> bool:
-    """Whether a journal was written lately enough to bear on the pulse, even if its disk's clock lags."""
+    """Whether a journal is recent enough to affect the liveness check, even if its disk's clock is behind."""
     return now - modified_at < 2 * FRESH_MS
 
 

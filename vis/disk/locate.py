@@ -1,4 +1,4 @@
-"""From what the user typed as SESSION to the files that it means."""
+"""Finds the files of the session that the user named as SESSION."""
 
 import os
 import re

@@ -22,10 +22,10 @@ class Media(NamedTuple):
     url: str
     media_type: str = ""
     name: str = ""
-    """As recorded, so not fit to be a file name."""
+    """The recorded name. It is not safe to use as a file name."""
     size: int = 0
     path: str = ""
-    """Of stored media, inside the session."""
+    """The path of stored media, inside the session."""
 
     @property
     def is_at_hand(self) -> bool:
@@ -33,7 +33,7 @@ class Media(NamedTuple):
 
 
 def find_media(files: SessionFiles, agent_id: str, url: str, name: str = "") -> Media:
-    """Where media lies, without reading it. A malformed URL is `missing`, and another scheme `remote`."""
+    """Locate media without reading it. A malformed URL is `missing`, and an unknown scheme is `remote`."""
     if inline := _DATA.match(url):
         size = len(url) - inline.end()
         if _is_base64(inline[0]):
@@ -68,7 +68,7 @@ def _is_base64(head: str) -> bool:
 
 
 def _file_name(files: SessionFiles, file_id: str, key: str) -> str:
-    """The id with its extension. The recorded key is believed only if it is just that."""
+    """Return the id with its extension. The recorded key is used only if it has that form."""
     is_own = re.compile(re.escape(file_id) + r"(?:\.\w{1,16})?").fullmatch
     return key if is_own(key) else next(filter(is_own, files.names("media")), "")
 

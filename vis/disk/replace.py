@@ -27,7 +27,7 @@ def read_span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
 def replace_with_backup(
     path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
 ) -> Path:
-    """Replace a file, and return its backup. `check` runs at the last moment, and raises to call it off."""
+    """Replace a file, and return its backup. `check` runs at the last moment, and can raise to cancel."""
     remove_abandoned_drafts(path)
     with ExitStack() as cleanup:
         draft = write_draft(path, content, cleanup)
@@ -40,10 +40,10 @@ def replace_with_backup(
             check()
             os.replace(draft, path)
         finally:
-            # Asking the disk, since a signal may come just after the replacement.
+            # Check the disk, because a signal may arrive just after the replacement.
             if draft.exists():
                 backup.unlink()
-    # The repair is done. Should the rename not outlast a power cut, the original is back, and whole.
+    # The repair is done. If a power cut loses the rename, the complete original is back.
     with suppress(OSError):
         sync_folder(path.parent)
     return backup
@@ -57,7 +57,10 @@ def remove_abandoned_drafts(path: Path) -> None:
 def write_draft(
     beside: Path, content: Iterable[bytes], cleanup: ExitStack, *, mode: int | None = None
 ) -> Path:
-    """A synced file with the owner, permissions and times of its neighbour, or else with this `mode`."""
+    """Write and sync a draft.
+
+    It gets the owner, permissions and times of `beside`, unless `mode` is given.
+    """
     prefix = f"{beside.name[:_NAME_KEPT]}{DRAFT}{os.getpid()}."
     descriptor, name = tempfile.mkstemp(prefix=prefix, dir=beside.parent)
     draft = Path(name)
@@ -81,7 +84,10 @@ def write_draft(
 
 
 def _claim_backup_name(path: Path) -> Path:
-    """A free name, but never `.bak`: while that exists, Kimi Code cuts a journal without a copy."""
+    """Reserve a backup name.
+
+    Never `.bak`: while that exists, Kimi Code truncates a journal without a copy.
+    """
     numbers = count(1)
     while True:
         backup = path.with_name(f"{path.name}.before-repair-{next(numbers)}")
@@ -101,7 +107,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def abandoned_drafts(folder: Path, name: str) -> list[Path]:
-    """The drafts of processes that were killed outright."""
+    """Find the drafts left by processes that were killed."""
     pattern = re.compile(rf"{re.escape(name + DRAFT)}([0-9]{{1,9}})\.\w+")
     drafts = ((each, pattern.fullmatch(each.name)) for each in folder.iterdir())
     return [each for each, found in drafts if found and not psutil.pid_exists(int(found[1]))]

@@ -13,7 +13,7 @@ _NAME = "scratch"
 
 
 def new_scratch_folder() -> Path:
-    """The caller removes it."""
+    """Create a private temporary folder. The caller must remove it."""
     with suppress(OSError):
         for abandoned in abandoned_drafts(Path(tempfile.gettempdir()), _NAME):
             shutil.rmtree(abandoned, ignore_errors=True)

@@ -11,7 +11,7 @@ from vis.disk.home import home_of, indexed_work_directories
 from vis.disk.locate import MAIN, SessionSource, is_agent_id
 
 STATE_FILES = ("state.json", "session-meta/state.json")
-"""The first that can be read counts."""
+"""The first readable one is used."""
 
 _PLACEHOLDER_TITLE = "New Session"
 
@@ -21,7 +21,7 @@ class AgentInfo(NamedTuple):
     type: str
     """`main`, `sub` or `independent`."""
     parent: str | None
-    """None for main only; following parents always ends there."""
+    """None for main only. Every chain of parents ends at main."""
     profile: str | None = None
     swarm_item: str | None = None
     forked_from: str | None = None
@@ -58,7 +58,7 @@ def read_stored_state(files: SessionFiles) -> Json | None:
 
 
 def describe(stored: Json | None, manifest: Json) -> SessionState:
-    """The session's own fields, without its agents."""
+    """Build the session's state, without its agents."""
     raw = stored or {}
     custom = as_dict(raw.get("custom"))
     from_kimi_cli = "kimi-cli" if custom.get("imported_from_kimi_cli") is True else None

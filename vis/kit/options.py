@@ -32,7 +32,7 @@ def period(since: int | None, until: int | None) -> Period:
 
 
 class _SessionArgument(click.Argument):
-    """With `-c`, the newest session takes this place, and what was given moves to the arguments after it."""
+    """The SESSION argument. With `-c` it is the newest session, and the given values move one place right."""
 
     def handle_parse_result(
         self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]

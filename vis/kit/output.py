@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class ReaderGone(click.exceptions.Exit):
-    """The pipe has closed. The command ends as done, unless it has a status of its own to give."""
+    """Raised when the output pipe has closed. The command succeeds, unless it has its own exit status."""
 
 
 def write(pieces: Iterable[bytes]) -> None:
@@ -43,7 +43,7 @@ def write(pieces: Iterable[bytes]) -> None:
 
 
 def discard(stream: IO[str]) -> None:
-    """Sends what is still to be written nowhere."""
+    """Redirect a stream to the null device, so that pending output is dropped."""
     with suppress(OSError), open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
 
@@ -69,7 +69,7 @@ def print_json(value: Any) -> None:
 
 
 def json_bytes(value: Any, *, indent: bool = False) -> bytes:
-    """JSON that is safe on a terminal, some of which obey the DEL and C1 controls that it may leave raw."""
+    """Encode JSON. On a terminal, DEL and C1 controls are escaped too, because some terminals obey them."""
     data = dump_json(value, indent=indent)
     if not sys.stdout.isatty():
         return data
@@ -142,7 +142,10 @@ def _encoded(texts: Iterable[str]) -> Iterator[bytes]:
 
 
 def has_colour() -> bool:
-    """It also holds in the app, where Textual's stand-in for standard output is a terminal."""
+    """Whether to use colour.
+
+    This works in the app too, where Textual's replacement for stdout is a terminal.
+    """
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 

@@ -1,4 +1,4 @@
-"""How far a command has come over a home, and its warnings, on standard error."""
+"""Shows a command's progress through a home, and its warnings, on standard error."""
 
 import sys
 import time

@@ -1,1 +1,1 @@
-"""Open sessions: agents, scenes, following, and the answers that span agents."""
+"""Open sessions: agents, scenes, following, and questions that involve several agents."""

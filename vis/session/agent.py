@@ -1,4 +1,4 @@
-"""One agent of an open session: its journal, and its present."""
+"""One agent of an open session: its journal and its latest scene."""
 
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from vis.session.surroundings.reader import SurroundingsReader, surroundings_at
 
 
 class _Readers(NamedTuple):
-    """What reads one version of a journal."""
+    """The objects that read one version of a journal."""
 
     journal: JournalFile
     bodies: Bodies
@@ -27,13 +27,13 @@ class Agent:
         self.session = session
         self.id = agent_id
         self.scene: Scene | None = None
-        """Its present, once the journal has been read to the end."""
+        """The latest scene. None until the journal has been read to the end."""
         self.is_read = False
         """Whether the last read came to the end of the journal."""
         self.trouble = ""
         """Why the journal cannot be read now. What was read before is kept."""
         self.replaced = ""
-        """Why the journal has been read afresh, until the session has passed that on."""
+        """Why the journal was read again from the start. Cleared once the session has reported it."""
         self._logged_retries = logged_retries
         self._readers: list[_Readers] = []
 
@@ -72,7 +72,7 @@ class Agent:
             self.trouble = f"cannot read {self.journal.relative}: {error.strerror}"
 
     def look(self, *, running: bool) -> Scene:
-        """The present as it is now: the same scene as before, unless something has changed."""
+        """Return the latest scene. It is the same object as before unless something has changed."""
         tree, old = self.journal.fold.tree, self.scene
         surroundings = self._reading().surroundings.read(running=running, is_busy=self.is_busy)
         now = (tree, tree.line, running, surroundings)
@@ -82,7 +82,7 @@ class Agent:
         return Scene(self.session, self.id, view, self.bodies, is_present=True)
 
     def scene_at(self, line: int, *, between_turns: bool = False) -> Scene:
-        """A past position, where whatever was open is still running."""
+        """Return the scene at a past line. Whatever was open then counts as running."""
         now = self.scene
         assert now, "the agent has not been loaded"
         line = min(line, now.view.at)
@@ -91,7 +91,7 @@ class Agent:
         return Scene(self.session, self.id, view, now.bodies, is_present=False)
 
     def _reading(self) -> _Readers:
-        """Made on first use, as there may be thousands of agents. Of threads that race, the first counts."""
+        """Created on first use, as there may be thousands of agents. If threads race, the first one wins."""
         if not (made := self._readers):
             made.append(self._make_readers())
         return made[0]

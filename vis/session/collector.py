@@ -14,19 +14,19 @@ def stop() -> None:
 
 
 def resume() -> None:
-    """Collect again, but only among what is made from here on."""
+    """Turn the collector on again, but only for objects that are created from now on."""
     keep_all()
     gc.set_threshold(10_000, 5, 50)  # by default, drawing brings a full pass of 0.1 s every few keys
     gc.enable()
 
 
 def keep_all() -> None:
-    """Leave all that exists out of later passes, the one at exit included."""
+    """Exclude all existing objects from later collections, including the one at exit."""
     gc.freeze()
 
 
 def free_dropped() -> None:
-    """Make one pass over all, kept or not, because a tree has become garbage."""
+    """Collect all objects, frozen ones too. Call it when a tree has become garbage."""
     gc.unfreeze()
     gc.collect()
 

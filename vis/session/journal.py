@@ -35,7 +35,10 @@ class JournalFile:
         self.fold = Fold(agent_id)
         self.relative = relative
         self.missed_a_read = False
-        """If so, whatever was worked out from its bodies may have gaps, and it is to be read afresh."""
+        """Whether reading a body failed.
+
+        Derived data may then have gaps, so the journal must be read again.
+        """
         self._files = files
         self._inode: int | None = None
         self._read_to_end_of: tuple[int, int, int] | None = None
@@ -44,14 +47,14 @@ class JournalFile:
         """How much has been read and its last bytes, as one value because other threads read it."""
         self._checksum = 0
         self._blocks: list[tuple[int, bytes]] = []
-        """Two, as a comparison reads two branches of one journal by turns."""
+        """The last two blocks read, because a comparison alternates between two branches of one journal."""
 
     @property
     def size(self) -> int:
         return self._end[0]
 
     @property
-    def signs(self) -> JournalActivity:
+    def activity(self) -> JournalActivity:
         return signs_of(self.fold.tree)
 
     def read(self, deadline: float | None = None) -> bool:
@@ -82,7 +85,7 @@ class JournalFile:
         return True
 
     def read_range(self, start: int, stop: int) -> bytes:
-        """Bytes that were folded, or none if the file no longer has them there."""
+        """Return bytes that were folded earlier, or no bytes if the file has changed there."""
         blocks = self._blocks
         for offset, block in blocks:
             if offset <= start <= stop <= offset + len(block):

@@ -1,4 +1,4 @@
-"""What has just happened in a followed session, and that the user should hear of."""
+"""Notices about what has just happened in a followed session."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ from vis.disk.locate import MAIN
 from vis.render import figures
 
 LONG_TURN_MS = 30_000
-"""The user may have turned away from a turn that took this long."""
+"""After a turn this long, the user may no longer be watching."""
 
 
 class Notice(NamedTuple):
@@ -20,14 +20,14 @@ class Notice(NamedTuple):
 
 
 def news_between(agent_id: str, old: View, new: View) -> Iterator[Notice]:
-    """What an agent has asked and ended since the last view of the same tree."""
+    """Yield notices for an agent's new questions and ended turns, between two views of one tree."""
     was_open = [old.last_turn] if old.last_turn and old.turn_state(old.last_turn) == "running" else []
     yield from _endings(agent_id, new, [*was_open, *new.tree.turns.between(old.at, new.at)])
     yield from (_waiting(agent_id, each.wanted, each.subject) for each in new.pending if each.line > old.at)
 
 
 def news_at_load(agent_id: str, view: View, after: int, now: int) -> Iterator[Notice]:
-    """The same for a journal that was first read just now. Only what happened since `after` is news."""
+    """Yield notices for a journal that was read for the first time, about what happened since `after`."""
     turn, inherited = view.last_turn, view.tree.forked_line.at(view.at)
     if turn and turn.line > inherited and after < view.turn_end_time(turn) <= now:
         yield from _endings(agent_id, view, [turn])
@@ -43,7 +43,7 @@ def _waiting(agent_id: str, wanted: str, subject: str) -> Notice:
 def _endings(agent_id: str, view: View, turns: list[Turn]) -> Iterator[Notice]:
     for turn in turns:
         if turn is not view.last_turn and not view.happened(turn.ending):
-            continue  # the user has undone it, or typed on
+            continue  # the user has undone it, or has sent another prompt
         state, took = view.turn_state(turn), view.turn_duration(turn) or 0
         if state == "failed":
             text = f"{view.name(turn)} failed: {view.turn_error(turn)}".removesuffix(": ")

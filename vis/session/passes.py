@@ -1,4 +1,4 @@
-"""Whether a failed call was made good by any agent, as one agent's fix can mend another's command."""
+"""Whether a failed call later succeeded in any agent, since one agent can fix another's command."""
 
 import threading
 from bisect import bisect_right, insort

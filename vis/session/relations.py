@@ -1,4 +1,4 @@
-"""A session's parent and its forks, and the point from which a fork goes on."""
+"""A session's parent, its forks, and the line at which a fork was made."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _CLOSING_LINES = 2
 
 
 def parent_spec(session: SessionFacts) -> str | None:
-    """What to open for the parent: its folder if the fork's own home has it, else its id."""
+    """Return the parent's folder if it is in the fork's home, else the parent's id."""
     parent = session.state.forked_from
     if parent is None or not _ID.fullmatch(parent):
         return None
@@ -38,7 +38,7 @@ class Fork(NamedTuple):
 
 
 def forks_of(session: SessionFacts, home: Path) -> list[Fork]:
-    """Those in this home and in the session's own, newest first. Only a fork records the relation."""
+    """Find the forks in this home and in the session's own, newest first. Only a fork names its parent."""
     homes = {os.path.realpath(each) for each in (home, home_of(session.files.directory)) if each}
     entries = (entry for each in homes for entry in session_directories(Path(each)))
     others = (Fork(each.path, describe(read_stored_state(SessionFiles(each.path)), {})) for each in entries)
@@ -47,7 +47,7 @@ def forks_of(session: SessionFacts, home: Path) -> list[Fork]:
 
 
 def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
-    """The parent's line from which a `forked` record goes on. None if the parent no longer has it."""
+    """Return the parent's line at which the fork was made. None if the parent no longer has it."""
     point = source_point(fork.bodies, forked_line)
     if point and point.is_in(parent.session.id, parent.view, parent.bodies):
         return point.line
@@ -62,10 +62,10 @@ def fork_point(fork: Scene, forked_line: int, parent: Scene) -> int | None:
 
 
 def stamp(record: Json) -> tuple[object, object]:
-    """What any fork's copy of a record keeps."""
+    """Return the fields that identify a record in every fork's copy of it."""
     return record.get("type"), record.get("time")
 
 
 def turn_stamp(turn: Turn) -> tuple[int, str]:
-    """What any fork's copy of a turn keeps."""
+    """Return the fields that identify a turn in every fork's copy of it."""
     return turn.time, turn.label

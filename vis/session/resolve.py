@@ -1,4 +1,4 @@
-"""From `--branch` and `--at` to a scene."""
+"""Finds the scene that `--branch` and `--at` name."""
 
 from transcript.history.nodes import Step
 from transcript.history.positions import (
@@ -20,14 +20,14 @@ _BRANCHES_NAMED = 12
 
 
 def scene_of_branch(now: Scene, branch: Branch) -> Scene:
-    """The present for the active branch; for another, the conversation just before the undo that left it."""
+    """Return the present for the active branch. For another, return the scene just before it was undone."""
     if branch is now.view.branch:
         return now
     return now.session.agents[now.agent_id].scene_at(last_line(now.tree, branch), between_turns=True)
 
 
 def resolve(now: Scene, branch_name: str | None, where: str | None, *, before_reply: bool = False) -> Scene:
-    """A step means the moment at its end, or with `before_reply` the moment before its answer."""
+    """Return the named scene. A step means its end or, with `before_reply`, the moment before its answer."""
     branch = named_branch(now, branch_name)
     if where is None:
         return scene_of_branch(now, branch) if branch else now

@@ -99,7 +99,7 @@ class Scene:
 
     @property
     def runs(self) -> dict[str, list[Run]]:
-        """When it set each of its subagents to work."""
+        """The calls in which this agent gave work to each of its subagents."""
         return runs_by_agent(self.view)
 
     @cached_property
@@ -111,7 +111,10 @@ class Scene:
         return askings
 
     def shows(self, line: int) -> bool:
-        """Whether a line is on its branch and in its past. The present also has those still to come."""
+        """Whether a line is on this branch and not after this position.
+
+        The present also shows future lines.
+        """
         return self.is_present if line > self.view.at else not is_left_behind(self.view, line)
 
     def peer(self, agent_id: str) -> "Scene | None":

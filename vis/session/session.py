@@ -52,13 +52,13 @@ class Session(HasDerived):
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
         self.reread_count = 0
-        """How often a journal has been read afresh, leaving its old tree behind."""
+        """How often a journal has been read again from the start, leaving its old tree as garbage."""
         self.deleted = False
         self.stream = Stream(SubagentCosts(self))
         self.lock = threading.RLock()
         """Held while scenes change and events are delivered. Hold it to subscribe."""
         self.notices: list[Notice] = []
-        """For whoever follows the session to take."""
+        """Pending notices. The code that follows the session removes them."""
         self.news_after = clock()
         """A journal's first read gives notices only of what it has recorded since this time."""
         self._assume_running = assume_running
@@ -88,7 +88,7 @@ class Session(HasDerived):
     @cached_property
     def glimpse(self) -> TailPreview | None:
         """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
-        unread = copy(self)  # so that nothing worked out from the glimpse is kept for this session
+        unread = copy(self)  # so that nothing derived from the preview is cached for this session
         unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
         return read_tail_preview(unread, self._presence, assume_running=self._assume_running)
 
@@ -141,7 +141,7 @@ class Session(HasDerived):
         tree = agent.journal.fold.tree
         related = self.children(agent_id) if unlinked_calls(tree) or any(undescribed_subagents(tree)) else []
         if agent.is_busy:
-            related += self._witnesses()
+            related += self._recent_agents()
         if agent.is_busy and (parent := self.parent(agent_id)):
             related.append(parent)
         with self._reading:
@@ -156,7 +156,7 @@ class Session(HasDerived):
         return agent.scene
 
     def look_again(self, agent_ids: Iterable[str]) -> None:
-        """Let agents take in the log, and what has been loaded around them."""
+        """Update these agents' scenes from the log and from the other agents that are now loaded."""
         with self._reading:
             self._update_scenes([*(self.agents[agent_id] for agent_id in agent_ids), *self._read_log()])
 
@@ -172,13 +172,13 @@ class Session(HasDerived):
             # A request in the log must not be judged before its agent's journal has been read.
             asked = self.agents.values() if agent_ids is None or retried else map(self.agents.get, agent_ids)
             agents = [agent for agent in asked if agent and agent.scene]
-            grown = [agent for agent in agents if self._read_on(agent, deadline)]
+            grown = [agent for agent in agents if self._read_more(agent, deadline)]
             parents = [parent for agent in grown if (parent := self.parent(agent.id)) and parent.scene]
             self._update_scenes([*grown, *parents, *filter(self._busy.__contains__, agents), *retried])
         return all(agent.is_read for agent in agents)
 
     def refresh_roster(self) -> None:
-        """Take in new agents and a new title. Agents that have gone stay known."""
+        """Read new agents and a new title. Agents that have disappeared are kept."""
         with self._reading:
             deleted = not self.files.root.is_dir()
             if deleted and not self.deleted:
@@ -195,8 +195,8 @@ class Session(HasDerived):
     def close(self) -> None:
         self.source.close()
 
-    def _read_on(self, agent: Agent, deadline: float | None) -> bool:
-        """Whether there was anything new."""
+    def _read_more(self, agent: Agent, deadline: float | None) -> bool:
+        """Read more of a journal, and return whether there was anything new."""
         size, trouble = agent.journal.size, agent.trouble
         agent.read(deadline)
         if agent.trouble not in ("", trouble) and self.files.root.is_dir():
@@ -204,31 +204,31 @@ class Session(HasDerived):
         return bool(agent.replaced) or agent.journal.size != size
 
     def _read_log(self) -> list[Agent]:
-        """The agents that it may concern."""
+        """Read more of the log, and return the agents that may be affected."""
         return [agent for agent in self.agents.values() if agent.scene] if self._log.read() else []
 
     def _update_scenes(self, agents: Iterable[Agent]) -> None:
         changed = dict.fromkeys(agents)
-        if self._take_pulse(changed):
+        if self._check_liveness(changed):
             changed |= dict.fromkeys(agent for agent in self._busy if agent.scene)
         changed |= dict.fromkeys(self._settle_log())
         for agent in changed:
             if agent.is_read:
                 self._publish(agent, agent.look(running=self._is_running(agent)))
 
-    def _take_pulse(self, agents: Collection[Agent]) -> bool:
-        """Judge again, after these agents have been read. Whether the judgement has changed."""
+    def _check_liveness(self, agents: Collection[Agent]) -> bool:
+        """Check liveness again after these agents have been read, and return whether it changed."""
         for agent in agents:
             (self._busy.add if agent.is_busy else self._busy.discard)(agent)
         rivals = self.agents.values() if self._newest.replaced else agents
         self._newest = max([self._newest, *rivals], key=lambda agent: agent.journal.fold.tree.last_time)
         first = next((agent for agent in self.agents.values() if agent.journal.size), self._newest)
-        signs = [agent.journal.signs for agent in (first, self._newest, *self._busy)]
-        before, self.pulse = self.liveness, check_liveness(self._presence, signs, self.clock())
+        activity = [agent.journal.activity for agent in (first, self._newest, *self._busy)]
+        before, self.pulse = self.liveness, check_liveness(self._presence, activity, self.clock())
         return self.liveness != before
 
-    def _witnesses(self) -> list[Agent]:
-        """The agents whose journals could change the judgement."""
+    def _recent_agents(self) -> list[Agent]:
+        """Return the agents whose journals could change the liveness check."""
         if not self.liveness.guessed and self._presence is not Presence.NO_MARKER:
             return []
         now = self.clock()
@@ -236,7 +236,7 @@ class Session(HasDerived):
         return [agent for agent, status in found if status and is_witness(status.st_mtime * 1000, now)]
 
     def _settle_log(self) -> list[Agent]:
-        """The agents whose share of the log has changed."""
+        """Assign log entries to agents, and return the agents whose entries changed."""
         agents = self.agents
         if not self._log.has_trouble or not all(agent.is_read for agent in agents.values()):
             return []

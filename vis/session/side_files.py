@@ -44,7 +44,10 @@ def read_output_tail(files: SessionFiles, agent_id: str, task_id: str) -> str | 
 
 
 def read_task_output(scene: Scene, task: Task) -> str:
-    """A task's output; none if it was running at a past position, as the file does not say how far it was."""
+    """Read a task's output.
+
+    It is empty if the task was running at a past position: its progress is unknown.
+    """
     info, files = scene.view.task_info(task), scene.session.files
     if info.state == "running" and not scene.is_present:
         return ""

@@ -19,7 +19,7 @@ class Moment(NamedTuple):
 
 
 def moment_named(tree: Tree, text: str) -> Moment | None:
-    """None if the text is no time. Without a date it is the last day on which the turns reach that time."""
+    """Parse a time, or return None if the text is not one. With no date, use the last day that reaches it."""
     if not (found := _TIME.fullmatch(text)):
         return None
     day, hour, rest, seconds, zone = found.groups()
@@ -36,7 +36,7 @@ def moment_named(tree: Tree, text: str) -> Moment | None:
         moment = Moment(_ms(named), _ms(named) + (0 if "." in rest else 999 if seconds else 59_999))
         began = datetime.fromtimestamp(start / 1000, UTC).astimezone(clock.tzinfo)
     except (ValueError, OverflowError, OSError) as error:
-        raise SessionError(f"{text} is no time: {error}") from None
+        raise SessionError(f"{text} is not a valid time: {error}") from None
     if moment.last < start or (not day and moment.first > tree.last_time):
         span = f"{began:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S}"
         raise SessionError(f"{text} is outside this agent's turns, which run from {span}")

@@ -1,6 +1,5 @@
 """Whether something is undone: in its own agent, or because the turn that asked for it is."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from transcript.history.runs import asking_line
@@ -9,7 +8,7 @@ from vis.session.scene import Scene
 from vis.session.session import Session
 
 Stretch = tuple[int, int]
-"""The lines above the first, up to and including the second."""
+"""A range of lines: the first number is excluded, and the second is included."""
 
 
 def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
@@ -28,7 +27,7 @@ def is_undone(scene: Scene, agent_id: str, line: int) -> bool:
 
 
 def how_undone(scene: Scene, line: int) -> str:
-    """Where an undone line of the scene's agent went, in words for a detail. Empty if it stands."""
+    """Describe how a line of the scene's agent was undone. Empty if it is not undone."""
     if is_left_behind(scene.view, line):
         return f"it is on branch {scene.tree.branch.at(line).name}"
     return "with the turn that asked for it" if is_undone(scene, scene.agent_id, line) else ""
@@ -45,29 +44,6 @@ def undone_stretches(scene: Scene, agent_id: str) -> list[Stretch]:
     if scene.session.parent(agent_id):
         edges.update(turn.line - 1 for turn in agent.tree.turns.until(agent.view.at))
     return [(after, last) for after, last in pairwise(sorted(edges)) if is_undone(scene, agent_id, after + 1)]
-
-
-class UndoneStretches:
-    """`undone_stretches`, worked out again only for an agent that has moved on or lost its place."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, tuple[object, list[Stretch]]] = {}
-
-    def of(self, scene: Scene, agent: Scene) -> list[Stretch]:
-        grounds, known = (agent, [*_askings(scene, agent)]), self._known.get(agent.agent_id)
-        if not known or known[0] != grounds:
-            known = self._known[agent.agent_id] = grounds, undone_stretches(scene, agent.agent_id)
-        return known[1]
-
-
-def _askings(scene: Scene, agent: Scene) -> Iterator[object]:
-    """All that `is_undone` reads of an agent's ancestors."""
-    for _ in scene.session.agents:
-        owner = scene.session.parent(agent.agent_id)
-        if owner is None or (parent := scene.peer(owner.id)) is None:
-            return
-        yield parent.view.branch, parent.runs.get(agent.agent_id), agent.tree.turns.count(agent.tree.line)
-        agent = parent
 
 
 def load_ancestors(session: Session, agent_id: str) -> None:

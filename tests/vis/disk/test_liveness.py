@@ -83,8 +83,8 @@ def test_a_zombie_is_stopped(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
 def test_the_rule(
     presence: Presence, writes_markers: bool, turn_open: bool, last: int | None, expected: tuple[bool, bool]
 ) -> None:
-    signs = JournalActivity(last or 0, lambda: turn_open, lambda: writes_markers)
-    assert check_liveness(presence, [signs], NOW).liveness == expected
+    activity = JournalActivity(last or 0, lambda: turn_open, lambda: writes_markers)
+    assert check_liveness(presence, [activity], NOW).liveness == expected
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])

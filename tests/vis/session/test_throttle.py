@@ -6,10 +6,10 @@ from vis.session.following.throttle import SHARE, RefreshThrottle
 def rests_of(updates, *, cost, gap):
     """The rest after each update, and the share of a core that they took."""
     now = spent = 0.0
-    pace, rests = RefreshThrottle(lambda: now, lambda: spent), []
+    throttle, rests = RefreshThrottle(lambda: now, lambda: spent), []
     for _ in range(updates):
         now, spent = now + gap + cost, spent + cost
-        rests.append(pace.rest())
+        rests.append(throttle.rest())
         now += rests[-1]
     return rests, spent / now
 

@@ -1,7 +1,7 @@
-"""Mapping a function over a list on all cores, once the first items have shown that it pays.
+"""The process pool: maps a function over a list on all cores, if the first items show that it is worth it.
 
-The workers are fresh interpreters that exchange pickles with this one, alike on every platform. Those of
-`multiprocessing` would run the caller's `__main__` again, or fork an app that has threads.
+Workers are new interpreters that exchange pickles with this one, on every platform. `multiprocessing` would
+run the caller's `__main__` again, or fork an app that has threads. With loky, `usage` takes a quarter longer.
 """
 
 import os
@@ -21,7 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 TRIAL_SECONDS = 0.01
-"""Work that is done alone, to estimate the rest."""
+"""How long to work without workers, to estimate the time for the rest."""
 WORTH_A_WORKER = 0.15
 """Seconds of work, about twice what it takes to start one."""
 
@@ -41,9 +41,9 @@ def map_on_cores(function: Callable[[T], R], items: Sequence[T]) -> Generator[R,
     for done, item in enumerate(items):
         left = len(items) - done
         if spent >= TRIAL_SECONDS:
-            paying = int(spent / max(done, 1) * left / WORTH_A_WORKER)
-            if workers := min(core_count() - 1, left - 1, paying):
-                yield from _Crew(function, items[done:], workers).results()
+            worthwhile = int(spent / max(done, 1) * left / WORTH_A_WORKER)
+            if workers := min(core_count() - 1, left - 1, worthwhile):
+                yield from _Pool(function, items[done:], workers).results()
                 return
         began = time.perf_counter()
         result = function(item)
@@ -52,7 +52,7 @@ def map_on_cores(function: Callable[[T], R], items: Sequence[T]) -> Generator[R,
 
 
 def serve() -> None:
-    """A worker's life: it takes the function, says that it is ready, and answers each batch."""
+    """Run a worker: receive the function, report that it is ready, then answer each batch."""
     function = pickle.load(sys.stdin.buffer)
     _send(sys.stdout.buffer, None)
     while True:
@@ -64,8 +64,8 @@ def _send(pipe: IO[bytes], value: object) -> None:
     pipe.flush()
 
 
-class _Crew(Generic[T, R]):
-    """Workers beside this process, which works too, and takes over the batch of any that fails."""
+class _Pool(Generic[T, R]):
+    """Worker processes. This process works too, and takes over the batch of a worker that fails."""
 
     def __init__(self, function: Callable[[T], R], items: Sequence[T], workers: int) -> None:
         self._function = function

@@ -1,4 +1,4 @@
-"""A stretch of time, and reading its ends as people write them."""
+"""A range of time, and parsing its ends as people write them."""
 
 import re
 from datetime import date, datetime, timedelta
@@ -16,7 +16,7 @@ class Period(NamedTuple):
     until: int | None = None
 
     def has(self, time: int) -> bool:
-        """A time that is not known (0) lies only in the period with no ends."""
+        """Whether a time is in the period. An unknown time (0) is only in the period that has no limits."""
         if self.since is not None and (not time or time < self.since):
             return False
         return self.until is None or 0 < time < self.until

@@ -1,4 +1,4 @@
-"""Doing one job for each of many sessions, where no session's fault stops the rest."""
+"""Runs one job on each of many sessions. A fault in one session does not stop the rest."""
 
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -22,7 +22,7 @@ Job = Callable[[SessionSource, OnTrouble], R | None]
 
 
 class Observer(NamedTuple):
-    """Who hears how a run goes. Either may raise to end it."""
+    """Callbacks for a run's warnings and progress. Either may raise to end the run."""
 
     on_trouble: OnTrouble
     """Gets one line for each session or folder that is damaged or cannot be read."""
@@ -30,7 +30,10 @@ class Observer(NamedTuple):
 
 
 def session_paths(home: Path, observer: Observer) -> list[str]:
-    """A home's session directories. Raises SessionError if all that there may be is unreadable."""
+    """Return a home's session directories.
+
+    Raises SessionError if none was found and a folder is unreadable.
+    """
     troubles: list[str] = []
     paths = sorted(entry.path for entry in session_directories(home, troubles))
     if troubles and not paths:
@@ -41,7 +44,7 @@ def session_paths(home: Path, observer: Observer) -> list[str]:
 
 
 def survey(job: Job[R], paths: Sequence[str], observer: Observer) -> Generator[R, None, None]:
-    """The job's result for each session, in order. One for which it fails or gives None has none."""
+    """Yield the job's result for each session, in order. Failures and None results are left out."""
     with closing(map_on_cores(partial(_attempt, job), paths)) as outcomes:
         for done, (path, (result, troubles)) in enumerate(zip(paths, outcomes, strict=True), 1):
             if troubles:
@@ -76,5 +79,5 @@ def _attempt(job: Job[R], path: str) -> tuple[R | None, list[str]]:
         raise
     except OSError as error:
         return None, [f"cannot be read: {error.strerror}"]
-    except Exception as error:  # its own words could hold session text
+    except Exception as error:  # its message could contain session text
         return None, [f"kimi-vis failed on it and left it out ({type(error).__name__})"]

@@ -10,7 +10,7 @@ from vis.features.search.query import Match
 
 _MAX_REMEMBERED = 500_000
 _ONLY_OF_THEIR_SUBJECT = (APPROVAL, CALL, ERROR)
-"""Asking again to run the same command is no copy of the first time."""
+"""Kinds that are copies only within one call: a second request to run the same command is a new hit."""
 
 
 class Find(NamedTuple):
@@ -32,7 +32,10 @@ class Copies:
         self._seen: set[int] = set()
 
     def leave_out(self, turns: Iterable[list[Find]]) -> Iterator[Find]:
-        """A copy can come a turn before its original, as a queued prompt does, or any time after it."""
+        """Drop copies.
+
+        A copy can come one turn before its original, like a queued prompt, or any time after.
+        """
         for finds, later in pairwise(chain(turns, [[]])):
             if len(self._seen) > _MAX_REMEMBERED:
                 self._seen.clear()

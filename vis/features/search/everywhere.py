@@ -53,7 +53,7 @@ def _newest_first(home: Path, paths: set[str]) -> list[str]:
 
 
 def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTrouble) -> str | None:
-    """What cannot be read may match: the search proper says what is wrong with it."""
+    """Return the session's path if it may match. An unreadable one may: the full search reports the error."""
     scanner = Scanner(source.files, query)
     try:
         journals = (source.journal(each) for each in agents_with_journals(source, on_trouble))

@@ -1,4 +1,4 @@
-"""A hit as a row, with the call that it lies in and the prompt behind it."""
+"""The row of a hit, with the call that contains it and the prompt that led to it."""
 
 from collections.abc import Iterator
 
@@ -59,7 +59,10 @@ def prompts_behind(session: SessionFacts, hit: Hit) -> Iterator[tuple[Scene, Tur
 
 
 def hit_row(session: SessionFacts | None, hit: Hit, width: int | None, agent_width: int) -> Row:
-    """The row of a hit. An `agent_width` of 0 leaves the agent out; no `session`, the call and the prompt."""
+    """Build a hit's row.
+
+    An `agent_width` of 0 omits the agent. Without a `session`, call and prompt are omitted.
+    """
     agent = f"{hit.agent_id:<{agent_width}} " if agent_width else ""
     room = _WIDEST_SOURCE if width is None else max(min(width // 4, _WIDEST_SOURCE), _KIND_WIDTH)
     call = row_of_call(session, hit) if session else None
@@ -67,7 +70,7 @@ def hit_row(session: SessionFacts | None, hit: Hit, width: int | None, agent_wid
     padding = " " * ((_KIND_WIDTH if width is None else room) - cell_len("".join(map(span_text, source))))
     excerpt = match_spans(hit.match, None if width is None else max((width - room) // 5, 6))
     is_answer = call is not None and call_head(call).name in DELEGATING_TOOLS
-    if is_answer or hit.kind in _WRITTEN_IN_MARKDOWN:  # an excerpt cuts marks from their partners
+    if is_answer or hit.kind in _WRITTEN_IN_MARKDOWN:  # an excerpt can cut a pair of Markdown marks in half
         excerpt[::2] = [span_text(each).replace("**", "").replace("`", "") for each in excerpt[::2]]
     right: list[Span] = [("undone" if hit.undone else "", BRANCH)]
     outcomes = (each for each in (call.right if call else ()) if not isinstance(each, str))

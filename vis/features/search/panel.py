@@ -23,9 +23,9 @@ class Hits(Panel[Hit]):
         super().__init__()
         self.query: Query | None = None
         self.found: list[Hit] = []
-        """In order, which is that of `order`. The search adds to it from its thread."""
+        """Sorted by `order`. The search thread adds to it."""
         self.current: Hit | None = None
-        """The one that the user has last been led to."""
+        """The hit that was shown last."""
         self.is_searching = False
         self.is_cut_short = False
         self._ranks: dict[str, int] = {}
@@ -41,7 +41,7 @@ class Hits(Panel[Hit]):
         self._ranks = {agent_id: rank for rank, agent_id in enumerate(session.agents)}
 
     def order(self, agent_id: str, line: int | None, path: str = "") -> HitOrder:
-        """First come the lines that were in view when the search began; then all others, by agent."""
+        """Sort key: first the lines that were in view when the search began, then all others by agent."""
         scene, line = self._in_view, sys.maxsize if line is None else line
         is_in_view = scene is not None and scene.agent_id == agent_id and not path and scene.shows(line)
         return not is_in_view, self._ranks.get(agent_id, sys.maxsize), line, path

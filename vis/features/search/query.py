@@ -81,7 +81,7 @@ class Query:
 
 
 def typed_query(typed: str) -> Query:
-    """What is typed into the app, where a prefix stands for `--regex`. Raises SessionError."""
+    """Parse a query typed in the app, where a prefix replaces `--regex`. Raises SessionError."""
     return Query(typed.removeprefix(REGEX_PREFIX), is_regex=typed.startswith(REGEX_PREFIX))
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from transcript.history.call_links import implied_call_id
 from transcript.history.nodes import Turn
-from transcript.values import Json, as_text
+from transcript.values import Json
 from transcript.wire.file_mentions import MENTION_CLUES
 from transcript.wire.texts import REPLY, RESULT, THINKING, Text, call_named_by, with_whole_replies
 from vis.features.search.copies import Copies, Find
@@ -56,7 +57,7 @@ def search(
 
 
 def texts_of_hit(session: SessionFacts, query: Query, hit: Hit) -> list[Text]:
-    """The whole of each text in which it lies."""
+    """Return the complete texts that contain a hit."""
     if hit.path:
         return [Text(hit.kind, session.files.read_text(hit.path, limit=MAX_SHOWN_OUTPUT) or "")]
     bodies, line, scene = session.bodies_of(hit.agent_id), hit.line or 0, session.agents[hit.agent_id].scene
@@ -96,7 +97,8 @@ class _AgentSearch:
         """The line before which a forked agent has a copy of its source's context."""
         if not self._session.state.agents[self._agent_id].forked_from:
             return 0
-        return next(iter(self._scene.tree.lines_of.get("turn.prompt", ())), 0)
+        view = self._scene.view
+        return view.line_before_first_prompt + 1 if view.line_before_first_prompt < view.at else 0
 
     def _finds(self) -> Iterator[Find]:
         for path, size in self._scanner.side_files(self._agent_id):
@@ -121,7 +123,7 @@ class _AgentSearch:
 
     def _finds_in(self, line: int, record: Json) -> list[Find]:
         finds = [
-            Find(line, kind, matches, is_copy, subject or self._call_of(line, record))
+            Find(line, kind, matches, is_copy, subject or implied_call_id(self._scene.view, line, record))
             for (kind, _, is_copy, subject), matches in matching_texts(self._query, record)
         ]
         named = mentions(self._session.files, self._agent_id, record) if self._unplaced else ()
@@ -134,19 +136,6 @@ class _AgentSearch:
                     Find(line, kind, matches, is_copy, call_named_by(record) if is_copy else "", path)
                 )
         return finds
-
-    def _call_of(self, line: int, record: Json) -> str:
-        """The id of the call that a record is about without naming it."""
-        if record["type"] == "interaction.resolved":
-            return self._calls_by_answer.get(line, "")
-        task = self._scene.tree.task_of_agent.get(as_text(record.get("subagentId")))
-        call = task.info.at(line).call if task else None
-        return call.id if call else ""
-
-    @cached_property
-    def _calls_by_answer(self) -> dict[int, str]:
-        asked = self._scene.tree.interactions.until(self._scene.view.at)
-        return {each.answer.line: each.call.id for each in asked if each.answer and each.call}
 
     def _turn_at(self, line: int | None) -> Turn | None:
         return None if line is None else self._scene.tree.turn_at(min(line, self._scene.view.at))

@@ -14,7 +14,7 @@ from vis.disk.survey import skim
 from vis.features.search.query import MAX_LINES, Match, Query
 
 _TELLING_ID = 8
-"""Characters of a call's id that a match must have, short of all. Else `call` would find every call."""
+"""A match in a call's id must be this long, or the whole id. Otherwise `call` would find every call."""
 
 
 class Stopped(Exception):

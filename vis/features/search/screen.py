@@ -70,7 +70,7 @@ class _Search:
 
 
 class SearchScreen(ListScreen):
-    """It keeps its hits for the life of the app, so that one can be opened after another."""
+    """The search over a home. It keeps its hits while the app runs, so they can be opened one by one."""
 
     KEYS: ClassVar[OwnKeys] = [
         Key(

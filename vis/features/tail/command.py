@@ -68,13 +68,16 @@ def command(spec: str, agents: tuple[str, ...], grade: Grade, as_json: bool, hom
             notice = session.notices.pop(0)
             if notice.kind == "files":
                 warn(f"{notice.agent_id}: {notice.text}")
-                collector.free_dropped()  # a journal that is read afresh leaves its old tree behind
+                collector.free_dropped()  # a journal that is read again leaves its old tree behind
         if reader_has_gone():
             return
 
 
 def _stop_on_signals() -> threading.Event:
-    """The event being written is finished, unless its reader takes too long."""
+    """Return an event that signals set.
+
+    The current output is finished first, unless its reader is too slow.
+    """
     stop = threading.Event()
 
     def give_up(*_: object) -> None:

@@ -35,7 +35,7 @@ class Feed:
         self._seen = {agent.id: agent.scene for agent in session.agents.values() if agent.scene}
 
     def opening(self) -> Iterator[Row]:
-        """Where things stand: the newest turn of main and of each agent that is at work."""
+        """Yield the first rows: the newest turn of main and of each working agent."""
         yield from heading_rows(self._seen[MAIN])[:2]
         for agent_id, scene in self._seen.items():
             named = agent_id in self._grades or agent_id == MAIN or self._session.agents[agent_id].is_busy
@@ -91,7 +91,7 @@ class Feed:
                 lines = _new_lines(before or "", output, scene, task.id) if is_wanted else []
             for line in lines:
                 yield self._line(scene, Row([(f"{task.id} │ ", MUTED), line], indent=4))
-            # A task that is new has had its row among the entries, which stands before its output.
+            # A new task already has a row among the entries, before its output.
             if info.state != was if was else lines and info.state != "running":
                 yield self._line(scene, task_row(view, task)._replace(indent=4))
 

@@ -17,7 +17,7 @@ _PROGRESS_SECONDS = 0.2
 
 
 class SessionHandle:
-    """One user's claim on a session, which stays open, and once followed up to date, while it has any."""
+    """A reference to an open session. The session stays open until all of its handles are released."""
 
     def __init__(self, follower: Follower) -> None:
         self.follower = follower
@@ -28,7 +28,7 @@ class SessionHandle:
         self._is_armed = True
 
     def rearm(self) -> None:
-        """Ask for the next wake. Call it before reading the session: so no backlog of wakes can form."""
+        """Allow the next `wake` call. Call this before reading the session, so that wakes cannot pile up."""
         self._is_armed = True
 
     def ring(self, pause: float) -> None:
@@ -38,7 +38,7 @@ class SessionHandle:
 
 
 class OpenSessions:
-    """The app's sessions, for one thread. `on_error` and each `wake` are called on the one that follows."""
+    """The app's sessions, for use from one thread. `on_error` and `wake` run on the following thread."""
 
     def __init__(
         self, on_error: Callable[[Exception], object], clock: Callable[[], int] = wall_clock
@@ -67,7 +67,7 @@ class OpenSessions:
         return self.hold(session)
 
     def hold(self, session: Session) -> SessionHandle:
-        """Hold an open session once more, or take over one that was opened elsewhere."""
+        """Return another handle to an open session, or take over one that was opened elsewhere."""
         followers = (hold.follower for hold in self._holds if hold.session is session)
         hold = SessionHandle(next(followers, None) or Follower(session))
         self._holds += (hold,)
@@ -84,7 +84,7 @@ class OpenSessions:
         self._restart()
 
     def release(self, *holds: SessionHandle) -> None:
-        """Give up these holds, and close the sessions that are left with none."""
+        """Release these handles, and close the sessions that have none left."""
         self._holds = tuple(hold for hold in self._holds if hold not in holds)
         for session in {hold.session for hold in holds} - {hold.session for hold in self._holds}:
             session.close()
@@ -98,7 +98,7 @@ class OpenSessions:
             self._thread.join(timeout=1)
 
     def _restart(self) -> None:
-        """A watch cannot be given more folders, so a new thread takes over where the last one stops."""
+        """Start a new thread in place of the last, because folders cannot be added to a running watch."""
         self._stop.set()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(self._thread, self._stop), daemon=True)
@@ -112,16 +112,16 @@ class OpenSessions:
             return
         for each in followers:
             each.is_close = any(hold.wake and hold.is_close for hold in self._holds if hold.follower is each)
-        if self._has_garbage:  # before a load would keep it for good
+        if self._has_garbage:  # collect now, as the next load would freeze it
             self._has_garbage = False
             collector.free_dropped()
-        pace = RefreshThrottle()
+        throttle = RefreshThrottle()
         for paths in changed_paths([each.session for each in followers], stop):
             for each in followers:
                 each.notice(paths)
             while not stop.is_set() and sum(map(self._step, followers)):
                 pass  # a slice for each in turn, so that a long load holds up no other session
-            if (rest := pace.rest()) and paths:
+            if (rest := throttle.rest()) and paths:
                 stop.wait(rest)
 
     def _step(self, follower: Follower) -> bool:
@@ -136,7 +136,7 @@ class OpenSessions:
                 if session.reread_count != reread:
                     collector.free_dropped()
                 if is_loading or session.loaded_count != loaded:
-                    collector.keep_all()  # a pass over the trees would stall keys
+                    collector.keep_all()  # collecting among the trees would delay keys
             for hold in self._holds:
                 if hold.follower is follower and (hold.is_close or _version(session) != before):
                     hold.ring(_PROGRESS_SECONDS if is_loading and hold.is_close else 0)

@@ -15,7 +15,7 @@ _AT_WORK = (State.NEEDS_YOU, State.WORKING)
 
 
 class SessionStatus(NamedTuple):
-    """A session's state, with the agent that gives it that state."""
+    """A session's state, and the agent that decides it."""
 
     state: State
     scene: Scene
@@ -37,7 +37,10 @@ def agent_state(scene: Scene, now: int) -> State:
 
 
 def session_status(session: SessionFacts, now: int) -> SessionStatus | None:
-    """That of any agent that needs the user, else of one that works, else main's. None until main is read."""
+    """Return the status, or None until main is read.
+
+    Waiting wins over working, and working over main's state.
+    """
     if (main := session.agents[MAIN].scene) is None:
         return None
     busy = filter(None, map(main.peer, session.busy_agents if session.liveness.running else ()))
@@ -49,19 +52,19 @@ def session_status(session: SessionFacts, now: int) -> SessionStatus | None:
 
 
 def listed_state(summary: "SessionSummary", now: int) -> State:
-    """A listed session's state. It is folded only if the ends of its journal leave that open."""
+    """Return a listed session's state. The journal is folded only if its start and end do not decide it."""
     if summary.state:
         return summary.state
     session = Session(session_at(summary.path), assume_running=True, clock=lambda: now)
     session.present(MAIN)
     if session.liveness.running:
         session.load_all()
-    standing = session_status(session, now)
-    assert standing
-    return standing.state
+    status = session_status(session, now)
+    assert status
+    return status.state
 
 
 def _held_up_longest(scene: Scene) -> tuple[bool, int, str]:
-    """An agent that only waits on its subagents says less than they do."""
+    """Sort key. An agent that only waits for its subagents is less informative than they are."""
     activity = activity_of(scene.view)
     return activity.kind == "subagents", activity.since, scene.agent_id

@@ -1,18 +1,18 @@
-"""How often a session that is written to without a pause is shown anew."""
+"""Limits how often a session is refreshed while it is written to without a pause."""
 
 import time
 from collections.abc import Callable
 
 SHARE = 0.09
-"""Of one core, for the whole process."""
+"""The share of one core that the whole process may use."""
 _BURST_SECONDS = 0.05
 _STREAM_GAP = 0.15
-"""An update that follows the last one by more than this is no part of a stream."""
+"""Updates that are further apart than this do not count as a stream."""
 _LONGEST_REST = 0.4
 
 
 class RefreshThrottle:
-    """A budget of processor time. A record that comes alone shows at once, and a stream in larger steps."""
+    """A budget of processor time. A single record shows at once, and a stream shows in larger steps."""
 
     def __init__(
         self, clock: Callable[[], float] = time.monotonic, cpu: Callable[[], float] = time.process_time
@@ -23,7 +23,7 @@ class RefreshThrottle:
         self._clock, self._rested_at = clock, clock()
 
     def rest(self) -> float:
-        """The seconds to wait before the next update. Ask after each one."""
+        """Return the seconds to wait before the next update. Call it after each update."""
         before, self._last = self._last, self._balance()
         credit = self._credit + self._last - before
         self._credit = min(max(credit, -_LONGEST_REST * SHARE), _BURST_SECONDS)

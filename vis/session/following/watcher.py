@@ -1,4 +1,4 @@
-"""Following a session. A file event only wakes the reader, and a slow sweep backs the events up."""
+"""Follows a session. File events wake the reader, and a slow periodic check covers missed events."""
 
 import os
 import threading
@@ -16,9 +16,9 @@ from vis.disk.locate import MAIN
 from vis.session.session import Session
 
 SWEEP_SECONDS = 0.7
-"""How often everything is looked at, events or not: NFS gives none, and polling misses some."""
+"""How often all files are checked, because NFS gives no events and polling misses some."""
 _DISTANT_SWEEP_SECONDS = 30
-"""For a session that is not on the screen. In between, a glance at its main files and its process must do."""
+"""The same for a session that is not on screen. In between, only its main files and process are checked."""
 _SLICE_SECONDS = 0.03
 _SWEPT_AT_ONCE = 16
 _EVENT_STEP_MS = 25
@@ -39,7 +39,7 @@ def follow(session: Session, stop: threading.Event) -> Iterator[None]:
 
 
 def changed_paths(sessions: Sequence[Session], stop: threading.Event) -> Iterator[set[str]]:
-    """The paths that have changed in any of the sessions, or none when it is only time to look again."""
+    """Yield the paths that changed in any of the sessions, or an empty set when a periodic check is due."""
     yield set()
     with suppress(OSError, RuntimeError):  # as when the system has run out of watches
         yield from _file_events([each for each in sessions if each.files.root.is_dir()], stop)
@@ -72,8 +72,8 @@ class Follower:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.is_close = True
-        """Whether it is followed closely, at several times the cost."""
-        self._root = os.path.realpath(session.files.root)  # macOS names changed files without links
+        """Whether it is followed closely, which costs several times as much."""
+        self._root = os.path.realpath(session.files.root)  # macOS reports paths with links resolved
         self._touched: set[str] = set()
         self._work: Iterator[bool] | None = self._load_new()
         self._next_sweep = 0.0
@@ -91,7 +91,10 @@ class Follower:
                 self._touched.add(parts[1] if len(parts) > 1 and parts[0] == "agents" else MAIN)
 
     def step(self) -> bool:
-        """Do one slice, if there is any to do. After an error it starts again at the next event or sweep."""
+        """Do one slice of work, if there is any.
+
+        After an error it starts again at the next event or check.
+        """
         work, self._work = self._work, None
         if work is None and not self._touched and not self._is_sweep_due():
             return False
@@ -152,7 +155,9 @@ class Follower:
         return [status and (status.st_mtime_ns, status.st_size, status.st_nlink) for status in found]
 
     def _next_turn_of_sweep(self) -> list[str]:
-        """The agents to sweep: main, those being waited for, and the rest in turns, at a fixed cost."""
+        """Return the agents to check now: main, the awaited ones, and a fixed number of the rest in
+        rotation.
+        """
         agents = self.session.agents
         start = self._swept if self._swept < len(agents) else 0
         self._swept = start + _SWEPT_AT_ONCE

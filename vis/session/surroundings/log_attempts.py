@@ -23,7 +23,7 @@ class Claim:
     """A step's share of the log."""
 
     def __init__(self, agent_id: str, step: Step, over: int, *, logs_each_failure: bool = False) -> None:
-        """`over` is when the step had ended at the latest."""
+        """`over` is the latest time at which the step can have ended."""
         self.agent_id = agent_id
         self.step = step
         self.over = over
@@ -49,10 +49,10 @@ class Claim:
 
 
 def share_out(log: Exchanges, claims: list[Claim]) -> None:
-    """Fills in the retries and the failure of each claim."""
+    """Fill in the retries and the failure of each claim."""
     claims = sorted(claims, key=lambda claim: claim.step.time)
     repeats = _take_first_requests(log.requests, claims)
-    # A journal that records every request needs only the causes.
+    # If the journal records every request, only the causes are taken from the log.
     if repeats and (silent := [claim for claim in claims if not claim.step.request_line]):
         _time_answers(log.responses, silent)
         _give_repeats(_take_last_requests(repeats, silent), silent)
@@ -78,7 +78,7 @@ def _open_at(claims: Iterable[Claim], time: int) -> list[Claim]:
 
 
 def _take_first_requests(requests: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
-    """Give out the first requests, and return those that are left."""
+    """Assign each step its first request, and return the requests that are left."""
     left = requests[:]
     for claim in claims:
         index = bisect_left(left, claim.step.time, key=_TIME)
@@ -105,7 +105,7 @@ def _time_answers(responses: list[LoggedResponse], claims: list[Claim]) -> None:
 
 
 def _take_last_requests(repeats: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
-    """A step whose answer was asked for well after its first request made the repeat of that moment."""
+    """Assign a repeated request to each step whose successful request came well after its first."""
     left = repeats[:]
     for claim in claims:
         if (sent := claim.last_sent) is None or sent - claim.first_sent <= _SLACK_MS:
@@ -128,7 +128,7 @@ def _give_repeats(repeats: list[LoggedRequest], claims: list[Claim]) -> None:
 
 
 def _give(retry: Retry, able: list[Claim]) -> None:
-    """Give a failure to one step only, that which has waited longest, naming the others."""
+    """Assign a failure to the step that has waited longest, and name the other possible steps."""
     owner = min(able, key=lambda claim: claim.sent_before(retry.time + 1))
     others = sorted({claim.agent_id for claim in able} - {owner.agent_id})
     owner.retries.append(retry._replace(or_agents=tuple(others)))
@@ -139,7 +139,7 @@ def _retry(request: LoggedRequest) -> Retry:
 
 
 def _give_failure(failure: Cause, claims: list[Claim]) -> None:
-    """A step ends as soon as its request has failed for good, so it is the first to end."""
+    """Assign a final failure to the step that ended first, because such a failure ends a step at once."""
     able = [claim for claim in claims if claim.can_fail and not claim.failure]
     owner = min(able, key=lambda claim: claim.closed, default=None)
     if owner is None or (owner.closed == STILL_OPEN and len(able) > 1):

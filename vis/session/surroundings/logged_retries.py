@@ -1,4 +1,4 @@
-"""Keeping up with the retries and failures that the session log adds to the journals."""
+"""Tracks the retries and failures that only the session log records."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
+from transcript.history.lookups import logs_each_failure
 from transcript.history.nodes import Cause, Retry, Step, Turn
 from transcript.history.tree import Tree
 from vis.disk.files import SessionFiles
@@ -66,17 +67,17 @@ class LoggedRetries:
         return bool(troubled) or sum(map(len, log.failed_turns.values())) > failed_before
 
     def concerns(self, agent_id: str, tree: Tree) -> bool:
-        """Whether the agent would get anything more if it were the only one."""
+        """Whether any unassigned retry or failure in the log could belong to this agent."""
         alone = {agent_id: _Numbers(tree)}
         return any(
             each.retries or each.failure for key in self._unsettled for each in self._share(key, alone)
         )
 
     def settle(self, trees: Mapping[str, Tree]) -> set[str]:
-        """Takes the journals of all agents, since any of them can have made a request. Who is affected."""
+        """Assign log entries to steps, and return the affected agents. It needs the trees of all agents."""
         for name, tree in trees.items():
             if name not in self._numbers or self._numbers[name].tree is not tree:
-                self._meet(name, tree)
+                self._register(name, tree)
         changed: dict[str, Logged] = {}
         for key in self._unsettled.copy():
             claims = self._share(key, self._numbers)
@@ -97,8 +98,11 @@ class LoggedRetries:
         failed_turns = dict(self._failed_turns(agent_id, tree))
         return Logged(retries, failures | failed_turns if failed_turns else failures)
 
-    def _meet(self, agent_id: str, tree: Tree) -> None:
-        """A new agent can have a share in what was logged since it began; a replaced journal, in all."""
+    def _register(self, agent_id: str, tree: Tree) -> None:
+        """Register a tree.
+
+        A new agent may own entries logged since it began, and a replaced journal may own any.
+        """
         turns, exchanges = tree.turns.values, self._log.exchanges
         since = 0 if agent_id in self._numbers else turns[0].time if turns else STILL_OPEN
         self._unsettled.update(key for key in self._claims if exchanges[key].last_time >= since)
@@ -118,15 +122,17 @@ class LoggedRetries:
         claims = []
         for agent_id, numbers in agents.items():
             for step in numbers.steps(key) if key.agent in (None, agent_id) else ():
-                is_old = numbers.tree.generation.at(step.line) == 1
+                is_old = logs_each_failure(numbers.tree, step.line)
                 if key.agent or not (is_old and agent_id in self._log.named_agents):
-                    over = _over(step, numbers.tree) or _abandoned(step, agent_id, agents) or STILL_OPEN
+                    over = (
+                        _ended_by(step, numbers.tree) or _abandoned_by(step, agent_id, agents) or STILL_OPEN
+                    )
                     claims.append(Claim(agent_id, step, over, logs_each_failure=is_old))
         share_out(self._log.exchanges[key], claims)
         return claims
 
     def _replace(self, old: list[Claim], new: list[Claim], changed: dict[str, Logged]) -> None:
-        """Scenes hold the mappings that were given out, so `changed` gets copies."""
+        """Replace claims. Scenes still hold the old mappings, so `changed` gets copies."""
 
         def own(claim: Claim) -> Logged:
             if claim.agent_id not in changed:
@@ -146,7 +152,7 @@ class LoggedRetries:
 
 
 def _compactions(tree: Tree) -> Iterator[Step]:
-    """Each compaction as a step on the line of its begin, since it shares the log in the same way."""
+    """Yield each compaction as a step on its first line, because its requests are logged like a step's."""
     lines, times = tree.compacting_since.lines, tree.compacting_since.values
     for line, time, end in zip_longest(lines, times, lines[1:]):
         if time:
@@ -158,7 +164,10 @@ def _compactions(tree: Tree) -> Iterator[Step]:
 
 
 def _is_final(claim: Claim) -> bool:
-    """Whether its share is settled. After a failed step, only what follows shows whether it was retried."""
+    """Whether a claim can no longer change.
+
+    After a failed step, only later records show if it was retried.
+    """
     step, turn = claim.step, claim.step.turn
     may_go_on = (
         step.finish == "error" and step is turn.steps[-1] and not (turn.ending or turn.superseded_line)
@@ -166,7 +175,7 @@ def _is_final(claim: Claim) -> bool:
     return claim.over != STILL_OPEN and not may_go_on
 
 
-def _over(step: Step, tree: Tree) -> int:
+def _ended_by(step: Step, tree: Tree) -> int:
     """The time by which its own journal shows that a step was over; 0 if it does not."""
     turn = step.turn
     if step.end_time:
@@ -179,7 +188,7 @@ def _over(step: Step, tree: Tree) -> int:
     return tree.turns.values[following].time if following < len(tree.turns.values) else 0
 
 
-def _abandoned(step: Step, agent_id: str, agents: Mapping[str, _Numbers]) -> int:
+def _abandoned_by(step: Step, agent_id: str, agents: Mapping[str, _Numbers]) -> int:
     """The time by which the main journal shows that a subagent had died with its process; else 0."""
     if agent_id == MAIN or MAIN not in agents:
         return 0

@@ -45,7 +45,7 @@ def was_abandoned(parent: View, agent_id: str, own: Tree) -> bool:
 
 
 def surroundings_at(surroundings: Surroundings, tree: Tree, line: int, time: int) -> Surroundings:
-    """The part of the present surroundings that was already so at a past position."""
+    """Return the part of the present surroundings that was already true at a past position."""
     ended = {task.id: task.info.now.ended for task in tree.tasks.until(line)}
     fields = ((name, _at(each, time)) for name, each in surroundings.task_fields.items())
     return Surroundings(

@@ -11,7 +11,7 @@ from vis.disk.locate import MAIN
 from vis.disk.log import LogEntry
 
 _COMPACTION = -1
-"""In place of the numbers, which the requests of a compaction do not have."""
+"""Used in place of turn and step numbers, which a compaction's requests do not have."""
 _TURN_FAILED = "turn failed"
 _TURN_ENDS = (_TURN_FAILED, "turn hit max steps")
 _TURN_STEP = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
@@ -21,7 +21,7 @@ _STACK_HEAD = re.compile(r"\n\s*(?:(\w*Error): )?(.+)")
 
 class StepKey(NamedTuple):
     agent: str | None
-    """Only the first engine names agents, and only subagents. Others share their numbers."""
+    """Only the first engine logs an agent's name, and only for subagents. Otherwise agents share one key."""
     turn: int
     step: int
 
@@ -35,7 +35,9 @@ class LoggedRequest(NamedTuple):
     attempt: str
     """Such as `2/10`, where the release counts them."""
     is_first: bool
-    """Known to be no retry: an agent logs `llm config` when it starts or changes, not between attempts."""
+    """Whether it is known to be no retry: `llm config` is logged at a start or change, never between
+    attempts.
+    """
 
 
 class LoggedResponse(NamedTuple):
@@ -101,7 +103,7 @@ class RequestLog:
         self.named_agents: set[str | None] = set()
 
     def add(self, entries: Iterable[LogEntry]) -> set[StepKey]:
-        """The keys under which something was added."""
+        """Add log entries, and return the keys that got new ones."""
         keys = set()
         for entry in entries:
             agent = entry.fields.get("agentId", MAIN)

@@ -15,7 +15,7 @@ def lost_subagents(parent: View) -> list[str]:
 
 
 def resumed_at(parent: View, agent_id: str, own: Tree) -> int:
-    """When it began the turn that it is still in, if that was after its loss; else 0."""
+    """Return when a subagent began its open turn, if that was after it was lost. Otherwise return 0."""
     turn, task = own.open_turn(), parent.tree.task_of_agent.get(agent_id)
     if not turn or not task or not 0 < _lost_at(parent, task) <= turn.time:
         return 0
@@ -23,7 +23,7 @@ def resumed_at(parent: View, agent_id: str, own: Tree) -> int:
 
 
 def resumed_fields(parent: View, agent_id: str, own: View, *, running: bool) -> dict[str, Any]:
-    """The `TaskInfo` fields that its newest turn gives its lost task, if that turn began after the loss."""
+    """Return the `TaskInfo` fields of a lost task whose subagent began a new turn after the loss."""
     if running and (time := resumed_at(parent, agent_id, own.tree)):
         return AT_WORK | {"resumed": time}
     turn, task = own.last_turn, parent.tree.task_of_agent[agent_id]
@@ -55,7 +55,9 @@ def _lost_at(parent: View, task: Task) -> int:
 
 
 def _died_since(parent: View, time: int) -> bool:
-    """Whether the parent's process was cut off again, and has gone on since, with the subagent silent."""
+    """Whether the parent was interrupted and resumed again since this time, while the subagent wrote
+    nothing.
+    """
     turns = parent.tree.turns.until(parent.at)
     for index in reversed(range(1, len(turns))):
         if turns[index].time <= time:

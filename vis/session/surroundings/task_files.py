@@ -1,4 +1,4 @@
-"""Up to 2.1 each task has a JSON file. For the old engine, and for foreground tasks, it is all there is."""
+"""Reads the JSON file that each task has up to 2.1. It is the only record of some tasks."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class TaskFiles:
         self._fields: TaskFields = {}
 
     def read(self) -> TaskFields:
-        """A file is read again only for as long as it says that its task is running."""
+        """Read the tasks' fields. A file is read again only while it says that its task is running."""
         for folder in self._folders:
             for name in self._files.names(folder):
                 task_id = name.removesuffix(".json")
