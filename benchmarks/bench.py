@@ -14,8 +14,8 @@ from typing import NamedTuple, TypeVar
 
 import psutil
 
-from benchmarks.inputs import Input, Inputs
-from benchmarks.processes import KIMI_VIS, Failure, output_of
+from benchmarks.inputs import Inputs, Sample
+from benchmarks.processes import KIMI_VIS, RunError, output_of
 from benchmarks.report import cell, median
 from benchmarks.terminal import Terminal, app
 
@@ -53,7 +53,7 @@ class Bench:
         """A failure ends the block and is noted; the run goes on."""
         try:
             yield
-        except (Failure, OSError, subprocess.TimeoutExpired, psutil.Error) as error:
+        except (RunError, OSError, subprocess.TimeoutExpired, psutil.Error) as error:
             self.failures.append(str(error))
 
     def repeat(self, measure: Callable[[], T]) -> list[T]:
@@ -86,10 +86,10 @@ class Bench:
         now, before = self.in_turns(partial(measure, KIMI_VIS), partial(measure, self.earlier))
         return [name, cell(now, unit), cell(before, unit), cell(now / before, "×", at_most=limit)]
 
-    def opening(self, session: Input) -> Opening:
+    def opening(self, session: Sample) -> Opening:
         return Opening(*map(median, zip(*self.repeat(lambda: time_opening(session)), strict=True)))
 
-    def peer(self, session: Input, request: str) -> PeerFigures:
+    def peer(self, session: Sample, request: str) -> PeerFigures:
         """The start of `kimi vis` plus its answer to one request, and the peak memory of its server."""
         if self.peer_command is None:
             return PeerFigures(None, None)
@@ -97,17 +97,17 @@ class Bench:
             options = (session.home, session.path.name, "--runs", self.runs, "--only", request)
             figures = json.loads(output_of(sys.executable, *self.peer_command, *options))[request]
             if "error" in figures:
-                raise Failure(f"the peer failed: {figures['error']}")
+                raise RunError(f"the peer failed: {figures['error']}")
             return PeerFigures(figures["total_s"], figures["server_rss_mb"])
         return PeerFigures(nan, nan)
 
 
-def time_opening(session: Input) -> Opening:
+def time_opening(session: Sample) -> Opening:
     with app(session.path) as terminal:
         return _watch_opening(terminal, session)
 
 
-def time_newest_turn(session: Input, program: Path = KIMI_VIS) -> float:
+def time_newest_turn(session: Sample, program: Path = KIMI_VIS) -> float:
     """Time the first screen, without waiting for the rest to load."""
     with app(session.path, program=program) as terminal:
         shown_at = terminal.wait_for(lambda text: f" {session.newest_turn} " in text, "newest turn")
@@ -115,14 +115,16 @@ def time_newest_turn(session: Input, program: Path = KIMI_VIS) -> float:
 
 
 @contextmanager
-def opened(session: Input, env: dict[str, str] | None = None, program: Path = KIMI_VIS) -> Iterator[Terminal]:
+def opened(
+    session: Sample, env: dict[str, str] | None = None, program: Path = KIMI_VIS
+) -> Iterator[Terminal]:
     """The app at rest, with every agent loaded."""
     with app(session.path, env=env, program=program) as terminal:
         _watch_opening(terminal, session)
         yield terminal
 
 
-def _watch_opening(terminal: Terminal, session: Input) -> Opening:
+def _watch_opening(terminal: Terminal, session: Sample) -> Opening:
     progress: set[str] = set()
 
     def shows_newest_turn(text: str) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks import stories
 from benchmarks.bench import Bench, opened
-from benchmarks.inputs import Input
-from benchmarks.report import Table
+from benchmarks.inputs import Sample
+from benchmarks.report import Results
 from benchmarks.running import Writer, running_copy
 from benchmarks.terminal import KEY_PATIENCE, Terminal
 
@@ -19,10 +19,10 @@ _OUTPUT_PIECES = 960
 _OUTPUT_LINE = b"[ 42%] Building CXX object src/CMakeFiles/shop.dir/order.cpp.o  \n"
 _LAST_WORDS = "all-done"
 
-Load = Callable[[Terminal, Input], float]
+Load = Callable[[Terminal, Sample], float]
 
 
-def busy(bench: Bench) -> Iterator[Table]:
+def busy(bench: Bench) -> Iterator[Results]:
     loads: dict[str, Load] = {
         f"{_TURNS_A_SECOND} turns a second": _turns,
         f"A task prints {_OUTPUT_MEGABYTES} MB": _task_output,
@@ -34,7 +34,7 @@ def busy(bench: Bench) -> Iterator[Table]:
         f"The share of one core over {_SECONDS} s, on 10 MB. Turns come a record at a time. "
         "The task's row is selected, so its output is on the screen."
     )
-    yield Table("CPU while following", ("Load", "Now", "Earlier", "Share"), rows, note)
+    yield Results("CPU while following", ("Load", "Now", "Earlier", "Share"), rows, note)
 
 
 def _follow(bench: Bench, load: Load, program: Path) -> float:
@@ -43,7 +43,7 @@ def _follow(bench: Bench, load: Load, program: Path) -> float:
         return load(terminal, session)
 
 
-def _turns(terminal: Terminal, session: Input) -> float:
+def _turns(terminal: Terminal, session: Sample) -> float:
     main = Writer(session)
     for _ in range(_TURNS_A_SECOND * _SECONDS - 1):
         stories.work(main.journal)
@@ -51,7 +51,7 @@ def _turns(terminal: Terminal, session: Input) -> float:
     return _cpu_share(terminal, main.append, main.take().splitlines(keepends=True))
 
 
-def _task_output(terminal: Terminal, session: Input) -> float:
+def _task_output(terminal: Terminal, session: Sample) -> float:
     main = Writer(session)
     main.journal.prompt("Build it")
     task = main.journal.start_task("make")

@@ -11,8 +11,8 @@ from pathlib import Path
 import orjson
 
 from benchmarks.bench import Bench
-from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, started, time_command, time_process
-from benchmarks.report import Table, against_peer, cell
+from benchmarks.processes import KIMI_VIS, PATIENCE, RunError, started, time_command, time_process
+from benchmarks.report import Results, against_peer, cell
 
 _COMMANDS = (
     "show --json --page-size 20",
@@ -29,14 +29,14 @@ _PAGE = "session.page(page_size=20)"
 _FIRST_EVENT = "import os; events = session.subscribe(); event = next(events); os._exit(0)"
 
 
-def commands(bench: Bench) -> Iterator[Table]:
+def commands(bench: Bench) -> Iterator[Results]:
     yield _against_parsing(bench)
     yield _whole_transcripts(bench)
     yield _against_stats(bench)
     many = bench.inputs.copies(1000)
     ours = bench.median(partial(time_command, "list", "--home", many.home))
     row = against_peer("`list` of 1,000 sessions", ours, bench.peer(many, "list").seconds, "s", 10)
-    yield Table("List", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
+    yield Results("List", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), [row])
 
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{command}`": partial(time_command, *command.split()) for command in _COMMANDS},
@@ -47,10 +47,10 @@ def commands(bench: Bench) -> Iterator[Table]:
         [name, *(cell(bench.median(partial(measure, path)), "s") for path in paths)]
         for name, measure in measures.items()
     ]
-    yield Table("Other commands and the API", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
+    yield Results("Other commands and the API", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
 
 
-def _whole_transcripts(bench: Bench) -> Table:
+def _whole_transcripts(bench: Bench) -> Results:
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{each}`": partial(time_command, *each.split()) for each in ("stats", "show", "show --json")},
         "`tail --json`, first event": _time_first_event,
@@ -63,10 +63,10 @@ def _whole_transcripts(bench: Bench) -> Table:
         for size in (1, 100)
     )
     rows = [[name, cell(a, "s"), cell(b, "s")] for name, a, b in zip(measures, small, large, strict=True)]
-    return Table("Whole transcripts", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
+    return Results("Whole transcripts", ("Call", "1 MB", "100 MB"), rows, "Start-up is included.")
 
 
-def _against_parsing(bench: Bench) -> Table:
+def _against_parsing(bench: Bench) -> Results:
     large, tiny = bench.inputs.sized(100).path, bench.inputs.tiny().path
     rows = []
     for name, measure, limit in (
@@ -81,17 +81,17 @@ def _against_parsing(bench: Bench) -> Table:
         "Start-up, the time of the same command on a one-turn session, is taken off. "
         "The yardstick reads every journal and calls `orjson.loads` on each line."
     )
-    return Table("Every agent of 100 MB", ("Command", "kimi-vis", "`orjson.loads`", "Cost"), rows, note)
+    return Results("Every agent of 100 MB", ("Command", "kimi-vis", "`orjson.loads`", "Cost"), rows, note)
 
 
-def _against_stats(bench: Bench) -> Table:
+def _against_stats(bench: Bench) -> Results:
     large = bench.inputs.sized(100).path
     rows = []
     for command in ("files", "files --json", "files --patch"):
         sides = (partial(time_command, *command.split(), large), partial(time_command, "stats", large))
         files, stats = bench.in_turns(*sides)
         rows.append([f"`{command}`", cell(files, "s"), cell(stats, "s"), cell(files / stats, "×", at_most=2)])
-    return Table("Files of 100 MB", ("Command", "Time", "`stats`", "Cost"), rows, "Start-up is included.")
+    return Results("Files of 100 MB", ("Command", "Time", "`stats`", "Cost"), rows, "Start-up is included.")
 
 
 def _time_parsing(session: Path) -> float:
@@ -111,4 +111,4 @@ def _time_first_event(session: Path) -> float:
                 seconds = time.perf_counter() - tail.started_at
                 tail.stdout.close()
                 return seconds
-    raise Failure(f"`{tail.name}` printed no event")
+    raise RunError(f"`{tail.name}` printed no event")

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.bench import Bench, opened
-from benchmarks.inputs import Input, Inputs
+from benchmarks.inputs import Inputs, Sample
 from benchmarks.processes import time_command, time_process
-from benchmarks.report import Table, cell
+from benchmarks.report import Results, cell
 from benchmarks.running import running_copy
 from benchmarks.terminal import Terminal, app
 from vis.disk.home import short_id
@@ -33,9 +33,9 @@ _CLEAR_LINE = "\x15"
 class Subjects(NamedTuple):
     """What is measured at one size."""
 
-    session: Input
-    other_run: Input
-    home: Input
+    session: Sample
+    other_run: Sample
+    home: Sample
     work: Path
 
 
@@ -45,7 +45,7 @@ class Measure(NamedTuple):
     seconds: Callable[[Subjects], float]
 
 
-def features(bench: Bench) -> Iterator[Table]:
+def features(bench: Bench) -> Iterator[Results]:
     sizes = [_subjects(bench.inputs, scale) for scale in (1, 10)]
     rows = []
     for feature, interface, seconds in _measures():
@@ -56,7 +56,7 @@ def features(bench: Bench) -> Iterator[Table]:
         "In a session that has loaded, the app is timed from the key to the result, on a first visit. "
         "All else includes start-up. Compare reads a second session of the same size."
     )
-    yield Table("Features", ("Feature", "Interface", "1×", "10×", "Growth"), rows, note)
+    yield Results("Features", ("Feature", "Interface", "1×", "10×", "Growth"), rows, note)
 
 
 def _subjects(inputs: Inputs, scale: int) -> Subjects:

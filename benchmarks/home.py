@@ -11,14 +11,14 @@ import psutil
 
 from benchmarks.bench import Bench
 from benchmarks.processes import KIMI_VIS, started, time_command, time_process
-from benchmarks.report import Table, against_peer, cell, median
+from benchmarks.report import Results, against_peer, cell, median
 
 _SESSIONS = 1000
 _ABSENT = {"ASCII": "zqxj absent", "Cyrillic": "жщъ отсутствует"}
 _HEAD = ("Measure", "kimi-vis", "Peer", "Advantage")
 
 
-def home(bench: Bench) -> Iterator[Table]:
+def home(bench: Bench) -> Iterator[Results]:
     path = bench.inputs.months_of_use(_SESSIONS)
     usage = (KIMI_VIS, "usage", "--json", "--home", path)
     ccusage = ("env", f"HOME={path.parent}", "ccusage", "kimi", "daily", "--offline", "--json")
@@ -40,7 +40,7 @@ def home(bench: Bench) -> Iterator[Table]:
     for command in ("usage --by model", "calls --json", "search --json Read"):
         seconds = bench.median(partial(time_command, *command.split(), "--home", path))
         rows.append([f"`{command}`", cell(seconds, "s"), "", ""])
-    yield Table(f"A home of {_SESSIONS:,} sessions", _HEAD, rows, "Start-up is included.")
+    yield Results(f"A home of {_SESSIONS:,} sessions", _HEAD, rows, "Start-up is included.")
 
 
 def _in_turns(

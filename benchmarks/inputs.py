@@ -20,7 +20,7 @@ _GENERATIONS = {"2.11.1": 4, "2.0.2": 3}
 _THREE_MONTHS = 90 * 86_400_000
 
 
-class Input(NamedTuple):
+class Sample(NamedTuple):
     home: Path
     path: Path
     """What the commands take as SESSION."""
@@ -33,26 +33,26 @@ class Inputs:
         self._tools = tools
         self._origin = "grown" if tools else "built"
 
-    def sized(self, megabytes: int, recording: str = "2.11.1/long", seed: int = 1) -> Input:
+    def sized(self, megabytes: int, recording: str = "2.11.1/long", seed: int = 1) -> Sample:
         """Another seed gives another run of the same story, which shares no turn with the first."""
         run = "" if seed == 1 else f"-run-{seed}"
         name = f"{self._origin}-{recording.replace('/', '-')}-{megabytes}{run}"
         return self._cached(name, lambda home: self._grow(home, megabytes, recording, seed))
 
-    def told(self, story: Story, size: int) -> Input:
+    def told(self, story: Story, size: int) -> Sample:
         return self._cached(f"{story.__name__}-{size}", lambda home: _tell(SessionBuilder(home), story, size))
 
-    def tiny(self) -> Input:
+    def tiny(self) -> Sample:
         """The smallest session, for timing start-up."""
         return self.told(stories.long_turn, 1)
 
-    def zipped(self, megabytes: int) -> Input:
+    def zipped(self, megabytes: int) -> Sample:
         def build(home: Path) -> Path:
             return Path(shutil.make_archive(str(home / "export"), "zip", self.sized(megabytes).path))
 
         return self._cached(f"{self._origin}-zip-{megabytes}", build)
 
-    def copies(self, count: int) -> Input:
+    def copies(self, count: int) -> Sample:
         """A home of sessions of a quarter of a megabyte each."""
 
         def build(home: Path) -> Path:
@@ -68,7 +68,7 @@ class Inputs:
 
         return self._cached(f"{self._origin}-copies-{count}", build)
 
-    def errands(self, count: int) -> Input:
+    def errands(self, count: int) -> Sample:
         """A home of one-turn sessions in fifty directories, titled "Errand 0" and so on."""
 
         def build(home: Path) -> Path:
@@ -111,7 +111,7 @@ class Inputs:
         summary = output_of(sys.executable, self._tools / "grow.py", source, home, megabytes, seed)
         return Path(json.loads(summary)["directory"])
 
-    def _cached(self, name: str, build: Callable[[Path], Path]) -> Input:
+    def _cached(self, name: str, build: Callable[[Path], Path]) -> Sample:
         home = self.work / "inputs" / name
         ready = home / "ready.json"
         if not ready.exists():
@@ -124,7 +124,7 @@ class Inputs:
             turn = [item["turnId"] for item in items if item["kind"] == "turn"][-1]
             ready.write_text(json.dumps([str(path.relative_to(home)), turn]))
         relative, turn = json.loads(ready.read_bytes())
-        return Input(home, home / relative, turn)
+        return Sample(home, home / relative, turn)
 
 
 def _tell(session: SessionBuilder, story: Story, size: int) -> Path:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from math import nan
 
 from benchmarks.bench import Bench, opened
-from benchmarks.inputs import Input
-from benchmarks.report import Table, cell, median, worst
+from benchmarks.inputs import Sample
+from benchmarks.report import Results, cell, median, worst
 from benchmarks.terminal import Paint, Terminal
 from vis.features.catalogue import PANELS
 
@@ -22,7 +22,7 @@ _SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for numb
 _EXPECTED = {"[": "before undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
 
 
-def keys(bench: Bench) -> Iterator[Table]:
+def keys(bench: Bench) -> Iterator[Results]:
     small, large = (_paints(bench, bench.inputs.sized(megabytes)) for megabytes in (1, 100))
     rows = []
     for label in dict.fromkeys(_LABELS.values()):
@@ -41,10 +41,10 @@ def keys(bench: Bench) -> Iterator[Table]:
         "Pairs are 1 MB / 100 MB. A key has painted with the first frame whose text differs, and has filled "
         "in with the last, detail pane included. Each run is a new process, so first visits are included."
     )
-    yield Table("Key to paint", ("Key", "Median", "Growth", "Worst", "Filled in, worst"), rows, note)
+    yield Results("Key to paint", ("Key", "Median", "Growth", "Worst", "Filled in, worst"), rows, note)
 
 
-def _paints(bench: Bench, session: Input) -> dict[str, list[Paint]]:
+def _paints(bench: Bench, session: Sample) -> dict[str, list[Paint]]:
     paints: dict[str, list[Paint]] = defaultdict(list)
     broken: set[str] = set()
     with bench.attempt():

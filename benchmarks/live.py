@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from benchmarks import stories
 from benchmarks.bench import Bench, opened
-from benchmarks.inputs import Input
-from benchmarks.processes import Failure
-from benchmarks.report import Table, cell, median, worst
+from benchmarks.inputs import Sample
+from benchmarks.processes import RunError
+from benchmarks.report import Results, cell, median, worst
 from benchmarks.running import Writer, running_copy
 from benchmarks.terminal import KEY_PATIENCE, Terminal
 
@@ -34,7 +34,7 @@ _ROWS = (
 )
 
 
-def live(bench: Bench) -> Iterator[Table]:
+def live(bench: Bench) -> Iterator[Results]:
     small, large = (_follow(bench, bench.inputs.sized(megabytes)) for megabytes in (1, 100))
     rows = []
     for name, key, statistic, unit, limit in _ROWS:
@@ -45,10 +45,10 @@ def live(bench: Bench) -> Iterator[Table]:
         f"The load is {_FLOOD_RATE:,} records a second from {_FLOOD_AGENTS} subagents. CPU is a share of one "
         "core. For no file events, watchfiles is set to poll once an hour."
     )
-    yield Table("Live", ("Measure", "1 MB", "100 MB", "Growth"), rows, note)
+    yield Results("Live", ("Measure", "1 MB", "100 MB", "Growth"), rows, note)
 
 
-def _follow(bench: Bench, original: Input) -> dict[str, list[float]]:
+def _follow(bench: Bench, original: Sample) -> dict[str, list[float]]:
     samples: dict[str, list[float]] = defaultdict(list)
     pauses = random.Random(0)
 
@@ -77,7 +77,7 @@ def _follow(bench: Bench, original: Input) -> dict[str, list[float]]:
 
 
 @contextmanager
-def _watched(bench: Bench, original: Input, env: dict[str, str]) -> Iterator[tuple[Terminal, Input]]:
+def _watched(bench: Bench, original: Sample, env: dict[str, str]) -> Iterator[tuple[Terminal, Sample]]:
     with running_copy(original, bench.inputs.work) as session, opened(session, env) as terminal:
         yield terminal, session
 
@@ -96,7 +96,7 @@ def _cpu_share(terminal: Terminal) -> float:
     return (terminal.cpu_seconds() - spent) / _IDLE_SECONDS * 100
 
 
-def _keys_in_a_flood(terminal: Terminal, session: Input, main: Writer) -> list[float]:
+def _keys_in_a_flood(terminal: Terminal, session: Sample, main: Writer) -> list[float]:
     each = _FLOOD_RATE * _FLOOD_SECONDS // _FLOOD_AGENTS
     writers = [Writer(session, f"agent-{9000 + number}") for number in range(_FLOOD_AGENTS)]
     for writer in writers:
@@ -114,7 +114,7 @@ def _keys_in_a_flood(terminal: Terminal, session: Input, main: Writer) -> list[f
             for writer, line in zip(writers, batch, strict=True):
                 writer.append(line)
         if time.perf_counter() - began > _FLOOD_SECONDS * 1.1:
-            raise Failure(f"the benchmark could not write {_FLOOD_RATE:,} records a second")
+            raise RunError(f"the benchmark could not write {_FLOOD_RATE:,} records a second")
 
     latencies: list[float] = []
     with ThreadPoolExecutor(1) as pool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.bench import Bench
 from benchmarks.processes import KIMI_VIS
-from benchmarks.report import Table, cell
+from benchmarks.report import Results, cell
 from benchmarks.terminal import app
 from vis.demo.builder.session import SessionBuilder
 
@@ -18,7 +18,7 @@ _IDLE_SECONDS = 20
 _CLOCKS_SLOW_DOWN_SECONDS = 5
 
 
-def monitor(bench: Bench) -> Iterator[Table]:
+def monitor(bench: Bench) -> Iterator[Results]:
     home = bench.inputs.errands(_SESSIONS).home
     with _some_running(home):
         first_rows = bench.against_earlier("First rows", partial(time_first_rows, home), "s", 1)
@@ -28,7 +28,7 @@ def monitor(bench: Bench) -> Iterator[Table]:
         f"CPU is the share of one core over {_IDLE_SECONDS} s, once every session has been read."
     )
     head = ("Measure", "Now", "Earlier", "Share")
-    yield Table(f"The monitor on {_SESSIONS:,} sessions", head, [first_rows, idle], note)
+    yield Results(f"The monitor on {_SESSIONS:,} sessions", head, [first_rows, idle], note)
 
 
 @contextmanager

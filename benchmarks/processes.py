@@ -17,7 +17,7 @@ PATIENCE = 120.0
 _OVERRIDES = ("TEXTUAL", "WATCHFILES", "NO_COLOR", "COLUMNS", "LINES", "PYTHONDONTWRITEBYTECODE")
 
 
-class Failure(Exception):
+class RunError(Exception):
     """The product or a tool did not do what was to be timed."""
 
 
@@ -45,13 +45,13 @@ class Process(subprocess.Popen[bytes]):
         """Not `ru_maxrss`, which starts at the size of the parent."""
         if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text()):
             return int(found[1]) / 1024
-        raise Failure(f"`{self.name}` has ended")
+        raise RunError(f"`{self.name}` has ended")
 
     def finish(self, status: int = 0, patience: float | None = PATIENCE) -> bytes:
         output, errors = self.communicate(timeout=patience)
         if self.returncode != status or b"Traceback" in errors:
             last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
-            raise Failure(f"`{self.name}` exited with {self.returncode}: {last_line}")
+            raise RunError(f"`{self.name}` exited with {self.returncode}: {last_line}")
         return output
 
 

@@ -14,7 +14,7 @@ import psutil
 FAILED = "**failed**"
 
 
-class Table(NamedTuple):
+class Results(NamedTuple):
     title: str
     head: Sequence[str]
     rows: Sequence[Sequence[str]]

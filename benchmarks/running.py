@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.inputs import Input
+from benchmarks.inputs import Sample
 from vis.demo.builder.session import Journal, SessionBuilder
 
 _FIRST_TURN = 100_000
@@ -17,7 +17,7 @@ _FIRST_TURN = 100_000
 class Writer:
     """Appends to a journal without the side files that `SessionBuilder.save` would rewrite."""
 
-    def __init__(self, session: Input, agent_id: str = "main") -> None:
+    def __init__(self, session: Sample, agent_id: str = "main") -> None:
         self.path = session.path / "agents" / agent_id / "wire.jsonl"
         self.path.parent.mkdir(exist_ok=True)
         is_new = not self.path.exists()
@@ -43,7 +43,7 @@ class Writer:
 
 
 @contextmanager
-def running_copy(session: Input, work: Path) -> Iterator[Input]:
+def running_copy(session: Sample, work: Path) -> Iterator[Sample]:
     """Copy a session and make it look as if it runs, with a presence file that names this process."""
     with TemporaryDirectory(dir=work) as folder:
         marked = SessionBuilder(Path(folder), session.path.name)

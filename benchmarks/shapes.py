@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from benchmarks import stories
 from benchmarks.bench import Bench, opened, time_opening
-from benchmarks.inputs import Input, Inputs
+from benchmarks.inputs import Inputs, Sample
 from benchmarks.monitor import time_first_rows
-from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, Process, started, time_command
-from benchmarks.report import Table, cell
+from benchmarks.processes import KIMI_VIS, PATIENCE, Process, RunError, started, time_command
+from benchmarks.report import Results, cell
 from benchmarks.running import Writer, running_copy
 
 _LINEAR = 12
@@ -25,14 +25,14 @@ _TURNS_IN_AN_HOUR = 120
 class Shape(NamedTuple):
     name: str
     size: int
-    build: Callable[[int], Input]
-    measure: Callable[[Input], float]
-    smallest: Callable[[], Input]
+    build: Callable[[int], Sample]
+    measure: Callable[[Sample], float]
+    smallest: Callable[[], Sample]
     """The input on which the measure shows its fixed cost."""
 
 
 def all_shapes(inputs: Inputs) -> list[Shape]:
-    def told(name: str, size: int, story: Callable[..., None], measure: Callable[[Input], float]) -> Shape:
+    def told(name: str, size: int, story: Callable[..., None], measure: Callable[[Sample], float]) -> Shape:
         return Shape(name, size, partial(inputs.told, story), measure, inputs.tiny)
 
     older = partial(inputs.sized, recording="2.0.2/mixed")
@@ -60,7 +60,7 @@ def all_shapes(inputs: Inputs) -> list[Shape]:
     ]
 
 
-def shapes(bench: Bench) -> Iterator[Table]:
+def shapes(bench: Bench) -> Iterator[Results]:
     rows = []
     for name, size, build, measure, smallest in all_shapes(bench.inputs):
         sessions = (smallest(), build(size), build(10 * size))
@@ -72,14 +72,14 @@ def shapes(bench: Bench) -> Iterator[Table]:
         "Opening lasts until every agent is loaded. Growth leaves out the fixed cost, measured on a one-turn "
         f"session, and counts the rest at 1× as at least {_RESOLUTION * 1000:.0f} ms."
     )
-    yield Table("Shapes", ("Shape", "Fixed", "1×", "10×", "Growth"), rows, note)
+    yield Results("Shapes", ("Shape", "Fixed", "1×", "10×", "Growth"), rows, note)
 
     memory = [nan] * 4
     with bench.attempt():
         memory = list(_tail_memory(bench.inputs))
     fixed, once, tenfold, cold = memory
     growth = (tenfold - fixed) / max(once - fixed, 1)
-    yield Table(
+    yield Results(
         "Peak memory of `tail --json`",
         ("At its start", "After 1 hour", "After 10 hours", "Growth", "Started after 10 hours"),
         [[*(cell(each, "MB") for each in memory[:3]), cell(growth, "×", at_most=_LINEAR), cell(cold, "MB")]],
@@ -87,15 +87,15 @@ def shapes(bench: Bench) -> Iterator[Table]:
     )
 
 
-def _open(session: Input) -> float:
+def _open(session: Sample) -> float:
     return time_opening(session).all_agents
 
 
-def _command(*arguments: str | Input) -> float:
-    return time_command(*(each.path if isinstance(each, Input) else each for each in arguments))
+def _command(*arguments: str | Sample) -> float:
+    return time_command(*(each.path if isinstance(each, Sample) else each for each in arguments))
 
 
-def _read_output(session: Input) -> float:
+def _read_output(session: Sample) -> float:
     with opened(session) as terminal:
         terminal.press("k")
         sent_at = terminal.send("k")
@@ -105,7 +105,7 @@ def _read_output(session: Input) -> float:
         return shown + max(terminal.wait_for(lambda text: "end-of-output" in text, "last line") - sent_at, 0)
 
 
-def _pick(session: Input) -> float:
+def _pick(session: Sample) -> float:
     return time_first_rows(session.home)
 
 
@@ -119,7 +119,7 @@ def _tail_memory(inputs: Inputs) -> Iterator[float]:
             main.flush()
             while mark.encode() not in _ending(printed):
                 if tail.poll() is not None or time.perf_counter() > deadline:
-                    raise Failure(f"`{tail.name}` did not print the last turn")
+                    raise RunError(f"`{tail.name}` did not print the last turn")
                 time.sleep(0.05)
             return tail.peak_megabytes()
 
@@ -135,7 +135,7 @@ def _tail_memory(inputs: Inputs) -> Iterator[float]:
 
 
 @contextmanager
-def _tailing(session: Input, printed: Path) -> Iterator[Process]:
+def _tailing(session: Sample, printed: Path) -> Iterator[Process]:
     with printed.open("wb") as file, started(KIMI_VIS, "tail", "--json", session.path, stdout=file) as tail:
         yield tail
 

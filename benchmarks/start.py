@@ -5,12 +5,12 @@ from functools import partial
 from math import isnan
 
 from benchmarks.bench import Bench, Opening, PeerFigures, time_newest_turn
-from benchmarks.report import FAILED, Table, against_peer, cell, median, verdict
+from benchmarks.report import FAILED, Results, against_peer, cell, median, verdict
 
 _SPEED_UPS = {1: 3, 10: 3.5, 100: 5}
 
 
-def start(bench: Bench) -> Iterator[Table]:
+def start(bench: Bench) -> Iterator[Results]:
     rows = []
     for megabytes, speed_up in _SPEED_UPS.items():
         session = bench.inputs.sized(megabytes)
@@ -24,19 +24,19 @@ def start(bench: Bench) -> Iterator[Table]:
     rows.append(["All agents loaded, 100 MB", cell(ours.all_agents, "s"), "", ""])
     rows.append(against_peer("Peak memory with all agents, 100 MB", ours.megabytes, peer.megabytes, "MB", 10))
     note = "From the start of the process to the screen; for the peer, to the end of its `/wire` answer."
-    yield Table("Start", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), rows, note)
+    yield Results("Start", ("Measure", "kimi-vis", "`kimi vis`", "Advantage"), rows, note)
     yield _against_one_megabyte(bench, 100, 1.3)
     row = bench.against_earlier("Newest turn, 1 MB", partial(time_newest_turn, bench.inputs.sized(1)), "s", 1)
-    yield Table("Start, against the earlier version", ("Measure", "Now", "Earlier", "Share"), [row])
+    yield Results("Start, against the earlier version", ("Measure", "Now", "Earlier", "Share"), [row])
 
 
-def _against_one_megabyte(bench: Bench, megabytes: int, limit: float) -> Table:
+def _against_one_megabyte(bench: Bench, megabytes: int, limit: float) -> Results:
     small, large = bench.in_turns(*(partial(time_newest_turn, bench.inputs.sized(n)) for n in (1, megabytes)))
     row = ["Newest turn", cell(small, "s"), cell(large, "s"), cell(large / small, "×", at_most=limit)]
-    return Table("Start at any size", ("Measure", "1 MB", f"{megabytes:,} MB", "Growth"), [row])
+    return Results("Start at any size", ("Measure", "1 MB", f"{megabytes:,} MB", "Growth"), [row])
 
 
-def huge(bench: Bench) -> Iterator[Table]:
+def huge(bench: Bench) -> Iterator[Results]:
     yield _against_one_megabyte(bench, 1000, 2)
     session = bench.inputs.sized(1000)
     small, large = bench.opening(bench.inputs.sized(100)), bench.opening(session)
@@ -47,4 +47,4 @@ def huge(bench: Bench) -> Iterator[Table]:
     progress = FAILED if isnan(frames) else f"{frames:.0f} percentages ({verdict(frames > 1)})"
     rows.append(["Progress shown", "", progress, ""])
     agents = len(list(session.path.glob("agents/*")))
-    yield Table(f"1 GB and {agents:,} agents", ("Measure", "100 MB", "1,000 MB", "Growth"), rows)
+    yield Results(f"1 GB and {agents:,} agents", ("Measure", "100 MB", "1,000 MB", "Growth"), rows)

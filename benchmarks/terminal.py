@@ -15,7 +15,7 @@ from typing import NamedTuple
 import psutil
 import pyte
 
-from benchmarks.processes import KIMI_VIS, PATIENCE, Failure, Process, started
+from benchmarks.processes import KIMI_VIS, PATIENCE, Process, RunError, started
 
 COLUMNS, ROWS = 160, 42
 KEY_PATIENCE = 10.0
@@ -102,14 +102,14 @@ class Terminal:
     def expect(self, sign: str) -> None:
         """Check that the screen has this text, so that an error message is not timed as a result."""
         if sign not in self.text:
-            raise Failure(f"`{self.process.name}` does not show {sign!r}")
+            raise RunError(f"`{self.process.name}` does not show {sign!r}")
 
     def quit(self) -> float:
         sent_at = self.send("q")
         self._reader.join(KEY_PATIENCE)  # the terminal closes with the process, and `wait` would poll
         ended_at = time.perf_counter()
         if status := self.process.wait(1):
-            raise Failure(f"the app exited with {status} after q")
+            raise RunError(f"the app exited with {status} after q")
         return ended_at - sent_at
 
     def _read(self) -> None:
@@ -145,7 +145,7 @@ class Terminal:
         if (text := "\n".join(self._lines)) != self.text:
             self.text, self.changed_at = text, arrived_at
         if error := _ERROR.search(text):
-            raise Failure(f"the app {error[0].strip()}")
+            raise RunError(f"the app {error[0].strip()}")
         return True
 
     def _check(self, deadline: float, what: str) -> None:
@@ -153,9 +153,9 @@ class Terminal:
             self._reader.join(1)
             self.catch_up()
             last_words = " ".join(self.text.split())[-160:]
-            raise Failure(f"`{self.process.name}` exited with {self.process.returncode}: {last_words}")
+            raise RunError(f"`{self.process.name}` exited with {self.process.returncode}: {last_words}")
         if time.perf_counter() > deadline:
-            raise Failure(f"`{self.process.name}` showed no {what}")
+            raise RunError(f"`{self.process.name}` showed no {what}")
 
 
 @contextmanager

@@ -139,7 +139,7 @@ async def test_going_to_a_turn_a_step_a_line_and_a_time(story):
         for typed, refusal in {
             "t9": "There is no t9",
             "9999": "has lines 1 to",
-            "25:00": "is no time",
+            "25:00": "is not a valid time",
         }.items():
             await app.burst("colon", *typed, "enter")
             assert refusal in next(iter(app.app._notifications)).message

@@ -21,7 +21,7 @@ from vis.features.compare.inputs import ModelInput, input_aspects, model_input_a
 from vis.features.compare.outcomes import outcome_aspects
 from vis.features.compare.pair_rows import DIFFERENT, difference_words, pair_cells, shared_words, side_names
 from vis.features.compare.sides import Side, split_runs
-from vis.features.problems.finder import SessionProblems, problems_of
+from vis.features.problems.finder import problems_of
 from vis.features.problems.model import Problem
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words, note
@@ -67,7 +67,6 @@ class Comparison:
             for side, step in zip(alignment.sides, request_steps(alignment), strict=True)
         ]
         self.inputs = [*input_aspects(self.given[0], self.given[1], self.names)]
-        self._finders: dict[object, SessionProblems] = earlier._finders if earlier else {}
         self.outcomes = [*outcome_aspects(*alignment.sides, self.names, self._problems)]
 
     def lines(self, *, unfolded: bool = False) -> Iterator[Line]:
@@ -137,9 +136,7 @@ class Comparison:
 
     def _problems(self, side: Side) -> list[Problem]:
         """The errors and warnings on a side's own lines."""
-        session = side.scene.session
-        finder = self._finders.setdefault(session, problems_of(session))
-        found = finder.at(side.scene.now)
+        found = problems_of(side.scene.session).at(side.scene.now)
         return [each for each in found if each.severity != "info" and side.holds(each.agent_id, each.line)]
 
     def _title(self, side: Side, name: str) -> Row:

@@ -124,9 +124,7 @@ class LoggedRetries:
             for step in numbers.steps(key) if key.agent in (None, agent_id) else ():
                 is_old = logs_each_failure(numbers.tree, step.line)
                 if key.agent or not (is_old and agent_id in self._log.named_agents):
-                    over = (
-                        _ended_by(step, numbers.tree) or _abandoned_by(step, agent_id, agents) or STILL_OPEN
-                    )
+                    over = _ended_by(step, numbers.tree) or _died_by(step, agent_id, agents) or STILL_OPEN
                     claims.append(Claim(agent_id, step, over, logs_each_failure=is_old))
         share_out(self._log.exchanges[key], claims)
         return claims
@@ -188,7 +186,7 @@ def _ended_by(step: Step, tree: Tree) -> int:
     return tree.turns.values[following].time if following < len(tree.turns.values) else 0
 
 
-def _abandoned_by(step: Step, agent_id: str, agents: Mapping[str, _Numbers]) -> int:
+def _died_by(step: Step, agent_id: str, agents: Mapping[str, _Numbers]) -> int:
     """The time by which the main journal shows that a subagent had died with its process; else 0."""
     if agent_id == MAIN or MAIN not in agents:
         return 0
