@@ -1,7 +1,6 @@
 """Searching a block of lines for bytes. StringZilla is several times faster, but not all systems have it."""
 
 from collections.abc import Callable
-from itertools import accumulate, compress, pairwise
 from typing import Any
 
 try:
@@ -30,10 +29,11 @@ def lines_with(block: bytes, text: bytes, *, ignore_case: bool = False) -> list[
 
 
 def _lines_with_folded(block: bytes, text: bytes) -> list[Span]:
-    """Folding the case can change a line's length, so lines are matched by their number."""
-    folded, wanted = block.decode(errors="replace").casefold(), text.decode().casefold()
-    if wanted not in folded:
-        return []
-    starts = accumulate((len(line) + 1 for line in block.split(b"\n")), initial=0)
-    spans = compress(pairwise(starts), (wanted in line for line in folded.split("\n")))
-    return [(start, min(stop, len(block))) for start, stop in spans]
+    """Fold each line on its own: most are ASCII, which is much faster to fold."""
+    wanted, spans, start = text.decode().casefold(), [], 0
+    for line in block.split(b"\n"):
+        stop = min(start + len(line) + 1, len(block))
+        if wanted in line.decode(errors="replace").casefold():
+            spans.append((start, stop))
+        start = stop
+    return spans
