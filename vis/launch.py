@@ -102,7 +102,7 @@ def _run_app(
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
     agent = agent or (session.source.agent if session else None)
-    if session and agent and not (agent == MAIN and not (branch or at or line) and session.glimpse):
+    if session and agent and not (agent == MAIN and not (branch or at or line) and session.tail_preview):
         now = session.load(agent, _FIRST_SECONDS)
         if branch or at or session.agents[agent].progress > _FIRST_SECONDS / _LONGEST_SILENT_WAIT:
             now = session.load(agent)

@@ -90,7 +90,7 @@ def check_liveness(presence: Presence, journals: Sequence[JournalActivity], now:
     return LivenessCheck(Liveness(running=_is_fresh(last_time, now), guessed=True), last_time)
 
 
-def is_witness(modified_at: float, now: int) -> bool:
+def is_recent(modified_at: float, now: int) -> bool:
     """Whether a journal is recent enough to affect the liveness check, even if its disk's clock is behind."""
     return now - modified_at < 2 * FRESH_MS
 

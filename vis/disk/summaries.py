@@ -21,7 +21,7 @@ from vis.disk.liveness import (
     State,
     between_turns,
     check_liveness,
-    is_witness,
+    is_recent,
     read_presence,
     wall_clock,
 )
@@ -119,7 +119,7 @@ class HomeScan:
         now = wall_clock() if now is None else now
         # Finding the release is slow, and does not matter long after the last record.
         writes_presence_files = (
-            main.writes_presence_files if is_witness(entry.updated_at, now) else lambda: False
+            main.writes_presence_files if is_recent(entry.updated_at, now) else lambda: False
         )
         activity = [
             JournalActivity(main.last_time(), main.turn_open, writes_presence_files),
@@ -217,7 +217,7 @@ def _peek_at(source: SessionSource, entry: SessionEntry, agent_id: str) -> Journ
 
 def _subagent_activity(source: SessionSource, entry: SessionEntry, now: int) -> Iterator[JournalActivity]:
     for agent_id, journal in entry.journals.items():
-        if agent_id != MAIN and is_witness(journal.modified_at, now):
+        if agent_id != MAIN and is_recent(journal.modified_at, now):
             ends = _peek_at(source, entry, agent_id)
             yield JournalActivity(ends.last_time(), ends.turn_open, ends.writes_presence_files)
 

@@ -24,7 +24,7 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note, readable, titled
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted, state_mark
 from vis.session.file_history import changes_of
-from vis.session.passes import made_good
+from vis.session.passes import find_recovery
 from vis.session.scene import Scene
 from vis.session.side_files import read_moved_result, read_task_output
 from vis.session.spending.costs import tokens_per_second, turn_cost
@@ -207,7 +207,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:
         status.append((f"  exit {call.failure.exit_code}", BAD))
-    if tool.answered and (recovery := made_good(scene, call)):
+    if tool.answered and (recovery := find_recovery(scene, call)):
         status.append(muted(f"  {recovery.words}"))
     for_session = session_approval_of(view, scene.bodies, call) is not None
     for interaction in view.call_interactions(call):

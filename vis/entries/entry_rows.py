@@ -17,7 +17,7 @@ from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.passes import made_good
+from vis.session.passes import find_recovery
 from vis.session.scene import Scene
 from vis.session.spending.costs import tokens_per_second, turn_cost
 
@@ -83,7 +83,7 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
         state = "cancelled"
         troubles.append((f"stopped: {stopped}", WARN))
     failed = [call for call in view.calls(turn) if view.call_state(call) == "error"]
-    if unresolved := sum(not made_good(scene, call) for call in failed):
+    if unresolved := sum(not find_recovery(scene, call) for call in failed):
         troubles.append((f"{unresolved}✗", BAD))
     if recovered := len(failed) - unresolved:
         troubles.append(muted(f"{recovered}{_RECOVERED}"))
@@ -147,7 +147,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     state, asked = view.call_state(call), view.call_interactions(call)
     answer = view.interaction_state(asked[-1]) if asked else ""
     mark = state_mark(shown_state(view, call))
-    recovery = made_good(scene, call) if state == "error" and tool.answered else None
+    recovery = find_recovery(scene, call) if state == "error" and tool.answered else None
     left: list[Span] = [muted(_RECOVERED) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
     review = review_of(view, scene.bodies, call)

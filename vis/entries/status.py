@@ -24,7 +24,7 @@ def status_spans(scene: Scene, now: int) -> list[Span]:
     if not scene.is_present:
         return [(f"● was {what}", LIVE), muted(f" {particulars}")]
     if state is State.UNKNOWN:
-        last = session.pulse.last_time
+        last = session.liveness_check.last_time
         silence = f"no record for {figures.elapsed(now - last)}, " if last else ""
         since = f" since {figures.clock(activity.since, date=True)}" if activity.since else ""
         was = muted(f"; was {what} {particulars}".rstrip() + since)

@@ -26,7 +26,7 @@ def _signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def signs_of(tree: Tree) -> JournalActivity:
+def activity_of(tree: Tree) -> JournalActivity:
     return JournalActivity(tree.last_time, lambda: bool(tree.open_turn()), lambda: tree.leaves_presence_files)
 
 
@@ -55,7 +55,7 @@ class JournalFile:
 
     @property
     def activity(self) -> JournalActivity:
-        return signs_of(self.fold.tree)
+        return activity_of(self.fold.tree)
 
     def read(self, deadline: float | None = None) -> bool:
         """Fold what is new. False if the deadline (`time.monotonic`) came first.

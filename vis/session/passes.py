@@ -45,7 +45,7 @@ class _Passes:
                     insort(known, _Pass(scene.agent_id, scene.tree, call), key=_time)
 
 
-def made_good(scene: Scene, failed: Call) -> Recovery | None:
+def find_recovery(scene: Scene, failed: Call) -> Recovery | None:
     return recovery_of(scene.view, failed) or passed_elsewhere(scene, failed)
 
 

@@ -15,7 +15,7 @@ from vis.disk.liveness import (
     LivenessCheck,
     Presence,
     check_liveness,
-    is_witness,
+    is_recent,
     read_presence,
     wall_clock,
 )
@@ -48,7 +48,7 @@ class Session(HasDerived):
         self.state = read_state(source)
         self._log = LoggedRetries(self.files)
         self.agents = {name: Agent(self, name, self._log) for name in self.state.agents}
-        self.pulse = LivenessCheck()
+        self.liveness_check = LivenessCheck()
         self.revision = 0
         """Grows whenever any agent gets a new scene."""
         self.reread_count = 0
@@ -83,10 +83,10 @@ class Session(HasDerived):
 
     @property
     def liveness(self) -> Liveness:
-        return self.pulse.liveness
+        return self.liveness_check.liveness
 
     @cached_property
-    def glimpse(self) -> TailPreview | None:
+    def tail_preview(self) -> TailPreview | None:
         """The newest turns of a long main journal, for a screen that is not to wait for `load`."""
         unread = copy(self)  # so that nothing derived from the preview is cached for this session
         unread.agents = {name: Agent(unread, name, self._log) for name in self.agents}
@@ -224,7 +224,7 @@ class Session(HasDerived):
         self._newest = max([self._newest, *rivals], key=lambda agent: agent.journal.fold.tree.last_time)
         first = next((agent for agent in self.agents.values() if agent.journal.size), self._newest)
         activity = [agent.journal.activity for agent in (first, self._newest, *self._busy)]
-        before, self.pulse = self.liveness, check_liveness(self._presence, activity, self.clock())
+        before, self.liveness_check = self.liveness, check_liveness(self._presence, activity, self.clock())
         return self.liveness != before
 
     def _recent_agents(self) -> list[Agent]:
@@ -233,7 +233,7 @@ class Session(HasDerived):
             return []
         now = self.clock()
         found = ((agent, self.files.stat(agent.journal.relative)) for agent in self.agents.values())
-        return [agent for agent, status in found if status and is_witness(status.st_mtime * 1000, now)]
+        return [agent for agent, status in found if status and is_recent(status.st_mtime * 1000, now)]
 
     def _settle_log(self) -> list[Agent]:
         """Assign log entries to agents, and return the agents whose entries changed."""

@@ -6,7 +6,7 @@ from transcript.history.journal_end import JournalEnd, fold_end
 from transcript.history.view import View
 from vis.disk.liveness import Presence, check_liveness
 from vis.disk.locate import MAIN
-from vis.session.journal import signs_of
+from vis.session.journal import activity_of
 from vis.session.scene import Scene, SessionFacts
 
 SMALLEST_JOURNAL = 3 << 20
@@ -41,6 +41,6 @@ def read_tail_preview(
     if end is None:
         return None
     tree = end.fold.tree
-    liveness = check_liveness(presence, [signs_of(tree)], session.clock()).liveness
+    liveness = check_liveness(presence, [activity_of(tree)], session.clock()).liveness
     view = View(tree, tree.line, running=liveness.running or (liveness.guessed and assume_running))
     return TailPreview(Scene(session, MAIN, view, end.bodies, is_present=True), end)

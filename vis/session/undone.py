@@ -7,7 +7,7 @@ from transcript.history.undos import is_left_behind
 from vis.session.scene import Scene
 from vis.session.session import Session
 
-Stretch = tuple[int, int]
+LineRange = tuple[int, int]
 """A range of lines: the first number is excluded, and the second is included."""
 
 
@@ -33,7 +33,7 @@ def how_undone(scene: Scene, line: int) -> str:
     return "with the turn that asked for it" if is_undone(scene, scene.agent_id, line) else ""
 
 
-def undone_stretches(scene: Scene, agent_id: str) -> list[Stretch]:
+def undone_ranges(scene: Scene, agent_id: str) -> list[LineRange]:
     """All the lines of an agent for which `is_undone` holds, in order."""
     if (agent := scene.peer(agent_id)) is None:
         return []

@@ -26,9 +26,9 @@ def unfolded_rows(panel, scene):
 
 def assert_nothing_is_taken_back(session):
     """Returns the names of the turns that the first screen shows, if there is one."""
-    if not session.glimpse:
+    if not session.tail_preview:
         return []
-    early, end = session.glimpse
+    early, end = session.tail_preview
     newest, turns = NewestTurns(end), Turns()
     shown = [
         (type(row), place_line(row), newest.draw(early, row, 200), newest.detail(early, row))
@@ -92,7 +92,7 @@ def test_it_starts_after_an_undo_that_reaches_into_what_was_skipped(tmp_path, mo
     monkeypatch.setattr(journal_end, "END_BYTES", (20_000,))
     journal = journal_of(tmp_path, 60)
     journal.undo(50)
-    assert saved(tmp_path / "undone", journal.bytes()).glimpse is None
+    assert saved(tmp_path / "undone", journal.bytes()).tail_preview is None
     journal.turn("again")
     assert assert_nothing_is_taken_back(saved(tmp_path / "again", journal.bytes())) == ["t60"]
 
@@ -111,12 +111,12 @@ def test_turns_that_do_not_go_by_their_recorded_numbers_wait_for_the_whole_fold(
     journal.turn_id -= 2
     for number in range(20):
         journal.turn(f"counted afresh {number}")
-    assert saved(tmp_path, journal.bytes()).glimpse is None
+    assert saved(tmp_path, journal.bytes()).tail_preview is None
 
 
 def test_a_journal_that_was_replaced_meanwhile_takes_over_no_lines(tmp_path):
     session = saved(tmp_path, journal_of(tmp_path, 4).bytes())
-    end = session.glimpse.end
+    end = session.tail_preview.end
     other = SessionBuilder(tmp_path)
     other.main.turn("another")
     other.save()

@@ -77,7 +77,7 @@ class Panes:
         """Whether the agent on screen had not been read when its rows were last asked for."""
         self._titles: dict[Widget, tuple[str, str]] = {}
         self._tokens: tuple[object, Usage] = (None, Usage())
-        glimpse = None if self.session.agents[MAIN].scene else self.session.glimpse
+        glimpse = None if self.session.agents[MAIN].scene else self.session.tail_preview
         self.first_screen = glimpse and FirstScreen(glimpse, navigator, self.list)
 
     def background(self) -> Background:

@@ -13,7 +13,7 @@ from vis.disk.locate import MAIN
 from vis.session.file_history import changes_in, changes_of, file_history
 from vis.session.resolve import named_branch, resolve
 from vis.session.scene import Scene
-from vis.session.undone import undone_stretches
+from vis.session.undone import undone_ranges
 
 _TURNS = re.compile(r"t?(\d{1,15})(?:(\.\.)(?:t?(\d{1,15}))?)?")
 
@@ -37,9 +37,7 @@ def scope_at(scene: Scene, name: str, line: int | None) -> FilesScope:
         return FilesScope(f"while {branch.name} was the active branch", changes)
     if name == "all undone turns":
         seen = scene.session.agents[MAIN].scene or main if view.between_turns else main
-        return FilesScope(
-            "left behind by undone turns", changes_in(scene, undone_stretches(seen, MAIN), MAIN)
-        )
+        return FilesScope("left behind by undone turns", changes_in(scene, undone_ranges(seen, MAIN), MAIN))
     if line and scene is main and (undo := main.tree.branch.at(line)).line == line:
         return FilesScope(
             f"left behind by the undo to {undo.name}", changes_in(scene, removed_by(main.tree, undo))
@@ -66,7 +64,7 @@ def named_changes(
     elif after is not None:
         ranges = [(resolve(main, None, after).view.at, main.view.at)]
     elif undone:
-        ranges = undone_stretches(scene, MAIN)
+        ranges = undone_ranges(scene, MAIN)
     elif active := named_branch(main, branch):
         ranges = [(active.line, last_line(main.tree, active))]
     elif opened := named_branch(main, undo):

@@ -37,7 +37,9 @@ class FollowedSession:
         if status is None or summary is None:
             self.card = self.card._replace(status=status)
             return
-        entry = listed.entry._replace(updated_at=max(listed.entry.updated_at, session.pulse.last_time))
+        entry = listed.entry._replace(
+            updated_at=max(listed.entry.updated_at, session.liveness_check.last_time)
+        )
         summary = summary._replace(
             title=session.title if session.title != session.id else None,
             last_prompt=session.state.last_prompt,

@@ -66,7 +66,7 @@ def listed_task_detail(scene: Scene, task: Task) -> Detail:
 
 def _is_in_doubt(scene: Scene) -> bool:
     session = scene.session
-    return scene.is_present and session.pulse.is_in_doubt(session.clock())
+    return scene.is_present and session.liveness_check.is_in_doubt(session.clock())
 
 
 def _running_for(scene: Scene, info: TaskInfo) -> str:

@@ -12,7 +12,7 @@ from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import InheritedWork, ToolUse, Track
 from vis.session.scene import Scene
 from vis.session.spending.costs import shares_of, total_shares, usage_by_model
-from vis.session.undone import undone_stretches
+from vis.session.undone import undone_ranges
 
 
 class AgentStats:
@@ -128,7 +128,7 @@ def measure(scene: Scene) -> SessionStats:
         owner = scene.session.parent(peer.agent_id)
         parent = agents.get(owner.id) if owner else None
         track = Track(peer.view, now, peer.bodies.size, _clock_shift(parent, peer.agent_id) if parent else 0)
-        agents[peer.agent_id] = AgentStats(peer, track, now, undone_stretches(scene, peer.agent_id))
+        agents[peer.agent_id] = AgentStats(peer, track, now, undone_ranges(scene, peer.agent_id))
     return SessionStats(list(agents.values()))
 
 
@@ -146,4 +146,4 @@ def open_until(scene: Scene) -> int:
     if not scene.is_present:
         return scene.time
     at_work = session.liveness.running and not session.liveness.guessed and session.busy_agents
-    return max(session.pulse.last_time, session.clock() // 1000 * 1000 if at_work else 0)
+    return max(session.liveness_check.last_time, session.clock() // 1000 * 1000 if at_work else 0)

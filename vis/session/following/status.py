@@ -31,7 +31,7 @@ def agent_state(scene: Scene, now: int) -> State:
         return between_turns(running=session.liveness.running, failed=failed)
     if activity.stopped:
         return State.STOPPED
-    if scene.is_present and session.pulse.is_in_doubt(now):
+    if scene.is_present and session.liveness_check.is_in_doubt(now):
         return State.UNKNOWN
     return State.NEEDS_YOU if activity.interaction else State.WORKING
 
