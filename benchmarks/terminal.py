@@ -164,7 +164,7 @@ def app(
 ) -> Iterator[Terminal]:
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
-    env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})}
+    env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "KIMI_VIS_CONFIG": os.devnull, **(env or {})}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with started(program, *arguments, env=env, start_new_session=True, **streams) as process:
         os.close(theirs)

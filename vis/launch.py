@@ -18,7 +18,7 @@ from vis.session.session import Session
 
 _FIRST_SECONDS = 0.4
 _LONGEST_SILENT_WAIT = 2.0
-"""A journal that would take longer is finished behind a screen that shows how far it is."""
+"""If a journal would take longer to load, the app opens first and shows the progress."""
 
 
 @click.command(
@@ -87,6 +87,21 @@ def command(
         ctx.invoke(show_command, spec=spec, home=home, agent=agent, branch=branch, at=at, as_json=as_json)
 
 
+def apply_config() -> str:
+    """Rebind the keys that `config.toml` names, and return its theme."""
+    from vis.disk.config import read_config
+
+    config = read_config()
+    if (theme := config.settings.get("theme", "auto")) not in ("auto", "dark", "light"):
+        raise config.mistake(f"unknown theme {theme!r}; choose 'auto', 'dark' or 'light'", "theme")
+    if config.table("keys"):
+        from vis.app.keymap import configured_keys
+        from vis.render.keys import rebind
+
+        rebind(configured_keys(config))
+    return str(theme)
+
+
 def _run_app(
     home: Path,
     listed_home: Path,
@@ -99,6 +114,7 @@ def _run_app(
     rings: bool,
 ) -> list[Exception]:
     """Run the app, and return the bugs that it ran into."""
+    theme = apply_config()
     session = None if spec is None else Session(locate(spec, home), assume_running=True)
     past = now = None
     agent = agent or (session.source.agent if session else None)
@@ -119,7 +135,7 @@ def _run_app(
     # A thread that folds would otherwise keep each key waiting for the interpreter, 5 ms at a time.
     sys.setswitchinterval(0.0005)
     terminal.attach(lambda status: app.exit(return_code=status))
-    app = KimiVis(home, session, position, listed_home=listed_home, rings=rings)
+    app = KimiVis(home, session, position, listed_home=listed_home, rings=rings, theme=theme)
     del session, now, past  # so that it can be freed once the app has closed it
     app.call_after_refresh(collector.resume)
     try:

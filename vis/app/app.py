@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from rich.console import RenderableType
 from textual import events
 from textual.app import App, SuspendNotSupported, SystemCommand
 from textual.keys import REPLACED_KEYS, key_to_character
@@ -18,6 +17,7 @@ from textual.screen import Screen
 from vis.app import themes
 from vis.app.crash import describe_error
 from vis.app.terminal import stop_until_foreground
+from vis.app.textual_internals import BaseApp
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
 from vis.disk.liveness import wall_clock
@@ -36,10 +36,10 @@ if TYPE_CHECKING:
 _MONITOR = "monitor"
 _MAX_NOTICE = 300
 MAX_COPIED_BYTES = 74_994
-"""What fits an OSC 52 sequence of 100,000 bytes. Terminals drop one that is too long for them in silence."""
+"""The most that fits an OSC 52 sequence of 100,000 bytes. Terminals silently drop longer ones."""
 
 
-class KimiVis(App[None], HasKeys):
+class KimiVis(BaseApp, HasKeys):
     TITLE = "kimi-vis"
     CSS_PATH = "app.tcss"
     NOTIFICATION_TIMEOUT = 4
@@ -63,31 +63,32 @@ class KimiVis(App[None], HasKeys):
         listed_home: Path | None = None,
         clock: Callable[[], int] = wall_clock,
         rings: bool = True,
+        theme: str = "auto",
     ) -> None:
-        """Without a session it starts in the monitor. Unless it `rings`, news stays on its own screen."""
+        """Without a session it starts in the monitor. `rings` allows the bell and desktop notifications."""
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.home = home
         self.listed_home = listed_home or home
         self.clock = clock
-        self.errors: list[Exception] = []
-        """The first of each kind that was raised, in a panel or fatally."""
+        self.errors = []
         self._reported: set[str] = set()
         self.sessions = OpenSessions(self.report_error, clock)
-        self._herald = Notifier(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
+        self._notifier = Notifier(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
         self._first = (session, position)
         self._session_screen: SessionScreen | None = None
         self.typeahead = Typeahead(self, self._deliver, self.key_id)
-        # Without their watchers, which would each have every stylesheet parsed again.
+        # Skip the watchers: each would parse every stylesheet again.
         self.set_reactive(App.ansi_theme_dark, themes.ANSI_DARK)
         self.set_reactive(App.ansi_theme_light, themes.ANSI_LIGHT)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         on_light = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
-        self.theme = self._styled_for = (themes.LIGHT if on_light else themes.DARK).name
+        is_light = theme == "light" or (theme == "auto" and on_light)
+        self.theme = self._styled_for = (themes.LIGHT if is_light else themes.DARK).name
         self.stylesheet.set_variables(self.get_css_variables())
 
     def refresh_css(self, animate: bool = True) -> None:
-        """The first theme is set before any stylesheet is parsed, so none need be parsed again for it."""
+        """Parse the stylesheets again only if the theme has changed since the start."""
         if self._styled_for != self.theme:
             self._styled_for = self.theme
             super().refresh_css(animate)
@@ -104,7 +105,7 @@ class KimiVis(App[None], HasKeys):
             self.pick_session()
 
     def on_unmount(self) -> None:
-        self._herald.close()
+        self._notifier.close()
         self.sessions.close()
 
     async def on_event(self, event: events.Event) -> None:
@@ -117,7 +118,7 @@ class KimiVis(App[None], HasKeys):
         if isinstance(event, events.Key):
             self.app_focus = True
             self.clear_notifications()
-            self._herald.acknowledge()
+            self._notifier.acknowledge()
             if found := self._find_key(event):
                 owner, key = found
                 try:
@@ -139,6 +140,10 @@ class KimiVis(App[None], HasKeys):
         """The id of what the key would do now. Ctrl+C is Textual's own, and goes by its name."""
         return found[1].id if (found := self._find_key(event)) else event.key if event.key == "ctrl+c" else ""
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Switch off Textual's own Tab and Shift+Tab, which would act once ours are rebound."""
+        return action not in ("focus_next", "focus_previous")
+
     def show_palette(self) -> None:
         from textual.command import CommandPalette
 
@@ -148,38 +153,34 @@ class KimiVis(App[None], HasKeys):
     def open(self, spec: str, position: Position | None = None, first: FirstAct | None = None) -> None:
         """Show another session in place of the monitor and of the one that is open."""
         try:
-            hold = self.sessions.open(spec, self.listed_home)
+            handle = self.sessions.open(spec, self.listed_home)
         except SessionError as error:
             self.tell(str(error), "error")
             return
         below = self._session_screen
-        stays = below is not None and below.session is hold.session and position is None and first is None
+        stays = below is not None and below.session is handle.session and position is None and first is None
         while len(self.screen_stack) > 1 + stays:
             self.pop_screen()
         if stays:
-            self.sessions.release(hold)
+            self.sessions.release(handle)
         else:
-            self._show_session(hold, position, first)
+            self._show_session(handle, position, first)
 
     def _show_session(
-        self, hold: SessionHandle, position: Position | None, first: FirstAct | None = None
+        self, handle: SessionHandle, position: Position | None, first: FirstAct | None = None
     ) -> None:
         from vis.app.session_screen import SessionScreen  # the monitor opens without it
 
-        self._session_screen = SessionScreen(self, hold, position, first)
+        self._session_screen = SessionScreen(self, handle, position, first)
         self.push_screen(self._session_screen)
 
     def announce(self) -> None:
         """Tell the user what has happened in the followed sessions."""
         if (screen := self._session_screen) and not self.is_screen_installed(self.screen):
             position = screen.navigator.position
-            self._herald.announce(screen.session, is_in_the_past=bool(position.at or position.branch))
+            self._notifier.announce(screen.session, is_in_the_past=bool(position.at or position.branch))
         else:
-            self._herald.announce(None)
-
-    def write_codes(self, codes: str) -> None:
-        if self._driver:
-            self._driver.write(codes)
+            self._notifier.announce(None)
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
@@ -195,7 +196,7 @@ class KimiVis(App[None], HasKeys):
             self.tell(success)
 
     def lend_terminal(self, work: Callable[[], None]) -> Exception | None:
-        """Leaves the screen while `work` runs. Returns what kept it from running."""
+        """Suspend the app while `work` uses the terminal. Returns the error, if it could not run."""
         failure: Exception | None = None
         try:
             with self.suspend():
@@ -209,7 +210,7 @@ class KimiVis(App[None], HasKeys):
         return failure
 
     def report_error(self, error: Exception) -> str:
-        """Note a bug, from any thread. Returns what to show in place of what failed."""
+        """Record a bug, from any thread. Returns a message to show in place of the failed part."""
         message = describe_error(error)
         if message not in self._reported:
             self._reported.add(message)
@@ -242,14 +243,3 @@ class KimiVis(App[None], HasKeys):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         shown = self._session_screen
         return shown.palette() if shown and screen is shown else ()
-
-    def panic(self, *renderables: RenderableType) -> None:
-        """Ends the app without Textual's report, which may quote the session. `errors` has the cause."""
-        error = self._exception or RuntimeError("Textual gave up")
-        if error not in self.errors:
-            self.errors.append(error)
-        super().panic()
-
-    def _fatal_error(self) -> None:
-        """The one report that does not go through `panic`. It would print local variables."""
-        self.panic()

@@ -37,10 +37,10 @@ from vis.session.session import Session
 
 
 class Controller:
-    def __init__(self, screen: Screen[None], services: Services, panes: Panes, hold: SessionHandle) -> None:
+    def __init__(self, screen: Screen[None], services: Services, panes: Panes, handle: SessionHandle) -> None:
         self.app, self.services, self.panes = screen.app, services, panes
         self._wake = partial(screen.call_later, self._catch_up)
-        self._holds = [hold]
+        self._handles = [handle]
         self.navigator, self.session, self.home = panes.navigator, panes.session, services.home
         self.panel_of, self.background, self.show_header = panes.panel_of, panes.background, panes.show_header
 
@@ -66,28 +66,28 @@ class Controller:
         return cast(E, self.panes.extensions[kind])
 
     def follow(self) -> None:
-        self.services.sessions.follow(self._holds[-1], self._wake)
+        self.services.sessions.follow(self._handles[-1], self._wake)
 
     def open_beside(self, spec: str) -> Session:
-        self._holds.append(self.services.sessions.open(spec, self.services.listed_home))
+        self._handles.append(self.services.sessions.open(spec, self.services.listed_home))
         self.follow()
-        return self._holds[-1].session
+        return self._handles[-1].session
 
     def close(self) -> None:
         for extension in self.panes.extensions.values():
             extension.close()
-        self.services.sessions.release(*self._holds)
+        self.services.sessions.release(*self._handles)
 
     def _catch_up(self) -> None:
         session = self.session
-        for hold in self._holds:
-            hold.rearm()
+        for handle in self._handles:
+            handle.rearm()
         self.services.announce()
         if session.loaded_count == len(session.agents):
             for load in ALWAYS_ON:
                 self.extension(load())
         self.panes.catch_up()
-        if self._holds[1:]:
+        if self._handles[1:]:
             self.show_header()
 
     def perform(self, act: Callable[[], Reaction], *, remake: bool = True) -> None:
@@ -108,7 +108,7 @@ class Controller:
             case Position():
                 self.navigator.position = reaction
                 self.panes.arrive()
-                self.panes.focus(self.panes.main.widget)
+                self.panes.layout.focus(self.panes.main.widget)
             case Choose(title, options):
                 self._ask(Choice(title, [label for label, _ in options]), lambda index: options[index][1]())
             case Checklist(heading, hint, checked, draw, confirmed, cancelled):
@@ -128,7 +128,7 @@ class Controller:
             case Open(spec, position, then):
                 self.services.open(spec, position, partial(_find_in, then) if then else None)
             case Focus.DETAIL:
-                self.panes.focus(self.panes.detail_pane)
+                self.panes.layout.focus(self.panes.detail.widget)
             case str():
                 self.services.tell(reaction)
             case _:
@@ -148,11 +148,11 @@ class Controller:
         self.services.tell(text, "warning")
 
     def highlight(self, pattern: Highlight | None) -> None:
-        for pane in (self.panes.main.widget, self.panes.detail_pane):
+        for pane in (self.panes.main.widget, self.panes.detail.widget):
             pane.highlight(pattern)
 
     def move(self, move: Callable[[Navigator], str | None]) -> None:
-        """`move` returns why not, if it cannot."""
+        """Change the position. If `move` cannot, it returns the reason."""
         if refusal := move(self.navigator):
             self.services.tell(refusal)
         else:
@@ -166,12 +166,12 @@ class Controller:
         if len(self.session.agents) == 1:
             self.services.tell("This session has no subagents.")
         else:
-            panes.focus((panes.main if panes.has_focus(panes.agents) else panes.agents).widget)
+            panes.layout.focus((panes.main if panes.has_focus(panes.agents) else panes.agents).widget)
 
     def back(self) -> None:
         panes = self.panes
         if not panes.has_focus(panes.main):
-            panes.focus(panes.main.widget)
+            panes.layout.focus(panes.main.widget)
         elif any(each.cancel() for each in panes.extensions.values()):
             panes.show_header()
         elif stepped := self.panel.step_out():
@@ -189,11 +189,11 @@ class Controller:
     def page_detail(self) -> None:
         from vis.app.pager import page
 
-        if detail := self.panes.detail_pane.detail:
+        if detail := self.panes.detail.widget.detail:
             page(self.services, blocks_text(detail.blocks))
 
     def copy_detail(self) -> None:
-        if detail := self.panes.detail_pane.detail:
+        if detail := self.panes.detail.widget.detail:
             self.react(Copy(blocks_text(detail.blocks) if detail.copy is None else detail.copy))
 
 

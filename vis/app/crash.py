@@ -1,4 +1,4 @@
-"""What is said of a bug of ours. An exception's message may quote the session, so it is left out."""
+"""Reports of bugs in kimi-vis. An exception's message may quote the session, so it is left out."""
 
 import os
 import platform

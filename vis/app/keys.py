@@ -35,12 +35,12 @@ def _toggle_reading(host: Controller) -> Position:
 
 
 def _back(host: Controller) -> None:
-    if not host.panes.restore():
+    if not host.panes.layout.restore():
         host.back()
 
 
 def _step_from_detail(direction: int, host: Controller) -> None:
-    if host.app.focused is host.panes.detail_pane:
+    if host.app.focused is host.panes.detail.widget:
         host.panes.main.widget.action_move(direction)
 
 
@@ -54,8 +54,8 @@ def _moving(move: Callable[[Navigator], str | None]) -> Callable[[Controller], N
 
 _OWN: dict[str, Sequence[SessionKey]] = {
     "Moving": [
-        Key("next_pane", "tab", "Next pane", lambda host: host.panes.cycle_focus(1)),
-        Key("previous_pane", "shift+tab", "Previous pane", lambda host: host.panes.cycle_focus(-1)),
+        Key("next_pane", "tab", "Next pane", lambda host: host.panes.layout.cycle_focus(1)),
+        Key("previous_pane", "shift+tab", "Previous pane", lambda host: host.panes.layout.cycle_focus(-1)),
         Key("next", "J", "In the detail: next turn, section or row", partial(_step_from_detail, 1)),
         Key("previous", "K", "In the detail: the previous one", partial(_step_from_detail, -1)),
     ],
@@ -75,7 +75,7 @@ _OWN: dict[str, Sequence[SessionKey]] = {
             "maximise",
             "m",
             "Give this pane the whole screen; back",
-            lambda host: host.panes.toggle_maximised(),
+            lambda host: host.panes.layout.toggle_maximised(),
         ),
         Key("agents", "a", "Go to the agent tree", Controller.visit_agents),
         Key("back", "escape", "Back; then clear the filter; then up to the parent agent", _back),

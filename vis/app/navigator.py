@@ -15,6 +15,7 @@ from transcript.history.undos import undone_by
 from transcript.wire.branches import Branch
 from vis.disk.locate import MAIN
 from vis.kit.panel import TURNS, Place, Position
+from vis.render.keys import shown_key
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -26,14 +27,14 @@ class Navigator:
         self.position = position
         self.led_to: int | None = None
         """The line of the last `go`, until it has been shown."""
-        self._trail: list[Position] = []
+        self._history: list[Position] = []
         self._left_at: dict[str, Position] = {}
         self._past: tuple[object, Scene] | None = None
         self._seen_lines: dict[str, int] = {}
 
     @property
     def present(self) -> Scene | None:
-        """The agent's present; None until it has been loaded."""
+        """The agent's current state; None until it has been loaded."""
         return self.session.agents[self.position.agent_id].scene
 
     @property
@@ -80,7 +81,7 @@ class Navigator:
     def go(self, place: Place, *, remember: bool = True) -> None:
         """Go to a place in Turns, changing branch and time only if the place is not there otherwise."""
         if remember:
-            self._trail.append(self.position)
+            self._history.append(self.position)
         if place.agent_id != self.position.agent_id:
             self.show_agent(place.agent_id)
         now, scene, line = self.present, self.scene, place.line
@@ -94,14 +95,14 @@ class Navigator:
             self._open_branch(now, now.view.branch if now.shows(line) else now.tree.branch.at(line), line)
 
     def back(self) -> bool:
-        if not self._trail:
+        if not self._history:
             return False
         self._left_at[self.position.agent_id] = self.position
-        self.position = self._trail.pop()
+        self.position = self._history.pop()
         return True
 
     def step_undo(self, direction: int) -> str | None:
-        """Go to the previous or next undo point. Returns why not, if there is none."""
+        """Go to the previous or next undo point. If there is none, returns a message."""
         if not (now := self.present) or not (scene := self.scene):
             return None
         branches = now.view.branches
@@ -116,7 +117,7 @@ class Navigator:
         return None
 
     def step_time(self, direction: int) -> str | None:
-        """One step back or forward from the selected row. Returns why not, if there is none."""
+        """One step back or forward from the selected row. If there is none, returns a message."""
         if not (now := self.present) or not (scene := self.scene):
             return None
         tree, branch = now.tree, self._branch(now)
@@ -127,7 +128,11 @@ class Navigator:
         if target is None and direction < 0:
             return "This is the first step."
         if target is None and self.position.at is None:
-            return "This is the present." if scene.is_present else "This branch ends here. ] goes on."
+            return (
+                "This is the present."
+                if scene.is_present
+                else f"This branch ends here. {shown_key('next_undo', ']')} goes on."
+            )
         self.position = self.position._replace(at=target if target != end else None, line=None)
         return None
 
@@ -158,7 +163,7 @@ class Navigator:
         return branch
 
     def _open_branch(self, now: Scene, branch: Branch, line: int | None) -> None:
-        """Open a branch. With no line, a branch that was left opens on the first turn that is about to go."""
+        """Open a branch. Without a line, an undone branch opens at its first undone turn."""
         undo = branch_after(now.tree, branch)
         if line is None and undo:
             line = next((turn.shown_line for turn in undone_by(now.tree, undo)), undo.base_line + 1)

@@ -10,7 +10,7 @@ from vis.kit.services import Services
 
 
 def pager_command(setting: str, *, on_windows: bool) -> list[str]:
-    """The words of a `$PAGER`. No shell is involved."""
+    """Split `$PAGER` into a command line. No shell is involved."""
     if not on_windows:
         return shlex.split(setting) or ["less"]
     # A backslash is part of a path there, and a program is found by itself only if it ends in `.exe`.
@@ -21,7 +21,7 @@ def pager_command(setting: str, *, on_windows: bool) -> list[str]:
 
 
 def page(app: Services, text: str) -> None:
-    """The text goes to its standard input."""
+    """Run the pager with the text on its standard input."""
 
     def run() -> None:
         command = pager_command(os.environ.get("PAGER", ""), on_windows=os.name == "nt")

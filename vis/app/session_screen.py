@@ -34,7 +34,7 @@ class SessionScreen(Screen[None], HasKeys):
     def __init__(
         self,
         services: Services,
-        hold: SessionHandle,
+        handle: SessionHandle,
         position: Position | None,
         first: FirstAct | None = None,
     ) -> None:
@@ -42,12 +42,12 @@ class SessionScreen(Screen[None], HasKeys):
         # Textual would set it only after a first layout, and then style every widget again.
         self.add_class(next(name for least, name in reversed(_BREAKPOINTS) if self.app.size.width >= least))
         self._first = first
-        self.session = session = hold.session
+        self.session = session = handle.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
         self.panes = Panes(self, self.navigator, SESSION_KEYS, services.report_error, self._enter)
-        self.host = Controller(self, services, self.panes, hold)
-        self.panes.header.clicked = self._header_clicked
-        self.panes.list_box.clicked = self._title_clicked
+        self.host = Controller(self, services, self.panes, handle)
+        self.panes.layout.header.clicked = self._header_clicked
+        self.panes.layout.list_box.clicked = self._title_clicked
         self.panes.list.widget.arrow_clicked = self._fold
         self.backgrounds = self.panes.backgrounds
 
@@ -56,7 +56,7 @@ class SessionScreen(Screen[None], HasKeys):
         return self.panes.main
 
     def compose(self) -> ComposeResult:
-        return self.panes.compose()
+        return self.panes.layout.compose()
 
     def on_mount(self) -> None:
         self._first_panel = self.panes.panel
@@ -68,8 +68,8 @@ class SessionScreen(Screen[None], HasKeys):
         self.host.close()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        self.panes.make_room_for(event.widget)
-        if event.widget is not self.panes.detail_pane:
+        self.panes.layout.make_room_for(event.widget)
+        if event.widget is not self.panes.detail.widget:
             self.panes.show_detail()
 
     def on_text_selected(self) -> None:
@@ -97,16 +97,18 @@ class SessionScreen(Screen[None], HasKeys):
         if panes.was_loading and key not in NEED_NO_ROWS and not panes.has_focus(panes.agents):
             return bool(panes.first_screen and panes.first_screen.takes(key))
         if key in NEED_THE_DETAIL:
-            return not any(each.is_awaited for each in (self.backgrounds if in_burst else [panes.details]))
+            return not any(each.is_awaited for each in (self.backgrounds if in_burst else [panes.detail.job]))
         if not in_burst or key == "quit":
             return True
-        in_detail = self.focused is panes.detail_pane
-        return not any(each.is_awaited for each in self.backgrounds if in_detail or each is not panes.details)
+        in_detail = self.focused is panes.detail.widget
+        return not any(
+            each.is_awaited for each in self.backgrounds if in_detail or each is not panes.detail.job
+        )
 
     def key_for(self, pressed: str) -> Key[Any] | None:
         """The panel's keys come before those of the screen."""
         if key := find_key(self.main.panel.keys, pressed):
-            steps_detail = key.id in ("next", "previous") and self.focused is self.panes.detail_pane
+            steps_detail = key.id in ("next", "previous") and self.focused is self.panes.detail.widget
             if key.in_footer or steps_detail or self.panes.has_focus(self.main):
                 return Key(key.id, key.default, key.label, lambda _: self._act_on_row(key.act))
         shared = find_key(SESSION_KEYS, pressed)
@@ -134,7 +136,7 @@ class SessionScreen(Screen[None], HasKeys):
         self._act_on_row(self.main.panel.enter)
 
     def _first_paint_done(self) -> None:
-        """What is not needed for the first screen starts only now."""
+        """Start the work that the first frame did not need."""
         self.panes.is_painted, self._first_panel.is_first_frame = True, False
         self.panes.list.widget.redraw()
         self.host.follow()

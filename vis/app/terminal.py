@@ -1,46 +1,25 @@
-"""The app's hold on its terminal: reading keys, lending it out, and ending when it goes away."""
+"""The terminal and signals: suspending the app, and ending it when the terminal goes away."""
 
 import asyncio
 import io
 import os
-import re
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from textual._xterm_parser import XTermParser
-from textual.message import Message
+from vis.app.textual_internals import install_key_parser
 
 _CHECK_SECONDS = 0.5
 _SECONDS_TO_END = 3
-_AFTER_ESC_KEY = re.compile(r"(?<=\x1b)(?=[^\[O])")
-_WORD_KEYS = ("\x1bb", "\x1bf", "\x1b\x7f")
-_HAS_FOCUS = "\x1b[I"
-
-
-class _KeyParser(XTermParser):
-    """Textual reads Esc and a key right after it as one key with Alt, or loses the Esc.
-
-    A report that the window has the focus, which is so, keeps the two apart.
-    """
-
-    _last = ""
-
-    def feed(self, data: str) -> Iterable[Message]:
-        last, self._last = self._last, data[-1:]
-        if data not in _WORD_KEYS:
-            data = _AFTER_ESC_KEY.sub(_HAS_FOCUS, last + data)[len(last) :]
-        # An Enter that was typed while the app was starting has been made a line feed.
-        return super().feed(data.replace("\n", "\r"))
 
 
 class _Output(io.FileIO):
-    """A failed write would end Textual's writing thread, and the app would wait for that thread for good."""
+    """Ignores failed writes. One would end Textual's writer thread, and the app would then hang."""
 
     def write(self, data: Any, /) -> int:
         try:
@@ -50,17 +29,15 @@ class _Output(io.FileIO):
 
 
 def attach(leave: Callable[[int], object]) -> None:
-    """From now on the process ends on SIGTERM and SIGHUP, and when its terminal is gone without either.
+    """Make the process end on SIGTERM, on SIGHUP, and when its terminal is gone.
 
-    While the event loop runs, that is left to `leave`, which gets the exit status.
+    While the event loop runs, `leave` is called with the exit status.
     """
     if not sys.stderr.isatty():
         os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # Textual draws on standard error
     if sys.platform == "win32":
         return
-    from textual.drivers import linux_driver
-
-    linux_driver.XTermParser = _KeyParser  # type: ignore[attr-defined]
+    install_key_parser()
     output = io.BufferedWriter(_Output(sys.stderr.fileno(), "w", closefd=False))
     sys.stderr = io.TextIOWrapper(output, sys.stderr.encoding, sys.stderr.errors, line_buffering=True)
     sys.__stderr__ = sys.stderr  # type: ignore[misc]
@@ -74,7 +51,7 @@ def attach(leave: Callable[[int], object]) -> None:
             loop = asyncio.get_running_loop()
         except RuntimeError:
             sys.exit(128 + number)
-        # Raising here would tear whichever task is running, and Python would report that.
+        # Raising here would break whichever task is running, and Python would report that.
         loop.call_soon_threadsafe(leave, 128 + number)
 
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -94,7 +71,7 @@ def _watch(terminal: int, endings: list[int]) -> None:
 
 @contextmanager
 def handling(handler: Any, *names: str) -> Iterator[None]:
-    """Sets the handler of those of the signals that this system has."""
+    """Set a handler for a while. Signals that this system lacks are skipped."""
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     before = {number: signal.signal(number, handler) for number in numbers}
     try:
@@ -106,7 +83,7 @@ def handling(handler: Any, *names: str) -> Iterator[None]:
 
 @contextmanager
 def ending_also(end_other: Callable[[], object]) -> Iterator[None]:
-    """For a child process that the event loop waits for, which must end before the app can."""
+    """On SIGTERM or SIGHUP, first end a child process that blocks the event loop."""
     end_app = signal.getsignal(signal.SIGTERM)
 
     def end(number: int, frame: FrameType | None) -> None:
@@ -119,7 +96,7 @@ def ending_also(end_other: Callable[[], object]) -> Iterator[None]:
 
 
 def stop_until_foreground() -> None:
-    """What Ctrl+Z does elsewhere. Textual would stop only this process, and not a `make` above it."""
+    """Stop the process group, as Ctrl+Z does. Textual would not stop a `make` above us."""
     if sys.platform != "win32":
         import termios
 

@@ -15,12 +15,13 @@ from textual import events
 from textual.app import App
 from textual.widget import Widget
 
+from vis.app.textual_internals import needs_layout
 from vis.widgets.row_list import RowList
 
 ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
 PAUSE_SECONDS = 0.5
-"""A key that comes this long after the last one answers what is on the screen, and is no part of a burst."""
-_WAYS_OUT = ("quit", "back", "close", "suspend", "ctrl+c")
+"""After a pause this long, a key acts on what is on screen and does not wait for background work."""
+_LEAVING = ("quit", "back", "close", "suspend", "ctrl+c")
 _MOVES = ("up", "down")
 _POLL_SECONDS = 0.005
 
@@ -45,7 +46,7 @@ class Typeahead:
         self._waiter: asyncio.Task[None] | None = None
         self._last_key_at = time.monotonic()
         self._in_burst = False
-        self._wants_out = False
+        self._is_leaving = False
         self._dropped_until = 0.0
 
     @property
@@ -61,8 +62,8 @@ class Typeahead:
             return
         if isinstance(event, events.Key):
             self._in_burst = event.time - self._last_key_at < PAUSE_SECONDS
-            self._wants_out = not self._in_burst and (
-                event.key == "ctrl+c" or self._key_id(event) in _WAYS_OUT
+            self._is_leaving = not self._in_burst and (
+                event.key == "ctrl+c" or self._key_id(event) in _LEAVING
             )
             self._last_key_at = event.time
         self._held.append(event)
@@ -75,9 +76,9 @@ class Typeahead:
         self._dropped_until = events.Event().time
 
     async def _feed(self) -> None:
-        """Runs in the app's own queue, and so never in the middle of one of its handlers."""
+        """Deliver the held keys. This runs in the app's queue, so never inside one of its handlers."""
         self._waiter = None
-        may_go = bool(self._held) and self._is_quiet()
+        may_go = bool(self._held) and self._is_idle()
         while may_go and self._is_ready():
             event = self._held.popleft()
             await self._deliver(event)
@@ -88,7 +89,7 @@ class Typeahead:
 
     async def _wait(self) -> None:
         while self._held and self._app.is_running and self._app.screen_stack:
-            if not self._is_quiet():
+            if not self._is_idle():
                 await asyncio.sleep(0 if self._has_messages() else _POLL_SECONDS)
             elif not self._is_ready():
                 await asyncio.sleep(_POLL_SECONDS)
@@ -108,15 +109,14 @@ class Typeahead:
         nodes = (node for screen in app.screen_stack for node in screen.walk_children(with_self=True))
         return bool(app.message_queue_size) or any(node.message_queue_size for node in nodes)
 
-    def _is_quiet(self) -> bool:
+    def _is_idle(self) -> bool:
         screen = self._app.screen
         is_mounted = all(node.is_mounted for node in screen.walk_children(Widget, with_self=True))
-        # Paging needs sizes. The public `call_after_refresh` would cost every key a whole frame.
-        return is_mounted and not screen._layout_required and not self._has_messages()
+        return is_mounted and not needs_layout(screen) and not self._has_messages()
 
     def _is_ready(self) -> bool:
         event, screen = self._held[0], self._app.screen
-        if self._wants_out or not isinstance(event, events.Key):
+        if self._is_leaving or not isinstance(event, events.Key):
             return True
         if screen.focused and screen.focused.check_consume_key(event.key, event.character):  # typed text
             return True

@@ -11,7 +11,7 @@ from vis.session.scene import Scene
 class Document(Panel[R]):
     """Its rows are paragraphs of any height, which are made a section at a time as they come into view.
 
-    It has the screen's whole width. `draw` serves only a pinned row.
+    It has the screen's whole width. `draw` is used only for a pinned row.
     """
 
     follows = True
@@ -26,7 +26,7 @@ class Document(Panel[R]):
         raise NotImplementedError
 
     def reveal(self, scene: Scene, line: int) -> None:
-        """The user is being led to this line, so what hides it should unfold."""
+        """Unfold whatever hides this line, because the user is going to it."""
 
     def find(self, scene: Scene, row: R | None) -> tuple[int, int] | None:
         """The indices of the section and paragraph where a row is now; without one, of `self.line`."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from vis.kit.job import BackgroundJob
 from vis.kit.panel import Panel, Place, Position, Reaction
 from vis.render.row import Highlight, Span
 from vis.session.scene import Scene
@@ -12,15 +13,6 @@ from vis.session.session import Session
 T = TypeVar("T")
 P = TypeVar("P", bound=Panel[Any])
 E = TypeVar("E", bound="Extension")
-
-
-class Worker(Protocol):
-    """Work off the UI thread, of which only the latest request matters."""
-
-    @property
-    def is_busy(self) -> bool: ...
-    def submit(self, work: Callable[[], T], done: Callable[[T], None], *, asked: bool = True) -> None: ...
-    def cancel(self) -> None: ...
 
 
 class Host(Protocol):
@@ -45,7 +37,7 @@ class Host(Protocol):
     def warn(self, text: str) -> None: ...
     def highlight(self, pattern: Highlight | None) -> None: ...
     def show_header(self) -> None: ...
-    def background(self) -> Worker: ...
+    def background(self, on_progress: Callable[[], object] | None = None) -> BackgroundJob: ...
     def open_beside(self, spec: str) -> Session:
         """Another session, loaded in the background and followed for as long as this one is open."""
 
@@ -57,22 +49,22 @@ class Extension:
         self.host = host
 
     def badge(self) -> Span:
-        """The extension's piece of the header."""
+        """The text that the extension adds to the header."""
         return ""
 
     def badge_clicked(self) -> Reaction:
         return None
 
     def remark(self) -> str:
-        """The extension's piece of the list's lower border."""
+        """The text that the extension adds to the list's lower border."""
         return ""
 
     def tick(self) -> None:
         """Called five times a second."""
 
     def cancel(self) -> bool:
-        """End what is under way, for Esc. Whether there was anything."""
+        """Called for Esc: cancel running work. Returns whether there was any."""
         return False
 
     def close(self) -> None:
-        """The screen has gone."""
+        """Called when the screen closes."""

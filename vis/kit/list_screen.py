@@ -8,9 +8,9 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Input
 
+from vis.kit.job import BackgroundJob
 from vis.kit.services import Services
 from vis.render.keys import Key
-from vis.widgets.background import Background
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.hints import Footer, HasKeys, Hint, OwnKeys, is_text
@@ -42,7 +42,7 @@ class ListScreen(Screen[None], HasKeys):
     def __init__(self, services: Services, placeholder: str) -> None:
         super().__init__()
         self.services = services
-        self.previews = Background(self, services.report_error)
+        self.previews = BackgroundJob(self, services.report_error)
         self.typed = Input(placeholder=placeholder)
         self.typed.cursor_blink = False  # each blink is a frame, on a screen that is left open for hours
         self.rows = RowList(id="sessions", on_choose=self.choose, on_move=self.moved)
@@ -69,7 +69,7 @@ class ListScreen(Screen[None], HasKeys):
         return None if is_typing and is_text(pressed) and pressed != "=" else super().key_for(pressed)
 
     def frame(self, title: str, remark: str, hints: Sequence[Hint]) -> None:
-        """Set the words around the list. Setting a border's would repaint all within it, changed or not."""
+        """Set the border's texts and the footer, only if they changed: that repaints the whole list."""
         if self._framed != (title, remark, hints):
             self._framed = title, remark, hints
             self._box.border_title, self._box.border_subtitle = border_text(title), border_text(remark)

@@ -1,4 +1,4 @@
-"""What the app asks of a panel. A panel is a list of rows of any type, and says how each is shown."""
+"""The interface of a panel. A panel is a list of rows of any type, and says how each is shown."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -20,7 +20,7 @@ class Position(NamedTuple):
 
     agent_id: str
     branch: str | None = None
-    """None for the active one, whichever that becomes."""
+    """None follows the active branch."""
     at: int | None = None
     """A past line; None for the end of the branch."""
     line: int | None = None
@@ -35,7 +35,7 @@ class Place(NamedTuple):
     line: int | None
     """None for the newest."""
     branch: str | None = None
-    """Open this branch rather than stay as near the present as the line allows."""
+    """The branch to open. By default, the newest one that has the line."""
 
 
 class Choose(NamedTuple):
@@ -79,18 +79,18 @@ class Open(NamedTuple):
     spec: str
     position: Position | None = None
     then: Callable[[Session], "Reaction"] | None = None
-    """Is given that session off the UI thread, and says where to go in it."""
+    """Gets the new session, off the UI thread, and returns where to go in it."""
 
 
 class Show(NamedTuple):
-    """Put a text over the screen. With `confirm`, Enter goes on to that and Esc does not."""
+    """Put a text over the screen. Enter runs `confirm`, and Esc cancels."""
 
     detail: Detail
     confirm: Callable[[], "Reaction"] | None = None
 
 
 class Copy(NamedTuple):
-    """Put text on the clipboard. The notice says by default how much it was."""
+    """Put text on the clipboard. The default notice gives its length."""
 
     text: str
     notice: str = ""
@@ -133,7 +133,7 @@ class Panel(Generic[R]):
         self.line: int | None = None
         """The shared line, as of the last `arrive`. None is the newest."""
         self.is_first_frame = False
-        """The app draws the rows again straight after its first frame, so costly extras can wait."""
+        """True while the first frame is drawn. A second follows at once, so slow extras can wait."""
 
     @property
     def keys(self) -> PanelKeys[R]:
@@ -149,11 +149,11 @@ class Panel(Generic[R]):
         self.line = line
 
     def step_out(self) -> Reaction:
-        """Leave what the panel has opened inside itself, for Esc. None if there is no such thing."""
+        """Called for Esc: close the panel's inner view. Returns None if none is open."""
         return None
 
     def clear_filter(self) -> bool:
-        """Clear the filter, for Esc. Whether there was one."""
+        """Called for Esc: clear the filter. Returns whether there was one."""
         return False
 
     def version(self, scene: Scene) -> object:
@@ -193,7 +193,7 @@ class Panel(Generic[R]):
         return None
 
     def branches_of(self, scene: Scene, row: R) -> Sequence[Branch]:
-        """The branch that the row stands for, if any, and then the one that it is set against."""
+        """The row's branch, if it has one, and then the branch to compare it with."""
         place = self.place(scene, row)
         line = (place.line or 0) if place and place.agent_id == scene.agent_id else 0
         return [scene.tree.branch.at(line - 1)] if line and scene.tree.branch.at(line).line == line else []
@@ -202,7 +202,7 @@ class Panel(Generic[R]):
         return self.place(scene, row) or Focus.DETAIL
 
     def raw_lines(self, scene: Scene, row: R) -> Sequence[int]:
-        """What `r` shows, in the journal of the row's place."""
+        """The lines to show as raw records, from the journal of the row's agent."""
         place = self.place(scene, row)
         return [place.line] if place and place.line else []
 
@@ -221,5 +221,5 @@ class Panel(Generic[R]):
 
 
 def session_version(scene: Scene) -> object:
-    """The `version` of a panel of all agents."""
+    """The `version` for a panel that shows all agents."""
     return scene, scene.session.revision if scene.is_present else scene.session.loaded_count

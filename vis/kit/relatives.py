@@ -1,4 +1,4 @@
-"""Following a row to the subagent that it set to work, or to the session that a fork came from."""
+"""Going from a row to the subagent that it started, or to a fork's parent session."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from vis.session.session import Session
 
 
 def subagent_place(scene: Scene, agent_id: str, time: int) -> Place | str:
-    """One subagent can serve several calls, so go to the turn that began next after this time."""
+    """The subagent's first turn after this time. One subagent can serve several calls."""
     agent = scene.session.agents.get(agent_id)
     if agent is None:
         return f"{agent_id} has no journal in this session"

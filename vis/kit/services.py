@@ -10,14 +10,14 @@ from vis.session.following.open_sessions import OpenSessions
 
 Urgency = Literal["information", "warning", "error"]
 FirstAct = Callable[[Host], Reaction]
-"""What a session's screen does as soon as it is up."""
+"""An action to run as soon as a session's screen is shown."""
 
 
 class Services(Protocol):
     home: Path
-    """The user's own, where forks go. A session that lies anywhere else is a stranger's."""
+    """The user's own home, where forks go. Sessions from anywhere else are not trusted."""
     listed_home: Path
-    """The one whose sessions the monitor shows, and in which ids are looked up."""
+    """The home whose sessions the monitor shows, and in which ids are looked up."""
     clock: Callable[[], int]
     sessions: OpenSessions
 

@@ -9,12 +9,12 @@ from vis.disk.locate import MAIN
 from vis.session.journal import activity_of
 from vis.session.scene import Scene, SessionFacts
 
-SMALLEST_JOURNAL = 3 << 20
-"""A shorter one is folded whole in about the time that this would take."""
+SMALLEST_JOURNAL = 30_000_000
+"""In bytes. A smaller journal loads fast enough without a preview."""
 
 
 class TailPreview(NamedTuple):
-    """Its scene is no agent's present. Ask it only about the entries that `end.settles`."""
+    """A preview built from the journal's end. Only the entries that `end.settles` are valid."""
 
     scene: Scene
     end: JournalEnd
@@ -23,7 +23,7 @@ class TailPreview(NamedTuple):
 def read_tail_preview(
     session: SessionFacts, presence: Presence, *, assume_running: bool
 ) -> TailPreview | None:
-    """The main agent's newest turns, unless its journal is short or its end does not settle them."""
+    """The main agent's newest turns, or None if the journal is small or its end is not enough."""
     path = session.source.journal(MAIN)
     status = session.files.stat(path)
     if not status or status.st_size < SMALLEST_JOURNAL or session.state.imported_from:
@@ -37,7 +37,7 @@ def read_tail_preview(
 
             end = fold_end(read, status.st_size)
     except OSError:
-        return None  # the whole read says why
+        return None  # the full read reports the error
     if end is None:
         return None
     tree = end.fold.tree

@@ -28,7 +28,7 @@ class DetailPane(LineScroller):
         self._laid_out_for = 0
 
     def show(self, detail: Detail | None, *, keep_place: bool = False) -> None:
-        """Show a detail. With `keep_place`, for the same thing anew, a reader at the end stays there."""
+        """Show a detail. `keep_place` keeps the scroll position, or stays at the end if it was there."""
         if keep_place and detail == self.detail:
             return
         top, at_end = self.top, self.top > 0 and self.top + self.size.height >= self._starts[-1]

@@ -101,7 +101,7 @@ class TextEntry(_Dialog[str]):
 
 
 class TextDialog(_Dialog[bool]):
-    """As tall as its text, where the screen allows."""
+    """A text to read. The window is as tall as the text, where the screen allows."""
 
     KEYS: ClassVar[OwnKeys] = [
         *_Dialog.KEYS,

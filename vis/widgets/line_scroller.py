@@ -35,7 +35,7 @@ class LineScroller(ScrollView, HasKeys, can_focus=True, inherit_bindings=False):
 
     @property
     def width(self) -> int:
-        """The width less the scrollbar's column, which is always kept free so that lines never reflow."""
+        """The width without the scrollbar's column, which is always kept free so that lines never reflow."""
         return max(self.size.width - 1, 1)
 
     @property
@@ -47,7 +47,7 @@ class LineScroller(ScrollView, HasKeys, can_focus=True, inherit_bindings=False):
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual works out a widget's size and style anew at each use, so they are taken once a frame."""
+        """Textual computes a widget's size and style at each use, so read them once a frame."""
         self._frame_width, self._frame_style = self.size.width, self.rich_style
         return super().render_lines(crop)
 
@@ -63,7 +63,7 @@ class LineScroller(ScrollView, HasKeys, can_focus=True, inherit_bindings=False):
         return line.apply_offsets(0, self.top + y) if self.ALLOW_SELECT else line
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        """The selected text as it is shown, less the margin that starts each line."""
+        """The selected text as it is shown, without the margin that starts each line."""
         start, end = selection
         pieces = []
         for y in range(start.y if start else self.top, end.y + 1 if end else self.top + self.size.height):
@@ -103,7 +103,7 @@ def border_text(text: str) -> Text | None:
 
 
 def _styled(line: Strip, bounds: list[int], style: Style) -> Strip:
-    """`bounds` are the indices in its text at which the style begins and ends, by turns."""
+    """Style parts of a line. `bounds` are text indices: start, end, start, end and so on."""
     text = line.text
     cuts = [cell_len(text[:end]) for end in bounds]
     if not cuts:

@@ -24,10 +24,10 @@ _KEPT_NODES = 600
 _LONG_TEXT = 500
 _KEPT_TEXTS = 20
 _SECTION_HEIGHT = 12
-"""What the scrollbar takes a section for."""
+"""The height that the scrollbar assumes for a section."""
 
 
-class Source(Protocol):
+class ReaderSource(Protocol):
     def sections(self) -> int: ...
     def paragraphs(self, section: int) -> Sequence[Any]: ...
     def chunks(self, paragraph: Any, width: int) -> Sequence[Chunk]: ...
@@ -41,7 +41,7 @@ class Reader(LineScroller):
     KEYS: ClassVar[OwnKeys] = RowList.KEYS
 
     def __init__(
-        self, source: Source, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object]
+        self, source: ReaderSource, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object]
     ) -> None:
         super().__init__(id=id)
         self._source, self._on_choice, self._on_movement = source, on_choose, on_move
@@ -52,7 +52,7 @@ class Reader(LineScroller):
         self._visible: list[Spot] = []
         self._children: dict[Spot, Sequence[Any]] = {}
         self._long_texts: dict[tuple[Spot, int, str], list[DrawnLine]] = {}
-        """Their lines outlast `show`, so that a live update does not lay them out again."""
+        """The lines of long texts. They are kept across `show`, so that a live update is cheap."""
         self._laid_out_for = Size()
         self._is_jumping = False
         self.is_at_end = True
@@ -69,12 +69,12 @@ class Reader(LineScroller):
     def show(
         self, paragraph: Spot | None, *, keep_line: bool = False, y: int | None = None, is_move: bool = False
     ) -> None:
-        """Show the source anew, at a paragraph or else at its end. Without `y` the cursor keeps its row."""
+        """Show the source again, at a paragraph or else at its end. Without `y` the cursor keeps its row."""
         self._children = {}
         if paragraph is None:
             self._settle(next(self._walk((), -1), ()), self._height)
         else:
-            spot = (*paragraph, *self._spot[2:]) if keep_line else self._telling_line(paragraph)
+            spot = (*paragraph, *self._spot[2:]) if keep_line else self._first_useful_line(paragraph)
             self._settle(spot, self._y if y is None else y)
         if is_move:
             self._on_movement()
@@ -121,11 +121,11 @@ class Reader(LineScroller):
         if again or self._text(self._spot).lstrip().startswith(("▸", "▾")):
             self.action_choose()
 
-    def _on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         event.prevent_default().stop()
         self._scroll(int(self.app.scroll_sensitivity_y))
 
-    def _on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         event.prevent_default().stop()
         self._scroll(-int(self.app.scroll_sensitivity_y))
 
@@ -169,11 +169,11 @@ class Reader(LineScroller):
         total = self._source.sections() * _SECTION_HEIGHT
         within = first[1] * _SECTION_HEIGHT // max(len(self._below(first[:1])), 1) if total else 0
         self._is_jumping = True
-        self.set_height(self._height + total * (len(self._visible) == self._height))
+        self.set_height(self._height + (total if len(self._visible) == self._height else 0))
         self.jump(total if end_in_sight else first[0] * _SECTION_HEIGHT + within)
         self._is_jumping = False
 
-    def _telling_line(self, paragraph: Spot) -> Spot:
+    def _first_useful_line(self, paragraph: Spot) -> Spot:
         """A paragraph's first line with a search hit, or else with any text."""
         if not (nearest := next(self._walk(paragraph, 1), ())):
             return paragraph

@@ -17,7 +17,7 @@ from vis.widgets.line_scroller import LineScroller
 Draw = Callable[[int, int], Row]
 """Gives the row at an index, for a width."""
 Pin = Callable[[int], Row | None]
-"""Gives what should stand at the top in place of the row at an index."""
+"""Gives the row to pin at the top, over the row at an index."""
 
 _MARGIN = 2
 CURSOR_MARK = Segment("▌", Style.parse(NAME))
@@ -39,7 +39,7 @@ class RowList(LineScroller):
     def __init__(
         self, *, id: str, on_choose: Callable[[], object], on_move: Callable[[], object] = lambda: None
     ) -> None:
-        """These are calls rather than messages, which a key that was typed ahead could overtake."""
+        """It takes callbacks, because a key that was typed ahead could overtake a message."""
         super().__init__(id=id)
         self._on_choice = on_choose
         self._on_movement = on_move
@@ -47,8 +47,8 @@ class RowList(LineScroller):
         self._is_jumping = False
         self.cursor = 0
         self.count = 0
-        self.stands_on_bottom = False
-        """Too few rows leave room above them, where earlier ones are yet to come."""
+        self.aligns_to_bottom = False
+        """Put a short list at the bottom, because earlier rows will be added above it."""
         self._draw: Draw = lambda index, width: Row([])
         self._pin: Pin = lambda index: None
         self._empty = ""
@@ -56,11 +56,11 @@ class RowList(LineScroller):
         self._drawn_for = 0
         self._revealed_for = Size()
         self._centres = False
-        """Rows that were waited for may come before or after the layout, and must stand alike either way."""
+        """Centre the cursor. Slow rows may come before or after the layout, and must look the same."""
 
     @property
     def top(self) -> int:
-        return min(super().top, self.count - self.size.height) if self.stands_on_bottom else super().top
+        return min(super().top, self.count - self.size.height) if self.aligns_to_bottom else super().top
 
     @property
     def is_at_end(self) -> bool:

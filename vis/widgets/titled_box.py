@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from textual import events
 from textual.containers import Container
+from textual.content import Content
 
 _TITLE_START = 3
 
@@ -15,7 +16,7 @@ class TitledBox(Container):
 
     def on_click(self, event: events.Click) -> None:
         x, y = event.screen_offset - self.region.offset
-        if y == 0 and self.clicked and self._border_title:
-            for word in re.finditer(r"\S+", self._border_title.plain):
+        if y == 0 and self.clicked and self.border_title:
+            for word in re.finditer(r"\S+", Content.from_markup(self.border_title).plain):
                 if word.start() <= x - _TITLE_START < word.end():
                     self.clicked(word[0].strip("[]"))

@@ -21,7 +21,7 @@ MARKUP = "[/dim][red]x[/] \x1b]0;title\x07\x1b[2J\x9b"
 
 
 def detail_text(app):
-    pane = app.screen.panes.detail_pane
+    pane = app.screen.panes.detail.widget
     return "\n".join(pane.render_line(y).text.rstrip() for y in range(pane.size.height))
 
 

@@ -6,12 +6,12 @@ import pytest
 from tests.support import DEMO_NOW, PATIENCE, Driver, open_session
 from transcript.history import journal_end
 from vis.app.app import KimiVis
-from vis.session import tail_preview as glimpse
+from vis.session import tail_preview
 
 
 @pytest.fixture
 def long_session(built, monkeypatch):
-    monkeypatch.setattr(glimpse, "SMALLEST_JOURNAL", 0)
+    monkeypatch.setattr(tail_preview, "SMALLEST_JOURNAL", 0)
     monkeypatch.setattr(journal_end, "END_BYTES", (20_000,))
     for number in range(80):
         built.main.turn(f"prompt {number}", tools=[("Bash", {"command": f"echo {number}"}, f"said {number}")])

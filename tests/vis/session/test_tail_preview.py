@@ -11,12 +11,12 @@ from vis.demo.builder.session import SessionBuilder
 from vis.features.turns.newest import NewestTurns
 from vis.features.turns.panel import Turns
 from vis.render.row import Row
-from vis.session import tail_preview as glimpse
+from vis.session import tail_preview
 
 
 @pytest.fixture(autouse=True)
-def glimpse_at_any_size(monkeypatch):
-    monkeypatch.setattr(glimpse, "SMALLEST_JOURNAL", 0)
+def tail_preview_at_any_size(monkeypatch):
+    monkeypatch.setattr(tail_preview, "SMALLEST_JOURNAL", 0)
 
 
 def unfolded_rows(panel, scene):

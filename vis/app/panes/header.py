@@ -42,10 +42,10 @@ _FOOTER = {
 }
 
 
-def _title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Span]:
-    """The title gives way to a status that has something to say."""
+def _title_spans(session: SessionFacts, width: int, *, is_idle: bool) -> list[Span]:
+    """The session's title. It is cut shorter when the status needs the room."""
     title = shortened(
-        session.title[:200], min(width // 3, width if is_calm else max(width - _STATUS_ROOM, 10))
+        session.title[:200], min(width // 3, width if is_idle else max(width - _STATUS_ROOM, 10))
     )
     folder = last_part(session.state.cwd) if width >= _ROOMY else ""
     return [(title, "bold"), muted(folder and f" · {folder}"), "  "]
@@ -54,7 +54,7 @@ def _title_spans(session: SessionFacts, width: int, *, is_calm: bool) -> list[Sp
 def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) -> Row:
     session, view = scene.session, scene.view
     is_idle = activity_of(view).kind == "idle"
-    left = _title_spans(session, width, is_calm=scene.is_present and is_idle)
+    left = _title_spans(session, width, is_idle=scene.is_present and is_idle)
     if session.deleted:
         left.append(("⚠ session deleted  ", f"bold {BAD}"))
     if scene.agent_id != MAIN:
@@ -67,7 +67,7 @@ def status_row(scene: Scene, width: int, tokens: Usage, badges: Sequence[Span]) 
             muted(f" {shown_key('follow', 'f')} returns"),
         ]
     right = [*badges, *_badges(scene), muted(f"ctx {figures.tokens(scene.tree.context_tokens.at(view.at))}")]
-    # What the agent is doing comes before the figures, and they before its particulars.
+    # Where room is short, drop the activity's details first, then the figures, and the activity last.
     essential = left[:-1] if scene.is_present and not is_idle else left
     room = width - spans_width(essential)
     total = f"{figures.spent(tokens)} tokens"
@@ -101,14 +101,14 @@ def tabs_row(current: str, width: int, remark: str) -> Row:
         left: list[Span] = []
         for name, label in labels.items():
             style = f"bold underline {NAME}" if name == current else ""
-            left += [muted(_tab_key(name) + " " * bool(label)), (label, style), gap]
+            left += [muted(_tab_key(name) + (" " if label else "")), (label, style), gap]
         if (room := width - spans_width(left[:-1])) >= 0:
             break
     return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
 
 
 def _ever_shorter_tabs(current: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """The gaps narrow, the long names are abbreviated, and then tabs keep only their keys, from the right."""
+    """Ever shorter tab bars: smaller gaps, then short names, then only keys, starting from the right."""
     names = [name for name, entry in PANELS.items() if entry.has_tab]
     for gap in ("  ", " "):
         yield gap, {name: name for name in names}

@@ -1,13 +1,13 @@
-"""Keeps a `RowList` showing a panel's rows, at the right cursor, whatever changes under it."""
+"""Keeps a `RowList` showing a panel's rows, and keeps the cursor on its row when they change."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from vis.app.panes.pane import Pane
+from vis.kit.job import BackgroundJob
 from vis.kit.panel import Panel, Select
 from vis.render.row import Row
 from vis.session.scene import Scene
-from vis.widgets.background import Background
 from vis.widgets.row_list import RowList
 
 
@@ -15,7 +15,7 @@ class ListPane(Pane):
     def __init__(
         self,
         widget: RowList,
-        background: Background,
+        background: BackgroundJob,
         on_error: Callable[[Exception], str],
         on_shown: Callable[[], None],
     ) -> None:
@@ -38,7 +38,7 @@ class ListPane(Pane):
         self.widget.show(0, self._draw, 0, empty=message)
 
     def arrive(self, panel: Panel[Any], scene: Scene, line: int | None) -> None:
-        """Show a panel afresh, with the cursor at the shared line."""
+        """Show a panel from the start, with the cursor at the shared line."""
         self._background.cancel()
         if panel is not self.panel or (self.scene and self.scene.agent_id != scene.agent_id):
             self.clear("Working…" if panel.slow else "")

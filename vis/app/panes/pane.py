@@ -19,7 +19,7 @@ class Pane:
         self._on_shown = on_shown
 
     def guarded(self, work: Callable[[], T], otherwise: T) -> T:
-        """An error inside a panel must not end the app."""
+        """Run a panel's code. An error in it is reported, and does not end the app."""
         try:
             return work()
         except Exception as error:

@@ -1,46 +1,34 @@
-"""Lays out the panes of a session, and keeps them in step with the position and the journals."""
+"""Keeps the panes of a session in step with the position and the journals."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
-from textual.app import ComposeResult
-from textual.containers import Container
 from textual.screen import Screen
-from textual.widget import Widget
 
-from transcript.usage import Usage
 from vis.app.navigator import Navigator
-from vis.app.panes import header
+from vis.app.panes.detail import DetailLoader
 from vis.app.panes.first_screen import FirstScreen
+from vis.app.panes.frame import ScreenFrame
+from vis.app.panes.layout import PaneLayout
 from vis.app.panes.list_pane import ListPane
 from vis.app.panes.reading_pane import ReadingPane
 from vis.disk.locate import MAIN
-from vis.entries.raw import raw_detail
 from vis.features.agents.panel import Agents
 from vis.features.catalogue import PANELS, conversation_panel
 from vis.features.turns.panel import Turns
 from vis.kit.document import Document
 from vis.kit.host import Extension, P
+from vis.kit.job import BackgroundJob
 from vis.kit.panel import TURNS, Panel, Select
-from vis.render import figures
-from vis.render.blocks import Detail
-from vis.render.keys import Key, shown_key
-from vis.render.layout import preload
-from vis.render.row import Row
+from vis.render.keys import Key
 from vis.session.scene import Scene
-from vis.session.spending.costs import session_usage
-from vis.widgets.background import Background
 from vis.widgets.detail_pane import DetailPane
-from vis.widgets.fixed_lines import Lines
-from vis.widgets.hints import Footer
-from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
-from vis.widgets.titled_box import TitledBox
 
 
 class Panes:
-    """Draws what the navigator points at. It knows no keys."""
+    """Shows the navigator's position."""
 
     def __init__(
         self,
@@ -50,13 +38,13 @@ class Panes:
         report: Callable[[Exception], str],
         on_enter: Callable[[], None],
     ) -> None:
-        self._screen, self._keys, self._report = screen, keys, report
+        self._screen, self._report = screen, report
         self.navigator, self.session = navigator, navigator.session
-        self.backgrounds: list[Background] = []
+        self.backgrounds: list[BackgroundJob] = []
         self.extensions: dict[type[Extension], Extension] = {}
         self._panels: dict[type[Panel[Any]], Panel[Any]] = {}
         rows = RowList(id="rows", on_choose=on_enter, on_move=self._cursor_moved)
-        agents = RowList(id="agents", on_choose=self.focus_main, on_move=self._agent_picked)
+        agents = RowList(id="agents", on_choose=lambda: self.layout.focus_main(), on_move=self._agent_picked)
         self.list = ListPane(rows, self.background(), report, self._rows_shown)
         self.reading = ReadingPane(report, self._rows_shown, on_choose=on_enter, on_move=self._cursor_moved)
         self.main: ListPane | ReadingPane = self.list
@@ -64,31 +52,19 @@ class Panes:
         """Turns is shown as a conversation."""
         self.agents = ListPane(agents, self.background(), report, lambda: None)
         self.agents.panel = Agents()
-        self.detail_pane = DetailPane(report, id="detail")
-        self.header, self._banner, self.footer = Lines(id="header"), Lines(id="banner"), Footer()
-        self.list_box = TitledBox(self._banner, rows, self.reading.widget, id="list")
-        self.details = self.background()
-        self._shows_raw = False
-        self._detailed: object = None
-        self._detailed_row: object = None
+        self.detail = DetailLoader(DetailPane(report, id="detail"), self.background())
+        self.layout = PaneLayout(screen, rows, self.reading.widget, agents, self.detail.widget)
+        self._frame = ScreenFrame(self.layout, navigator, keys)
         self._stamp: object = None
         self.is_painted = False
         self.was_loading = False
         """Whether the agent on screen had not been read when its rows were last asked for."""
-        self._titles: dict[Widget, tuple[str, str]] = {}
-        self._tokens: tuple[object, Usage] = (None, Usage())
-        glimpse = None if self.session.agents[MAIN].scene else self.session.tail_preview
-        self.first_screen = glimpse and FirstScreen(glimpse, navigator, self.list)
+        preview = None if self.session.agents[MAIN].scene else self.session.tail_preview
+        self.first_screen = preview and FirstScreen(preview, navigator, self.list)
 
-    def background(self) -> Background:
-        self.backgrounds.append(Background(self._screen, self._report))
+    def background(self, on_progress: Callable[[], object] | None = None) -> BackgroundJob:
+        self.backgrounds.append(BackgroundJob(self._screen, self._report, on_progress))
         return self.backgrounds[-1]
-
-    def compose(self) -> ComposeResult:
-        yield self.header
-        side = Container(self.agents.widget, self.detail_pane, id="side")
-        yield Container(self.list_box, side, id="panes")
-        yield self.footer
 
     @property
     def panel(self) -> Panel[Any]:
@@ -132,13 +108,13 @@ class Panes:
             had_focus = self.has_focus(self.main)
             self.main.clear("")
             self.main = pane
-            pane.widget.highlight(self.detail_pane.pattern)
+            pane.widget.highlight(self.detail.widget.pattern)
             self._screen.set_class(pane is self.reading, "reading")
             if had_focus:
-                self.focus_main()
+                self.layout.focus_main()
 
     def catch_up(self) -> None:
-        """Show whatever has happened in the session. Also the tick of the clocks."""
+        """Show what is new in the session, and update the clocks."""
         scene = self.navigator.scene
         if scene is None or self.main.panel is not self.panel or self.was_loading:
             self.arrive()
@@ -158,43 +134,23 @@ class Panes:
             self.main.update(scene, force=True, select=select)
 
     def show_detail(self) -> None:
-        pane = self.agents if self.has_focus(self.agents) else self.main
-        panel, scene, row = pane.panel, pane.scene, pane.row
-        if not self.is_painted or scene is None or row is None:
-            self.details.cancel()
-            self.detail_pane.show(None)
-            return
-        subject = (panel, scene.agent_id, pane.widget.cursor, self._shows_raw, self.navigator.position[1:3])
+        if self.is_painted:
+            self.detail.load(
+                self.agents if self.has_focus(self.agents) else self.main, self.navigator.position
+            )
 
-        def show(detail: Detail | None) -> None:
-            self.detail_pane.show(detail, keep_place=subject == self._detailed)
-            self._detailed, self._detailed_row = subject, row
-
-        is_new = (subject, row) != (self._detailed, self._detailed_row) or self.detail_pane.detail is None
-        self.details.submit(partial(_detail, panel, scene, row, raw=self._shows_raw), show, asked=is_new)
+    def toggle_raw(self) -> None:
+        detail = self.detail
+        detail.shows_raw = not detail.shows_raw
+        if detail.shows_raw and not detail.widget.size and not self.has_focus(self.agents):
+            self.layout.focus(detail.widget)
+        self.show_detail()
 
     def show_header(self) -> None:
-        session, navigator = self.session, self.navigator
-        scene, arrived = navigator.scene, navigator.arrived()
-        loading = f"reading agents {session.loaded_count}/{len(session.agents)}"
-        remark = loading if session.loaded_count < len(session.agents) else ""
-        tokens = self._total_tokens(scene) if scene else Usage()
-        badges = [each.badge() for each in self.extensions.values()]
-
-        def rows(width: int) -> list[Row]:
-            title = header.status_row(scene, width, tokens, badges) if scene else Row([session.title])
-            return [title, header.tabs_row(navigator.position.panel, width, remark)]
-
-        self.header.show(rows)
-        self.footer.offer(header.hints_of(self.panel, self._keys))
-        waiting = (
-            f"{figures.count(arrived, 'new record')} · {shown_key('follow', 'f')} follows" if arrived else ""
-        )
-        own = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
-        own = self._progress() if self.was_loading and self.main.scene else own
-        remarks = [*(each.remark() for each in self.extensions.values()), waiting]
-        self._set_titles(self.list_box, own, " · ".join(filter(None, remarks)))
-        self._set_titles(self.agents.widget, "agents", remark.removeprefix("reading agents "))
+        scene = self.navigator.scene
+        title = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
+        title = self._progress() if self.was_loading and self.main.scene else title
+        self._frame.show(self.panel, title, self.extensions.values())
 
     def _progress(self) -> str:
         agent_id = self.navigator.position.agent_id
@@ -219,43 +175,10 @@ class Panes:
             self.navigator.show_agent(row.agent_id)
             self.arrive()
 
-    def focus(self, pane: Widget) -> None:
-        """On a narrow screen a pane may have to be shown first."""
-        self.make_room_for(pane)
-        self._screen.set_focus(pane)
-
-    def focus_main(self) -> None:
-        self.focus(self.main.widget)
-
-    def toggle_maximised(self) -> None:
-        self._screen.toggle_class("maximised")
-
-    def restore(self) -> bool:
-        """Show all panes again. Whether one had the whole screen."""
-        if was_maximised := self._screen.has_class("maximised"):
-            self.toggle_maximised()
-            self.focus_main()
-        return was_maximised
-
-    def cycle_focus(self, direction: int) -> None:
-        panes = [self.main.widget, self.detail_pane, self.agents.widget][: 2 + (len(self.session.agents) > 1)]
-        index = next((index for index, pane in enumerate(panes) if pane is self._screen.focused), 0)
-        self.focus(panes[(index + direction) % len(panes)])
-
-    def make_room_for(self, pane: Widget) -> None:
-        for name in ("agents", "detail"):
-            self._screen.set_class(pane.id == name, f"in-{name}")
-
-    def toggle_raw(self) -> None:
-        self._shows_raw = not self._shows_raw
-        if self._shows_raw and not self.detail_pane.size and not self.has_focus(self.agents):
-            self.focus(self.detail_pane)
-        self.show_detail()
-
     def _rows_shown(self) -> None:
         self._screen.set_class(self.panel.large_detail, "large-detail")
         panel, scene, rows = self.list.panel, self.list.scene, self.list.rows
-        self._banner.show(
+        self.layout.banner.show(
             lambda width: self.main.guarded(partial(panel.banner, scene, rows, width), ()) if scene else ()
         )
         self.show_header()
@@ -273,24 +196,3 @@ class Panes:
                 agents.widget.move_to(ids.index(scene.agent_id))
         if redraw and scene.is_present:
             agents.widget.redraw()
-
-    def _set_titles(self, widget: Widget, title: str, subtitle: str) -> None:
-        if self._titles.get(widget) != (title, subtitle):
-            self._titles[widget] = title, subtitle
-            widget.border_title, widget.border_subtitle = border_text(title), border_text(subtitle)
-
-    def _total_tokens(self, scene: Scene) -> Usage:
-        if self._tokens[0] != (version := (scene, self.session.revision)):
-            self._tokens = version, session_usage(scene)
-        return self._tokens[1]
-
-
-def _detail(panel: Panel[Any], scene: Scene, row: Any, *, raw: bool) -> Detail | None:
-    if raw:
-        place = panel.place(scene, row)
-        owner = scene.peer(place.agent_id) if place else None
-        detail: Detail | None = raw_detail(owner or scene, panel.raw_lines(scene, row))
-    else:
-        detail = panel.detail(scene, row)
-    preload(detail.blocks if detail else ())
-    return detail

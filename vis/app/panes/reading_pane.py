@@ -1,4 +1,4 @@
-"""Keeps a `Reader` showing a document, at the same paragraph, whatever changes under it."""
+"""Keeps a `Reader` showing a document, and keeps the cursor on its paragraph when it changes."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

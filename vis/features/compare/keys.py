@@ -15,11 +15,11 @@ from vis.session.relations import Fork, forks_of, parent_spec
 from vis.session.scene import Scene
 
 _OFFERED = 12
-"""Of branches, and of forks."""
+"""The most branches, and the most forks, that the menu lists."""
 
 
 def offer_comparison(host: Host) -> Reaction:
-    """At once, where the cursor is on something that names another branch."""
+    """Ask what to compare with. If the selected row names another branch, compare with that at once."""
     scene, row = host.scene, host.row
     if scene is None:
         return None
@@ -45,7 +45,7 @@ def _choices(host: Host, now: Scene, shown: Branch) -> Reaction:
 
 
 def compare_with_session(host: Host, spec: str) -> Reaction:
-    """The other session goes on the right, unless it is the parent of this one."""
+    """Compare with another session. It goes on the right, unless it is the parent of this one."""
     other, position = host.open_beside(spec), host.position
     branch = position.branch if position.agent_id == MAIN else None
     sides = [Contender(host.session, MAIN, branch), Contender(other, MAIN)]
@@ -53,7 +53,7 @@ def compare_with_session(host: Host, spec: str) -> Reaction:
 
 
 def _with_branches(host: Host, now: Scene, *branches: Branch) -> Reaction:
-    """The earlier goes on the left."""
+    """Compare two branches. The earlier one goes on the left."""
     names = (
         None if each is now.view.branch else each.name for each in sorted(branches, key=lambda b: b.line)
     )

@@ -10,7 +10,7 @@ from transcript.history.positions import find_branch
 from vis.features.compare.alignment import Pair, TurnEnding
 from vis.features.compare.aspect import Aspect
 from vis.features.compare.comparison import Comparison, ComparisonSection, Line, differs
-from vis.kit.pacing import rest_after
+from vis.kit.job import rest_after
 from vis.kit.panel import Choose, Focus, Open, Panel, PanelKeys, Place, Position, Reaction, Select
 from vis.render.blocks import Detail
 from vis.render.keys import Key

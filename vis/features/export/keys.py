@@ -1,7 +1,6 @@
 """Exporting from the app: what, in which format and where, and then its progress in the header."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -24,6 +23,7 @@ from vis.kit.host import Extension, Host
 from vis.kit.panel import Ask, Checklist, Choose, Reaction, Show
 from vis.render import figures
 from vis.render.blocks import Detail, note
+from vis.render.keys import shown_key
 from vis.render.row import LIVE, Span
 
 if TYPE_CHECKING:
@@ -43,36 +43,26 @@ _SECONDS_TO_CLEAN_UP = 5
 class ExportKeys(Extension):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._worker = host.background()
-        self._working = threading.Lock()
-        self._is_cancelled = False
-        self._progress = self._shown = ""
+        self._job = host.background(host.show_header)
 
     def start(self) -> Reaction:
-        if self._worker.is_busy:
-            return "An export is under way. Esc cancels it."
+        if self._job.is_busy:
+            return "An export is running. Esc cancels it."
         options = [(label, partial(self._choose_scope, suffix, privacy)) for label, suffix, privacy in _KINDS]
         return Choose("export, with secrets masked", options)
 
     def badge(self) -> Span:
-        return (self._progress, LIVE) if self._progress else ""
-
-    def tick(self) -> None:
-        if self._shown != self._progress:
-            self._shown = self._progress
-            self.host.show_header()
+        return (self._job.progress or "export", LIVE) if self._job.is_busy else ""
 
     def cancel(self) -> bool:
-        was_going_on, self._is_cancelled = self._worker.is_busy and not self._is_cancelled, True
-        return was_going_on
+        return self._job.stop()
 
     def close(self) -> None:
-        """Waits a moment, since the thread would die with the app and leave its draft."""
-        self._is_cancelled = True
-        self._working.acquire(timeout=_SECONDS_TO_CLEAN_UP)
+        """Wait a moment, so that the thread can delete its unfinished file before the app ends."""
+        self._job.cancel(wait_seconds=_SECONDS_TO_CLEAN_UP)
 
     def _choose_scope(self, suffix: str, privacy: Privacy) -> Reaction:
-        path = Path(f"kimi-{short_id(self.host.session.id)}{'-no-text' * privacy.no_text}{suffix}")
+        path = Path(f"kimi-{short_id(self.host.session.id)}{'-no-text' if privacy.no_text else ''}{suffix}")
         request, scene = ExportRequest(path, FORMATS[suffix], privacy=privacy), self.host.scene
         if scene is None or scene.agent_id != MAIN or not scene.view.last_turn:
             return self._ask_path(request)
@@ -121,15 +111,11 @@ class ExportKeys(Extension):
     def _in_background(self, work: Callable[[], Reaction]) -> Reaction:
         def guarded() -> Reaction:
             try:
-                with self._working:
-                    return work()
+                return work()
             except (SessionError, OSError) as error:
                 return f"Not exported: {error}."
-            finally:
-                self._progress = ""
 
-        self._is_cancelled, self._progress = False, "export"
-        self._worker.submit(guarded, self.host.react, asked=False)
+        self._job.submit(guarded, self.host.react, asked=False)
         return None
 
     def _read(self, request: ExportRequest) -> Reaction:
@@ -146,7 +132,7 @@ class ExportKeys(Extension):
             return self._write(copy, request)
         return Checklist(
             review_title,
-            "Space masks or keeps · Enter writes · Esc cancels",
+            f"{shown_key('check', 'space')} masks or keeps · Enter writes · Esc cancels",
             [each.masked for each in findings],
             lambda index, masked, width: finding_row(findings[index], masked, width),
             partial(self._reviewed, copy, request, findings),
@@ -172,6 +158,4 @@ class ExportKeys(Extension):
         return Show(Detail("exported", [note(outcome.headline, "bold"), *remarks]))
 
     def _advance(self, stage: str, share: float) -> None:
-        if self._is_cancelled:
-            raise SessionError("it was cancelled")
-        self._progress = f"export: {stage} {figures.share(share)}"
+        self._job.report(f"export: {stage} {figures.share(share)}")

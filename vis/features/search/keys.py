@@ -1,9 +1,6 @@
 """`/`, `n` and `N`: asking for a search, running it off the UI thread, and stepping through its hits."""
 
-import threading
-import time
 from bisect import insort
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -13,9 +10,9 @@ from vis.features.search.panel import HitOrder, Hits
 from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
 from vis.features.search.run import Hit, search
 from vis.kit.host import Extension, Host
-from vis.kit.pacing import rest_after
 from vis.kit.panel import Ask, Place, Select
 from vis.render import figures
+from vis.render.keys import shown_key
 
 MAX_HITS = 50_000
 _PROMPT = f"search · a capital makes case matter · {REGEX_PREFIX} starts a regex"
@@ -36,14 +33,12 @@ class SearchKeys(Extension):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._hits = host.panel_of(Hits)
-        self._background = host.background()
-        self._stop = threading.Event()
+        self._job = host.background()
         self._typed = ""
         self._wanted: HitOrder | None = None
         """The first hit from here on is to be shown as soon as it is known."""
         self._asked_at = host.position
         self._searched_revision = 0
-        self._rest_until = 0.0
 
     def ask(self) -> Ask:
         return Ask(_PROMPT, self._start, self._typed)
@@ -70,7 +65,7 @@ class SearchKeys(Extension):
         return True
 
     def close(self) -> None:
-        self._stop.set()
+        self._job.cancel()
 
     def remark(self) -> str:
         hits = self._hits
@@ -101,20 +96,20 @@ class SearchKeys(Extension):
         return None
 
     def _begin(self, query: Query | None) -> None:
-        self._stop.set()
-        self._background.cancel()
+        self._job.cancel()
         self._wanted = None
         self._hits.begin(self.host.session, query, self.host.scene)
         self.host.highlight(Highlighter(query) if query else None)
 
     def _run(self, query: Query, found: list[Hit]) -> None:
-        host, stop = self.host, threading.Event()
-        self._stop, self._searched_revision = stop, host.session.revision
+        host, job = self.host, self._job
+        self._searched_revision = host.session.revision
 
         def work() -> _Outcome:
             troubles: list[str] = []
             try:
-                for hit in islice(search(host.session, query, troubles.append, stop.is_set), MAX_HITS):
+                hits = search(host.session, query, troubles.append, lambda: job.is_stopping)
+                for hit in islice(hits, MAX_HITS):
                     insort(found, hit, key=self._hits.order_of)
             except SessionError as error:
                 return _Outcome(found, True, f"The search was stopped: {error}.")
@@ -122,14 +117,13 @@ class SearchKeys(Extension):
                 return _Outcome(found, True, f"The search was stopped at {MAX_HITS:,} hits.")
             return _Outcome(found, False, next(iter(troubles), "" if found else f"Not found: {query.text}"))
 
-        self._background.submit(work, partial(self._finish, time.monotonic()), asked=self._hits.is_searching)
+        job.submit(work, self._finish, asked=self._hits.is_searching)
 
-    def _finish(self, began: float, outcome: _Outcome) -> None:
+    def _finish(self, outcome: _Outcome) -> None:
         hits = self._hits
         warning = outcome.warning if hits.is_searching else ""
         hits.found, hits.is_cut_short, hits.is_searching = outcome.found, outcome.is_cut_short, False
         hits.take_roster(self.host.session)
-        self._rest_until = rest_after(began)
         self._catch_up()
         if warning:
             self.host.warn(warning)
@@ -142,8 +136,7 @@ class SearchKeys(Extension):
             self._run(hits.query, [])
 
     def _is_out_of_date(self) -> bool:
-        changed = self.host.session.revision != self._searched_revision
-        return changed and not self._background.is_busy and time.monotonic() >= self._rest_until
+        return self.host.session.revision != self._searched_revision and self._job.is_rested
 
     def _catch_up(self) -> None:
         host, hits = self.host, self._hits
@@ -183,4 +176,5 @@ class SearchKeys(Extension):
             return
         host.go(Place(hit.agent_id, hit.line), remember=is_first)
         if not _has_row(hit):
-            host.react(f"This hit ({hit.kind}) has no row here; 0 shows it whole. {hit.match.excerpt}")
+            advice = f"{shown_key('hits', '0')} shows it whole"
+            host.react(f"This hit ({hit.kind}) has no row here; {advice}. {hit.match.excerpt}")

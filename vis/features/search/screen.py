@@ -1,6 +1,5 @@
 """Search over all the sessions of the home. Enter on a hit opens its place."""
 
-import threading
 from contextlib import closing
 from functools import lru_cache, partial
 from typing import ClassVar, NamedTuple
@@ -17,6 +16,7 @@ from vis.features.search.panel import Hits
 from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
 from vis.features.search.run import Hit
 from vis.features.search.scan import Stopped
+from vis.kit.job import BackgroundJob, Cancelled
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Place, Position, Work
 from vis.kit.services import Services
@@ -25,10 +25,7 @@ from vis.render.blocks import Detail
 from vis.render.keys import Key
 from vis.render.row import Row, muted, shortened
 from vis.session.session import Session
-from vis.widgets.background import Background
 from vis.widgets.hints import OwnKeys, hints_for
-
-_PROGRESS_SECONDS = 0.2
 
 
 class _Found(NamedTuple):
@@ -45,10 +42,11 @@ class _Search:
         self.sessions = 0
         self.troubles: list[str] = []
         self.remark = "searching…"
-        self.stop = threading.Event()
 
-    def run(self, services: Services) -> None:
-        observer = Observer(self.troubles.append, self._note_progress)
+    def run(self, services: Services, job: BackgroundJob) -> None:
+        observer = Observer(
+            self.troubles.append, lambda done, total: job.report(f"searching… {done:,} of {total:,}")
+        )
         try:
             with closing(search_home(services.listed_home, self.query, observer)) as sessions:
                 for session in sessions:
@@ -58,15 +56,10 @@ class _Search:
                         raise Stopped
             damaged = figures.count(len(self.troubles), "session")
             self.remark = f"⚠ {damaged} damaged or unreadable" if self.troubles else ""
-        except Stopped:
+        except (Stopped, Cancelled):
             self.remark = "stopped early"
         except SessionError as error:
             self.remark = f"stopped: {error}"
-
-    def _note_progress(self, done: int, total: int) -> None:
-        if self.stop.is_set():
-            raise Stopped
-        self.remark = f"searching… {done:,} of {total:,}"
 
 
 class SearchScreen(ListScreen):
@@ -87,18 +80,17 @@ class SearchScreen(ListScreen):
         super().__init__(
             services, f"Search all sessions · a capital makes case matter · {REGEX_PREFIX} starts a regex"
         )
-        self._searching = Background(self, services.report_error)
+        self._searching = BackgroundJob(self, services.report_error, self._show)
         self.backgrounds = [self._searching, self.previews]
         self._search: _Search | None = None
         self._previewed: _Found | None = None
         self._loaded = lru_cache(1)(lambda path: Session(session_at(path)))
 
     def on_mount(self) -> None:
-        self._progress = self.set_interval(_PROGRESS_SECONDS, self._show, pause=True)
         self._show()
 
     def on_unmount(self) -> None:
-        self._stop()
+        self._searching.stop()
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
         return key == "back" or not (in_burst and self._searching.is_busy)
@@ -130,7 +122,7 @@ class SearchScreen(ListScreen):
             self.previews.submit(partial(self._detail, search.query, found), self.preview.show)
 
     def action_leave(self) -> None:
-        self._stop()
+        self._searching.stop()
         self.app.pop_screen()
 
     @property
@@ -147,26 +139,17 @@ class SearchScreen(ListScreen):
         except SessionError as error:
             self.services.tell(str(error), "warning")
             return
-        self._stop()
+        self._searching.cancel()
         self._search, self.rows.cursor = search, 0
         self._loaded.cache_clear()
         self.preview.highlight(Highlighter(search.query))
-        self._progress.resume()
-        self._searching.submit(partial(search.run, self.services), lambda _: self._finish(search))
+        self._searching.submit(partial(search.run, self.services, self._searching), lambda _: None)
         self._show()
-
-    def _finish(self, search: _Search) -> None:
-        if search is self._search:
-            self._progress.pause()
-            self._show()
-
-    def _stop(self) -> None:
-        if self._search:
-            self._search.stop.set()
 
     def _show(self) -> None:
         search = self._search
         found, remark = (search.found, search.remark) if search else ([], "")
+        remark = self._searching.progress or remark
         is_searching = remark.startswith("searching")
         empty = (
             "Searching…" if is_searching else "Nothing was found." if search else "Type a text, then Enter."

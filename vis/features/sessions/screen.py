@@ -8,13 +8,13 @@ from textual.screen import Screen
 from vis.disk.liveness import State
 from vis.features.sessions.cards import Card
 from vis.features.sessions.monitor import MonitorModel
+from vis.kit.job import BackgroundJob
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
 from vis.kit.services import Services
 from vis.render.keys import Key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
-from vis.widgets.background import Background
 from vis.widgets.hints import OwnKeys, hints_for, key_help
 
 _TICK_SECONDS = 1.0
@@ -63,7 +63,7 @@ class Monitor(ListScreen):
         super().__init__(services, "Type to filter by title, state, folder, prompt or id")
         self._model = MonitorModel(services, partial(self.call_later, self._catch_up))
         self._board = self._model.board
-        self._counting = Background(self, services.report_error)
+        self._counting = BackgroundJob(self, services.report_error)
         self.backgrounds = [self._board, self._counting, self.previews]
         self._ticks_since_change = 0
         self._visible_rows: list[Row] = []

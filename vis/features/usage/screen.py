@@ -1,6 +1,5 @@
 """The usage screen: the tokens of all sessions, by time, project, model or session."""
 
-import time
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -13,22 +12,17 @@ from vis.disk.survey.run import Observer
 from vis.features.usage.report import BY_TIME, KEYS, UsageGroup, key_of, report
 from vis.features.usage.spending import Spending, spending_in
 from vis.features.usage.usage_rows import UsageTable
+from vis.kit.job import BackgroundJob
 from vis.kit.services import Services
 from vis.render import figures
 from vis.render.keys import Key
 from vis.render.row import NAME, WARN, Row, Span, muted
-from vis.widgets.background import Background
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.hints import Footer, HasKeys, OwnKeys, hints_for
 from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 _GROUPINGS = list(KEYS)
-_PROGRESS_SECONDS = 0.1
-
-
-class _ScreenClosed(Exception):
-    """The screen has closed, so the reading is no longer wanted."""
 
 
 class _OpenedRow(NamedTuple):
@@ -63,7 +57,7 @@ class UsageScreen(Screen[None], HasKeys):
     def __init__(self, services: Services) -> None:
         super().__init__()
         self._services = services
-        self._reading = Background(self, services.report_error)
+        self._reading = BackgroundJob(self, services.report_error, self._show_progress)
         self.backgrounds = [self._reading]
         self._tabs, self._heading, self._total = (
             Lines(id=name) for name in ("groupings", "heading", "total")
@@ -78,8 +72,6 @@ class UsageScreen(Screen[None], HasKeys):
         self._levels: list[_OpenedRow] = []
         self._report = report([], self._by)
         self._tables: dict[int, UsageTable] = {}
-        self._is_closed = False
-        self._progress_due = 0.0
 
     def compose(self) -> ComposeResult:
         yield from (self._tabs, self._box, self._footer)
@@ -88,7 +80,6 @@ class UsageScreen(Screen[None], HasKeys):
         self.action_read()
 
     def on_unmount(self) -> None:
-        self._is_closed = True
         self._reading.cancel()
 
     def is_ready_for(self, key: str, *, in_burst: bool) -> bool:
@@ -97,7 +88,7 @@ class UsageScreen(Screen[None], HasKeys):
     def action_read(self) -> None:
         if not self._reading.is_busy:
             self._reading.submit(self._read, self._take)
-            self._box.border_subtitle = border_text("reading")
+            self._show_progress()
             self._show(self._list.cursor, empty="Reading the sessions…")
 
     def action_regroup(self, direction: int) -> None:
@@ -127,25 +118,22 @@ class UsageScreen(Screen[None], HasKeys):
 
     def _read(self) -> tuple[list[Spending], list[str]]:
         troubles: list[str] = []
-        observer = Observer(troubles.append, self._progressed)
+        observer = Observer(
+            troubles.append, lambda done, total: self._reading.report(f"reading, {total - done:,} to go")
+        )
         try:
             return list(
                 spending_in(self._services.listed_home, Period(), observer, with_models=True)
             ), troubles
-        except (SessionError, _ScreenClosed) as error:
+        except SessionError as error:
             return [], [str(error)]
 
-    def _progressed(self, done: int, total: int) -> None:
-        if self._is_closed:
-            raise _ScreenClosed
-        if time.monotonic() >= self._progress_due:
-            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
-            text = border_text(f"reading, {total - done:,} to go")
-            self.call_later(setattr, self._box, "border_subtitle", text)
+    def _show_progress(self) -> None:
+        job = self._reading
+        self._box.border_subtitle = border_text(job.progress or "reading") if job.is_busy else ""
 
     def _take(self, found: tuple[list[Spending], list[str]]) -> None:
         self._spending, self._troubles = found
-        self._box.border_subtitle = ""
         self._show(self._list.cursor)
 
     def _show(self, cursor: int, *, empty: str = "") -> None:
