@@ -16,6 +16,7 @@ from vis.entries.file_changes import coverage, file_row, left_changed_spans
 from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note
+from vis.render.keys import shown_key
 from vis.render.row import BAD, BRANCH, MUTED, NAME, WARN, Row, Span, muted
 from vis.render.unmarked import unmarked
 from vis.session.file_history import left_behind
@@ -53,7 +54,13 @@ class UndoMarker(MarkerRenderer):
     def blocks(self) -> list[Block]:
         turns, agents = self.removal
         blocks: list[Block] = [
-            Words(["What it removed is on branch ", (self.left, BRANCH), ": Enter opens it, B forks it."]),
+            Words(
+                [
+                    "What it removed is on branch ",
+                    (self.left, BRANCH),
+                    f": Enter opens it, {shown_key('fork', 'B')} forks it.",
+                ]
+            ),
             Words([muted(f"What came after the undo is branch {self.marker.label}.")]),
         ]
         sections: list[tuple[str, list[Block]]] = [
@@ -88,7 +95,8 @@ class ForkMarker(MarkerRenderer):
     def blocks(self) -> list[Block]:
         parent = self.scene.session.state.forked_from or ""
         facts = Facts([("parent", parent), ("forked", figures.clock(self.marker.time, date=True))])
-        keys = " Enter opens the parent at this point, and = compares the two." if parent else ""
+        compare = shown_key("compare", "=")
+        keys = f" Enter opens the parent at this point, and {compare} compares the two." if parent else ""
         return [facts, note(f"What is above was copied, and its tokens were spent there.{keys}", "")]
 
 

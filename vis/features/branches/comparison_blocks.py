@@ -11,6 +11,7 @@ from vis.features.compare.sides import Side, split_runs
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Words, note
 from vis.render.columns import side_by_side
+from vis.render.keys import shown_key
 from vis.render.row import LIVE, WARN, Row, muted
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
@@ -28,8 +29,11 @@ def comparison(scene: Scene, one: Branch, other: Branch) -> Detail:
     pairs = [*islice(chain.from_iterable(map(alignment.pairs, alignment.turns)), MAX_PAIRS + 1)]
     for left, mark, right in (pair_cells(alignment, pair) for pair in pairs[:MAX_PAIRS]):
         blocks.append(side_by_side([left], [right], names, mark))
-    blocks += [note("… = shows the rest")] if len(pairs) > MAX_PAIRS else []
-    return Detail(f"{one.name} and {other.name}: {shared_words(alignment)}", blocks, "= compares in full")
+    key = shown_key("compare", "=")
+    blocks += [note(f"… {key} shows the rest")] if len(pairs) > MAX_PAIRS else []
+    return Detail(
+        f"{one.name} and {other.name}: {shared_words(alignment)}", blocks, f"{key} compares in full"
+    )
 
 
 def listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:

@@ -12,7 +12,7 @@ from vis.features.records.text_filter import TextFilter
 from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words
-from vis.render.keys import Key
+from vis.render.keys import Key, shown_key
 from vis.render.row import BAD, MUTED, WARN, Row, Span, muted
 from vis.session.scene import Scene
 
@@ -86,7 +86,7 @@ class Logs(Panel[LogEntry]):
     def title(self, scene: Scene) -> str:
         filters = " · ".join(filter(None, (_LEVELS[self._rank] if self._rank else "", self._text.name)))
         other = "session" if self._path == GLOBAL_LOG else "global"
-        hint = f"L shows the {other} log" if self._has_global else ""
+        hint = f"{shown_key('logs_switch', 'L')} shows the {other} log" if self._has_global else ""
         return " · ".join(filter(None, (self._path, filters and f"filter: {filters}", hint)))
 
     def banner(self, scene: Scene, rows: Sequence[LogEntry], width: int) -> Sequence[Row]:

@@ -18,7 +18,7 @@ from vis.features.records.text_filter import TextFilter
 from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Passage, json_passage, note
-from vis.render.keys import Key
+from vis.render.keys import Key, shown_key
 from vis.render.row import BAD, BRANCH, NAME, Row, Span, level_style, muted
 from vis.session.scene import Scene
 from vis.session.undone import how_undone
@@ -118,13 +118,15 @@ class Records(Panel[RecordRow]):
 
     def title(self, scene: Scene) -> str:
         if self._shows_files:
-            return "session files · S returns to the journal"
+            return f"session files · {shown_key('records_state', 'S')} returns to the journal"
         filters = " · ".join(filter(None, (self._kind.name, self._text.name)))
         return filters and f"filter: {filters}"
 
     def empty(self, scene: Scene) -> str:
         if self._shows_files:
-            return "This session has no state.json. S returns to the journal."
+            return (
+                f"This session has no state.json. {shown_key('records_state', 'S')} returns to the journal."
+            )
         if self._is_filtered:
             return "No record passes the filter. F and & change it."
         return scene.session.agents[scene.agent_id].trouble or "The journal has no lines yet."

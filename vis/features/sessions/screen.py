@@ -12,7 +12,7 @@ from vis.kit.job import BackgroundJob
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
 from vis.kit.services import Services
-from vis.render.keys import Key
+from vis.render.keys import Key, shown_key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.widgets.hints import OwnKeys, hints_for, key_help
@@ -143,8 +143,9 @@ class Monitor(ListScreen):
         self._model.marked = None if marked else card
         parent = card.summary and card.summary.forked_from
         if marked is None:
-            again = ", = again with its parent" if parent else ""
-            self.services.tell(f"= on another session compares the two{again}")
+            key = shown_key("compare", "=")
+            again = f", {key} again with its parent" if parent else ""
+            self.services.tell(f"{key} on another session compares the two{again}")
         elif marked.entry.path != card.entry.path:
             self._open_comparison(marked.entry.path, card.entry.path)
         elif parent:

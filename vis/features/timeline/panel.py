@@ -10,7 +10,7 @@ from vis.features.timeline.tables import TABLES
 from vis.features.timeline.waterfall import Waterfall
 from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
-from vis.render.keys import Key
+from vis.render.keys import Key, shown_key
 from vis.render.row import Row
 from vis.session.scene import Scene
 
@@ -126,7 +126,8 @@ class Timeline(Panel[TimelineLine]):
 
     def choose_order(self, scene: Scene, row: TimelineLine | None) -> Reaction:
         if not (header := row and (row.header or row)) or not header.columns:
-            return "Only a table with numbers can be sorted. Press l or h to go to one."
+            keys = f"{shown_key('right', 'l')} or {shown_key('left', 'h')}"
+            return f"Only a table with numbers can be sorted. Press {keys} to go to one."
         choices = [(column, partial(self._sort, header.key, column)) for column in header.columns]
         return Choose(f"sort {header.key} by", choices)
 

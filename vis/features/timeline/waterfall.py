@@ -21,6 +21,7 @@ from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.charts import Cell, chart_row, ruler
+from vis.render.keys import shown_key
 from vis.render.row import NAME, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
 from vis.session.spending.costs import subagent_usage, tokens_per_second
@@ -119,7 +120,7 @@ class Waterfall:
     def _group_detail(self, turns: list[Turn]) -> Detail:
         start, end = (figures.clock(self._overview.recorded(time), date=True) for time in self._period(turns))
         facts = [("turns", f"{len(turns):,}"), ("from", start), ("to", end), *usage_facts(self._usage(turns))]
-        return Detail(self._name(turns), [Facts(facts)], "Space zooms in")
+        return Detail(self._name(turns), [Facts(facts)], f"{shown_key('fold', 'space')} zooms in")
 
     def _turns_row(self, label: Callable[[], list[Span]], turns: list[Turn], width: int) -> Row:
         track, (start, end) = self._agent.track, self._period(turns)

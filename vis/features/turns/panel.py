@@ -30,7 +30,7 @@ from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.features.turns.leads import lead_of
 from vis.kit.panel import Choose, Focus, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
-from vis.render.keys import Key
+from vis.render.keys import Key, shown_key
 from vis.render.row import BRANCH, Row, Span, muted, row_text
 from vis.session.scene import Scene
 
@@ -118,7 +118,7 @@ class Turns(Panel[Entry]):
         if trouble := scene.session.agents[scene.agent_id].trouble:
             return trouble
         if self._filter:
-            return f"No row passes the filter '{self._filter.name}'. F changes it."
+            return f"No row passes the filter '{self._filter.name}'. {shown_key('filter', 'F')} changes it."
         return "No turns yet. They appear here as they are written." if scene.is_present else "No turns yet."
 
     def draw(self, scene: Scene, row: Entry, width: int) -> Row:
