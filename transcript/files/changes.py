@@ -138,9 +138,10 @@ class FileChange:
         return blame
 
     def versions(self) -> Iterator[Version]:
-        """Yield the file's versions between `before` and `after`."""
+        """Yield the file's versions between `before` and `after`. To save memory, a call's has no content."""
         before = self.guess[0]
-        return self._versions(self._history.new_tracker(before.data, before.exists))
+        for each in self._versions(self._history.new_tracker(before.data, before.exists)):
+            yield each._replace(data=None, earlier=None) if isinstance(each.by, FileCall) else each
 
     @once
     def has_lines_of_others(self) -> bool:

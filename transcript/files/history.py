@@ -140,7 +140,7 @@ class FileHistory:
         for period in map(self.period, range(min(moment.period, self.roster.turn_count - 1), -1, -1)):
             if name in period.uses:
                 proofs.append(proof := self.proof(period, name))
-                if proof.tracked and proof.tracked.start <= moment and proof.replays[0].data is not None:
+                if proof.tracked and proof.tracked.start <= moment and proof.replays[0].pieces is not None:
                     break
         tracker = self.new_tracker()
         deque(tracker.through(reversed(proofs), None, moment), maxlen=0)

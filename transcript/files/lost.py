@@ -37,12 +37,15 @@ def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[F
     if is_as_it_began and len(operations) == 1:
         yield from (use for use, each in operations if each.old != each.new)
         return
+    first_final = next(
+        (at for at, each in enumerate(proof.replays) if each.data == final), len(proof.replays)
+    )
     for index, (use, operation) in enumerate(operations if final is not None else ()):
         later = [each for other, each in operations[index + 1 :] if not other.races(use)]
         if any(each.kind == "overwrite" or _reworks(each, operation) for each in later):
             continue
         rivals = [each.new for other, each in operations if other.races(use) and each.kind == "overwrite"]
-        is_older = final in [*(replay.data for replay in proof.replays[: index + 1]), *rivals]
+        is_older = first_final <= index or final in rivals
         if _is_gone(operation, final or b"", proof.replays[-1].data or b"", is_older):
             yield use
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from transcript.files.events import ABSENT, OVERSIZE, FileCall, FileHash, Moment
 from transcript.files.once import once
 from transcript.files.operations import as_edited, digest_of, is_utf8
+from transcript.files.packing import Packed, Packer, unpacked
 from transcript.files.period import TurnPeriod, Unwatched
 from transcript.files.recovery import Contents, racing_writes
 
@@ -36,10 +37,14 @@ def proved(data: bytes, digest: str = "") -> FileState:
 class ReplayedEdits(NamedTuple):
     """The content after some of a period's writes."""
 
-    data: bytes | None
+    pieces: Packed | None
     origin: Moment | None
     """The moment of the hash or overwrite where the replay started."""
     exists: bool = True
+
+    @property
+    def data(self) -> bytes | None:
+        return unpacked(self.pieces)
 
 
 class Proof:
@@ -80,13 +85,13 @@ class Proof:
         if replay.origin is None:
             is_hashed = self.period.has_hashes
             return FileState("unwatched" if is_hashed else "no_hash")
-        if self.tracked and self.tracked.digest == OVERSIZE and replay.data is None:
+        if self.tracked and self.tracked.digest == OVERSIZE and replay.pieces is None:
             return FileState("oversize")
         if self.closing and not self.matches_checkpoint:
             return FileState(
-                "no_bytes" if self.replays[-1].data is None and self._lacks_start else "changed_outside"
+                "no_bytes" if self.replays[-1].pieces is None and self._lacks_start else "changed_outside"
             )
-        if replay.data is None:
+        if (data := replay.data) is None:
             return FileState("no_bytes" if self._lacks_start else "changed_outside")
         anchors = [replay.origin]
         if self.closing and replay.origin == self.replays[-1].origin:
@@ -95,7 +100,7 @@ class Proof:
             return FileState("unwatched")
         if any(origin == replay.origin and self.is_watched(moment, at) for origin, at in self._disagreements):
             return FileState("changed_outside")
-        return proved(replay.data, "" if replay.exists else ABSENT)
+        return proved(data, "" if replay.exists else ABSENT)
 
     def is_confirmed_at(self, moment: Moment) -> bool:
         """Whether the checkpoint confirms the replay at this moment. Never before an overwrite."""
@@ -109,31 +114,30 @@ class Proof:
     @once
     def replays(self) -> list[ReplayedEdits]:
         """The content before the first of `writes`, and after each one."""
-        replay = ReplayedEdits(None, None)
+        data, packer, replays = None, Packer(), [ReplayedEdits(None, None)]
         if self.tracked:
-            replay = ReplayedEdits(
-                self._contents.get(self.tracked), self.tracked.start, self.tracked.digest != ABSENT
-            )
-        replays = [replay]
+            data = self._contents.get(self.tracked)
+            replays = [ReplayedEdits(packer.pack(data), self.tracked.start, self.tracked.digest != ABSENT)]
         for use in self.writes:
             operation = use.operation()
-            origin = self._ran_from(use) if operation and operation.kind == "overwrite" else replay.origin
-            replays.append(
-                replay := ReplayedEdits(operation.applied(replay.data) if operation else None, origin)
+            origin = (
+                self._ran_from(use) if operation and operation.kind == "overwrite" else replays[-1].origin
             )
+            data = operation.applied(data) if operation else None
+            replays.append(ReplayedEdits(packer.pack(data), origin))
         return replays
 
     @once
     def matches_checkpoint(self) -> bool:
         """Whether replaying the turn's calls gives the checkpoint's hash."""
         last = self.replays[-1]
-        if not self.closing or last.data is None:
+        if not self.closing or (data := last.data) is None:
             return False
-        return self.closing.digest == (digest_of(last.data) if last.exists else ABSENT)
+        return self.closing.digest == (digest_of(data) if last.exists else ABSENT)
 
     @property
     def _lacks_start(self) -> bool:
-        return self.tracked is not None and self.replays[0].data is None
+        return self.tracked is not None and self.replays[0].pieces is None
 
     @once
     def _effective(self) -> list[FileCall]:
@@ -172,7 +176,7 @@ class Proof:
         for use in reversed(earlier) if state.data is not None else ():
             if use.writes or not self.is_watched(use.start, tracked.start):
                 break
-            agrees = _agrees(use, ReplayedEdits(state.data, None, bool(state.exists)))
+            agrees = _agrees(use, ReplayedEdits((state.data or b"",), None, bool(state.exists)))
             if agrees is False:
                 return state if moment >= agreed_from else FileState("changed_outside")
             agreed_from = use.stop if agrees else agreed_from
@@ -193,7 +197,9 @@ class Proof:
             count = bisect_right(starts, use.start)
             if use.writes and use.outcome == "done":
                 disagrees = (
-                    count and self.replays[count].data is None and self.replays[count - 1].data is not None
+                    count
+                    and self.replays[count].pieces is None
+                    and self.replays[count - 1].pieces is not None
                 )
             else:
                 disagrees = _agrees(use, self.replays[count]) is False
@@ -204,12 +210,12 @@ class Proof:
 
 def _agrees(use: FileCall, replay: ReplayedEdits) -> bool | None:
     """Whether a Read or a failed Edit saw this content. None if the call does not show that."""
-    if replay.data is None:
+    if (data := replay.data) is None:
         return None
     if not use.writes:
         reading = use.reading()
-        return reading and reading.exists == replay.exists and reading.agrees(replay.data)
+        return reading and reading.exists == replay.exists and reading.agrees(data)
     reason = use.call.failure.summary if use.call.failure else ""
     if reason.startswith("old_string not found") and (operation := use.operation()):
-        return operation.old not in as_edited(replay.data)
+        return operation.old not in as_edited(data)
     return False if "modified on disk" in reason else None

@@ -5,6 +5,7 @@ from itertools import islice
 
 from transcript.files.events import ABSENT, OVERSIZE, Event, FileCall, FileHash
 from transcript.files.operations import Operation, digest_of
+from transcript.files.packing import Packed, Packer, unpacked
 from transcript.files.readings import FileRead
 
 _CANDIDATES = 64
@@ -20,19 +21,23 @@ class Contents:
 
     def __init__(self, backup: Backup) -> None:
         self._backup = backup
-        self._found = {ABSENT: b""}
+        self._found: dict[str, Packed | None] = {ABSENT: ()}
+        self._packer = Packer()
 
     def get(self, hashed: FileHash) -> bytes | None:
         return self.find(hashed.digest, hashed.size)
 
     def find(self, digest: str, size: int) -> bytes | None:
+        return unpacked(self._found[digest]) if self._has(digest, size) else None
+
+    def _has(self, digest: str, size: int) -> bool:
         if digest not in self._found and (data := self._backup(digest, size)) is not None:
-            self._found[digest] = data
-        return self._found.get(digest)
+            self._found[digest] = self._packer.pack(data)
+        return digest in self._found
 
     def lacks(self, events: Iterable[Event]) -> list[FileHash]:
         hashes = (each for each in events if isinstance(each, FileHash) and each.digest != OVERSIZE)
-        return [each for each in hashes if self.get(each) is None]
+        return [each for each in hashes if not self._has(each.digest, each.size)]
 
     def __contains__(self, data: bytes) -> bool:
         return digest_of(data) in self._found
@@ -53,7 +58,8 @@ class Contents:
         candidates: list[bytes] = []
         for clue in clues:
             if isinstance(clue, FileHash):
-                candidates = [self._found[clue.digest]] if clue.digest in self._found else candidates
+                known = unpacked(self._found.get(clue.digest))
+                candidates = candidates if known is None else [known]
                 continue
             if isinstance(clue, FileRead):
                 made = clue.variants()
@@ -67,7 +73,7 @@ class Contents:
             for data in made:
                 if (digests := wanted.get(len(data))) and (digest := digest_of(data)) in digests:
                     digests.remove(digest)
-                    self._found[digest] = data
+                    self._found[digest] = self._packer.pack(data)
             candidates = [*islice(dict.fromkeys(made + kept), _CANDIDATES)]
 
 

@@ -4,12 +4,14 @@ import heapq
 from collections import deque
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import NamedTuple
 
 from transcript.files.events import ABSENT, FileCall, FileHash, Moment
 from transcript.files.history import FileHistory
 from transcript.files.merge import Clash, Conflict, take_back
 from transcript.files.operations import Operation, as_edited
+from transcript.files.packing import Packer, unpacked
 from transcript.files.proof import Proof
 from transcript.files.readings import FileRead
 from transcript.history.nodes import Call
@@ -22,24 +24,47 @@ class UnknownContent(Exception):
     """The session does not show the content before a call."""
 
 
-class FileStep(NamedTuple):
+class FileStep:
     """A change with the whole file before and after. None means that the file does not exist."""
 
-    before: bytes | None
-    after: bytes | None
+    __match_args__ = ("before", "after")
+
+    def __init__(self, before: bytes | None, after: bytes | None, packer: Packer | None = None) -> None:
+        """Steps that have the same `packer` share the memory of their common content."""
+        packer = packer or Packer()
+        self._before, self._after = packer.pack(before), packer.pack(after)
+
+    @property
+    def before(self) -> bytes | None:
+        return unpacked(self._before)
+
+    @property
+    def after(self) -> bytes | None:
+        return unpacked(self._after)
+
+    def followed_by(self, later: "FileStep") -> "FileStep":
+        both = copy(self)
+        both._after = later._after
+        return both
+
+    def opposite(self) -> "FileStep":
+        step = copy(self)
+        step._before, step._after = self._after, self._before
+        return step
 
     def taken_back(self, now: bytes | None) -> bytes | None:
-        if self.before == self.after:
+        before, after = self.before, self.after
+        if before == after:
             return now
-        if now in self:
-            return self.before
+        if now in (before, after):
+            return before
         if now is None:
             raise Conflict("it was removed or renamed since")
-        if self.before is None:
-            raise Conflict("it was new, and has been changed since", Clash(1, b"", self.after or b"", now))
-        if self.after is None:
+        if before is None:
+            raise Conflict("it was new, and has been changed since", Clash(1, b"", after or b"", now))
+        if after is None:
             raise Conflict("another file is in its place")
-        return take_back(self.before, self.after, now)
+        return take_back(before, after, now)
 
 
 class TextStep(NamedTuple):
@@ -47,6 +72,9 @@ class TextStep(NamedTuple):
 
     before: bytes
     after: bytes
+
+    def opposite(self) -> "TextStep":
+        return TextStep(self.after, self.before)
 
     def taken_back(self, now: bytes | None) -> bytes | None:
         if now is None:
@@ -88,7 +116,7 @@ def _joined(steps: Sequence[RevertStep]) -> list[RevertStep]:
     for step in steps:
         previous = joined[-1] if joined else None
         if isinstance(previous, FileStep) and isinstance(step, FileStep) and previous.after == step.before:
-            joined[-1] = FileStep(previous.before, step.after)
+            joined[-1] = previous.followed_by(step)
         else:
             joined.append(step)
     return joined
@@ -105,16 +133,10 @@ def _are_all_gone(steps: Sequence[RevertStep], now: bytes | None) -> bool:
     if len(steps) < 2:
         return False
     try:
-        redone = _newest_first([*map(_opposite, reversed(steps))], now)
+        redone = _newest_first([step.opposite() for step in reversed(steps)], now)
         return _newest_first(steps, redone) == now
     except Conflict:
         return False
-
-
-def _opposite(step: RevertStep) -> RevertStep:
-    return (
-        FileStep(step.after, step.before) if isinstance(step, FileStep) else TextStep(step.after, step.before)
-    )
 
 
 def steps_of(
@@ -165,6 +187,7 @@ class _KnownFile:
         self._pages: FileRead | None = None
         self._excerpts: deque[bytes] = deque(maxlen=_EXCERPTS_KEPT)
         self._last_write: FileCall | None = None
+        self._packer = Packer()
 
     def take_hash(self, hashed: FileHash, data: bytes | None) -> None:
         self._exists, self._knows_line_ends = hashed.digest != ABSENT, data is not None
@@ -222,7 +245,7 @@ class _KnownFile:
             raise UnknownContent("its call does not record the change in a known form")
         after, before = operation.applied(self._data), self._data if self._exists else None
         if operation.kind == "edit":
-            return self._text_step(operation) if after is None else FileStep(before, after)
+            return self._text_step(operation) if after is None else FileStep(before, after, self._packer)
         previous = self._last_write
         # A shell command's change between two chosen writes of a turn was overwritten, so it is reverted too.
         is_seen_in_turn = self._seen_at is not None and self._seen_at.period == use.start.period
@@ -234,7 +257,7 @@ class _KnownFile:
         )
         adds_to_known_text = operation.kind == "append" and before
         if self._data is not None and (self._is_current(use, proof) or follows_chosen or adds_to_known_text):
-            return FileStep(before, after)
+            return FileStep(before, after, self._packer)
         raise UnknownContent("the session does not show what the file held before the Write")
 
     def _is_current(self, use: FileCall, proof: Proof) -> bool:

@@ -70,7 +70,7 @@ def _plan_entry(project: Project, backup: Path, entry: Json) -> FilePlan:
         if digest != (None if data is None else digest_of(data)):
             return FilePlan(name, "unknown", "its copy in the backup is missing or altered")
         sides.append(data)
-    plan = plan_file(project, name, lambda now: [FileStep(*sides)])
+    plan = plan_file(project, name, lambda now: [FileStep(sides[0], sides[1])])
     if plan.outcome == "reverted" and project.resolve(name) != project.root / name:
         return FilePlan(name, "conflict", "a link is now in its place")
     return plan._replace(mode=(as_int(entry.get("mode")) or plan.mode) & 0o777)
