@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from transcript.files.events import ABSENT, FileCall, FileHash, Moment
-from transcript.files.operations import split_lines
+from transcript.files.events import ABSENT, Event, FileCall, FileHash, Moment
+from transcript.files.operations import digest_of, split_lines
 from transcript.files.proof import Proof
 from transcript.files.readings import FileRead
 from transcript.files.recovery import Contents
@@ -35,7 +35,7 @@ class VersionTracker:
         self._roster, self._contents = roster, contents
         self._is_written = data is not None
         self._is_stale = False
-        self._is_seen = False
+        self.is_seen = False
         """Whether the agent has seen any of the file. If not, an overwrite cannot have copied its lines."""
         self._pages: FileRead | None = None
         self._found_in: int | None = None
@@ -48,12 +48,20 @@ class VersionTracker:
                     event.stop if isinstance(event, FileCall) else event.start
                 ) > stop:
                     continue
-                if isinstance(event, FileHash):
-                    yield from self._hashed(event)
-                elif event.writes:
-                    yield from self._written(event)
-                elif not proof.is_confirmed_at(event.start):
-                    yield from self._read(event)
+                yield from self.take(event, proof)
+
+    def take(self, event: Event, proof: Proof) -> Iterator[Version]:
+        if isinstance(event, FileHash):
+            yield from self._hashed(event)
+        elif event.writes:
+            yield from self._written(event)
+        elif not proof.is_confirmed_at(event.start):
+            yield from self._read(event)
+
+    def continue_from(self, other: "VersionTracker") -> None:
+        """Take over the content from the tracker of another session, which used the file meanwhile."""
+        self.data, self.exists, self._is_stale = other.data, other.exists, other._is_stale
+        other.data = None
 
     def found(self, moment: Moment, data: bytes, exists: bool, is_hashed: bool = False) -> Version:
         since = moment.period if self._found_in is None else self._found_in
@@ -65,7 +73,10 @@ class VersionTracker:
         return version
 
     def _hashed(self, hashed: FileHash) -> Iterator[Version]:
-        if (data := self._contents.get(hashed)) is None:
+        data = self._contents.get(hashed)
+        if data is None and self.data is not None and digest_of(self.data) == hashed.digest:
+            data = self.data  # another session wrote it
+        if data is None:
             self.data, self.exists, self._is_stale = self.data if self.exists else None, True, True
         else:
             yield self.found(hashed.start, data, hashed.digest != ABSENT, is_hashed=True)
@@ -73,7 +84,7 @@ class VersionTracker:
     def _read(self, use: FileCall) -> Iterator[Version]:
         if not (reading := use.reading()):
             return
-        self._is_seen = True
+        self.is_seen = True
         pages = self._pages = reading.joined(self._pages)
         if self.data is not None and self.exists == reading.exists and reading.agrees(self.data):
             return
@@ -95,9 +106,9 @@ class VersionTracker:
         self._is_stale = data is None or (was_stale and not (operation and operation.kind == "overwrite"))
         self.data, self.exists, self._pages = earlier if data is None else data, True, None
         yield Version(
-            use.stop, self.data, True, use, earlier, was_stale and self._is_seen and not self._is_stale
+            use.stop, self.data, True, use, earlier, was_stale and self.is_seen and not self._is_stale
         )
-        self._is_seen = True
+        self.is_seen = True
 
 
 class Blame:

@@ -19,6 +19,8 @@ class _LazyPackage:
 
 
 if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is imported until it is used
+    import vis.features.blame.keys
+    import vis.features.blame.panel
     import vis.features.branches.panel
     import vis.features.compare.keys
     import vis.features.compare.panel
@@ -98,6 +100,7 @@ PANELS = {
     "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
     "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
+    "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel, has_tab=False),
 }
 KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
     "Find": [
@@ -123,6 +126,12 @@ KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
             "Revert its edits, after a preview",
             lambda host: vis.features.revert.keys.offer_revert(host),
         ),
+        Key(
+            "blame_everywhere",
+            "A",
+            "Blame its file over all sessions",
+            lambda host: host.extension(vis.features.blame.keys.BlameKeys).start(),
+        ),
     ],
 }
 """The keys that work in every panel, by their heading in the help."""
@@ -143,6 +152,7 @@ COMMANDS = {
     "repair": "repair.command",
     "files": "files.command",
     "revert": "revert.command",
+    "blame": "blame.command",
     "export": "export.command",
     "fork": "fork.command",
     "compare": "compare.command",

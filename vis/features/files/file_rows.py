@@ -79,6 +79,25 @@ def blame_rows(scene: Scene, content: Content) -> Iterator[Row]:
         yield _line_row(author, number, len(str(len(lines))), [line])
 
 
+class HighlightedLines:
+    """Highlights a file's lines a page at a time, when they are drawn."""
+
+    def __init__(self, lines: list[str], path: str) -> None:
+        self._lines, self._path = lines, path
+        self._pages: dict[int, list[list[Span]]] = {}
+        if lines:
+            self.spans(0)  # loads the lexer off the UI thread
+
+    def spans(self, number: int) -> list[Span]:
+        from vis.render.rich_text import code_spans
+
+        page, index = divmod(number, _PAGE)
+        if page not in self._pages:
+            lines = (line[:_DRAWN] for line in self._lines[page * _PAGE : (page + 1) * _PAGE])
+            self._pages[page] = code_spans("\n".join(lines), self._path)
+        return self._pages[page][index]
+
+
 class FileLine(NamedTuple):
     path: str
     file: "OpenFile"
@@ -87,7 +106,7 @@ class FileLine(NamedTuple):
 
 
 class OpenFile(list[FileLine]):
-    """A whole file as the rows of a panel. Lines are highlighted a page at a time, when they are drawn."""
+    """A whole file as the rows of a panel."""
 
     def __init__(self, scene: Scene, path: str, moment: Moment) -> None:
         content = file_history(scene).content(path, moment)
@@ -96,16 +115,14 @@ class OpenFile(list[FileLine]):
         self._scene, self._path = scene, path
         self._lines = content_lines(content.state)
         self._gutters = gutters(scene, content.authors)
-        self._pages: dict[int, list[list[Span]]] = {}
+        self._code = HighlightedLines(self._lines, path)
         super().__init__(FileLine(path, self, number) for number in range(len(self._lines)))
-        self._page(0)  # loads the lexer off the UI thread
 
     def __eq__(self, other: object) -> bool:
         return self is other
 
     def draw(self, number: int) -> Row:
-        page, index = divmod(number, _PAGE)
-        return _line_row(self._gutters[number], number + 1, len(str(len(self))), self._page(page)[index])
+        return _line_row(self._gutters[number], number + 1, len(str(len(self))), self._code.spans(number))
 
     def detail(self, number: int) -> Detail:
         if isinstance(by := self.authors[number], FileCall):
@@ -128,14 +145,6 @@ class OpenFile(list[FileLine]):
             if key != "before" and (not at or key != _key(self.authors[at - 1])):
                 return self[at]
         return None
-
-    def _page(self, page: int) -> list[list[Span]]:
-        from vis.render.rich_text import code_spans
-
-        if page not in self._pages:
-            lines = (line[:_DRAWN] for line in self._lines[page * _PAGE : (page + 1) * _PAGE])
-            self._pages[page] = code_spans("\n".join(lines), self._path)
-        return self._pages[page]
 
 
 def _key(author: Author) -> object:

@@ -109,7 +109,7 @@ class Files(Panel[FileRow]):
 
     def title(self, scene: Scene) -> str:
         if self._opened:
-            return self._opened[0].path
+            return f"{self._opened[0].path} · A: all sessions"
         return self.scope.title if self.scope else ""
 
     def banner(self, scene: Scene, rows: Sequence[FileRow], width: int) -> Sequence[Row]:

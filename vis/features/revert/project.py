@@ -88,12 +88,17 @@ class Project:
             return fallback or name
 
 
+def remote_place(scene: Scene) -> str:
+    """Return the SSH host or container that any agent of the session worked in. Empty if there is none."""
+    places = [as_text(scene.session.state.raw.get("environmentId"))]
+    places += map(remote_environment, file_history(scene).roster.journals.values())
+    return next((each for each in places if each not in ("", LOCAL)), "")
+
+
 def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
     """Return the project to revert in. Raises SessionError, or DirectoryNeeded if `--cwd` would help."""
     session, history = scene.session, file_history(scene)
-    places = [as_text(session.state.raw.get("environmentId"))]
-    places += map(remote_environment, history.roster.journals.values())
-    if remote := next((each for each in places if each not in ("", LOCAL)), None):
+    if remote := remote_place(scene):
         raise SessionError(
             f"the session worked in '{remote}', over SSH or in a container, so its files are not those here"
         )
