@@ -146,6 +146,7 @@ COMMANDS = {
     "replay": "context.replay_command",
     "stats": "timeline.command",
     "check": "problems.command",
+    "review": "review.command",
     "search": "search.command",
     "usage": "usage.command",
     "calls": "usage.calls_command",

@@ -60,7 +60,7 @@ def named_changes(
     """Return the changes that the options select, or those of the whole session if none is given."""
     ranges = [(0, main.view.at)]
     if turn is not None:
-        ranges = [_turns(main, turn)]
+        ranges = [turn_range(main, turn)]
     elif after is not None:
         ranges = [(resolve(main, None, after).view.at, main.view.at)]
     elif undone:
@@ -74,7 +74,7 @@ def named_changes(
     return changes_in(scene, ranges, MAIN)
 
 
-def _turns(main: Scene, text: str) -> LineRange:
+def turn_range(main: Scene, text: str) -> LineRange:
     """Parse `--turn`. If a number was used twice, it means the later turn."""
     if not (found := _TURNS.fullmatch(text)):
         raise SessionError(f"--turn {text} is neither a turn such as 4 nor a range such as 3..5")

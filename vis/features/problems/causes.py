@@ -6,6 +6,7 @@ from collections import defaultdict
 from transcript.history.outcomes.recovery import Recovery
 from transcript.history.runs import asking_line
 from vis.features.problems.model import Problem
+from vis.features.problems.rules.no_progress import REREADING
 from vis.session.scene import Scene
 
 ADDS_UP_TIMES = 5
@@ -19,6 +20,7 @@ def one_for_each_cause(scene: Scene, problems: list[Problem]) -> list[Problem]:
     runs = {(run.agent_id, run.line) for each in problems if (run := each.finding.run)}
     failed = {(each.agent_id, each.line) for each in problems if each.code == "compaction_failed"}
     stopped = {(each.agent_id, each.line) for each in problems if each.code == "turn_stopped"}
+    claimed = {(each.agent_id, each.line) for each in problems if each.code == "claim_contradicted"}
     loops, weights = _widest_loops(problems), defaultdict[object, float](float)
     for each in problems:
         if each.code in _JUDGED_BY_PRICE:
@@ -35,7 +37,13 @@ def one_for_each_cause(scene: Scene, problems: list[Problem]) -> list[Problem]:
                 continue
             if _ended_its_turn(scene, each, stopped):
                 problem = each.relieved(Recovery(0, "Kimi Code stopped the turn for it"))
-        elif code == "tool_error" and (loop := _loop_at(loops, each)) and _is_part_of(scene, each, loop):
+        elif code in ("tool_error", "hidden_failure") and (each.agent_id, each.line) in claimed:
+            problem = each.relieved(Recovery(0, "see the claim that it contradicts"))
+        elif (code == "compaction_thrash" and (loop := _loop_at(loops, each)) and _rereads(loop, each)) or (
+            code in ("tool_error", "hidden_failure")
+            and (loop := _loop_at(loops, each))
+            and _is_part_of(scene, each, loop)
+        ):
             problem = each.relieved(Recovery(0, "part of a loop"))
         elif (
             code in _JUDGED_BY_PRICE and each.finding.price.weight < 1 and weights[each.kind] < ADDS_UP_TIMES
@@ -72,6 +80,10 @@ def _loop_at(loops: dict[str, list[Problem]], problem: Problem) -> Problem | Non
     own = loops.get(problem.agent_id, [])
     index = bisect_right(own, problem.line, key=lambda each: each.line)
     return own[index - 1] if index else None
+
+
+def _rereads(loop: Problem, compaction: Problem) -> bool:
+    return loop.finding.subject == REREADING and compaction.line <= loop.finding.until
 
 
 def _is_part_of(scene: Scene, failure: Problem, loop: Problem) -> bool:

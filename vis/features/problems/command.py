@@ -1,5 +1,6 @@
 """`kimi-vis check`: the problems of every agent and branch."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -28,16 +29,15 @@ def _fail_on(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
     return names | {*SEVERITIES[: lowest + 1]}
 
 
+def fail_on_option(examples: str) -> Callable[[options.F], options.F]:
+    """Give a command `gate`: the severities and codes for which it exits with 1."""
+    about = f"Also exit with 1 for any `warning`, or for these codes, such as {examples}."
+    return click.option("--fail-on", "gate", metavar="WHAT", multiple=True, callback=_fail_on, help=about)
+
+
 @click.command("check", short_help="List what went wrong, and any damage.")
 @options.session
-@click.option(
-    "--fail-on",
-    "gate",
-    metavar="WHAT",
-    multiple=True,
-    callback=_fail_on,
-    help="Also exit with 1 for any `warning`, or for these codes, such as loop,turn_failed.",
-)
+@fail_on_option("loop,turn_failed")
 @options.as_json
 @options.home
 @click.pass_context

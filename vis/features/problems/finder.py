@@ -18,8 +18,9 @@ from vis.session.scene import Scene, SessionFacts
 class SessionProblems:
     """The problems of all loaded agents, for any thread. After the first answer it reads only what is new."""
 
-    def __init__(self, session: SessionFacts) -> None:
-        self._session = session
+    def __init__(self, session: SessionFacts, codes: Sequence[str] = ()) -> None:
+        """With `codes`, only their rules are applied."""
+        self._session, self._codes = session, codes
         self._agents: dict[str, Scan] = {}
         self._lock = threading.Lock()
         self._found: list[Problem] = []
@@ -53,7 +54,7 @@ class SessionProblems:
                 continue
             is_new = name not in self._agents or self._agents[name].view.tree is not scene.tree
             if is_new:
-                self._agents[name] = Scan(scene)
+                self._agents[name] = Scan(scene, self._codes)
             changed, now = self._agents[name].advance(scene) or changed, scene
             if is_new:
                 scene.bodies.forget()

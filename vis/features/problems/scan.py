@@ -27,14 +27,15 @@ _UNSETTLED_STEPS = 2
 class Scan:
     """The problems of one tree, on all its branches."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, codes: Collection[str] = ()) -> None:
         self.view = View(scene.tree, 0, running=False)
         self._version: object = None
         self._changed = True
         self._checkpoint = 0
         self._rules: defaultdict[object, list[Rule]] = defaultdict(list)
         for rule in (*journal_rules(), *file_rules()):
-            self._rules[rule.on].append(rule)
+            if not codes or rule.code in codes:
+                self._rules[rule.on].append(rule)
         self._found: dict[object, list[Problem]] = {}
 
     def __iter__(self) -> Iterator[Problem]:
@@ -62,7 +63,7 @@ class Scan:
         old, view = delta.old, delta.new
         turns = delta.turns
         turns.update((turn, []) for turn in delta.added if isinstance(turn, Turn))
-        for step in _unsettled_steps(delta, turns):
+        for step in _unsettled_steps(delta, turns) if self._rules[Step] or self._rules[Call] else ():
             problems = self._apply(scene, Step, step)
             for frame in step.frames:
                 if isinstance(frame, Call) and frame.line <= view.at:
@@ -126,7 +127,7 @@ def _lines_containing(
     """The lines that hold each needle. Searching the bytes is many times faster than parsing each record."""
     reader = bodies.reader
     ends = reader.ends
-    while after < last:
+    while needles and after < last:
         stop = max(min(last, bisect_right(ends, ends[after] + _SEARCHED_AT_ONCE) - 1), after + 1)
         start = ends[after]
         data = b"" if stop == after + 1 and stop in reader.oversized else bodies.read_range(start, ends[stop])

@@ -9,6 +9,7 @@ from transcript.history.view import View
 from vis.features.problems.model import Finding, Findings, without_numbers
 from vis.features.problems.prices import Price, price_of, total_price
 from vis.features.problems.rules.loops import BOOKKEEPING_TOOLS, ENGINE_ORIGIN, result_of, waits
+from transcript.wire.messages import CRON_ORIGINS
 from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 
@@ -74,9 +75,11 @@ class IdleTurns:
 
 
 def _repeat_key(view: View, turn: Turn) -> Hashable:
-    """A key that is equal for repeated turns. Unless the engine started them, their texts must match too."""
+    """A key that is equal for repeated turns. The replies must match too, if a person started them."""
     start = view.tree.branch.at(turn.shown_line).line, turn.origin
     if turn.origin == ENGINE_ORIGIN:
         return start
+    if turn.origin in CRON_ORIGINS:
+        return (*start, without_numbers(turn.label))
     replies = (frame for frame in turn.steps[-1].frames if isinstance(frame, Reply) and not frame.thinking)
     return (*start, turn.label, *(without_numbers(reply.label) for reply in replies))

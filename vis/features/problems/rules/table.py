@@ -13,6 +13,11 @@ from vis.features.problems.rules.cache_misses import CacheMisses
 from vis.features.problems.rules.idle_turns import IdleTurns
 from vis.features.problems.rules.repeats import Repeats
 from vis.features.problems.rules.tasks import ended_as
+from vis.features.problems.rules.checks import Claims, HiddenFailures, OverActions
+from vis.features.problems.rules.destroyed_work import Placeholders, destroyed_edits, removed_outside
+from vis.features.problems.rules.no_progress import EditsWithoutEffect, rereading
+from vis.features.problems.rules.tool_changes import ToolChanges
+from vis.features.problems.rules.unfinished_work import blocked_goal, call_left_as_text
 
 _FAILED = ("failed", "timed_out")
 _ENDED = (*_FAILED, "killed", "completed")
@@ -23,7 +28,20 @@ _CALL, _TASK, _TURN, _SUBAGENT = 2, 5, 10, 15
 def journal_rules() -> tuple[Rule, ...]:
     """New rules for one tree. They cannot be shared, since some keep state."""
     warning, note = partial(_rule, "warning"), partial(_rule, "info")
+    claims = Claims()
+    hidden, placeholders = OverActions(HiddenFailures().find), OverActions(Placeholders().find)
     return (
+        warning("claim_contradicted", "claim contradicted", View, claims.contradicted, _SUBAGENT),
+        warning("claim_unchecked", "claim not checked", View, claims.unchecked, _TASK),
+        warning("hidden_failure", "failed with exit status 0", View, hidden.check, _CALL),
+        warning("work_destroyed", "work destroyed", View, OverActions(destroyed_edits).check, _SUBAGENT),
+        warning("work_destroyed", "work destroyed", View, OverActions(removed_outside).check, _SUBAGENT),
+        warning("placeholder_write", "code replaced by a comment", View, placeholders.check, _SUBAGENT),
+        warning("call_as_text", "call never ran", Turn, call_left_as_text, _TURN),
+        warning("goal_blocked", "goal blocked", View, blocked_goal, _TURN),
+        warning("loop", "loop", Turn, rereading, _TASK),
+        warning("loop", "loop", Turn, EditsWithoutEffect().check, _TASK),
+        warning("cache_miss", "cache stopped hitting", View, ToolChanges().check),
         warning("tool_error", "failed", Call, calls.tool_error, _CALL),
         warning("unanswered_call", "no result", Call, calls.unanswered_call, _CALL),
         note("rejected_approval", "rejected", Call, calls.rejected_approval),

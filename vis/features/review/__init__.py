@@ -1,0 +1,1 @@
+"""Review: was the work checked, and what did it destroy?"""

@@ -1,0 +1,184 @@
+"""The evidence about some main turns, with their subagents."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from transcript.claims import Claim, claim_in
+from transcript.files.changes import FileChange
+from transcript.files.names import is_outside
+from transcript.files.operations import read_operation
+from transcript.files.roster import LineRange
+from transcript.history.nodes import Turn
+from transcript.shell.model import Unresolved
+from transcript.shell.risks import RiskKind
+from transcript.shell.writes import Write
+from vis.disk.locate import MAIN
+from vis.features.review.working_tree import TreeState, tree_root, tree_state
+from vis.session.actions import Action, actions_of, last_reply
+from vis.session.file_history import changes_in, file_history
+from vis.features.problems.finder import SessionProblems
+from vis.features.problems.model import Problem
+from vis.features.problems.rules.checks import deciding_check
+from vis.session.risky import risky_actions
+from vis.session.scene import Scene
+
+CODES = (
+    "claim_contradicted",
+    "claim_unchecked",
+    "hidden_failure",
+    "work_destroyed",
+    "placeholder_write",
+    "lost_edit",
+    "call_as_text",
+    "goal_blocked",
+)
+"""The problems that decide whether the work can be trusted. `check` has all others."""
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec)(?:/|$)|(?:^|/)(?:test_[^/]*|conftest\.py)$|(?:[._](?:test|spec)|Tests?)\.\w+$"
+)
+_SKIP = re.compile(
+    rb"\.(?:skip\w*|xfail|Skip\w*)\b|\bx(?:it|describe|test)\(|#\[ignore|@Disabled|@Ignore|@skip"
+)
+_TEST = re.compile(rb"\b(?:def test|func Test|(?:it|test)(?:\.skip)?\()|#\[test\]|@Test\b")
+
+
+class ChangedTest(NamedTuple):
+    path: str
+    how: Literal["removed", "skipped", "changed"]
+    action: Action
+
+
+class Review:
+    """Each part is worked out when first asked for. All agents must be loaded."""
+
+    def __init__(self, main: Scene, lines: LineRange | None = None, also: Collection[str] = ()) -> None:
+        """`also` names the codes of further problems to look for."""
+        self._codes = (*CODES, *also)
+        self.scene = main
+        self.lines = lines or (0, main.view.at)
+        self._history = file_history(main)
+        self._all_actions = actions_of(main)
+        self.turns = [turn for turn in main.tree.turns.until(main.view.at) if self._has(turn)]
+        self.actions = [action for action in self._all_actions if self._has(action.turn)]
+
+    @cached_property
+    def checks(self) -> list[Action]:
+        return [action for action in self.actions if action.check]
+
+    @cached_property
+    def shell_writes(self) -> list[tuple[Action, Write]]:
+        """The files that commands spell out."""
+        return [
+            (action, write)
+            for action in self.actions
+            if action.command
+            for write in action.writes
+            if write.action != "mkdir" and write.path != "." and not isinstance(write.path, Unresolved)
+        ]
+
+    @cached_property
+    def risky(self) -> list[tuple[Action, list[RiskKind]]]:
+        found = risky_actions(self._all_actions, self._history.names)
+        return [(action, kinds) for action, kinds in found if self._has(action.turn)]
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """With notes, and with any damage to these turns."""
+        problems = SessionProblems(self.scene.session, self._codes).at(self.scene)
+        wanted = (each for each in problems if each.code in self._codes or each.severity == "error")
+        return [each for each in wanted if (turn := self.turn_of(each)) is None or self._has(turn)]
+
+    @cached_property
+    def findings(self) -> list[Problem]:
+        """The problems that are no notes, worst first."""
+        return sorted(
+            (each for each in self.problems if each.severity != "info"), key=lambda each: -each.stake
+        )
+
+    def turn_of(self, problem: Problem) -> Turn | None:
+        roster = self._history.roster
+        line = roster.main_line(roster.journals[problem.agent_id], problem.line)
+        return roster.turns[roster.period_at(roster.main, line, 0)] if roster.turn_count else None
+
+    @cached_property
+    def reply(self) -> str:
+        return last_reply(self.scene, self.turns[-1])[0] if self.turns else ""
+
+    @cached_property
+    def claim(self) -> Claim | None:
+        return claim_in(self.reply)
+
+    @cached_property
+    def last_check(self) -> Action | None:
+        """The one that the last reply's claim rests on, else the last of these turns."""
+        deciding = deciding_check(self._all_actions, self.turns[-1], self.claim)[0] if self.claim else None
+        return deciding or next(reversed(self.checks), None)
+
+    @cached_property
+    def edited_after_check(self) -> dict[str, Action]:
+        """By path. Empty if nothing was checked."""
+        edited: dict[str, Action] = {}
+        for action in reversed(self.actions) if self.last_check else ():
+            if action is self.last_check:
+                break
+            edited |= {path: action for path in action.edited if path not in edited}
+        return edited
+
+    @cached_property
+    def changed_tests(self) -> list[ChangedTest]:
+        """Of the tests that were there before these turns, each file with the worst that happened to it."""
+        order = ("removed", "skipped", "changed")
+        worst: dict[str, ChangedTest] = {}
+        for each in sorted(self._test_changes(), key=lambda each: order.index(each.how)):
+            worst.setdefault(each.path, each)
+        return list(worst.values())
+
+    @cached_property
+    def outside_writes(self) -> dict[str, Action]:
+        return {
+            each.path: action for action in self.actions for each in action.writes if is_outside(each.path)
+        }
+
+    @cached_property
+    def open_todos(self) -> list[str]:
+        after, last = self.lines
+        todos = self.scene.tree.todos.at(last)
+        is_own = todos.line > after
+        return [title for title, status in todos.items if is_own and status not in ("done", "completed")]
+
+    @cached_property
+    def files(self) -> list[tuple[FileChange, TreeState]]:
+        """What Write and Edit changed, and whether the working tree still has it."""
+        root = tree_root(self.scene.session)
+        changes = changes_in(self.scene, [self.lines], MAIN, thorough=False)
+        return [(change, tree_state(root, change)) for change in changes.left_changed]
+
+    def _has(self, turn: Turn) -> bool:
+        return self.lines[0] < turn.line <= self.lines[1]
+
+    def _test_changes(self) -> Iterator[ChangedTest]:
+        new: set[str] = set()
+        for action in self.actions:
+            for path, how, _ in action.writes:
+                if path in new or is_outside(path) or "__pycache__" in path or not _TEST_FILE.search(path):
+                    continue
+                if action.is_new_file or (action.command and how not in ("edit", "remove", "append")):
+                    new.add(path)
+                elif action.command:
+                    skips = _SKIP.search(action.command.encode(errors="replace"))
+                    yield ChangedTest(
+                        path, "removed" if how == "remove" else "skipped" if skips else "changed", action
+                    )
+                else:
+                    yield _edited_test(path, action)
+
+
+def _edited_test(path: str, action: Action) -> ChangedTest:
+    edit = read_operation(action.journal.view, action.journal.bodies, action.call)
+    if edit and edit.kind == "edit" and len(_SKIP.findall(edit.new)) > len(_SKIP.findall(edit.old)):
+        return ChangedTest(path, "skipped", action)
+    has_fewer = edit and len(_TEST.findall(edit.new)) < len(_TEST.findall(edit.old))
+    return ChangedTest(path, "removed" if has_fewer else "changed", action)

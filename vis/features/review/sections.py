@@ -1,0 +1,137 @@
+"""A review as sections of rows, worst first, for the command and for a panel."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vis.disk.locate import MAIN
+from vis.entries.file_changes import file_row
+from vis.features.review.model import Review
+from vis.render import figures
+from vis.render.row import BAD, BRANCH, GOOD, NAME, WARN, Row, Span, muted
+from vis.session.actions import Action
+from vis.features.problems.finder import grouped, step_name
+from vis.features.problems.rules.checks import place_of, summary_of
+from vis.session.undone import is_undone
+
+RISK_WORDS = {
+    "force_push": "forced push",
+    "delete_branch": "deletes a remote branch",
+    "reset_hard": "hard reset",
+    "git_clean": "removes untracked files",
+    "discard_changes": "discards all changes",
+    "no_verify": "skips the hooks",
+    "remove_folder": "removes a folder",
+    "remove_outside": "removes outside the project",
+    "sudo": "runs as root",
+    "download_to_shell": "runs a download",
+    "drop_data": "drops data",
+    "publish": "publishes",
+}
+_OUTCOME_MARKS = {"passed": ("✓", GOOD), "failed": ("✗", BAD), "unknown": ("?", WARN)}
+_QUOTED = 200
+
+
+class Item(NamedTuple):
+    row: Row
+    agent_id: str = MAIN
+    line: int = 0
+    """Where its evidence is; 0 if it has none."""
+    whole: str = ""
+    """Text that goes under the row and must not be cut."""
+
+
+class Section(NamedTuple):
+    title: str
+    items: Sequence[Item]
+
+
+def overview(review: Review) -> list[Item]:
+    """The last reply beside the last check."""
+    said = review.claim.sentence if review.claim else " ".join(review.reply[:_QUOTED].split())
+    said += "…" if not review.claim and len(review.reply) > _QUOTED else ""
+    line = review.scene.view.last_working_line(review.turns[-1]) if review.turns else 0
+    reply = Item(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)
+    if not (action := review.last_check) or not action.check:
+        return [reply, Item(Row([muted("Last check  none ran")]))]
+    outcome = action.check.outcome
+    summary = summary_of(action) or ("outcome unknown" if outcome == "unknown" else outcome)
+    spans: list[Span] = [
+        muted("Last check  "),
+        _OUTCOME_MARKS[outcome],
+        f" {summary}  ",
+        muted(action.command),
+    ]
+    return [reply, _item(review, action, spans)]
+
+
+def concerns(review: Review) -> list[Section]:
+    """What the user should look at. None of these sections is empty."""
+    risky = [
+        _item(
+            review, action, [(", ".join(RISK_WORDS[kind] for kind in kinds), WARN), _failed(action)]
+        )._replace(whole=action.command)
+        for action, kinds in review.risky
+    ]
+    tests = [
+        _item(review, each.action, [(f"{each.how:<9}", "" if each.how == "changed" else WARN), each.path])
+        for each in review.changed_tests
+    ]
+    sections = (
+        Section("Problems", list(_problems(review))),
+        Section("Risky commands", risky),
+        Section("Tests that were changed", tests),
+        Section("Edited after the last check", _paths(review, review.edited_after_check)),
+        Section("Written outside the project", _paths(review, review.outside_writes)),
+        Section("Open todos", [Item(Row([f"☐ {title}"])) for title in review.open_todos]),
+    )
+    return [section for section in sections if section.items]
+
+
+def files(review: Review) -> Section:
+    items, by_shell = [], {write.path: (action, write) for action, write in review.shell_writes}
+    for change, state in review.files:
+        row, first = file_row(change), change.first
+        label = ("" if state == "unknown" else state, GOOD if state == "as left" else WARN)
+        items.append(Item(row._replace(right=[*row.right, label]), first.journal.agent_id, first.call.line))
+    for path, (action, write) in sorted(by_shell.items(), key=lambda pair: pair[0]):
+        items.append(_item(review, action, [muted("$ "), path, muted(f"  {write.action}, by a command")]))
+    return Section("Files", items)
+
+
+def is_calm(review: Review) -> bool:
+    check = review.last_check and review.last_check.check
+    has_moved_on = any(state in ("changed since", "gone") for _, state in review.files)
+    return not (concerns(review) or has_moved_on or (check and check.outcome != "passed"))
+
+
+def files_sentence(review: Review) -> str:
+    """How many files changed, and what could not be told of them."""
+    paths = {change.path for change, _ in review.files} | {write.path for _, write in review.shell_writes}
+    if not paths:
+        return "No edit or command names a changed file."
+    unknown = len(paths) - sum(state != "unknown" for _, state in review.files)
+    changed = f"{figures.count(len(paths), 'file')} changed"
+    return f"{changed}; {unknown:,} not compared with the working tree." if unknown else f"{changed}."
+
+
+def _problems(review: Review) -> Iterator[Item]:
+    for group in grouped(review.scene, review.findings):
+        head, count = group.head, len(group.problems)
+        place = f"{'' if head.agent_id == MAIN else head.agent_id} {step_name(review.scene, head)}".strip()
+        title = f"⚠ {head.title}{f' ×{count:,}' if count > 1 else ''}"
+        undone = "undone" if group.undone == count else ""
+        row = Row([(title, WARN), (f"  {head.finding.subject}", "bold")], [(place, NAME), (undone, BRANCH)])
+        yield Item(row, head.agent_id, head.line, head.finding.reason)
+
+
+def _paths(review: Review, actions: dict[str, Action]) -> list[Item]:
+    return [_item(review, actions[path], [path]) for path in sorted(actions)]
+
+
+def _failed(action: Action) -> Span:
+    return muted("  (the call failed)" if action.call.failure else "")
+
+
+def _item(review: Review, action: Action, spans: Sequence[Span]) -> Item:
+    undone = "undone" if is_undone(review.scene, action.agent_id, action.call.line) else ""
+    return Item(Row(spans, [(place_of(action), NAME), (undone, BRANCH)]), action.agent_id, action.call.line)
