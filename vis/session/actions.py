@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from transcript.files.events import ABSENT, FileHash, AgentJournal, outcome_of
+from transcript.files.events import ABSENT, AgentJournal, FileHash, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.names import Names, is_outside
 from transcript.history.nodes import WRITING_TOOLS, Call, Reply, Turn

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 
 from vis.disk.locate import MAIN
+from vis.features.files.scopes import turn_range
+from vis.features.problems.command import fail_on_option
 from vis.features.review import formats
 from vis.features.review.model import Review
 from vis.kit import options
-from vis.features.problems.command import fail_on_option
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, write
-from vis.features.files.scopes import turn_range
 
 
 @click.command("review", short_help="Show whether the work was checked, and what it destroyed.")

@@ -4,13 +4,13 @@ import re
 
 from transcript.history.nodes import Turn
 from transcript.values import Json
+from vis.features.problems.rules.checks import summary_of
 from vis.features.review import sections
 from vis.features.review.model import Review
 from vis.render.blocks import Block, Heading, Words
 from vis.render.row import Row, muted, row_text
 from vis.render.sanitise import one_line
 from vis.session.actions import Action
-from vis.features.problems.rules.checks import summary_of
 
 _MOST_IN_MARKDOWN = 5
 

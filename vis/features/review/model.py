@@ -15,12 +15,12 @@ from transcript.shell.model import Unresolved
 from transcript.shell.risks import RiskKind
 from transcript.shell.writes import Write
 from vis.disk.locate import MAIN
-from vis.features.review.working_tree import TreeState, tree_root, tree_state
-from vis.session.actions import Action, actions_of, last_reply
-from vis.session.file_history import changes_in, file_history
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.features.problems.rules.checks import deciding_check
+from vis.features.review.working_tree import TreeState, tree_root, tree_state
+from vis.session.actions import Action, actions_of, last_reply
+from vis.session.file_history import changes_in, file_history
 from vis.session.risky import risky_actions
 from vis.session.scene import Scene
 

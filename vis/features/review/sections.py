@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from vis.disk.locate import MAIN
 from vis.entries.file_changes import file_row
+from vis.features.problems.finder import grouped, step_name
+from vis.features.problems.rules.checks import place_of, summary_of
 from vis.features.review.model import Review
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, GOOD, NAME, WARN, Row, Span, muted
 from vis.session.actions import Action
-from vis.features.problems.finder import grouped, step_name
-from vis.features.problems.rules.checks import place_of, summary_of
 from vis.session.undone import is_undone
 
 RISK_WORDS = {

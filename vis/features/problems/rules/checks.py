@@ -10,8 +10,8 @@ from transcript.history.outline import call_name
 from transcript.history.view import View
 from transcript.shell.outcomes import summary_line
 from vis.disk.locate import MAIN
-from vis.session.actions import Action, actions_of, last_reply, output_of
 from vis.features.problems.model import Finding, Findings
+from vis.session.actions import Action, actions_of, last_reply, output_of
 from vis.session.risky import was_made, with_what_was_made
 from vis.session.scene import Scene
 

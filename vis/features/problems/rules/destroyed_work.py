@@ -9,9 +9,9 @@ from transcript.files.operations import read_operation
 from transcript.history.nodes import Call
 from transcript.shell.model import Unresolved
 from transcript.shell.writes import Discard, looks_like_a_file
-from vis.session.actions import Action
 from vis.features.problems.model import Findings
 from vis.features.problems.rules.checks import finding_at, place_of, relief_by
+from vis.session.actions import Action
 from vis.session.risky import was_made, with_what_was_made
 
 _FILES_NAMED = 3

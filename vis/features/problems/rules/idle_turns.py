@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from transcript.history.nodes import Call, Reply, Step, Turn
 from transcript.history.outcomes.phases import calls_in
 from transcript.history.view import View
+from transcript.wire.messages import CRON_ORIGINS
 from vis.features.problems.model import Finding, Findings, without_numbers
 from vis.features.problems.prices import Price, price_of, total_price
 from vis.features.problems.rules.loops import BOOKKEEPING_TOOLS, ENGINE_ORIGIN, result_of, waits
-from transcript.wire.messages import CRON_ORIGINS
 from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
+from transcript.context.progress import COMPACTION
 from transcript.history.nodes import WRITING_TOOLS, Call, Step, Turn, calls_of
 from transcript.history.outline import call_name
 from transcript.history.view import View
@@ -12,7 +13,6 @@ from transcript.shell.parse import parse
 from transcript.shell.reads import only_looks
 from vis.features.problems.model import Finding, Findings
 from vis.features.problems.prices import price_of, total_price
-from transcript.context.progress import COMPACTION
 from vis.features.problems.rules.loops import result_of
 from vis.session.scene import Scene
 

@@ -10,12 +10,12 @@ from transcript.history.view import View
 from vis.features.problems.model import CHECKPOINTS, UNKNOWN_TYPES, Check, Rule, Severity
 from vis.features.problems.rules import calls, compactions, edits, loops, records, steps, tasks, turns
 from vis.features.problems.rules.cache_misses import CacheMisses
-from vis.features.problems.rules.idle_turns import IdleTurns
-from vis.features.problems.rules.repeats import Repeats
-from vis.features.problems.rules.tasks import ended_as
 from vis.features.problems.rules.checks import Claims, HiddenFailures, OverActions
 from vis.features.problems.rules.destroyed_work import Placeholders, destroyed_edits, removed_outside
+from vis.features.problems.rules.idle_turns import IdleTurns
 from vis.features.problems.rules.no_progress import EditsWithoutEffect, rereading
+from vis.features.problems.rules.repeats import Repeats
+from vis.features.problems.rules.tasks import ended_as
 from vis.features.problems.rules.tool_changes import ToolChanges
 from vis.features.problems.rules.unfinished_work import blocked_goal, call_left_as_text
 
