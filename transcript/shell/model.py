@@ -35,6 +35,8 @@ class Command(NamedTuple):
     """If the script exits with 0, this command ran and succeeded."""
     can_fail_script: bool = False
     """If this command fails, so does the script."""
+    is_captured: bool = False
+    """It stands in a substitution, so its output goes to another command."""
 
     @property
     def arguments(self) -> tuple[str, ...]:

@@ -244,7 +244,9 @@ class _Reader:
         stack = [node] if re.search(r"[(`]", self._syntax.text(node)) else []
         while stack:
             if (each := stack.pop()).type in _SUBSTITUTIONS:
+                first = len(self.commands)
                 self._sequence(each, replace(shell), place.inner())
+                self.commands[first:] = [one._replace(is_captured=True) for one in self.commands[first:]]
             else:
                 stack += reversed(each.named_children)
 

@@ -1,12 +1,16 @@
 """What a command reads, and whether it does more than read."""
 
 import re
+from functools import lru_cache
 
-from transcript.shell.model import Command, Script
+from transcript.shell.model import Command
+from transcript.shell.parse import parse
 from transcript.shell.words import joined, names, split_arguments
 from transcript.shell.writes import writes_of
 
-_PRINTERS = dict.fromkeys(names("cat bat less more nl tac base64 xxd od strings diff cmp wc Get-Content"), "")
+_PRINTERS = dict.fromkeys(
+    names("cat bat less more nl tac base64 xxd od strings diff cmp wc type Get-Content"), ""
+)
 _PRINTERS |= {"head": "-n -c", "tail": "-n -c", "sort": "-k -t -o", "cut": "-d -f -c -b"}
 _SEARCHERS = dict.fromkeys(names("grep egrep fgrep rg"), "-e -f -A -B -C -m -g -t --regexp --glob --include")
 _SEARCHERS |= {"sed": "-e -f --expression", "awk": "-F -v -f", "jq": "-f", "yq": ""}
@@ -38,6 +42,11 @@ def plainly_looks(text: str) -> bool:
     return _PLAIN_LOOKS.fullmatch(text) is not None
 
 
+def prints_its_input(program: str) -> bool:
+    """Whether a program prints what it reads, or a part or encoding of that."""
+    return program not in ("wc", "cmp") and (program in _PRINTERS or program in _SEARCHERS)
+
+
 def files_read(command: Command) -> list[str]:
     """The files and folders whose content it may print. A wildcard or variable stays `Unresolved`."""
     program, paths = command.program, []
@@ -49,18 +58,26 @@ def files_read(command: Command) -> list[str]:
     return [*(joined(command.cwd, path) for path in paths if path != "-"), *redirected]
 
 
-def only_looks(script: Script) -> bool:
-    """Whether it is known to change nothing at all."""
-    return script.is_complete and all(map(_only_looks, script.commands))
+@lru_cache(4096)
+def only_looks(text: str) -> bool:
+    """Whether a script is known to change nothing at all."""
+    if plainly_looks(text):
+        return True
+    script = parse(text)
+    return script.is_complete and bool(script.commands) and all(map(_only_looks, script.commands))
 
 
-def could_write(script: Script) -> bool:
+def could_write(text: str) -> bool:
     """Whether it may change a file of the working tree. What is not known to be harmless may."""
+    if plainly_looks(text):
+        return False
+    script = parse(text)
     return not script.is_complete or not all(_only_looks(each) or _only_git(each) for each in script.commands)
 
 
-def waits(script: Script) -> bool:
-    return any(each.program in ("sleep", "wait") for each in script.commands)
+def waits(text: str) -> bool:
+    has_word = "sleep" in text or "wait" in text
+    return has_word and any(each.program in ("sleep", "wait") for each in parse(text).commands)
 
 
 def _only_git(command: Command) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from transcript.shell.model import Command, Unresolved
+from transcript.shell.parse import parse
 from transcript.shell.words import Arguments, joined, like, names, split_arguments
 
 WriteAction = Literal["write", "append", "edit", "remove", "move", "copy", "touch", "restore", "mkdir"]
@@ -19,6 +20,15 @@ _STASH_VERBS: dict[str, GitStorage] = {
 _NO_FILE = re.compile(r"/dev/|/proc/|[<>]\(|-$|NUL$|$")
 _SED_VALUES = names("-e -f -l --expression --file")
 _FILE_NAME = re.compile(r"[^/.]\.[A-Za-z]\w{0,7}$")
+_REMOVING = re.compile(
+    r"(?<![\w-])(?:rm|rmdir|mv|unlink|rename|trash|shred|del|erase|ren|rimraf|rmtree|(?:Remove|Move|Rename)-Item)\s"
+    r"|\s--?delete\b|\bgit\b[^;&|\n]* (?:clean|stash)\b"
+    r"|\b(?:unlink|rename|rmtree|rm|os\.remove|os\.replace|shutil\.move)(?:Sync)?\("
+)
+"""Wider than the parser: it also covers inline scripts and Windows shells."""
+_GIT_CHANGES = names(
+    "add am apply checkout cherry-pick commit merge pull rebase reset restore revert stash switch"
+)
 _OUTPUT_OPTIONS = {
     "curl": ("-o", "--output"),
     "wget": ("-O", "--output-document"),
@@ -84,6 +94,22 @@ def git_storage(command: Command) -> GitStorage | None:
     if verb == "commit":
         return "commit"
     return "stash" if detail.startswith("-") else _STASH_VERBS.get(detail)
+
+
+def surely_writes(text: str) -> bool:
+    """Whether a script's text shows that it changes files. Other scripts may change files too."""
+    return any(
+        writes_of(each)
+        or each.program == "patch"
+        or not {"install", "--fix", "--write"}.isdisjoint(each.arguments)
+        or (each.program == "git" and "".join(each.words[1:2]) in _GIT_CHANGES)
+        for each in parse(text).commands
+    )
+
+
+def removes_files(text: str) -> bool:
+    """Whether its words suggest that it removes or renames files. A script may do so without such a word."""
+    return bool(_REMOVING.search(text))
 
 
 def looks_like_a_file(path: str) -> bool:

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from transcript.files.events import ABSENT, AgentJournal, FileHash, outcome_of
 from transcript.files.history import FileHistory
@@ -26,7 +25,7 @@ from transcript.shell.writes import Discard, GitStorage, Write, discards_of, git
 from transcript.values import as_dict, as_text
 from transcript.wire.messages import LABEL_LENGTH
 from vis.session.file_history import file_history
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 
 _NOT_CODE = re.compile(
     r"^(?:\.git/|\$)|\.(?:md|rst|log|bak|out|pyc)$|(?:^|/)(?:__pycache__|\.\w+_cache"
@@ -70,12 +69,7 @@ class Action(NamedTuple):
 
 def actions_of(scene: Scene) -> list[Action]:
     """Of all loaded agents at their present, with undone turns, in order. The same list until it changes."""
-    history = file_history(scene)
-    with _LOCK:
-        log = _LOGS.get(scene.session)
-        if log is None or not log.fits(history):
-            log = _LOGS[scene.session] = _Log(history.names)
-        return log.catch_up(history)
+    return scene.session.derived(_Log).catch_up(file_history(scene))
 
 
 def output_of(journal: AgentJournal, call: Call) -> str:
@@ -164,35 +158,36 @@ _TOOLS = ("Bash", "Read", *WRITING_TOOLS)
 
 
 class _Log:
-    def __init__(self, names: Names) -> None:
-        self._names = names
+    """The actions of all agents of one session."""
+
+    def __init__(self, session: SessionFacts) -> None:
+        self._lock = threading.Lock()
+        self._names: Names | None = None
         self._readers: dict[str, _Reader] = {}
         self._views: dict[str, object] = {}
         self._actions: list[Action] = []
 
-    def fits(self, history: FileHistory) -> bool:
+    def catch_up(self, history: FileHistory) -> list[Action]:
+        with self._lock:
+            if changed := not self._fits(history):
+                self._names, self._readers, self._views = history.names, {}, {}
+            for name, journal in history.roster.journals.items():
+                reader = self._readers.setdefault(name, _Reader(journal.view.tree, journal.inherited))
+                if self._views.get(name) is not journal.view and journal.view.at >= reader.at:
+                    changed |= reader.catch_up(history, journal)
+                    self._views[name] = journal.view
+            if changed:
+                every = (action for reader in self._readers.values() for action in reader.actions.values())
+                self._actions = sorted(every, key=_order)
+            return self._actions
+
+    def _fits(self, history: FileHistory) -> bool:
         """False once a journal has been replaced."""
         journals = history.roster.journals
         return history.names is self._names and all(
             name in journals and journals[name].view.tree is reader.tree
             for name, reader in self._readers.items()
         )
-
-    def catch_up(self, history: FileHistory) -> list[Action]:
-        changed = False
-        for name, journal in history.roster.journals.items():
-            if self._views.get(name) is not journal.view:
-                reader = self._readers.setdefault(name, _Reader(journal.view.tree, journal.inherited))
-                changed |= reader.catch_up(history, journal)
-                self._views[name] = journal.view
-        if changed:
-            every = (action for reader in self._readers.values() for action in reader.actions.values())
-            self._actions = sorted(every, key=_order)
-        return self._actions
-
-
-_LOGS: WeakKeyDictionary[object, _Log] = WeakKeyDictionary()
-_LOCK = threading.Lock()
 
 
 def _order(action: Action) -> tuple[int, int, str, int]:

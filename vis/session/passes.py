@@ -7,7 +7,7 @@ from typing import NamedTuple
 from transcript.history.nodes import Call
 from transcript.history.outcomes.recovery import Recovery, recovery_of
 from transcript.history.tree import Tree
-from transcript.wire.commands import PassedCommand, proofs_of, what_it_proves
+from transcript.shell.proofs import Proof, keyword_of, keywords_in, proofs_of, what_it_proves
 from transcript.wire.messages import LABEL_LENGTH
 from vis.session.scene import Scene, SessionFacts
 
@@ -24,7 +24,10 @@ class _Passes:
     def __init__(self, session: SessionFacts) -> None:
         self.lock = threading.Lock()
         self._session = session
-        self.by_proof: dict[PassedCommand, list[_Pass]] = {}
+        self._by_proof: dict[Proof, list[_Pass]] = {}
+        self._by_keyword: dict[str, list[_Pass]] = {}
+        """A command is parsed only when a failure asks for one of its keywords."""
+        self._parsed: set[Call] = set()
         self._taken: dict[str, tuple[Tree, int]] = {}
         self._revision = -1
 
@@ -40,9 +43,17 @@ class _Passes:
             calls = scene.tree.passed[taken:]
             self._taken[scene.agent_id] = scene.tree, taken + len(calls)
             for call in calls:
-                for proof in what_it_proves(call.label) if _is_whole(call.label) else ():
-                    known = self.by_proof.setdefault(proof, [])
-                    insort(known, _Pass(scene.agent_id, scene.tree, call), key=_time)
+                passed = _Pass(scene.agent_id, scene.tree, call)
+                for keyword in keywords_in(call.label) if _is_whole(call.label) else ():
+                    self._by_keyword.setdefault(keyword, []).append(passed)
+
+    def proving(self, proof: Proof) -> list[_Pass]:
+        for passed in self._by_keyword.pop(keyword_of(proof), ()):
+            if passed.call not in self._parsed:
+                self._parsed.add(passed.call)
+                for given in what_it_proves(passed.call.label):
+                    insort(self._by_proof.setdefault(given, []), passed, key=_time)
+        return self._by_proof.get(proof, [])
 
 
 def find_recovery(scene: Scene, failed: Call) -> Recovery | None:
@@ -57,7 +68,7 @@ def passed_elsewhere(scene: Scene, failed: Call) -> Recovery | None:
     with index.lock:
         index.catch_up()
         for proof in proofs_of(failed.label) if _is_whole(failed.label) else ():
-            passes = index.by_proof.get(proof, [])
+            passes = index.proving(proof)
             for later in range(bisect_right(passes, failed.result_time, key=_time), len(passes)):
                 agent_id, tree, call = passes[later]
                 agent = scene.peer(agent_id) if agent_id != scene.agent_id else None

@@ -6,8 +6,8 @@ from transcript.shell.checks import check_kind
 from transcript.shell.model import Unresolved
 from transcript.shell.outcomes import check_result, commands_that_worked
 from transcript.shell.parse import parse
-from transcript.shell.proofs import is_inline_script, proofs_needed, proved_by_success
-from transcript.shell.reads import could_write, files_read, only_looks, plainly_looks, waits
+from transcript.shell.proofs import is_inline_script, proofs_of, what_it_proves
+from transcript.shell.reads import _only_looks, could_write, files_read, only_looks, plainly_looks, waits
 from transcript.shell.risks import risks_of
 from transcript.shell.writes import discards_of, writes_of
 
@@ -209,7 +209,7 @@ def test_discards():
 
 
 def test_looking_reading_and_waiting():
-    assert only_looks(parse("cd a && git -C b diff | grep -n '>' 2>/dev/null; find . | xargs wc -l"))
+    assert only_looks("cd a && git -C b diff | grep -n '>' 2>/dev/null; find . | xargs wc -l")
     for text in (
         "ls > a",
         "find . -delete",
@@ -219,13 +219,13 @@ def test_looking_reading_and_waiting():
         "python a.py",
         "ls 'a",
     ):
-        assert could_write(parse(text)), text
-    assert not could_write(commit := parse("git add . && git commit -m a"))
+        assert could_write(text), text
+    assert not could_write(commit := "git add . && git commit -m a")
     assert not only_looks(commit)
     commands = parse("cd a; grep -A 2 key .env; head -n 3 b < c").commands
     assert [path for each in commands for path in files_read(each)] == ["a/.env", "a/b", "a/c"]
-    assert waits(parse("ls && sleep 1"))
-    assert not waits(parse("echo '; sleep 1'"))
+    assert waits("ls && sleep 1")
+    assert not waits("echo '; sleep 1'")
 
 
 def test_the_quick_test_passes_over_only_what_looks():
@@ -235,14 +235,14 @@ def test_the_quick_test_passes_over_only_what_looks():
     texts = {" ".join(rng.choices(pieces, k=rng.randint(1, 5))) for _ in range(20_000)}
     passed_over = list(filter(plainly_looks, texts))
     assert len(passed_over) > 200
-    assert [text for text in passed_over if not only_looks(parse(text))] == []
+    assert [text for text in passed_over if not all(map(_only_looks, parse(text).commands))] == []
 
 
 def test_a_wider_run_proves_a_failed_test():
-    needed = set(proofs_needed(parse("python -m pytest -q tests/a.py").commands[0]))
-    assert needed & set(proved_by_success(parse("ruff check . && timeout 9 pytest -v")))
-    assert not needed & set(proved_by_success(parse("pytest | tail; cd b && pytest")))
-    assert is_inline_script(parse("python3 - <<E\nprint(1)\nE").commands[0])
+    needed = set(proofs_of("python -m pytest -q tests/a.py"))
+    assert needed & set(what_it_proves("ruff check . && timeout 9 pytest -v"))
+    assert not needed & set(what_it_proves("pytest | tail; cd b && pytest"))
+    assert is_inline_script("python3 - <<E\nprint(1)\nE")
 
 
 @pytest.mark.parametrize(
@@ -254,7 +254,7 @@ def test_huge_and_deep_scripts_are_survived(unit, times):
 
 
 def test_a_script_past_the_limits_may_write_but_a_long_heredoc_is_understood():
-    assert could_write(parse("( " * 500 + "ls" + " )" * 500))
+    assert could_write("( " * 500 + "ls" + " )" * 500)
     assert written("cat > a <<E\n" + "(|\n" * 100_000 + "E") == "a"
 
 
@@ -269,4 +269,4 @@ def test_random_scripts_never_raise():
         assert not check or check.outcome != "passed"
         risks_of(script, Project())
         changes = [each for one in commands_that_worked(script, 1, check) for each in writes_of(one)]
-        assert could_write(script) or not changes
+        assert could_write(text) or not changes

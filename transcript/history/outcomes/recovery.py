@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from transcript.history.nodes import WRITING_TOOLS, Call, Step, Task
 from transcript.history.view import View
-from transcript.wire.commands import only_looks
+from transcript.shell.reads import only_looks
 
 _READ_ONLY_TOOLS = (
     "FetchURL",

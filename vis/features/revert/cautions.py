@@ -1,7 +1,7 @@
 """What the user should know before a revert is written."""
 
+from transcript.shell.writes import removes_files
 from transcript.values import as_dict, as_text
-from transcript.wire.commands import removes_files
 from vis.entries.file_changes import missing_journals
 from vis.features.files.origins import origin_of
 from vis.features.revert.targets import RevertTarget

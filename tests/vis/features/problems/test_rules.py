@@ -11,7 +11,16 @@ from vis.demo.builder.session import SessionBuilder, usage
 from vis.features.problems import across, causes, prices
 from vis.features.problems.codes import all_codes, all_rules
 from vis.features.problems.finder import SessionProblems
-from vis.features.problems.rules import calls, compactions, idle_turns, loops, repeats, steps
+from vis.features.problems.rules import (
+    calls,
+    compactions,
+    idle_turns,
+    loops,
+    no_progress,
+    repeats,
+    steps,
+    tool_changes,
+)
 
 ROOT = Path(__file__).parents[4]
 FAILING = ("Bash", {"command": "pytest -q"}, "1 failed in 0.3s\nCommand failed with exit code: 1.", True)
@@ -288,7 +297,20 @@ def test_the_page_has_every_code_with_its_severity_and_every_threshold():
     assert rules.items() <= documented.items()
     constants = {
         name: value
-        for module in (cache, across, causes, prices, calls, compactions, idle_turns, loops, repeats, steps)
+        for module in (
+            cache,
+            across,
+            causes,
+            prices,
+            calls,
+            compactions,
+            idle_turns,
+            loops,
+            repeats,
+            steps,
+            no_progress,
+            tool_changes,
+        )
         for name, value in vars(module).items()
     }
     thresholds = {

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
-from itertools import groupby, pairwise, takewhile
 
+from transcript.shell.model import Command
+from transcript.shell.parse import parse
+from transcript.shell.reads import files_read, prints_its_input
 from transcript.values import as_dict
 from vis.features.export.secrets.assignments import KEYWORDS, reads_as_code, secrecy
 from vis.features.export.secrets.found import (
@@ -36,11 +38,7 @@ _TEMPLATE = r"(?![\w.-]{0,200}\.(?:example|sample|template|dist)\b)"
 _SECRET_PATH = re.compile(rf"(?:^|[/\\]){_TEMPLATE}{_FILE_NAME}(?:\.bak|\.old|~)?\Z", re.I)
 _NOT_A_FILE = r"(?!(?:process|meta|import\.meta|os|self|this)\.)"
 _NAMES_A_FILE = re.compile(rf"""(?<![^\s/\\"'=<>:]){_NOT_A_FILE}{_TEMPLATE}{_FILE_NAME}(?![^\s"';|&)>`])""")
-_PRINTERS = frozenset(
-    "cat bat head tail less more nl tac sort grep rg sed awk cut jq yq base64 xxd type Get-Content".split()  # noqa: SIM905
-)
-_TAKE_A_PATTERN = ("grep", "rg", "sed", "awk", "jq", "yq")
-_SILENT = ("cd", "true", "echo", "source", ".", "set", "export")
+_SILENT = ("cd", "true", "echo", "source", ".", "set", "export", ":", "")
 _PRINTS_A_SECRET = re.compile(
     r"\b(?:gh auth token|print-(?:access|identity)-token|get-login-password|op read|pass show"
     r"|find-\w+-password .{0,200}-w|get secrets? .{0,200}jsonpath"
@@ -51,7 +49,8 @@ _SED = re.compile(r"\bs([/|#])(.{0,500}?)\1(.{0,500}?)\1")
 _ECHO_TO_FILE = re.compile(r"""\b(?:echo|printf)(?: -n)? ["']?([^\s"'$%]+)["']? *>>? *([^\s;&|]+)""")
 _WRITES_TO = re.compile(r"""(?:>|\btee(?: -a)? ) *["']?([^\s;&|"'<>]+)""")
 _WILDCARD = re.compile(r"[*?\[{]")
-_SHELL_WORD = re.compile(r"""\d?>>?&?\s*[^\s;|&]+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&<]+""")
+_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s;|&<]+""")
+_WINDOWS_SEPARATOR = re.compile(r"\\(?=\w|\.\w)")
 _FOUND_IN = re.compile(r"((?:[A-Z]:)?[^:]{1,512}(?=:\d+:)|[^\s:]{1,512}?)(?::\d+:|-\d+-|:)(.*)")
 _DIFF_OF = re.compile(r"(?:\+\+\+|---|==>) (?!/dev/null)(\S+)")
 _NUMBERED_HIT = re.compile(r"\d+[:-](.*)")
@@ -105,28 +104,35 @@ def exposure_of_call(arguments: object) -> Exposure:
 
 @lru_cache(1)  # a call has its command twice
 def exposure_of_command(command: str) -> Exposure:
-    if _WILDCARD.search(command):
-        command = _SHELL_WORD.sub(lambda word: " ".join([*secret_files_under(word[0]), word[0]]), command)
-    if not (_NAMES_A_FILE.search(command) or _asks_for_a_secret(command)):
-        return Exposure.NONE
-    words = (word for word in _SHELL_WORD.findall(command) if not re.match(r"\d?>|sudo\Z", word))
-    parts = (
-        list(part) for is_break, part in groupby(words, ("&&", "||", ";", "\n").__contains__) if not is_break
+    named = (
+        _WORD.sub(lambda word: " ".join(_matches(word[0])), command) if _WILDCARD.search(command) else command
     )
-    printing = [part for part in parts if part[0] not in _SILENT or _asks_for_a_secret(" ".join(part))]
-    if printing and all(map(_prints_only_secrets, printing)):
+    if not (_NAMES_A_FILE.search(named) or _asks_for_a_secret(command)):
+        return Exposure.NONE
+    script = parse(_WINDOWS_SEPARATOR.sub("/", command))
+    if not script.is_complete:
+        return Exposure.ALL  # the part that was not understood may print the file
+    own = [each for each in script.commands if not each.is_captured]
+    printing = [
+        each for each in own if each.program not in _SILENT or _asks_for_a_secret(" ".join(each.words))
+    ]
+    sources = [each for each in printing if not each.piped_from]
+    if sources and all(map(_prints_only_secrets, sources)):
         return Exposure.ALL
-    return max(map(_exposure_by_pipeline, printing), default=Exposure.SOME)
+    return max(map(_exposure_in_mixed_output, printing), default=Exposure.SOME)
 
 
-def _exposure_by_pipeline(pipeline: list[str]) -> Exposure:
-    """The exposure of a pipeline whose output is mixed with other text."""
-    if _prints_only_secrets(pipeline):
-        return _exposure_among_others(" ".join(pipeline))
-    program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
-    files = [word for word in arguments if not word.startswith("-")] if program in _PRINTERS else []
-    if program in _TAKE_A_PATTERN:  # and `item.key` may be a further one
-        return Exposure.ENV if any(map(_is_env_file, files[1:])) else Exposure.SOME
+def _matches(word: str) -> list[str]:
+    """A word, after the secret files that it may match as a wildcard."""
+    return [*secret_files_under(word), word] if _WILDCARD.search(word) else [word]
+
+
+def _exposure_in_mixed_output(command: Command) -> Exposure:
+    files = (
+        [path for each in files_read(command) for path in _matches(each)]
+        if prints_its_input(command.program)
+        else []
+    )
     return max(map(_exposure_among_others, files), default=Exposure.SOME)
 
 
@@ -144,15 +150,14 @@ def _asks_for_a_secret(command: str) -> bool:
     return bool(_PRINTS_A_SECRET.search(command)) or any(map(secrecy, _PRINTS_A_VARIABLE.findall(command)))
 
 
-def _prints_only_secrets(pipeline: list[str]) -> bool:
-    program, *arguments = list(takewhile("|".__ne__, pipeline)) or [""]
-    if _asks_for_a_secret(" ".join([program, *arguments])) and not any("$(" in word for word in pipeline):
-        return all(after in _PRINTERS for word, after in pairwise(pipeline) if word == "|")
-    files = [
-        word.strip("\"'")
-        for word in arguments[-1:] + [each for each in arguments if re.search(r"\w\.\w+\Z", each)]
-    ]
-    return program in _PRINTERS and bool(files) and all(map(is_secret_file, files))
+def _prints_only_secrets(command: Command) -> bool:
+    text = " ".join(command.words)
+    if _asks_for_a_secret(text) and "$(" not in text:
+        return all(map(prints_its_input, command.piped_into))
+    files = files_read(command) if prints_its_input(command.program) else []
+    # The value of an unknown option is listed too, so only the last word and those with a suffix count.
+    files = files[-1:] + [each for each in files if re.search(r"\w\.\w+\Z", each)]
+    return bool(files) and all(any(map(is_secret_file, _matches(path))) for path in files)
 
 
 def command_secrets(command: str) -> Iterator[Secret]:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 
 from transcript.history.nodes import Call, Step
 from transcript.history.outline import call_name
+from transcript.shell import reads
 from transcript.values import as_text
 from transcript.wire.messages import media_of
 from vis.features.problems.model import Finding, Findings, without_numbers
@@ -23,7 +24,7 @@ ENGINE_ORIGIN = "system_trigger"
 """The origin of the turns that a goal or a stop hook starts."""
 
 _WAITING_TOOLS = ("TaskOutput", "TaskList", "WaitFor")
-_WAITING_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:sleep|wait)\b")
+
 _DURATION = re.compile(r"\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b")
 
 _Outcomes = tuple[str | bool, ...]
@@ -92,7 +93,7 @@ def _change_little(outcomes: list[_Outcomes], period: int) -> bool:
 
 
 def waits(call: Call) -> bool:
-    return call.name in _WAITING_TOOLS or (call.name == "Bash" and bool(_WAITING_COMMAND.search(call.label)))
+    return call.name in _WAITING_TOOLS or (call.name == "Bash" and reads.waits(call.label))
 
 
 def _outcome(scene: Scene, call: Call) -> str | bool:

@@ -49,7 +49,7 @@ def rereading(scene: Scene, turn: Turn) -> Findings:
 
 
 def _is_reading(call: Call) -> bool:
-    return call.name in _READING_TOOLS or (call.name == "Bash" and only_looks(parse(call.label)))
+    return call.name in _READING_TOOLS or (call.name == "Bash" and only_looks(call.label))
 
 
 @dataclass(slots=True)
@@ -89,7 +89,7 @@ class EditsWithoutEffect:
         script = parse(calls[0].label)
         for _, group in groupby(calls, lambda call: self._output(scene, call)):
             same = list(group)
-            if len(same) <= EDITS_WITHOUT_EFFECT or only_looks(script):
+            if len(same) <= EDITS_WITHOUT_EFFECT or only_looks(calls[0].label):
                 continue
             text, failure = result_of(scene, same[0]), same[0].failure
             check = check_result(script, failure.exit_code if failure else 0, partial(str, text))

@@ -10,7 +10,7 @@ from transcript.history.outcomes.phases import calls_in
 from transcript.history.outcomes.recovery import is_look
 from transcript.history.outline import call_name
 from transcript.history.view import View
-from transcript.wire.commands import surely_writes
+from transcript.shell.writes import surely_writes
 from transcript.wire.messages import CRON_ORIGINS, TASK_ORIGINS
 from vis.features.problems.model import Finding, Findings, without_numbers
 from vis.features.problems.prices import UNPRICED, Price, price_of, total_price
