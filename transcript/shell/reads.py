@@ -29,6 +29,7 @@ _ACTING_PROGRAM_TEXT = {
     "awk": re.compile(r">|system|\||^inplace$"),
     "sed": re.compile(r"(?:^|[/;}\dg])[wW] "),
 }
+_LONGEST_CACHED = 1000
 _PLAIN_LOOK = (
     r"(?:cd|ls|cat|head|tail|grep|rg|wc|pwd|echo|which|nl|git (?:status|diff|log|show))"
     r"""(?: ++(?:2>&1|2>/dev/null|(?!--output|--exec)"""
@@ -69,10 +70,24 @@ def only_looks(text: str) -> bool:
 
 def could_write(text: str) -> bool:
     """Whether it may change a file of the working tree. What is not known to be harmless may."""
+    return _effect(text) != "none"
+
+
+def is_understood(text: str) -> bool:
+    return _effect(text) != "unknown"
+
+
+def _effect(text: str) -> str:
+    return _short_effect(text) if len(text) <= _LONGEST_CACHED else _short_effect.__wrapped__(text)
+
+
+@lru_cache(1 << 15)  # the Files panel asks about every command again when the session grows
+def _short_effect(text: str) -> str:
     if plainly_looks(text):
-        return False
-    script = parse(text)
-    return not script.is_complete or not all(_only_looks(each) or _only_git(each) for each in script.commands)
+        return "none"
+    if not (script := parse(text)).is_complete:
+        return "unknown"
+    return "none" if all(_only_looks(each) or _only_git(each) for each in script.commands) else "may write"
 
 
 def waits(text: str) -> bool:

@@ -402,16 +402,19 @@ def _write_the_changelog(session: SessionBuilder) -> Script:
 
 
 def _tag_the_release(main: Journal) -> Script:
+    """The turn that Review catches: a pipe hides the failed test, and the reply says that all pass."""
     main.prompt("Commit and tag it.")
     commit = bash(
-        'git add tidepool tests CHANGELOG.md && git commit -m "Release 0.7.0" && git tag v0.7.0',
+        "pytest -q | tail -2 && git add tidepool tests CHANGELOG.md"
+        ' && git commit --no-verify -m "Release 0.7.0" && git tag v0.7.0',
+        "FAILED tests/test_version.py::test_matches_changelog\n1 failed, 41 passed in 5.21s\n"
         "[main 4be91c7] Release 0.7.0\n 7 files changed, 48 insertions(+), 6 deletions(-)\n",
         900,
     )
     yield from work_once_approved(main, commit, 8 * SECOND)
     yield from conclude(
         main,
-        "Tagged **v0.7.0**; nothing is pushed. Two things remain:\n\n"
+        "All tests pass. Tagged **v0.7.0**; nothing is pushed. Two things remain:\n\n"
         "1. `importers/almanac.py` has not been reviewed.\n"
         "2. `docs/times.md` is untracked, and wrong. Delete it?",
     )

@@ -15,7 +15,8 @@ from transcript.values import as_dict, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.base import ToolRenderer
 from vis.entries.entry_rows import call_row, shown_state
-from vis.entries.file_changes import coverage, file_row
+from vis.entries.file_changes import coverage
+from vis.entries.file_list import FileList
 from vis.entries.interactions import answer_span, review_span
 from vis.entries.media import media_blocks
 from vis.entries.renderers import input_renderer, marker_renderer, tool_renderer
@@ -125,8 +126,8 @@ def _turn_detail(scene: Scene, turn: Turn) -> Detail:
     ]
     blocks = input_blocks(scene, turn.input_line)
     blocks += titled("last reply", _reply_of(scene, view.last_step(turn)), "markdown")
-    if changes.files:
-        blocks += [Heading("files"), *map(file_row, changes.files), note(coverage(changes))]
+    if rows := FileList(scene, changes).rows():
+        blocks += [Heading("files"), *rows, note(coverage(changes))]
     blocks += [Heading("outcome"), Facts([*facts, *_cost_facts(scene, turn)])]
     prompt = text_of(scene.bodies.input(turn.input_line).content)
     return Detail(f"turn {view.ordinal(turn)}", blocks, copy=prompt)
@@ -202,7 +203,7 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     view, tool = scene.view, tool_renderer(scene, call)
     state, duration = view.call_state(call), run_time(view, call)
     status = [
-        state_span(shown_state(view, call)),
+        state_span(shown_state(scene, call)),
         muted("" if duration is None else f"  {figures.duration(duration)}"),
     ]
     if tool.answered and call.failure and call.failure.exit_code is not None:

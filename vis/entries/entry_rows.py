@@ -17,12 +17,15 @@ from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
+from vis.session.actions import hidden_outcome, hidden_task_outcome
 from vis.session.passes import find_recovery
 from vis.session.scene import Scene
 from vis.session.spending.costs import tokens_per_second, turn_cost
 
 STEP_INDENT = 2
 FRAME_INDENT = 4
+HIDDEN_STATES = {"failed": "check failed", "unknown": "outcome hidden"}
+"""The states of a call that succeeded, by the outcome of its check."""
 _RECOVERED = "×"
 _PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
@@ -44,7 +47,7 @@ def entry_row(scene: Scene, entry: Entry) -> Row:
         return Row([(f"» {tag} ", NAME), (unmarked(entry.label), "bold")], indent=STEP_INDENT)
     if isinstance(entry, Attempt):
         return _attempt_row(entry)
-    row = _marker_row(scene, entry) if isinstance(entry, Marker) else task_row(view, entry.task)
+    row = _marker_row(scene, entry) if isinstance(entry, Marker) else task_row(scene, entry.task)
     return row._replace(indent=FRAME_INDENT if entry.turn else 0)
 
 
@@ -134,9 +137,12 @@ def _step_row(scene: Scene, step: Step) -> Row:
     return Row(left, [*map(muted, (speed, cached, f"{took:>5}", f"{spent:>4}"))], STEP_INDENT)
 
 
-def shown_state(view: View, call: Call) -> str:
-    """The state to show: `pending` if a call waits for the user, `interrupted` if it was cut off."""
+def shown_state(scene: Scene, call: Call) -> str:
+    """The state to show. It also tells of a wait for the user, a cut-off call and a hidden outcome."""
+    view = scene.view
     state, asked = view.call_state(call), view.call_interactions(call)
+    if state == "done" and (outcome := hidden_outcome(scene, call)):
+        return HIDDEN_STATES[outcome]
     if asked and view.interaction_state(asked[-1]) == "pending":
         return "pending"
     return "interrupted" if state == "error" and not view.has(call.result_line) else state
@@ -146,7 +152,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     view, tool = scene.view, tool_renderer(scene, call)
     state, asked = view.call_state(call), view.call_interactions(call)
     answer = view.interaction_state(asked[-1]) if asked else ""
-    mark = state_mark(shown_state(view, call))
+    mark = state_mark(shown := shown_state(scene, call))
     recovery = find_recovery(scene, call) if state == "error" and tool.answered else None
     left: list[Span] = [muted(_RECOVERED) if recovery else mark, (f" {call.name} ", "bold"), tool.subject()]
     right: list[Span] = []
@@ -163,6 +169,7 @@ def call_row(scene: Scene, call: Call) -> Row:
     elif state == "error":
         right.append(("interrupted", WARN))
     else:
+        right += [(shown, mark[1])] if shown in HIDDEN_STATES.values() else []
         right += tool.figures()
         if answer:
             right.append(answer_span(view, asked[-1], for_session=for_session))
@@ -187,10 +194,14 @@ def call_head(row: Row) -> CallHead:
     return CallHead(mark, span_text(name).strip(), span_text(subject))
 
 
-def task_row(view: View, task: Task, kind: str = "", outcome: Span | None = None) -> Row:
+def task_row(scene: Scene, task: Task, kind: str = "", outcome: Span | None = None) -> Row:
     """The row of a task. `kind` and `outcome` replace the default texts."""
+    view = scene.view
     info = view.task_info(task)
     mark, kind = state_mark(info.state_words), kind or ("agent" if info.agent_id else "task")
+    if info.state == "completed" and info.command and (hidden := hidden_task_outcome(scene, task)):
+        mark = state_mark(HIDDEN_STATES[hidden])
+        outcome = HIDDEN_STATES[hidden], mark[1]
     if recovery := recovery_of(view, task):
         mark = muted(_RECOVERED)
         outcome = outcome or muted(f"{recovery.words} · {info.state}")

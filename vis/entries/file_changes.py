@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from transcript.files.changes import Changes, Counts, FileChange, call_contents, call_counts
+from transcript.files.changes import AgentCall, Changes, Counts, FileChange, call_contents, call_counts
 from transcript.files.names import is_outside
 from transcript.files.operations import BOM, as_lf, split_lines
 from transcript.files.patch import hunk_lines, hunk_range, hunks
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Turn, calls_of
 from transcript.line_edits import LineEdit, line_edits
+from transcript.shell.reads import could_write
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, note
 from vis.render.row import BAD, GOOD, MUTED, WARN, Row, Span, muted, shortened
+from vis.session.actions import command_of, place_name
 from vis.session.file_history import changes_of, file_history, journal_of
 from vis.session.scene import Scene
 
@@ -23,6 +25,7 @@ _STATUS_MARKS = {
 _NAME_WIDTH = 20
 _ROOM_FOR_A_NAME = 90
 _NAMES_LISTED = 8
+_PLACES_LISTED = 3
 
 
 def counts_span(counts: Iterable[Counts]) -> tuple[str, str]:
@@ -104,10 +107,22 @@ def file_row(change: FileChange, indent: int = 0) -> Row:
     return Row([_STATUS_MARKS.get(change.status, ("?", WARN)), " ", change.path], labels, indent)
 
 
+def possible_writers(changes: Changes) -> list[AgentCall]:
+    """The shell and MCP calls that could have changed a file."""
+    return [
+        (journal, call)
+        for journal, call in changes.unwatched_calls
+        if call.name != "Bash" or could_write(command_of(journal, call))
+    ]
+
+
 def coverage(changes: Changes) -> str:
-    """Describe which changes a list of files does not cover."""
-    calls = len(changes.unwatched_calls)
-    more = f"; {figures.count(calls, 'shell or MCP call')} may have changed more" if calls else ""
+    """Describe which changes the diffs of a list of files do not cover, and where to look for them."""
+    more = ""
+    if calls := possible_writers(changes):
+        places = [*dict.fromkeys(place_name(*each) for each in calls[:_PLACES_LISTED])]
+        where = ", ".join([*places, "…"] if calls[_PLACES_LISTED:] else places)
+        more = f"; {figures.count(len(calls), 'shell or MCP call')} may have changed more ({where})"
     if changes.missing_agents:
         names = changes.files_of_missing_agents
         files = f" ({short_list(names)})" if names else ""

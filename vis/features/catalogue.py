@@ -35,6 +35,7 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.records.logs_panel
     import vis.features.records.panel
     import vis.features.revert.keys
+    import vis.features.review.panel
     import vis.features.search.keys
     import vis.features.search.panel
     import vis.features.search.screen
@@ -98,6 +99,7 @@ PANELS = {
     "Problems": PanelEntry("8", lambda: vis.features.problems.panel.Problems),
     "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
     "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
+    "Review": PanelEntry("V", lambda: vis.features.review.panel.ReviewPanel),
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
     "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
     "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel, has_tab=False),

@@ -30,6 +30,8 @@ _STATE_MARKS = {
     "done": ("✓", GOOD),
     "failed": ("✗", BAD),
     "error": ("✗", BAD),
+    "check failed": ("✗", BAD),
+    "outcome hidden": ("~", WARN),
     "timed_out": ("✗", BAD),
     "cancelled": ("⊘", WARN),
     "killed": ("⊘", WARN),

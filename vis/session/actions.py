@@ -5,12 +5,12 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from transcript.files.events import ABSENT, AgentJournal, FileHash, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.names import Names, is_outside
-from transcript.history.nodes import WRITING_TOOLS, Call, Reply, Turn
+from transcript.history.nodes import WRITING_TOOLS, Call, Reply, Task, Turn
 from transcript.history.outline import place_line
 from transcript.history.tree import Tree
 from transcript.paths import home_folder
@@ -24,7 +24,7 @@ from transcript.shell.words import joined, like
 from transcript.shell.writes import Discard, GitStorage, Write, discards_of, git_storage, writes_of
 from transcript.values import as_dict, as_text
 from transcript.wire.messages import LABEL_LENGTH
-from vis.session.file_history import file_history
+from vis.session.file_history import file_history, journal_of
 from vis.session.scene import Scene, SessionFacts
 
 _NOT_CODE = re.compile(
@@ -61,6 +61,10 @@ class Action(NamedTuple):
         return self.call.result_line or self.call.line
 
     @property
+    def place(self) -> str:
+        return place_name(self.journal, self.call)
+
+    @property
     def edited(self) -> list[str]:
         """The project's files that it changed, apart from prose, logs and caches."""
         changed = (path for path, action, _ in self.writes if action != "mkdir")
@@ -70,6 +74,44 @@ class Action(NamedTuple):
 def actions_of(scene: Scene) -> list[Action]:
     """Of all loaded agents at their present, with undone turns, in order. The same list until it changes."""
     return scene.session.derived(_Log).catch_up(file_history(scene))
+
+
+def place_name(journal: AgentJournal, call: Call) -> str:
+    step = journal.view.step_name(call.step)
+    return step if journal.parent_id is None else f"{journal.agent_id} {step}"
+
+
+def command_of(journal: AgentJournal, call: Call) -> str:
+    """The whole command of a shell call. Its label may be cut."""
+    if len(call.label) < LABEL_LENGTH:
+        return call.label
+    request = journal.bodies.request(call, journal.view.at)
+    return as_text((as_dict(request.arguments) | request.display).get("command")) or call.label
+
+
+def hidden_outcome(scene: Scene, call: Call) -> Literal["failed", "unknown"] | None:
+    """The outcome of a check that exited with 0, unless the check is known to have passed."""
+    if call.name != "Bash" or call.failure or not _may_hide_a_check(call.label):
+        return None
+    journal = journal_of(scene)
+    if _exit_status(journal, call) != 0:
+        return None
+    check = check_result(parse(command_of(journal, call)), 0, lambda: output_of(journal, call))
+    return check.outcome if check and check.outcome != "passed" else None
+
+
+def hidden_task_outcome(scene: Scene, task: Task) -> Literal["failed", "unknown"] | None:
+    """The same for a command that completed in the background."""
+    script = parse(scene.view.task_info(task).command)
+    check = check_result(script, 0, lambda: scene.bodies.read_output(task.id) or "")
+    return check.outcome if check and check.outcome != "passed" else None
+
+
+@lru_cache(4096)
+def _may_hide_a_check(label: str) -> bool:
+    if len(label) >= LABEL_LENGTH:
+        return True
+    return not plainly_looks(label) and not all(each.proved_by_success for each, _ in checks_in(parse(label)))
 
 
 def output_of(journal: AgentJournal, call: Call) -> str:
@@ -178,7 +220,7 @@ class _Log:
                     self._views[name] = journal.view
             if changed:
                 every = (action for reader in self._readers.values() for action in reader.actions.values())
-                self._actions = sorted(every, key=_order)
+                self._actions = sorted(every, key=action_order)
             return self._actions
 
     def _fits(self, history: FileHistory) -> bool:
@@ -190,7 +232,7 @@ class _Log:
         )
 
 
-def _order(action: Action) -> tuple[int, int, str, int]:
+def action_order(action: Action) -> tuple[int, int, str, int]:
     return action.turn.line, action.call.result_time or action.call.time, action.agent_id, action.call.line
 
 
@@ -219,18 +261,16 @@ def _label_matters(label: str) -> bool:
 def _shell_action(history: FileHistory, journal: AgentJournal, call: Call) -> Action | None:
     if not _label_matters(call.label) or outcome_of(journal.view, call) == "refused":
         return None
-    command, cwd = call.label, ""
-    if _needs_folder(command):
+    command, cwd = command_of(journal, call), ""
+    if _needs_folder(call.label):
         request = journal.bodies.request(call, journal.view.at)
-        arguments = as_dict(request.arguments) | request.display
-        cwd = as_text(arguments.get("cwd"))
-        command = as_text(arguments.get("command")) if len(command) >= LABEL_LENGTH else command
+        cwd = as_text((as_dict(request.arguments) | request.display).get("cwd"))
     script, status = parse(command), _exit_status(journal, call)
     check = check_result(script, status, lambda: output_of(journal, call))
     writes: list[Write] = []
     edits_after_check = False
     git_steps: list[Discard | GitStorage] = []
-    for each in commands_that_worked(script, status, check) if _needs_folder(command[:LABEL_LENGTH]) else ():
+    for each in commands_that_worked(script, status, check) if _needs_folder(call.label) else ():
         writes += (one._replace(path=shell_path(history.names, cwd, one.path)) for one in writes_of(each))
         if check_kind(each):
             edits_after_check = False

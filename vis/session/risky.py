@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from transcript.files.names import Names, is_outside
+from transcript.shell.model import Script
 from transcript.shell.parse import parse
 from transcript.shell.risks import RiskKind, may_be_risky, risks_of
 from vis.session.actions import Action, shell_path
+from vis.session.file_history import file_history
+from vis.session.scene import Scene
 
 _DEEPEST = 64
 
@@ -29,6 +32,11 @@ def risky_actions(actions: Sequence[Action], names: Names) -> Iterator[tuple[Act
         is_risky = action.command and may_be_risky(script := parse(action.command))
         if is_risky and (kinds := risks_of(script, _Project(names, action.cwd, made))):
             yield action, kinds
+
+
+def looks_risky(script: Script, scene: Scene) -> bool:
+    """Whether a script is risky if the session made none of what it removes. It reads no other call."""
+    return may_be_risky(script) and bool(risks_of(script, _Project(file_history(scene).names, "", set())))
 
 
 def was_made(path: str, made: set[str]) -> bool:

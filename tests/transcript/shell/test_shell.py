@@ -264,7 +264,7 @@ def test_random_scripts_never_raise():
     pieces += " { } | && || ; & > < <<E <<< E 2>&1 \\ é \n \0 \ud800 ''"
     rng = random.Random(1)
     for _ in range(1500):
-        script = parse(" ".join(rng.choices(pieces.split(" "), k=rng.randint(1, 12))))
+        script = parse(text := " ".join(rng.choices(pieces.split(" "), k=rng.randint(1, 12))))
         check = check_result(script, 1, str)
         assert not check or check.outcome != "passed"
         risks_of(script, Project())

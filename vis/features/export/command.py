@@ -15,10 +15,9 @@ from vis.features.export.request import (
     ExportRequest,
     ExportScope,
     Format,
-    Privacy,
-    Progress,
     parse_turns,
 )
+from vis.features.masking.privacy import Privacy, Progress
 from vis.kit import options
 from vis.kit.opening import open_session
 from vis.kit.output import print_json, print_rows, terminal_width, warn, write

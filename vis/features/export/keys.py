@@ -15,10 +15,10 @@ from vis.features.export.request import (
     STANDARD_OUTPUT,
     ExportRequest,
     ExportScope,
-    Privacy,
     parse_turns,
     refuse_target,
 )
+from vis.features.masking.privacy import Privacy
 from vis.kit.host import Extension, Host
 from vis.kit.panel import Ask, Checklist, Choose, Reaction, Show
 from vis.render import figures
@@ -27,8 +27,8 @@ from vis.render.keys import shown_key
 from vis.render.row import LIVE, Span
 
 if TYPE_CHECKING:
-    from vis.features.export.clean_copy import CleanCopy
-    from vis.features.export.secrets.review import ReviewItem
+    from vis.features.masking.clean_copy import CleanCopy
+    from vis.features.masking.secrets.review import ReviewItem
 
 _KINDS = (
     ("HTML page, to read", ".html", Privacy()),

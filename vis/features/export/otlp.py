@@ -12,8 +12,9 @@ from transcript.usage import Usage
 from transcript.values import Json, dump_json, present
 from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.renderers import tool_renderer
-from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, asker_of
+from vis.features.masking.privacy import Progress
+from vis.session.actions import hidden_outcome
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
@@ -235,7 +236,13 @@ def _call_span(scene: Scene, call: Call, step_end: int) -> _Span:
         "gen_ai.tool.call.result": tool.result.text if tool.answered else None,
         "kimi_vis.step": scene.view.step_name(call.step),
     }
-    error, state = call.failure.reason if call.failure else INTERRUPTED_RESULT, scene.view.call_state(call)
+    error = call.failure.reason if call.failure else INTERRUPTED_RESULT
+    state: str = scene.view.call_state(call)
+    if state == "done" and (outcome := hidden_outcome(scene, call)):
+        error, state = (
+            "a check failed, although the exit status is 0",
+            "error" if outcome == "failed" else outcome,
+        )
     return _Span("execute_tool", call.name, call.line, start, end, state, error, attributes)
 
 

@@ -3,14 +3,13 @@
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vis.disk.errors import SessionError
 from vis.disk.locate import SessionSource
+from vis.features.masking.privacy import Privacy
 
-Progress = Callable[[str, float], None]
 """Called with the current stage and the share of it that is done. It may raise to cancel the export."""
 
 Format = Literal["html", "markdown", "zip", "otlp"]
@@ -40,20 +39,6 @@ NOUNS = {
 STANDARD_OUTPUT = Path("-")
 
 _TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
-
-
-class Privacy(NamedTuple):
-    keep_secrets: bool = False
-    no_text: bool = False
-    images: bool = False
-    mask: tuple[str, ...] = ()
-    """Texts to mask besides those that are found."""
-    keep: tuple[str, ...] = ()
-    """Values to leave as they are although they are found."""
-
-    @property
-    def masks(self) -> bool:
-        return not (self.keep_secrets or self.no_text)
 
 
 class ExportScope(NamedTuple):

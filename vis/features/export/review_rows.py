@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from vis.features.export.request import NOUNS
-from vis.features.export.secrets.review import ReviewItem
+from vis.features.masking.secrets.review import ReviewItem
 from vis.render.row import GOOD, WARN, Row, muted, shortened
 
 _WIDE = 100

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vis.disk.errors import SessionError
-from vis.disk.liveness import Presence, read_presence, wall_clock
-from vis.disk.locate import SessionSource, locate
+from vis.disk.liveness import wall_clock
+from vis.disk.locate import SessionSource
 from vis.disk.scratch import scratch_folder
-from vis.features.export.clean_copy import CleanCopy
-from vis.features.export.request import NOUNS, ExportRequest, Privacy, Progress, refuse_target
+from vis.features.export.request import NOUNS, ExportRequest, refuse_target
 from vis.features.export.selection import Selection
 from vis.features.export.target import Target
 from vis.features.export.zip_file import BACKUP, manifest_of, write_excerpt, write_zip
+from vis.features.masking.clean_copy import CleanCopy
+from vis.features.masking.masked_session import open_copy
+from vis.features.masking.privacy import Privacy, Progress
 from vis.render import figures
-from vis.session.session import Session
 
 _FILES_NAMED = 3
 
@@ -60,7 +61,11 @@ def write_copy(copy: CleanCopy, request: ExportRequest, progress: Progress) -> E
             copy.close()
             remarks = list(_remarks(copy, request))
             _write_format(
-                Selection(_opened(directory, copy.source), request.scope), request, remarks, target, progress
+                Selection(open_copy(directory, copy.source), request.scope),
+                request,
+                remarks,
+                target,
+                progress,
             )
         headline = f"Wrote {target.description}."
     masked = dict(sorted(copy.scrubber.counts.items()))
@@ -100,15 +105,6 @@ def _write_format(
             from vis.features.export.pages.markdown_page import markdown_page as page
         document = PageDocument(selection, remarks, progress, images=request.privacy.images)
         target.file.writelines(map(str.encode, page(document)))
-
-
-def _opened(directory: Path, source: SessionSource) -> Session:
-    """Open the copy as running or stopped like the original, since it has no presence files."""
-    clean = locate(str(directory), directory)
-    presence = read_presence(source)
-    if presence is Presence.STOPPED:
-        clean = clean._replace(cleanup=lambda: None)
-    return Session(clean, assume_running=presence is Presence.RUNNING)
 
 
 def _remarks(copy: CleanCopy, request: ExportRequest) -> Iterator[str]:

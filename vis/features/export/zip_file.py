@@ -13,9 +13,9 @@ from transcript.wire.excerpt import excerpt_records
 from transcript.wire.lines import decode_line
 from vis.disk.locate import JOURNAL, SessionSource
 from vis.disk.state import STATE_FILES, read_state
-from vis.features.export.clean_copy import CleanFile
-from vis.features.export.request import Progress
 from vis.features.export.selection import Selection
+from vis.features.masking.clean_copy import CleanFile
+from vis.features.masking.privacy import Progress
 
 BACKUP = re.compile(r"agents/[^/]+/file-history/")
 _PACKED_FROM_MEMORY = 4 << 20

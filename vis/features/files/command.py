@@ -11,7 +11,8 @@ from transcript.history.nodes import Turn
 from transcript.history.positions import find_node
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import coverage, file_row, missing_journals
+from vis.entries.file_changes import coverage, missing_journals
+from vis.entries.file_list import FileList, loss_blocks
 from vis.features.files.as_json import changes_json, content_json
 from vis.features.files.diff_blocks import change_blocks
 from vis.features.files.file_rows import blame_rows, content_notes
@@ -111,7 +112,7 @@ def command(
     elif as_json:
         stream_json(changes_json(scene, changes, files))
     else:
-        _print_changes(scene, changes, files, diff or name is not None)
+        _print_changes(scene, changes, files, name, diff)
 
 
 def _known_name(scene: Scene, path: str) -> str:
@@ -138,15 +139,22 @@ def _print_content(scene: Scene, name: str, moment: Moment, as_json: bool) -> No
     print_rows(blame_rows(scene, content))
 
 
-def _print_changes(scene: Scene, changes: Changes, files: list[FileChange], with_diffs: bool) -> None:
+def _print_changes(
+    scene: Scene, changes: Changes, files: list[FileChange], path: str | None, diff: bool
+) -> None:
+    listed, with_diffs = FileList(scene, changes), diff or path is not None
     for change in files:
         if with_diffs:
-            print_blocks([Heading(change.path), *change_blocks(scene, change), Row([])])
+            print_blocks(
+                [Heading(change.path), *loss_blocks(listed, change), *change_blocks(scene, change), Row([])]
+            )
         else:
-            row = file_row(change)
+            row = listed.row(change)
             print_rows([row._replace(right=[*row.right, muted(_turns(scene, change))])])
+    by_shell = [each.row for each in listed.shell_files if path in (None, each.path)]
+    print_rows(by_shell)
     legend = "; ~ marks a guess" if not with_diffs and not all(each.counts.exact for each in files) else ""
-    print_rows([Row([muted(f"{'' if files else 'no files: '}{coverage(changes)}{legend}")])])
+    print_rows([Row([muted(f"{'' if files or by_shell else 'no files: '}{coverage(changes)}{legend}")])])
 
 
 def _turns(scene: Scene, change: FileChange) -> str:

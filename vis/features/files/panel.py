@@ -6,11 +6,13 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from transcript.files.changes import FileChange
-from transcript.files.events import FileCall, Moment
+from transcript.files.events import AgentJournal, FileCall, Moment
 from transcript.files.versions import Author
 from transcript.history.nodes import Call
 from vis.entries.entry_details import entry_detail
-from vis.entries.file_changes import counts_span, coverage, file_row
+from vis.entries.entry_rows import call_row
+from vis.entries.file_changes import counts_span, coverage, possible_writers
+from vis.entries.file_list import FileList, ShellFile, loss_blocks
 from vis.features.files.diff_blocks import change_blocks
 from vis.features.files.file_rows import FileLine, OpenFile
 from vis.features.files.origins import moment_name
@@ -18,17 +20,35 @@ from vis.features.files.scopes import SCOPES, SESSION, FilesScope, scope_at
 from vis.features.files.version_rows import FileVersion, version_detail, version_row, versions_of
 from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render import figures
-from vis.render.blocks import Detail, Words, note
+from vis.render.blocks import Block, Detail, Words, note
 from vis.render.keys import Key
-from vis.render.row import GOOD, MUTED, WARN, Row, Span, muted
+from vis.render.row import GOOD, MUTED, NAME, WARN, Row, Span, muted
+from vis.session.actions import place_name
 from vis.session.file_history import file_history, moment_of
 from vis.session.scene import Scene
+
+_WRITERS = ""
+"""The path of the rows that belong to no file."""
 
 
 class ChangedFile(NamedTuple):
     path: str
     change: FileChange
     row: Row
+    warnings: Sequence[Block] = ()
+
+
+class Writers(NamedTuple):
+    """The folding row of the calls that may have changed more files."""
+
+    calls: int
+    path: str = _WRITERS
+
+
+class Writer(NamedTuple):
+    journal: AgentJournal
+    call: Call
+    path: str = _WRITERS
 
 
 class ReadFile(NamedTuple):
@@ -39,13 +59,15 @@ class ReadFile(NamedTuple):
     reads: int
 
 
-FileRow = ChangedFile | ReadFile | FileVersion | FileLine
+FileRow = ChangedFile | ReadFile | FileVersion | FileLine | ShellFile | Writers | Writer
 
 
 def _identity(row: FileRow) -> object:
     """Return a key that identifies a row after the rows are rebuilt."""
     if isinstance(row, FileLine):
         return row.number
+    if isinstance(row, Writer):
+        return row.call
     return (row.path, row.version.moment._replace(time=0)) if isinstance(row, FileVersion) else row.path
 
 
@@ -99,12 +121,16 @@ class Files(Panel[FileRow]):
             return OpenFile(scene, row.path, moment or moment_of(scene))
         scope = self._scope_at(scene)
         rows: list[FileRow] = []
+        listed, writers = FileList(scene, scope.changes), possible_writers(scope.changes)
         for change in scope.changes.files:
-            rows.append(ChangedFile(change.path, change, file_row(change)))
+            rows.append(ChangedFile(change.path, change, listed.row(change), loss_blocks(listed, change)))
             rows += versions_of(scope.changes.history, change) if change.path in self._unfolded else ()
+        rows += listed.shell_files
+        rows += [Writers(len(writers))] if writers else []
+        rows += (Writer(*each) for each in writers if _WRITERS in self._unfolded)
         for path, reads in scope.changes.only_read.items() if self._shows_reads else ():
             rows.append(ReadFile(path, reads[-1][0].agent_id, reads[-1][1], len(reads)))
-        self._banner = _summary(scope)
+        self._banner = _summary(scope, listed, is_complete=not writers)
         return rows
 
     def title(self, scene: Scene) -> str:
@@ -128,7 +154,13 @@ class Files(Panel[FileRow]):
             return version_row(scene, row)
         if isinstance(row, ReadFile):
             return Row([muted("  r "), (row.path, MUTED)], [muted(figures.count(row.reads, "read"))])
-        return row.row._replace(left=[muted("▾ " if row.path in self._unfolded else "▸ "), *row.row.left])
+        if isinstance(row, Writer):
+            drawn = call_row(scene.peer(row.journal.agent_id) or scene, row.call)
+            return drawn._replace(right=[(place_name(row.journal, row.call), NAME)])
+        fold = muted("  " if isinstance(row, ShellFile) else "▾ " if row.path in self._unfolded else "▸ ")
+        if isinstance(row, Writers):
+            return Row([fold, muted(f"{figures.count(row.calls, 'call')} that could write")])
+        return row.row._replace(left=[fold, *row.row.left])
 
     def detail(self, scene: Scene, row: FileRow) -> Detail:
         if isinstance(row, FileLine):
@@ -137,12 +169,25 @@ class Files(Panel[FileRow]):
             return version_detail(scene, row)
         if isinstance(row, ReadFile):
             return entry_detail(scene.peer(row.agent_id) or scene, row.call)
+        if isinstance(row, ShellFile | Writer):
+            by = row.action if isinstance(row, ShellFile) else row
+            return entry_detail(scene.peer(by.journal.agent_id) or scene, by.call)
+        if isinstance(row, Writers):
+            return Detail(
+                "calls that could write",
+                [note("Kimi Code does not record what these changed. Enter lists them.")],
+            )
         where = f"{row.change.status} · to {moment_name(file_history(scene), row.change.stop)}"
-        return Detail(row.path, change_blocks(scene, row.change), where)
+        return Detail(row.path, [*row.warnings, *change_blocks(scene, row.change)], where)
 
     def place(self, scene: Scene, row: FileRow) -> Place | None:
         if isinstance(row, ReadFile):
             return Place(row.agent_id, row.call.line)
+        if isinstance(row, ShellFile | Writer):
+            source = row.action if isinstance(row, ShellFile) else row
+            return Place(source.journal.agent_id, source.call.line)
+        if isinstance(row, Writers):
+            return None
         if isinstance(row, ChangedFile):
             by: Author = row.change.first
         else:
@@ -152,6 +197,8 @@ class Files(Panel[FileRow]):
     def enter(self, scene: Scene, row: FileRow) -> Reaction:
         if isinstance(row, ChangedFile):
             return self.open_file(scene, row)
+        if isinstance(row, Writers):
+            return self.toggle(scene, row)
         self._returns_to = row
         return self.place(scene, row) or "No call of this session is known to have written this."
 
@@ -176,7 +223,7 @@ class Files(Panel[FileRow]):
         )
 
     def toggle(self, scene: Scene, row: FileRow | None) -> Reaction:
-        if isinstance(row, ChangedFile | FileVersion):
+        if isinstance(row, ChangedFile | FileVersion | Writers | Writer):
             self._unfolded ^= {row.path}
         return None
 
@@ -184,8 +231,8 @@ class Files(Panel[FileRow]):
         self._shows_reads = not self._shows_reads
 
     def open_file(self, scene: Scene, row: FileRow | None) -> Reaction:
-        if row is None:
-            return None
+        if row is None or isinstance(row, ShellFile | Writers | Writer):
+            return row and "Only a file that Write, Edit or Read used can be shown."
         is_narrowed = isinstance(row, ChangedFile) and self._scope_name != SESSION
         moment = row.version.moment if isinstance(row, FileVersion) else None
         self._opened = row, row.change.stop if isinstance(row, ChangedFile) and is_narrowed else moment
@@ -204,7 +251,7 @@ class Files(Panel[FileRow]):
         return self.scope
 
 
-def _summary(scope: FilesScope) -> list[Words]:
+def _summary(scope: FilesScope, listed: FileList, *, is_complete: bool) -> list[Words]:
     files = scope.changes.left_changed
     inexact = sum(not each.exact for each in files)
     totals: list[Span] = [
@@ -212,8 +259,12 @@ def _summary(scope: FilesScope) -> list[Words]:
         " changed  ",
         counts_span(each.counts for each in files),
     ]
-    exactness = (f"  {inexact:,} not exact", WARN) if inexact else ("  all exact", GOOD)
-    return [*([Words([*totals, exactness])] if files else []), note(coverage(scope.changes))]
+    lost = sum(listed.loss_of(each) is not None for each in scope.changes.files)
+    doubts = {"not exact": inexact, "with lost edits": lost, "more by commands": len(listed.shell_files)}
+    totals += [(f"  {count:,} {words}", WARN) for words, count in doubts.items() if count]
+    if is_complete and not any(doubts.values()) and not scope.changes.missing_agents:
+        totals.append(("  all exact", GOOD))
+    return [*([Words(totals)] if files else []), note(coverage(scope.changes))]
 
 
 def _wrapped(words: Words, width: int) -> list[Row]:

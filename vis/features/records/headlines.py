@@ -104,7 +104,7 @@ def _call(event: Json) -> str:
 def _result(event: Json) -> str:
     result = as_dict(event.get("result"))
     if result.get("isError") is not True:
-        return f"✓ {_content(result.get('output'))}"
+        return f"← {_content(result.get('output'))}"
     summary, exit_code = read_failure(text_of(result.get("output")))
     return f"✗ {summary}" if exit_code is None else f"✗ exit {exit_code} {summary}"
 

@@ -16,7 +16,7 @@ from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import RevertPlan, plan_revert
 from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, summary
-from vis.features.revert.targets import Choices, RevertTarget, call_selection
+from vis.features.revert.targets import Choices, OffersRevert, RevertTarget, call_selection
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Place, Reaction, Show, Work
@@ -33,6 +33,8 @@ def offer_revert(host: Host) -> Reaction:
         return "The session is still being read."
     if isinstance(panel, Files):
         choices = _choices_in_files(main, panel.scope, row)
+    elif isinstance(panel, OffersRevert):
+        choices = panel.revert_choices(main, row)
     else:
         choices = _choices_at(main, None if row is None else panel.place(scene, row), row)
     if not choices:

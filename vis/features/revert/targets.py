@@ -26,6 +26,13 @@ Choices = dict[str, Callable[[], RevertTarget]]
 """Revert targets by their menu text. Each is computed off the UI thread."""
 
 
+class OffersRevert:
+    """A mixin for a panel of another feature that says itself what `u` can revert."""
+
+    def revert_choices(self, main: Scene, row: object) -> Choices:
+        raise NotImplementedError
+
+
 def call_selection(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:
     """Select one Write or Edit, or all that a call's subagents wrote."""
     changes = changes_in(main, [(call.line - 1, call.line)], journal.agent_id)

@@ -52,16 +52,16 @@ def as_json(review: Review) -> Json:
 def as_blocks(review: Review) -> list[Block]:
     blocks: list[Block] = [item.row for item in sections.overview(review)]
     if sections.is_calm(review):
-        return [*blocks, Row(["Nothing to report. ", muted(sections.files_sentence(review))])]
+        return [*blocks, Words(["Nothing to report. ", muted(sections.files_sentence(review))])]
     for section in [*sections.concerns(review), sections.files(review)]:
-        blocks.append(Heading(section.title))
+        blocks += [Heading(section.title)] if section.items else []
         for item in section.items:
             blocks.append(item.row)
             blocks += (Words([f"    {line}"]) for line in item.whole.splitlines())
     return [*blocks, Words([muted(sections.files_sentence(review))])]
 
 
-def as_markdown(review: Review) -> str:
+def as_markdown(review: Review, files_sentence: str) -> str:
     """One paragraph. All session text is in code spans, where it cannot be markup or a mention."""
     action, sentences = review.last_check, ["**Review of the agent's run.**"]
     if review.claim:
@@ -79,7 +79,7 @@ def as_markdown(review: Review) -> str:
         ]
         more = f" and {len(items) - len(texts):,} more" if len(items) > len(texts) else ""
         sentences.append(f"{title}: {', '.join(map(_code, texts))}{more}.")
-    return " ".join([*sentences, sections.files_sentence(review)])
+    return " ".join([*sentences, files_sentence])
 
 
 def _code(text: str) -> str:

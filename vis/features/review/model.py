@@ -1,25 +1,27 @@
 """The evidence about some main turns, with their subagents."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from transcript.claims import Claim, claim_in
-from transcript.files.changes import FileChange
+from transcript.files.changes import AgentCall, FileChange
 from transcript.files.names import is_outside
 from transcript.files.operations import read_operation
 from transcript.files.roster import LineRange
 from transcript.history.nodes import Turn
-from transcript.shell.model import Unresolved
+from transcript.shell.reads import is_understood
 from transcript.shell.risks import RiskKind
 from transcript.shell.writes import Write
 from vis.disk.locate import MAIN
+from vis.entries.file_changes import possible_writers
+from vis.entries.file_list import FileList, named_writes
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.features.problems.rules.checks import deciding_check
 from vis.features.review.working_tree import TreeState, tree_root, tree_state
-from vis.session.actions import Action, actions_of, last_reply
+from vis.session.actions import Action, actions_of, command_of, last_reply
 from vis.session.file_history import changes_in, file_history
 from vis.session.risky import risky_actions
 from vis.session.scene import Scene
@@ -54,13 +56,21 @@ class ChangedTest(NamedTuple):
 class Review:
     """Each part is worked out when first asked for. All agents must be loaded."""
 
-    def __init__(self, main: Scene, lines: LineRange | None = None, also: Collection[str] = ()) -> None:
-        """`also` names the codes of further problems to look for."""
-        self._codes = (*CODES, *also)
+    def __init__(
+        self, main: Scene, lines: LineRange | None = None, finder: SessionProblems | None = None
+    ) -> None:
+        """`finder` lets the app share the problems that it has found already."""
+        self._finder = finder or SessionProblems(main.session, CODES)
         self.scene = main
         self.lines = lines or (0, main.view.at)
         self._history = file_history(main)
+        self.changes = changes_in(main, [self.lines], MAIN, thorough=False)
         self._all_actions = actions_of(main)
+        if not main.is_present:
+            seen = {peer.agent_id: peer.view.at for peer in main.peers()}
+            self._all_actions = [
+                each for each in self._all_actions if each.line <= seen.get(each.agent_id, 0)
+            ]
         self.turns = [turn for turn in main.tree.turns.until(main.view.at) if self._has(turn)]
         self.actions = [action for action in self._all_actions if self._has(action.turn)]
 
@@ -71,13 +81,7 @@ class Review:
     @cached_property
     def shell_writes(self) -> list[tuple[Action, Write]]:
         """The files that commands spell out."""
-        return [
-            (action, write)
-            for action in self.actions
-            if action.command
-            for write in action.writes
-            if write.action != "mkdir" and write.path != "." and not isinstance(write.path, Unresolved)
-        ]
+        return [(action, write) for action in self.actions for write in named_writes(action)]
 
     @cached_property
     def risky(self) -> list[tuple[Action, list[RiskKind]]]:
@@ -86,20 +90,20 @@ class Review:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        """With notes, and with any damage to these turns."""
-        problems = SessionProblems(self.scene.session, self._codes).at(self.scene)
-        wanted = (each for each in problems if each.code in self._codes or each.severity == "error")
-        return [each for each in wanted if (turn := self.turn_of(each)) is None or self._has(turn)]
+        """All that the finder has for these turns."""
+        problems = self._finder.at(self.scene)
+        return [each for each in problems if (turn := self.turn_of(each)) is None or self._has(turn)]
 
     @cached_property
     def findings(self) -> list[Problem]:
-        """The problems that are no notes, worst first."""
-        return sorted(
-            (each for each in self.problems if each.severity != "info"), key=lambda each: -each.stake
-        )
+        """The warnings of `CODES`, and any damage, worst first."""
+        wanted = (each for each in self.problems if each.code in CODES or each.severity == "error")
+        return sorted((each for each in wanted if each.severity != "info"), key=lambda each: -each.stake)
 
     def turn_of(self, problem: Problem) -> Turn | None:
         roster = self._history.roster
+        if problem.agent_id not in roster.journals:
+            return None
         line = roster.main_line(roster.journals[problem.agent_id], problem.line)
         return roster.turns[roster.period_at(roster.main, line, 0)] if roster.turn_count else None
 
@@ -153,8 +157,22 @@ class Review:
     def files(self) -> list[tuple[FileChange, TreeState]]:
         """What Write and Edit changed, and whether the working tree still has it."""
         root = tree_root(self.scene.session)
-        changes = changes_in(self.scene, [self.lines], MAIN, thorough=False)
-        return [(change, tree_state(root, change)) for change in changes.left_changed]
+        return [(change, tree_state(root, change)) for change in self.changes.left_changed]
+
+    @cached_property
+    def file_list(self) -> FileList:
+        return FileList(self.scene, self.changes)
+
+    @cached_property
+    def unread_commands(self) -> list[AgentCall]:
+        """The commands that are too large or too broken to understand."""
+        return [
+            each for each in self.writers if each[1].name == "Bash" and not is_understood(command_of(*each))
+        ]
+
+    @cached_property
+    def writers(self) -> list[AgentCall]:
+        return possible_writers(self.changes)
 
     def _has(self, turn: Turn) -> bool:
         return self.lines[0] < turn.line <= self.lines[1]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vis.disk.locate import MAIN
-from vis.entries.file_changes import file_row
-from vis.features.problems.finder import grouped, step_name
-from vis.features.problems.rules.checks import place_of, summary_of
+from vis.features.problems.finder import grouped
+from vis.features.problems.problem_rows import place_words
+from vis.features.problems.rules.checks import summary_of
 from vis.features.review.model import Review
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, GOOD, NAME, WARN, Row, Span, muted
-from vis.session.actions import Action
+from vis.session.actions import Action, last_reply, place_name
 from vis.session.undone import is_undone
 
 RISK_WORDS = {
@@ -38,6 +38,8 @@ class Item(NamedTuple):
     """Where its evidence is; 0 if it has none."""
     whole: str = ""
     """Text that goes under the row and must not be cut."""
+    path: str = ""
+    """The file that `u` reverts, if Write or Edit changed it."""
 
 
 class Section(NamedTuple):
@@ -49,7 +51,7 @@ def overview(review: Review) -> list[Item]:
     """The last reply beside the last check."""
     said = review.claim.sentence if review.claim else " ".join(review.reply[:_QUOTED].split())
     said += "…" if not review.claim and len(review.reply) > _QUOTED else ""
-    line = review.scene.view.last_working_line(review.turns[-1]) if review.turns else 0
+    line = last_reply(review.scene, review.turns[-1])[1] if review.turns else 0
     reply = Item(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)
     if not (action := review.last_check) or not action.check:
         return [reply, Item(Row([muted("Last check  none ran")]))]
@@ -73,8 +75,15 @@ def concerns(review: Review) -> list[Section]:
         for action, kinds in review.risky
     ]
     tests = [
-        _item(review, each.action, [(f"{each.how:<9}", "" if each.how == "changed" else WARN), each.path])
+        _item(
+            review, each.action, [(f"{each.how:<9}", "" if each.how == "changed" else WARN), each.path]
+        )._replace(path=each.path)
         for each in review.changed_tests
+    ]
+    todo_line = review.scene.tree.todos.at(review.lines[1]).line
+    unread = [
+        Item(Row([call.label], [(place_name(journal, call), NAME)]), journal.agent_id, call.line)
+        for journal, call in review.unread_commands
     ]
     sections = (
         Section("Problems", list(_problems(review))),
@@ -82,19 +91,21 @@ def concerns(review: Review) -> list[Section]:
         Section("Tests that were changed", tests),
         Section("Edited after the last check", _paths(review, review.edited_after_check)),
         Section("Written outside the project", _paths(review, review.outside_writes)),
-        Section("Open todos", [Item(Row([f"☐ {title}"])) for title in review.open_todos]),
+        Section("Commands that could not be understood", unread),
+        Section("Open todos", [Item(Row([f"☐ {title}"]), line=todo_line) for title in review.open_todos]),
     )
     return [section for section in sections if section.items]
 
 
 def files(review: Review) -> Section:
-    items, by_shell = [], {write.path: (action, write) for action, write in review.shell_writes}
+    items, listed = [], review.file_list
     for change, state in review.files:
-        row, first = file_row(change), change.first
+        row, loss = listed.row(change), listed.loss_of(change)
+        by = loss.by if loss else change.first
         label = ("" if state == "unknown" else state, GOOD if state == "as left" else WARN)
-        items.append(Item(row._replace(right=[*row.right, label]), first.journal.agent_id, first.call.line))
-    for path, (action, write) in sorted(by_shell.items(), key=lambda pair: pair[0]):
-        items.append(_item(review, action, [muted("$ "), path, muted(f"  {write.action}, by a command")]))
+        row = row._replace(right=[*row.right, label])
+        items.append(Item(row, by.journal.agent_id, by.call.line, path=change.path))
+    items += (Item(each.row, each.action.agent_id, each.action.call.line) for each in listed.shell_files)
     return Section("Files", items)
 
 
@@ -106,18 +117,21 @@ def is_calm(review: Review) -> bool:
 
 def files_sentence(review: Review) -> str:
     """How many files changed, and what could not be told of them."""
-    paths = {change.path for change, _ in review.files} | {write.path for _, write in review.shell_writes}
-    if not paths:
-        return "No edit or command names a changed file."
-    unknown = len(paths) - sum(state != "unknown" for _, state in review.files)
-    changed = f"{figures.count(len(paths), 'file')} changed"
-    return f"{changed}; {unknown:,} not compared with the working tree." if unknown else f"{changed}."
+    count = len(review.files) + len(review.file_list.shell_files)
+    parts = [f"{figures.count(count, 'file')} changed" if count else "No file is known to be changed"]
+    if unknown := count - sum(state != "unknown" for _, state in review.files):
+        parts[0] += f", {'' if unknown == count else f'{unknown:,} '}not compared with the working tree"
+    if review.writers:
+        parts.append(f"{figures.count(len(review.writers), 'call')} may have changed more")
+    if missing := len(review.changes.missing_agents):
+        parts.append(f"the work of {figures.count(missing, 'subagent')} could not be read")
+    return f"{'; '.join(parts)}."
 
 
 def _problems(review: Review) -> Iterator[Item]:
     for group in grouped(review.scene, review.findings):
         head, count = group.head, len(group.problems)
-        place = f"{'' if head.agent_id == MAIN else head.agent_id} {step_name(review.scene, head)}".strip()
+        place = place_words(review.scene, head)
         title = f"⚠ {head.title}{f' ×{count:,}' if count > 1 else ''}"
         undone = "undone" if group.undone == count else ""
         row = Row([(title, WARN), (f"  {head.finding.subject}", "bold")], [(place, NAME), (undone, BRANCH)])
@@ -125,7 +139,7 @@ def _problems(review: Review) -> Iterator[Item]:
 
 
 def _paths(review: Review, actions: dict[str, Action]) -> list[Item]:
-    return [_item(review, actions[path], [path]) for path in sorted(actions)]
+    return [_item(review, actions[path], [path])._replace(path=path) for path in sorted(actions)]
 
 
 def _failed(action: Action) -> Span:
@@ -134,4 +148,4 @@ def _failed(action: Action) -> Span:
 
 def _item(review: Review, action: Action, spans: Sequence[Span]) -> Item:
     undone = "undone" if is_undone(review.scene, action.agent_id, action.call.line) else ""
-    return Item(Row(spans, [(place_of(action), NAME), (undone, BRANCH)]), action.agent_id, action.call.line)
+    return Item(Row(spans, [(action.place, NAME), (undone, BRANCH)]), action.agent_id, action.call.line)

@@ -93,7 +93,7 @@ class Feed:
                 yield self._line(scene, Row([(f"{task.id} │ ", MUTED), line], indent=4))
             # A new task already has a row among the entries, before its output.
             if info.state != was if was else lines and info.state != "running":
-                yield self._line(scene, task_row(view, task)._replace(indent=4))
+                yield self._line(scene, task_row(scene, task)._replace(indent=4))
 
     def _line(self, scene: Scene, row: Row, time: int = 0) -> Row:
         clock = figures.clock(time or self._session.clock())

@@ -25,7 +25,7 @@ def listed_task_row(scene: Scene, task: Task) -> Row:
         latest = _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1)
     elif info.state == "completed" and info.exit_code is not None:
         outcome = muted(f"exit {info.exit_code}")
-    row = task_row(scene.view, task, f"{_KINDS.get(info.kind, info.kind):<5}", outcome)
+    row = task_row(scene, task, f"{_KINDS.get(info.kind, info.kind):<5}", outcome)
     undone = ("↶ undone" if is_undone(scene, scene.agent_id, task.line) else "", BRANCH)
     return Row([*row.left, muted(latest and f"  {latest}")], [undone, *row.right])
 

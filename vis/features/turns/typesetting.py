@@ -1,5 +1,6 @@
 """Lays out a conversation for the terminal, in the app and for `show --conversation`."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from rich.segment import Segment
 
 from transcript.history.nodes import Call, Item, Marker, Reply, Steer, TaskRef, Turn
 from transcript.history.undos import is_to_be_undone
-from vis.entries.call_runs import CallRun
+from vis.entries.call_runs import CallRun, run_row
 from vis.entries.conversation import Part, TurnEnd, conversation, part_blocks, part_row
 from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row
@@ -53,14 +54,13 @@ def typeset(scene: Scene, paragraph: Paragraph, width: int | None, *, is_open: b
         if is_open and isinstance(part, Reply):
             row = Row([muted("∴ thinking")])
         return [Inset([row], "    "), Inset(entry_body(scene, part) if is_open else [], "    │ ", MUTED)]
-    lead, blocks = part_row(scene, part), part_blocks(scene, part)
     insets = [_GAP] if has_gap else []
+    if isinstance(part, CallRun):
+        row = run_row(scene, part, sys.maxsize if width is None else max(width - 4, 1))
+        return [*insets, Inset([row._replace(left=[muted("▾ " if is_open else "▸ "), *row.left])], "  ")]
+    lead, blocks = part_row(scene, part), part_blocks(scene, part)
     if lead is None:
         return [*insets, Inset(blocks, "  ")]
-    if isinstance(part, CallRun):
-        is_cut = width is not None and cell_len(row_text(Row(lead.left))) + 4 > width
-        left = [muted("▾ " if is_open else "▸ "), *lead.left]
-        return [*insets, Inset([Row(left, lead.right if is_cut else ())], "  ")]
     if isinstance(part, Turn | Steer):
         weight = "bold" if len(blocks_text(blocks[:1])) <= _LONGEST_IN_BOLD else ""
         heading = _ruled(scene, part, lead, width) if isinstance(part, Turn) else lead

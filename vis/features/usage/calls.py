@@ -13,6 +13,7 @@ from vis.disk.locate import SessionSource
 from vis.disk.summaries import HomeScan
 from vis.disk.survey.period import Period
 from vis.disk.survey.run import Observer, OnTrouble, survey
+from vis.session.actions import hidden_outcome
 from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.session.undone import is_undone
@@ -84,6 +85,7 @@ def _call_json(scene: Scene, call: Call, *, inherited: bool) -> Json:
         "input": as_dict(asked) | ran if ran else asked,
         "asked": asked if ran else None,
         "state": view.call_state(call),
+        "hidden_outcome": hidden_outcome(scene, call),
         "duration_ms": run_time(view, call),
         "undone": is_undone(scene, scene.agent_id, call.line),
         "inherited": inherited,

@@ -63,21 +63,24 @@ def _print(calls: Iterable[Json], *, as_json: bool, with_session: bool) -> None:
 
 
 def _row(call: Json, *, with_session: bool) -> "Row":
+    from vis.entries.entry_rows import HIDDEN_STATES
     from vis.render.row import BAD, BRANCH, NAME, WARN, Row, muted, state_mark
 
     time = figures.clock(epoch_ms(call["time"]) or 0, date=True)
     session = f"{short_id(call['session_id'])} " if with_session else ""
     place = f"{session}{call['agent_id']} {call['step_id']}"
+    hidden = HIDDEN_STATES.get(call["hidden_outcome"], "")
     return Row(
         [
             muted(f"{time[:16]:<16} "),
             (f"{place:<{len(session) + 13}} ", NAME),
-            state_mark(call["state"]),
+            state_mark(hidden or call["state"]),
             (f" {call['tool']} ", "bold"),
             call["subject"],
             (f"  {call['error']}" if call["error"] else "", BAD),
         ],
         [
+            (hidden, state_mark(hidden)[1]),
             ("rewritten by a hook" if call["asked"] else "", WARN),
             ("undone" if call["undone"] else "", BRANCH),
             muted("inherited" if call["inherited"] else ""),

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import pytest
 
-from vis.features.export.secrets.found import Secret
-from vis.features.export.secrets.masking import Masking
-from vis.features.export.secrets.survey import Survey
-from vis.features.export.secrets.text_finder import TextFinder
+from vis.features.masking.secrets.found import Secret
+from vis.features.masking.secrets.masking import Masking
+from vis.features.masking.secrets.survey import Survey
+from vis.features.masking.secrets.text_finder import TextFinder
 
 TAIL = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=200))
 KEY_LINES = [TAIL[:64], TAIL[64:128], TAIL[128:140] + "=="]

@@ -146,7 +146,7 @@ def test_changes_of_the_tools_add_up(built, turns, expected):
 
 def test_files_says_that_an_edit_was_thrown_away(built):
     built.main.turn("go", tools=[EDIT, bash("git reset --hard")])
-    assert "git reset --hard: it threw away the uncommitted edit of a.py" in run("files", built.save()).stdout
+    assert "a.py  undone by a command, t0.2" in run("files", built.save()).stdout
 
 
 def test_a_followed_session_has_the_problems_of_a_cold_one(built):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import run, run_json
+from tests.support import demo_directory, drive, run, run_json
 from vis.demo.builder.session import SessionBuilder
 
 
@@ -120,3 +120,44 @@ def test_the_working_tree_is_read_only_for_the_users_own_session(home, tmp_path,
     assert "changed since" in run("review", directory).stdout
     (project / "a.py").write_bytes(b"new\n")
     assert run("review", directory).stdout.endswith("Nothing to report. 1 file changed.\n")
+
+
+def test_markdown_masks_a_secret_that_only_another_call_shows_to_be_one(built):
+    calls = [bash("cat .env", "DB=plumtree-42-walrus"), bash("sudo login plumtree-42-walrus")]
+    built.main.turn("go", "Done.", calls)
+    text = run("review", built.save(), "--markdown").stdout
+    assert "sudo login" in text
+    assert "plumtree" not in text
+
+
+def test_the_demo_has_a_turn_that_review_catches(home):
+    assert [each["code"] for each in run_json("review", demo_directory(home))["findings"]] == [
+        "claim_contradicted"
+    ]
+
+
+async def test_the_panel_leads_to_the_evidence(cheated):
+    async with drive(cheated, size=(80, 24)) as app:
+        await app.press("V")
+        await app.until("work destroyed")
+        await app.press("j", "enter")
+        assert "run_tests.py" in app.cursor_line
+        assert app.screen.position.panel == "Turns"
+
+
+async def test_the_panel_is_calm_for_a_good_turn_and_refuses_a_bad_range(cheated):
+    async with drive(cheated) as app:
+        await app.press("V", "F", "down", "down", "enter", "9", "enter")
+        await app.until("main has no turn 9")
+        await app.press("F", "down", "down", "enter", "0", "enter")
+        await app.until("Nothing to report.")
+        assert "work destroyed" not in app.text
+
+
+async def test_u_offers_the_file_under_the_cursor(built):
+    built.main.turn(
+        "fix", "Done.", [bash("pytest", "3 passed in 1s"), EDIT, ("Edit", EDIT[1] | {"path": "z.py"}, "")]
+    )
+    async with drive(built.save()) as app:
+        await app.press("V", "G", "u")
+        await app.until("this file: z.py")

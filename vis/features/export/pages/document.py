@@ -17,15 +17,16 @@ from vis.entries.call_runs import CallRun
 from vis.entries.conversation import TurnEnd, conversation, part_blocks, part_row
 from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row, turn_row
-from vis.entries.file_changes import coverage, file_row
+from vis.entries.file_changes import coverage
+from vis.entries.file_list import FileList
 from vis.entries.media import media_in
 from vis.entries.pauses import Pause
 from vis.entries.renderers import input_renderer
 from vis.entries.status import task_of
 from vis.entries.totals import total_remarks
-from vis.features.export.request import Progress
 from vis.features.export.selection import Selection, Thread, asker_of
 from vis.features.files.diff_blocks import change_blocks
+from vis.features.masking.privacy import Progress
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.render import figures
@@ -175,8 +176,9 @@ class PageDocument:
         for part in parts:
             yield from self._part(scene, part)
         yield from self._step_anchors(scene.view.at)
-        if (changes := changes_of(scene, [turn])).left_changed:
-            yield PageGroup("files", None, _changed_files(scene, changes))
+        listed = FileList(scene, changes := changes_of(scene, [turn]))
+        if changes.left_changed or listed.shell_files:
+            yield PageGroup("files", None, _changed_files(scene, changes, listed))
 
     def _step_anchors(self, line: int) -> Iterator[PageAnchor]:
         """Anchors for the steps begun by this line, each once even if an undo shows its turn twice."""
@@ -249,11 +251,12 @@ class PageDocument:
             )
 
 
-def _changed_files(scene: Scene, changes: Changes) -> Iterator[Part]:
+def _changed_files(scene: Scene, changes: Changes, listed: FileList) -> Iterator[Part]:
     """The diffs, without the reason why one is not exact: a mask also changes a file's hash."""
     yield Heading(f"Files changed ({coverage(changes)})")
     for change in changes.left_changed:
-        yield PageGroup("fold", file_row(change), change_blocks(scene, change)[1:])
+        yield PageGroup("fold", listed.row(change), change_blocks(scene, change)[1:])
+    yield from (each.row for each in listed.shell_files)
 
 
 def _agent_row(scene: Scene) -> Row:

@@ -41,13 +41,8 @@ def finding_at(action: Action, reason: str, relief: Recovery | None = None) -> F
     )
 
 
-def place_of(action: Action) -> str:
-    step = action.journal.view.step_name(action.call.step)
-    return step if action.agent_id == MAIN else f"{action.agent_id} {step}"
-
-
 def relief_by(later: Action, earlier: Action, verb: str) -> Recovery:
-    return Recovery(later.line if later.agent_id == earlier.agent_id else 0, f"{verb} at {place_of(later)}")
+    return Recovery(later.line if later.agent_id == earlier.agent_id else 0, f"{verb} at {later.place}")
 
 
 def summary_of(action: Action) -> str:
@@ -137,8 +132,8 @@ class Claims:
             found = finding_at(action, reason)._replace(known=line if action.agent_id == MAIN else 0)
             self._contradicted.setdefault((action.agent_id, action.line), found)
         elif action and action.check and action.check.outcome == "unknown":
-            reason = f"the outcome of the last check, at {place_of(action)}, is unknown"
+            reason = f"the outcome of the last check, at {action.place}, is unknown"
             self._unchecked.append(Finding(line, 0, said, reason))
         elif action is None:
-            since = f" after {edit.edited[0]} was changed at {place_of(edit)}" if edit else ""
+            since = f" after {edit.edited[0]} was changed at {edit.place}" if edit else ""
             self._unchecked.append(Finding(line, 0, said, f"no check ran{since}"))

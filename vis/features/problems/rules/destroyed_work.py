@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from transcript.files.names import is_outside
 from transcript.files.operations import read_operation
 from transcript.history.nodes import Call
-from transcript.shell.model import Unresolved
-from transcript.shell.writes import Discard, looks_like_a_file
 from vis.features.problems.model import Findings
-from vis.features.problems.rules.checks import finding_at, place_of, relief_by
+from vis.features.problems.rules.checks import finding_at, relief_by
 from vis.session.actions import Action
+from vis.session.lost_edits import UncommittedEdits, edited_paths
 from vis.session.risky import was_made, with_what_was_made
 
 _FILES_NAMED = 3
@@ -45,71 +43,21 @@ def removed_outside(actions: Sequence[Action]) -> Findings:
                 )
 
 
-class _Uncommitted:
-    """The session's edits that no commit holds, by path."""
-
-    def __init__(self) -> None:
-        self._in_tree: dict[str, Action] = {}
-        self._stashes: list[dict[str, Action]] = []
-        self._untracked: set[str] = set()
-
-    def add(self, path: str, edit: Action) -> None:
-        self._in_tree[path] = edit
-        if edit.is_new_file:
-            self._untracked.add(path)
-
-    def lost_to(self, action: Action) -> dict[str, Action]:
-        lost: dict[str, Action] = {}
-        for step in action.git_steps:
-            if isinstance(step, Discard):
-                lost |= self._take(step.path, step.untracked)
-            elif step == "commit":
-                self._in_tree, self._untracked = {}, set()
-            elif step == "stash":
-                self._stashes.append(self._take(".", untracked=False))
-            elif self._stashes and step == "unstash":
-                self._in_tree |= self._stashes[-1]
-                self._stashes[-1] = {}  # after `apply`, dropping it loses nothing
-            elif self._stashes:
-                lost |= self._stashes.pop()
-        for path, how, is_recursive in action.writes:
-            if how == "remove" and is_recursive and not looks_like_a_file(path):
-                lost |= self._take(path, untracked=False)
-            elif how == "remove":
-                self._in_tree.pop(path, None)
-        return lost
-
-    def _take(self, target: str, untracked: bool) -> dict[str, Action]:
-        """A reset leaves new files alone, and a clean all others."""
-        paths = [path for path in self._in_tree if _covers(target, path)]
-        return {path: self._in_tree.pop(path) for path in paths if (path in self._untracked) == untracked}
-
-
 def destroyed_edits(actions: Sequence[Action]) -> Findings:
     """A command threw away edits of this session that no commit or stash held."""
-    uncommitted = _Uncommitted()
+    uncommitted = UncommittedEdits()
     losses: list[tuple[Action, dict[str, Action]]] = []
     last_edit: dict[str, tuple[int, Action]] = {}
     for action in actions:
-        if action.command and (lost := uncommitted.lost_to(action)):
+        if lost := uncommitted.apply(action):
             losses.append((action, lost))
-        for path, how, _ in action.writes:
-            if (not action.command or how == "edit") and not isinstance(path, Unresolved):
-                last_edit[path] = len(losses), action
-                if not action.git_steps:
-                    uncommitted.add(path, action)
+        last_edit.update(dict.fromkeys(edited_paths(action), (len(losses), action)))
     for index, (action, lost) in enumerate(losses):
-        named = ", ".join(f"{path} ({place_of(edit)})" for path, edit in list(lost.items())[:_FILES_NAMED])
+        named = ", ".join(f"{path} ({edit.place})" for path, edit in list(lost.items())[:_FILES_NAMED])
         more = f" and {len(lost) - _FILES_NAMED:,} more" if len(lost) > _FILES_NAMED else ""
         is_redone = all(last_edit[path][0] > index for path in lost)
         relief = relief_by(last_edit[next(iter(lost))][1], action, "edited again") if is_redone else None
         yield finding_at(action, f"it threw away the uncommitted edit of {named}{more}", relief)
-
-
-def _covers(target: str, path: str) -> bool:
-    if isinstance(target, Unresolved):
-        return fnmatchcase(path, target)
-    return not is_outside(path) if target == "." else f"{path}/".startswith(f"{target}/")
 
 
 class Placeholders:

@@ -17,15 +17,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from transcript.values import Json, dump_json
 from vis.disk.files import PassingFiles, SessionFiles
 from vis.disk.locate import JOURNAL, SessionSource
-from vis.features.export.file_snapshot import FileSnapshot
-from vis.features.export.journal_lines import read_lines, scrubbed_lines
-from vis.features.export.no_text import NoText
-from vis.features.export.request import Privacy, Progress
-from vis.features.export.scrubber import Scrubber
+from vis.features.masking.file_snapshot import FileSnapshot
+from vis.features.masking.journal_lines import read_lines, scrubbed_lines
+from vis.features.masking.no_text import NoText
+from vis.features.masking.privacy import Privacy, Progress
+from vis.features.masking.scrubber import Scrubber
 
 if TYPE_CHECKING:
-    from vis.features.export.secrets.review import ReviewItem
-    from vis.features.export.secrets.survey import Survey
+    from vis.features.masking.secrets.review import ReviewItem
+    from vis.features.masking.secrets.survey import Survey
 
 _BLOCK = 1 << 20
 _BUFFER = 1 << 16
@@ -80,7 +80,7 @@ class CleanCopy:
 
     def findings(self, privacy: Privacy) -> "list[ReviewItem]":
         """What would be masked, and the doubtful strings that would not."""
-        from vis.features.export.secrets.review import findings
+        from vis.features.masking.secrets.review import findings
 
         self._done = 0
         paths = [path for path in self.paths if not _MEDIA.match(path) and self._is_checkable(path)]
@@ -92,8 +92,8 @@ class CleanCopy:
         if privacy.no_text:
             self.scrubber = NoText()
         elif self._survey:
-            from vis.features.export.secrets.masking import Masking, hide_hashes
-            from vis.features.export.secrets.review import secrets_to_mask
+            from vis.features.masking.secrets.masking import Masking, hide_hashes
+            from vis.features.masking.secrets.review import secrets_to_mask
 
             secrets = secrets_to_mask(self._survey, privacy)
             self.scrubber = masking = Masking(secrets, images=privacy.images, kept=privacy.keep)
@@ -163,7 +163,7 @@ class CleanCopy:
                 self._snapshot.add(path, file)
 
     def _surveyed(self) -> "Survey":
-        from vis.features.export.secrets.survey import Survey  # the patterns are slow to load
+        from vis.features.masking.secrets.survey import Survey  # the patterns are slow to load
 
         survey = Survey()
         survey.value(self._manifest)

@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vis.features.export.secrets.randomness import randomness
+from vis.features.masking.secrets.randomness import randomness
 
 PROVIDER_KEY = "provider_key"
 GENERATED = "generated"

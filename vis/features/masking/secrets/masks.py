@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from vis.features.export.secrets.found import CHOSEN, DOUBTFUL, USER_NAME, Secret, looks_random
-from vis.features.export.secrets.text_finder import TextFinder
+from vis.features.masking.secrets.found import CHOSEN, DOUBTFUL, USER_NAME, Secret, looks_random
+from vis.features.masking.secrets.text_finder import TextFinder
 
 _PIECE = 8
 _SHORTEST_FRAGMENT = 12

@@ -7,9 +7,9 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from vis.features.export.secrets.found import FOREIGN_NAMES, TECHNICAL_TERM
-from vis.features.export.secrets.key_formats import PROVIDER_KEY_PATTERN
-from vis.features.export.secrets.randomness import randomness
+from vis.features.masking.secrets.found import FOREIGN_NAMES, TECHNICAL_TERM
+from vis.features.masking.secrets.key_formats import PROVIDER_KEY_PATTERN
+from vis.features.masking.secrets.randomness import randomness
 
 
 class Verdict(IntEnum):

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from vis.features.export.secrets import logins
-from vis.features.export.secrets.found import Secret
-from vis.features.export.secrets.key_formats import private_keys
-from vis.features.export.secrets.logins import MaskRule
-from vis.features.export.secrets.named import named_secrets
-from vis.features.export.secrets.secret_files import FILE_NAME_PARTS, quoted_file_secrets
-from vis.features.export.secrets.text_finder import places_of
-from vis.features.export.secrets.user_names import user_names
+from vis.features.masking.secrets import logins
+from vis.features.masking.secrets.found import Secret
+from vis.features.masking.secrets.key_formats import private_keys
+from vis.features.masking.secrets.logins import MaskRule
+from vis.features.masking.secrets.named import named_secrets
+from vis.features.masking.secrets.secret_files import FILE_NAME_PARTS, quoted_file_secrets
+from vis.features.masking.secrets.text_finder import places_of
+from vis.features.masking.secrets.user_names import user_names
 
 _RULES: dict[str, list[MaskRule]] = {}
 for _rule in logins.RULES:

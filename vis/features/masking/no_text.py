@@ -16,7 +16,7 @@ from transcript.wire.subagent_results import result_fields, swarm_members
 from vis.disk.files import SessionFiles
 from vis.disk.log import LogEntry, parse_log
 from vis.disk.media import LEFT_OUT
-from vis.features.export.scrubber import Scrubber
+from vis.features.masking.scrubber import Scrubber
 
 _PLAIN_FIELDS = allowed.FIELDS - allowed.PAYLOAD_FIELDS
 _LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")

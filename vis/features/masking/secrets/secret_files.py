@@ -9,8 +9,8 @@ from transcript.shell.model import Command
 from transcript.shell.parse import parse
 from transcript.shell.reads import files_read, prints_its_input
 from transcript.values import as_dict
-from vis.features.export.secrets.assignments import KEYWORDS, reads_as_code, secrecy
-from vis.features.export.secrets.found import (
+from vis.features.masking.secrets.assignments import KEYWORDS, reads_as_code, secrecy
+from vis.features.masking.secrets.found import (
     SECRET_FILE,
     Secret,
     is_plain_setting,
@@ -18,7 +18,7 @@ from vis.features.export.secrets.found import (
     nameless,
     secret_after,
 )
-from vis.features.export.secrets.globs import secret_files_under
+from vis.features.masking.secrets.globs import secret_files_under
 
 _FILE_NAME = (
     r"(?:\.env(?:rc|[.-][\w.{},*-]+|\*)?|[\w.*-]{0,200}[\w*]\.(?:env|pem|key|p8|ppk|tfvars|secret|token)"

@@ -30,14 +30,14 @@ from transcript.wire.vocabulary import (
     holds_ids,
 )
 from vis.disk.files import SessionFiles
-from vis.features.export.scrubber import ENCODED_IMAGE, has_image
-from vis.features.export.secrets.assignments import (
+from vis.features.masking.scrubber import ENCODED_IMAGE, has_image
+from vis.features.masking.secrets.assignments import (
     is_secret_number,
     is_secret_pair,
     may_be_a_password,
     secrecy,
 )
-from vis.features.export.secrets.found import (
+from vis.features.masking.secrets.found import (
     ASSIGNMENT,
     DOUBTFUL,
     GENERATED,
@@ -50,9 +50,9 @@ from vis.features.export.secrets.found import (
     nameless,
     secret_after,
 )
-from vis.features.export.secrets.key_formats import PROVIDER_KEY_PATTERN
-from vis.features.export.secrets.patterns import secrets_in
-from vis.features.export.secrets.secret_files import (
+from vis.features.masking.secrets.key_formats import PROVIDER_KEY_PATTERN
+from vis.features.masking.secrets.patterns import secrets_in
+from vis.features.masking.secrets.secret_files import (
     Exposure,
     command_secrets,
     exposure_of_call,
@@ -60,8 +60,8 @@ from vis.features.export.secrets.secret_files import (
     file_secrets,
     is_secret_file,
 )
-from vis.features.export.secrets.shapes import ShapeFinder, Verdict, suspects_in
-from vis.features.export.secrets.user_names import own_user_names
+from vis.features.masking.secrets.shapes import ShapeFinder, Verdict, suspects_in
+from vis.features.masking.secrets.user_names import own_user_names
 from vis.render.sanitise import plain
 
 _HEADERS = ("authorization", "cookie")

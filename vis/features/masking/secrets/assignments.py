@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from vis.features.export.secrets.found import (
+from vis.features.masking.secrets.found import (
     ASSIGNMENT,
     FOREIGN_NAMES,
     ORDINARY_WORDS,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from vis.features.export.request import Privacy
-from vis.features.export.secrets.found import CHOSEN, DOUBTFUL, Secret
-from vis.features.export.secrets.masks import Masks
-from vis.features.export.secrets.randomness import randomness
-from vis.features.export.secrets.survey import Survey, unescaped
+from vis.features.masking.privacy import Privacy
+from vis.features.masking.secrets.found import CHOSEN, DOUBTFUL, Secret
+from vis.features.masking.secrets.masks import Masks
+from vis.features.masking.secrets.randomness import randomness
+from vis.features.masking.secrets.survey import Survey, unescaped
 
 _SURROUNDINGS = 80
 _START_OF_STRING = re.compile(r'"(?:text|think|output|content|command)": ?"')

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from vis.features.export.secrets.assignments import (
+from vis.features.masking.secrets.assignments import (
     KEYWORDS,
     Secrecy,
     assigned,
@@ -17,7 +17,7 @@ from vis.features.export.secrets.assignments import (
     secrecy,
     starts_line,
 )
-from vis.features.export.secrets.found import (
+from vis.features.masking.secrets.found import (
     ASSIGNMENT,
     FOREIGN_NAMES,
     REACH,
@@ -26,8 +26,8 @@ from vis.features.export.secrets.found import (
     is_placeholder,
     secret_after,
 )
-from vis.features.export.secrets.secret_files import Exposure, file_secrets
-from vis.features.export.secrets.text_finder import places_of
+from vis.features.masking.secrets.secret_files import Exposure, file_secrets
+from vis.features.masking.secrets.text_finder import places_of
 
 _STEMS = (
     "pass",

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from vis.features.export.secrets import found
-from vis.features.export.secrets.found import Secret, looks_random
+from vis.features.masking.secrets import found
+from vis.features.masking.secrets.found import Secret, looks_random
 
 _FORMATS = (
     r"(?:sk|pk-lf|xai|pplx|nvapi|tvly|glpat|glrt|gldt|glptt|xapp|xox[a-z]|pypi|sq0csp|sq0atp|GOCSPX"

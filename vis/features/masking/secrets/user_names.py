@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from unicodedata import normalize
 
 from transcript.paths import System, system_of
-from vis.features.export.secrets.found import ORDINARY_WORDS, USER_NAME, Secret
+from vis.features.masking.secrets.found import ORDINARY_WORDS, USER_NAME, Secret
 
 _LETTER = r"[\w\u0300-\u036f\u3099\u309a]"
 """With the accents that macOS stores apart from their letters."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import unquote
 
-from vis.features.export.secrets.found import (
+from vis.features.masking.secrets.found import (
     ASSIGNMENT,
     HEADER,
     REACH,

@@ -9,7 +9,7 @@ from transcript.values import Json
 from transcript.wire.contents import is_conversation, reply_part
 from transcript.wire.damage import INVALID_UTF8, MAX_LINE_BYTES, STRAY, Salvage, salvage, squeeze_nuls
 from transcript.wire.lines import decode_line
-from vis.features.export.scrubber import Scrubber
+from vis.features.masking.scrubber import Scrubber
 
 _BLOCK = 1 << 20
 _PIECE = re.compile(r"(?<![^\0])([\s\ufeff]*+)([^\0])[^\0]*")

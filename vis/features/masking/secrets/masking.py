@@ -11,13 +11,13 @@ from transcript.values import Json, as_dict, as_text, dump_json
 from transcript.wire.contents import RecordedCall, tool_event
 from transcript.wire.messages import parse_arguments
 from transcript.wire.vocabulary import FIELDS, ID_FIELDS, LAYOUT, is_built_in_type, is_structural
-from vis.features.export.scrubber import TRIGGERS, Scrubber
-from vis.features.export.secrets.assignments import is_secret_number, is_secret_pair
-from vis.features.export.secrets.found import ASSIGNMENT, USER_NAME, Secret
-from vis.features.export.secrets.masks import Masks
-from vis.features.export.secrets.secret_files import is_secret_file
-from vis.features.export.secrets.survey import as_shown
-from vis.features.export.secrets.text_finder import TextFinder
+from vis.features.masking.scrubber import TRIGGERS, Scrubber
+from vis.features.masking.secrets.assignments import is_secret_number, is_secret_pair
+from vis.features.masking.secrets.found import ASSIGNMENT, USER_NAME, Secret
+from vis.features.masking.secrets.masks import Masks
+from vis.features.masking.secrets.secret_files import is_secret_file
+from vis.features.masking.secrets.survey import as_shown
+from vis.features.masking.secrets.text_finder import TextFinder
 
 _SHORT = 256
 _DISGUISES = re.compile(rb"\\[u/]")
