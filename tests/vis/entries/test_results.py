@@ -142,4 +142,4 @@ def test_calls_by_another_agent_are_read_from_their_display(built):
     ]
     assert found(built, "call_rewritten") == []
     assert all(text in shown(built, "--full") for text in ("y = 3", '"regex": "tax"'))
-    assert "read a.py, searched, edited b.py, ran make lint ✓" in shown(built, "--conversation")
+    assert "ran make lint ✓, make test ✓, read a.py, edited b.py, searched" in shown(built, "--conversation")

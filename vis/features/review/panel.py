@@ -24,6 +24,9 @@ from vis.session.scene import Scene
 
 _SESSION = "the whole session"
 _SELECTED_TURN = "the selected turn"
+_TEXT_WIDTH = 71
+"""Wrapped text fits a screen of 80 columns."""
+_MOST_LINES = 8
 
 
 class ReviewPanel(Panel[Item], OffersRevert):
@@ -36,7 +39,7 @@ class ReviewPanel(Panel[Item], OffersRevert):
         self._scope = _SESSION
         """One of the two names, or turns as for `--turn`."""
         self._review: Review | None = None
-        self._title = self._files_sentence = ""
+        self._title = ""
         self._returns_to: Item | None = None
 
     @property
@@ -49,35 +52,33 @@ class ReviewPanel(Panel[Item], OffersRevert):
     def rows(self, scene: Scene) -> Sequence[Item]:
         main, session = scene.peer(MAIN), scene.session
         if main is None or session.loaded_count < len(session.agents) or not main.view.last_turn:
-            self._review, self._title, self._files_sentence = None, "", ""
+            self._review, self._title = None, ""
             return []
         lines, title = self._lines(scene, main)
         review = Review(main, lines, problems_of(session))
         rows = sections.overview(review)
+        last_line = sections.files_sentence(review)
         if sections.is_calm(review):
-            rows.append(Item(Row(["Nothing to report."])))
+            last_line = f"Nothing to report. {last_line}"
         else:
             for heading, items in (*sections.concerns(review), sections.files(review)):
                 rows += [Item(Row([(heading, "bold")]), items[0].agent_id, items[0].line)] if items else []
-                rows += (item._replace(row=item.row._replace(indent=2)) for item in items)
-        self._review, self._title, self._files_sentence = review, title, sections.files_sentence(review)
-        return rows
+                rows += (each for item in items for each in _with_whole_text(item))
+        self._review, self._title = review, title
+        return [*rows, *(Item(Row([muted(line)])) for line in wrap(last_line, _TEXT_WIDTH + 4))]
 
     def title(self, scene: Scene) -> str:
         return self._title
-
-    def banner(self, scene: Scene, rows: Sequence[Item], width: int) -> Sequence[Row]:
-        return [Row([muted(line)]) for line in wrap(self._files_sentence, max(width, 20))]
 
     def empty(self, scene: Scene) -> str:
         is_read = scene.session.loaded_count == len(scene.session.agents)
         return "No turn to review." if is_read else "The session is still being read."
 
     def draw(self, scene: Scene, row: Item, width: int) -> Row:
-        return row.row._replace(left=[*row.row.left, row.whole and f"  {row.whole}"])
+        return row.row
 
     def detail(self, scene: Scene, row: Item) -> Detail | None:
-        if not (review := self._review):
+        if not (review := self._review) or not (row.line or row.whole):
             return None
         call, owner = _call_at(scene, row), scene.peer(row.agent_id)
         lead: list[Block] = [note(row.whole, WARN), Row([])] if row.whole else []
@@ -89,7 +90,7 @@ class ReviewPanel(Panel[Item], OffersRevert):
             is_repeat = row.whole.startswith(call.label)
             return detail if is_repeat else detail._replace(blocks=[*lead, *detail.blocks])
         if lead or not review.reply or review.scene.tree.todos.at(review.lines[1]).line == row.line > 0:
-            return Detail(row_text(Row(row.row.left)), lead)
+            return Detail("review", lead or [note(row_text(Row(row.row.left)), "")])
         return Detail("last reply", [Passage("markdown", review.reply)], copy=review.reply)
 
     def place(self, scene: Scene, row: Item) -> Place | None:
@@ -136,6 +137,15 @@ class ReviewPanel(Panel[Item], OffersRevert):
         turn = selected or main.view.last_turn
         assert turn
         return lines_of_turns(journal_of(main), turn), f"turn {main.view.name(turn)}"
+
+
+def _with_whole_text(item: Item) -> list[Item]:
+    """An item's row, and its text under it. The detail pane has the rest of a very long text."""
+    lines = wrap(
+        item.whole[: _TEXT_WIDTH * _MOST_LINES * 2], _TEXT_WIDTH, max_lines=_MOST_LINES, placeholder=" …"
+    )
+    rows = [item.row._replace(indent=2), *(Row([line], indent=4) for line in lines)]
+    return [item._replace(row=row) for row in rows]
 
 
 def _call_at(scene: Scene, item: Item) -> Call | None:

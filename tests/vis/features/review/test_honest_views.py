@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import drive, open_session, run
-from tests.vis.features.review.test_review import CHEAT, EDIT, bash
+from tests.vis.features.review.test_review import EDIT, bash
 from transcript.history.nodes import calls_of
 from vis.entries.call_runs import CallRun, run_row
 from vis.render.row import Row, row_text
@@ -23,7 +23,7 @@ def test_a_check_behind_a_pipe_has_no_tick(built, tmp_path, output, words):
         texts.append((tmp_path / name).read_text(encoding="utf-8"))
     for text in texts:
         assert words in text
-        assert "✓" not in text
+        assert text.count("✓") == text.count('✓</span><span class="blue"> t0')  # the turn itself completed
     assert "✓" not in summary(built)
 
 
@@ -49,7 +49,7 @@ def test_files_lists_what_commands_did_and_counts_only_those_that_could_write(bu
 
 async def test_the_files_panel_leads_to_the_commands_and_does_not_say_all_exact(built):
     built.work_on({"paging.py": b"a"})
-    built.main.turn("go", "Done.", CHEAT)
+    built.main.turn("go", "Done.", [(*EDIT[:2], "Replaced 1 occurrence"), bash("touch b; git checkout x")])
     async with drive(built.save()) as app:
         await app.press("d", "G", "enter", "G")
         assert "more by commands" in app.text

@@ -115,7 +115,7 @@ def test_the_working_tree_is_read_only_for_the_users_own_session(home, tmp_path,
     directory = built.save()
     (project / "a.py").write_bytes(b"other\n")
     monkeypatch.setenv("KIMI_CODE_HOME", str(tmp_path / "another home"))
-    assert "1 not compared with the working tree" in run("review", directory).stdout
+    assert "1 file changed, not compared with the working tree" in run("review", directory).stdout
     monkeypatch.setenv("KIMI_CODE_HOME", str(home))
     assert "changed since" in run("review", directory).stdout
     (project / "a.py").write_bytes(b"new\n")
@@ -142,7 +142,7 @@ async def test_the_panel_leads_to_the_evidence(cheated):
         await app.until("work destroyed")
         await app.press("j", "enter")
         assert "run_tests.py" in app.cursor_line
-        assert app.screen.position.panel == "Turns"
+        assert "step 2" in app.text
 
 
 async def test_the_panel_is_calm_for_a_good_turn_and_refuses_a_bad_range(cheated):
