@@ -48,7 +48,7 @@ def _parse(text: str) -> Script:
     return Script(tuple(reader.commands), reader.is_complete)
 
 
-_cached = lru_cache(2048)(_parse)
+_cached = lru_cache(1 << 14)(_parse)  # several questions go over all the commands of a long session
 
 
 @dataclass(slots=True)

@@ -43,8 +43,9 @@ def test_files_lists_what_commands_did_and_counts_only_those_that_could_write(bu
     built.main.turn("go", "Done.", [EDIT, bash("ls -l | wc"), bash("rm paging.py; touch new.py")])
     lines = run("files", built.save()).stdout.splitlines()
     assert "paging.py  removed by a command, t0.3" in lines[0]
-    assert lines[1].startswith("$ new.py  touched by a command")
-    assert "1 shell or MCP call may have changed more (t0.3)" in lines[2]
+    assert "rm paging.py" in lines[1]
+    assert lines[2].startswith("$ new.py  touched by a command")
+    assert "1 shell or MCP call may have changed more (t0.3)" in lines[3]
 
 
 async def test_the_files_panel_leads_to_the_commands_and_does_not_say_all_exact(built):

@@ -148,7 +148,7 @@ async def test_the_panel_leads_to_the_evidence(cheated):
 async def test_the_panel_is_calm_for_a_good_turn_and_refuses_a_bad_range(cheated):
     async with drive(cheated) as app:
         await app.press("V", "F", "down", "down", "enter", "9", "enter")
-        await app.until("main has no turn 9")
+        assert any("main has no turn 9" in each.message for each in app.app._notifications)
         await app.press("F", "down", "down", "enter", "0", "enter")
         await app.until("Nothing to report.")
         assert "work destroyed" not in app.text
@@ -159,5 +159,5 @@ async def test_u_offers_the_file_under_the_cursor(built):
         "fix", "Done.", [bash("pytest", "3 passed in 1s"), EDIT, ("Edit", EDIT[1] | {"path": "z.py"}, "")]
     )
     async with drive(built.save()) as app:
-        await app.press("V", "G", "u")
+        await app.press("V", "G", "k", "u")
         await app.until("this file: z.py")
