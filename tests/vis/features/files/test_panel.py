@@ -38,7 +38,7 @@ async def test_the_list_and_the_diff(shop):
     async with drive(shop.save()) as app:
         await app.press("d")
         for part in (
-            "2 files changed +3 -1 Write and Edit only",
+            "2 files changed +3 -1",
             "M a.py +2 -1",
             "= b.py",
             "A docs.md +1 -0",

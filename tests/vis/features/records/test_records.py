@@ -50,7 +50,7 @@ def test_headlines_tell_what_happened_and_undone_lines_are_marked(built):
     for expected in (
         "turn.prompt t0 read it",
         "tool.call Read notes.txt",
-        'tool.result Read ✓ She said "Grüße"',
+        'tool.result Read ← She said "Grüße"',
         "content.part ¶ All read.",
         "turn.ended t0 completed",
     ):

@@ -57,3 +57,12 @@ async def test_the_files_panel_leads_to_the_commands_and_does_not_say_all_exact(
         assert "all exact" not in app.text
         await app.press("enter")
         assert "git checkout" in app.cursor_line
+
+
+@pytest.mark.parametrize(("command", "is_complete"), [("ls", True), ("make", False)])
+async def test_all_exact_stands_only_over_a_complete_list(built, command, is_complete):
+    built.work_on({"paging.py": b"a"})
+    built.main.turn("go", "Done.", [(*EDIT[:2], "Replaced 1 occurrence"), bash(command)])
+    async with drive(built.save()) as app:
+        await app.press("d")
+        assert ("all exact" in app.text) == is_complete

@@ -159,5 +159,5 @@ async def test_u_offers_the_file_under_the_cursor(built):
         "fix", "Done.", [bash("pytest", "3 passed in 1s"), EDIT, ("Edit", EDIT[1] | {"path": "z.py"}, "")]
     )
     async with drive(built.save()) as app:
-        await app.press("V", "G", "k", "u")
+        await app.press("V", *"jjjj", "u")
         await app.until("this file: z.py")
