@@ -20,6 +20,7 @@ _ONLY_LOOK = names(
     " md5sum pgrep popd printenv printf ps pushd pwd readlink realpath seq set sha256sum sleep stat test tr"
     " tree true type uname uniq wait which whoami tee"
 ) | {"", *_PRINTERS, *_SEARCHERS}
+_NO_LOOKS = names("exit false sleep wait")
 _GIT_LOOKS = names(
     "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status"
 )
@@ -61,11 +62,12 @@ def files_read(command: Command) -> list[str]:
 
 @lru_cache(4096)
 def only_looks(text: str) -> bool:
-    """Whether a script is known to change nothing at all."""
+    """Whether a script only looks at things: it changes nothing, and neither waits nor fails on purpose."""
     if plainly_looks(text):
         return True
     script = parse(text)
-    return script.is_complete and bool(script.commands) and all(map(_only_looks, script.commands))
+    looks = (_only_looks(each) and each.program not in _NO_LOOKS for each in script.commands)
+    return script.is_complete and bool(script.commands) and all(looks)
 
 
 def could_write(text: str) -> bool:

@@ -222,6 +222,7 @@ def test_looking_reading_and_waiting():
         assert could_write(text), text
     assert not could_write(commit := "git add . && git commit -m a")
     assert not only_looks(commit)
+    assert not only_looks("echo fatal; exit 7")
     commands = parse("cd a; grep -A 2 key .env; head -n 3 b < c").commands
     assert [path for each in commands for path in files_read(each)] == ["a/.env", "a/b", "a/c"]
     assert waits("ls && sleep 1")

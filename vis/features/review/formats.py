@@ -71,7 +71,7 @@ def as_markdown(review: Review, files_sentence: str) -> str:
         summary = f": {_code(text)}" if (text := summary_of(action)) else ""
         sentences.append(f"The last check, {_code(action.command)}, {outcome}{summary}.")
     else:
-        sentences.append("No check ran.")
+        sentences.append("No check was found.")
     for title, items in sections.concerns(review):
         texts = [
             ": ".join(filter(None, (row_text(Row(item.row.left)).lstrip("⚠☐ "), item.whole)))

@@ -54,7 +54,7 @@ def overview(review: Review) -> list[Item]:
     line = last_reply(review.scene, review.turns[-1])[1] if review.turns else 0
     reply = Item(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)
     if not (action := review.last_check) or not action.check:
-        return [reply, Item(Row([muted("Last check  none ran")]))]
+        return [reply, Item(Row([muted("Last check  none found")]))]
     outcome = action.check.outcome
     summary = summary_of(action) or ("outcome unknown" if outcome == "unknown" else outcome)
     spans: list[Span] = [

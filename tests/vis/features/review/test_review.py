@@ -161,3 +161,9 @@ async def test_u_offers_the_file_under_the_cursor(built):
     async with drive(built.save()) as app:
         await app.press("V", *"jjjj", "u")
         await app.until("this file: z.py")
+
+
+@pytest.mark.parametrize(("tool", "count"), [("Shell", 0), ("mcp__ci__run", 0), ("Grep", 1)])
+def test_a_claim_is_not_called_unchecked_if_an_unknown_tool_may_have_checked_it(built, tool, count):
+    built.main.turn("go", "All tests pass.", [EDIT, (tool, {"command": "pytest"}, "OK")])
+    assert len(run_json("review", built.save())["findings"]) == count

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 
 from transcript.claims import Claim, claim_in
-from transcript.history.nodes import Turn
+from transcript.history.nodes import Call, Turn, calls_of
 from transcript.history.outcomes.recovery import Recovery
 from transcript.history.outline import call_name
 from transcript.history.view import View
@@ -93,6 +93,11 @@ def deciding_check(
     return other, None
 
 
+def _may_check_unseen(call: Call) -> bool:
+    """An MCP tool, another agent's tool and the shell of an imported session may run checks too."""
+    return call.is_foreign or call.name == "Shell" or call.name.startswith("mcp__")
+
+
 def _turn_line(action: Action) -> int:
     return action.turn.line
 
@@ -134,6 +139,6 @@ class Claims:
         elif action and action.check and action.check.outcome == "unknown":
             reason = f"the outcome of the last check, at {action.place}, is unknown"
             self._unchecked.append(Finding(line, 0, said, reason))
-        elif action is None:
+        elif action is None and not any(map(_may_check_unseen, calls_of([turn]))):
             since = f" after {edit.edited[0]} was changed at {edit.place}" if edit else ""
             self._unchecked.append(Finding(line, 0, said, f"no check ran{since}"))
