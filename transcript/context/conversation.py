@@ -179,11 +179,17 @@ class MessageList:
             self.reply = None
 
     def messages(self, view: View) -> list[StoredMessage]:
-        """The messages at the end of the view. Calls of a turn that still runs stay unanswered."""
+        """The messages at the end of the view."""
+        return self.settled + self.unsettled(view)
+
+    def unsettled(self, view: View) -> list[StoredMessage]:
+        """The messages after the settled ones. Calls of a turn that still runs stay unanswered."""
         reply, turn = self.reply, view.last_turn
-        if reply and turn and turn.line <= reply.line and view.turn_state(turn) == "running":
-            return self.settled + self._listed(reply, keep_blank=self._for_replay)
-        return self.if_settled()
+        if reply is None:
+            return []
+        if turn and turn.line <= reply.line and view.turn_state(turn) == "running":
+            return self._listed(reply, keep_blank=self._for_replay)
+        return self.if_settled()[len(self.settled) :]
 
     def if_settled(self) -> list[StoredMessage]:
         ended = self.copy()

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from math import ceil
 from string import ascii_letters
 
@@ -15,6 +16,7 @@ G4_MESSAGE_TOKENS = 11
 _G4_UNMEASURED_MEDIA = {"image_url": 1024, "video_url": 2048, "audio_url": 512}
 _G4_PATCH_PIXELS = 28
 _LETTERS_AND_SPACE = f"{ascii_letters} \t\n".encode()
+_ASCII = bytes(range(128))
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af]+")
 _FULL_WIDTH = re.compile("[\u3000-\u303f\uff00-\uffef]+")
 
@@ -25,7 +27,10 @@ def text_tokens(text: str, generation: int) -> int:
     if generation < 4:
         return ceil(len(narrow) / 4) + wide
     symbols = len(narrow.translate(None, _LETTERS_AND_SPACE))
-    cjk, full_width = (sum(map(len, each.findall(text))) if wide else 0 for each in (_CJK, _FULL_WIDTH))
+    cjk = full_width = 0
+    if wide:  # the patterns are slow, so they get only what is not ASCII
+        rest = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
+        cjk, full_width = (sum(map(len, each.findall(rest))) for each in (_CJK, _FULL_WIDTH))
     # Floats, added in this order: a rounding error decides some counts, and so what a compaction keeps.
     weighed = (len(narrow) - symbols) * 0.35 + symbols * 0.83 + cjk * 1.05 + full_width * 2.7
     return ceil(weighed + (wide - cjk - full_width))
@@ -44,6 +49,11 @@ def end_within(text: str, budget: int, generation: int) -> str:
 def tool_tokens(tool: Json, generation: int) -> int:
     schema = dump_json(tool["parameters"]).decode() if "parameters" in tool else ""
     texts = (as_text(tool.get("name")), as_text(tool.get("description")), schema)
+    return _tokens_of_texts(texts, generation)
+
+
+@lru_cache(512)  # every subagent gets much the same tools
+def _tokens_of_texts(texts: tuple[str, ...], generation: int) -> int:
     return sum(text_tokens(text, generation) for text in texts)
 
 

@@ -1,7 +1,10 @@
 """What the model sees at a position: the system prompt, the tools and the messages."""
 
+from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterator, Sequence
 from copy import copy
+from operator import attrgetter
 from typing import NamedTuple
 
 from transcript.context import preamble
@@ -14,6 +17,7 @@ from transcript.context.restorable import last_on_chain, restorable
 from transcript.context.retention import TRIMMED
 from transcript.context.unstored import CONTINUATION
 from transcript.history.bodies import Bodies
+from transcript.history.positions import branch_after
 from transcript.history.view import View
 from transcript.values import as_int, as_text
 from transcript.wire.branches import Branch, Chain
@@ -21,6 +25,7 @@ from transcript.wire.branches import Branch, Chain
 _LOSSES = ("malformed_record", "repaired_line", "result_without_call")
 _WAYPOINT_LINES = 1000
 _WAYPOINTS = 16
+_line_of = attrgetter("line")
 _SUMMARIES_SINCE_0_42 = "which earlier requests were already addressed"
 _RECORDS_SINCE_0_43 = ("agent.turn.started", "agent.switched")
 
@@ -66,7 +71,7 @@ class ContextFold:
         self._checked: dict[int, tuple[_Habits, str]] = {}
         self._replayed: dict[Branch, Branch] = {}
 
-    def at(self, view: View) -> ModelContext:
+    def at(self, view: View, *, with_tools: bool = True) -> ModelContext:
         view = self._as_replayed(view)
         bodies, cleared = self.bodies, last_on_chain(view, "context.clear")
         request_line = preamble.last_request_line(view, bodies)
@@ -82,7 +87,7 @@ class ContextFold:
         doubts = [*progress.doubts, _trimmed(messages), _damage(view, cleared), miscount]
         if request_line == view.at and (form := as_text(bodies.record(request_line).get("projection"))):
             doubts.append(f"this request was sent in a fallback form: {form[:60]}")
-        tools = preamble.tools(view, bodies, request_line)
+        tools = preamble.tools(view, bodies, request_line) if with_tools else Tools(0, ())
         if tools.names_only:
             doubts.append("only the names of the allowed tools are recorded")
         return ModelContext(
@@ -92,6 +97,11 @@ class ContextFold:
             positions(messages, first=1, repairs=habits.repairs),
             [doubt for doubt in doubts if doubt],
         )
+
+    def walk(self, view: View, stops: Sequence[int]) -> Iterator[ContextState]:
+        """The one `ContextState` as it reaches each stop. The last is the view's line, on the same branch."""
+        view = self._as_replayed(view)
+        return self._walk(view, last_on_chain(view, "context.clear"), stops)
 
     def _as_replayed(self, view: View) -> View:
         if view.generation < 4 or view.tree.first_generation == 4:
@@ -130,19 +140,34 @@ class ContextFold:
         return self._checked[line]
 
     def _fold(self, view: View, cleared: int) -> ContextState:
-        chain = view.chain
+        (progress,) = self._walk(view, cleared, [view.at])
+        return progress
+
+    def _walk(self, view: View, cleared: int, stops: Sequence[int]) -> Iterator[ContextState]:
+        chain, generation = view.chain, view.generation
+        saved = sorted((*self._at_compactions, *self._waypoints, *self._latest), key=_line_of)
+        earlier = reversed(saved[bisect_left(saved, cleared + 1, key=_line_of) :])
         usable = (
             each
-            for each in (*self._at_compactions, *self._waypoints, *self._latest)
-            if each.line > cleared and each.conversation.generation == view.generation and each.line in chain
+            for each in earlier
+            if each.line <= stops[0] and each.conversation.generation == generation and each.line in chain
         )
-        progress = max(usable, key=lambda each: each.line, default=ContextState(view, cleared)).copy()
+        progress = (next(usable, None) or ContextState(view, cleared)).copy()
+        ahead = deque(stops)
+        # The next undo goes back to this line, so a waypoint there saves folding anything twice.
+        undo = branch_after(view.tree, view.tree.branch.at(view.at))
+        kept_line = undo.base_line if undo else 0
         waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
         for line, record in restorable(view, self.bodies, [MICRO_COMPACTION], progress.line):
             # Damage can leave several records on one line: a line is over only when the next begins.
-            if (just_compacted or line > waypoint) and line > progress.line and progress.line in chain:
+            is_due = just_compacted or line > waypoint or progress.line <= kept_line < line
+            if is_due and line > progress.line and progress.line in chain:
                 (self._at_compactions if just_compacted else self._waypoints).append(progress.copy())
                 waypoint, just_compacted = line + _WAYPOINT_LINES, False
+            while line > ahead[0]:
+                ahead.popleft()
+                self._latest = [progress]
+                yield progress
             progress.take(record, line)
             progress.line = line
             just_compacted |= record["type"] == COMPACTION
@@ -150,7 +175,7 @@ class ContextFold:
         self._latest = [progress]
         if just_compacted:
             self._at_compactions.append(progress)
-        return progress
+        yield from [progress] * len(ahead)
 
 
 def _damage(view: View, cleared: int) -> str:

@@ -51,6 +51,11 @@ class ContextState:
         )
         return [self._doubt, unknown if self._if_restarted else ""]
 
+    @property
+    def cutoff(self) -> int:
+        """How many of the first messages a micro-compaction covers."""
+        return self._cutoff
+
     def take(self, record: Json, line: int) -> None:
         kind, conversation = record["type"], self.conversation
         both = (conversation, self._if_restarted) if self._if_restarted else (conversation,)

@@ -159,4 +159,7 @@ COMMANDS = {
     "export": "export.command",
     "fork": "fork.command",
     "compare": "compare.command",
+    "trace": "why.trace_command",
+    "why": "why.command",
+    "profile": "profile.command",
 }

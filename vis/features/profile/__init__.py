@@ -1,0 +1,1 @@
+"""What each part of the context cost, and what would save tokens."""

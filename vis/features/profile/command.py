@@ -1,0 +1,77 @@
+"""`kimi-vis profile`: what each part of the context cost."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import click
+
+from vis.features.profile.model import Profile, items_json, session_profile
+from vis.features.profile.rows import profile_rows
+from vis.features.profile.savings import savings
+from vis.features.profile.tree import collapsed_stacks, profile_tree
+from vis.kit import options
+from vis.kit.all_agents import open_all_agents
+from vis.kit.opening import open_session
+from vis.kit.output import print_json, print_rows, warn, write
+from vis.kit.progress import Progress
+from vis.session import collector
+
+
+@click.command("profile", short_help="Print what each part of the context cost, and what would save tokens.")
+@options.optional_session
+@options.since
+@options.until
+@click.option(
+    "--project", type=click.Path(path_type=Path), metavar="DIR", help="Only sessions of this directory."
+)
+@click.option("--collapsed", is_flag=True, help="Print stacks for speedscope and other flame-graph tools.")
+@options.as_json
+@options.home
+def command(
+    spec: str | None,
+    since: int | None,
+    until: int | None,
+    project: Path | None,
+    collapsed: bool,
+    as_json: bool,
+    home: Path,
+) -> None:
+    """Share the input tokens among the messages and tools that the requests carried.
+
+    Without SESSION, add up all sessions.
+    """
+    if collapsed and as_json:
+        raise click.UsageError("give --collapsed or --json, not both")
+    if spec is not None and project:
+        raise click.UsageError("give SESSION or --project, not both")
+    period = options.period(since, until)
+    shorten: Callable[[str], str] = str
+    if spec is not None:
+        session = open_session(spec, home)
+        profile, shorten = session_profile(open_all_agents(session), period), cache(session.shorten_path)
+    else:
+        from vis.features.profile.home import home_profile
+
+        collector.resume()  # each session's tree is garbage once it is profiled
+        with Progress() as progress:
+            profile = home_profile(home, period, project and project.absolute(), progress.observer)
+    if as_json:
+        _print_json(profile)
+    elif not profile.input_tokens:
+        warn("no input tokens are recorded there")
+    elif collapsed:
+        write(f"{line}\n".encode() for line in collapsed_stacks(profile.items, shorten))
+    else:
+        print_rows(profile_rows(profile, profile_tree(profile.items, shorten), savings(profile)))
+
+
+def _print_json(profile: Profile) -> None:
+    print_json(
+        {
+            "input_tokens": profile.input_tokens,
+            "items": list(items_json(sorted(profile.items, key=lambda item: -item.cost))),
+            "never_called": profile.never_called,
+            "savings": [saving.to_json() for saving in savings(profile)],
+        }
+    )
