@@ -34,6 +34,17 @@ def open_scene(
     return resolve(now, branch, at, before_reply=before_reply)
 
 
+def open_all_agents(session: Session) -> list[Scene]:
+    """Each agent's present, with a warning for each damaged journal. Raises SessionError."""
+    session.present(session.source.agent, readable=True)
+    scenes = session.load_all()
+    for scene in scenes:
+        warn_of_flaws(scene)
+        if trouble := session.agents[scene.agent_id].trouble:
+            warn(trouble)
+    return scenes
+
+
 def warn_of_flaws(scene: Scene) -> None:
     flaws = [(flaw.line, flaw.message) for flaw in scene.tree.flaws.values if flaw.code not in _PASSED_OVER]
     if torn := scene.view.surroundings.torn_tail:

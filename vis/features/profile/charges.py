@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from transcript.context.carried import Part, RequestHistory
 from transcript.context.sizes import Size
 from transcript.usage import Usage
-from vis.session.problems.prices import CACHED_TOKENS_PER_TOKEN
+from vis.features.problems.prices import CACHED_TOKENS_PER_TOKEN
 
 S = TypeVar("S", bound=Size)
 _NOTHING = 0.0, 0.0, 0.0

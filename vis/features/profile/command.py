@@ -11,10 +11,9 @@ from vis.features.profile.rows import profile_rows
 from vis.features.profile.savings import savings
 from vis.features.profile.tree import collapsed_stacks, profile_tree
 from vis.kit import options
-from vis.kit.all_agents import open_all_agents
-from vis.kit.opening import open_session
+from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import print_json, print_rows, warn, write
-from vis.kit.progress import Progress
+from vis.kit.progress import ProgressLine
 from vis.session import collector
 
 
@@ -54,7 +53,7 @@ def command(
         from vis.features.profile.home import home_profile
 
         collector.resume()  # each session's tree is garbage once it is profiled
-        with Progress() as progress:
+        with ProgressLine() as progress:
             profile = home_profile(home, period, project and project.absolute(), progress.observer)
     if as_json:
         _print_json(profile)

@@ -9,12 +9,12 @@ from transcript.context.contents import content_kind, content_name
 from transcript.context.conversation import StoredMessage
 from transcript.context.sizes import Size, first_size, measure, request_usage
 from transcript.history.nodes import Call, Spend, Step, calls_of
+from transcript.history.prompt_cache import cache_drops, changes_before, pause_before
 from transcript.values import Json, as_text
 from transcript.wire.messages import text_of
 from vis.disk.survey.period import Period
 from vis.features.profile.charges import Billing, Charge, Charges, charge_of
 from vis.session.scene import Scene
-from vis.session.spending.cache import cache_drops, changes_before, pause_before
 
 PREDICTIONS = "predictions of the next prompt"
 PAUSE, MODEL_CHANGE = "pause", "a change of model"

@@ -53,6 +53,12 @@ class Query:
         """Bytes that every match contains. It may be empty."""
         self._folded = text.casefold()
 
+    def is_in(self, text: str) -> bool:
+        """Whether a text has a match. Raises TimeoutError for a slow regex."""
+        if self.is_regex:
+            return self.first(text, 0, len(text), REGEX_SECONDS) is not None
+        return self.text in text or (self.ignores_case and self._folded in text.casefold())
+
     def matches(self, text: str) -> list[Match]:
         if "\x1b" in text:
             text = _COLOUR_CODES.sub("", text)

@@ -10,8 +10,8 @@ from transcript.values import Json
 from vis.features.timeline.overview import AgentStats, SessionStats, measure
 from vis.features.timeline.track import ToolUse
 from vis.kit import options
-from vis.kit.opening import open_session, warn_of_flaws
-from vis.kit.output import print_json, print_rows, terminal_width, warn
+from vis.kit.opening import open_all_agents, open_session
+from vis.kit.output import print_json, print_rows, terminal_width
 from vis.session.scene import Scene
 
 if TYPE_CHECKING:
@@ -28,12 +28,8 @@ _PIPED_WIDTH = 120
 def command(spec: str, home: Path, as_json: bool = False) -> None:
     """Print tokens, time and tools, over every agent and branch."""
     session = open_session(spec, home)
-    scenes = session.load_all()
-    scene = session.present(session.source.agent, readable=True)
-    for each in scenes:
-        warn_of_flaws(each)
-        if trouble := session.agents[each.agent_id].trouble:
-            warn(trouble)
+    open_all_agents(session)
+    scene = session.present(session.source.agent)
     overview = measure(scene)
     if as_json:
         print_json(_report(overview))

@@ -11,8 +11,7 @@ from vis.disk.errors import SessionError
 from vis.features.why.explanation import explain
 from vis.features.why.rows import explanation_rows
 from vis.kit import options
-from vis.kit.all_agents import open_all_agents
-from vis.kit.opening import open_session
+from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import print_json, print_rows, warn
 from vis.session.resolve import named_branch, resolve
 from vis.session.scene import Scene

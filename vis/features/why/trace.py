@@ -58,8 +58,7 @@ class Elsewhere(NamedTuple):
 
 def trace_agent(scene: Scene, query: Query) -> AgentTrace:
     def read(content: Content) -> Holder | None:
-        text = sent_text(content)
-        if query.text not in text and not (query.ignores_case and query.text in text.lower()):
+        if not query.is_in(sent_text(content)):
             return None
         kind = content_kind(content)
         return Holder(kind, content_name(content, kind))

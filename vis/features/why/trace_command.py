@@ -10,8 +10,7 @@ from vis.features.search.query import Query
 from vis.features.why.rows import trace_rows
 from vis.features.why.trace import places_elsewhere, trace_agent
 from vis.kit import options
-from vis.kit.all_agents import open_all_agents
-from vis.kit.opening import open_session
+from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import ReaderGone, print_json, print_rows
 
 
