@@ -86,6 +86,11 @@ def requested_steps(view: View) -> list[tuple[int, Step]]:
     return sorted(found, key=lambda each: each[0])
 
 
+def last_removal_line(view: View) -> int:
+    """The line of the latest undo, clear or compaction; 0 if there is none."""
+    return max(view.tree.branch.at(view.at).line, view.tree.latest_line(view.at, *_REASONS))
+
+
 def _is_imported(step: Step) -> bool:
     first = step.frames[0] if step.frames else None
     return first is not None and not isinstance(first, Steer) and first.index != IN_EVENT and not step.spend

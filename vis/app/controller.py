@@ -60,6 +60,10 @@ class Controller:
     def row(self) -> Any | None:
         return self.panes.main.row
 
+    @property
+    def selected_text(self) -> str:
+        return self.app.screen.get_selected_text() or ""
+
     def extension(self, kind: type[E]) -> E:
         if kind not in self.panes.extensions:
             self.panes.extensions[kind] = kind(self)
@@ -139,10 +143,10 @@ class Controller:
             dialog, lambda answer: None if answer is None else self.perform(lambda: then(answer))
         )
 
-    def go(self, place: Place, *, remember: bool = True) -> None:
+    def go(self, place: Place, *, remember: bool = True, panel: str = TURNS) -> None:
         self.app.clear_notifications()
         self.navigator.go(place, remember=remember)
-        self.react(self.position)
+        self.show_panel(panel)
 
     def warn(self, text: str) -> None:
         self.services.tell(text, "warning")

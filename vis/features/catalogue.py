@@ -46,6 +46,10 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.turns.panel
     import vis.features.turns.reading
     import vis.features.usage.screen
+    import vis.features.why.keys
+    import vis.features.why.panel
+    import vis.features.why.trace_keys
+    import vis.features.why.trace_panel
     from vis.kit.host import Extension, Host
     from vis.kit.panel import Panel, Reaction
 else:
@@ -69,6 +73,14 @@ def _problems(host: "Host") -> "vis.features.problems.keys.ProblemKeys":
 
 def _export(host: "Host") -> "vis.features.export.keys.ExportKeys":
     return host.extension(vis.features.export.keys.ExportKeys)
+
+
+def _why(host: "Host") -> "Reaction":
+    return host.extension(vis.features.why.keys.WhyKeys).explain()
+
+
+def _trace(host: "Host") -> "Reaction":
+    return host.extension(vis.features.why.trace_keys.TraceKeys).ask()
 
 
 def _go_to(host: "Host") -> "Reaction":
@@ -103,17 +115,21 @@ PANELS = {
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
     "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
     "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel, has_tab=False),
+    "Why": PanelEntry("", lambda: vis.features.why.panel.Why, has_tab=False),
+    "Trace": PanelEntry("", lambda: vis.features.why.trace_panel.Trace, has_tab=False),
 }
 KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
     "Find": [
-        Key("search", "/", "Search the whole session", lambda host: _search(host).ask()),
+        Key("search", "/", "Search the session; in Context, that context", lambda host: _search(host).ask()),
         Key("next_hit", "n", "Next hit", lambda host: _search(host).step(1)),
         Key("previous_hit", "N", "Previous hit", lambda host: _search(host).step(-1)),
+        Key("trace", "W", "Trace a text through the context", _trace),
         Key("go_to", ":", "Go to a turn, step, line or time", _go_to),
         Key("next_problem", "e", "Next problem", lambda host: _problems(host).step(1)),
         Key("previous_problem", "E", "Previous problem", lambda host: _problems(host).step(-1)),
     ],
     "The selected row": [
+        Key("why", "w", "Why: where the model first saw its pieces", _why),
         Key(
             "fork", "B", "Fork a new session from here", lambda host: vis.features.fork.keys.offer_fork(host)
         ),

@@ -25,6 +25,7 @@ _ABBREVIATIONS = {"Branches": "Branch", "Context": "Ctx", "Timeline": "Time", "R
 _FOOTER = {
     "read": "read",
     "search": "search",
+    "why": "why",
     "next_problem": "problem",
     "sessions": "sessions",
     "previous_undo next_undo": "undos",

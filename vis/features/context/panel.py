@@ -1,12 +1,15 @@
 """The Context panel: what the model saw at the selected step, and what a compaction did to it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from transcript.context.compaction_records import last_applied
+from transcript.context.contents import sent_text
 from transcript.context.conversation import StoredMessage
 from transcript.context.model_context import ContextFold
+from transcript.context.preamble import Tools
 from transcript.history.positions import line_after
+from vis.disk.errors import SessionError
 from vis.features.context.heading import ContextHeading, compaction_heading, context_heading
 from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
 from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
@@ -14,7 +17,7 @@ from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select
 from vis.render import figures
 from vis.render.blocks import Detail, note
 from vis.render.keys import Key
-from vis.render.row import BAD, BRANCH, GOOD, Row, muted
+from vis.render.row import BAD, BRANCH, GOOD, LIVE, Row, muted
 from vis.session.scene import Scene
 
 
@@ -44,6 +47,7 @@ class ContextRow(NamedTuple):
     """The total of tokens that the part's share refers to."""
     change: MessageChange | None = None
     position: str | None = None
+    has_match: bool = False
 
 
 class ContextRows(list[ContextRow]):
@@ -52,6 +56,12 @@ class ContextRows(list[ContextRow]):
     def __init__(self, rows: Iterable[ContextRow], heading: ContextHeading) -> None:
         super().__init__(rows)
         self.heading = heading
+
+
+class ContextSearch(NamedTuple):
+    text: str
+    is_in: Callable[[str], bool]
+    """Runs on another thread. It may raise SessionError."""
 
 
 class Context(Panel[ContextRow]):
@@ -63,6 +73,9 @@ class Context(Panel[ContextRow]):
     _largest_first = False
     _toggled = False
     """Shows the last compaction instead of the context, or at a compaction the context after it."""
+    _search: ContextSearch | None = None
+    _made: Sequence[ContextRow] = ()
+    _search_result = ""
 
     @property
     def keys(self) -> PanelKeys[ContextRow]:
@@ -75,7 +88,34 @@ class Context(Panel[ContextRow]):
         super().arrive(scene, line)
         self._toggled = False
 
+    @property
+    def has_search(self) -> bool:
+        return self._search is not None
+
+    def search(self, search: ContextSearch | None) -> Reaction:
+        """Mark the parts that have a text, in each context that is shown from now on."""
+        self._search, self._search_result = search, "searching…"
+        return _RESET_CURSOR if search else None
+
+    def step_to_match(self, row: ContextRow | None, direction: int) -> Reaction:
+        rows = self._made
+        here = next((index for index, each in enumerate(rows) if each is row), 0)
+        others = ((here + direction * distance) % len(rows) for distance in range(1, len(rows) + 1))
+        return next((Select(index) for index in others if rows[index].has_match), self._search_result)
+
     def rows(self, scene: Scene) -> Sequence[ContextRow]:
+        rows = self._unmarked_rows(scene)
+        if search := self._search:
+            try:
+                rows[:] = [row._replace(has_match=search.is_in(_text_of(row))) for row in rows]
+                found = sum(row.has_match for row in rows)
+                self._search_result = f"in {figures.count(found, 'part')}" if found else "not in this context"
+            except SessionError as error:
+                self._search_result = str(error)
+        self._made = rows
+        return rows
+
+    def _unmarked_rows(self, scene: Scene) -> ContextRows:
         if self._fold is None or self._fold.bodies is not scene.bodies:
             self._fold = ContextFold(scene.bodies)
         target = self._target(scene)
@@ -87,6 +127,11 @@ class Context(Panel[ContextRow]):
         return ContextRows(self._ordered(rows), heading)
 
     def draw(self, scene: Scene, row: ContextRow, width: int) -> Row:
+        drawn = self._draw_part(scene, row)
+        mark = ("» " if row.has_match else "  ", f"bold {LIVE}")
+        return drawn._replace(left=[mark, *drawn.left]) if self._search else drawn
+
+    def _draw_part(self, scene: Scene, row: ContextRow) -> Row:
         part, change = row.part, row.change
         if isinstance(part, ChangeTotal):
             assert change
@@ -102,7 +147,8 @@ class Context(Panel[ContextRow]):
         return Detail(row.change.name, [note(row.change.meaning, "")])
 
     def title(self, scene: Scene) -> str:
-        return "largest first" if self._largest_first else ""
+        search = f"“{self._search.text}” {self._search_result}" if self._search else ""
+        return " · ".join(filter(None, ["largest first" if self._largest_first else "", search]))
 
     def banner(self, scene: Scene, rows: Sequence[ContextRow], width: int) -> Sequence[Row]:
         return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, ContextRows) else ()
@@ -120,10 +166,14 @@ class Context(Panel[ContextRow]):
         return sorted({part.line, *(frame.line for frame in frames if frame.line > part.line)})
 
     def locate(self, scene: Scene, rows: Sequence[ContextRow]) -> int:
-        """The summary of a compaction, the largest part, or the newest message."""
+        """The first match, the summary of a compaction, the largest part, or the newest message."""
+        if (match := next((index for index, row in enumerate(rows) if row.has_match), None)) is not None:
+            return match
         return 1 if rows and rows[0].change else 0 if self._largest_first else len(rows) - 1
 
     def find_again(self, scene: Scene, rows: Sequence[ContextRow], row: object, index: int) -> int:
+        if isinstance(row, int):
+            return row
         if not isinstance(row, ContextRow):
             return self.locate(scene, rows)
         same = (place for place, each in enumerate(rows) if each.part is row.part)
@@ -159,3 +209,9 @@ class Context(Panel[ContextRow]):
 
     def _ordered(self, rows: list[ContextRow]) -> list[ContextRow]:
         return sorted(rows, key=lambda row: -row.part.tokens) if self._largest_first else rows
+
+
+def _text_of(row: ContextRow) -> str:
+    if isinstance(row.part, Tools):
+        return "\n".join(map(sent_text, row.part.declared))
+    return "" if isinstance(row.part, ChangeTotal) else sent_text(row.part)

@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 from transcript.wire.catalogue import RECORD, REMINDER, SYSTEM_PROMPT, TOOLS
 from vis.disk.errors import SessionError
+from vis.features.context.panel import Context, ContextSearch
 from vis.features.search.panel import HitOrder, Hits
 from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
 from vis.features.search.run import Hit, search
 from vis.kit.host import Extension, Host
-from vis.kit.panel import Ask, Place, Select
+from vis.kit.panel import Ask, Place, Reaction, Select
 from vis.render import figures
 from vis.render.keys import shown_key
 
 MAX_HITS = 50_000
-_PROMPT = f"search · a capital makes case matter · {REGEX_PREFIX} starts a regex"
+_HINT = f"a capital makes case matter · {REGEX_PREFIX} starts a regex"
 _WITHOUT_A_ROW = (RECORD, REMINDER, SYSTEM_PROMPT, TOOLS)
 
 
@@ -33,6 +34,9 @@ class SearchKeys(Extension):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._hits = host.panel_of(Hits)
+        self._context = host.panel_of(Context)
+        self._is_in_context = False
+        """Whether the search that is on is one of a context."""
         self._job = host.background()
         self._typed = ""
         self._wanted: HitOrder | None = None
@@ -41,10 +45,14 @@ class SearchKeys(Extension):
         self._searched_revision = 0
 
     def ask(self) -> Ask:
-        return Ask(_PROMPT, self._start, self._typed)
+        scope = "search this context" if self.host.panel is self._context else "search"
+        return Ask(f"{scope} · {_HINT}", self._start, self._typed)
 
     def step(self, direction: int) -> None:
-        hits = self._hits
+        hits, context = self._hits, self._context
+        if self.host.panel is context and context.has_search:
+            self.host.react(context.step_to_match(self.host.row, direction))
+            return
         if not (total := len(hits.found)):
             self.host.react(hits.empty())
             return
@@ -58,7 +66,7 @@ class SearchKeys(Extension):
             self._show(hits.found[index % total])
 
     def cancel(self) -> bool:
-        if self._hits.query is None:
+        if self._hits.query is None and not self._is_in_context:
             return False
         self._begin(None)
         self._catch_up()
@@ -81,12 +89,17 @@ class SearchKeys(Extension):
             return f"{counted} · searching…" if total else "searching…"
         return f"{counted} · stopped early" if hits.is_cut_short else counted
 
-    def _start(self, typed: str) -> str | None:
+    def _start(self, typed: str) -> Reaction:
         self._typed = typed
         try:
             query = typed_query(typed) if typed else None
         except SessionError as error:
             return str(error)
+        if query and self.host.panel is self._context:
+            self._begin(None)
+            self._is_in_context = True
+            self.host.highlight(Highlighter(query))
+            return self._context.search(ContextSearch(query.text, query.is_in))
         self._begin(query)
         if query:
             position = self._asked_at = self.host.position
@@ -97,7 +110,8 @@ class SearchKeys(Extension):
 
     def _begin(self, query: Query | None) -> None:
         self._job.cancel()
-        self._wanted = None
+        self._wanted, self._is_in_context = None, False
+        self._context.search(None)
         self._hits.begin(self.host.session, query, self.host.scene)
         self.host.highlight(Highlighter(query) if query else None)
 
@@ -140,7 +154,7 @@ class SearchKeys(Extension):
 
     def _catch_up(self) -> None:
         host, hits = self.host, self._hits
-        if host.panel is hits:
+        if host.panel in (hits, self._context):
             host.react(None)
         if host.position != self._asked_at:
             self._wanted = None  # the user has moved on

@@ -54,9 +54,9 @@ class Query:
         self._folded = text.casefold()
 
     def is_in(self, text: str) -> bool:
-        """Whether a text has a match. Raises TimeoutError for a slow regex."""
+        """Whether a text has a match. Raises SessionError for a slow regex."""
         if self.is_regex:
-            return self.first(text, 0, len(text), REGEX_SECONDS) is not None
+            return bool(self.matches(text))
         return self.text in text or (self.ignores_case and self._folded in text.casefold())
 
     def matches(self, text: str) -> list[Match]:

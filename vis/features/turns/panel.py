@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Protocol
 
 from rich.cells import cell_len
 
@@ -54,11 +55,23 @@ def _changed_lines(delta: Delta) -> set[int]:
     return {*lines, *map(place_line, [*delta.turns, *filter(None, map(new.tree.turn_at, lines))])}
 
 
+class Gutter(Protocol):
+    """A column of marks that another feature puts before the rows."""
+
+    def mark(self, scene: Scene, entry: Entry) -> Span:
+        """One cell."""
+
+    def heading(self, scene: Scene, width: int) -> Sequence[Row]: ...
+    def end(self) -> None:
+        """Called for Esc."""
+
+
 class Turns(Panel[Entry]):
     follows = True
 
     def __init__(self) -> None:
         super().__init__()
+        self.gutter: Gutter | None = None
         self._filter: TurnFilter | None = None
         self._all_open = False
         self._open: defaultdict[str, dict[int, bool]] = defaultdict(dict)
@@ -121,7 +134,16 @@ class Turns(Panel[Entry]):
             return f"No row passes the filter '{self._filter.name}'. {shown_key('filter', 'F')} changes it."
         return "No turns yet. They appear here as they are written." if scene.is_present else "No turns yet."
 
+    def banner(self, scene: Scene, rows: Sequence[Entry], width: int) -> Sequence[Row]:
+        return self.gutter.heading(scene, width) if self.gutter else ()
+
     def draw(self, scene: Scene, row: Entry, width: int) -> Row:
+        if not self.gutter:
+            return self._draw_entry(scene, row, width)
+        left, right, indent = self._draw_entry(scene, row, width - 2)
+        return Row([self.gutter.mark(scene, row), " " * (indent + 1), *left], right)
+
+    def _draw_entry(self, scene: Scene, row: Entry, width: int) -> Row:
         drawn = entry_row(scene, row)
         left, indent = drawn.left, drawn.indent + 2
         if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
@@ -194,7 +216,9 @@ class Turns(Panel[Entry]):
         return Choose("show", [(name, partial(self._set_filter, each)) for name, each in named])
 
     def clear_filter(self) -> bool:
-        had_one = self._filter is not None
+        had_one = bool(self._filter or self.gutter)
+        if self.gutter and not self._filter:
+            self.gutter.end()
         self._set_filter(None)
         return had_one
 

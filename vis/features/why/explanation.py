@@ -3,8 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-from transcript.context.contents import mcp_server
-from transcript.history.nodes import Call, Reply, Step
+from transcript.context.contents import mcp_server, strings_in
+from transcript.history.nodes import Call, Frame, Reply, Step
+from transcript.history.replies import reply_text
 from transcript.values import Json
 from vis.features.why.origins import OriginFinder, Route, Source
 from vis.features.why.pieces import Candidate, Shape, candidates_of_call, candidates_of_reply, split
@@ -14,6 +15,7 @@ MOST_PIECES = 8
 _MOST_CANDIDATES = 32
 _MOST_OWN_LINES = 2
 _WEB_TOOLS = ("FetchURL", "WebSearch")
+Subject = Call | Reply | Step
 
 
 class Piece(NamedTuple):
@@ -21,6 +23,8 @@ class Piece(NamedTuple):
     shape: Shape
     origin: Source
     via: tuple[Source, ...]
+    excerpt: str = ""
+    context_line: int = 0
 
     @property
     def is_external(self) -> bool:
@@ -47,14 +51,26 @@ class Explanation(NamedTuple):
         }
 
 
-def explain(scene: Scene, subject: Call | Step, finder: OriginFinder | None = None) -> Explanation:
-    """Explain a call, or all that a step said and called. Share a `finder` to explain many."""
-    step, call = (subject.step, subject) if isinstance(subject, Call) else (subject, None)
+def explain(scene: Scene, subject: Subject, finder: OriginFinder | None = None) -> Explanation:
+    """Explain a call, a reply, or all that a step said and called. Share a `finder` to explain many."""
+    step = subject if isinstance(subject, Step) else subject.step
+    call = subject if isinstance(subject, Call) else None
     origins, here = finder or OriginFinder(), Route(Source("model", scene.agent_id, subject.line))
     route = cache(lambda text: origins.route(scene, step, text) or here)
 
     def has_source(text: str) -> bool:
         return route(text).origin.kind != "model"
+
+    def piece(text: str, shape: Shape) -> Piece:
+        origin, via, excerpt, context_line = route(text)
+        return Piece(text, shape, origin, via, excerpt, context_line)
+
+    def repeats(part: str, whole: str) -> bool:
+        """A part of a longer piece says nothing new if it was first seen in the same place."""
+        return part in whole and (route(part).origin, route(part).via) == (
+            route(whole).origin,
+            route(whole).via,
+        )
 
     chosen: list[Candidate] = []
     own_lines: list[Candidate] = []
@@ -71,12 +87,11 @@ def explain(scene: Scene, subject: Call | Step, finder: OriginFinder | None = No
         else:
             found = [candidate, *split(candidate, has_source)]
         for each in found:
-            # A part of a longer piece says nothing new if it was first seen in the same place.
-            if not any(each.text in other.text and route(each.text) == route(other.text) for other in chosen):
+            if not any(repeats(each.text, other.text) for other in chosen):
                 chosen.append(each)
     own_lines = own_lines[:_MOST_OWN_LINES]
     chosen = [*chosen[: MOST_PIECES - bool(own_lines)], *own_lines][:MOST_PIECES]
-    return Explanation(scene, step, call, [Piece(*each, *route(each.text)) for each in chosen])
+    return Explanation(scene, step, call, [piece(*each) for each in chosen])
 
 
 def external_pieces(explanation: Explanation) -> list[Piece]:
@@ -92,7 +107,16 @@ def external_pieces(explanation: Explanation) -> list[Piece]:
     return sourced if all(each.is_external for each in sourced) else []
 
 
-def _candidates(scene: Scene, subject: Call | Step) -> list[Candidate]:
+def text_of_frame(scene: Scene, frame: Frame) -> str:
+    """What the model wrote in a call or reply."""
+    if isinstance(frame, Call):
+        return "\n".join(strings_in(scene.bodies.request(frame, scene.view.at).arguments))
+    return reply_text(scene.view, scene.bodies, frame) if isinstance(frame, Reply) else ""
+
+
+def _candidates(scene: Scene, subject: Subject) -> list[Candidate]:
+    if isinstance(subject, Reply):
+        return candidates_of_reply(text_of_frame(scene, subject))
     if isinstance(subject, Call):
         return candidates_of_call(scene.bodies.request(subject, scene.view.at).arguments)
     frames = [frame for frame in subject.frames if frame.line <= scene.view.at]

@@ -1,5 +1,6 @@
 """Following one piece of text back to where the model first saw it."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -16,12 +17,13 @@ from transcript.context.contents import (
 from transcript.context.conversation import StoredMessage
 from transcript.context.model_context import ContextFold
 from transcript.context.unstored import NOT_STORED
+from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Step, calls_of
 from transcript.history.positions import line_after, line_before_reply
 from transcript.history.runs import asking_line
 from transcript.history.view import View
 from transcript.values import Json, as_text, present
-from vis.features.why.pieces import has_piece
+from vis.features.why.pieces import excerpt_of, has_piece
 from vis.session.scene import Scene
 
 
@@ -46,6 +48,10 @@ class Route(NamedTuple):
     origin: Source
     via: tuple[Source, ...] = ()
     """What passed it along, nearest first."""
+    excerpt: str = ""
+    """The piece with the words around it, in the last message that was found to have it."""
+    context_line: int = 0
+    """The line of the context that has that message."""
 
 
 class _Entry(NamedTuple):
@@ -66,8 +72,9 @@ class _Onward(NamedTuple):
 class OriginFinder:
     """Searches the contexts of one session. Agents that are not loaded end a route. For one thread."""
 
-    def __init__(self) -> None:
-        self._fold = cache(lambda scene: ContextFold(scene.bodies))
+    def __init__(self, fold_of: Callable[[Bodies], ContextFold] | None = None) -> None:
+        """`fold_of` lets a caller keep the folds, which are small, for longer than the finder."""
+        self._fold_of = fold_of or cache(ContextFold)
         self._entries = cache(self._read_entries)
 
     def route(self, scene: Scene, step: Step, piece: str) -> Route | None:
@@ -75,20 +82,22 @@ class OriginFinder:
         line = line_before_reply(scene.tree, step)
         via: list[Source] = []
         origin: Source | None = None
+        text, context_line = "", 0
         while entry := self._earliest(scene, line, piece):
+            text, context_line = entry.text, line
             origin = _source(scene, entry, piece)
             onward = self._onward(scene, entry, origin, piece)
             if onward is None or onward.passed_by in via[-50:]:  # damaged files can form a circle
                 break
             passed_by, scene, line, origin = onward
             via.append(passed_by)
-        return Route(origin, tuple(via)) if origin else None
+        return Route(origin, tuple(via), excerpt_of(text, piece), context_line) if origin else None
 
     def _earliest(self, scene: Scene, line: int, piece: str) -> _Entry | None:
         return next((entry for entry in self._entries(scene, line) if has_piece(entry.text, piece)), None)
 
     def _read_entries(self, scene: Scene, line: int) -> list[_Entry]:
-        context = self._fold(scene).at(View(scene.tree, line, running=True))
+        context = self._fold_of(scene.bodies).at(View(scene.tree, line, running=True))
         contents: list[tuple[int, Content]] = [(context.system_prompt.line, context.system_prompt)]
         contents += ((context.tools.line, tool) for tool in context.tools.declared)
         for stored, position in zip(context.messages, context.positions, strict=True):

@@ -10,6 +10,7 @@ from transcript.context.contents import strings_in
 
 _LONGEST_PIECE = 200
 _LONGEST_TEXT = 20_000
+_AROUND = 100
 _MOST_LINES = 12
 _SHORTEST_LINE = 12
 _SHORTEST_UNSPACED = 3
@@ -56,7 +57,20 @@ class Candidate(NamedTuple):
 
 
 def has_piece(text: str, piece: str) -> bool:
-    """Whether a text has the piece, other than as a part of a longer word or number."""
+    return _find_piece(text, piece) >= 0
+
+
+def excerpt_of(text: str, piece: str) -> str:
+    """The line of a text that has the piece, or the part of a long line around it."""
+    start = _find_piece(text, piece)
+    stop = start + len(piece)
+    before, after = text[:start].rpartition("\n")[2].lstrip(), text[stop:].partition("\n")[0].rstrip()
+    before = f"…{before[-_AROUND:]}" if len(before) > _AROUND else before
+    return before + piece + (f"{after[:_AROUND]}…" if len(after) > _AROUND else after)
+
+
+def _find_piece(text: str, piece: str) -> int:
+    """Where a text has the piece, other than as a part of a longer word or number. -1 if nowhere."""
     start = text.find(piece)
     while start >= 0:
         stop = start + len(piece)
@@ -65,9 +79,9 @@ def has_piece(text: str, piece: str) -> bool:
             goes_back = None
         goes_on = _WORD_CHARACTER.match(piece[-1]) and _WORD_CHARACTER.match(text, stop)
         if not goes_back and not goes_on:
-            return True
+            break
         start = text.find(piece, start + 1)
-    return False
+    return start
 
 
 def candidates_of_call(arguments: object) -> list[Candidate]:

@@ -1,22 +1,25 @@
 """How an explanation and a trace read, as rows for the commands and for panels."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from transcript.history.nodes import Reply
+from transcript.context.carried import Departure
+from transcript.history.nodes import Call, Reply, Turn
 from vis.features.why.explanation import Explanation, Piece, external_pieces
 from vis.features.why.origins import Source
-from vis.features.why.trace import AgentTrace, Elsewhere, Stay
+from vis.features.why.trace import SessionTrace, Stay
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, NAME, WARN, Row, Span, muted
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
+ALL_EXTERNAL = "Every piece with a source was first seen in a web page or an MCP result."
 _MOST_NAMED = 5
 _LEFT = {
-    "compaction": "dropped by a compaction, and not in its summary",
-    "undo": "removed by an undo",
-    "clear": "removed by a clear",
-    "replaced": "replaced",
+    "compaction": "dropped by the compaction{when}, not in its summary",
+    "undo": "removed by the undo{when}",
+    "clear": "removed by the clear{when}",
+    "replaced": "replaced{when}",
 }
 _PASSED = {"summary": "a summary", "subagent_prompt": "the subagent's prompt"}
 
@@ -27,16 +30,16 @@ def explanation_rows(explanation: Explanation) -> Iterator[Row]:
     if not explanation.pieces:
         yield Row([muted("It has no text to follow.")])
     for piece in explanation.pieces:
-        yield from piece_rows(explanation, piece)
+        yield from _piece_rows(explanation, piece)
     if external_pieces(explanation):
         yield Row([])
-        yield Row([("Every piece with a source was first seen in a web page or an MCP result.", WARN)])
+        yield Row([(ALL_EXTERNAL, WARN)])
 
 
 def heading_rows(explanation: Explanation) -> Iterator[Row]:
     """The call, with the prompt and the thinking that led to it."""
     scene, step, call, _ = explanation
-    subject: list[Span] = [(call.name, "bold"), f" {call.label}"] if call else []
+    subject: list[Span] = [(call.name, "bold"), f" {scene.session.shorten_path(call.label)}"] if call else []
     yield Row([(f"{scene.agent_id} {scene.view.step_name(step)} ", NAME), *subject])
     yield Row([muted("prompt    "), step.turn.label], indent=2)
     replies = [frame for frame in step.frames if isinstance(frame, Reply)]
@@ -45,68 +48,138 @@ def heading_rows(explanation: Explanation) -> Iterator[Row]:
             yield Row([muted(name), label], indent=2)
 
 
-def piece_rows(explanation: Explanation, piece: Piece) -> Iterator[Row]:
+def _piece_rows(explanation: Explanation, piece: Piece) -> Iterator[Row]:
     scene, origin = explanation.scene, piece.origin
     yield Row([(piece.text, "bold")])
-    if origin.kind == "model" and origin.agent_id == scene.agent_id and origin.line >= explanation.step.line:
-        yield Row([("the model's own: nothing in its context had it", BRANCH)], indent=2)
-        return
-    words = (f"first seen in {_origin_words(scene, origin)}", WARN if piece.is_external else "")
-    yield Row([words], [muted(_place(scene, origin.agent_id, origin.line))], indent=2)
+    where = "" if is_invented(explanation, piece) else place_words(scene, origin.agent_id, origin.line)
+    yield Row([origin_span(explanation, piece, lead="first seen in ")], [muted(where)], indent=2)
     for via in piece.via[:_MOST_NAMED]:
-        passer = _PASSED.get(via.kind) or f"the report of {via.name}"
-        yield Row([muted(f"through {passer}")], [muted(_place(scene, via.agent_id, via.line))], indent=2)
+        yield Row([muted(passer_words(via))], [muted(place_words(scene, via.agent_id, via.line))], indent=2)
     if more := piece.via[_MOST_NAMED:]:
         yield Row([muted(f"and through {len(more):,} more")], indent=2)
+
+
+def is_invented(explanation: Explanation, piece: Piece) -> bool:
+    """Whether nothing in the step's context had the piece."""
+    origin = piece.origin
+    is_own = origin.kind == "model" and origin.agent_id == explanation.scene.agent_id
+    return is_own and origin.line >= explanation.step.line
+
+
+def origin_span(explanation: Explanation, piece: Piece, *, lead: str = "") -> Span:
+    if is_invented(explanation, piece):
+        return "the model's own: nothing in its context had it", BRANCH
+    return lead + _origin_words(explanation.scene, piece.origin), WARN if piece.is_external else ""
+
+
+def passer_words(via: Source) -> str:
+    return f"through {_PASSED.get(via.kind) or f'the report of {via.name}'}"
 
 
 def _origin_words(scene: Scene, origin: Source) -> str:
     if origin.kind == "result":
         return (
-            f"the result of {origin.call.name} {origin.call.label}"
-            if origin.call
-            else f"a result ({origin.name})"
+            f"the result of {_call_words(scene, origin.call)}" if origin.call else f"a result ({origin.name})"
         )
     if origin.kind == "prompt":
         return "a prompt" if scene.session.parent(origin.agent_id) else "your prompt"
     return "the model's own words" if origin.kind == "model" else f"instructions ({origin.name})"
 
 
-def _place(scene: Scene, agent_id: str, line: int) -> str:
+def _call_words(scene: Scene, call: Call) -> str:
+    return f"{call.name} {scene.session.shorten_path(call.label)}"
+
+
+def place_words(scene: Scene, agent_id: str, line: int, *, with_line: bool = True) -> str:
     """The agent is named if it is not the scene's own."""
-    agent = "" if agent_id == scene.agent_id else f"{agent_id} "
     holder = scene.peer(agent_id) or scene
     turn = holder.tree.turn_at(line)
-    step = holder.tree.step_at(line) if turn and not (turn.ending and turn.ending.line < line) else None
-    return f"{agent}{holder.view.name(turn, step) + ', ' if turn else ''}line {line}"
+    step = None if turn is None or _is_over(turn, line) else holder.tree.step_at(line)
+    words = [holder.view.name(turn, step)] if turn else []
+    if with_line:
+        words.append(f"line {line}")
+    return ("" if agent_id == scene.agent_id else f"{agent_id} ") + ", ".join(words)
 
 
-def stay_rows(stay: Stay) -> Iterator[Row]:
+def _is_over(turn: Turn, line: int) -> bool:
+    return turn.ending is not None and turn.ending.line < line
+
+
+class TraceRow(NamedTuple):
+    """A row, and the place that it is about."""
+
+    row: Row
+    agent_id: str = ""
+    line: int | None = None
+
+
+def trace_rows(trace: SessionTrace) -> Iterator[TraceRow]:
+    for stay in trace.stays:
+        yield from _stay_rows(stay)
+    if not trace.stays:
+        yield TraceRow(
+            Row(["No request had this text." if trace.elsewhere else "This text is nowhere in the session."])
+        )
+    elif without := _never_got_it(trace):
+        yield TraceRow(Row([muted(without)]))
+    for agent_id, line, path, why in trace.elsewhere:
+        yield TraceRow(Row([(f"{agent_id} ", NAME), path or f"line {line}"]), agent_id, line)
+        yield TraceRow(Row([why], indent=2), agent_id, line)
+
+
+def trace_sentence(trace: SessionTrace, agent_id: str) -> str:
+    """One agent's last stay in a sentence, and the agents that never got the text."""
+    if not any(agent.stays for agent in trace.agents.values()):
+        return "was in no request"
+    if not (own := trace.agents.get(agent_id)) or not own.stays:
+        reached = [name for name, each in trace.agents.items() if each.stays]
+        return f"never reached {agent_id}; it reached {_listed(reached)}"
+    *earlier, last = own.stays
+    ending = departure_words(last.scene, last.left) if last.left else "and still is"
+    parts = [
+        f"was {_span_words(last)}, {ending}",
+        figures.count(len(earlier), "earlier stay") if earlier else "",
+        _never_got_it(trace),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def departure_words(scene: Scene, left: Departure) -> str:
+    turn = scene.tree.turn_at(left.line - 1)
+    when = f" {'after' if _is_over(turn, left.line) else 'in'} {scene.view.name(turn)}" if turn else ""
+    return _LEFT[left.reason].format(when=when)
+
+
+def _never_got_it(trace: SessionTrace) -> str:
+    without = [agent_id for agent_id, agent in trace.agents.items() if not agent.stays]
+    return f"{_listed(without)} never got it" if without else ""
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _span_words(stay: Stay) -> str:
+    first, last = (stay.scene.view.step_name(step) for step in (stay.steps[0], stay.steps[-1]))
+    return f"in the context from {first} to {last}" if len(stay.steps) > 1 else f"in the context at {first}"
+
+
+def _stay_rows(stay: Stay) -> Iterator[TraceRow]:
     scene, steps, entered, left = stay
-    first, last = scene.view.step_name(steps[0]), scene.view.step_name(steps[-1])
-    span = f"from {first} to {last}" if len(steps) > 1 else f"at {first}"
-    undone = "undone" if is_undone(scene, scene.agent_id, steps[-1].line) else ""
-    requests = muted(figures.count(len(steps), "request"))
-    yield Row([(f"{scene.agent_id} ", NAME), f"in the context {span}"], [requests, (undone, BRANCH)])
+    agent_id = scene.agent_id
+
+    def placed(words: Span, line: int) -> TraceRow:
+        return TraceRow(Row([words], [muted(place_words(scene, agent_id, line))], indent=2), agent_id, line)
+
+    undone = "undone" if is_undone(scene, agent_id, steps[-1].line) else ""
+    counts: list[Span] = [muted(figures.count(len(steps), "request")), (undone, BRANCH)]
+    yield TraceRow(Row([(f"{agent_id} ", NAME), _span_words(stay)], counts), agent_id, steps[0].line)
     kind, name = entered.value
     holder = {"result": f"the result of {name}", "tool_definition": f"the description of {name}"}.get(kind)
     holder = holder or (f"instructions ({name})" if kind == "instructions" else f"the {name}")
-    yield Row([f"came in with {holder}"], [muted(_place(scene, scene.agent_id, entered.line))], indent=2)
+    yield placed(f"came in with {holder}", entered.line)
     if left:
-        yield Row([(_LEFT[left.reason], WARN)], [muted(_place(scene, scene.agent_id, left.line))], indent=2)
+        yield placed((departure_words(scene, left), WARN), left.line)
     else:
-        yield Row([("still in the context", GOOD)], indent=2)
-
-
-def trace_rows(traces: list[AgentTrace], elsewhere: list[Elsewhere]) -> Iterator[Row]:
-    stays = [stay for trace in traces for stay in trace.stays]
-    for stay in stays:
-        yield from stay_rows(stay)
-    if not stays:
-        yield Row(["No request had this text." if elsewhere else "This text is nowhere in the session."])
-    elif without := [trace.scene.agent_id for trace in traces if not trace.stays]:
-        more = f" and {len(without) - _MOST_NAMED:,} more" if without[_MOST_NAMED:] else ""
-        yield Row([muted(f"{', '.join(without[:_MOST_NAMED])}{more} never got it")])
-    for place in elsewhere:
-        yield Row([(f"{place.agent_id} ", NAME), place.path or f"line {place.line}"])
-        yield Row([place.why], indent=2)
+        yield TraceRow(Row([("still in the context", GOOD)], indent=2), agent_id, steps[-1].line)

@@ -1,6 +1,6 @@
 """In which requests a text was, and when and why it left."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -40,11 +40,15 @@ class Stay(NamedTuple):
         }
 
 
-class AgentTrace(NamedTuple):
-    scene: Scene
-    stays: list[Stay]
-    is_in_context: bool
-    """Whether the agent's next request would have the text."""
+class AgentTrace:
+    def __init__(self, scene: Scene, stays: list[Stay], *, is_in_context: bool) -> None:
+        self.scene = scene
+        self.stays = stays
+        self.is_in_context = is_in_context
+        """Whether the agent's next request would have the text."""
+        self.step_lines = {step.line for stay in stays for step in stay.steps}
+        self.entry_lines = {stay.entered.line for stay in stays}
+        self.exit_lines = {stay.left.line for stay in stays if stay.left}
 
 
 class Elsewhere(NamedTuple):
@@ -56,8 +60,41 @@ class Elsewhere(NamedTuple):
     why: str
 
 
-def trace_agent(scene: Scene, query: Query) -> AgentTrace:
+class SessionTrace(NamedTuple):
+    agents: dict[str, AgentTrace]
+    elsewhere: list[Elsewhere]
+    """Empty if any request had the text."""
+
+    @property
+    def stays(self) -> list[Stay]:
+        return [stay for agent in self.agents.values() for stay in agent.stays]
+
+    def is_current(self, scene: Scene) -> bool:
+        old = self.agents.get(scene.agent_id)
+        return old is not None and old.scene.tree is scene.tree and old.scene.view.at == scene.view.at
+
+
+def trace_session(
+    session: Session,
+    scenes: list[Scene],
+    query: Query,
+    earlier: SessionTrace | None = None,
+    report: Callable[[str], object] = lambda agent_id: None,
+) -> SessionTrace:
+    """Trace the agents that changed since `earlier`. `report` is called often, and may raise to stop."""
+    agents = {
+        scene.agent_id: earlier.agents[scene.agent_id]
+        if earlier and earlier.is_current(scene)
+        else _trace_agent(scene, query, report)
+        for scene in scenes
+    }
+    has_stays = any(agent.stays for agent in agents.values())
+    return SessionTrace(agents, [] if has_stays else _places_elsewhere(session, query, agents.values()))
+
+
+def _trace_agent(scene: Scene, query: Query, report: Callable[[str], object]) -> AgentTrace:
     def read(content: Content) -> Holder | None:
+        report(scene.agent_id)
         if not query.is_in(sent_text(content)):
             return None
         kind = content_kind(content)
@@ -65,7 +102,7 @@ def trace_agent(scene: Scene, query: Query) -> AgentTrace:
 
     history = RequestHistory(scene.view, scene.bodies, read)
     is_in_context = any(part.bounds[-1] == len(history.requests) for part in history.parts)
-    return AgentTrace(scene, list(_stays(scene, history)), is_in_context)
+    return AgentTrace(scene, list(_stays(scene, history)), is_in_context=is_in_context)
 
 
 def _stays(scene: Scene, history: RequestHistory[Holder]) -> Iterator[Stay]:
@@ -82,7 +119,7 @@ def _stays(scene: Scene, history: RequestHistory[Holder]) -> Iterator[Stay]:
         yield stay
 
 
-def places_elsewhere(session: Session, query: Query, traces: list[AgentTrace]) -> list[Elsewhere]:
+def _places_elsewhere(session: Session, query: Query, traces: Iterable[AgentTrace]) -> list[Elsewhere]:
     """The first few places that hold a text which no request had."""
     waiting = {trace.scene.agent_id for trace in traces if trace.is_in_context}
     hits = islice(search(session, query, lambda trouble: None), _MOST_PLACES)

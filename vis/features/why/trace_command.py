@@ -8,7 +8,7 @@ import click
 
 from vis.features.search.query import Query
 from vis.features.why.rows import trace_rows
-from vis.features.why.trace import places_elsewhere, trace_agent
+from vis.features.why.trace import trace_session
 from vis.kit import options
 from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import ReaderGone, print_json, print_rows
@@ -25,13 +25,12 @@ def command(text: str, spec: str, home: Path, as_json: bool) -> None:
     Case matters only if TEXT has a capital. The exit status is 1 if no request had it.
     """
     query, session = Query(text), open_session(spec, home)
-    traces = [trace_agent(scene, query) for scene in open_all_agents(session)]
-    stays = [stay for trace in traces for stay in trace.stays]
-    elsewhere = [] if stays else places_elsewhere(session, query, traces)
+    trace = trace_session(session, open_all_agents(session), query)
+    stays = trace.stays
     with suppress(ReaderGone):
         if as_json:
-            places = [place._asdict() for place in elsewhere]
+            places = [place._asdict() for place in trace.elsewhere]
             print_json({"text": text, "stays": [stay.to_json() for stay in stays], "elsewhere": places})
         else:
-            print_rows(trace_rows(traces, elsewhere))
+            print_rows(each.row for each in trace_rows(trace))
     sys.exit(0 if stays else 1)
