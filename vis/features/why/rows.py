@@ -127,21 +127,16 @@ def trace_rows(trace: SessionTrace) -> Iterator[TraceRow]:
         yield TraceRow(Row([why], indent=2), agent_id, line)
 
 
-def trace_sentence(trace: SessionTrace, agent_id: str) -> str:
-    """One agent's last stay in a sentence, and the agents that never got the text."""
-    if not any(agent.stays for agent in trace.agents.values()):
-        return "was in no request"
-    if not (own := trace.agents.get(agent_id)) or not own.stays:
-        reached = [name for name, each in trace.agents.items() if each.stays]
-        return f"never reached {agent_id}; it reached {_listed(reached)}"
-    *earlier, last = own.stays
-    ending = departure_words(last.scene, last.left) if last.left else "and still is"
-    parts = [
-        f"was {_span_words(last)}, {ending}",
-        figures.count(len(earlier), "earlier stay") if earlier else "",
-        _never_got_it(trace),
-    ]
-    return "; ".join(filter(None, parts))
+def trace_sentence(trace: SessionTrace, scene: Scene) -> str:
+    """The last stay that a scene shows, and the agents that never got the text."""
+    reached = [agent_id for agent_id, agent in trace.agents.items() if agent.stays]
+    if scene.agent_id not in reached:
+        return f"never reached {scene.agent_id}, only {_listed(reached)}" if reached else "was in no request"
+    stays = trace.agents[scene.agent_id].stays
+    stay = next((each for each in reversed(stays) if scene.shows(each.steps[0].line)), stays[-1])
+    ending = departure_words(stay.scene, stay.left) if stay.left else "and still is"
+    others = figures.count(len(stays) - 1, "other stay") if stays[1:] else ""
+    return "; ".join(filter(None, [f"was {_span_words(stay)}, {ending}", others, _never_got_it(trace)]))
 
 
 def departure_words(scene: Scene, left: Departure) -> str:

@@ -88,7 +88,7 @@ class TraceKeys(Extension):
 
     def heading(self, scene: Scene, width: int) -> Sequence[Row]:
         trace = self._panel.trace
-        sentence = trace_sentence(trace, scene.agent_id) if trace else "tracing…"
+        sentence = trace_sentence(trace, scene) if trace else "tracing…"
         lines = textwrap.wrap(
             f"{self._name} {sentence}", max(width - 1, 9), max_lines=_SENTENCE_LINES, placeholder=" …"
         )

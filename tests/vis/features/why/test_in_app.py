@@ -58,7 +58,7 @@ async def test_a_piece_of_the_models_own_leads_nowhere(built):
         assert "--force-all   the model's own" in app.cursor_line
 
 
-async def test_w_on_a_reply_leaves_out_the_calls_of_its_step(built):
+async def test_w_explains_a_reply(built):
     built.main.turn("Is port_a open?", reply="Yes, port_a is open.")
     async with drive(built.save(), size=(80, 24)) as app:
         await app.press("w")
