@@ -68,7 +68,7 @@ def is_invented(explanation: Explanation, piece: Piece) -> bool:
 
 def origin_span(explanation: Explanation, piece: Piece, *, lead: str = "") -> Span:
     if is_invented(explanation, piece):
-        return "the model's own: nothing in its context had it", BRANCH
+        return "the model's own: not in its context", BRANCH
     return lead + _origin_words(explanation.scene, piece.origin), WARN if piece.is_external else ""
 
 
