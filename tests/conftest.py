@@ -47,3 +47,14 @@ def snapshot(request):
         assert text == path.read_text(encoding="utf-8")
 
     return compare
+
+
+@pytest.fixture
+def configure(tmp_path, monkeypatch):
+    """Writes the user's config.toml."""
+
+    def write(text):
+        (tmp_path / "config.toml").write_text(text, encoding="utf-8")
+        monkeypatch.setenv("KIMI_VIS_CONFIG", str(tmp_path / "config.toml"))
+
+    return write

@@ -94,5 +94,12 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
+def total_by_model(usages: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
+    groups: dict[str, list[Usage]] = {}
+    for model, usage in usages:
+        groups.setdefault(model, []).append(usage)
+    return {model: total_usage(each) for model, each in groups.items()}
+
+
 def usage_of_records(records: Sequence[Json]) -> Usage:
     return total_usage(map(usage_of_record, records))

@@ -90,8 +90,10 @@ def command(
 def apply_config() -> str:
     """Rebind the keys that `config.toml` names, and return its theme."""
     from vis.disk.config import read_config
+    from vis.session.spending.money import read_prices
 
     config = read_config()
+    read_prices(config)  # to report a mistake before the app starts
     if (theme := config.settings.get("theme", "auto")) not in ("auto", "dark", "light"):
         raise config.mistake(f"unknown theme {theme!r}; choose 'auto', 'dark' or 'light'", "theme")
     if config.table("keys"):

@@ -63,6 +63,9 @@ class Ledger(Stamped[Spend]):
                 each.renamed_line, each.model = line, model
                 self._renamed.add(line, each)
 
+    def is_named(self, alias: str) -> bool:
+        return alias in self._names
+
     def real_name(self, alias: str, at: int) -> str:
         """Return the model behind an alias, or the alias itself if no record names the model."""
         return name.at(at) if (name := self._names.get(alias)) else alias

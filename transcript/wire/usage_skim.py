@@ -14,8 +14,8 @@ MODEL_CLUES = (*USAGE_CLUES, b'"llm.request"', b'"step.end"')
 """The same, if the real name of each model is needed too."""
 AGENT_CLUES = (b'"agentId"',)
 
-Charge = tuple[int, str, Usage]
-"""The time, model and tokens of one request, or of several that were added up."""
+Charge = tuple[int, str, Usage, int]
+"""The time, model, tokens and number of some requests that were added up."""
 
 
 def own_records(
@@ -44,7 +44,8 @@ def charges_since_fork(batches: Iterable[list[Json]], may_add_up: Callable[[int,
     for records in batches:
         for kind, run in groupby(records, itemgetter("type")):
             if kind == "usage.record":
-                charges += _added_up(list(run), may_add_up)
+                metered = [record for record in run if type(record.get("usage")) is dict]
+                charges += _added_up(metered, may_add_up) if metered else []
             elif kind == "forked":
                 charges.clear()
     return charges
@@ -59,4 +60,4 @@ def _added_up(records: list[Json], may_add_up: Callable[[int, int], bool]) -> li
     elif not (as_time(first) and may_add_up(first, last)):
         half = len(records) // 2
         return _added_up(records[:half], may_add_up) + _added_up(records[half:], may_add_up)
-    return [(first, "", usage_of_records(records))]
+    return [(first, "", usage_of_records(records), len(records))]

@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from platformdirs import user_config_path
 from vis.disk.errors import SessionError
 
 OTHER_FILE = "KIMI_VIS_CONFIG"
-_SETTINGS = ("theme", "keys")
+_SETTINGS = ("theme", "keys", "currency", "prices")
 _MAX_BYTES = 100_000
 
 
@@ -31,6 +30,8 @@ class Config(NamedTuple):
         return SessionError(f"{self.path}, line {self._line_of(setting)}: {message}")
 
     def unknown(self, what: str, known: Iterable[str], *setting: str) -> SessionError:
+        from difflib import get_close_matches
+
         close = get_close_matches(setting[-1], known, n=1)
         advice = f"; did you mean '{close[0]}'?" if close else ""
         return self.mistake(f"unknown {what} '{setting[-1]}'{advice}", *setting)

@@ -1,6 +1,7 @@
 """The shortcuts that skip the fold must agree with it on every prefix of a journal."""
 
 import json
+import random
 
 import pytest
 
@@ -33,6 +34,28 @@ def peek_at(lines):
     return JournalPeek(lambda clue: having(lines, clue), (record for _, record in reversed(lines)))
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_adding_up_a_batch_gives_the_same_models_as_reading_each_record(seed):
+    rng, records = random.Random(seed), []
+    alias, model = "a", "x"
+    for _ in range(60):
+        if rng.random() < 0.1:
+            alias, model = rng.choice("ab"), rng.choice("axy")
+        step = [
+            {"type": "llm.request", "modelAlias": alias, "model": model} if seed % 2 else None,
+            {"type": "usage.record", "model": alias, "usageScope": "turn", "usage": {"output": 1}, "time": 1},
+            {"type": "context.append_loop_event", "event": {"type": "step.end", "model": model}},
+            {"type": "forked"} if rng.random() < 0.02 else None,
+        ]
+        records += [record for record in step if record and rng.random() < 0.9]
+
+    def charged(size):
+        batches = [records[start : start + size] for start in range(0, len(records), size)]
+        return by_model([(name, usage) for _, name, usage, _ in named_charges([batches], lambda *_: True)])
+
+    assert charged(20) == charged(33) == charged(1)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_usage_skim_agrees_with_the_fold(seed):
     journal = random_journal(seed)
@@ -45,8 +68,14 @@ def test_the_usage_skim_agrees_with_the_fold(seed):
             for clues in (USAGE_CLUES, MODEL_CLUES)
         )
         charges = charges_since_fork(plain, lambda first, last: last - first < 10_000)
-        assert total_usage(usage for _, _, usage in charges) == view.own_usage, len(lines)
-        skimmed = [(model, usage) for _, model, usage in named_charges(named) if any(usage)]
+        assert total_usage(usage for _, _, usage, _ in charges) == view.own_usage, len(lines)
+        own = view.tree.ledger.between(view.tree.forked_line.at(view.at), view.at)
+        assert sum(requests for *_, requests in charges) == len(own), len(lines)
+        skimmed = [
+            (model, usage)
+            for _, model, usage, _ in named_charges([named], lambda first, last: True)
+            if any(usage)
+        ]
         folded = [
             (agreed_name(name, [view.tree.ledger.real_name(name, view.at)]), usage)
             for name, usage in usage_by_model(view).items()

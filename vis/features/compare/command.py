@@ -16,6 +16,7 @@ from vis.kit.output import print_blocks, print_json, print_lines, print_rows, te
 from vis.session.relations import parent_spec
 from vis.session.resolve import resolve, scene_of_branch
 from vis.session.scene import Scene
+from vis.session.spending.money import money_json
 
 _PIPED_WIDTH = 160
 
@@ -90,6 +91,7 @@ def _side_json(side: Side) -> Json:
         "branch": side.view.branch.name,
         "turns": [*map(side.view.ordinal, side.turns)],
         "usage": side.usage.to_json(),
+        "money": money_json(side.money),
         "files": side.changes().paths,
         "duration_ms": side.duration,
     }

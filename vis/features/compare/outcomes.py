@@ -32,6 +32,7 @@ def outcome_aspects(
         "work": _work,
         "problems": lambda side: _problems(problems_of(side)),
         "tokens": _tokens,
+        **({"money": _money} if left.money else {}),
         "time": _time,
     }
     for name, cell in cells.items():
@@ -87,6 +88,12 @@ def _tokens(side: Side) -> Cell:
     return Row(
         [figures.spent(usage), muted(f"  {figures.split(usage)}" if usage.total else "")]
     ), lambda: facts
+
+
+def _money(side: Side) -> Cell:
+    assert side.money
+    spans: list[Span] = [side.money.figure, "  ", (side.money.remark, WARN)]
+    return Row(spans), lambda: [Words(spans), note("With subagents and compactions.")]
 
 
 def _time(side: Side) -> Cell:

@@ -15,11 +15,12 @@ from transcript.history.outcomes.phases import turn_end
 from transcript.history.positions import line_after
 from transcript.history.undos import agents_started_by
 from transcript.history.view import View
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage, total_by_model, total_usage
 from vis.session.file_history import changes_in, file_history
 from vis.session.relations import stamp, turn_stamp
 from vis.session.scene import Scene
-from vis.session.spending.costs import usage_between
+from vis.session.spending.costs import ModelNames, usage_between
+from vis.session.spending.money import Money, session_prices
 
 _StepKey = tuple[int, list[tuple[str, bool]]]
 """Identifies a step and its copies: its time, and each frame's label and whether it has a result."""
@@ -88,10 +89,21 @@ class Side:
     @cached_property
     def usage(self) -> Usage:
         """The side's tokens, with subagents and compactions."""
-        return total_usage(
-            usage_between(journal.view, max(after, self._last_shared_spend(journal)), last)
-            for journal, (after, last) in self.lines
+        return total_usage(usage_between(*each) for each in self._spending_ranges())
+
+    @cached_property
+    def money(self) -> Money | None:
+        prices, names = self.scene.session.derived(session_prices), ModelNames(self.scene.now.peers())
+        spent = (
+            (names[spend.model], spend.usage)
+            for view, after, last in self._spending_ranges()
+            for spend in view.tree.ledger.between(after, min(last, view.at))
         )
+        return prices.money(total_by_model(spent)) if prices.models else None
+
+    def _spending_ranges(self) -> Iterator[tuple[View, int, int]]:
+        for journal, (after, last) in self.lines:
+            yield journal.view, max(after, self._last_shared_spend(journal)), last
 
     def _last_shared_spend(self, journal: AgentJournal) -> int:
         """The last line of shared usage. The old engine records a shared reply's usage on a later line."""

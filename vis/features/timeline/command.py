@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from transcript.history.nodes import Step
 from transcript.values import Json
+from vis.features.timeline.costliest import Costly, Node, costliest_steps, costliest_turns
 from vis.features.timeline.overview import AgentStats, SessionStats, measure
 from vis.features.timeline.track import ToolUse
 from vis.kit import options
 from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import print_json, print_rows, terminal_width
 from vis.session.scene import Scene
+from vis.session.spending.money import Money, money_json
 
 if TYPE_CHECKING:
     from vis.render.row import Row
@@ -39,18 +42,36 @@ def command(spec: str, home: Path, as_json: bool = False) -> None:
 
 def _report(overview: SessionStats) -> Json:
     return {
-        "agents": {agent.id: _figures(agent) for agent in overview.agents.values()},
-        "total": _figures(overview),
+        "agents": {agent.id: _figures(agent, overview.money(agent)) for agent in overview.agents.values()},
+        "total": _figures(overview, overview.money()),
         "models": {name: usage.to_json() for name, usage in overview.models.items()},
         "tools": {name: _tool(use) for name, (use, _) in overview.tools.items()},
+        "money_by_model": {name: money_json(overview.model_money(name)) for name in overview.models},
+        "costliest_turns": list(map(_costly, costliest_turns(overview))),
+        "costliest_steps": list(map(_costly, costliest_steps(overview))),
     }
 
 
-def _figures(whole: AgentStats | SessionStats) -> Json:
+def _costly(costly: Costly[Node]) -> Json:
+    agent, node, usage = costly
+    view = agent.scene.view
+    name = {"step_id": view.step_name(node)} if isinstance(node, Step) else {"turn_id": view.name(node)}
+    return {
+        "agent_id": agent.id,
+        **name,
+        "line": int(node.line),
+        "usage": usage.to_json(),
+        "undone": any(after < node.line <= last for after, last in agent.undone),
+        "inherited": node.line < view.tree.forked_line.at(view.at),
+    }
+
+
+def _figures(whole: AgentStats | SessionStats, money: Money | None) -> Json:
     wall = whole.wall_ms
     times = {"wall": wall, "active": whole.active_ms, "idle": wall - whole.active_ms}
     return {
         **whole.shares.to_json(),
+        "money": money_json(money),
         "unmetered_requests": whole.unmetered.requests,
         "unmetered_unsure": whole.unmetered.unsure,
         "turns": whole.turns,
@@ -79,6 +100,7 @@ def _tool(use: ToolUse) -> Json:
 
 def _rows(scene: Scene, overview: SessionStats, width: int) -> Iterator["Row"]:
     from vis.features.timeline.line import Zoom
+    from vis.features.timeline.rankings import costly_steps_table, costly_turns_table
     from vis.features.timeline.summary import summary_lines
     from vis.features.timeline.tables import TABLES
     from vis.features.timeline.waterfall import Waterfall
@@ -90,6 +112,7 @@ def _rows(scene: Scene, overview: SessionStats, width: int) -> Iterator["Row"]:
         waterfall = Waterfall(overview, Zoom(scene.agent_id), whole=True)
         sections += [waterfall.plot(None), [waterfall.header, *waterfall.lanes()]]
         sections += [table(overview).lines() for part in TABLES.values() for table in part]
+        sections += [costly_turns_table(overview).lines(), costly_steps_table(overview).lines()]
     for lines in filter(None, sections):
         yield Row([])
         yield from (line.draw(width) for line in lines[: MAX_TABLE_ROWS + 1])

@@ -1,17 +1,18 @@
 """The tokens and the time of every agent at one position."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
-from transcript.history.ledger import agreed_name
 from transcript.history.outcomes.phases import KINDS, Kind
 from transcript.history.prompt_cache import CacheDrop, cache_drops
 from transcript.history.unmetered import total_unmetered, unmetered_by_agent
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage, total_by_model
 from vis.features.timeline.time_axis import TimeAxis, union
 from vis.features.timeline.track import InheritedWork, ToolUse, Track
 from vis.session.scene import Scene
-from vis.session.spending.costs import shares_of, total_shares, usage_by_model
+from vis.session.spending.costs import ModelNames, shares_of, total_shares, usage_by_model
+from vis.session.spending.money import Money, Prices, session_prices
 from vis.session.undone import undone_ranges
 
 
@@ -50,7 +51,8 @@ class AgentStats:
 
 
 class SessionStats:
-    def __init__(self, agents: list[AgentStats]) -> None:
+    def __init__(self, agents: list[AgentStats], prices: Prices) -> None:
+        self.prices = prices
         self.agents = {agent.id: agent for agent in agents}
         self.shares = total_shares(agent.shares for agent in agents)
         self.unmetered = total_unmetered(agent.unmetered for agent in agents)
@@ -73,7 +75,7 @@ class SessionStats:
         self.inherited_ms = whole.total - self.active_ms
         self.start, self.end = whole.bounds
         self.has_turns = any(agent.track.turns for agent in agents)
-        self._model_names: dict[str, str] = {}
+        self._model_names = ModelNames(agent.scene for agent in agents)
 
     def recorded(self, time: int) -> int:
         """Convert a time on the axis to the time that the journal recorded."""
@@ -94,19 +96,19 @@ class SessionStats:
     @cached_property
     def models(self) -> dict[str, Usage]:
         """The usage of each model, the costliest first."""
-        usages: dict[str, list[Usage]] = {}
-        for agent in self.agents.values():
-            for name, usage in agent.models.items():
-                usages.setdefault(self.model_name(name), []).append(usage)
-        totals = ((name, total_usage(each)) for name, each in usages.items())
-        return dict(sorted(totals, key=lambda pair: -pair[1].uncached))
+        totals = self._by_model(self.agents.values())
+        return dict(sorted(totals.items(), key=lambda pair: -pair[1].uncached))
 
-    def model_name(self, name: str) -> str:
-        if name not in self._model_names:
-            views = (agent.scene.view for agent in self.agents.values())
-            told = (view.tree.ledger.real_name(name, view.at) for view in views)
-            self._model_names[name] = agreed_name(name, told)
-        return self._model_names[name]
+    def money(self, agent: AgentStats | None = None) -> Money | None:
+        """What one agent spent, or else the whole session."""
+        return self.prices.money(self._by_model([agent]) if agent else self.models)
+
+    def model_money(self, model: str) -> Money | None:
+        return self.prices.money({model: self.models[model]})
+
+    def _by_model(self, agents: Iterable[AgentStats]) -> dict[str, Usage]:
+        names = self._model_names
+        return total_by_model((names[name], usage) for each in agents for name, usage in each.models.items())
 
     @cached_property
     def tools(self) -> dict[str, tuple[ToolUse, AgentStats]]:
@@ -129,7 +131,7 @@ def measure(scene: Scene) -> SessionStats:
         parent = agents.get(owner.id) if owner else None
         track = Track(peer.view, now, peer.bodies.size, _clock_shift(parent, peer.agent_id) if parent else 0)
         agents[peer.agent_id] = AgentStats(peer, track, now, undone_ranges(scene, peer.agent_id))
-    return SessionStats(list(agents.values()))
+    return SessionStats(list(agents.values()), scene.session.derived(session_prices))
 
 
 def _clock_shift(parent: AgentStats, agent_id: str) -> int:

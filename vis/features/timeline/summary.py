@@ -16,12 +16,14 @@ from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, note
 from vis.render.charts import IDLE, SQUEEZED
 from vis.render.row import BRANCH, WARN, Span, muted, state_mark
+from vis.session.spending.money import Money
 
 _WORKING_KINDS: tuple[Kind, ...] = ("model", "tool", "approval")
 
 
 def summary_lines(overview: SessionStats) -> list[TimelineLine]:
     detail = partial(_session_detail, overview)
+    money = overview.money()
     remarks = total_remarks(overview.shares.usage, overview.unmetered)
     return [
         _named("tokens", _token_spans(overview))._replace(detail=detail),
@@ -29,6 +31,7 @@ def summary_lines(overview: SessionStats) -> list[TimelineLine]:
             words_line(f"tokens {index}", [" " * 7, words])._replace(detail=detail)
             for index, words in enumerate(remarks)
         ),
+        *([_named("money", _money_spans(money))._replace(detail=detail)] if money else []),
         _named("time", _time_spans(overview))._replace(detail=partial(_time_detail, overview)),
         _cache_line(overview)._replace(detail=detail),
         _named("work", [_work_words(overview)])._replace(detail=detail),
@@ -84,6 +87,10 @@ def _token_spans(overview: SessionStats) -> list[Span]:
     if inherited.total:
         spans += [muted(" · "), f"inherited {figures.tokens(inherited.total)} more"]
     return spans
+
+
+def _money_spans(money: Money) -> list[Span]:
+    return [(money.figure, "bold"), "  ", (money.remark, WARN)]
 
 
 def _time_spans(overview: SessionStats) -> list[Span]:

@@ -6,15 +6,16 @@ from heapq import nlargest
 from typing import Generic, TypeVar
 
 from transcript.usage import Usage
+from vis.features.timeline.costliest import TOP
 from vis.features.timeline.line import TimelineLine, words_line
 from vis.render import figures
 from vis.render.charts import share_bar
 from vis.render.row import Row, Span, muted
 from vis.render.table import Column, Content, Table
+from vis.session.spending.money import Money
 
 T = TypeVar("T")
 
-TOP = 10
 _MIN_LABEL_WIDTH = 18
 
 
@@ -111,6 +112,18 @@ def token_kinds(usage: Callable[[T], Usage]) -> list[Column[T]]:
         column("cached", lambda each: each.cache_read, lambda each: 0),
         column("output", lambda each: each.output, lambda each: each.estimated_output),
     ]
+
+
+def money_columns(money: Callable[[T], Money | None], whole: Money | None) -> list[Column[T]]:
+    """A column for money, or none if the user has set no prices."""
+    if whole is None:
+        return []
+    column: Column[T] = figure(
+        "money",
+        lambda item: (money(item) or whole).amount or 0,
+        lambda item: ((money(item) or whole).figure, "bold"),
+    )
+    return [column._replace(width=max(column.width, len(whole.figure) + 2))]
 
 
 def cost(usage: Callable[[T], Usage], whole: Usage) -> list[Column[T]]:

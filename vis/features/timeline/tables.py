@@ -10,10 +10,10 @@ from transcript.history.nodes import Turn
 from transcript.history.outcomes.phases import Kind
 from transcript.usage import Usage
 from vis.entries.entry_details import usage_facts
-from vis.features.timeline import events
 from vis.features.timeline.line import TimelineLine, Zoom, agent_prefix, entry_line
 from vis.features.timeline.overview import AgentStats, SessionStats
-from vis.features.timeline.rankings import costliest_steps, costliest_turns, slowest_steps
+from vis.features.timeline.rankings import slowest_steps
+from vis.features.timeline.settings import setting_changes
 from vis.features.timeline.summary import agent_detail, agent_label
 from vis.features.timeline.table import (
     TimelineTable,
@@ -21,6 +21,7 @@ from vis.features.timeline.table import (
     count,
     duration,
     figure,
+    money_columns,
     number,
     share,
     tokens,
@@ -53,7 +54,8 @@ def by_agent(overview: SessionStats) -> TimelineTable[AgentStats]:
             agent.id, place=Place(agent.id, None), detail=partial(agent_detail, agent), zoom=zoom
         )
 
-    columns: list[Column[AgentStats]] = cost(lambda agent: agent.shares.usage, overview.shares.usage)
+    columns: list[Column[AgentStats]] = money_columns(overview.money, overview.money())
+    columns += cost(lambda agent: agent.shares.usage, overview.shares.usage)
     if any(overview.shares.undone):
         columns.append(tokens("undone", lambda agent: agent.shares.undone.total))
     if any(overview.shares.inherited):
@@ -81,6 +83,7 @@ def by_model(overview: SessionStats) -> TimelineTable[str]:
         return TimelineLine(name, place=_first_use(overview, name), detail=detail)
 
     columns: list[Column[str]] = [
+        *money_columns(overview.model_money, overview.money()),
         *cost(usage, overview.shares.usage),
         figure("hit rate", lambda name: usage(name).cache_share, hit_rate),
         tokens("into cache", lambda name: usage(name).cache_creation),
@@ -106,7 +109,6 @@ def by_tool(overview: SessionStats) -> TimelineTable[str]:
         share(lambda name: uses[name].ms, sum(use.ms for use in uses.values())),
         duration("mean", lambda name: uses[name].ms / max(uses[name].timed, 1)),
         duration("longest", lambda name: uses[name].longest_ms),
-        number("results", lambda name: uses[name].result_bytes, figures.size),
     ]
     return TimelineTable("by tool", list(uses), lambda name: (name, "bold"), columns, line)
 
@@ -152,11 +154,8 @@ def _first_use(overview: SessionStats, model: str) -> Place | None:
 
 
 TABLES: dict[str, tuple[Callable[[SessionStats], TimelineTable[Any]], ...]] = {
-    "turns": (costliest_turns,),
-    "agents": (by_agent,),
-    "models": (by_model, events.setting_changes),
+    "agents": (by_agent, by_model, setting_changes),
     "tools": (by_tool,),
-    "steps": (slowest_steps, costliest_steps, longest_gaps),
-    "cache": (events.cache_misses, events.context_cuts),
+    "steps": (slowest_steps, longest_gaps),
 }
 """The tables of each part of the Timeline, in the order that the panel and `stats` show them."""

@@ -10,6 +10,7 @@ from vis.features.usage.spending import spending_in
 from vis.kit import options
 from vis.kit.output import print_json, print_rows, terminal_width, warn
 from vis.kit.progress import ProgressLine
+from vis.session.spending.money import read_prices
 
 
 @click.command("usage", short_help="Print the tokens of all sessions.")
@@ -26,13 +27,14 @@ def command(by: str, since: int | None, until: int | None, as_json: bool, home: 
     Subagents, compactions, predictions and undone turns count. What a fork inherited counts once, with the
     session that spent it. ~ marks a figure that includes estimates.
     """
-    period = options.period(since, until)
+    period, prices = options.period(since, until), read_prices()
+    with_models = by == "model" or bool(prices.models)
     with ProgressLine() as progress:
-        spending = list(spending_in(home, period, progress.observer, with_models=by == "model"))
+        spending = list(spending_in(home, period, progress.observer, with_models=with_models))
     if as_json:
-        print_json(report(spending, by).to_json())
+        print_json(report(spending, by, prices).to_json())
     elif spending:
-        _print_table(report(spending, by))
+        _print_table(report(spending, by, prices))
     else:
         warn(f"no tokens were spent in {home}{'' if period == Period() else ' in that period'}")
 

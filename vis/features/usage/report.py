@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from transcript.usage import Usage, total_usage
+from transcript.usage import Usage, total_by_model, total_usage
 from transcript.values import Json
 from vis.features.usage.spending import Spending
+from vis.session.spending.money import Money, Prices, money_json
 
 UNKNOWN = "unknown"
 
@@ -24,6 +25,8 @@ class UsageGroup(NamedTuple):
     key: str
     sessions: int
     usage: Usage
+    requests: int
+    money: Money | None
     parts: Sequence[Spending]
 
 
@@ -41,10 +44,13 @@ class Report(NamedTuple):
             "estimated": self.total.usage.estimated.to_json(),
             "prediction_tokens": self.total.usage.prediction,
             "sessions": self.total.sessions,
+            "requests": self.total.requests,
+            "money": money_json(self.total.money),
         }
 
     def _row_json(self, group: UsageGroup) -> Json:
         row = {"key": group.key, "sessions": group.sessions, **_usage_json(group.usage)}
+        row |= {"requests": group.requests, "money": money_json(group.money)}
         first = group.parts[0]
         return row | {"title": first.title, "cwd": first.cwd} if self.by == "session" else row
 
@@ -56,6 +62,7 @@ def spending_json(spending: Spending) -> Json:
         "day": KEYS["day"](spending),
         "model": spending.model,
         **_usage_json(spending.usage),
+        "requests": spending.requests,
     }
 
 
@@ -71,17 +78,18 @@ def key_of(spending: Spending, by: str) -> str:
     return KEYS[by](spending) or UNKNOWN
 
 
-def report(spending: Sequence[Spending], by: str) -> Report:
+def report(spending: Sequence[Spending], by: str, prices: Prices) -> Report:
+    """With prices, the spending must have its models."""
     parts: dict[str, list[Spending]] = {}
     for each in spending:
         parts.setdefault(key_of(each, by), []).append(each)
-    groups = [_group(key, parts[key]) for key in sorted(parts)]
+    groups = [_group(key, parts[key], prices) for key in sorted(parts)]
     if by not in BY_TIME:
         groups.sort(key=lambda group: -group.usage.total)
-    return Report(by, groups, _group("total", spending))
+    return Report(by, groups, _group("total", spending, prices))
 
 
-def _group(key: str, parts: Sequence[Spending]) -> UsageGroup:
-    return UsageGroup(
-        key, len({each.path for each in parts}), total_usage(each.usage for each in parts), parts
-    )
+def _group(key: str, parts: Sequence[Spending], prices: Prices) -> UsageGroup:
+    by_model = total_by_model((each.model, each.usage) for each in parts)
+    sessions, requests = len({each.path for each in parts}), sum(each.requests for each in parts)
+    return UsageGroup(key, sessions, total_usage(by_model.values()), requests, prices.money(by_model), parts)

@@ -17,6 +17,7 @@ from vis.kit.services import Services
 from vis.render import figures
 from vis.render.keys import Key
 from vis.render.row import NAME, WARN, Row, Span, muted
+from vis.session.spending.money import Prices, read_prices
 from vis.widgets.fixed_lines import Lines
 from vis.widgets.hints import Footer, HasKeys, OwnKeys, hints_for
 from vis.widgets.line_scroller import border_text
@@ -68,9 +69,10 @@ class UsageScreen(Screen[None], HasKeys):
         self._box = Container(self._heading, self._list, self._total, id="table")
         self._spending: list[Spending] = []
         self._troubles: list[str] = []
+        self._prices = Prices()
         self._by = _GROUPINGS[0]
         self._levels: list[_OpenedRow] = []
-        self._report = report([], self._by)
+        self._report = report([], self._by, self._prices)
         self._tables: dict[int, UsageTable] = {}
 
     def compose(self) -> ComposeResult:
@@ -122,6 +124,7 @@ class UsageScreen(Screen[None], HasKeys):
             troubles.append, lambda done, total: self._reading.report(f"reading, {total - done:,} to go")
         )
         try:
+            self._prices = read_prices()
             return list(
                 spending_in(self._services.listed_home, Period(), observer, with_models=True)
             ), troubles
@@ -140,7 +143,7 @@ class UsageScreen(Screen[None], HasKeys):
         spending = self._spending
         for level in self._levels:
             spending = [each for each in spending if key_of(each, level.by) == level.key]
-        self._report, self._tables = report(spending, self._by), {}
+        self._report, self._tables = report(spending, self._by, self._prices), {}
         count = len(self._report.groups)
         self._list.show(count, self._draw, cursor, empty=empty or "No tokens were spent.")
         self._box.border_title = border_text(" › ".join(["tokens", *(each.key for each in self._levels)]))

@@ -38,12 +38,14 @@ class Spending(NamedTuple):
     model: str
     """Empty unless models were asked for."""
     usage: Usage
+    requests: int
+    """Those whose usage is recorded."""
     project: str | None = None
     """`cwd`, in the one spelling that all sessions of that directory share."""
 
 
 def spending_in(home: Path, period: Period, observer: Observer, *, with_models: bool) -> Iterator[Spending]:
-    """Yield what each session spent on each day. `with_models` takes twice as long. Raises SessionError."""
+    """Yield what each session spent on each day. `with_models` is slower. Raises SessionError."""
     indexed = cache(partial(indexed_work_directories, home))
     by_session = survey(partial(_of_session, period, with_models), session_paths(home, observer), observer)
     spent = [(each, each.cwd or indexed().get(each.session_id)) for each in chain.from_iterable(by_session)]
@@ -62,18 +64,18 @@ def _of_session(
     journals = (
         _own_records(source, each, clues, on_trouble) for each in agents_with_journals(source, on_trouble)
     )
+    may_add_up = partial(_is_within_one_day, period)
     if with_models:
         from transcript.history.model_charges import named_charges
 
-        charges = named_charges(map(chain.from_iterable, journals))
+        charges = named_charges(journals, may_add_up)
     else:
-        may_add_up = partial(_is_within_one_day, period)
         charges = [each for batches in journals for each in charges_since_fork(batches, may_add_up)]
     title = state.title or state.last_prompt
     return [
-        Spending(source.session_id, source.files.directory, title, state.cwd, day, model, usage)
-        for (day, model), usages in _by_day_and_model(charges, period).items()
-        if any(usage := total_usage(usages))
+        Spending(source.session_id, source.files.directory, title, state.cwd, day, model, usage, requests)
+        for (day, model), (usage, requests) in _by_day_and_model(charges, period).items()
+        if any(usage)
     ]
 
 
@@ -101,16 +103,20 @@ def _is_within_one_day(period: Period, first: int, last: int) -> bool:
 
 def _by_day_and_model(
     charges: Iterable[Charge], period: Period
-) -> dict[tuple[date | None, str], list[Usage]]:
-    usages: dict[tuple[date | None, str], list[Usage]] = {}
+) -> dict[tuple[date | None, str], tuple[Usage, int]]:
+    """Return the tokens and the number of requests."""
+    groups: dict[tuple[date | None, str], list[tuple[Usage, int]]] = {}
     day, start, end = None, 0, 0
-    for time, model, usage in charges:
+    for time, model, usage, requests in charges:
         if not period.has(time):
             continue
         if not start <= time < end:
             day, start, end = _day_around(time)
-        usages.setdefault((day, model), []).append(usage)
-    return usages
+        groups.setdefault((day, model), []).append((usage, requests))
+    return {
+        key: (total_usage(usage for usage, _ in group), sum(requests for _, requests in group))
+        for key, group in groups.items()
+    }
 
 
 def _day_around(time: int) -> tuple[date | None, int, int]:

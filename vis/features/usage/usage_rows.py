@@ -27,7 +27,9 @@ class UsageTable(Table[UsageGroup]):
         self._largest = max((group.usage.total for group in report.groups), default=0)
         numbers = [
             self._tokens("tokens", 8, lambda group: (group.usage.total, group.usage.is_estimate), "bold"),
-            self._number("sessions", 9, lambda group: f"{group.sessions:,}"),
+            *self._money(),
+            self._number("sessions", 8, lambda group: f"{group.sessions:,}"),
+            self._number("requests", 9, lambda group: f"{group.requests:,}"),
             self._tokens("new input", 10, lambda group: (group.usage.new_input, group.usage.estimated_input)),
             self._tokens("cached", 7, lambda group: (group.usage.cache_read, False)),
             self._tokens("output", 7, lambda group: (group.usage.output, group.usage.estimated_output)),
@@ -43,9 +45,16 @@ class UsageTable(Table[UsageGroup]):
         super().__init__([Column(report.by, label_width, self._label), *bars, *numbers], width)
 
     def notes(self) -> list[Row]:
-        usage = self.report.total.usage
-        notes = (prediction_words(usage), _ESTIMATE_NOTE if usage.is_estimate else "")
+        usage, money = self.report.total.usage, self.report.total.money
+        unpriced = f"? {money.remark}" if money and money.unpriced else ""
+        notes = (prediction_words(usage), _ESTIMATE_NOTE if usage.is_estimate else "", unpriced)
         return [Row([muted(note)]) for note in notes if note]
+
+    def _money(self) -> list[Column[UsageGroup]]:
+        if not (total := self.report.total.money):
+            return []
+        width = max(len(total.figure) + 1, 8)
+        return [self._number("money", width, lambda group: (group.money or total).figure, "bold")]
 
     def _number(
         self, name: str, width: int, text: Callable[[UsageGroup], str], style: str = ""

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from transcript.history.ledger import agreed_name
 from transcript.history.nodes import Step, Turn
 from transcript.history.runs import asking_line
 from transcript.history.unmetered import Unmetered, total_unmetered, unmetered_by_agent
@@ -47,6 +48,18 @@ def usage_by_model(view: View) -> dict[str, Usage]:
         (name, total.minus(inherited.get(name, Usage()))) for name, total in ledger.by_model(view.at).items()
     )
     return {name: usage for name, usage in own if any(usage)}
+
+
+class ModelNames(dict[str, str]):
+    """The name of each model in a session. An alias that one agent never resolved may be known to another."""
+
+    def __init__(self, scenes: Iterable[Scene]) -> None:
+        super().__init__()
+        self._views = [scene.view for scene in scenes]
+
+    def __missing__(self, name: str) -> str:
+        self[name] = agreed_name(name, (view.tree.ledger.real_name(name, view.at) for view in self._views))
+        return self[name]
 
 
 def session_usage(scene: Scene) -> Usage:

@@ -9,7 +9,7 @@ from transcript.history.view import View
 from transcript.usage import Usage
 from vis.demo.builder.session import Journal, SessionBuilder, usage
 from vis.features.timeline.overview import measure
-from vis.features.timeline.rankings import costliest_steps, costliest_turns
+from vis.features.timeline.rankings import slowest_steps
 from vis.features.timeline.time_axis import TimeAxis
 from vis.features.timeline.track import Track
 from vis.render.row import row_text
@@ -304,14 +304,31 @@ def test_time_adds_up_after_the_clock_went_back(built, moment):
     assert 180_000 < times["active_ms"] <= times["wall_ms"] < 195_000
 
 
-def test_sorting_a_top_ten_picks_it_anew(built):
-    built.main.turn("Wordy", usage=usage(1, 900))
+def test_the_json_has_the_costliest_turns_and_steps_of_the_text(built):
+    built.main.turn("Cached", usage=usage(1, 1, 900_000))
     for number in range(12):
-        built.main.turn(f"Costly {number}", usage=usage(5000, 10))
-    overview = measure(open_session(built.save()).present("main"))
-    for ranking in (costliest_turns, costliest_steps):
-        lines = ranking(overview).lines()
-        by_output = ranking(overview).lines("output")
-        assert len(by_output) == len(lines) == 11
-        assert by_output[1].key not in [line.key for line in lines]
-        assert row_text(by_output[1].draw(120)).startswith("t0")
+        built.main.turn(f"Costly {number}", usage=usage(5000 + number, 10))
+    built.main.undo()
+    found, text = run_json("stats", built.save()), run("stats", built.save()).stdout
+    turns = [each["turn_id"] for each in found["costliest_turns"]]
+    assert turns == [f"t{number}" for number in range(12, 2, -1)]
+    assert [each["step_id"] for each in found["costliest_steps"]] == [f"{turn}.1" for turn in turns]
+    assert [each["undone"] for each in found["costliest_steps"]] == [True] + [False] * 9
+    assert found["costliest_turns"][0]["usage"]["inputOther"] == 5011
+    listed = text.partition("costliest turns")[2].splitlines()[1:11]
+    assert [line.split()[0] for line in listed] == turns
+
+
+def test_sorting_a_top_ten_picks_it_anew(built):
+    built.main.prompt("Work")
+    built.main.tool("Bash", {"command": "quick"}, ms=1000)
+    for _ in range(12):
+        built.main.step(usage(10))
+        built.main.wait(5000)
+        built.main.reply("Slow")
+    built.main.end_turn()
+    table = slowest_steps(measure(open_session(built.save()).present("main")))
+    lines, by_tool = table.lines(), table.lines("tool")
+    assert len(by_tool) == len(lines) == 11
+    assert by_tool[1].key not in [line.key for line in lines]
+    assert row_text(by_tool[1].draw(120)).startswith("t0.1 ")

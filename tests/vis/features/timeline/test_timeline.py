@@ -87,7 +87,7 @@ def test_a_past_position_shows_nothing_later(busy):
     assert not any("Deploy" in line for line in lines)
 
 
-def test_compactions_and_undos_are_marked_and_listed(built):
+def test_compactions_and_undos_are_marked(built):
     built.main.turn("One", usage=usage(50_000))
     built.main.turn("Two", usage=usage(60_000))
     built.main.undo()
@@ -99,8 +99,6 @@ def test_compactions_and_undos_are_marked_and_listed(built):
     marks, undone, later = (line_with(lines, text) for text in ("↶ undo", "t1 ", "t2 "))
     assert max(cells(undone, "▇")) <= marks.rindex("↶") <= min(cells(later, "▇")) < marks.rindex("≡")
     assert "(undone) Two" in line_with(lines, "t1 ")
-    view.turn_to(-1, scene, None)
-    assert re.search("undo after t1 +60k +50k", line_with(drawn(view, scene), "undo"))
 
 
 def test_every_line_fits_any_width(busy):
@@ -151,7 +149,7 @@ async def test_the_turn_selected_in_turns_is_marked_and_one_key_away(busy):
 
 async def test_tables_lead_to_the_longest_call_and_the_slowest_step(busy):
     async with drive(busy.save()) as app:
-        await app.press("4", "l", "l", "l", "l")
+        await app.press("4", "l", "l")
         assert re.search("Bash +3 +1m40s", app.cursor_line)
         await app.press("enter")
         assert "Bash deploy" in app.cursor_line
@@ -172,15 +170,15 @@ def test_the_peak_of_the_context_stands_over_the_time_of_its_step(built):
     assert set() < cells(top, "▁▂▃▄▅▆▇█░") <= cells(line_with(lines, "t1 Large"), "▇")
 
 
-async def test_turns_are_ranked_by_what_was_not_cached_and_can_be_sorted_otherwise(built):
+async def test_a_table_can_be_sorted_by_another_column(built):
     built.main.turn("Cached", usage=usage(100, 10, 900_000))
-    built.main.turn("Fresh", usage=usage(50_000, 10))
+    built.agent("agent-0").turn("Fresh", usage=usage(50_000, 10))
     async with drive(built.save()) as app:
         await app.press("4", "l")
-        assert "t1 Fresh" in app.cursor_line
+        assert "agent-0" in app.cursor_line
         await app.press("S", "down", "down", "down", "enter", "j")
         assert "▾cached" in app.text
-        assert "t0 Cached" in app.cursor_line
+        assert "main" in app.cursor_line
 
 
 async def test_a_running_call_grows_with_the_clock_and_new_turns_arrive(built):

@@ -20,6 +20,7 @@ from vis.features.usage.spending import spending_in
 from vis.features.usage.usage_rows import UsageTable
 from vis.kit.progress import ProgressLine
 from vis.render.row import row_text
+from vis.session.spending.money import Prices
 
 
 def moment(text):
@@ -203,7 +204,9 @@ def test_a_fault_of_ours_costs_one_session(home, three, monkeypatch):
 @pytest.mark.parametrize("width", [40, 80, 200])
 def test_bars_are_to_scale_and_fit(home, three, width):
     found = report(
-        list(spending_in(home, spending.Period(), ProgressLine().observer, with_models=False)), "day"
+        list(spending_in(home, spending.Period(), ProgressLine().observer, with_models=False)),
+        "day",
+        Prices(),
     )
     lines = [row_text(UsageTable(found, width).row(group)) for group in found.groups]
     assert {len(line) for line in lines} == {width}

@@ -1,68 +1,20 @@
-"""The Timeline's tables of events: cache misses, context cuts and changes of settings."""
+"""The Timeline's table of changes of model and permission."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Generic, NamedTuple, TypeVar
 
 from transcript.context.preamble import system_prompt
-from transcript.history.nodes import Marker
-from transcript.history.prompt_cache import CacheDrop
 from transcript.history.tree import Settings
 from transcript.history.view import View
 from vis.disk.locate import MAIN
-from vis.features.timeline.line import TimelineLine, agent_prefix, entry_line, step_label
+from vis.features.timeline.line import TimelineLine, agent_prefix
 from vis.features.timeline.overview import AgentStats, SessionStats
-from vis.features.timeline.plot import MARKS, MISS
-from vis.features.timeline.summary import drop_cause
-from vis.features.timeline.table import TimelineTable, count, figure, tokens, when
+from vis.features.timeline.table import TimelineTable
 from vis.kit.panel import Place
 from vis.render import figures
 from vis.render.blocks import Detail, Facts
 from vis.render.row import NAME, Span, muted
-from vis.render.table import Column
-
-T = TypeVar("T")
-
-
-class _AgentEvent(NamedTuple, Generic[T]):
-    agent: AgentStats
-    event: T
-
-
-def cache_misses(overview: SessionStats) -> TimelineTable[_AgentEvent[CacheDrop]]:
-    def label(each: _AgentEvent[CacheDrop]) -> list[Span]:
-        agent, drop = each
-        lasts = muted("; no hit since" if drop.lasts else "")
-        return [MISS, " ", *step_label(agent, drop.step), drop_cause(agent, drop), lasts]
-
-    columns: list[Column[_AgentEvent[CacheDrop]]] = [
-        tokens("tokens lost", lambda each: each.event.tokens),
-        count("steps", lambda each: each.event.steps),
-        when(lambda each: each.event.step.time),
-    ]
-    drops = sorted((_AgentEvent(*pair) for pair in overview.drops), key=lambda each: each.event.step.time)
-    return TimelineTable(
-        "cache stopped hitting", drops, label, columns, lambda each: entry_line(each.agent, each.event.step)
-    )
-
-
-def context_cuts(overview: SessionStats) -> TimelineTable[_AgentEvent[Marker]]:
-    def label(each: _AgentEvent[Marker]) -> list[Span]:
-        agent, cut = each
-        return [MARKS[cut.name], " ", *agent_prefix(agent), cut.name, *_near_turn(agent, cut.line - 1)]
-
-    def size_column(name: str, offset: int) -> Column[_AgentEvent[Marker]]:
-        def size(each: _AgentEvent[Marker]) -> int:
-            return each.agent.scene.tree.context_tokens.at(each.event.line + offset)
-
-        return figure(name, size, lambda each: figures.tokens(size(each)))
-
-    columns = [size_column("before", -1), size_column("after", 0)]
-    columns.append(when(lambda each: each.event.time))
-    cuts = [_AgentEvent(agent, cut) for agent in overview.agents.values() for cut in agent.track.cuts]
-    cuts.sort(key=lambda each: each.event.time)
-    return TimelineTable("context cut", cuts, label, columns, lambda each: entry_line(*each))
 
 
 def setting_changes(overview: SessionStats) -> TimelineTable[tuple[AgentStats, int, str]]:
