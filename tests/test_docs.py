@@ -73,14 +73,14 @@ def test_an_id_has_one_default_in_tables_and_in_messages():
     assert named <= {(key_id, default.split()[0]) for key_id, default in defaults}
 
 
-def test_no_default_key_has_two_actions_except_that_the_timeline_hides_revert():
+def test_no_default_key_has_two_actions_except_that_zooming_out_hides_revert():
     shared = {
         (one.id, other.id)
         for keys in keys_by_place().values()
         for one, other in combinations(keys, 2)
         if one.id != other.id and {*one.names} & {*other.names}
     }
-    assert shared == {("timeline_zoom_out", "revert")}
+    assert shared == {("timeline_zoom_out", "revert"), ("profile_zoom_out", "revert")}
 
 
 def test_the_commands_page_has_every_command_with_its_options():

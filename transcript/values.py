@@ -25,7 +25,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_dicts(value: object) -> list[Json]:
-    return [each for each in as_list(value) if type(each) is dict]
+    return [each for each in value if type(each) is dict] if type(value) is list else []
 
 
 def as_int(value: object) -> int | None:

@@ -18,7 +18,7 @@ from transcript.context.preamble import SystemPrompt, Tool
 from transcript.context.progress import COMPACTION, MICRO_COMPACTION
 from transcript.context.sent_tools import SETTLED, SNAPSHOT
 from transcript.history.bodies import Bodies
-from transcript.history.nodes import IN_EVENT, Steer, Step
+from transcript.history.nodes import IN_EVENT, Steer, Step, Turn
 from transcript.history.positions import line_before_reply
 from transcript.history.view import View
 from transcript.values import as_dicts, as_text, dump_json
@@ -78,10 +78,11 @@ def message_key(stored: StoredMessage) -> Hashable:
     return line
 
 
-def requested_steps(view: View) -> list[tuple[int, Step]]:
-    """The steps of all branches, each with its request's line. Imported and copied steps sent none."""
+def requested_steps(view: View, turns: Iterable[Turn] | None = None) -> list[tuple[int, Step]]:
+    """The steps of these turns, or of all, with their requests' lines. Imported and copied ones sent none."""
     tree = view.tree
-    steps = (step for turn in tree.turns.until(view.at) for step in turn.steps if step.line <= view.at)
+    turns = tree.turns.until(view.at) if turns is None else turns
+    steps = (step for turn in turns for step in turn.steps if step.line <= view.at)
     found = [(min(line_before_reply(tree, step), view.at), step) for step in steps if not _is_imported(step)]
     return sorted(found, key=lambda each: each[0])
 
@@ -89,6 +90,14 @@ def requested_steps(view: View) -> list[tuple[int, Step]]:
 def last_removal_line(view: View) -> int:
     """The line of the latest undo, clear or compaction; 0 if there is none."""
     return max(view.tree.branch.at(view.at).line, view.tree.latest_line(view.at, *_REASONS))
+
+
+def _first_and_recent_steps(view: View, since: int) -> list[tuple[int, Step]]:
+    turns = view.tree.turns.until(view.at)
+    first = next(filter(None, (requested_steps(view, [turn]) for turn in turns)), [])[:1]
+    later = requested_steps(view, turns[max(view.tree.turns.count(since) - 1, 0) :])
+    recent = [(line, step) for line, step in later if line >= since and step.line in view.chain]
+    return recent if first == recent[:1] else first + recent
 
 
 def _is_imported(step: Step) -> bool:
@@ -102,21 +111,30 @@ class RequestHistory(Generic[T]):
     `read` is called once for each distinct part. One for which it returns None is left out.
     """
 
-    def __init__(self, view: View, bodies: Bodies, read: Callable[[Content], T | None]) -> None:
+    def __init__(
+        self,
+        view: View,
+        bodies: Bodies,
+        read: Callable[[Content], T | None],
+        *,
+        since: int = 0,
+        fold: ContextFold | None = None,
+    ) -> None:
+        """With `since`, only the agent's first request and those of the view's branch after that line."""
         self.view = view
         self.requests: list[SentRequest[T]] = []
         """In the order of the journal. The last one has no step."""
         self.parts: list[Part[T]] = []
         self._bodies = bodies
         self._read = read
-        self._fold = ContextFold(bodies)
+        self._fold = fold or ContextFold(bodies)
         self._known: dict[Hashable, Part[T] | None] = {}
         self._messages: set[Hashable] = set()
         self._preamble: set[Hashable] = set()
         self._preamble_inputs: object = None
         self._tools: tuple[object, dict[Hashable, tuple[int, Content]]] = None, {}
         self._tool_lines = self._lines_of(_CHANGES_OF_TOOLS)
-        self._follow()
+        self._follow(since)
 
     def departure(self, parts: Iterable[Part[T]], index: int, *, or_any: bool = False) -> Departure:
         """What removed the last of some parts, which the request of this index no longer has.
@@ -140,11 +158,14 @@ class RequestHistory(Generic[T]):
     def _lines_of(self, kinds: Iterable[str]) -> list[int]:
         return sorted(line for kind in kinds for line in self.view.tree.lines_until(kind, self.view.at))
 
-    def _follow(self) -> None:
+    def _follow(self, since: int) -> None:
         view, tree = self.view, self.view.tree
         firsts = [line for kind in _SIGNS_OF_UPGRADE for line in tree.lines_of.get(kind, [])[:1]]
-        breaks = sorted([*tree.branch.lines, *tree.generation.lines, *self._lines_of([_CLEAR]), *firsts])
-        stops: list[tuple[int, Step | None]] = [*requested_steps(view), (view.at, None)]
+        breaks = sorted(
+            [*tree.branch.lines, *tree.generation.lines, *self._lines_of([_CLEAR]), *firsts, since]
+        )
+        steps = _first_and_recent_steps(view, since) if since else requested_steps(view)
+        stops: list[tuple[int, Step | None]] = [*steps, (view.at, None)]
         for _, group in groupby(stops, lambda stop: bisect_right(breaks, stop[0])):
             self._follow_range(list(group))
         for part in self.parts:
@@ -161,23 +182,29 @@ class RequestHistory(Generic[T]):
         preamble_end = 0.0
         unsettled: list[StoredMessage] = []
         for (line, step), progress in zip(stops, walk, strict=True):
-            view = View(tree, line, running=True) if step else self.view
             self.requests.append(SentRequest(step, line, [], []))
             if not step or not step.end_line or max(line, step.end_line) >= preamble_end:
-                preamble_end = self._take_preamble(view, step)
-            now = progress.conversation.settled
+                preamble_end = self._take_preamble(self._view_of(line, step), step)
+            conversation = progress.conversation
+            now = conversation.settled
             has_only_grown = (
                 now is settled and now[length - 1 : length] == last and progress.cutoff == cutoff <= length
             )
-            was_unsettled, unsettled = unsettled, progress.conversation.unsettled(view)
+            was_unsettled = unsettled
+            unsettled = (
+                conversation.unsettled(self._view_of(line, step)) if conversation.may_have_unsettled else []
+            )
             newest = now[length:] + unsettled if has_only_grown else []
             if has_only_grown and all(map(_is_plainly_sent, newest)):
                 present = {message_key(stored): stored for stored in newest}
                 self._change_messages(present, map(message_key, was_unsettled))
             else:
-                present = self._whole(view)
+                present = self._whole(self._view_of(line, step))
                 self._change_messages(present, self._messages - present.keys())
             settled, length, last, cutoff = now, len(now), now[-1:], progress.cutoff
+
+    def _view_of(self, line: int, step: Step | None) -> View:
+        return View(self.view.tree, line, running=True) if step else self.view
 
     def _whole(self, view: View) -> dict[Hashable, StoredMessage]:
         context = self._fold.at(view, with_tools=False)
@@ -262,6 +289,9 @@ def _is_plainly_sent(stored: StoredMessage) -> bool:
     """False for a message that a request may leave out, which only the whole context settles."""
     if stored.call:
         return True
-    if calls := as_dicts(stored.message.get("toolCalls")):
-        return len(calls) == 1 or len({as_text(call.get("id")) for call in calls}) == len(calls)
+    calls = stored.message.get("toolCalls")
+    if type(calls) is list and len(calls) == 1 and type(calls[0]) is dict:
+        return True
+    if calls := as_dicts(calls):
+        return len({as_text(call.get("id")) for call in calls}) == len(calls)
     return stored.role != "tool" and not stored.is_empty

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from transcript.context.estimates import message_tokens
 from transcript.history.tree import Tree
 from transcript.history.view import View
-from transcript.values import Json, as_dict, as_dicts, as_int, as_text, dump_json, present
+from transcript.values import Json, as_dict, as_dicts, as_int, as_text, dump_json
 from transcript.wire.messages import INTERRUPTED_RESULT, is_anchor, origin_of, parts_of
 
 UNSENT = "unsent"
@@ -28,7 +28,8 @@ class StoredMessage:
 
     @property
     def role(self) -> str:
-        return as_text(self.message.get("role")) or "user"
+        role = self.message.get("role")
+        return role if type(role) is str and role else "user"
 
     @property
     def origin(self) -> Json:
@@ -57,6 +58,9 @@ class StoredMessage:
 
 def text_message(role: str, text: str, **fields: object) -> Json:
     return {"role": role, "content": parts_of(text), "toolCalls": [], **fields}
+
+
+_INTERRUPTED = text_message("tool", INTERRUPTED_RESULT)
 
 
 class OpenReply:
@@ -182,11 +186,17 @@ class MessageList:
         """The messages at the end of the view."""
         return self.settled + self.unsettled(view)
 
+    @property
+    def may_have_unsettled(self) -> bool:
+        """False as a rule when a request is sent, as its reply is still blank."""
+        reply, keeps_blank = self.reply, self._for_replay or self.generation == 1
+        return reply is not None and bool(keeps_blank or reply.parts or reply.calls or reply.following)
+
     def unsettled(self, view: View) -> list[StoredMessage]:
         """The messages after the settled ones. Calls of a turn that still runs stay unanswered."""
-        reply, turn = self.reply, view.last_turn
-        if reply is None:
+        if (reply := self.reply) is None or not self.may_have_unsettled:
             return []
+        turn = view.last_turn
         if turn and turn.line <= reply.line and view.turn_state(turn) == "running":
             return self._listed(reply, keep_blank=self._for_replay)
         return self.if_settled()[len(self.settled) :]
@@ -214,14 +224,17 @@ class MessageList:
             reply.fields["toolCallDisplays"] = {**reply.fields.get("toolCallDisplays", {}), call_id: display}
         index = as_int(event.get("callIndex"))
         reply.calls.append((len(reply.calls) if index is None else index, call))
-        interrupted = text_message("tool", INTERRUPTED_RESULT, toolCallId=call_id, isError=True)
+        interrupted = {**_INTERRUPTED, "toolCallId": call_id, "isError": True}
         reply.pending.append(StoredMessage(line, time, interrupted, self.generation, call, "interrupted"))
 
     def _answer(self, result: StoredMessage) -> bool:
         if (reply := self.reply) is None:
             return False
-        waiting = (each for each in reply.pending if each.call["id"] == result.message.get("toolCallId"))
-        if (stand_in := next(waiting, None)) is None:
+        call_id = result.message.get("toolCallId")
+        for stand_in in reply.pending:
+            if stand_in.call["id"] == call_id:
+                break
+        else:
             return False
         result.call = stand_in.call
         reply.pending.remove(stand_in)
@@ -245,11 +258,15 @@ class MessageList:
 
 def _result_message(event: Json) -> Json:
     result = as_dict(event.get("result"))
-    return present(
-        role="tool",
-        content=parts_of(result.get("output")),
-        toolCalls=[],
-        toolCallId=as_text(event.get("toolCallId")),
-        isError=result.get("isError") is True or None,
-        note=as_text(result.get("note")) or None,
-    )
+    call_id = as_text(event.get("toolCallId"))
+    message: Json = {
+        "role": "tool",
+        "content": parts_of(result.get("output")),
+        "toolCalls": [],
+        "toolCallId": call_id,
+    }
+    if result.get("isError") is True:
+        message["isError"] = True
+    if note := as_text(result.get("note")):
+        message["note"] = note
+    return message

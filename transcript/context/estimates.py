@@ -49,17 +49,17 @@ def end_within(text: str, budget: int, generation: int) -> str:
 def tool_tokens(tool: Json, generation: int) -> int:
     schema = dump_json(tool["parameters"]).decode() if "parameters" in tool else ""
     texts = (as_text(tool.get("name")), as_text(tool.get("description")), schema)
-    return _tokens_of_texts(texts, generation)
+    return tokens_of_texts(texts, generation)
 
 
-@lru_cache(512)  # every subagent gets much the same tools
-def _tokens_of_texts(texts: tuple[str, ...], generation: int) -> int:
+@lru_cache(512)  # every subagent gets much the same tools and system prompt
+def tokens_of_texts(texts: tuple[str, ...], generation: int) -> int:
     return sum(text_tokens(text, generation) for text in texts)
 
 
 def message_tokens(message: Json, generation: int) -> int:
-    role, calls = as_text(message.get("role")), as_dicts(message.get("toolCalls"))
-    tools = as_dicts(message.get("tools"))
+    role, calls, tools = as_text(message.get("role")), message.get("toolCalls"), message.get("tools")
+    calls, tools = as_dicts(calls) if calls else (), as_dicts(tools) if tools else ()
     if generation < 4:
         total = text_tokens(role, generation)
     else:
@@ -76,7 +76,9 @@ def message_tokens(message: Json, generation: int) -> int:
         arguments = call.get("arguments")
         quoted = dump_json(arguments).decode() if generation < 4 else as_text(arguments)
         total += text_tokens(as_text(call.get("name")), generation) + text_tokens(quoted, generation)
-    return total + sum(tool_tokens(tool, generation) for tool in tools)
+    for tool in tools:
+        total += tool_tokens(tool, generation)
+    return total
 
 
 def image_tokens(part: Json) -> int:

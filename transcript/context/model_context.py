@@ -11,7 +11,7 @@ from transcript.context import preamble
 from transcript.context.conversation import StoredMessage
 from transcript.context.old_undos import branch_as_replayed
 from transcript.context.preamble import SystemPrompt, Tools
-from transcript.context.progress import COMPACTION, MICRO_COMPACTION, ContextState
+from transcript.context.progress import COMPACTION, MICRO_COMPACTION, TAKEN_TYPES, ContextState
 from transcript.context.request import positions
 from transcript.context.restorable import last_on_chain, restorable
 from transcript.context.retention import TRIMMED
@@ -158,7 +158,7 @@ class ContextFold:
         undo = branch_after(view.tree, view.tree.branch.at(view.at))
         kept_line = undo.base_line if undo else 0
         waypoint, just_compacted = progress.line + _WAYPOINT_LINES, False
-        for line, record in restorable(view, self.bodies, [MICRO_COMPACTION], progress.line):
+        for line, record in restorable(view, self.bodies, [MICRO_COMPACTION], progress.line, TAKEN_TYPES):
             # Damage can leave several records on one line: a line is over only when the next begins.
             is_due = just_compacted or line > waypoint or progress.line <= kept_line < line
             if is_due and line > progress.line and progress.line in chain:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transcript.context.estimates import text_tokens, tool_tokens
+from transcript.context.estimates import tokens_of_texts, tool_tokens
 from transcript.context.sent_tools import SNAPSHOT, settled_line, snapshot_line, tools_in, without_loader
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
@@ -55,7 +55,7 @@ def system_prompt(view: View, bodies: Bodies, request_line: int) -> SystemPrompt
     if request_line > line and as_text(bodies.record(request_line).get("systemPrompt")):
         line = request_line
     text = as_text(bodies.record(line).get("systemPrompt"))
-    return SystemPrompt(line, text, text_tokens(text, view.generation))
+    return SystemPrompt(line, text, tokens_of_texts((text,), view.generation))
 
 
 def tools(view: View, bodies: Bodies, request_line: int) -> Tools:

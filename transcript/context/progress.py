@@ -15,6 +15,8 @@ CLEARED_RESULT = "[Old tool result content cleared]"
 
 _MICRO_COMPACTED_TOKENS = 100
 _REREADS = ("agent.switched", "forked")
+TAKEN_TYPES = ("context.", *_REREADS, "swarm_mode.exit", MICRO_COMPACTION)
+"""How the types of the records that `ContextState.take` uses begin."""
 
 
 class ContextState:
@@ -58,11 +60,14 @@ class ContextState:
 
     def take(self, record: Json, line: int) -> None:
         kind, conversation = record["type"], self.conversation
-        both = (conversation, self._if_restarted) if self._if_restarted else (conversation,)
         if kind == LOOP_EVENT:
-            for each in both:
-                each.loop_event(as_dict(record.get("event")), line, 0)
-        elif kind == MESSAGE and (message := as_dict(record.get("message"))):
+            if type(event := record.get("event")) is dict:
+                conversation.loop_event(event, line, 0)
+                if self._if_restarted:
+                    self._if_restarted.loop_event(event, line, 0)
+            return
+        both = (conversation, self._if_restarted) if self._if_restarted else (conversation,)
+        if kind == MESSAGE and (message := as_dict(record.get("message"))):
             for each in both:
                 each.append(message, line, 0)
         elif kind == COMPACTION:
@@ -98,7 +103,10 @@ class ContextState:
             reread.abandon()
         before = live.if_settled()
         live.settled, live.reply = compaction.apply(before), None
-        reread.settled, reread.reply = Compaction(record, line, generation).apply(reread.if_settled()), None
+        reread_before = reread.if_settled()
+        is_same = reread_before == before
+        again = live.settled.copy() if is_same else Compaction(record, line, generation).apply(reread_before)
+        reread.settled, reread.reply = again, None
         if reply and reply.is_blank:
             for each in (live, reread):
                 each.begin(reply.line, reply.time, reply.uuid)

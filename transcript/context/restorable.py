@@ -1,7 +1,7 @@
 """The records that a resume reads: those of the branch, and undone ones that survive an undo."""
 
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from transcript.history.bodies import Bodies
@@ -19,8 +19,17 @@ def last_on_chain(view: View, record_type: str) -> int:
     return 0
 
 
-def restorable(view: View, bodies: Bodies, surviving_types: Collection[str], after: int = 0) -> Records:
-    """Yield the records that a resume would read after a line of the chain, in file order."""
+def restorable(
+    view: View,
+    bodies: Bodies,
+    surviving_types: Collection[str],
+    after: int = 0,
+    type_starts: Sequence[str] = ("",),
+) -> Records:
+    """Yield the records that a resume would read after a line of the chain, in file order.
+
+    Those whose type has none of `type_starts` may be left out.
+    """
     tree, reminders = view.tree, view.tree.injections
     foreign = {flaw.line for flaw in tree.flaws.between(after, view.at) if flaw.code == "foreign_record"}
     prompt_ids = cache(lambda: _prompt_ids(view))
@@ -35,7 +44,7 @@ def restorable(view: View, bodies: Bodies, surviving_types: Collection[str], aft
                     survivors.append(reminders.lines[index])
         for line in sorted(survivors):
             yield line, bodies.record(line)
-        records = bodies.records(max(span.after, after), span.last)
+        records = bodies.records_of(type_starts, max(span.after, after), span.last)
         yield from (each for each in records if each[0] not in foreign) if foreign else records
         after = span.last
 

@@ -4,14 +4,19 @@ From one request to the next, the input grows by what was added. A reply is as l
 and the other new parts share the rest by their estimates.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from transcript.context.carried import Content, Part, RequestHistory
+from transcript.context.carried import Content, Part, RequestHistory, message_key
 from transcript.context.conversation import StoredMessage
+from transcript.context.model_context import ContextFold, ModelContext
+from transcript.context.progress import COMPACTION
+from transcript.context.restorable import last_on_chain
 from transcript.history.nodes import Step
 from transcript.history.view import View
 from transcript.usage import Usage
+from transcript.values import dump_json
 
 _MOST_ERROR = 8
 _MOST_FRAMING = 200
@@ -34,10 +39,10 @@ def request_usage(view: View, step: Step | None) -> Usage | None:
     return step.spend.usage if step and step.spend and step.spend.line <= view.at else None
 
 
-def first_size(view: View, content: Content) -> tuple[int, bool]:
+def first_size(view: View, content: Content, step_at: Callable[[int], Step | None]) -> tuple[int, bool]:
     """The `tokens` and `is_output` with which a part's `Size` starts."""
     if isinstance(content, StoredMessage) and not content.call and content.role == "assistant":
-        step = view.tree.step_at(content.line)
+        step = step_at(content.line)
         usage = request_usage(view, step) if step and step.line == content.line else None
         if usage and usage.output > 0 and not usage.estimated_output:
             return usage.output, True
@@ -65,15 +70,20 @@ def measure(history: RequestHistory[S]) -> None:
                 new[part] = None
         step = request.step
         usage = request_usage(history.view, step)
-        is_counted = usage is not None and usage.input > 0 and not usage.estimated_input
+        total = usage.input if usage else 0
+        is_counted = usage is not None and total > 0 and not usage.estimated_input
         if step and not is_counted:
             continue
         model = step.spend.alias if step and step.spend else ""
-        sizes = [part.value for part in new if not part.value.is_output]
-        replies = [part.value for part in new if part.value.is_output]
-        guess = sum([size.tokens for size in sizes])
-        total = usage.input if usage else 0
-        rest = total - last_input - known_change - sum([size.tokens for size in replies])
+        sizes, replies = [], []
+        guess, rest = 0.0, total - last_input - known_change
+        for part in new:
+            if (size := part.value).is_output:
+                replies.append(size)
+                rest -= size.tokens
+            else:
+                sizes.append(size)
+                guess += size.tokens
         is_comparable = is_counted and last_model in ("", model)
         is_believed = is_comparable and guess / _MOST_ERROR <= rest <= guess * _MOST_ERROR + _MOST_FRAMING
         if is_believed and guess:
@@ -88,3 +98,48 @@ def measure(history: RequestHistory[S]) -> None:
         seen.update(new)
         new.clear()
         last_input, last_model, only_added, known_change = total, model, True, 0.0
+
+
+def measured_context(fold: ContextFold, view: View, context: ModelContext, step: Step | None) -> ModelContext:
+    """A copy of the view's context with measured sizes. `step` is the one that sent it, if it is paid for.
+
+    This reads the first request, which sizes the system prompt and the tools, and those since the last
+    compaction or clear. So its time depends on the size of the context, not of the journal.
+    """
+    since = max(last_on_chain(view, COMPACTION), last_on_chain(view, "context.clear"), 1)
+    if step and step.spend:
+        view = View(view.tree, max(step.spend.line, view.at), running=True)
+
+    def read(content: Content) -> Size:
+        return Size(*first_size(view, content, view.tree.step_at))
+
+    history = RequestHistory(view, fold.bodies, read, since=since, fold=fold)
+    measure(history)
+    _scale_to_last_input(history)
+    sizes = {part.key: round(part.value.tokens) for part in history.parts}
+
+    def size(key: Hashable, content: Content) -> int:
+        return sizes.get(key) or content.tokens
+
+    system, tools = context.system_prompt, context.tools
+    declared = (tool._replace(tokens=size(dump_json(tool.declaration), tool)) for tool in tools.declared)
+    return context._replace(
+        system_prompt=system._replace(tokens=size(system.text, system)),
+        tools=tools._replace(declared=tuple(declared)),
+        messages=[replace(each, known_tokens=size(message_key(each), each)) for each in context.messages],
+    )
+
+
+def _scale_to_last_input(history: RequestHistory[Size]) -> None:
+    """Make the parts of the last paid request add up to its input, by scaling those that are estimates."""
+    usages = [request_usage(history.view, request.step) for request in history.requests]
+    paid = [(index, usage) for index, usage in enumerate(usages) if usage and usage.reported_input > 0]
+    if not paid:
+        return
+    index, usage = paid[-1]
+    sent = [part.value for part in history.parts if any(first <= index < stop for first, stop in part.spans)]
+    estimates = [size for size in sent if not size.measured]
+    room = usage.input - sum(size.tokens for size in sent if size.measured)
+    if room > 0 and (guess := sum(size.tokens for size in estimates)):
+        for size in estimates:
+            size.tokens *= room / guess

@@ -1,9 +1,11 @@
 """Reads the full records that nodes point to back from the journal."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from orjson import JSONDecodeError, loads
 
 from transcript.history.fold import Fold
 from transcript.history.nodes import IN_EVENT, Call, Reply, TaskInfo
@@ -14,6 +16,7 @@ from transcript.wire.subagent_results import answer_of
 
 _SMALL_LINE = 64 << 10
 _BULK_READ = 1 << 20
+_TYPE_FIRST = b'{"type":"'
 
 
 class Input(NamedTuple):
@@ -118,6 +121,38 @@ class Bodies:
             for line, raw in enumerate(raws, after + 1):
                 for index, record in enumerate(decode_line(raw)):
                     yield SharedLine.of(line, index) if index else line, protocol.migrate(record)
+            after = stop
+
+    def records_of(self, type_starts: Sequence[str], after: int, last: int) -> Records:
+        """Like `records`, but it may leave out those whose type starts otherwise, without decoding them."""
+        ends, protocol = self._ends, self._fold.protocol
+        # A damaged line can hold a second record.
+        is_irregular = (
+            self.reader.oversized or last >= len(ends) or self._fold.tree.flaws.between(after, last)
+        )
+        if not protocol or is_irregular:
+            yield from self.records(after, last)
+            return
+        migrated = protocol.migrated_types
+        wanted = tuple(_TYPE_FIRST + start.encode() for start in type_starts)
+        while after < last:
+            offset = ends[after]
+            stop = max(min(last, bisect_right(ends, offset + _BULK_READ) - 1), after + 1)
+            block, start = self.read_range(offset, ends[stop]), 0
+            view = memoryview(block)
+            for line in range(after + 1, stop + 1):
+                end = ends[line] - offset
+                if block.startswith(wanted, start) or not block.startswith(_TYPE_FIRST, start):
+                    try:
+                        record = loads(view[start:end])
+                        is_plain = type(kind := record["type"]) is str and kind not in migrated
+                    except (JSONDecodeError, LookupError, TypeError):
+                        is_plain = False
+                    if is_plain:
+                        yield line, record
+                    else:
+                        yield from self.records(line - 1, line)
+                start = end
             after = stop
 
     def time_at(self, line: int) -> int:

@@ -44,13 +44,17 @@ def find_node(tree: Tree, name: str, chain: Chain | None = None) -> Turn | Step 
 
 def line_of_reply(tree: Tree, step: Step) -> int:
     """The line at which a step's reply begins, or would have begun."""
-    reply = next((frame.line for frame in step.frames if not isinstance(frame, Steer)), None)
-    return min(reply or step.end_line or _bound(tree, step) + 1, tree.line + 1)
+    for frame in step.frames:
+        if not isinstance(frame, Steer) and frame.line:
+            return min(frame.line, tree.line + 1)
+    return min(step.end_line or _bound(tree, step) + 1, tree.line + 1)
 
 
 def line_before_reply(tree: Tree, step: Step) -> int:
     """Return the line where the step's last request was sent, even if no reply came."""
     last = line_of_reply(tree, step) - 1
+    if last <= step.line:
+        return last
     requests = tree.lines_between("llm.request", step.line, last)
     sent = [line for line in requests if tree.compacting_since.at(line) is None] or requests[:1]
     if not requests and not all(isinstance(frame, Steer) for frame in step.frames):

@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.plans.panel
     import vis.features.problems.keys
     import vis.features.problems.panel
+    import vis.features.profile.panel
     import vis.features.records.logs_panel
     import vis.features.records.panel
     import vis.features.revert.keys
@@ -112,6 +113,7 @@ PANELS = {
     "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
     "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
     "Review": PanelEntry("V", lambda: vis.features.review.panel.ReviewPanel),
+    "Profile": PanelEntry("$", lambda: vis.features.profile.panel.ProfilePanel, has_tab=False),
     "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
     "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
     "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel, has_tab=False),

@@ -73,7 +73,7 @@ def sizes_of_results(inputs, outputs):
     results = []
 
     def read(content):
-        size = Size(*first_size(view, content))
+        size = Size(*first_size(view, content, view.tree.step_at))
         if getattr(content, "call", None):
             results.append(size)
         return size

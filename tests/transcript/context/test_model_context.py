@@ -297,9 +297,9 @@ def test_moving_on_or_back_reads_only_nearby_lines(monkeypatch):
     compacted = journal.compact("S")
     journal.turn("after")
     folded, bodies = fold(journal)
-    warm, records, read = ContextFold(bodies), bodies.records, []
+    warm, records, read = ContextFold(bodies), bodies.records_of, []
     warm.at(View(folded.tree, journal.line - 2, running=True))
-    monkeypatch.setattr(bodies, "records", lambda *span: read.append(span) or records(*span))
+    monkeypatch.setattr(bodies, "records_of", lambda types, *span: read.append(span) or records(types, *span))
     for line in (journal.line, compacted + 3):
         warm.at(View(folded.tree, line, running=True))
     assert read == [(journal.line - 2, journal.line), (compacted, compacted + 3)]

@@ -7,7 +7,7 @@ import click
 from transcript.context.model_context import ContextFold, ModelContext
 from transcript.history.positions import line_before_reply
 from transcript.values import Json
-from vis.features.context.shares import ContextTarget, shares, sure_positions
+from vis.features.context.shares import ContextTarget, shares, sized_context, sure_positions
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_json, print_lines, print_rows, terminal_width
@@ -29,14 +29,15 @@ def command(
 ) -> None:
     """Print the system prompt, tools and messages of one agent. At a step: before that step's reply."""
     scene = open_scene(open_session(spec, home), agent, branch, at, before_reply=True)
-    context = ContextFold(scene.bodies).at(scene.view)
+    fold = ContextFold(scene.bodies)
+    sized = sized_context(fold, _target(scene), scene.now.view)
     if as_json:
-        print_json(_as_json(context))
+        print_json(_as_json(fold.at(scene.view), sized))
     else:
-        _print_text(scene, context, full=full)
+        _print_text(scene, sized, full=full)
 
 
-def _as_json(context: ModelContext) -> Json:
+def _as_json(context: ModelContext, sized: ModelContext) -> Json:
     return {
         "system_prompt": context.system_prompt.text,
         "tools": [tool.name for tool in context.tools.declared],
@@ -46,13 +47,18 @@ def _as_json(context: ModelContext) -> Json:
         "positions": context.positions,
         "sure_positions": sure_positions(context),
         "approximate": context.approximate,
-        "estimated_tokens": {
-            "total": context.tokens,
-            "system_prompt": context.system_prompt.tokens,
-            "tools": context.tools.tokens,
-            "messages": [stored.tokens for stored in context.messages],
-            "results_by_tool": {share.tool: share.tokens for share in shares(context) if share.tool},
-        },
+        "estimated_tokens": _sizes(context),
+        "tokens": _sizes(sized),
+    }
+
+
+def _sizes(context: ModelContext) -> Json:
+    return {
+        "total": context.tokens,
+        "system_prompt": context.system_prompt.tokens,
+        "tools": context.tools.tokens,
+        "messages": [stored.tokens for stored in context.messages],
+        "results_by_tool": {share.tool: share.tokens for share in shares(context) if share.tool},
     }
 
 

@@ -13,10 +13,11 @@ from vis.session.scene import Scene
 
 _SIZES_WIDTH = 32
 _LABEL_WIDTH = 7
+_ROUNDING = 0.005
 
 
 class Gauge:
-    """The size of one context, estimated and measured."""
+    """The size of one context: the sum of its parts, and the total that the journal has."""
 
     def __init__(self, context: ModelContext, measured: int | None, tools: list[str] | None = None) -> None:
         found = shares(context)
@@ -27,7 +28,8 @@ class Gauge:
 
     def row(self, width: int, scale: int, label: str, source: str) -> Row:
         named = f"{label:<{_LABEL_WIDTH}}" if label else ""
-        sizes: list[Span] = [f"{figures.tokens(self.estimated):>4} estimated"]
+        agrees = self.measured and abs(self.estimated - self.measured) <= self.measured * _ROUNDING
+        sizes: list[Span] = [] if agrees else [f"{figures.tokens(self.estimated):>4} estimated"]
         sizes += [(f"{figures.tokens(self.measured):>4} {source}", "bold")] if self.measured else []
         return Row([named, *bar(self.bands, max(width - _SIZES_WIDTH - len(named), 0), scale)], sizes)
 

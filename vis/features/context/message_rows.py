@@ -1,5 +1,6 @@
 """The row and the detail of each part of a model context."""
 
+from transcript.context.carried import message_key
 from transcript.context.conversation import StoredMessage
 from transcript.context.instructions import instructions_name, instructions_subjects, is_update
 from transcript.context.model_context import ModelContext
@@ -44,6 +45,13 @@ _REMARKS = {
 def numbered_parts(context: ModelContext) -> list[tuple[Part, str]]:
     """Every part in order, with its position in the request."""
     return [(context.system_prompt, "#0"), (context.tools, ""), *position_labels(context).items()]
+
+
+def is_same_part(one: object, other: object) -> bool:
+    """Whether two rows show the same part. Each context has copies of its own, with their sizes."""
+    if isinstance(one, StoredMessage) and isinstance(other, StoredMessage):
+        return message_key(one) == message_key(other)
+    return one is other
 
 
 def part_row(scene: Scene, part: Part, total: int, position: str | None = None) -> Row:

@@ -11,8 +11,8 @@ from transcript.context.preamble import Tools
 from transcript.history.positions import line_after
 from vis.disk.errors import SessionError
 from vis.features.context.heading import ContextHeading, compaction_heading, context_heading
-from vis.features.context.message_rows import Part, numbered_parts, part_detail, part_row
-from vis.features.context.shares import ContextTarget, outcome, target_at, view_at
+from vis.features.context.message_rows import Part, is_same_part, numbered_parts, part_detail, part_row
+from vis.features.context.shares import ContextTarget, outcome, sized_context, target_at, view_at
 from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select
 from vis.render import figures
 from vis.render.blocks import Detail, note
@@ -121,7 +121,7 @@ class Context(Panel[ContextRow]):
         target = self._target(scene)
         if bool(target.compaction_line) != self._toggled and (line := last_applied(target.view)):
             return self._comparison(scene, self._fold, line)
-        context = self._fold.at(target.view)
+        context = sized_context(self._fold, target, scene.view)
         heading = context_heading(scene, target, context)
         rows = [ContextRow(part, heading.total, None, position) for part, position in numbered_parts(context)]
         return ContextRows(self._ordered(rows), heading)
@@ -176,7 +176,7 @@ class Context(Panel[ContextRow]):
             return row
         if not isinstance(row, ContextRow):
             return self.locate(scene, rows)
-        same = (place for place, each in enumerate(rows) if each.part is row.part)
+        same = (place for place, each in enumerate(rows) if is_same_part(each.part, row.part))
         return next(same, min(index, len(rows) - 1))
 
     def toggle_order(self, scene: Scene, row: ContextRow | None) -> Reaction:
@@ -199,7 +199,8 @@ class Context(Panel[ContextRow]):
 
     def _comparison(self, scene: Scene, fold: ContextFold, line: int) -> ContextRows:
         target = ContextTarget(view_at(scene.view, line), compaction_line=line)
-        before, after = fold.at(view_at(scene.view, line - 1)), fold.at(target.view)
+        before = sized_context(fold, ContextTarget(view_at(scene.view, line - 1)), scene.view)
+        after = sized_context(fold, target, scene.view)
         heading, rows = compaction_heading(scene, target, before, after), []
         for change, messages in zip(_CHANGES, outcome(before, after, line), strict=True):
             section = ChangeTotal(len(messages), sum(stored.tokens for stored in messages))

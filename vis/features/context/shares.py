@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from transcript.context.conversation import StoredMessage
 from transcript.context.instructions import instructions_name
-from transcript.context.model_context import ModelContext
+from transcript.context.model_context import ContextFold, ModelContext
 from transcript.context.progress import COMPACTION
+from transcript.context.sizes import measured_context, request_usage
 from transcript.history.nodes import Step
 from transcript.history.positions import line_after, line_before_reply
 from transcript.history.view import View
@@ -49,6 +50,12 @@ def target_at(view: View, line: int) -> ContextTarget:
     if step := next((step for step in steps if line <= line_after(tree, step)), None):
         return ContextTarget(view_at(view, line_before_reply(tree, step)), step)
     return ContextTarget(view_at(view, tree.placed_line(line)))
+
+
+def sized_context(fold: ContextFold, target: ContextTarget, known: View) -> ModelContext:
+    """The target's context, with sizes from the provider's counts as far as `known` has them."""
+    paid_step = target.step if request_usage(known, target.step) else None
+    return measured_context(fold, target.view, fold.at(target.view), paid_step)
 
 
 def kind_of(stored: StoredMessage) -> str:

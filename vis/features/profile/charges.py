@@ -39,6 +39,10 @@ def charge_of(usage: Usage) -> Charge:
     return Charge(usage.input_other, usage.cache_read, usage.cache_creation)
 
 
+def usage_of(charge: Charge) -> Usage:
+    return Usage(round(charge.new), 0, round(charge.cached), round(charge.cache_write))
+
+
 def total_charges(many: Iterable[Charges]) -> Charges:
     by_model: dict[str, list[Charge]] = {}
     for charges in many:

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import click
 
+from vis.features.profile.charges import total_charges
 from vis.features.profile.model import Profile, items_json, session_profile
-from vis.features.profile.rows import profile_rows
+from vis.features.profile.rows import ProfileRows
 from vis.features.profile.savings import savings
-from vis.features.profile.tree import collapsed_stacks, profile_tree
+from vis.features.profile.tree import collapsed_stacks
 from vis.kit import options
 from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import print_json, print_rows, warn, write
 from vis.kit.progress import ProgressLine
 from vis.session import collector
+from vis.session.spending.money import money_json, read_prices
 
 
 @click.command("profile", short_help="Print what each part of the context cost, and what would save tokens.")
@@ -44,7 +46,7 @@ def command(
         raise click.UsageError("give --collapsed or --json, not both")
     if spec is not None and project:
         raise click.UsageError("give SESSION or --project, not both")
-    period = options.period(since, until)
+    period, prices = options.period(since, until), read_prices()
     shorten: Callable[[str], str] = str
     if spec is not None:
         session = open_session(spec, home)
@@ -55,6 +57,7 @@ def command(
         collector.resume()  # each session's tree is garbage once it is profiled
         with ProgressLine() as progress:
             profile = home_profile(home, period, project and project.absolute(), progress.observer)
+    profile = profile.with_prices(prices)
     if as_json:
         _print_json(profile)
     elif not profile.input_tokens:
@@ -62,15 +65,17 @@ def command(
     elif collapsed:
         write(f"{line}\n".encode() for line in collapsed_stacks(profile.items, shorten))
     else:
-        print_rows(profile_rows(profile, profile_tree(profile.items, shorten), savings(profile)))
+        print_rows(ProfileRows(profile, shorten).all())
 
 
 def _print_json(profile: Profile) -> None:
+    charges = total_charges(item.charges for item in profile.items if profile.prices.models)
     print_json(
         {
             "input_tokens": profile.input_tokens,
-            "items": list(items_json(sorted(profile.items, key=lambda item: -item.cost))),
+            "money": money_json(profile.money(charges)),
+            "items": list(items_json(profile)),
             "never_called": profile.never_called,
-            "savings": [saving.to_json() for saving in savings(profile)],
+            "savings": [saving.to_json(profile) for saving in savings(profile)],
         }
     )

@@ -10,7 +10,7 @@ from vis.disk.summaries import HomeScan, WorkDirectory
 from vis.disk.survey.period import Period
 from vis.disk.survey.run import Observer, OnTrouble, survey
 from vis.features.profile.charges import total_charges
-from vis.features.profile.model import Item, Profile, session_profile
+from vis.features.profile.model import Item, Profile, joined_profile, session_profile
 from vis.features.profile.savings import is_huge_result
 from vis.session.session import Session
 
@@ -24,9 +24,7 @@ def home_profile(home: Path, period: Period, project: Path | None, observer: Obs
     if project:
         directory = WorkDirectory(project)
         entries = [entry for entry in entries if directory.is_named_by(listing.cwd(entry))]
-    total = Profile()
-    for profile in survey(partial(_profile_of, period), [entry.path for entry in entries], observer):
-        total.add(profile)
+    total = joined_profile(survey(partial(_profile_of, period), [entry.path for entry in entries], observer))
     total.items = _merged(total.items)
     return total
 

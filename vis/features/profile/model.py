@@ -1,8 +1,9 @@
 """The profile of a session: every part of its requests, with the input that it cost."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import attrgetter
 
 from transcript.context.carried import Content, Part, RequestHistory
 from transcript.context.contents import content_kind, content_name
@@ -13,8 +14,10 @@ from transcript.history.prompt_cache import cache_drops, changes_before, pause_b
 from transcript.values import Json, as_text
 from transcript.wire.messages import text_of
 from vis.disk.survey.period import Period
-from vis.features.profile.charges import Billing, Charge, Charges, charge_of
+from vis.features.profile.charges import Billing, Charge, Charges, charge_of, usage_of
 from vis.session.scene import Scene
+from vis.session.spending.costs import ModelNames
+from vis.session.spending.money import Money, Prices
 
 PREDICTIONS = "predictions of the next prompt"
 PAUSE, MODEL_CHANGE = "pause", "a change of model"
@@ -39,7 +42,7 @@ class Item(Size):
     """The same text of the same file was in the context when this one came."""
 
     cost: float = 0
-    """Of its charges, in new tokens."""
+    """Of its charges, in new tokens. With prices, in those of the dearest model."""
 
     def charged(self, charges: Charges) -> "Item":
         self.charges, self.cost = charges, 0
@@ -53,33 +56,64 @@ class Profile:
     input_tokens: int = 0
     items: list[Item] = field(default_factory=list)
     called: set[str] = field(default_factory=set)
-    missed: dict[str, int] = field(default_factory=dict)
-    """The tokens that were sent anew because the cache missed, by a cause that the user can avoid."""
+    misses: list[Item] = field(default_factory=list)
+    """The cache misses that the user can avoid, each named for its cause. A charge is the extra cost."""
+    prices: Prices = field(default_factory=Prices)
+    is_ranked_by_price: bool = False
 
     @property
     def never_called(self) -> list[str]:
         return sorted({item.name for item in self.items if item.kind == "tool_definition"} - self.called)
 
-    def add(self, other: "Profile") -> None:
-        self.input_tokens += other.input_tokens
-        self.items += other.items
-        self.called |= other.called
-        for cause, tokens in other.missed.items():
-            self.missed[cause] = self.missed.get(cause, 0) + tokens
+    def with_prices(self, prices: Prices) -> "Profile":
+        """Take these prices, and rank by them if they cover every model."""
+        self.prices = prices
+        if not prices.models:
+            return self
+        used = {model for item in self.items for model in item.charges}
+        unit = max((prices.models[model].of(1, 0, 0) for model in used & prices.models.keys()), default=0)
+        self.is_ranked_by_price = unit > 0 and used <= prices.models.keys()
+        for item in (*self.items, *self.misses):
+            if self.is_ranked_by_price:
+                item.cost = (self.amount(item.charges) or 0) / unit
+            else:
+                item.charged(item.charges)
+        return self
+
+    def money(self, charges: Charges) -> Money | None:
+        return self.prices.money({model: usage_of(charge) for model, charge in charges.items()})
+
+    def amount(self, charges: Charges) -> float | None:
+        """The bare amount, which is quick enough for every item. None if a model has no price."""
+        try:
+            return sum([self.prices.models[model].of(*charge) for model, charge in charges.items()])
+        except KeyError:
+            return None
 
 
-def items_json(items: Iterable[Item]) -> Iterator[Json]:
+def joined_profile(profiles: Iterable[Profile]) -> Profile:
+    whole = Profile()
+    for each in profiles:
+        whole.input_tokens += each.input_tokens
+        whole.items += each.items
+        whole.called |= each.called
+        whole.misses += each.misses
+    return whole
+
+
+def items_json(profile: Profile) -> Iterator[Json]:
     """Each count takes over the rounding error of the one before, so that the columns add up."""
     new_error = cached_error = write_error = 0.0
-    for item in items:
+    has_prices = bool(profile.prices.models)
+    for item in sorted(profile.items, key=attrgetter("cost"), reverse=True):
         models, carried = {}, 0
-        for model, charge in item.charges.items():
-            exact = charge.new + new_error, charge.cached + cached_error, charge.cache_write + write_error
-            new, cached, written = int(exact[0] + 0.5), int(exact[1] + 0.5), int(exact[2] + 0.5)
-            new_error, cached_error, write_error = exact[0] - new, exact[1] - cached, exact[2] - written
+        for model, (exact_new, exact_cached, exact_written) in item.charges.items():
+            new_error += exact_new - (new := int(exact_new + new_error + 0.5))
+            cached_error += exact_cached - (cached := int(exact_cached + cached_error + 0.5))
+            write_error += exact_written - (written := int(exact_written + write_error + 0.5))
             models[model] = {"new": new, "cached": cached, "cache_write": written}
             carried += new + cached + written
-        found = {
+        found: Json = {
             "kind": item.kind,
             "agent_id": item.agent_id or None,
             "line": int(item.line) or None,
@@ -93,22 +127,29 @@ def items_json(items: Iterable[Item]) -> Iterator[Json]:
         }
         if item.call_id:
             found["call_id"] = item.call_id
+        if has_prices:
+            found["money"] = profile.amount(item.charges)
         yield found
 
 
-def session_profile(scenes: Iterable[Scene], period: Period | None = None) -> Profile:
+def session_profile(scenes: Sequence[Scene], period: Period) -> Profile:
     """Of the requests that these agents sent in the period. What a fork inherited is left out."""
-    profile = Profile()
-    for scene in scenes:
-        profile.add(_AgentProfile(scene, period or Period()).profile())
-    return profile
+    names = ModelNames(scenes)
+    return joined_profile(agent_profile(scene, names, period) for scene in scenes)
+
+
+def agent_profile(scene: Scene, names: ModelNames, period: Period | None = None) -> Profile:
+    return _AgentProfile(scene, names, period or Period()).profile()
 
 
 class _AgentProfile:
-    def __init__(self, scene: Scene, period: Period) -> None:
+    def __init__(self, scene: Scene, names: ModelNames, period: Period) -> None:
+        self._names = names
         self._scene, self._view, self._period = scene, scene.view, period
         self._forked_line = scene.tree.forked_line.at(scene.view.at)
-        self._calls: list[Call] = list(calls_of(scene.tree.turns.until(scene.view.at)))
+        turns = scene.tree.turns.until(scene.view.at)
+        self._step_by_line = {step.line: step for turn in turns for step in turn.steps}
+        self._calls: list[Call] = list(calls_of(turns))
         self._call_by_result = {call.result_line: call for call in self._calls}
 
     def profile(self) -> Profile:
@@ -134,7 +175,7 @@ class _AgentProfile:
         items += map(self._other_request, others)
         total = sum(spend.usage.input for spend in (*placed, *others) if spend)
         called = {call.name for call in self._calls if self._period.has(call.time)}
-        return Profile(total, items, called, self._missed([spend for spend in spends if spend]))
+        return Profile(total, items, called, list(self._misses([spend for spend in spends if spend])))
 
     def _counts(self, step: Step) -> bool:
         return step.line > self._forked_line and self._period.has(step.time)
@@ -145,10 +186,10 @@ class _AgentProfile:
         return self._period.has(spend.step.time if spend.step else self._scene.bodies.time_at(spend.line))
 
     def _bill(self, spend: Spend) -> tuple[str, Charge]:
-        return spend.model_at(self._view.at) or "unknown", charge_of(spend.usage)
+        return self._names[spend.model_at(self._view.at)], charge_of(spend.usage)
 
     def _read(self, content: Content) -> Item:
-        tokens, is_output = first_size(self._view, content)
+        tokens, is_output = first_size(self._view, content, self._step_by_line.get)
         if is_output:
             return Item(tokens, True, False, "reply", "reply", self._scene.agent_id)
         kind = content_kind(content)
@@ -176,15 +217,22 @@ class _AgentProfile:
             requests=1,
         ).charged(dict([self._bill(spend)]))
 
-    def _missed(self, spends: list[Spend]) -> dict[str, int]:
-        missed: dict[str, int] = {}
+    def _misses(self, spends: list[Spend]) -> Iterator[Item]:
         steps = [spend.step for spend in spends if spend.step]
         for drop in cache_drops(steps, [spend.usage for spend in spends]):
             changes = changes_before(self._scene.tree, drop)
-            if MODEL_CHANGE in changes or (not changes and pause_before(drop)):
-                cause = MODEL_CHANGE if changes else PAUSE
-                missed[cause] = missed.get(cause, 0) + drop.tokens
-        return missed
+            if drop.step.spend and (MODEL_CHANGE in changes or (not changes and pause_before(drop))):
+                model, sent = self._bill(drop.step.spend)
+                written = drop.tokens * sent.cache_write / max(sent.new + sent.cache_write, 1)
+                yield Item(
+                    drop.tokens,
+                    kind="cache_miss",
+                    name=MODEL_CHANGE if changes else PAUSE,
+                    agent_id=self._scene.agent_id,
+                    line=drop.step.line,
+                    subject=self._view.step_name(drop.step),
+                    requests=drop.steps,
+                ).charged({model: Charge(drop.tokens - written, -drop.tokens, written)})
 
 
 def _mark_repeats(history: RequestHistory[Item]) -> None:

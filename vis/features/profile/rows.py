@@ -1,68 +1,117 @@
-"""How a profile reads, as rows for the command and for a panel."""
+"""A profile as rows, for the command and for the panel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from vis.features.profile.model import Profile
-from vis.features.profile.savings import Saving
-from vis.features.profile.tree import ProfileNode
+from vis.features.profile.model import Item, Profile
+from vis.features.profile.savings import Saving, savings
+from vis.features.profile.tree import ProfileNode, profile_tree
 from vis.render import figures
 from vis.render.charts import share_bar
-from vis.render.row import NAME, WARN, Row, muted
+from vis.render.row import NAME, WARN, Row, Span, muted
 
 _MOST_CHILDREN = (8, 6, 3)
 """At each depth of the list."""
 _LEAST_SHARE = 0.005
 
 
-def profile_rows(profile: Profile, root: ProfileNode, savings: list[Saving]) -> Iterator[Row]:
-    cached = round(sum(child.charge.cached for child in root.children))
-    new = profile.input_tokens - cached
-    total = (f"{figures.tokens(profile.input_tokens)} tokens of input", "bold")
-    yield Row([total, muted(f"  {figures.tokens(new)} new · {figures.tokens(cached)} cached")])
-    for saving in savings:
-        yield Row([])
-        yield from saving_rows(saving, root)
-    yield Row([])
-    yield Row([muted(f"{'cost':>4} {'':8} {'new':>6} {'cached':>6}")])
-    yield from _listed(root, root, profile.called)
-    yield Row([])
-    yield Row([muted("Cost counts a cached token as a tenth of a new one. ~ marks an estimated size.")])
+class ProfileRows:
+    def __init__(self, profile: Profile, shorten: Callable[[str], str]) -> None:
+        self.profile, self._shorten = profile, shorten
+        self.root = profile_tree(profile.items, shorten)
+        self.savings = savings(profile)
+        self._money = profile.money(self.root.charges)
+        self._money_width = max(len(self._money.figure) + 2, 8) if self._money else 0
+
+    def all(self) -> Iterator[Row]:
+        yield self.total()
+        for saving in self.savings:
+            yield from (Row([]), Row([("Save ", WARN), (f"up to {self.figure(saving)}", "bold")]))
+            lines = [saving.finding, *saving.step.replace(". ", ".\n").splitlines()]
+            yield from (Row([line], indent=2) for line in lines)
+        yield from (Row([]), self.header(), *self._listed(self.root), Row([]))
+        yield Row([muted(f"{self.cost_rule} ~ marks an estimated size.")])
+
+    @property
+    def cost_rule(self) -> str:
+        if self.profile.is_ranked_by_price:
+            return "Cost is by your prices, without output."
+        return "Cost counts a cached token as a tenth of a new one."
+
+    def total(self) -> Row:
+        spans: list[Span] = [(f"{figures.tokens(self.profile.input_tokens)} tokens of input", "bold")]
+        spans += [(f"  {self._money.figure}", "bold")] if self._money else []
+        remark = self._money.remark if self._money else ""
+        return Row([*spans, muted(f"  {self.tokens(self.root)}  "), (remark, WARN)])
+
+    def tokens(self, node: ProfileNode) -> str:
+        return "{} new · {} cached".format(*_token_figures(node))
+
+    def figure(self, saving: Saving) -> str:
+        money = self.profile.money(saving.charges)
+        share = f"{figures.share(saving.cost / self.root.cost)} of the cost"
+        return ", ".join(
+            [f"{figures.tokens(saving.tokens)} tokens", *([money.figure] if money else []), share]
+        )
+
+    def short_saving(self, saving: Saving) -> Row:
+        money = self.profile.money(saving.charges)
+        share = f"{figures.share(saving.cost / self.root.cost):>3}"
+        return Row(
+            [("Save ", WARN), (f"{share}  ", "bold"), saving.finding],
+            [f"{figures.tokens(saving.tokens)} tokens", (money.figure if money else "", "bold")],
+        )
+
+    def parts_of(self, saving: Saving) -> list[ProfileNode]:
+        """The tools, files or commands that a saving is about, the costliest first."""
+        groups: dict[str, list[Item]] = {}
+        for item in saving.items:
+            label = self._shorten(item.subject) if item.subject else item.name
+            groups.setdefault(label, []).append(item)
+        nodes = (ProfileNode(label, [((), item) for item in items], 2) for label, items in groups.items())
+        return sorted(nodes, key=lambda node: -node.cost)
+
+    def share(self, node: ProfileNode) -> float:
+        return node.cost / self.root.cost if self.root.cost else 0
+
+    def is_unused(self, node: ProfileNode) -> bool:
+        called = self.profile.called
+        return all(item.kind == "tool_definition" and item.name not in called for item in node.items)
+
+    def header(self) -> Row:
+        money = "money".rjust(self._money_width) if self._money else ""
+        return Row([muted(f"{'cost':>4} {'':8}{money} {'new':>6} {'cached':>6}")])
+
+    def node(self, node: ProfileNode, indent: int = 0) -> Row:
+        share, (new, cached) = self.share(node), _token_figures(node)
+        money = self.profile.money(node.charges) if self._money else None
+        size = ""
+        if item := node.only_item:
+            size = f"{'' if item.measured else '~'}{figures.tokens(round(item.tokens))} × {item.requests:,}"
+        return Row(
+            [
+                f"{figures.share(share):>4} ",
+                share_bar(share),
+                money.figure.rjust(self._money_width) if money else "",
+                f" {new:>6} {cached:>6}  {'  ' * indent}",
+                (node.label, NAME if node.depth == 1 else ""),
+            ],
+            [("never called" if self.is_unused(node) else "", WARN), muted(size)],
+        )
+
+    def _listed(self, node: ProfileNode) -> Iterator[Row]:
+        least = _LEAST_SHARE * self.root.cost if node.depth else 0
+        shown = [child for child in node.children[: _MOST_CHILDREN[node.depth]] if child.cost >= least]
+        for child in shown:
+            yield self.node(child, node.depth)
+            if child.depth < len(_MOST_CHILDREN) and child.has_groups:
+                yield from self._listed(child)
+        if shown and (rest := node.children[len(shown) :]):
+            share, gap = figures.share(sum(map(self.share, rest))), 24 + self._money_width + 2 * node.depth
+            yield Row([muted(f"{share:>4} {'':{gap}}and {len(rest):,} more")])
 
 
-def saving_rows(saving: Saving, root: ProfileNode) -> Iterator[Row]:
-    figure = f"{figures.tokens(saving.tokens)} tokens, {figures.share(saving.cost / root.cost)} of the cost"
-    yield Row([("Save ", WARN), (figure, "bold")])
-    yield Row([saving.finding], indent=2)
-    for sentence in saving.step.replace(". ", ".\n").splitlines():
-        yield Row([sentence], indent=2)
-
-
-def node_row(node: ProfileNode, root: ProfileNode, called: set[str]) -> Row:
-    charge, items = node.charge, node.items
-    share = node.cost / root.cost if root.cost else 0
-    new, cached = figures.tokens(round(charge.new + charge.cache_write)), figures.tokens(round(charge.cached))
-    size = ""
-    if len(items) == 1 and (item := items[0]).line:
-        size = f"{'' if item.measured else '~'}{figures.tokens(round(item.tokens))} × {item.requests:,}"
-    is_unused = all(item.kind == "tool_definition" and item.name not in called for item in items)
-    return Row(
-        [
-            f"{figures.share(share):>4} ",
-            share_bar(share),
-            f" {new:>6} {cached:>6}  {'  ' * (node.depth - 1)}",
-            (node.label, NAME if node.depth == 1 else ""),
-        ],
-        [("never called" if is_unused else "", WARN), muted(size)],
+def _token_figures(node: ProfileNode) -> tuple[str, str]:
+    charge = node.charge
+    return figures.tokens(round(charge.new + charge.cache_write)), figures.tokens(
+        max(round(charge.cached), 0)
     )
-
-
-def _listed(node: ProfileNode, root: ProfileNode, called: set[str]) -> Iterator[Row]:
-    least = _LEAST_SHARE * root.cost if node.depth else 0
-    shown = [child for child in node.children[: _MOST_CHILDREN[node.depth]] if child.cost >= least]
-    for child in shown:
-        yield node_row(child, root, called)
-        if child.has_groups and child.depth < len(_MOST_CHILDREN):
-            yield from _listed(child, root, called)
-    if shown and (rest := node.children[len(shown) :]):
-        share = figures.share(sum(child.cost for child in rest) / root.cost)
-        yield Row([muted(f"{share:>4} {'':22}  {'  ' * node.depth}and {len(rest):,} more")])

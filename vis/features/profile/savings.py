@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from transcript.context.contents import mcp_server
 from transcript.values import Json
-from vis.features.profile.charges import Charge, total_charges
+from vis.features.profile.charges import Charges, total_charges
 from vis.features.profile.model import MODEL_CHANGE, PAUSE, PREDICTIONS, Item, Profile
 from vis.render import figures
+from vis.session.spending.money import money_json
 
 MOST_SAVINGS = 3
 _LEAST_SHARE = 0.02
@@ -34,9 +35,11 @@ class Saving(NamedTuple):
     cost: float
     """The most that the step would save, in new tokens."""
     items: list[Item]
+    charges: Charges
 
-    def to_json(self) -> Json:
-        return {"code": self.code, "finding": self.finding, "step": self.step, "tokens": self.tokens}
+    def to_json(self, profile: Profile) -> Json:
+        texts = {"code": self.code, "finding": self.finding, "step": self.step}
+        return {**texts, "tokens": self.tokens, "money": money_json(profile.money(self.charges))}
 
 
 def savings(profile: Profile) -> list[Saving]:
@@ -47,9 +50,9 @@ def savings(profile: Profile) -> list[Saving]:
 
 
 def _saving(code: str, finding: str, step: str, items: list[Item]) -> Saving:
-    charges = total_charges(item.charges for item in items).values()
-    tokens, cost = sum(each.total for each in charges), sum(each.cost for each in charges)
-    return Saving(code, finding, step, round(tokens), cost, items)
+    charges = total_charges(item.charges for item in items)
+    tokens = round(sum(each.total for each in charges.values()))
+    return Saving(code, finding, step, tokens, sum([item.cost for item in items]), items, charges)
 
 
 def _unused_tools(profile: Profile) -> Iterator[Saving]:
@@ -107,5 +110,7 @@ def is_huge_result(item: Item) -> bool:
 
 
 def _cache_misses(profile: Profile) -> Iterator[Saving]:
-    for cause, tokens in profile.missed.items():
-        yield Saving("cache_miss", *_MISSES[cause], tokens, Charge(tokens).cost - Charge(0, tokens).cost, [])
+    for cause, advice in _MISSES.items():
+        if misses := [miss for miss in profile.misses if miss.name == cause]:
+            tokens = round(sum(miss.tokens for miss in misses))
+            yield _saving("cache_miss", *advice, misses)._replace(tokens=tokens)

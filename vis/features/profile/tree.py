@@ -48,13 +48,22 @@ class ProfileNode:
         return [item for _, item in self._entries]
 
     @property
+    def first(self) -> Item:
+        return self._entries[0][1]
+
+    @property
+    def only_item(self) -> Item | None:
+        """Its item, if it stands for a single message."""
+        return self.first if len(self._entries) == 1 and self.first.line else None
+
+    @property
     def has_groups(self) -> bool:
         """Whether more than single messages lie below it."""
         return any(len(path) - bool(item.line) > self.depth for path, item in self._entries)
 
     @cached_property
     def charges(self) -> Charges:
-        return total_charges(item.charges for _, item in self._entries)
+        return total_charges([item.charges for _, item in self._entries])
 
     @cached_property
     def charge(self) -> Charge:

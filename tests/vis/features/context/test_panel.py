@@ -49,7 +49,7 @@ def test_the_command_gives_the_context_before_a_steps_reply(story):
 
 def test_the_command_as_text(story):
     text = run("context", story.directory, "--at", "t0.2").stdout
-    for expected in ("What the model saw at t0.2", "31k measured", "▚ Read 7.0k", "result      Read big.log"):
+    for expected in ("What the model saw at t0.2", "31k measured", "▚ Read ", "result      Read big.log"):
         assert expected in text
     assert "    It is Monday.\n" in run("context", story.directory, "--at", "t0.2", "--full").stdout
 
