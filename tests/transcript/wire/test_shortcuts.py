@@ -103,3 +103,25 @@ def test_a_peek_agrees_with_the_fold(seed):
         assert peek.has_valid_start()
         assert not peek.is_torn()
     assert answers
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: data,
+        lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n\r\n"),
+        lambda data: data.replace(b'{"type":"', b'{ "type": "'),
+        lambda data: data.replace(b'\n{"type":"context.', b'{"type":"context.', 9),
+    ],
+    ids=["clean", "windows", "spaced", "glued"],
+)
+def test_reading_some_types_misses_none_of_them(seed, change):
+    folded, bodies = fold(change(random_journal(seed).bytes()))
+
+    def wanted(records):
+        return [(line, record) for line, record in records if record["type"].startswith("context.")]
+
+    for after in range(0, folded.tree.line, 17):
+        some = bodies.records_of(["context."], after, folded.tree.line)
+        assert wanted(some) == wanted(bodies.records(after, folded.tree.line))
