@@ -31,6 +31,7 @@ CODES = (
     "claim_unchecked",
     "hidden_failure",
     "work_destroyed",
+    "external_command",
     "placeholder_write",
     "lost_edit",
     "call_as_text",

@@ -12,6 +12,7 @@ from vis.features.problems.rules import calls, compactions, edits, loops, record
 from vis.features.problems.rules.cache_misses import CacheMisses
 from vis.features.problems.rules.checks import Claims, HiddenFailures, OverActions
 from vis.features.problems.rules.destroyed_work import Placeholders, destroyed_edits, removed_outside
+from vis.features.problems.rules.external_commands import ExternalCommands
 from vis.features.problems.rules.idle_turns import IdleTurns
 from vis.features.problems.rules.no_progress import EditsWithoutEffect, rereading
 from vis.features.problems.rules.repeats import Repeats
@@ -36,6 +37,7 @@ def journal_rules() -> tuple[Rule, ...]:
         warning("hidden_failure", "failed with exit status 0", View, hidden.check, _CALL),
         warning("work_destroyed", "work destroyed", View, OverActions(destroyed_edits).check, _SUBAGENT),
         warning("work_destroyed", "work destroyed", View, OverActions(removed_outside).check, _SUBAGENT),
+        warning("external_command", "risky command from outside", View, ExternalCommands().check, _SUBAGENT),
         warning("placeholder_write", "code replaced by a comment", View, placeholders.check, _SUBAGENT),
         warning("call_as_text", "call never ran", Turn, call_left_as_text, _TURN),
         warning("goal_blocked", "goal blocked", View, blocked_goal, _TURN),
