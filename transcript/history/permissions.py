@@ -11,7 +11,7 @@ REVIEW_RECORD = "auto_review.decision"
 _APPROVAL_RECORD = "permission.record_approval_result"
 
 
-class Review(NamedTuple):
+class AutoReview(NamedTuple):
     """The verdict of the model that reviews calls: `allow`, `deny`, `escalate` or `failed`."""
 
     line: int
@@ -29,13 +29,13 @@ class SessionApproval(NamedTuple):
     rule: str
 
 
-def review_of(view: View, bodies: Bodies, call: Call) -> Review | None:
+def review_of(view: View, bodies: Bodies, call: Call) -> AutoReview | None:
     if not (line := _line_about(view, call, REVIEW_RECORD)):
         return None
     get = bodies.record(line).get
     texts = get("decision"), get("risk"), get("reason") or get("failureKind"), get("model")
     decision, risk, reason, model = map(as_text, texts)
-    return Review(line, decision, risk, reason, model, as_int(get("durationMs")))
+    return AutoReview(line, decision, risk, reason, model, as_int(get("durationMs")))
 
 
 def session_approval_of(view: View, bodies: Bodies, call: Call) -> SessionApproval | None:

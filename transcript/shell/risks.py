@@ -37,7 +37,7 @@ _DESTROYING = ("dropdb", "terraform destroy", "prisma migrate reset", "rails db:
 _CACHES = names("__pycache__ .pytest_cache .mypy_cache .ruff_cache .tox htmlcov")
 
 
-class Project(Protocol):
+class ProjectFacts(Protocol):
     """What only the session knows about a path of a script."""
 
     def is_outside(self, path: str) -> bool: ...
@@ -45,7 +45,7 @@ class Project(Protocol):
         """Whether the session itself made this file or folder."""
 
 
-def risks_of(script: Script, project: Project) -> list[RiskKind]:
+def risks_of(script: Script, project: ProjectFacts) -> list[RiskKind]:
     found: list[RiskKind] = []
     for command in script.commands:
         if not is_dry_run(command):
@@ -112,7 +112,7 @@ def _removed(command: Command) -> list[tuple[str, bool]]:
     ]
 
 
-def _removals(command: Command, project: Project) -> Iterator[RiskKind]:
+def _removals(command: Command, project: ProjectFacts) -> Iterator[RiskKind]:
     for path, is_folder in _removed(command):
         if path.startswith(("$(mktemp", "$input")) or project.was_made(path):
             continue

@@ -1,7 +1,7 @@
 """The texts and styles of approvals and questions."""
 
 from transcript.history.nodes import Interaction
-from transcript.history.permissions import Review
+from transcript.history.permissions import AutoReview
 from transcript.history.view import View
 from vis.render import figures
 from vis.render.row import BAD, GOOD, WARN
@@ -10,7 +10,7 @@ _STYLES = {"approved": GOOD, "answered": GOOD, "rejected": BAD, "pending": f"bol
 _VERDICTS = {"allow": ("allowed", GOOD), "deny": ("denied", BAD), "escalate": ("escalated", WARN)}
 
 
-def review_span(review: Review) -> tuple[str, str]:
+def review_span(review: AutoReview) -> tuple[str, str]:
     verdict, style = _VERDICTS.get(review.decision, (review.decision, WARN))
     return f"auto review {verdict}", style
 

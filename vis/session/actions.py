@@ -73,7 +73,7 @@ class Action(NamedTuple):
 
 def actions_of(scene: Scene) -> list[Action]:
     """Of all loaded agents at their present, with undone turns, in order. The same list until it changes."""
-    return scene.session.derived(_Log).catch_up(file_history(scene))
+    return scene.session.derived(_ActionLog).catch_up(file_history(scene))
 
 
 def place_name(journal: AgentJournal, call: Call) -> str:
@@ -142,7 +142,7 @@ def shell_path(names: Names, cwd: str, path: str) -> str:
     return like(whole, "." if name == names.of_path(".") else name)
 
 
-class _Reader:
+class _ActionReader:
     """Reads each call of one agent once, but for those that are still open."""
 
     def __init__(self, tree: Tree, inherited: int) -> None:
@@ -199,13 +199,13 @@ class _Reader:
 _TOOLS = ("Bash", "Read", *WRITING_TOOLS)
 
 
-class _Log:
+class _ActionLog:
     """The actions of all agents of one session."""
 
     def __init__(self, session: SessionFacts) -> None:
         self._lock = threading.Lock()
         self._names: Names | None = None
-        self._readers: dict[str, _Reader] = {}
+        self._readers: dict[str, _ActionReader] = {}
         self._views: dict[str, object] = {}
         self._actions: list[Action] = []
 
@@ -214,7 +214,7 @@ class _Log:
             if changed := not self._fits(history):
                 self._names, self._readers, self._views = history.names, {}, {}
             for name, journal in history.roster.journals.items():
-                reader = self._readers.setdefault(name, _Reader(journal.view.tree, journal.inherited))
+                reader = self._readers.setdefault(name, _ActionReader(journal.view.tree, journal.inherited))
                 if self._views.get(name) is not journal.view and journal.view.at >= reader.at:
                     changed |= reader.catch_up(history, journal)
                     self._views[name] = journal.view

@@ -11,14 +11,14 @@ from vis.disk.errors import SessionError
 _TIME = re.compile(r"(?:(\d{4}-\d\d-\d\d)[ T])?(\d\d?):(\d\d(:\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?", re.ASCII)
 
 
-class Moment(NamedTuple):
+class TypedTime(NamedTuple):
     """The first and the last millisecond of the minute or second that was named."""
 
     first: int
     last: int
 
 
-def moment_named(tree: Tree, text: str) -> Moment | None:
+def moment_named(tree: Tree, text: str) -> TypedTime | None:
     """Parse a time, or return None if the text is not one. With no date, use the last day that reaches it."""
     if not (found := _TIME.fullmatch(text)):
         return None
@@ -33,7 +33,7 @@ def moment_named(tree: Tree, text: str) -> Moment | None:
         named = datetime.combine(datetime.fromisoformat(day) if day else end, clock)
         if not day and named > end and _ms(named - timedelta(days=1)) + 60_000 > start:
             named -= timedelta(days=1)
-        moment = Moment(_ms(named), _ms(named) + (0 if "." in rest else 999 if seconds else 59_999))
+        moment = TypedTime(_ms(named), _ms(named) + (0 if "." in rest else 999 if seconds else 59_999))
         began = datetime.fromtimestamp(start / 1000, UTC).astimezone(clock.tzinfo)
     except (ValueError, OverflowError, OSError) as error:
         raise SessionError(f"{text} is not a valid time: {error}") from None

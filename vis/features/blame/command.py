@@ -9,7 +9,7 @@ import click
 from transcript.values import Json, iso_time
 from vis.disk.errors import SessionError
 from vis.features.blame.model import BlamedLine, blame_file
-from vis.features.blame.rows import Gutter, author_blocks, shown_text, summary
+from vis.features.blame.rows import AuthorColumn, author_blocks, shown_text, summary
 from vis.kit import options
 from vis.kit.output import print_blocks, print_json, print_rows, warn
 from vis.kit.progress import ProgressLine
@@ -41,7 +41,7 @@ def command(target: str, as_json: bool, home: Path) -> None:
         return
     if not blame.writers:
         warn(summary(blame))
-    gutter = Gutter(lines)
+    gutter = AuthorColumn(lines)
     print_rows(Row([*gutter.spans(line), shown_text(line)]) for line in lines)
     if number:
         print_rows([Row([])])

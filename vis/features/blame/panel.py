@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import wrap
 
 from vis.features.blame.model import BlamedLine, FileBlame
-from vis.features.blame.rows import NO_AUTHOR, Gutter, author_blocks, shown_text, summary
+from vis.features.blame.rows import NO_AUTHOR, AuthorColumn, author_blocks, shown_text, summary
 from vis.features.files.file_rows import HighlightedLines
 from vis.kit.panel import Open, Panel, PanelKeys, Place, Position, Reaction, Select
 from vis.render.blocks import Detail
@@ -26,8 +26,8 @@ class BlameView:
             more = f" (and {len(troubles) - 1:,} more)" if troubles[1:] else ""
             self.notes.append((troubles[0] + more, WARN))
         self.code = HighlightedLines([*map(shown_text, blame.lines)], name)
-        self.wide_gutter = Gutter(blame.lines, time_width=len("2027-01-02"))
-        self.narrow_gutter = Gutter(blame.lines, time_width=0)
+        self.wide_gutter = AuthorColumn(blame.lines, time_width=len("2027-01-02"))
+        self.narrow_gutter = AuthorColumn(blame.lines, time_width=0)
 
 
 class BlamePanel(Panel[BlamedLine]):

@@ -26,7 +26,7 @@ def shown_text(line: BlamedLine) -> str:
     return plain(line.text).replace("\n", "␤").expandtabs(4)
 
 
-class Gutter:
+class AuthorColumn:
     """The session, turn, time and number in front of each line."""
 
     def __init__(self, lines: Sequence[BlamedLine], *, time_width: int = _DATE_AND_TIME) -> None:

@@ -14,7 +14,7 @@ from vis.features.problems.finder import problems_of
 from vis.features.revert.targets import Choices, OffersRevert, RevertTarget
 from vis.features.review import sections
 from vis.features.review.model import Review
-from vis.features.review.sections import Item
+from vis.features.review.sections import ReviewLine
 from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction, session_version
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.keys import Key
@@ -29,7 +29,7 @@ _TEXT_WIDTH = 71
 _MOST_LINES = 8
 
 
-class ReviewPanel(Panel[Item], OffersRevert):
+class ReviewPanel(Panel[ReviewLine], OffersRevert):
     slow = True
     shares_cursor = False
     detail_position = "below"
@@ -40,16 +40,16 @@ class ReviewPanel(Panel[Item], OffersRevert):
         """One of the two names, or turns as for `--turn`."""
         self._review: Review | None = None
         self._title = ""
-        self._returns_to: Item | None = None
+        self._returns_to: ReviewLine | None = None
 
     @property
-    def keys(self) -> PanelKeys[Item]:
+    def keys(self) -> PanelKeys[ReviewLine]:
         return (Key("filter", "F", "which turns", self.choose_scope),)
 
     def version(self, scene: Scene) -> object:
         return session_version(scene)
 
-    def rows(self, scene: Scene) -> Sequence[Item]:
+    def rows(self, scene: Scene) -> Sequence[ReviewLine]:
         main, session = scene.peer(MAIN), scene.session
         if main is None or session.loaded_count < len(session.agents) or not main.view.last_turn:
             self._review, self._title = None, ""
@@ -62,10 +62,12 @@ class ReviewPanel(Panel[Item], OffersRevert):
             last_line = f"Nothing to report. {last_line}"
         else:
             for heading, items in (*sections.concerns(review), sections.files(review)):
-                rows += [Item(Row([(heading, "bold")]), items[0].agent_id, items[0].line)] if items else []
+                rows += (
+                    [ReviewLine(Row([(heading, "bold")]), items[0].agent_id, items[0].line)] if items else []
+                )
                 rows += (each for item in items for each in _with_whole_text(item))
         self._review, self._title = review, title
-        return [*rows, *(Item(Row([muted(line)])) for line in wrap(last_line, _TEXT_WIDTH + 4))]
+        return [*rows, *(ReviewLine(Row([muted(line)])) for line in wrap(last_line, _TEXT_WIDTH + 4))]
 
     def title(self, scene: Scene) -> str:
         return self._title
@@ -74,10 +76,10 @@ class ReviewPanel(Panel[Item], OffersRevert):
         is_read = scene.session.loaded_count == len(scene.session.agents)
         return "No turn to review." if is_read else "The session is still being read."
 
-    def draw(self, scene: Scene, row: Item, width: int) -> Row:
+    def draw(self, scene: Scene, row: ReviewLine, width: int) -> Row:
         return row.row
 
-    def detail(self, scene: Scene, row: Item) -> Detail | None:
+    def detail(self, scene: Scene, row: ReviewLine) -> Detail | None:
         if not (review := self._review) or not (row.line or row.whole):
             return None
         call, owner = _call_at(scene, row), scene.peer(row.agent_id)
@@ -93,18 +95,18 @@ class ReviewPanel(Panel[Item], OffersRevert):
             return Detail("review", lead or [note(row_text(Row(row.row.left)), "")])
         return Detail("last reply", [Passage("markdown", review.reply)], copy=review.reply)
 
-    def place(self, scene: Scene, row: Item) -> Place | None:
+    def place(self, scene: Scene, row: ReviewLine) -> Place | None:
         return Place(row.agent_id, row.line) if row.line else None
 
-    def enter(self, scene: Scene, row: Item) -> Reaction:
+    def enter(self, scene: Scene, row: ReviewLine) -> Reaction:
         self._returns_to = row
         return super().enter(scene, row)
 
-    def locate(self, scene: Scene, rows: Sequence[Item]) -> int:
+    def locate(self, scene: Scene, rows: Sequence[ReviewLine]) -> int:
         row, self._returns_to = self._returns_to, None
         return self.find_again(scene, rows, row, 0) if row else 0
 
-    def choose_scope(self, scene: Scene, row: Item | None) -> Reaction:
+    def choose_scope(self, scene: Scene, row: ReviewLine | None) -> Reaction:
         def choose_range(text: str) -> None:
             turn_range(scene.peer(MAIN) or scene, text.strip())  # refuses a bad range at once
             self._scope = text.strip()
@@ -122,7 +124,7 @@ class ReviewPanel(Panel[Item], OffersRevert):
             return RevertTarget(f"{name} ({self._title})", changes_in(main, [review.lines], MAIN), only)
 
         choices: Choices = {}
-        if isinstance(row, Item) and row.path in paths:
+        if isinstance(row, ReviewLine) and row.path in paths:
             choices[f"this file: {row.path}"] = partial(target, row.path, row.path)
         if paths[1:] or not choices:
             choices[f"all edits of {self._title}"] = partial(target, "all files")
@@ -139,7 +141,7 @@ class ReviewPanel(Panel[Item], OffersRevert):
         return lines_of_turns(journal_of(main), turn), f"turn {main.view.name(turn)}"
 
 
-def _with_whole_text(item: Item) -> list[Item]:
+def _with_whole_text(item: ReviewLine) -> list[ReviewLine]:
     """An item's row, and its text under it. The detail pane has the rest of a very long text."""
     lines = wrap(
         item.whole[: _TEXT_WIDTH * _MOST_LINES * 2], _TEXT_WIDTH, max_lines=_MOST_LINES, placeholder=" …"
@@ -148,7 +150,7 @@ def _with_whole_text(item: Item) -> list[Item]:
     return [item._replace(row=row) for row in rows]
 
 
-def _call_at(scene: Scene, item: Item) -> Call | None:
+def _call_at(scene: Scene, item: ReviewLine) -> Call | None:
     owner = scene.peer(item.agent_id)
     turn = owner.tree.turn_at(item.line) if owner and item.line else None
     calls = calls_of([turn] if turn else [])

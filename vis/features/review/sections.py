@@ -31,7 +31,7 @@ _OUTCOME_MARKS = {"passed": ("✓", GOOD), "failed": ("✗", BAD), "unknown": ("
 _QUOTED = 200
 
 
-class Item(NamedTuple):
+class ReviewLine(NamedTuple):
     row: Row
     agent_id: str = MAIN
     line: int = 0
@@ -44,17 +44,17 @@ class Item(NamedTuple):
 
 class Section(NamedTuple):
     title: str
-    items: Sequence[Item]
+    items: Sequence[ReviewLine]
 
 
-def overview(review: Review) -> list[Item]:
+def overview(review: Review) -> list[ReviewLine]:
     """The last reply beside the last check."""
     said = review.claim.sentence if review.claim else " ".join(review.reply[:_QUOTED].split())
     said += "…" if not review.claim and len(review.reply) > _QUOTED else ""
     line = last_reply(review.scene, review.turns[-1])[1] if review.turns else 0
-    reply = Item(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)
+    reply = ReviewLine(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)
     if not (action := review.last_check) or not action.check:
-        return [reply, Item(Row([muted("Last check  none found")]))]
+        return [reply, ReviewLine(Row([muted("Last check  none found")]))]
     outcome = action.check.outcome
     summary = summary_of(action) or ("outcome unknown" if outcome == "unknown" else outcome)
     spans: list[Span] = [
@@ -82,7 +82,7 @@ def concerns(review: Review) -> list[Section]:
     ]
     todo_line = review.scene.tree.todos.at(review.lines[1]).line
     unread = [
-        Item(Row([call.label], [(place_name(journal, call), NAME)]), journal.agent_id, call.line)
+        ReviewLine(Row([call.label], [(place_name(journal, call), NAME)]), journal.agent_id, call.line)
         for journal, call in review.unread_commands
     ]
     sections = (
@@ -92,7 +92,9 @@ def concerns(review: Review) -> list[Section]:
         Section("Edited after the last check", _paths(review, review.edited_after_check)),
         Section("Written outside the project", _paths(review, review.outside_writes)),
         Section("Commands that could not be understood", unread),
-        Section("Open todos", [Item(Row([f"☐ {title}"]), line=todo_line) for title in review.open_todos]),
+        Section(
+            "Open todos", [ReviewLine(Row([f"☐ {title}"]), line=todo_line) for title in review.open_todos]
+        ),
     )
     return [section for section in sections if section.items]
 
@@ -104,8 +106,10 @@ def files(review: Review) -> Section:
         by = loss.by if loss else change.first
         label = ("" if state == "unknown" else state, GOOD if state == "as left" else WARN)
         row = row._replace(right=[*row.right, label])
-        items.append(Item(row, by.journal.agent_id, by.call.line, path=change.path))
-    items += (Item(each.row, each.action.agent_id, each.action.call.line) for each in listed.shell_files)
+        items.append(ReviewLine(row, by.journal.agent_id, by.call.line, path=change.path))
+    items += (
+        ReviewLine(each.row, each.action.agent_id, each.action.call.line) for each in listed.shell_files
+    )
     return Section("Files", items)
 
 
@@ -128,17 +132,17 @@ def files_sentence(review: Review) -> str:
     return f"{'; '.join(parts)}."
 
 
-def _problems(review: Review) -> Iterator[Item]:
+def _problems(review: Review) -> Iterator[ReviewLine]:
     for group in grouped(review.scene, review.findings):
         head, count = group.head, len(group.problems)
         place = place_words(review.scene, head)
         title = f"⚠ {head.title}{f' ×{count:,}' if count > 1 else ''}"
         undone = "undone" if group.undone == count else ""
         row = Row([(title, WARN), (f"  {head.finding.subject}", "bold")], [(place, NAME), (undone, BRANCH)])
-        yield Item(row, head.agent_id, head.line, head.finding.reason)
+        yield ReviewLine(row, head.agent_id, head.line, head.finding.reason)
 
 
-def _paths(review: Review, actions: dict[str, Action]) -> list[Item]:
+def _paths(review: Review, actions: dict[str, Action]) -> list[ReviewLine]:
     return [_item(review, actions[path], [path])._replace(path=path) for path in sorted(actions)]
 
 
@@ -146,6 +150,6 @@ def _failed(action: Action) -> Span:
     return muted("  (the call failed)" if action.call.failure else "")
 
 
-def _item(review: Review, action: Action, spans: Sequence[Span]) -> Item:
+def _item(review: Review, action: Action, spans: Sequence[Span]) -> ReviewLine:
     undone = "undone" if is_undone(review.scene, action.agent_id, action.call.line) else ""
-    return Item(Row(spans, [(action.place, NAME), (undone, BRANCH)]), action.agent_id, action.call.line)
+    return ReviewLine(Row(spans, [(action.place, NAME), (undone, BRANCH)]), action.agent_id, action.call.line)

@@ -9,7 +9,7 @@ from transcript.values import as_int
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Place, Reaction
 from vis.session.scene import Scene
-from vis.session.times import Moment, moment_named
+from vis.session.times import TypedTime, moment_named
 
 _FORMS = "a turn (t4), step (t4.2), line (212) or time (14:32)"
 
@@ -33,7 +33,7 @@ def place_named(scene: Scene, typed: str) -> Place | str | None:
     return Place(scene.agent_id, place_line(node)) if node else f"There is no {text}. Give {_FORMS}."
 
 
-def _line_at(scene: Scene, moment: Moment) -> int:
+def _line_at(scene: Scene, moment: TypedTime) -> int:
     """The line that was being written at that time, or else the line of the next turn."""
     turns = scene.tree.turns.values
     index = bisect_right(turns, moment.first - 1, key=lambda turn: turn.time)

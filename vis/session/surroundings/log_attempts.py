@@ -19,7 +19,7 @@ _SLACK_MS = 250
 """How far the logged time of a request can lie from the one that the timing of its response gives."""
 
 
-class Claim:
+class LogShare:
     """A step's share of the log."""
 
     def __init__(self, agent_id: str, step: Step, over: int, *, logs_each_failure: bool = False) -> None:
@@ -48,7 +48,7 @@ class Claim:
         return max([self.step.time, *(each.time for each in self.retries if each.time < time)])
 
 
-def share_out(log: Exchanges, claims: list[Claim]) -> None:
+def share_out(log: Exchanges, claims: list[LogShare]) -> None:
     """Fill in the retries and the failure of each claim."""
     claims = sorted(claims, key=lambda claim: claim.step.time)
     repeats = _take_first_requests(log.requests, claims)
@@ -73,11 +73,11 @@ def share_out(log: Exchanges, claims: list[Claim]) -> None:
             claim.retries += [each._replace(cause=cause) for each in unexplained]
 
 
-def _open_at(claims: Iterable[Claim], time: int) -> list[Claim]:
+def _open_at(claims: Iterable[LogShare], time: int) -> list[LogShare]:
     return [claim for claim in claims if claim.step.time <= time <= claim.closed + _ROUNDING_MS]
 
 
-def _take_first_requests(requests: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
+def _take_first_requests(requests: list[LoggedRequest], claims: list[LogShare]) -> list[LoggedRequest]:
     """Assign each step its first request, and return the requests that are left."""
     left = requests[:]
     for claim in claims:
@@ -87,7 +87,7 @@ def _take_first_requests(requests: list[LoggedRequest], claims: list[Claim]) -> 
     return [each for each in left if not each.is_first]
 
 
-def _time_answers(responses: list[LoggedResponse], claims: list[Claim]) -> None:
+def _time_answers(responses: list[LoggedResponse], claims: list[LogShare]) -> None:
     left = responses[:]
     answered = (claim for claim in claims if claim.answered)
     # A step has no timing until its tools are done, so those steps choose last.
@@ -104,7 +104,7 @@ def _time_answers(responses: list[LoggedResponse], claims: list[Claim]) -> None:
             del left[left.index(during[0], start)]
 
 
-def _take_last_requests(repeats: list[LoggedRequest], claims: list[Claim]) -> list[LoggedRequest]:
+def _take_last_requests(repeats: list[LoggedRequest], claims: list[LogShare]) -> list[LoggedRequest]:
     """Assign a repeated request to each step whose successful request came well after its first."""
     left = repeats[:]
     for claim in claims:
@@ -119,7 +119,7 @@ def _take_last_requests(repeats: list[LoggedRequest], claims: list[Claim]) -> li
     return left
 
 
-def _give_repeats(repeats: list[LoggedRequest], claims: list[Claim]) -> None:
+def _give_repeats(repeats: list[LoggedRequest], claims: list[LogShare]) -> None:
     for request in repeats:
         time = request.time
         able = [claim for claim in claims if claim.first_sent <= time <= claim.latest_sent + _ROUNDING_MS]
@@ -127,7 +127,7 @@ def _give_repeats(repeats: list[LoggedRequest], claims: list[Claim]) -> None:
             _give(_retry(request), able)
 
 
-def _give(retry: Retry, able: list[Claim]) -> None:
+def _give(retry: Retry, able: list[LogShare]) -> None:
     """Assign a failure to the step that has waited longest, and name the other possible steps."""
     owner = min(able, key=lambda claim: claim.sent_before(retry.time + 1))
     others = sorted({claim.agent_id for claim in able} - {owner.agent_id})
@@ -138,7 +138,7 @@ def _retry(request: LoggedRequest) -> Retry:
     return Retry(0, request.time, *stated_attempt(request.attempt))
 
 
-def _give_failure(failure: Cause, claims: list[Claim]) -> None:
+def _give_failure(failure: Cause, claims: list[LogShare]) -> None:
     """Assign a final failure to the step that ended first, because such a failure ends a step at once."""
     able = [claim for claim in claims if claim.can_fail and not claim.failure]
     owner = min(able, key=lambda claim: claim.closed, default=None)
@@ -151,7 +151,7 @@ def _give_failure(failure: Cause, claims: list[Claim]) -> None:
         owner.failure = failure
 
 
-def _give_cause(resend: Resend, claims: list[Claim]) -> None:
+def _give_cause(resend: Resend, claims: list[LogShare]) -> None:
     cause, delay = resend
     due = cause.time + (delay or 0)
     following = [

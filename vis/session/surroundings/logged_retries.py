@@ -12,7 +12,7 @@ from transcript.history.tree import Tree
 from vis.disk.files import SessionFiles
 from vis.disk.locate import MAIN
 from vis.disk.log import LogReader
-from vis.session.surroundings.log_attempts import STILL_OPEN, Claim, share_out
+from vis.session.surroundings.log_attempts import STILL_OPEN, LogShare, share_out
 from vis.session.surroundings.request_log import RequestLog, StepKey
 
 
@@ -49,7 +49,7 @@ class LoggedRetries:
         self._reader = LogReader(files)
         self._log = RequestLog()
         self._numbers: dict[str, _Numbers] = {}
-        self._claims: dict[StepKey, list[Claim]] = {}
+        self._claims: dict[StepKey, list[LogShare]] = {}
         self._unsettled: set[StepKey] = set()
         self._found: dict[str, Logged] = {}
 
@@ -118,21 +118,21 @@ class LoggedRetries:
             for turn in numbered[-1:] or [turn for turn in recent[-1:] if turn.engine_id is None]:
                 yield turn.line, cause
 
-    def _share(self, key: StepKey, agents: Mapping[str, _Numbers]) -> list[Claim]:
+    def _share(self, key: StepKey, agents: Mapping[str, _Numbers]) -> list[LogShare]:
         claims = []
         for agent_id, numbers in agents.items():
             for step in numbers.steps(key) if key.agent in (None, agent_id) else ():
                 is_old = logs_each_failure(numbers.tree, step.line)
                 if key.agent or not (is_old and agent_id in self._log.named_agents):
                     over = _ended_by(step, numbers.tree) or _died_by(step, agent_id, agents) or STILL_OPEN
-                    claims.append(Claim(agent_id, step, over, logs_each_failure=is_old))
+                    claims.append(LogShare(agent_id, step, over, logs_each_failure=is_old))
         share_out(self._log.exchanges[key], claims)
         return claims
 
-    def _replace(self, old: list[Claim], new: list[Claim], changed: dict[str, Logged]) -> None:
+    def _replace(self, old: list[LogShare], new: list[LogShare], changed: dict[str, Logged]) -> None:
         """Replace claims. Scenes still hold the old mappings, so `changed` gets copies."""
 
-        def own(claim: Claim) -> Logged:
+        def own(claim: LogShare) -> Logged:
             if claim.agent_id not in changed:
                 retries, failures = self._found.get(claim.agent_id, ({}, {}))
                 changed[claim.agent_id] = Logged(dict(retries), dict(failures))
@@ -161,7 +161,7 @@ def _compactions(tree: Tree) -> Iterator[Step]:
             yield step
 
 
-def _is_final(claim: Claim) -> bool:
+def _is_final(claim: LogShare) -> bool:
     """Whether a claim can no longer change.
 
     After a failed step, only later records show if it was retried.
