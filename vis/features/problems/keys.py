@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 
 from vis.disk.locate import MAIN
-from vis.features.problems.finder import is_undone
+from vis.features.problems.finder import is_undone, problems_of
 from vis.features.problems.model import Problem
 from vis.features.problems.panel import Problems, place_of
 from vis.features.problems.problem_rows import SEVERITY_MARKS
@@ -20,7 +20,7 @@ class ProblemKeys(Extension):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._panel = host.panel_of(Problems)
-        self._source = self._panel.source(host.session)
+        self._source = problems_of(host.session)
         self._counting, self._stepping = host.background(), host.background()
         self._counted: object = None
         self._count: Span = ""

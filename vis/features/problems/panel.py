@@ -9,7 +9,7 @@ from transcript.history.outline import entry_at
 from transcript.history.undos import is_left_behind
 from vis.entries.entry_details import entry_detail
 from vis.entries.raw import raw_blocks
-from vis.features.problems.finder import ProblemGroup, SessionProblems, grouped, is_undone, problems_of
+from vis.features.problems.finder import ProblemGroup, grouped, is_undone, problems_of
 from vis.features.problems.model import Problem
 from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
 from vis.kit.panel import Open, Panel, PanelKeys, Place, Reaction, session_version
@@ -19,7 +19,7 @@ from vis.render.keys import Key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
 from vis.session.resolve import scene_of_branch
-from vis.session.scene import Scene, SessionFacts
+from vis.session.scene import Scene
 
 
 class ProblemRow(NamedTuple):
@@ -42,7 +42,6 @@ class Problems(Panel[ProblemRow]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._source: SessionProblems | None = None
         self._unfolded: set[object] = set()
         self._grouped: tuple[object, object, list[ProblemGroup]] = (None, None, [])
         self._tally = ""
@@ -55,16 +54,11 @@ class Problems(Panel[ProblemRow]):
             Key("left", "h left", "fold the repeats", partial(self.unfold, False), in_footer=False),
         )
 
-    def source(self, session: SessionFacts) -> SessionProblems:
-        """The session's problems. The header and `e` share them, so that the session is read once."""
-        self._source = self._source or problems_of(session)
-        return self._source
-
     def version(self, scene: Scene) -> object:
         return session_version(scene), scene.session.state.readable
 
     def rows(self, scene: Scene) -> Sequence[ProblemRow]:
-        problems = self.source(scene.session).at(scene)
+        problems = problems_of(scene.session).at(scene)
         branches = [peer.view.branch for peer in scene.peers()]
         if problems is not self._grouped[0] or branches != self._grouped[1]:
             self._grouped = problems, branches, grouped(scene, problems)
