@@ -1,4 +1,4 @@
-"""kimi-vis as a library: page a session, subscribe to it, or go over a home. See `docs/api.md`."""
+"""kimi-vis as a library: page, follow or question a session, or go over a home. See `docs/api.md`."""
 
 import os
 import re
@@ -25,15 +25,18 @@ from vis.disk.liveness import wall_clock
 from vis.disk.locate import MAIN, locate
 from vis.disk.survey.period import Period, parse_moment
 from vis.disk.survey.run import Observer, OnTrouble
+from vis.session.flaws import load_all_agents
 from vis.session.following.watcher import follow
 from vis.session.pages import descriptors, lazy_page
 from vis.session.resolve import resolve
+from vis.session.scene import Scene
 from vis.session.session import Session
 
 __all__ = [
     "OpenSession",
     "Replica",
     "SessionError",
+    "blame",
     "iter_calls",
     "iter_usage",
     "list_sessions",
@@ -43,12 +46,16 @@ __all__ = [
 AnyPath = str | os.PathLike[str]
 When = str | date
 
+_POSITION = "a step such as 't4.2' or a line number"
+_TURNS = "a turn such as 4 or a range such as '3..5'"
+
 
 class OpenSession:
     """A session that is open, for use from one thread at a time."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, home: Path) -> None:
         self._session = session
+        self._home = home
         self._cursors = Cursors()
         self.id = session.id
 
@@ -82,19 +89,89 @@ class OpenSession:
         _check_grades([grade])
         _check_type("agent", agent, str, "an agent id")
         _check_type("branch", branch, str, "a branch name")
-        _check_type("at", at, (str, int), "a step such as 't4.2' or a line number")
+        where = _text_or_number("at", at, _POSITION)
         _check_count("page_size", page_size, least=1)
         _check_turn("before_turn", before_turn)
         _check_turn("after_turn", after_turn)
         if before_turn and after_turn:
             raise ValueError("give before_turn or after_turn, not both")
-        self._check_not_removed()
-        session.refresh_roster()
-        session.refresh()
+        self._refresh()
         now = session.present(agent or session.source.agent, readable=True)
-        scene = resolve(now, branch, None if at is None else str(at))
+        scene = resolve(now, branch, where)
         page = lazy_page(session, scene, PageQuery(page_size, before_turn, after_turn), grade)
         return page | {"items": list(page["items"]), "seq": self._cursors.show(scene.agent_id, page["seq"])}
+
+    def review(self, *, turn: str | int | None = None) -> Json:
+        """What `kimi-vis review --json` would print now."""
+        from vis.features.review.formats import as_json
+        from vis.features.review.model import review_of
+
+        turns = _text_or_number("turn", turn, _TURNS)
+        self._load_all()
+        return as_json(review_of(self._session.present(MAIN, readable=True), turns))
+
+    def why(
+        self,
+        *,
+        call: str | None = None,
+        at: str | int | None = None,
+        agent: str | None = None,
+        branch: str | None = None,
+    ) -> Json:
+        """What `kimi-vis why --json` would print now."""
+        from vis.features.why.explanation import explain
+        from vis.features.why.subjects import named_subject
+
+        _check_texts(call=call, agent=agent, branch=branch)
+        _check_one_of(call=call, at=at)
+        where = _text_or_number("at", at, _POSITION)
+        subject = named_subject(self._session, self._load_all(), call, where, agent, branch, warnings.warn)
+        return explain(*subject).to_json()
+
+    def trace(self, text: str) -> Json:
+        """What `kimi-vis trace --json` would print now."""
+        from vis.features.search.query import Query
+        from vis.features.why.trace import trace_session
+
+        _check_texts(text=text)
+        query = Query(text)
+        return trace_session(self._session, self._load_all(), query).to_json(text)
+
+    def profile(self, *, since: When | None = None, until: When | None = None) -> Json:
+        """What `kimi-vis profile --json` would print now."""
+        from vis.features.profile.as_json import profile_json
+        from vis.features.profile.model import session_profile
+        from vis.session.spending.money import read_prices
+
+        period = _period(since, until)
+        return profile_json(session_profile(self._load_all(), period).with_prices(read_prices()))
+
+    def preview_revert(
+        self,
+        *paths: AnyPath,
+        call: str | None = None,
+        agent: str | None = None,
+        line: int | None = None,
+        turn: str | int | None = None,
+        after: str | int | None = None,
+        undo: str | None = None,
+        undone: bool = False,
+        cwd: AnyPath | None = None,
+    ) -> Json:
+        """What `kimi-vis revert --json` would print now. It never writes."""
+        from vis.features.revert.report import plan_json
+        from vis.features.revert.request import RevertRequest
+
+        _check_texts(call=call, agent=agent, undo=undo)
+        _check_count("line", line, least=1)
+        _check_one_of(call=call, turn=turn, after=after, undo=undo, undone=undone or None)
+        if call is None and (agent, line) != (None, None):
+            raise ValueError("agent and line go with call")
+        turns, where = _text_or_number("turn", turn, _TURNS), _text_or_number("after", after, _POSITION)
+        request = RevertRequest(call, agent, line, turns, where, undo, undone, [os.fspath(p) for p in paths])
+        self._load_all()
+        main = self._session.present(MAIN, readable=True)
+        return plan_json(request.plan(main, self._home, None if cwd is None else Path(cwd)), None)
 
     def subscribe(
         self,
@@ -153,6 +230,15 @@ class OpenSession:
             with session.lock:
                 subscription.close()
 
+    def _refresh(self) -> None:
+        self._check_not_removed()
+        self._session.refresh_roster()
+        self._session.refresh()
+
+    def _load_all(self) -> list[Scene]:
+        self._refresh()
+        return load_all_agents(self._session, warnings.warn)
+
     def _check_not_removed(self) -> None:
         if self._session.source.archived and not self._session.files.root.is_dir():
             raise ValueError("the session has been closed, and what its zip unpacked is gone")
@@ -160,7 +246,7 @@ class OpenSession:
 
 def open_session(session: AnyPath, *, home: AnyPath | None = None) -> OpenSession:
     """Open anything that the command takes as SESSION. Raises SessionError."""
-    return OpenSession(_open(session, home))
+    return OpenSession(_open(session, home), _home(home))
 
 
 def list_sessions(*, home: AnyPath | None = None, on_trouble: OnTrouble | None = None) -> list[Json]:
@@ -209,6 +295,23 @@ def iter_usage(
     return (spending_json(each) for each in spending)
 
 
+def blame(
+    path: AnyPath,
+    *,
+    line: int | None = None,
+    home: AnyPath | None = None,
+    on_trouble: OnTrouble | None = None,
+) -> Json:
+    """What `kimi-vis blame --json` would print now."""
+    from vis.features.blame.as_json import blame_json
+    from vis.features.blame.model import blame_file
+
+    _check_count("line", line, least=1)
+    name = os.fspath(path)
+    lines = blame_file(Path(name), _home(home), _observer(on_trouble)).chosen_lines(name, line)
+    return blame_json(name, lines, with_reasons=line is not None)
+
+
 def _open(session: AnyPath, home: AnyPath | None) -> Session:
     if not isinstance(session, str | os.PathLike):
         raise TypeError(f"session must be a session id or a path, not {type(session).__name__}")
@@ -248,6 +351,21 @@ def _check_grades(grades: list[Grade]) -> None:
 def _check_type(name: str, value: object, kind: type | tuple[type, ...], wanted: str) -> None:
     if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
         raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def _check_texts(**values: object) -> None:
+    for name, value in values.items():
+        _check_type(name, value, str, "a text")
+
+
+def _check_one_of(**values: object) -> None:
+    if sum(value is not None for value in values.values()) != 1:
+        raise ValueError(f"give exactly one of {', '.join(values)}")
+
+
+def _text_or_number(name: str, value: str | int | None, wanted: str) -> str | None:
+    _check_type(name, value, (str, int), wanted)
+    return None if value is None else str(value)
 
 
 def _check_count(name: str, value: int | None, *, least: int) -> None:

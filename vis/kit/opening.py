@@ -6,12 +6,10 @@ import click
 
 from vis.disk.locate import locate
 from vis.kit.output import warn
+from vis.session.flaws import flaw_warnings, load_all_agents
 from vis.session.resolve import resolve
 from vis.session.scene import Scene
 from vis.session.session import Session
-
-_FLAWS_NAMED = 3
-_PASSED_OVER = ("repaired_line", "result_without_call")
 
 
 def open_session(spec: str, home: Path, *, assume_running: bool = False) -> Session:
@@ -35,21 +33,9 @@ def open_scene(
 
 
 def open_all_agents(session: Session) -> list[Scene]:
-    """Each agent's present, with a warning for each damaged journal. Raises SessionError."""
-    session.present(session.source.agent, readable=True)
-    scenes = session.load_all()
-    for scene in scenes:
-        warn_of_flaws(scene)
-        if trouble := session.agents[scene.agent_id].trouble:
-            warn(trouble)
-    return scenes
+    return load_all_agents(session, warn)
 
 
 def warn_of_flaws(scene: Scene) -> None:
-    flaws = [(flaw.line, flaw.message) for flaw in scene.tree.flaws.values if flaw.code not in _PASSED_OVER]
-    if torn := scene.view.surroundings.torn_tail:
-        flaws.append((torn.line, torn.label))
-    for line, message in flaws[:_FLAWS_NAMED]:
-        warn(f"{scene.agent_id}, line {line}: {message}")
-    if len(flaws) > _FLAWS_NAMED:
-        warn(f"{scene.agent_id}: {len(flaws) - _FLAWS_NAMED:,} more such places; `kimi-vis check` lists them")
+    for text in flaw_warnings(scene):
+        warn(text)

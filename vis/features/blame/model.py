@@ -17,6 +17,7 @@ from vis.disk.survey.run import Observer
 from vis.features.blame.writers import is_same_file, sessions_that_wrote
 from vis.features.files.origins import Origin, origin_of
 from vis.features.revert.project import OffLimits, read_file, remote_place
+from vis.render import figures
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -72,6 +73,16 @@ class FileBlame(NamedTuple):
     lines: list[BlamedLine]
     writers: int
     """How many sessions have a Write or Edit of the file."""
+
+    def chosen_lines(self, name: str, number: int | None) -> list[BlamedLine]:
+        """Return the line with this number, or all lines. Raises SessionError."""
+        if number is None:
+            return self.lines
+        if not 1 <= number <= len(self.lines):
+            raise SessionError(
+                f"{name} has no line {number}; it has {figures.count(len(self.lines), 'line')}"
+            )
+        return [self.lines[number - 1]]
 
 
 def blame_file(path: Path, home: Path, observer: Observer) -> FileBlame:

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import click
 
-from vis.features.profile.charges import total_charges
-from vis.features.profile.model import Profile, items_json, session_profile
+from vis.features.profile.as_json import profile_json
+from vis.features.profile.model import session_profile
 from vis.features.profile.rows import ProfileRows
-from vis.features.profile.savings import savings
 from vis.features.profile.tree import collapsed_stacks
 from vis.kit import options
 from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import print_json, print_rows, warn, write
 from vis.kit.progress import ProgressLine
 from vis.session import collector
-from vis.session.spending.money import money_json, read_prices
+from vis.session.spending.money import read_prices
 
 
 @click.command("profile", short_help="Print what each part of the context cost, and what would save tokens.")
@@ -59,23 +58,10 @@ def command(
             profile = home_profile(home, period, project and project.absolute(), progress.observer)
     profile = profile.with_prices(prices)
     if as_json:
-        _print_json(profile)
+        print_json(profile_json(profile))
     elif not profile.input_tokens:
         warn("no input tokens are recorded there")
     elif collapsed:
         write(f"{line}\n".encode() for line in collapsed_stacks(profile.items, shorten))
     else:
         print_rows(ProfileRows(profile, shorten).all())
-
-
-def _print_json(profile: Profile) -> None:
-    charges = total_charges(item.charges for item in profile.items if profile.prices.models)
-    print_json(
-        {
-            "input_tokens": profile.input_tokens,
-            "money": money_json(profile.money(charges)),
-            "items": list(items_json(profile)),
-            "never_called": profile.never_called,
-            "savings": [saving.to_json(profile) for saving in savings(profile)],
-        }
-    )

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from operator import attrgetter
 
 from transcript.context.carried import Content, Part, RequestHistory
 from transcript.context.contents import content_kind, content_name
@@ -11,7 +10,7 @@ from transcript.context.conversation import StoredMessage
 from transcript.context.sizes import Size, first_size, measure, request_usage
 from transcript.history.nodes import Call, Spend, Step, calls_of
 from transcript.history.prompt_cache import cache_drops, changes_before, pause_before
-from transcript.values import Json, as_text
+from transcript.values import as_text
 from transcript.wire.messages import text_of
 from vis.disk.survey.period import Period
 from vis.features.profile.charges import Billing, Charge, Charges, charge_of, usage_of
@@ -99,37 +98,6 @@ def joined_profile(profiles: Iterable[Profile]) -> Profile:
         whole.called |= each.called
         whole.misses += each.misses
     return whole
-
-
-def items_json(profile: Profile) -> Iterator[Json]:
-    """Each count takes over the rounding error of the one before, so that the columns add up."""
-    new_error = cached_error = write_error = 0.0
-    has_prices = bool(profile.prices.models)
-    for item in sorted(profile.items, key=attrgetter("cost"), reverse=True):
-        models, carried = {}, 0
-        for model, (exact_new, exact_cached, exact_written) in item.charges.items():
-            new_error += exact_new - (new := int(exact_new + new_error + 0.5))
-            cached_error += exact_cached - (cached := int(exact_cached + cached_error + 0.5))
-            write_error += exact_written - (written := int(exact_written + write_error + 0.5))
-            models[model] = {"new": new, "cached": cached, "cache_write": written}
-            carried += new + cached + written
-        found: Json = {
-            "kind": item.kind,
-            "agent_id": item.agent_id or None,
-            "line": int(item.line) or None,
-            "name": item.name,
-            "subject": item.subject,
-            "tokens": round(item.tokens),
-            "requests": item.requests,
-            "carried": carried,
-            "measured": item.measured,
-            "models": models,
-        }
-        if item.call_id:
-            found["call_id"] = item.call_id
-        if has_prices:
-            found["money"] = profile.amount(item.charges)
-        yield found
 
 
 def session_profile(scenes: Sequence[Scene], period: Period) -> Profile:

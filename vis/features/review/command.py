@@ -1,22 +1,18 @@
 """`kimi-vis review`: what the agent said, beside what its commands showed."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from vis.disk.locate import MAIN
-from vis.features.files.scopes import turn_range
 from vis.features.problems.command import fail_on_option
-from vis.features.problems.finder import SessionProblems
 from vis.features.review import formats
-from vis.features.review.model import CODES, Review
+from vis.features.review.model import Review, review_of
 from vis.features.review.sections import files_sentence
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import ReaderGone, print_blocks, print_json, write
-from vis.session.scene import Scene
 
 
 @click.command("review", short_help="Show whether the work was checked, and what it destroyed.")
@@ -36,7 +32,7 @@ def command(
     session = open_session(spec, home)
     session.load_all()
     main = open_scene(session, MAIN)
-    review = _review(main, turn, gate)
+    review = review_of(main, turn, gate)
     with suppress(ReaderGone):
         if as_json:
             print_json(formats.as_json(review))
@@ -47,15 +43,10 @@ def command(
     ctx.exit(int(any(each.severity in gate or each.code in gate for each in review.problems)))
 
 
-def _review(main: Scene, turn: str | None, also: Collection[str] = ()) -> Review:
-    lines = None if turn is None else turn_range(main, turn)
-    return Review(main, lines, SessionProblems(main.session, (*CODES, *also)))
-
-
 def _masked_markdown(review: Review, turn: str | None) -> str:
     """The texts come from a masked copy, as in an export: cutting them first could show half a secret."""
     from vis.features.masking.masked_session import masked_session
 
     with masked_session(review.scene.session.source) as copy:
         copy.load_all()
-        return formats.as_markdown(_review(open_scene(copy, MAIN), turn), files_sentence(review))
+        return formats.as_markdown(review_of(open_scene(copy, MAIN), turn), files_sentence(review))

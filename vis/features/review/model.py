@@ -1,7 +1,7 @@
 """The evidence about some main turns, with their subagents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -17,6 +17,7 @@ from transcript.shell.writes import Write
 from vis.disk.locate import MAIN
 from vis.entries.file_changes import possible_writers
 from vis.entries.file_list import FileList, named_writes
+from vis.features.files.scopes import turn_range
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.features.problems.rules.checks import deciding_check
@@ -57,11 +58,8 @@ class ChangedTest(NamedTuple):
 class Review:
     """Each part is worked out when first asked for. All agents must be loaded."""
 
-    def __init__(
-        self, main: Scene, lines: LineRange | None = None, finder: SessionProblems | None = None
-    ) -> None:
-        """`finder` lets the app share the problems that it has found already."""
-        self._finder = finder or SessionProblems(main.session, CODES)
+    def __init__(self, main: Scene, lines: LineRange | None, finder: SessionProblems) -> None:
+        self._finder = finder
         self.scene = main
         self.lines = lines or (0, main.view.at)
         self._history = file_history(main)
@@ -193,6 +191,12 @@ class Review:
                     )
                 else:
                     yield _edited_test(path, action)
+
+
+def review_of(main: Scene, turn: str | None, more_codes: Collection[str] = ()) -> Review:
+    """Review the turns that `--turn` names, or all of them. Raises SessionError."""
+    lines = None if turn is None else turn_range(main, turn)
+    return Review(main, lines, SessionProblems(main.session, (*CODES, *more_codes)))
 
 
 def _edited_test(path: str, action: Action) -> ChangedTest:

@@ -69,6 +69,10 @@ class SessionTrace(NamedTuple):
     def stays(self) -> list[Stay]:
         return [stay for agent in self.agents.values() for stay in agent.stays]
 
+    def to_json(self, text: str) -> Json:
+        places = [place._asdict() for place in self.elsewhere]
+        return {"text": text, "stays": [stay.to_json() for stay in self.stays], "elsewhere": places}
+
     def is_current(self, scene: Scene) -> bool:
         old = self.agents.get(scene.agent_id)
         return old is not None and old.scene.tree is scene.tree and old.scene.view.at == scene.view.at

@@ -26,11 +26,9 @@ def command(text: str, spec: str, home: Path, as_json: bool) -> None:
     """
     query, session = Query(text), open_session(spec, home)
     trace = trace_session(session, open_all_agents(session), query)
-    stays = trace.stays
     with suppress(ReaderGone):
         if as_json:
-            places = [place._asdict() for place in trace.elsewhere]
-            print_json({"text": text, "stays": [stay.to_json() for stay in stays], "elsewhere": places})
+            print_json(trace.to_json(text))
         else:
             print_rows(each.row for each in trace_rows(trace))
-    sys.exit(0 if stays else 1)
+    sys.exit(0 if trace.stays else 1)
