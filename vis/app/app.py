@@ -73,7 +73,7 @@ class KimiVis(BaseApp, HasKeys):
         self.errors = []
         self._reported: set[str] = set()
         self.sessions = OpenSessions(self.report_error, clock)
-        self._notifier = Notifier(self.sessions, self.tell, self.write_codes if rings else lambda codes: None)
+        self._notifier = Notifier(self.sessions, self.tell, self.write_codes if rings else None)
         self._first = (session, position)
         self._session_screen: SessionScreen | None = None
         self.typeahead = Typeahead(self, self._deliver, self.key_id)

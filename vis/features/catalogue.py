@@ -161,6 +161,7 @@ COMMANDS = {
     "list": "sessions.command",
     "show": "turns.command",
     "tail": "tail.command",
+    "wait": "wait.command",
     "branches": "branches.command",
     "context": "context.command",
     "replay": "context.replay_command",

@@ -6,10 +6,6 @@ from typing import Literal, NamedTuple
 from transcript.history.nodes import Turn
 from transcript.history.view import View
 from vis.disk.locate import MAIN
-from vis.render import figures
-
-LONG_TURN_MS = 30_000
-"""After a turn this long, the user may no longer be watching."""
 
 
 class Notice(NamedTuple):
@@ -20,7 +16,7 @@ class Notice(NamedTuple):
 
 
 def news_between(agent_id: str, old: View, new: View) -> Iterator[Notice]:
-    """Yield notices for an agent's new questions and ended turns, between two views of one tree."""
+    """Yield notices for an agent's new questions and failed turns, between two views of one tree."""
     was_open = [old.last_turn] if old.last_turn and old.turn_state(old.last_turn) == "running" else []
     yield from _endings(agent_id, new, [*was_open, *new.tree.turns.between(old.at, new.at)])
     yield from (_waiting(agent_id, each.wanted, each.subject) for each in new.pending if each.line > old.at)
@@ -44,11 +40,9 @@ def _endings(agent_id: str, view: View, turns: list[Turn]) -> Iterator[Notice]:
     for turn in turns:
         if turn is not view.last_turn and not view.happened(turn.ending):
             continue  # the user has undone it, or has sent another prompt
-        state, took = view.turn_state(turn), view.turn_duration(turn) or 0
+        state = view.turn_state(turn)
         if state == "failed":
             text = f"{view.name(turn)} failed: {view.turn_error(turn)}".removesuffix(": ")
             yield Notice(agent_id, text, "failed")
         elif agent_id == MAIN and state == "interrupted":
             yield Notice(agent_id, f"the process ended in the middle of {view.name(turn)}", "failed")
-        elif agent_id == MAIN and state == "completed" and took >= LONG_TURN_MS:
-            yield Notice(agent_id, f"{view.name(turn)} ended after {figures.duration(took)}", "finished")

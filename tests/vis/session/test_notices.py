@@ -8,7 +8,6 @@ import pytest
 from tests.support import open_session
 from vis.session.following import watcher
 from vis.session.following.watcher import Follower
-from vis.session.notices import LONG_TURN_MS
 
 
 @pytest.fixture
@@ -27,15 +26,6 @@ def told(built, session):
     session.load_all()
     notices, session.notices = session.notices, []
     return [(each.agent_id, each.kind) for each in notices]
-
-
-@pytest.mark.parametrize(("took", "news"), [(0, []), (LONG_TURN_MS, [("main", "finished")])])
-def test_only_a_long_turn_tells_of_its_end(built, session, took, news):
-    built.clock.now += took
-    built.main.reply("Done.")
-    built.main.end_turn()
-    assert told(built, session) == news
-    assert told(built, session) == []
 
 
 def test_a_failure_is_told_once_even_if_an_undo_goes_back_to_it(built, session):

@@ -11,6 +11,7 @@ from vis.kit.services import Urgency
 from vis.render.row import shortened
 from vis.session.following.open_sessions import OpenSessions
 from vis.session.following.status import session_status
+from vis.session.following.work_end import WorkWatch
 from vis.session.notices import Notice
 from vis.session.session import Session
 
@@ -23,9 +24,9 @@ class Notifier:
         self,
         sessions: OpenSessions,
         tell: Callable[[str, Urgency], None],
-        write: Callable[[str], None],
+        write: Callable[[str], None] | None,
     ) -> None:
-        """`tell` shows a notice in the app, and `write` sends escape codes to the terminal."""
+        """`tell` shows a notice in the app, and `write` sends escape codes to the terminal, if it may."""
         self._sessions, self._tell, self._write = sessions, tell, write
         self._waiting: dict[Session, str] = {}
         """The sessions that are waiting for the user, each with its text for the window title."""
@@ -43,8 +44,10 @@ class Notifier:
                     self._tell(f"{notice.agent_id}: {notice.text}", severity)
                 elif notice.kind != "files":
                     self._tell(_named(session, notice), severity)
-                if notice.kind != "files" and not (session is shown and is_in_the_past):
+                if _rings(notice) and not (session is shown and is_in_the_past):
                     ringing.append((session, notice))
+        if shown and not is_in_the_past:
+            shown.derived(WorkWatch).unseen = None
         if ringing:
             self._ring(ringing)
         self._waiting = {
@@ -71,15 +74,23 @@ class Notifier:
             else:
                 self._unseen = f"{_MARKS[notice.kind]} {text}"
         codes = (alerts.notification_code(text, os.environ) for text in latest.values())
-        self._write("".join(chain(alerts.BELL, codes)))
+        if self._write:
+            self._write("".join(chain(alerts.BELL, codes)))
+            asks = any(notice.kind == "waiting" for _, notice in news)
+            alerts.notify_desktop("A session needs you" if asks else "A session has stopped", os.environ)
 
     def _show_title(self) -> None:
         count, first = len(self._waiting), next(iter(self._waiting.values()), self._unseen)
         title = f"({count}) {first}" if count > 1 else first
-        if title != self._title:
+        if self._write and title != self._title:
             code = alerts.title_code(title) if title else alerts.RESTORE_TITLE
             self._write(code if self._title else alerts.SAVE_TITLE + code)
             self._title = title
+
+
+def _rings(notice: Notice) -> bool:
+    """A subagent's failure does not ring, because its parent goes on."""
+    return notice.kind == "waiting" or (notice.kind != "files" and notice.agent_id == MAIN)
 
 
 def _named(session: Session, notice: Notice) -> str:

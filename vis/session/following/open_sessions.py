@@ -127,7 +127,7 @@ class OpenSessions:
     def _step(self, follower: Follower) -> bool:
         session = follower.session
         loaded, reread = session.loaded_count, session.reread_count
-        before = _version(session)
+        before = _version(follower)
         try:
             with collector.paused():
                 if not follower.step():
@@ -138,15 +138,16 @@ class OpenSessions:
                 if is_loading or session.loaded_count != loaded:
                     collector.keep_all()  # collecting among the trees would delay keys
             for hold in self._holds:
-                if hold.follower is follower and (hold.is_close or _version(session) != before):
+                if hold.follower is follower and (hold.is_close or _version(follower) != before):
                     hold.ring(_PROGRESS_SECONDS if is_loading and hold.is_close else 0)
         except Exception as error:
             self._on_error(error)
         return True
 
 
-def _version(session: Session) -> object:
-    return session.revision, session.state, session.liveness, session.deleted
+def _version(follower: Follower) -> object:
+    session = follower.session
+    return session.revision, session.state, session.liveness, session.deleted, follower.watch.end
 
 
 def _identity(source: SessionSource) -> tuple[str, str]:

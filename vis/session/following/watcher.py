@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
@@ -13,6 +13,7 @@ from transcript.history.view import View
 from vis.disk.files import stamp_of
 from vis.disk.liveness import watch_processes
 from vis.disk.locate import MAIN
+from vis.session.following.work_end import WorkWatch
 from vis.session.session import Session
 
 SWEEP_SECONDS = 0.7
@@ -25,7 +26,7 @@ _EVENT_STEP_MS = 25
 _EVENT_CEILING_MS = 50
 
 
-def follow(session: Session, stop: threading.Event) -> Iterator[None]:
+def follow(session: Session, stop: threading.Event) -> Generator[None, None, None]:
     """Load every agent, then keep the session up to date until `stop` is set.
 
     Yields after each bounded slice of work, which is when to look at scenes and notices.
@@ -71,6 +72,7 @@ class Follower:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.watch = session.derived(WorkWatch)
         self.is_close = True
         """Whether it is followed closely, which costs several times as much."""
         self._root = os.path.realpath(session.files.root)  # macOS reports paths with links resolved
@@ -101,13 +103,15 @@ class Follower:
         work = work or self._catch_up()
         if next(work, False):
             self._work = work
+        else:
+            self.session.notices += self.watch.check(self.session.news_after)
         return True
 
     def _is_sweep_due(self) -> bool:
         now = time.monotonic()
         if now < self._next_sweep:
             return False
-        if self.is_close or now >= self._next_sweep + _DISTANT_SWEEP_SECONDS:
+        if self.is_close or self.watch.is_settling or now >= self._next_sweep + _DISTANT_SWEEP_SECONDS:
             return True
         if now < self._next_glance:
             return False

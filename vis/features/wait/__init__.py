@@ -1,0 +1,1 @@
+"""`kimi-vis wait`: returns when a session stops or needs the user."""
