@@ -13,6 +13,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     os.environ["TZ"] = "UTC"
     os.environ["KIMI_VIS_CONFIG"] = os.devnull
+    os.environ["KIMI_VIS_SHELL"] = "posix"
     for name in ("NO_COLOR", "COLORFGBG", "KIMI_CODE_HOME"):
         os.environ.pop(name, None)
     if hasattr(time, "tzset"):

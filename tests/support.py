@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 from textual.events import Key
 from textual.keys import REPLACED_KEYS, key_to_character
@@ -83,6 +85,14 @@ def run_process(*arguments, **options):
         check=False,
         **options,
     )
+
+
+def symlink(link, target):
+    """Make a symbolic link, or skip the test: Windows needs a privilege for it, and Wine makes none."""
+    with suppress(OSError if os.name == "nt" else ()):
+        link.symlink_to(target, target_is_directory=os.path.isdir(link.parent / target))
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links")
 
 
 def demo_directory(home):

@@ -1,5 +1,6 @@
 """The `kimi-vis` command: finds the subcommand, loads only that, and turns errors into one line."""
 
+import io
 import signal
 import sys
 from importlib import import_module
@@ -85,6 +86,9 @@ def main() -> NoReturn:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))  # so that cleanup runs
     if sys.stdout is None:
         sys.exit(_fail("standard output is closed"))
+    for stream in (sys.stdout, sys.stderr):
+        if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # help and errors, like all output
     try:
         status = cli.main(prog_name="kimi-vis", standalone_mode=False, windows_expand_args=False)
     except (click.Abort, KeyboardInterrupt):

@@ -12,6 +12,7 @@ from vis.disk.home import home_of
 from vis.disk.liveness import wall_clock
 from vis.disk.locate import MAIN, locate
 from vis.kit import options
+from vis.kit.output import is_terminal
 from vis.session import collector
 from vis.session.resolve import resolve
 from vis.session.session import Session
@@ -53,7 +54,7 @@ def command(
         raise click.UsageError(f"there is no command '{spec}', and the app takes one SESSION; see --help")
     if spec is not None and demo:
         raise click.UsageError("give only one of SESSION, -c and --demo")
-    interactive = sys.stdout.isatty() and sys.stdin.isatty() and not as_json
+    interactive = is_terminal(sys.stdout) and is_terminal(sys.stdin) and not as_json
     if demo:
         from vis.demo.play import staged_demo
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -139,8 +140,17 @@ def test_a_wrong_call_gets_one_line_and_status_2(session, arguments, says):
     assert says in done.stderr
 
 
-def test_a_mistyped_command_and_a_closed_output_are_named(session):
-    assert "no command 'shwo'" in run_process("shwo", session).stderr
+def test_a_mistyped_command_is_named_in_any_script(session):
+    assert "no command 'shwo查看'" in run_process("shwo查看", session).stderr
+
+
+def test_the_null_device_is_not_a_terminal(session):
+    nowhere = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    assert subprocess.run(command_line(session), timeout=PATIENCE, **nowhere).returncode == 0
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs preexec_fn")
+def test_a_closed_output_is_named(session):
     closed = run_process("check", session, preexec_fn=lambda: os.close(1))
     assert (closed.returncode, closed.stderr) == (2, "kimi-vis: standard output is closed\n")
 
@@ -185,12 +195,12 @@ def test_commands_load_no_textual_and_json_no_rich(session):
 def tailing(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command_line("tail", *arguments), encoding="utf-8", **pipes) as process:
-        signal.signal(signal.SIGALRM, lambda *_: process.kill())
-        signal.alarm(PATIENCE)
+        deadline = threading.Timer(PATIENCE, process.kill)
+        deadline.start()
         try:
             yield process
         finally:
-            signal.alarm(0)
+            deadline.cancel()
             process.kill()
 
 
@@ -207,8 +217,9 @@ def test_a_client_of_the_stream_ends_with_what_show_prints(session, built):
             replica.receive(event)
         while (snapshot := replica.transcript("main").snapshot()) != {key: expected[key] for key in snapshot}:
             replica.receive(json.loads(process.stdout.readline()))
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (0, "")
+        if os.name != "nt":  # there, Ctrl+C cannot be sent to one process
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(), process.stderr.read()) == (0, "")
 
 
 def test_tail_prints_readable_lines_across_agents_and_ends_when_the_pipe_closes(session, built):

@@ -1,7 +1,5 @@
 """The one position that all panels share, and the ways of moving it."""
 
-import shlex
-
 from transcript.history.positions import (
     branch_after,
     chain_of,
@@ -15,6 +13,7 @@ from transcript.history.undos import undone_by
 from transcript.wire.branches import Branch
 from vis.disk.locate import MAIN
 from vis.kit.panel import TURNS, Place, Position
+from vis.kit.shell import shell_command
 from vis.render.keys import shown_key
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
@@ -154,7 +153,7 @@ class Navigator:
         words += ["--branch", position.branch] if position.branch else []
         words += ["--at", str(position.at)] if position.at else []
         words += ["--line", str(position.line)] if position.line else []
-        return shlex.join(words)
+        return shell_command(words)
 
     def _branch(self, now: Scene) -> Branch:
         branch = (self.position.branch and find_branch(now.tree, self.position.branch)) or now.view.branch

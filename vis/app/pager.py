@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import PureWindowsPath
 
 from vis.app.terminal import ending_also, handling
 from vis.kit.services import Services
@@ -20,6 +21,12 @@ def pager_command(setting: str, *, on_windows: bool) -> list[str]:
     return [shutil.which(program) or program, *options]
 
 
+def pager_input(text: str, program: str, console_encoding: str | None) -> bytes:
+    """Encode the text. The `more` of Windows reads the console's code page; other pagers read UTF-8."""
+    is_more = PureWindowsPath(program).name.lower() == "more.com"
+    return f"{text}\n".encode((is_more and console_encoding) or "utf-8", "replace")
+
+
 def page(app: Services, text: str) -> None:
     """Run the pager with the text on its standard input."""
 
@@ -31,7 +38,7 @@ def page(app: Services, text: str) -> None:
             subprocess.Popen(command, stdin=subprocess.PIPE) as pager,
             ending_also(pager.terminate),
         ):
-            pager.communicate(text.encode() + b"\n")
+            pager.communicate(pager_input(text, command[0], os.device_encoding(1)))
 
     if failure := app.lend_terminal(run):
         app.tell(f"Cannot run the pager {os.environ.get('PAGER', '')}".rstrip() + f": {failure}", "error")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from vis.disk.replace import DRAFT, abandoned_drafts, sync_folder
+from vis.disk.replace import DRAFT, abandoned_drafts, retry_while_open, sync_folder
 
 _SYNCS_AT_ONCE = 16
 """Parallel syncs are faster, because the disk commits them together."""
@@ -52,7 +52,7 @@ class NewFolder:
         with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
             list(chain(pool.map(_sync_file, self._files), pool.map(sync_folder, self._folders)))
         _make_private(self._target.parent)
-        os.rename(self._draft, self._target)
+        retry_while_open(os.rename, self._draft, self._target)
         with suppress(OSError):  # if a power cut loses the rename, there is no folder at all
             sync_folder(self._target.parent)
 

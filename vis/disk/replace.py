@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVarTuple
 
 import psutil
 
@@ -16,6 +17,18 @@ _CHUNK = 1 << 20
 _NAME_KEPT = 50
 """Characters of a file's name in that of its draft, which must fit in 255 bytes."""
 DRAFT = ".tmp.kimi-vis."
+_RETRY_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.8) if os.name == "nt" else ()
+_Arguments = TypeVarTuple("_Arguments")
+
+
+def retry_while_open(action: Callable[[*_Arguments], object], *arguments: *_Arguments) -> None:
+    """Run an action that renames or removes a file. Windows refuses that while any program has it open."""
+    for pause in _RETRY_PAUSES:
+        with suppress(PermissionError):
+            action(*arguments)
+            return
+        time.sleep(pause)
+    action(*arguments)
 
 
 def read_span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
@@ -28,6 +41,11 @@ def replace_with_backup(
     path: Path, original: Iterable[bytes], content: Iterable[bytes], check: Callable[[], None]
 ) -> Path:
     """Replace a file, and return its backup. `check` runs at the last moment, and can raise to cancel."""
+
+    def check_and_replace() -> None:
+        check()
+        os.replace(draft, path)
+
     remove_abandoned_drafts(path)
     with ExitStack() as cleanup:
         draft = write_draft(path, content, cleanup)
@@ -35,10 +53,9 @@ def replace_with_backup(
         copy = write_draft(path, original, cleanup)
         backup = _claim_backup_name(path)
         try:
-            os.replace(copy, backup)
+            retry_while_open(os.replace, copy, backup)
             sync_folder(path.parent)
-            check()
-            os.replace(draft, path)
+            retry_while_open(check_and_replace)
         finally:
             # Check the disk, because a signal may arrive just after the replacement.
             if draft.exists():

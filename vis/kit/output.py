@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,13 +51,26 @@ def discard(stream: IO[str]) -> None:
 
 def reader_has_gone() -> bool:
     """Whether the other end of the pipe is closed, which a command that is waiting would not notice."""
+    if sys.stdout.isatty():
+        return False
+    if sys.platform == "win32":
+        from vis.kit.windows import is_closed_pipe
+
+        return is_closed_pipe(sys.stdout.fileno())
     import select
 
-    if not hasattr(select, "poll") or sys.stdout.isatty():
-        return False
     poller = select.poll()
     poller.register(sys.stdout, select.POLLERR | select.POLLHUP)
     return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+
+
+def is_terminal(stream: IO[str]) -> bool:
+    """Like `isatty`, which on Windows is also true of NUL."""
+    if sys.platform == "win32" and stream.isatty():
+        from vis.kit.windows import is_console
+
+        return is_console(stream.fileno())
+    return stream.isatty()
 
 
 def warn(message: str) -> None:
@@ -69,11 +83,20 @@ def print_json(value: Any) -> None:
 
 
 def json_bytes(value: Any, *, indent: bool = False) -> bytes:
-    """Encode JSON. On a terminal, DEL and C1 controls are escaped too, because some terminals obey them."""
+    """Encode JSON so that its reader gets it unchanged."""
     data = dump_json(value, indent=indent)
-    if not sys.stdout.isatty():
-        return data
-    return data.decode().translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}).encode()
+    if sys.stdout.isatty():
+        return _escaped(data, "[\x7f-\x9f]+")  # some terminals obey these controls
+    if sys.platform == "win32" and not data.isascii():
+        return _escaped(data, "[^\x00-\x7f]+")  # programs there read a pipe in a legacy code page
+    return data
+
+
+def _escaped(data: bytes, characters: str) -> bytes:
+    def escape(found: re.Match[str]) -> str:
+        return "\\u" + found[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
+
+    return re.sub(characters, escape, data.decode()).encode()
 
 
 def stream_json(value: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from textual.events import Key, MouseScrollUp
 
 from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
 from vis.app.app import MAX_COPIED_BYTES, KimiVis
-from vis.app.pager import pager_command
+from vis.app.pager import pager_command, pager_input
 from vis.demo.builder.session import numbered
 from vis.features.turns import panel as turns
 from vis.kit.panel import Position
@@ -299,6 +299,11 @@ def test_a_pager_on_windows(monkeypatch, setting, command):
     programs = dict.fromkeys(("more", "more.com"), "found/more.com")
     monkeypatch.setattr("shutil.which", (programs | {r"C:\Program Files\bat.exe": "found/bat.exe"}).get)
     assert pager_command(setting, on_windows=True) == command
+
+
+def test_only_the_more_of_windows_gets_the_code_page_of_the_console():
+    assert pager_input("潮汐🌊", r"C:\Windows\System32\more.COM", "cp936") == "潮汐?\n".encode("gbk")
+    assert pager_input("潮汐🌊", "less", "cp936") == "潮汐🌊\n".encode()
 
 
 async def test_the_pager_gets_plain_text_on_its_input(built, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import symlink
 from vis.disk import files as files_module
 from vis.disk.files import LoneFile, SessionFiles
 
@@ -31,17 +32,17 @@ def test_absent_and_impossible_names_read_as_nothing(files: SessionFiles, relati
 
 @pytest.mark.parametrize("relative", ["../session-other/secret", "/secret", "file", "folder/secret"])
 def test_nothing_leads_out(files: SessionFiles, relative: str) -> None:
-    (files.root / "file").symlink_to("../session-other/secret")
-    (files.root / "folder").symlink_to("../session-other")
+    symlink(files.root / "file", "../session-other/secret")
+    symlink(files.root / "folder", "../session-other")
     with pytest.raises(OSError, match="leads out of the session directory"):
         files.open(relative)
     assert (files.read_text(relative), files.stat(relative), files.names("folder")) == (None, None, [])
 
 
 def test_links_to_the_root_and_within_it_are_followed(files: SessionFiles, tmp_path: Path) -> None:
-    (tmp_path / "link").symlink_to(files.root)
-    (files.root / "alias").symlink_to("agents/a.txt")
-    (files.root / "loop").symlink_to("loop")
+    symlink(tmp_path / "link", files.root)
+    symlink(files.root / "alias", "agents/a.txt")
+    symlink(files.root / "loop", "loop")
     assert SessionFiles(tmp_path / "link").read_text("alias") == "0123456789"
     assert files.read_text("loop") is None
 
@@ -107,8 +108,8 @@ def test_stat_in_each_keeps_to_the_session(files: SessionFiles) -> None:
     for name in ("plain", "linked-file", "empty"):
         (files.root / "agents" / name).mkdir()
     (files.root / "agents/plain/secret").write_text("abc")
-    (files.root / "agents/linked-file/secret").symlink_to("../../../session-other/secret")
-    (files.root / "agents/outside").symlink_to("../../session-other")
-    (files.root / "agents/inside").symlink_to("plain")
+    symlink(files.root / "agents/linked-file/secret", "../../../session-other/secret")
+    symlink(files.root / "agents/outside", "../../session-other")
+    symlink(files.root / "agents/inside", "plain")
     found = files.stat_in_each("agents", "secret")
     assert {name: status.st_size for name, status in found.items()} == {"plain": 3, "inside": 3}

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import symlink
 from vis.disk.errors import SessionError
 from vis.disk.locate import locate
 from vis.disk.state import read_state
@@ -77,7 +78,7 @@ def test_paths_in_a_session(home: Path, relative: str, agent: str, overridden: b
 def test_a_journal_that_links_out_stays_confined(home: Path, tmp_path: Path) -> None:
     journal = home / "sessions/a/session_ab/agents/main/wire.jsonl"
     journal.unlink()
-    journal.symlink_to(write(tmp_path / "outside.jsonl"))
+    symlink(journal, write(tmp_path / "outside.jsonl"))
     found = locate(str(journal), home)
     assert found.files.read_text(found.journal("main")) is None
 

@@ -1,4 +1,6 @@
 import errno
+import io
+import json
 import os
 import signal
 import subprocess
@@ -62,6 +64,12 @@ def test_einval_is_how_windows_reports_a_closed_pipe(monkeypatch, tmp_path):
         monkeypatch.setattr(output, "sys", SimpleNamespace(stdout=stdout))
         with pytest.raises(output.ReaderGone):
             output.write([b"text"])
+
+
+def test_piped_json_survives_any_code_page_on_windows(monkeypatch):
+    monkeypatch.setattr(output, "sys", SimpleNamespace(platform="win32", stdout=io.StringIO()))
+    value = {"标题": "é \\潮汐🌊"}
+    assert json.loads(output.json_bytes(value).decode("ascii")) == value
 
 
 def test_on_windows_a_search_text_is_no_file_pattern(built, monkeypatch, tmp_path, capsys):

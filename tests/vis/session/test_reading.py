@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.support import open_session
+from tests.support import open_session, symlink
 from vis.disk.locate import locate
 from vis.disk.recorded_paths import shortened_path
 from vis.session.following import watcher
@@ -39,7 +39,7 @@ def test_file_events_reach_a_subagent_when_the_home_is_a_link(built, home, tmp_p
     built.main.turn("one")
     built.agent("agent-1").turn("help")
     built.save()
-    (tmp_path / "link").symlink_to(home)
+    symlink(tmp_path / "link", home)
     session, stop = Session(locate(built.directory.name, tmp_path / "link")), threading.Event()
 
     def events_as_on_macos(*_, **__):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from transcript.values import Json
+from vis.disk.home import bucket_name
 
 START = 1_790_000_000_000
 CWD = "/home/sam/tidepool"
@@ -33,7 +34,7 @@ class Setting(NamedTuple):
 
     @property
     def bucket(self) -> str:
-        return f"wd_{self.cwd.rpartition('/')[2].lower()}_{digest(self.cwd)[:12]}"
+        return bucket_name(self.cwd)
 
     def agent_home(self, agent_id: str) -> str:
         """The agent's directory on the imaginary recording machine."""

@@ -1,9 +1,9 @@
 """A made-up working tree, and the hashes and backups that Kimi Code takes of it."""
 
-import posixpath
 from hashlib import sha256
 from typing import Any
 
+from transcript.paths import system_of
 from transcript.values import Json
 from vis.demo.builder.recorder import Recorder, digest
 
@@ -55,8 +55,8 @@ class WorkingTree:
     def _target(self, name: str, args: Any) -> str:
         if name not in ("Write", "Edit") or "/plans/" in args["path"]:
             return ""
-        cwd = self._main.setting.cwd
-        return str(posixpath.normpath(posixpath.join(cwd, args["path"]))).removeprefix(f"{cwd}/")
+        system = system_of(cwd := self._main.setting.cwd)
+        return system.normalised(args["path"], cwd).removeprefix(f"{system.normalised(cwd)}/")
 
     def _entry(self, path: str) -> Json:
         self._version += 1

@@ -1,7 +1,6 @@
 """A file of the working tree, with the session and call that wrote each line."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from vis.disk.survey.run import Observer
 from vis.features.blame.writers import is_same_file, sessions_that_wrote
 from vis.features.files.origins import Origin, origin_of
 from vis.features.revert.project import OffLimits, read_file, remote_place
+from vis.kit.shell import shell_command
 from vis.render import figures
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
@@ -59,7 +59,7 @@ class LineAuthor(NamedTuple):
         """The command that opens the app at the call."""
         words = ["kimi-vis", *self.session.source._replace(argument=self.session.id).arguments()]
         words += ["--agent", self.origin.agent_id] if self.origin.agent_id != MAIN else []
-        return shlex.join([*words, "--line", str(int(self.use.call.line))])
+        return shell_command([*words, "--line", str(int(self.use.call.line))])
 
 
 class BlamedLine(NamedTuple):

@@ -20,7 +20,7 @@ from vis.features.export.request import (
 from vis.features.masking.privacy import Privacy, Progress
 from vis.kit import options
 from vis.kit.opening import open_session
-from vis.kit.output import print_json, print_rows, terminal_width, warn, write
+from vis.kit.output import is_terminal, print_json, print_rows, terminal_width, warn, write
 from vis.render import figures
 from vis.render.sanitise import one_line
 
@@ -82,7 +82,7 @@ def command(
     if not (form := chosen or FORMATS.get(path.suffix.lower())):
         raise click.UsageError(f"{path} does not end in .html, .md, .zip or .json; give --format")
     is_piped = path == STANDARD_OUTPUT
-    if is_piped and (as_json or sys.stdout.isatty()):
+    if is_piped and (as_json or is_terminal(sys.stdout)):
         raise click.UsageError("-o - writes to a pipe or a redirected file, and does not go with --json")
     source = open_session(spec, home).source
     from vis.features.export.run import export
@@ -117,18 +117,18 @@ def _review(source: SessionSource, privacy: Privacy, as_json: bool) -> None:
 @contextmanager
 def _progress_on_stderr() -> Iterator[Progress]:
     """One line that changes on a terminal, and a line now and then elsewhere. A quick export shows none."""
-    is_terminal = sys.stderr.isatty()
-    due = time.monotonic() + (_QUIET_SECONDS if is_terminal else _SECONDS_BETWEEN_LINES)
+    redraws = sys.stderr.isatty()
+    due = time.monotonic() + (_QUIET_SECONDS if redraws else _SECONDS_BETWEEN_LINES)
 
     def show(stage: str, share: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            due = time.monotonic() + (0.1 if is_terminal else _SECONDS_BETWEEN_LINES)
+            due = time.monotonic() + (0.1 if redraws else _SECONDS_BETWEEN_LINES)
             text = f"kimi-vis: {stage} {figures.share(share)}"
-            click.echo(f"\r{text}\x1b[K" if is_terminal else text, nl=not is_terminal, err=True)
+            click.echo(f"\r{text}\x1b[K" if redraws else text, nl=not redraws, err=True)
 
     try:
         yield show
     finally:
-        if is_terminal:
+        if redraws:
             click.echo("\r\x1b[K", nl=False, err=True)

@@ -22,7 +22,7 @@ from vis.features.files.saving import STANDARD_OUTPUT, save_version
 from vis.features.files.scopes import named_changes
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
-from vis.kit.output import print_blocks, print_json, print_rows, stream_json, warn
+from vis.kit.output import is_terminal, print_blocks, print_json, print_rows, stream_json, warn
 from vis.render.blocks import Heading, note
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
@@ -83,7 +83,7 @@ def command(
         raise click.UsageError("--reverse and --guess go with --patch")
     if output and (path is None or scopes or patch or diff):
         raise click.UsageError("-o needs PATH, and takes no choice of turns, --patch or --diff; use --at")
-    if output == STANDARD_OUTPUT and (as_json or sys.stdout.isatty()):
+    if output == STANDARD_OUTPUT and (as_json or is_terminal(sys.stdout)):
         raise click.UsageError("-o - writes to a pipe or a redirected file, and does not go with --json")
     if force and not (output or reverse):
         raise click.UsageError("--force goes with -o or --reverse")

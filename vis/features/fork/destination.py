@@ -1,7 +1,6 @@
 """Where a fork goes: its home, its working directory and its bucket."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -12,6 +11,7 @@ from transcript.values import as_dict, as_text, without_surrogates
 from vis.disk.errors import DirectoryNeeded
 from vis.disk.files import SessionFiles
 from vis.disk.home import bucket_name, find_home
+from vis.kit.shell import shell_command_in
 from vis.session.scene import SessionFacts
 
 
@@ -38,8 +38,8 @@ class Destination(NamedTuple):
     @property
     def resume(self) -> str:
         """The command that resumes the fork. Kimi Code resumes a session only from its own directory."""
-        home = "" if self.home == find_home(None) else f"KIMI_CODE_HOME={shlex.quote(str(self.home))} "
-        return f"cd {shlex.quote(self.cwd)} && {home}kimi --session {self.session_id}"
+        home = {} if self.home == find_home(None) else {"KIMI_CODE_HOME": str(self.home)}
+        return shell_command_in(self.cwd, ["kimi", "--session", self.session_id], home)
 
 
 def is_foreign(session: SessionFacts, home: Path) -> bool:

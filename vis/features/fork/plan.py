@@ -1,6 +1,5 @@
 """What a fork would hold. Making the plan writes nothing."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from vis.features.fork.destination import choose_destination
 from vis.features.fork.foreign import ForeignContent
 from vis.features.fork.journals import JournalCopy
 from vis.features.fork.side_files import side_files
+from vis.kit.shell import shell_word
 from vis.session.file_history import changes_in
 from vis.session.scene import Scene
 from vis.session.session import Session
@@ -146,7 +146,7 @@ class ForkPlan:
 
     def _refusal(self, agent_id: str, flaw: Flaw) -> str:
         source = self.session.source
-        repair = f"run `kimi-vis repair {shlex.quote(source.argument)}`"
+        repair = f"run `kimi-vis repair {shell_word(source.argument)}`"
         remedies = ["unpack the zip and run `kimi-vis repair` on it" if source.archived else repair]
         if flaw.line > 1:
             remedies.append(f"fork from before it with --at {flaw.line - 1 if agent_id == MAIN else 'WHERE'}")

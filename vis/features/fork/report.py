@@ -1,10 +1,9 @@
 """Describes a fork's content and consequences, for the command and the app."""
 
-import shlex
-
 from transcript.history.positions import line_after
 from vis.disk.locate import MAIN
 from vis.features.fork.plan import ForkPlan
+from vis.kit.shell import shell_command
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Words
 from vis.render.row import NAME, WARN, Row
@@ -34,7 +33,7 @@ def rollback_command(plan: ForkPlan) -> str:
     if not plan.later_changes.left_changed or plan.destination.is_moved or _has_busy_subagent(plan):
         return ""
     words = ["kimi-vis", "revert", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
-    return shlex.join([*words, "--cwd", plan.destination.cwd] if plan.destination.is_foreign else words)
+    return shell_command([*words, "--cwd", plan.destination.cwd] if plan.destination.is_foreign else words)
 
 
 def _has_busy_subagent(plan: ForkPlan) -> bool:
@@ -60,7 +59,7 @@ def _later_words(plan: ForkPlan) -> str:
     if rollback_command(plan):
         return f"{later} This previews taking those edits back, and with --write does it:"
     listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
-    return f"{later} `{shlex.join(listing)}` lists them."
+    return f"{later} `{shell_command(listing)}` lists them."
 
 
 def _point_words(plan: ForkPlan) -> str:

@@ -6,14 +6,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from vis.disk.errors import SessionError
-from vis.disk.replace import remove_abandoned_drafts, sync_folder, write_draft
+from vis.disk.replace import remove_abandoned_drafts, retry_while_open, sync_folder, write_draft
 from vis.features.revert.backups import save_backup
 from vis.features.revert.plan import FilePlan, RevertPlan
 from vis.features.revert.project import OffLimits, Project, read_file
+from vis.kit.shell import shell_command
 
 
 def restore_command(backup: Path) -> str:
-    return f"kimi-vis revert --restore {backup.name} --write"
+    return shell_command(["kimi-vis", "revert", "--restore", backup.name, "--write"])
 
 
 def remove_leftovers(plan: RevertPlan) -> None:
@@ -41,11 +42,7 @@ def write_plan(plan: RevertPlan, on_saved: Callable[[Path], None] = lambda backu
                 _checked_path(project, file)
             for file, draft in zip(files, drafts, strict=True):
                 step = f"write {file.name}"
-                path = _checked_path(project, file)
-                if draft:
-                    os.replace(draft, path)
-                else:
-                    path.unlink()
+                retry_while_open(_put_in_place, project, file, draft)
                 done += 1
     except (OSError, OffLimits) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
@@ -66,6 +63,14 @@ def _checked_path(project: Project, file: FilePlan) -> Path:
     if path != project.root / file.name or read_file(path) != file.found:
         raise OffLimits("it has changed since it was read")
     return path
+
+
+def _put_in_place(project: Project, file: FilePlan, draft: Path | None) -> None:
+    path = _checked_path(project, file)
+    if draft:
+        os.replace(draft, path)
+    else:
+        path.unlink()
 
 
 def _draft(path: Path, file: FilePlan, cleanup: ExitStack) -> Path | None:

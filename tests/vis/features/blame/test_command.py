@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from tests.support import run, run_json
+from tests.support import run, run_json, symlink
 from vis.features.blame import model
 
 F = b"int f() {\n  return first;\n}\n"
@@ -163,7 +163,7 @@ def test_a_session_on_another_machine_is_left_out(project):
 
 def test_a_link_and_a_name_in_any_script(project):
     written(project, "a", F, "说明")
-    (project.root / "link").symlink_to("说明")
+    symlink(project.root / "link", "说明")
     assert owners(project, "说明") == owners(project, "link") == "aaa"
 
 

@@ -13,7 +13,7 @@ import tracemalloc
 import pytest
 
 from tests.stories import random_journal
-from tests.support import PATIENCE, open_session, run, run_json, run_process, turns_of
+from tests.support import PATIENCE, open_session, run, run_json, run_process, symlink, turns_of
 from tests.workshop import Workshop
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
@@ -165,7 +165,7 @@ def test_side_files_are_copied_privately_and_the_rest_is_left(source, tmp_path):
     ]
     for name in kept + left:
         source.file(name, name)
-    (source.save() / "link").symlink_to(tmp_path)
+    symlink(source.save() / "link", tmp_path)
     forked = fork(source)
     assert sorted(contents(forked)) == sorted([*kept, "state.json", "agents/main/wire.jsonl"])
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (forked, *forked.rglob("*"))} == {0}

@@ -8,7 +8,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from tests.support import drive, open_session
+from tests.support import drive, open_session, symlink
 from vis.demo.picture import tide_chart
 from vis.disk.errors import SessionError
 from vis.disk.files import SessionFiles
@@ -74,7 +74,7 @@ def test_absent_and_malformed_references_are_missing(built, tmp_path, url):
         built.file(f"agents/main/blobs/{name}", PNG)
     built.file("media/meta/misled.json", '{"key": "../state.json"}')
     (tmp_path / "outside.png").write_bytes(PNG)
-    (built.save() / "media/linked.png").symlink_to(tmp_path / "outside.png")
+    symlink(built.save() / "media/linked.png", tmp_path / "outside.png")
     assert blocks_text(blocks_of(built, url)).startswith("[media missing]")
 
 
@@ -125,7 +125,7 @@ def test_a_file_name_takes_only_plain_words_from_the_session():
 
 def test_saving_never_overwrites_nor_writes_inside_the_session(built, tmp_path):
     files = SessionFiles(built.save())
-    (tmp_path / "link").symlink_to(built.directory)
+    symlink(tmp_path / "link", built.directory)
     assert save_copy(files, PNG, str(tmp_path), "a.png").read_bytes() == PNG
     refusals = {
         "a.png": "already exists",

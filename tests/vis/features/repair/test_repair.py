@@ -20,7 +20,7 @@ from tests.damaged import (
     spliced,
     strictly_parsed,
 )
-from tests.support import fold, open_session, run, run_json, run_process, turns_of
+from tests.support import fold, open_session, run, run_json, run_process, symlink, turns_of
 from transcript.wire.catalogue import PLACEHOLDER
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
@@ -347,7 +347,7 @@ def test_a_journal_outside_any_session_is_repaired_where_it_lies(built, tmp_path
 def test_a_linked_journal_is_refused(built, tmp_path, inside, reason):
     data = damage(built)
     target = built.wire().rename((built.directory if inside else tmp_path) / "elsewhere")
-    built.wire().symlink_to(target)
+    symlink(built.wire(), target)
     assert reason in refusal(built.directory)
     assert built.wire().is_symlink()
     assert beside(built.wire()) == {"wire.jsonl": data}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.project import ProjectOnDisk
-from tests.support import run, run_json
+from tests.support import run, run_json, symlink
 from vis.features.revert import write
 
 pytestmark = pytest.mark.usefixtures("state_folder")
@@ -54,7 +54,7 @@ def test_a_file_with_two_names_is_one_file_and_its_link_stays(tmp_path):
             shop.files[twin] = shop.files[path]
         last = shop.write("CLAUDE.md", "A\nB\nC\n")
         shop.files["AGENTS.md"] = shop.files["CLAUDE.md"]
-    (shop.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    symlink(shop.root / "CLAUDE.md", "AGENTS.md")
     shop.lay_out()
     assert shop.outcomes("--call", last.id) == {"AGENTS.md": "reverted"}
     assert shop.on_disk()["CLAUDE.md"] == b"A\nb\nC\n"
@@ -64,7 +64,7 @@ def test_a_file_with_two_names_is_one_file_and_its_link_stays(tmp_path):
 
 def test_a_created_file_that_became_a_link_does_not_take_its_target_along(shop):
     (shop.root / "sub/new.sh").rename(shop.root / "mine.sh")
-    (shop.root / "sub/new.sh").symlink_to("../mine.sh")
+    symlink(shop.root / "sub/new.sh", "../mine.sh")
     assert shop.outcomes("--turn", 0)["mine.sh"] == "conflict"
     assert shop.on_disk()["mine.sh"] == b"agent\n"
 
@@ -76,7 +76,7 @@ def test_it_never_writes_outside_the_project_or_in_git(tmp_path, path):
     shop, path = ProjectOnDisk(tmp_path), path.format(tmp=tmp_path)
     for link, folder in (("out-link", tmp_path / "out"), ("git-link", shop.root / ".git")):
         folder.mkdir()
-        (shop.root / link).symlink_to(folder)
+        symlink(shop.root / link, folder)
     with shop.turn():
         shop.write(path, "x\n")
     shop.lay_out()

@@ -1,6 +1,5 @@
 """The content of an exported page, shared by HTML and Markdown. It is generated while it is written."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -29,6 +28,7 @@ from vis.features.files.diff_blocks import change_blocks
 from vis.features.masking.privacy import Progress
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
+from vis.kit.shell import shell_word
 from vis.render import figures
 from vis.render.blocks import Block, Drawing, Heading, Passage, note
 from vis.render.row import BRANCH, LIVE, NAME, WARN, Row, Span, level_style, muted, state_mark
@@ -138,7 +138,7 @@ class PageDocument:
         message, root = problem.message, self._selection.session.files.root
         if (opens := problem.finding.opens) and Path(opens).is_relative_to(root):
             # The copy is soon gone, and the temporary folder may lie in the user's home.
-            message = message.replace(shlex.quote(opens), Path(opens).relative_to(root).as_posix())
+            message = message.replace(shell_word(opens), Path(opens).relative_to(root).as_posix())
         words: list[Span] = [(f"{problem.severity} ", level_style(problem.severity)), message]
         scene = self._selection.now.peer(problem.agent_id)
         anchor = self._anchor_at(scene, problem.line) if scene and problem.line else ""

@@ -1,11 +1,11 @@
 """The rules about Kimi Code cutting a damaged journal: what it would drop, and what it has dropped."""
 
-import shlex
 from functools import partial
 
 from transcript.history.view import View
 from transcript.repair.backups import compare_backup
 from vis.features.problems.model import ONLY_NOW, Finding, Findings
+from vis.kit.shell import shell_command
 from vis.render.figures import count
 from vis.session.scene import Scene
 
@@ -55,7 +55,7 @@ class Backup:
     def _finding(scene: Scene, path: str, line: int, what: str) -> Finding:
         source = scene.session.source
         opens = "" if source.archived else str(source.files.root / path)
-        how = f"open it with {shlex.join(['kimi-vis', opens])}" if opens else "unzip the export to open it"
+        how = f"open it with {shell_command(['kimi-vis', opens])}" if opens else "unzip the export to open it"
         reason = f"{path.rpartition('/')[2]} {what}; {how}"
         return Finding(min(line, scene.view.at), 0, reason=reason, opens=opens)
 
