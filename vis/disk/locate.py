@@ -32,6 +32,8 @@ class SessionSource(NamedTuple):
     """By agent id, the files to read in place of `agents/<id>/wire.jsonl`."""
     cleanup: Callable[[], None] | None = None
     """Removes what was unpacked from a zip."""
+    is_masked_copy: bool = False
+    """If so, the times of its files mean nothing."""
 
     @property
     def archived(self) -> bool:

@@ -59,6 +59,10 @@ class ToolRenderer:
         shown = self.arguments if self.rewritten else shown
         return readable(shown) if shown else []
 
+    def with_progress(self, inputs: list[Block]) -> list[Block]:
+        """Add what is known of a call that has no result yet."""
+        return inputs
+
     def output_blocks(self, output: str) -> list[Block]:
         if output.startswith(("{", "[")) and len(output) < _MAX_JSON_OUTPUT:
             try:

@@ -229,6 +229,8 @@ def _call_detail(scene: Scene, call: Call) -> Detail:
     elif state == "error":
         outcome = INTERRUPTED_RESULT if view.has(call.call_line) else "It never ran."
         blocks += [Heading("result"), note(outcome, WARN)]
+    else:
+        blocks = tool.with_progress(blocks)
     return Detail(f"{call.name} {tool.subject()}".rstrip(), [*blocks, Row([]), Words(status)], copy=copied)
 
 

@@ -11,10 +11,12 @@ from transcript.wire.subagent_results import answer_of, swarm_members
 from vis.disk.files import parse_object
 from vis.entries.base import ToolRenderer, renderers
 from vis.entries.file_changes import call_span, overwritten_blocks
+from vis.entries.running import running_blocks, running_spans
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note, readable
 from vis.render.diffs import diff_counts, diff_lines
 from vis.render.row import GOOD, LIVE, MUTED, Span, muted
+from vis.session.running_commands import running_command
 
 _LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
 _NUMBERED_LINES = re.compile(r"(?: *\d{1,9}\t.*\n?)*+")
@@ -47,7 +49,14 @@ class ShellTool(_Builtin):
     shown = ("command",)
 
     def figures(self) -> list[Span]:
-        return [muted("in background")] if self.arguments.get("run_in_background") else []
+        if self.arguments.get("run_in_background"):
+            return [muted("in background")]
+        command = running_command(self.scene, self.call)
+        return running_spans(self.scene, command, self.arguments) if command else []
+
+    def with_progress(self, inputs: list[Block]) -> list[Block]:
+        command = None if self.arguments.get("run_in_background") else running_command(self.scene, self.call)
+        return running_blocks(self.scene, command, self.arguments, inputs) if command else inputs
 
     def input_blocks(self) -> list[Block]:
         return [Passage("code", self.argument("command"), "bash"), *super().input_blocks()]

@@ -28,4 +28,4 @@ def open_copy(directory: Path, source: SessionSource) -> Session:
     presence = read_presence(source)
     if presence is Presence.STOPPED:
         clean = clean._replace(cleanup=lambda: None)
-    return Session(clean, assume_running=presence is Presence.RUNNING)
+    return Session(clean._replace(is_masked_copy=True), assume_running=presence is Presence.RUNNING)

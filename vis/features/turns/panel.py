@@ -33,6 +33,7 @@ from vis.kit.panel import Choose, Focus, Panel, PanelKeys, Place, Reaction, Sele
 from vis.render.blocks import Detail
 from vis.render.keys import Key, shown_key
 from vis.render.row import BRANCH, Row, Span, muted, row_text
+from vis.session.running_commands import running_calls
 from vis.session.scene import Scene
 
 _SHOWN_WHEN_FOLDED = ("compaction", "damage")
@@ -91,8 +92,8 @@ class Turns(Panel[Entry]):
         )
 
     def version(self, scene: Scene) -> object:
-        """A turn's files and tokens include those of its subagents."""
-        return session_version(scene)
+        """A turn's files and tokens include those of its subagents. A running command changes each second."""
+        return session_version(scene), scene.session.clock() // 1000 if running_calls(scene) else 0
 
     def rows(self, scene: Scene) -> Sequence[Entry]:
         view = scene.view
