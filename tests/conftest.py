@@ -14,7 +14,8 @@ def pytest_configure(config):
     os.environ["TZ"] = "UTC"
     os.environ["KIMI_VIS_CONFIG"] = os.devnull
     os.environ["KIMI_VIS_SHELL"] = "posix"
-    for name in ("NO_COLOR", "COLORFGBG", "KIMI_CODE_HOME"):
+    os.environ["SSH_CONNECTION"] = "test"  # keeps the tests away from the real clipboard
+    for name in ("NO_COLOR", "COLORFGBG", "KIMI_CODE_HOME", "TMUX"):
         os.environ.pop(name, None)
     if hasattr(time, "tzset"):
         time.tzset()

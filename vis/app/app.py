@@ -15,6 +15,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from vis.app import themes
+from vis.app.clipboard import CLIPBOARD, MAX_OSC_52_BYTES, copy_text
 from vis.app.crash import describe_error
 from vis.app.terminal import stop_until_foreground
 from vis.app.textual_internals import BaseApp
@@ -35,8 +36,6 @@ if TYPE_CHECKING:
 
 _MONITOR = "monitor"
 _MAX_NOTICE = 300
-MAX_COPIED_BYTES = 74_994
-"""The most that fits an OSC 52 sequence of 100,000 bytes. Terminals silently drop longer ones."""
 
 
 class KimiVis(BaseApp, HasKeys):
@@ -185,15 +184,18 @@ class KimiVis(BaseApp, HasKeys):
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(one_line(text[:_MAX_NOTICE]), severity=severity, markup=False)
 
-    def copy(self, text: str, success: str) -> None:
-        if (size := len(text.encode())) > MAX_COPIED_BYTES:
-            limit = f"{size:,} bytes, and not every terminal takes over {MAX_COPIED_BYTES:,}"
-            self.tell(
-                f"Not copied: it is {limit}. {shown_key('pager', 'o')} opens it in the pager.", "warning"
-            )
-        else:
+    def copy(self, text: str, what: str) -> None:
+        places, size = copy_text(text), len(text.encode())
+        if CLIPBOARD not in places and size <= MAX_OSC_52_BYTES:
             self.copy_to_clipboard(text)
-            self.tell(success)
+        if places:
+            self.tell(f"Copied to {' and '.join(places)}: {what}")
+        elif size <= MAX_OSC_52_BYTES:
+            self.tell(f"Asked the terminal to copy (not all do): {what}")
+        else:
+            limit = f"{size:,} bytes, and not every terminal takes over {MAX_OSC_52_BYTES:,}"
+            pager = shown_key("pager", "o")
+            self.tell(f"Not copied: it is {limit}. {pager} opens it in the pager.", "warning")
 
     def lend_terminal(self, work: Callable[[], None]) -> Exception | None:
         """Suspend the app while `work` uses the terminal. Returns the error, if it could not run."""

@@ -124,9 +124,9 @@ class Controller:
                 self._ask(TextEntry(title, text), then)
             case Show(detail, confirm):
                 self._ask(TextDialog(detail), lambda _: confirm() if confirm else None)
-            case Copy(text, notice):
+            case Copy(text, what):
                 text = plain(text)
-                self.services.copy(text, notice or f"Copied {figures.count(len(text), 'character')}.")
+                self.services.copy(text, what or figures.count(len(text), "character"))
             case Work(run):
                 self.background().submit(lambda: _attempt(run), self.react)
             case Open(spec, position, then):

@@ -26,7 +26,7 @@ def _help(host: Controller) -> Show:
 
 
 def _copy_command(host: Controller) -> Copy:
-    return Copy(command := host.navigator.command(), f"Copied: {command}")
+    return Copy(command := host.navigator.command(), command)
 
 
 def _toggle_reading(host: Controller) -> Position:

@@ -90,10 +90,10 @@ class Show(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """Put text on the clipboard. The default notice gives its length."""
+    """Put text on the clipboard. `what` names it in the notice, which otherwise gives its length."""
 
     text: str
-    notice: str = ""
+    what: str = ""
 
 
 class Work(NamedTuple):

@@ -9,7 +9,8 @@ import pytest
 from textual.events import Key, MouseScrollUp
 
 from tests.support import PATIENCE, Driver, demo_directory, drive, open_session
-from vis.app.app import MAX_COPIED_BYTES, KimiVis
+from vis.app.app import KimiVis
+from vis.app.clipboard import MAX_OSC_52_BYTES
 from vis.app.pager import pager_command, pager_input
 from vis.demo.builder.session import numbered
 from vis.features.turns import panel as turns
@@ -275,9 +276,9 @@ async def test_the_errors_filter_takes_in_a_task_of_an_earlier_turn_that_fails(b
         assert "the slow build" in app.text
 
 
-@pytest.mark.parametrize(("more", "said"), [(0, "Copied 37,497 characters"), (1, "Not copied")])
+@pytest.mark.parametrize(("more", "said"), [(0, "Asked the terminal"), (1, "Not copied")])
 async def test_no_more_is_copied_than_terminals_take(built, more, said):
-    text = "é" * (MAX_COPIED_BYTES // 2 + more)
+    text = "é" * (MAX_OSC_52_BYTES // 2 + more)
     built.main.turn("Go", text)
     async with drive(built.save()) as app:
         await app.press("y")

@@ -74,12 +74,12 @@ def _written(host: Host, plan: ForkPlan, trouble: str | SessionError) -> None:
         host.react(Show(Detail("Not forked", [note(str(trouble), BAD)])))
         return
     resume, rollback = plan.destination.resume, rollback_command(plan)
-    blocks = [note("Resume it with this command, which has been copied:", ""), note(resume, NAME)]
+    blocks = [note("Resume it with this command:", ""), note(resume, NAME)]
     blocks += [note(trouble, WARN)] if trouble else []
     if rollback:
         blocks += [
             note("\nEnter copies the one that previews a revert of the later edits:", ""),
             note(rollback, NAME),
         ]
-    host.react(Copy(resume, "Forked."))
+    host.react(Copy(resume, "the command that resumes the fork"))
     host.react(Show(Detail("Forked", blocks), partial(Copy, rollback) if rollback else None))

@@ -117,7 +117,7 @@ class Monitor(ListScreen):
 
     def action_copy_id(self) -> None:
         if card := self._card:
-            self.services.copy(one_line(card.entry.id), f"Copied: {card.entry.id}")
+            self.services.copy(one_line(card.entry.id), card.entry.id)
 
     def action_help(self) -> None:
         from vis.widgets.dialogs import TextDialog
