@@ -1,5 +1,7 @@
 """The arguments and options that commands share."""
 
+import re
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,6 +13,7 @@ from vis.disk.home import complete_session_ids, find_home
 from vis.disk.survey.period import Period, parse_moment
 
 F = TypeVar("F", bound=Callable[..., Any])
+_TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
 
 
 def complete_session(ctx: click.Context, param: click.Parameter | None, incomplete: str) -> list[str]:
@@ -23,6 +26,15 @@ def _moment(text: str, *, is_end: bool = False) -> int:
 
 def _end(text: str) -> int:
     return _moment(text, is_end=True)
+
+
+def parse_turns(text: str) -> tuple[int, int]:
+    """Parse `4`, `t2..t5`, `2..` or `..5`. Raises ValueError."""
+    found = _TURNS.fullmatch(text)
+    if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
+        raise ValueError(f"{text} is not a turn or a range of turns, such as 4 or 2..5")
+    first = int(found[1] or 0)
+    return first, int(found[3] or sys.maxsize) if found[2] else first
 
 
 def period(since: int | None, until: int | None) -> Period:

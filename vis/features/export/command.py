@@ -15,7 +15,6 @@ from vis.features.export.request import (
     ExportRequest,
     ExportScope,
     Format,
-    parse_turns,
 )
 from vis.features.masking.privacy import Privacy, Progress
 from vis.kit import options
@@ -40,7 +39,7 @@ _SECONDS_BETWEEN_LINES = 2
     help="[default: by suffix: .html, .md, .zip, .json]",
 )
 @click.option("--branch", metavar="NAME", help="Only this branch.  [default: all]")
-@click.option("--turn", "turns", type=parse_turns, metavar="N|A..B", help="Only these turns.")
+@click.option("--turn", "turns", type=options.parse_turns, metavar="N|A..B", help="Only these turns.")
 @click.option("--no-text", is_flag=True, help="Keep only the structure, for a bug report.")
 @click.option("--keep-secrets", is_flag=True, help="Mask nothing.")
 @click.option("--review", is_flag=True, help="List what would be masked and what is doubtful. Write nothing.")

@@ -15,11 +15,11 @@ from vis.features.export.request import (
     STANDARD_OUTPUT,
     ExportRequest,
     ExportScope,
-    parse_turns,
     refuse_target,
 )
 from vis.features.masking.privacy import Privacy
 from vis.kit.host import Extension, Host
+from vis.kit.options import parse_turns
 from vis.kit.panel import Ask, Checklist, Choose, Reaction, Show
 from vis.render import figures
 from vis.render.blocks import Detail, note

@@ -1,8 +1,6 @@
 """What an export is asked to do. It loads quickly, so that a wrong request is refused at once."""
 
 import os
-import re
-import sys
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -38,8 +36,6 @@ NOUNS = {
 """What messages call each kind of secret."""
 STANDARD_OUTPUT = Path("-")
 
-_TURNS = re.compile(r"(?:t?([0-9]{1,9}))?(\.\.|-)?(?:t?([0-9]{1,9}))?")
-
 
 class ExportScope(NamedTuple):
     """The turns to export. The default is the whole session, undone branches included."""
@@ -59,15 +55,6 @@ class ExportRequest(NamedTuple):
     scope: ExportScope = ExportScope()
     privacy: Privacy = Privacy()
     overwrite: bool = False
-
-
-def parse_turns(text: str) -> tuple[int, int]:
-    """Parse `4`, `t2..t5`, `2..` or `..5`. Raises ValueError."""
-    found = _TURNS.fullmatch(text)
-    if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
-        raise ValueError(f"{text} is not a turn or a range of turns, such as 4 or 2..5")
-    first = int(found[1] or 0)
-    return first, int(found[3] or sys.maxsize) if found[2] else first
 
 
 def refuse_target(source: SessionSource, request: ExportRequest) -> None:

@@ -9,6 +9,7 @@ import click
 from transcript.history.nodes import Item
 from transcript.stream.grades import Grade
 from transcript.stream.pagination import TURN_CURSOR, PageQuery
+from vis.disk.errors import SessionError
 from vis.kit import options
 from vis.kit.opening import open_scene, open_session
 from vis.kit.output import print_blocks, print_rows, stream_json, write
@@ -27,6 +28,7 @@ def _turn_cursor(ctx: click.Context, param: click.Parameter, value: str | None) 
 @options.agent
 @options.branch
 @options.at
+@click.option("--turn", "turns", type=options.parse_turns, metavar="N|A..B", help="Only these turns.")
 @click.option("--full", is_flag=True, help="Print each body below its row.")
 @click.option("--markdown", is_flag=True, help="Print a Markdown document.")
 @click.option("--conversation", is_flag=True, help="Print prompts and replies whole, with calls summed up.")
@@ -47,6 +49,7 @@ def command(
     branch: str | None = None,
     at: str | None = None,
     as_json: bool = False,
+    turns: tuple[int, int] | None = None,
     full: bool = False,
     markdown: bool = False,
     conversation: bool = False,
@@ -58,18 +61,29 @@ def command(
     """Print one agent's turns, steps and calls."""
     if before_turn and after_turn:
         raise click.UsageError("give --before-turn or --after-turn, not both")
+    if turns and (page_size or before_turn or after_turn):
+        raise click.UsageError("--turn does not go with --page-size, --before-turn or --after-turn")
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both")
     if conversation and (markdown or as_json or grade == "turn"):
         raise click.UsageError("--conversation does not go with --markdown, --json or --grade turn")
     session = open_session(spec, home, assume_running=not as_json)
     scene = open_scene(session, agent, branch, at)
-    query = PageQuery(page_size, before_turn, after_turn)
+    query = _page_of(scene, *turns) if turns else PageQuery(page_size, before_turn, after_turn)
     if as_json:
         stream_json(lazy_page(session, scene, query, grade))
     else:
         session.load_all()  # for the tokens of the session, and of each turn's subagents
         _print_text(scene, query, grade, full=full, markdown=markdown, conversation=conversation)
+
+
+def _page_of(scene: Scene, first: int, last: int) -> PageQuery:
+    view = scene.view
+    numbers = [number for number in map(view.ordinal, view.turns) if first <= number <= last]
+    if not numbers:
+        has = f"{view.name(view.turns[0])} to {view.name(view.turns[-1])}" if view.turns else "none"
+        raise SessionError(f"{scene.agent_id} has no such turns on branch {view.branch.name}; it has {has}")
+    return PageQuery(len(numbers), before_turn=f"t{max(numbers) + 1}")
 
 
 def _print_text(

@@ -1,6 +1,6 @@
 """Every tool call of a session or a home, of every agent and branch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,14 +8,17 @@ from typing import NamedTuple
 from transcript.history.nodes import Call, calls_of
 from transcript.history.outcomes.phases import run_time
 from transcript.values import Json, as_dict, iso_time
+from transcript.wire.called_tools import may_call
 from transcript.wire.rewrites import as_ran
-from vis.disk.locate import SessionSource
+from vis.disk.locate import MAIN, SessionSource
 from vis.disk.summaries import HomeScan
 from vis.disk.survey.period import Period
-from vis.disk.survey.run import Observer, OnTrouble, survey
+from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, survey
+from vis.disk.survey.skim import checked_blocks
 from vis.session.actions import hidden_outcome
 from vis.session.scene import Scene
 from vis.session.session import Session
+from vis.session.side_files import read_moved_result
 from vis.session.undone import is_undone
 
 
@@ -24,6 +27,9 @@ class CallFilter(NamedTuple):
     """In lower case. If there are none, any tool passes."""
     only_failed: bool = False
     period: Period = Period()
+    turns: str | None = None
+    """Main turns as `--turn` names them, with their subagents."""
+    with_output: bool = False
 
     def matches(self, scene: Scene, call: Call) -> bool:
         return (
@@ -38,7 +44,9 @@ def calls_in_session(
 ) -> list[Json]:
     """Return a session's calls, by agent and then in journal order."""
     calls: list[Json] = []
-    for scene in session.load_all():
+    scenes = session.load_all()
+    is_in_turns = _turn_test(session, wanted.turns)
+    for scene in scenes:
         agent, view = session.agents[scene.agent_id], scene.view
         if agent.trouble:
             on_trouble(agent.trouble)
@@ -47,8 +55,10 @@ def calls_in_session(
         forked = view.tree.forked_line.at(view.at)
         calls += (
             _call_json(scene, call, inherited=call.line <= forked)
+            | ({"output": _output(scene, call)} if wanted.with_output else {})
             for call in calls_of(view.tree.turns.until(view.at))
             if (with_inherited or call.line > forked) and wanted.matches(scene, call)
+            if is_in_turns(scene.agent_id, call.line)
         )
     return calls
 
@@ -63,7 +73,42 @@ def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterato
 
 
 def _own_calls(wanted: CallFilter, source: SessionSource, on_trouble: OnTrouble) -> list[Json] | None:
+    if wanted.tools and not _may_have_calls(source, wanted.tools):
+        return None
     return calls_in_session(Session(source), wanted, on_trouble, with_inherited=False) or None
+
+
+def _may_have_calls(source: SessionSource, tools: frozenset[str]) -> bool:
+    """A session with any trouble passes too, so that the full read reports it."""
+    troubles: list[str] = []
+    try:
+        for agent_id in agents_with_journals(source, troubles.append):
+            for block in checked_blocks(source.files, source.journal(agent_id), lambda: troubles.append("")):
+                if troubles or any(may_call(block, tool) for tool in tools):
+                    return True
+    except OSError:
+        return True
+    return bool(troubles)
+
+
+def _turn_test(session: Session, turns: str | None) -> Callable[[str, int], bool]:
+    """Return a test of whether an agent's line was written for these main turns."""
+    if turns is None:
+        return lambda agent_id, line: True
+    from vis.features.files.scopes import turn_range
+    from vis.session.file_history import file_history
+
+    main = session.present(MAIN)
+    (after, last), roster = turn_range(main, turns), file_history(main).roster
+    return lambda agent_id, line: (
+        agent_id in roster.journals and after < roster.main_line(roster.journals[agent_id], line) <= last
+    )
+
+
+def _output(scene: Scene, call: Call) -> str | None:
+    if not scene.view.has(call.result_line):
+        return None
+    return read_moved_result(scene, scene.bodies.result(call.result_line).text)[0]
 
 
 def _is_damaged(scene: Scene) -> bool:

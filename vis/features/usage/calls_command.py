@@ -1,6 +1,7 @@
 """`kimi-vis calls`: every tool call, one a line."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from vis.disk.state import epoch_ms
 from vis.features.usage.calls import CallFilter, calls_in_home, calls_in_session
 from vis.kit import options
 from vis.kit.opening import open_session
-from vis.kit.output import json_bytes, print_rows, warn, write
+from vis.kit.output import json_bytes, print_blocks, print_rows, warn, write
 from vis.kit.progress import ProgressLine
 from vis.render import figures
 from vis.session import collector
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 @options.optional_session
 @click.option("--tool", "tools", metavar="NAME", multiple=True, help="Only this tool. May be repeated.")
 @click.option("--failed", is_flag=True, help="Only the calls that ended in an error.")
+@click.option("--turn", metavar="N|A..B|A..", help="Only these main turns, with their subagents.")
+@click.option("--output", is_flag=True, help="Print each call's whole result too.")
 @options.since
 @options.until
 @options.as_json
@@ -33,6 +36,8 @@ def command(
     spec: str | None,
     tools: tuple[str, ...],
     failed: bool,
+    turn: str | None,
+    output: bool,
     since: int | None,
     until: int | None,
     as_json: bool,
@@ -42,7 +47,9 @@ def command(
 
     Without SESSION, those of all sessions, oldest first; a call that a fork inherited is then printed once.
     """
-    wanted = CallFilter(frozenset(map(str.lower, tools)), failed, options.period(since, until))
+    if turn is not None and spec is None:
+        raise click.UsageError("--turn needs SESSION or -c")
+    wanted = CallFilter(frozenset(map(str.lower, tools)), failed, options.period(since, until), turn, output)
     if spec is not None:
         session = open_session(spec, home)
         session.present(session.source.agent, readable=True)
@@ -58,8 +65,16 @@ def command(
 def _print(calls: Iterable[Json], *, as_json: bool, with_session: bool) -> None:
     if as_json:
         write(json_bytes(call) + b"\n" for call in calls)
-    else:
-        print_rows(_row(call, with_session=with_session) for call in calls)
+        return
+    from vis.render.blocks import Passage
+
+    for has_output, some in groupby(calls, lambda call: bool(call.get("output"))):
+        if not has_output:
+            print_rows(_row(call, with_session=with_session) for call in some)
+            continue
+        for call in some:
+            print_rows([_row(call, with_session=with_session)])
+            print_blocks([Passage("output", call["output"])], 4)
 
 
 def _row(call: Json, *, with_session: bool) -> "Row":

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support import run, run_json
+from tests.support import demo_directory, run, run_json, turns_of
 from vis.demo.builder.session import SessionBuilder
 
 DAY = 86_400_000
@@ -78,3 +78,37 @@ def test_a_rewritten_call_is_listed_as_it_ran(built):
         ({"command": "ls"}, None),
     ]
     assert run("calls", directory).stdout.count("rewritten by a hook") == 1
+
+
+def test_turns_and_outputs(built):
+    for number in range(4):
+        built.main.turn(f"ask {number}", tools=[("Bash", {"command": f"c{number}"}, f"printed {number}")])
+    directory = built.save()
+    assert commands(directory, "--turn", "1..2") == ["c1", "c2"]
+    assert "output" not in calls(directory)[0]
+    assert [each["output"] for each in calls(directory, "--turn", "3", "--output")] == ["printed 3"]
+    assert run("calls", directory, "--turn", "0", "--output").stdout.splitlines()[1].strip() == "printed 0"
+    assert "needs SESSION" in run("calls", "--turn", "1").stderr
+    for turns, shown in {"0": [0], "1..2": [1, 2], "t2..": [2, 3]}.items():
+        assert [each["ordinal"] for each in turns_of(run_json("show", directory, "--turn", turns))] == shown
+    assert "it has t0 to t3" in str(run("show", directory, "--turn", "9").exception)
+
+
+def test_the_turns_share_out_the_calls_of_subagents(home):
+    directory = demo_directory(home)
+    every = calls(directory)
+    last = turns_of(run_json("show", directory))[-1]["ordinal"]
+    by_turn = [call for number in range(last + 1) for call in calls(directory, "--turn", number)]
+    assert any(call["agent_id"] != "main" for call in every)
+    assert sorted(map(json.dumps, by_turn)) == sorted(map(json.dumps, every))
+
+
+def test_passing_over_journals_loses_no_call_and_no_warning(home, built):
+    demo_directory(home)
+    every = calls("--home", home)
+    for tool in {call["tool"] for call in every}:
+        assert calls("--home", home, "--tool", tool.upper()) == [c for c in every if c["tool"] == tool]
+    built.main.turn("go", tools=[bash("ls")])
+    built.save()
+    built.wire().write_bytes(built.wire().read_bytes().replace(b"}\n", b"\n", 3))
+    assert "damaged" in run("calls", "--home", home, "--tool", "Absent").stderr
