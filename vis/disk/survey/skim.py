@@ -19,6 +19,9 @@ CHUNK = 384 << 10
 """Small enough to stay in the processor's cache for several passes."""
 _PAUSE_WITHIN = 16 << 10
 
+# After it has freed one larger block, glibc reuses the memory of chunks. Otherwise it maps each chunk anew.
+bytes(16 * CHUNK)
+
 
 def blocks(files: SessionFiles, path: str) -> Iterator[bytes]:
     """Read a file as blocks of whole lines. Raises OSError."""
