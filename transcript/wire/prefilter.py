@@ -20,7 +20,7 @@ def clue_of(literal: str, *, is_caseless_regex: bool) -> bytes:
     """Return the longest part of a text that JSON stores unescaped. It may be empty."""
     runs = _ESCAPABLE.split(literal)
     if is_caseless_regex:  # such a regex matches İ with `i`, and case folding does not
-        runs = [piece for run in runs for piece in re.split("[iı]", run)]
+        runs = [piece for run in runs for piece in re.split("[iıIİ]", run)]
     return max(runs, key=len).encode()
 
 
@@ -39,18 +39,21 @@ def _spellings(clue: bytes) -> list[bytes]:
 
 
 class LinePrefilter:
-    """Takes the blocks of one journal, in order. It also keeps each line that has one of `also`."""
+    """Takes the blocks of one journal, in order. A match has one of `clues`, if any are given.
 
-    def __init__(self, clue: bytes, *, ignore_case: bool, also: Sequence[bytes] = ()) -> None:
-        self._clue = clue
+    It also keeps each line that has one of `also`.
+    """
+
+    def __init__(self, clues: Sequence[bytes], *, ignore_case: bool, also: Sequence[bytes] = ()) -> None:
+        self._clues = clues
         self._ignore_case = ignore_case
-        self._spellings = _spellings(self._clue) if ignore_case else [b""]
+        self._spellings = [each for clue in clues for each in _spellings(clue)] if ignore_case else [b""]
         self._also = also
         self._is_in_reply = False
         """Whether the last block ended in the middle of a reply."""
 
     def lines(self, block: bytes) -> list[Span]:
-        if not self._clue:
+        if not self._clues:
             return lines_with(block, b"{")
         escaped = lines_with(block, b"\\u")
         text = b"".join([block[start:stop] for start, stop in escaped])
@@ -65,16 +68,17 @@ class LinePrefilter:
         return sorted(spans)
 
     def _candidates(self, block: bytes) -> Iterator[Span]:
-        yield from lines_with(block, self._clue, ignore_case=self._ignore_case)
+        for clue in self._clues:
+            yield from lines_with(block, clue, ignore_case=self._ignore_case)
         yield from lines_with(block, _SHELL_SEAM)
         yield from _with_several_parts(block)
         yield from self._replies_in_pieces(block, 0)
 
     def _matches_without_colours(self, text: bytes) -> bool:
         """Deleting every byte of the colour codes, from the clue too, is much quicker than stripping them."""
-        rest = self._clue.translate(None, _IN_COLOUR_CODES)
+        rests = (clue.translate(None, _IN_COLOUR_CODES) for clue in self._clues)
         stripped = text.translate(None, _IN_COLOUR_CODES)
-        return not rest or bool(lines_with(stripped, rest, ignore_case=self._ignore_case))
+        return any(not rest or lines_with(stripped, rest, ignore_case=self._ignore_case) for rest in rests)
 
     def _replies_in_pieces(self, block: bytes, start: int) -> Iterator[Span]:
         """Yield the lines of steps that span blocks, and of replies in several records after `start`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import NamedTuple
 
-from transcript.paths import is_same_path
+from transcript.paths import is_same_path, system_of
 from transcript.values import as_dict
 from transcript.wire.peek import JournalPeek
 from vis.disk.errors import SessionError
@@ -27,6 +27,7 @@ from vis.disk.liveness import (
 )
 from vis.disk.locate import JOURNAL, MAIN, SessionSource, is_agent_id, session_at
 from vis.disk.peek import last_active, modified_at, peek
+from vis.disk.recorded_paths import last_part
 from vis.disk.state import STATE_FILES, SessionState, describe, read_stored_state
 
 MAX_TITLE_FROM_PROMPT = 200
@@ -112,6 +113,14 @@ class HomeScan:
         """Return a session's working directory. This is faster than `summarise`."""
         return self._state(entry, SessionFiles(entry.path)).cwd
 
+    def matching(self, since: int | None, project: str | None) -> list[SessionEntry]:
+        """Return the sessions that were active since a time, in a project. None means any."""
+        entries = [entry for entry in self.entries if since is None or entry.updated_at >= since]
+        if not project:
+            return entries
+        is_in_project = _project_test(project)
+        return [entry for entry in entries if is_in_project(self.cwd(entry))]
+
     def summarise(self, entry: SessionEntry, now: int | None = None) -> SessionSummary:
         source = session_at(entry.path)
         state = self._state(entry, source.files)
@@ -161,6 +170,17 @@ class WorkDirectory:
     def is_named_by(self, recorded: str | None) -> bool:
         spellings = (*self.spellings, self._typed)
         return recorded is not None and any(is_same_path(recorded, each) for each in spellings)
+
+
+def _project_test(project: str) -> Callable[[str | None], bool]:
+    """Return a test of whether a working directory is the project, given by its path or its name."""
+    directory = WorkDirectory(Path(os.path.expanduser(project)))
+
+    def is_in_project(cwd: str | None) -> bool:
+        identity = system_of(cwd or "").identity
+        return directory.is_named_by(cwd) or project == cwd or identity(project) == identity(last_part(cwd))
+
+    return is_in_project
 
 
 def newest_in(home: Path, cwd: Path) -> SessionEntry:

@@ -91,3 +91,6 @@ since = click.option(
     "--since", metavar="WHEN", type=_moment, help="From a date (2027-01-02, today) or an age (12h, 7d) on."
 )
 until = click.option("--until", metavar="WHEN", type=_end, help="Up to the end of a date, or up to an age.")
+project = click.option(
+    "--project", metavar="DIR", help="Only the sessions of this directory, by path or name."
+)

@@ -46,8 +46,8 @@ def session_paths(home: Path, observer: Observer) -> list[str]:
 def survey(job: Job[R], paths: Sequence[str], observer: Observer) -> Generator[R, None, None]:
     """Yield the job's result for each session, in order. Failures and None results are left out."""
     with closing(map_on_cores(partial(_attempt, job), paths)) as outcomes:
-        for done, (path, (result, troubles)) in enumerate(zip(paths, outcomes, strict=True), 1):
-            if troubles:
+        for done, (path, (result, reported)) in enumerate(zip(paths, outcomes, strict=True), 1):
+            if troubles := list(dict.fromkeys(reported)):
                 more = f" (and {len(troubles) - 1:,} more)" if troubles[1:] else ""
                 observer.on_trouble(f"{os.path.basename(path)}: {troubles[0]}{more}")
             observer.on_progress(done, len(paths))

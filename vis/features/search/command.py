@@ -24,11 +24,20 @@ if TYPE_CHECKING:
 @click.argument("text")
 @options.optional_session
 @click.option("--regex", "is_regex", is_flag=True, help="TEXT is a regular expression.")
+@options.since
+@options.project
 @options.as_json
 @options.home
 @click.pass_context
 def command(
-    ctx: click.Context, text: str, spec: str | None, is_regex: bool, as_json: bool, home: Path
+    ctx: click.Context,
+    text: str,
+    spec: str | None,
+    is_regex: bool,
+    since: int | None,
+    project: str | None,
+    as_json: bool,
+    home: Path,
 ) -> None:
     """Find TEXT in every agent and branch, and in task output, plans and results moved to files.
 
@@ -36,19 +45,24 @@ def command(
     The exit status is 1 if nothing is found.
     """
     query = Query(text, is_regex=is_regex)
-    found = _search_home(home, query, as_json) if spec is None else _search_one(spec, home, query, as_json)
+    if spec is None:
+        found = _search_home(home, query, since, project, as_json)
+    elif project is None:
+        found = _search_one(spec, home, query, since, as_json)
+    else:
+        raise click.UsageError("give SESSION or --project, not both")
     if not found:
         ctx.exit(1)
 
 
-def _search_one(spec: str, home: Path, query: Query, as_json: bool) -> bool:
+def _search_one(spec: str, home: Path, query: Query, since: int | None, as_json: bool) -> bool:
     from vis.features.search.run import search
     from vis.kit.opening import open_session
 
     session = open_session(spec, home)
     found = False
     troubles: list[str] = []
-    for hit in search(session, query, troubles.append):
+    for hit in search(session, query, troubles.append, since=since):
         found = True
         _print_hits(session.id, [hit], as_json=as_json, session=session)
     if troubles and not found:
@@ -58,11 +72,11 @@ def _search_one(spec: str, home: Path, query: Query, as_json: bool) -> bool:
     return found
 
 
-def _search_home(home: Path, query: Query, as_json: bool) -> bool:
+def _search_home(home: Path, query: Query, since: int | None, project: str | None, as_json: bool) -> bool:
     collector.resume()  # each session's tree is garbage once it has been searched
     found = False
     with ProgressLine() as progress:
-        for session in search_home(home, query, progress.observer):
+        for session in search_home(home, query, progress.observer, since=since, project=project):
             found = True
             progress.clear()
             _print_hits(session.id, session.hits, as_json=as_json, title=session.title)

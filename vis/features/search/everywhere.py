@@ -1,6 +1,7 @@
 """Searching every session of a home."""
 
 from collections.abc import Generator
+from contextlib import closing
 from functools import partial
 from itertools import chain, starmap
 from pathlib import Path
@@ -26,11 +27,10 @@ class SessionHits(NamedTuple):
     hits: "list[Hit]"
 
 
-def search_home(home: Path, query: Query, observer: Observer) -> Generator[SessionHits, None, None]:
-    """The sessions that have hits, newest first. Raises SessionError.
-
-    Most sessions lack the text, so they are sifted first; only the rest are put in order and opened.
-    """
+def search_home(
+    home: Path, query: Query, observer: Observer, *, since: int | None = None, project: str | None = None
+) -> Generator[SessionHits, None, None]:
+    """Yield the sessions that have hits, newest first, each as soon as it is found. Raises SessionError."""
     named: set[str] = set()
 
     def name_once(trouble: str) -> None:
@@ -38,18 +38,26 @@ def search_home(home: Path, query: Query, observer: Observer) -> Generator[Sessi
             named.add(subject)
             observer.on_trouble(trouble)
 
-    once = observer._replace(on_trouble=name_once)
-    paths = session_paths(home, once)
-    if query.clue:
-        paths = list(survey(partial(_path_if_it_may_match, query), paths, once))
-    if paths:
-        yield from survey(partial(_hits_in, query), _newest_first(home, set(paths)), once)
+    paths = session_paths(home, Observer(name_once))
+    skipped = 0
+    if query.clues and since is None and project is None:
+        # Sorting the sessions takes time, so it waits until one of them may match.
+        sifting = survey(
+            partial(_path_if_it_may_match, query), paths, Observer(name_once, observer.on_progress)
+        )
+        with closing(sifting):
+            if (first := next(sifting, None)) is None:
+                return
+        skipped = paths.index(first)
+    chosen = _newest_first(home, paths[skipped:], since, project)
+    rest = Observer(name_once, lambda done, total: observer.on_progress(skipped + done, skipped + total))
+    yield from survey(partial(_hits_in, query, since), chosen, rest)
 
 
-def _newest_first(home: Path, paths: set[str]) -> list[str]:
-    from vis.disk.summaries import HomeScan
+def _newest_first(home: Path, paths: list[str], since: int | None, project: str | None) -> list[str]:
+    from vis.disk.summaries import HomeScan, scan
 
-    return [entry.path for entry in HomeScan(home).entries if entry.path in paths]
+    return [entry.path for entry in HomeScan(home, scan(paths)).matching(since, project)]
 
 
 def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTrouble) -> str | None:
@@ -67,7 +75,7 @@ def _path_if_it_may_match(query: Query, source: SessionSource, on_trouble: OnTro
 
 
 def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble: OnTrouble) -> bool:
-    prefilter = LinePrefilter(query.clue, ignore_case=query.ignores_case)
+    prefilter = LinePrefilter(query.clues, ignore_case=query.ignores_case)
     on_damage = partial(on_trouble, f"{path} is damaged; see `kimi-vis check`")
     records = (
         (0, record)
@@ -78,10 +86,14 @@ def _journal_matches(query: Query, source: SessionSource, path: str, on_trouble:
     return any(matching_texts(query, record) for _, record in with_whole_replies(records))
 
 
-def _hits_in(query: Query, source: SessionSource, on_trouble: OnTrouble) -> SessionHits | None:
+def _hits_in(
+    query: Query, since: int | None, source: SessionSource, on_trouble: OnTrouble
+) -> SessionHits | None:
     from vis.features.search.run import search
     from vis.session.session import Session
 
+    if query.clues and not _path_if_it_may_match(query, source, on_trouble):
+        return None
     session = Session(source)
-    hits = list(search(session, query, on_trouble))
+    hits = list(search(session, query, on_trouble, since=since))
     return SessionHits(session.id, source.files.directory, session.title, hits) if hits else None

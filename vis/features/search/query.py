@@ -3,11 +3,13 @@
 import re
 import time
 from collections.abc import Iterator
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
 from transcript.wire.prefilter import clue_of
 from vis.disk.errors import SessionError
+from vis.features.search.regex_literals import required_clues
 
 MAX_LINES = 200
 """Matching lines that are looked for in one text."""
@@ -16,10 +18,10 @@ REGEX_SECONDS = 2.0
 MAX_REPEATS = 100_000
 REGEX_PREFIX = "re:"
 
+_IGNORE_CASE = "(?i)"
 _BEFORE, _EXCERPT = 60, 240
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _REGEX_SYNTAX = re.compile(r"\\[pPN]\{[^}]*\}|\\x..|\\u....|\\.|\(\?P")
-_LITERAL_START = re.compile(r"(?:\^|\\b)?([\w :=,-]+)(?![*?{])")
 _COUNTED_REPEAT = re.compile(r"(\)?)\{0*([0-9]{1,12})")
 _PAINT_SECONDS = 0.05
 _PAINTS_APART = 0.2
@@ -45,25 +47,29 @@ class Query:
         self.text = text
         self.is_regex = is_regex
         letters = _REGEX_SYNTAX.sub("", text) if is_regex else text
-        self.ignores_case = letters == letters.lower()
+        self.ignores_case = letters == letters.lower() or (is_regex and text.startswith(_IGNORE_CASE))
         flags = re.MULTILINE | (re.IGNORECASE if self.ignores_case else 0)
         self._pattern: Any = _compile_regex(text, flags) if is_regex else re.compile(re.escape(text), flags)
-        literal = _literal_start(text) if is_regex else text
-        self.clue = clue_of(literal, is_caseless_regex=is_regex and self.ignores_case)
-        """Bytes that every match contains. It may be empty."""
-        self._folded = text.casefold()
+        find_clue = partial(clue_of, is_caseless_regex=is_regex and self.ignores_case)
+        clues = required_clues(text.removeprefix(_IGNORE_CASE), find_clue) if is_regex else [find_clue(text)]
+        self.clues = list(filter(None, clues))
+        """Every match contains one of these, unless there are none."""
+        literals = [clue.decode() for clue in self.clues] if is_regex else [text]
+        self._literals = [each.casefold() if self.ignores_case else each for each in literals]
 
     def is_in(self, text: str) -> bool:
         """Whether a text has a match. Raises SessionError for a slow regex."""
-        if self.is_regex:
-            return bool(self.matches(text))
-        return self.text in text or (self.ignores_case and self._folded in text.casefold())
+        return bool(self.matches(text)) if self.is_regex else self._has_a_literal(text)
+
+    def _has_a_literal(self, text: str) -> bool:
+        """`in` is many times faster than a pattern."""
+        searched = text.casefold() if self.ignores_case else text
+        return any(map(searched.__contains__, self._literals))
 
     def matches(self, text: str) -> list[Match]:
         if "\x1b" in text:
             text = _COLOUR_CODES.sub("", text)
-        # `in` is many times faster than a pattern that ignores case.
-        if self.ignores_case and not self.is_regex and self._folded not in text.casefold():
+        if self._literals and not self._has_a_literal(text):
             return []
         found: list[Match] = []
         position, seconds = 0, REGEX_SECONDS + len(text) / 1e6
@@ -118,11 +124,6 @@ class Highlighter:
         while match := self.search(text, position):
             yield match
             position = match.end()
-
-
-def _literal_start(expression: str) -> str:
-    start = None if "|" in expression or "(?" in expression else _LITERAL_START.match(expression)
-    return start[1] if start else ""
 
 
 def _compile_regex(text: str, flags: int) -> Any:

@@ -43,15 +43,17 @@ def search(
     query: Query,
     on_trouble: Callable[[str], object],
     is_stopped: Callable[[], bool] = lambda: False,
+    *,
+    since: int | None = None,
 ) -> Iterator[Hit]:
     """The hits, by agent, then by line. `on_trouble` hears of each file that cannot be read.
 
-    Raises SessionError if a regex takes too long.
+    `since` leaves out older records. Raises SessionError if a regex takes too long.
     """
     scanner, copies = Scanner(session.files, query, is_stopped), Copies()
     try:
         for agent_id in list(session.agents):
-            yield from _AgentSearch(session, agent_id, query, scanner, on_trouble).hits(copies)
+            yield from _AgentSearch(session, agent_id, query, scanner, on_trouble).hits(copies, since)
     except Stopped:
         return
 
@@ -79,10 +81,17 @@ class _AgentSearch:
     _unplaced: dict[str, list[Match]] = field(default_factory=dict)
     """The side files that match, until a record has claimed them."""
 
-    def hits(self, copies: Copies) -> Iterator[Hit]:
+    def hits(self, copies: Copies, since: int | None) -> Iterator[Hit]:
         turns = (list(finds) for _, finds in groupby(self._finds(), lambda find: self._turn_at(find.line)))
         for _, finds in groupby(copies.leave_out(turns), lambda find: find.line or find.path):
-            yield self._hit(list(finds))
+            hit = self._hit(list(finds))
+            if since is None or self._time_of(hit) >= since:
+                yield hit
+
+    def _time_of(self, hit: Hit) -> int:
+        """A file that no record points to gets the time of the agent's last record."""
+        last = self._scene.view.at
+        return self._scene.bodies.time_at(min(hit.line or last, last))
 
     @cached_property
     def _scene(self) -> Scene:

@@ -41,7 +41,7 @@ class Scanner:
     def records(self, path: str, also: Sequence[bytes]) -> Iterator[tuple[int, Json]]:
         """The records that may match, and those whose line has one of `also`. Raises OSError."""
         line = 1
-        prefilter = LinePrefilter(self._query.clue, ignore_case=self._query.ignores_case, also=also)
+        prefilter = LinePrefilter(self._query.clues, ignore_case=self._query.ignores_case, also=also)
         for block in self._while_wanted(skim.blocks(self._files, path)):
             counted = 0
             for start, stop in prefilter.lines(block):

@@ -21,7 +21,7 @@ from vis.kit.output import print_json, print_rows, terminal_width, warn
     help="Only those in this state. It may be repeated.",
 )
 @options.since
-@click.option("--project", metavar="DIR", help="Only those of this working directory, by path or name.")
+@options.project
 @options.as_json
 @options.home
 def command(

@@ -1,15 +1,11 @@
 """The sessions of a home with their states, for `list` and the library."""
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from transcript.paths import system_of
 from transcript.values import Json, iso_time
 from vis.disk.liveness import State
-from vis.disk.recorded_paths import last_part
-from vis.disk.summaries import HomeScan, SessionSummary, WorkDirectory
-from vis.disk.survey.period import Period
+from vis.disk.summaries import HomeScan, SessionSummary
 
 
 def listed_sessions(
@@ -22,15 +18,13 @@ def listed_sessions(
     project: str | None = None,
 ) -> Iterator[tuple[SessionSummary, State]]:
     """Yield sessions, newest first. `project` is a working directory or its name. Raises SessionError."""
-    listing, period = HomeScan(home), Period(since)
+    listing = HomeScan(home)
     for trouble in listing.troubles:
         on_trouble(trouble)
-    is_wanted = _project_test(project) if project else None
-    for entry in listing.entries:
-        if period.has(entry.updated_at) and (is_wanted is None or is_wanted(listing.cwd(entry))):
-            summary = listing.summarise(entry, now)
-            if (state := _state(summary, now)) in states or not states:
-                yield summary, state
+    for entry in listing.matching(since, project):
+        summary = listing.summarise(entry, now)
+        if (state := _state(summary, now)) in states or not states:
+            yield summary, state
 
 
 def session_json(summary: SessionSummary, state: State) -> Json:
@@ -60,13 +54,3 @@ def _state(summary: SessionSummary, now: int) -> State:
     from vis.session.following.status import listed_state
 
     return listed_state(summary, now)
-
-
-def _project_test(project: str) -> Callable[[str | None], bool]:
-    directory = WorkDirectory(Path(os.path.expanduser(project)))
-
-    def is_in_project(cwd: str | None) -> bool:
-        identity = system_of(cwd or "").identity
-        return directory.is_named_by(cwd) or project == cwd or identity(project) == identity(last_part(cwd))
-
-    return is_in_project

@@ -3,6 +3,7 @@
 import importlib
 import json
 import random
+import re
 import sys
 from html import escape
 
@@ -36,7 +37,7 @@ def library(request):
 
 
 def prefilter_for(query):
-    return LinePrefilter(query.clue, ignore_case=query.ignores_case)
+    return LinePrefilter(query.clues, ignore_case=query.ignores_case)
 
 
 def pieces(text, rng):
@@ -103,7 +104,10 @@ def test_no_hit_is_lost(home, monkeypatch, seed):
     session, found = open_session(built.directory), 0
     for text in texts * 2:
         wanted = rng.choice([str, str.lower])(text[rng.randrange(3) : rng.randint(6, 10)])
-        query = Query(wanted, is_regex=wanted.isalnum() and rng.random() < 0.3)
+        query = Query(wanted)
+        if rng.random() < 0.4:
+            either = (re.escape(wanted), re.escape(rng.choice(texts)[2:8].lower()))
+            query = Query(rng.choice(["{}", "{}|.{}", "({1}|{0})+"]).format(*either), is_regex=True)
         monkeypatch.setattr(skim, "CHUNK", rng.choice([200, 1500, 1 << 20]))
         with monkeypatch.context() as patch:
             patch.setattr(LinePrefilter, "lines", lambda self, block: byte_search.lines_with(block, b"\n"))

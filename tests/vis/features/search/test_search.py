@@ -1,18 +1,23 @@
 import json
 import random
+from datetime import datetime
 
 import pytest
 
 from tests.support import open_session, run, run_process
 from transcript.wire import lines as wire_lines
 from transcript.wire.catalogue import RECORD_TYPES, RecordType
+from vis.demo.builder.recorder import START
 from vis.demo.builder.session import SESSION_ID, SessionBuilder
 from vis.disk.errors import SessionError
-from vis.disk.survey import skim
+from vis.disk.survey import cores, skim
+from vis.disk.survey.run import Observer
 from vis.features.search import query as search_query
+from vis.features.search.everywhere import search_home
 from vis.features.search.query import MAX_LINES, Highlighter, Query
 from vis.features.search.run import search
 
+DAY = 86_400_000
 GENERATIONS = pytest.mark.parametrize("generation", [1, 2, 3, 4])
 
 
@@ -269,3 +274,44 @@ def test_a_type_stays_searchable_once_the_catalogue_names_it(built, monkeypatch)
     monkeypatch.setitem(RECORD_TYPES, "spine.open", RecordType("{title}"))
     assert kinds(built, "walrus") == ["record"]
     assert "unknown record" not in run("check", built.directory).stdout
+
+
+def save_sessions(home):
+    """Session a is the oldest and c the newest. Each has a walrus on its first day and two days later."""
+    for name, day in zip("bca", (1, 2, 0), strict=True):
+        start = START + day * DAY
+        built = SessionBuilder(home, f"session_{name}", cwd=f"/home/sam/{name}", start=start)
+        built.main.turn("an early walrus")
+        built.clock.now += 2 * DAY
+        built.main.turn("a late walrus")
+        built.save()
+    return built
+
+
+def hits_printed(home, *arguments):
+    lines = run("search", "walrus", *arguments, "--home", home, "--json").stdout.splitlines()
+    return [f"{hit['session_id'][-1]} {hit['turn_id']}" for hit in map(json.loads, lines)]
+
+
+def test_the_newest_hit_comes_before_older_sessions_are_read(home, monkeypatch):
+    save_sessions(home)
+    read, blocks = [], skim.blocks
+    monkeypatch.setattr(
+        skim, "blocks", lambda files, path: read.append(files.root.name) or blocks(files, path)
+    )
+    monkeypatch.setattr(cores, "core_count", lambda: 1)
+    sessions = search_home(home, Query("walrus"), Observer(pytest.fail))
+    assert next(sessions).id == "session_c"
+    assert "session_b" not in read
+    assert [each.id for each in sessions] == ["session_b", "session_a"]
+
+
+def test_since_and_project(home):
+    oldest = save_sessions(home)
+    since = ("--since", datetime.fromtimestamp((START + 1.5 * DAY) / 1000).isoformat())
+    assert hits_printed(home, *since) == ["c t0", "c t1", "b t1", "a t1"]
+    assert hits_printed(home, oldest.directory, *since) == ["a t1"]
+    assert hits_printed(home, "--project", "/home/sam/b") == ["b t0", "b t1"]
+    assert hits_printed(home, "--project", "b", *since) == ["b t1"]
+    assert run("search", "walrus", "--project", "elsewhere", "--home", home).exit_code == 1
+    assert run("search", "walrus", oldest.directory, "--project", "a").exit_code == 2
