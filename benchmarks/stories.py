@@ -83,3 +83,19 @@ def subagents(session: SessionBuilder, count: int) -> None:
 def big_output(session: SessionBuilder, megabytes: int) -> None:
     output = f"$ make\n\ntop-of-output\n{_CODE * (megabytes * 2**20 // len(_CODE))}end-of-output"
     session.main.turn("Build it", tools=[("Bash", {"command": "make"}, output)])
+
+
+def edits(session: SessionBuilder, count: int, turns: int = 100) -> None:
+    """Edit one file of 5,000 lines, a different line each time."""
+    lines = [f"total_{number} = price_{number} * count  # before discounts\n" for number in range(5000)]
+    session.work_on({"shop.py": "".join(lines).encode()})
+    changes = [
+        (
+            "Edit",
+            {"path": "shop.py", "old_string": line, "new_string": line.replace("before", "after")},
+            "Done",
+        )
+        for line in lines[:count]
+    ]
+    for turn in range(turns):
+        session.main.turn(f"Change part {turn}", tools=changes[turn::turns])
