@@ -24,12 +24,12 @@ def _parent_shell() -> str:
     """The nearest shell among the parent processes. `cmd /c` only runs a script, such as a launcher."""
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
             shell = _PROGRAMS.get(parent.name().lower().removesuffix(".exe"))
             if shell and not (shell == CMD and "/c" in map(str.lower, parent.cmdline())):
                 return shell
-    return POWERSHELL
+    return CMD if "PROMPT" in os.environ else POWERSHELL  # only cmd sets this variable
 
 
 def shell_command(words: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -88,4 +89,11 @@ def test_typographic_quotes_do_not_end_a_powershell_word(monkeypatch):
 def test_the_shell_is_the_nearest_one_among_the_parents(monkeypatch, parents, expected):
     found = [SimpleNamespace(name=each.split()[0].strip, cmdline=each.split) for each in parents]
     monkeypatch.setattr(psutil.Process, "parents", lambda self: found)
+    monkeypatch.delenv("PROMPT", raising=False)
     assert shell._parent_shell.__wrapped__() == expected
+
+
+def test_if_the_parents_cannot_be_read_cmd_is_known_by_its_prompt(monkeypatch):
+    monkeypatch.setattr(psutil.Process, "parents", Mock(side_effect=OSError))
+    monkeypatch.setenv("PROMPT", "$P$G")
+    assert shell._parent_shell.__wrapped__() == "cmd"

@@ -28,6 +28,7 @@ def shop(tmp_path):
     return shop
 
 
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
 def test_modes_stay_and_come_back_with_a_removed_file(shop):
     for path in ("a.py", "sub/new.sh"):
         (shop.root / path).chmod(0o751)
