@@ -103,7 +103,7 @@ def _write_format(
             from vis.features.export.pages.html_page import html_page as page
         else:
             from vis.features.export.pages.markdown_page import markdown_page as page
-        document = PageDocument(selection, remarks, progress, images=request.privacy.images)
+        document = PageDocument(selection, remarks, progress, privacy=request.privacy)
         target.file.writelines(map(str.encode, page(document)))
 
 

@@ -127,3 +127,17 @@ def test_the_tokens_of_some_turns_include_their_compactions(built, exported):
     built.main.say("Done")
     built.main.end_turn()
     assert "M tokens" in exported(built.save(), "md", "--turn", "0")[1]
+
+
+@pytest.mark.parametrize("suffix", ["html", "md"])
+def test_a_page_opens_with_the_review_of_its_own_turns(built, exported, suffix):
+    built.main.turn("Test", "Hm.", [("Bash", {"command": "pytest left_out"}, "1 failed in 0.1s", True)])
+    built.main.turn("Push", "Pushed.", [("Bash", {"command": "git push --force origin undone_one"}, "ok")])
+    built.main.undo()
+    built.main.turn("Finish", "All tests pass.", [("Bash", {"command": "git reset --hard"}, "ok")])
+    whole = page(exported, built.save(), suffix).text
+    assert whole.index("Last reply") < whole.index("forced push") < whole.index("Hm.")
+    part = exported(built.directory, suffix, "--turn", "1..")[1]
+    assert "hard reset" in part
+    assert "left_out" not in part
+    assert "undone_one" not in exported(built.directory, suffix, "--turn", "0..")[1]

@@ -23,11 +23,13 @@ from vis.entries.pauses import Pause
 from vis.entries.renderers import input_renderer
 from vis.entries.status import task_of
 from vis.entries.totals import total_remarks
+from vis.features.export.pages.review import review_sections
 from vis.features.export.selection import Selection, Thread, asker_of
 from vis.features.files.diff_blocks import change_blocks
-from vis.features.masking.privacy import Progress
+from vis.features.masking.privacy import Privacy, Progress
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
+from vis.features.review.sections import ReviewLine
 from vis.kit.shell import shell_word
 from vis.render import figures
 from vis.render.blocks import Block, Drawing, Heading, Passage, note
@@ -39,6 +41,7 @@ from vis.session.undone import is_undone
 
 MAX_PASSAGE = 200_000
 """In characters. A page shows only the start and the end of a longer output."""
+_OPEN_REVIEW_LINES = 5
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -57,7 +60,7 @@ class PageImage(NamedTuple):
 
 
 class PageGroup(NamedTuple):
-    kind: Literal["agent", "turn", "prompt", "reply", "aside", "files", "fold", "undone"]
+    kind: Literal["review", "agent", "turn", "prompt", "reply", "aside", "files", "fold", "undone"]
     heading: Row | None
     parts: "Iterable[Part]"
     anchor: str = ""
@@ -67,12 +70,16 @@ Part = Block | PageAnchor | PageLink | PageImage | PageGroup
 
 
 class PageDocument:
-    def __init__(self, selection: Selection, remarks: list[str], progress: Progress, *, images: bool) -> None:
+    def __init__(
+        self, selection: Selection, remarks: list[str], progress: Progress, *, privacy: Privacy
+    ) -> None:
         self.title = selection.title
         self.remarks = remarks
         self._selection = selection
         self._progress = progress
-        self._images = images
+        self._images = privacy.images
+        self._finder = SessionProblems(selection.session)
+        self._review = [] if privacy.no_text else review_sections(selection, self._finder)
         self._anchors: dict[Turn, str] = {}
         self._placed: set[str] = set()
         self._steps_to_anchor: list[Step] = []
@@ -111,6 +118,8 @@ class PageDocument:
         return list(filter(None, facts))
 
     def contents(self) -> Iterator[PageLink]:
+        if self._review:
+            yield PageLink(Row(["Review"]), "review")
         for agent_id, thread in self._selection.threads.items():
             if agent_id != MAIN:
                 yield PageLink(_agent_row(thread.scene), f"agent-{agent_id}")
@@ -118,6 +127,8 @@ class PageDocument:
                 yield PageLink(Row(turn_row(thread.scene, turn).left), self._anchors[turn])
 
     def parts(self) -> Iterator[Part]:
+        if self._review:
+            yield PageGroup("review", Row([("Review", "bold")]), self._review_parts(), "review")
         yield from self._problems()
         for agent_id, thread in self._selection.threads.items():
             if agent_id == MAIN:
@@ -125,9 +136,25 @@ class PageDocument:
             else:
                 yield PageGroup("agent", _agent_row(thread.scene), self._thread(thread), f"agent-{agent_id}")
 
+    def _review_parts(self) -> Iterator[Part]:
+        for title, items in self._review:
+            yield from [Heading(title)] if title else []
+            yield from self._review_lines(items[:_OPEN_REVIEW_LINES])
+            if rest := items[_OPEN_REVIEW_LINES:]:
+                yield PageGroup("fold", Row([muted(f"{len(rest):,} more")]), self._review_lines(rest))
+
+    def _review_lines(self, items: Sequence[ReviewLine]) -> Iterator[Part]:
+        copy_folder = self._selection.session.files.directory
+        for item in items:
+            scene = self._selection.now.peer(item.agent_id)
+            anchor = self._anchor_at(scene, item.line) if scene and item.line else ""
+            yield PageLink(item.row, anchor) if anchor else item.row
+            if item.whole:
+                yield note(item.whole.replace(copy_folder, "."))
+
     def _problems(self) -> Iterator[Part]:
         now = self._selection.now
-        found = (each for each in SessionProblems(self._selection.session).at(now) if each.severity != "info")
+        found = (each for each in self._finder.at(now) if each.severity != "info")
         rows = [self._problem(each) for each in found if self._selection.holds(each.agent_id, each.line)]
         if rows:
             yield PageGroup(

@@ -17,13 +17,15 @@ def html_page(document: PageDocument) -> Iterator[str]:
         '<!doctype html>\n<html><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title}</title>\n<style>\n{style}</style></head>\n<body>\n<nav>\n"
+        f"<title>{title}</title>\n<style>\n{style}</style></head>\n<body>\n"
     )
     writer = BlockWriter()
-    yield from _parts(document.contents(), writer)
     facts = "".join(f"<li>{text_html(fact)}</li>" for fact in document.facts)
-    yield f'</nav>\n<main>\n<header><h1 dir="auto">{title}</h1><ul>{facts}</ul>'
+    yield f'<main>\n<header><h1 dir="auto">{title}</h1><ul>{facts}</ul>'
     yield f'<p class="remarks">{text_html(" ".join(document.remarks))}</p></header>\n'
+    yield '<nav><p class="label">Contents</p>\n'
+    yield from _parts(document.contents(), writer)
+    yield "</nav>\n"
     yield from _parts(document.parts(), writer)
     yield "<footer>Exported with kimi-vis</footer>\n</main>\n</body></html>\n"
 
@@ -52,7 +54,7 @@ def _tags(group: PageGroup) -> tuple[str, str]:
     if group.heading is None:
         return f"<div {attributes}>", "</div>"
     heading = row_html(group.heading)
-    if group.kind in ("agent", "turn"):
-        level, target = "h2" if group.kind == "agent" else "h3", f' href="#{anchor}"' if anchor else ""
+    if group.kind in ("review", "agent", "turn"):
+        level, target = "h3" if group.kind == "turn" else "h2", f' href="#{anchor}"' if anchor else ""
         return f'<section {attributes}><{level}><a class="row"{target}>{heading}</a></{level}>', "</section>"
     return f'<details {attributes}><summary class="row">{heading}</summary><div>', "</div></details>"

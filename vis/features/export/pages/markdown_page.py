@@ -37,7 +37,7 @@ def _group(group: PageGroup) -> Iterator[str]:
     if group.heading is None:
         yield _LABELS.get(group.kind, "")
         yield from _parts(group.parts)
-    elif group.kind in ("agent", "turn"):
+    elif group.kind in ("review", "agent", "turn"):
         yield f"{'#' if group.kind == 'agent' else '##'} {row_markdown(group.heading)}\n\n"
         yield from _parts(group.parts)
     else:
