@@ -91,7 +91,7 @@ def test_the_commands_page_has_every_command_with_its_options():
         for name, command in commands.items()
     }
     listed = {name: re.search(r"Options: (.*)", text)[1] for name, text in command_sections().items()}
-    assert {name: line.replace("`", "").split() for name, line in listed.items()} == options
+    assert {name: re.findall(r"`(.+?)`", line) for name, line in listed.items()} == options
 
 
 @pytest.mark.parametrize(

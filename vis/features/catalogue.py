@@ -181,4 +181,5 @@ COMMANDS = {
     "trace": "why.trace_command",
     "why": "why.command",
     "profile": "profile.command",
+    "skill": "skill.command",
 }

@@ -1,0 +1,1 @@
+"""The skill with which Kimi Code can study its own sessions."""
