@@ -17,7 +17,7 @@ from textual.screen import Screen
 from vis.app import themes
 from vis.app.clipboard import CLIPBOARD, MAX_OSC_52_BYTES, copy_text
 from vis.app.crash import describe_error
-from vis.app.terminal import stop_until_foreground
+from vis.app.terminal import run_in_foreground, stop_until_foreground
 from vis.app.textual_internals import BaseApp
 from vis.app.typeahead import ORDERED, Typeahead
 from vis.disk.errors import SessionError
@@ -210,6 +210,16 @@ class KimiVis(BaseApp, HasKeys):
         except SuspendNotSupported as error:
             failure = error
         return failure
+
+    def run_program(self, command: list[str], cwd: str, environment: dict[str, str]) -> None:
+        """Give the terminal to a program until it ends."""
+
+        def run() -> None:
+            if status := run_in_foreground(command, cwd=cwd, env=environment):
+                self.tell(f"{command[0]} ended with status {status}", "warning")
+
+        if failure := self.lend_terminal(run):
+            self.tell(f"Cannot run {command[0]}: {failure}", "error")
 
     def report_error(self, error: Exception) -> str:
         """Record a bug, from any thread. Returns a message to show in place of the failed part."""

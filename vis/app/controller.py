@@ -41,6 +41,7 @@ class Controller:
         self.app, self.services, self.panes = screen.app, services, panes
         self._wake = partial(screen.call_later, self._catch_up)
         self._handles = [handle]
+        self.sessions, self.listed_home = services.sessions, services.listed_home
         self.navigator, self.session, self.home = panes.navigator, panes.session, services.home
         self.panel_of, self.background, self.show_header = panes.panel_of, panes.background, panes.show_header
 

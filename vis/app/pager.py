@@ -3,10 +3,9 @@
 import os
 import shlex
 import shutil
-import subprocess
 from pathlib import PureWindowsPath
 
-from vis.app.terminal import ending_also, handling
+from vis.app.terminal import run_in_foreground
 from vis.kit.services import Services
 
 
@@ -32,13 +31,7 @@ def page(app: Services, text: str) -> None:
 
     def run() -> None:
         command = pager_command(os.environ.get("PAGER", ""), on_windows=os.name == "nt")
-        # Ctrl+C is for the pager. It would inherit SIG_IGN, but not a handler that does nothing.
-        with (
-            handling(lambda number, frame: None, "SIGINT", "SIGQUIT"),
-            subprocess.Popen(command, stdin=subprocess.PIPE) as pager,
-            ending_also(pager.terminate),
-        ):
-            pager.communicate(pager_input(text, command[0], os.device_encoding(1)))
+        run_in_foreground(command, pager_input(text, command[0], os.device_encoding(1)))
 
     if failure := app.lend_terminal(run):
         app.tell(f"Cannot run the pager {os.environ.get('PAGER', '')}".rstrip() + f": {failure}", "error")

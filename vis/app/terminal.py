@@ -95,6 +95,20 @@ def ending_also(end_other: Callable[[], object]) -> Iterator[None]:
         yield
 
 
+def run_in_foreground(command: list[str], text: bytes | None = None, **options: Any) -> int:
+    """Run a program on the terminal, with `text` as its input if there is one. Return its exit status."""
+    import subprocess
+
+    # Ctrl+C is for the program. It would inherit SIG_IGN, but not a handler that does nothing.
+    with (
+        handling(lambda number, frame: None, "SIGINT", "SIGQUIT"),
+        subprocess.Popen(command, stdin=None if text is None else subprocess.PIPE, **options) as program,
+        ending_also(program.terminate),
+    ):
+        program.communicate(text)
+    return program.returncode
+
+
 def stop_until_foreground() -> None:
     """Stop the process group, as Ctrl+Z does. Textual would not stop a `make` above us."""
     if sys.platform != "win32":

@@ -107,11 +107,16 @@ def read_presence(source: SessionSource) -> Presence:
     return next((each for each in strongest_first if each in verdicts), Presence.NO_MARKER)
 
 
+def open_processes(source: SessionSource) -> list[int]:
+    """Return the ids of the live processes that have the session open."""
+    return sorted({marker["pid"] for marker in _markers(source) if _check(marker) is Presence.RUNNING})
+
+
 def watch_processes(source: SessionSource) -> Callable[[], bool]:
     """A cheap test of whether the processes that have the session open now are all still there."""
     import psutil
 
-    pids = {marker["pid"] for marker in _markers(source) if _check(marker) is Presence.RUNNING}
+    pids = open_processes(source)
     process = cache(psutil.Process)
 
     def are_alive() -> bool:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.search.panel
     import vis.features.search.screen
     import vis.features.sessions.screen
+    import vis.features.sessions.waiting_badge
     import vis.features.tasks.panel
     import vis.features.timeline.panel
     import vis.features.turns.go_to
@@ -155,7 +156,10 @@ KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
     ],
 }
 """The keys that work in every panel, by their heading in the help."""
-ALWAYS_ON: "list[Callable[[], type[Extension]]]" = [lambda: vis.features.problems.keys.ProblemKeys]
+ALWAYS_ON: "list[Callable[[], type[Extension]]]" = [
+    lambda: vis.features.sessions.waiting_badge.WaitingBadge,
+    lambda: vis.features.problems.keys.ProblemKeys,
+]
 """Extensions that start without a key, once every agent has been read."""
 COMMANDS = {
     "list": "sessions.command",

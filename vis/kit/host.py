@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 from vis.kit.job import BackgroundJob
 from vis.kit.panel import TURNS, Panel, Place, Position, Reaction
 from vis.render.row import Highlight, Span
+from vis.session.following.open_sessions import OpenSessions
 from vis.session.scene import Scene
 from vis.session.session import Session
 
@@ -22,6 +23,10 @@ class Host(Protocol):
     def session(self) -> Session: ...
     @property
     def home(self) -> Path: ...
+    @property
+    def listed_home(self) -> Path: ...
+    @property
+    def sessions(self) -> OpenSessions: ...
     @property
     def position(self) -> Position: ...
     @property

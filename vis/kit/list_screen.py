@@ -1,7 +1,7 @@
 """The layout that the monitor and its search share: a line to type in, a list, and a preview below it."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -18,18 +18,26 @@ from vis.widgets.line_scroller import border_text
 from vis.widgets.row_list import RowList
 
 
+class PreviewSlot(NamedTuple):
+    pane: DetailPane
+    job: BackgroundJob
+    """Makes the pane's content."""
+
+
 class ListScreen(Screen[None], HasKeys):
     DEFAULT_CSS = """
     ListScreen Input, ListScreen Input:focus {
         height: 1; border: none; padding: 0 1; background: $foreground 6%;
     }
-    ListScreen #shelf, ListScreen #preview {
+    ListScreen #shelf, ListScreen DetailPane {
         border: round $foreground 25%;
         border-title-color: $foreground;
         border-subtitle-color: $foreground 70%;
     }
     ListScreen #shelf { border: round $primary; height: 3fr; }
-    ListScreen #preview { height: 2fr; }
+    ListScreen #previews { height: 2fr; layout: grid; }
+    ListScreen #previews DetailPane { height: 100%; }
+    ListScreen DetailPane.selected { border: round $primary; }
     """
     AUTO_FOCUS = "Input"
     KEYS: ClassVar[OwnKeys] = [
@@ -43,6 +51,7 @@ class ListScreen(Screen[None], HasKeys):
         super().__init__()
         self.services = services
         self.previews = BackgroundJob(self, services.report_error)
+        self.backgrounds: list[object] = [self.previews]
         self.typed = Input(placeholder=placeholder)
         self.typed.cursor_blink = False  # each blink is a frame, on a screen that is left open for hours
         self.rows = RowList(id="sessions", on_choose=self.choose, on_move=self.moved)
@@ -50,12 +59,20 @@ class ListScreen(Screen[None], HasKeys):
         self.rows.can_focus = self.preview.can_focus = False
         self.heading, self._footer = Lines(id="columns"), Footer()
         self._box = Container(self.heading, self.rows, id="shelf")
+        self.preview_area = Container(self.preview, id="previews")
         self._framed: object = None
 
     def compose(self) -> ComposeResult:
         yield self.typed
-        yield Container(self._box, self.preview, id="body")
+        yield Container(self._box, self.preview_area, id="body")
         yield self._footer
+
+    def add_preview(self) -> PreviewSlot:
+        pane, job = DetailPane(self.services.report_error), BackgroundJob(self, self.services.report_error)
+        pane.can_focus = False
+        self.preview_area.mount(pane)
+        self.backgrounds.append(job)
+        return PreviewSlot(pane, job)
 
     def choose(self) -> None:
         raise NotImplementedError

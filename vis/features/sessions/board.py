@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
@@ -10,18 +10,19 @@ from queue import SimpleQueue
 from transcript.history.outcomes.activity import activity_of
 from vis.disk.errors import SessionError
 from vis.disk.liveness import State
-from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, matching, with_forks_nested
+from vis.features.sessions.cards import ORDERS, URGENT, Card, card_of, marked_new, matching, with_forks_nested
 from vis.features.sessions.home_index import HomeIndex
 from vis.session.following.open_sessions import OpenSessions, SessionHandle
 from vis.session.following.status import session_status
+from vis.session.following.work_end import WorkEnd, WorkWatch
 from vis.session.session import Session
 
 POLL_SECONDS = 0.5
 _FIRST_SLICE_SECONDS, _SLICE_SECONDS = 0.02, 0.25
 _FIRST_PAINT_SECONDS = 0.1
 _PROGRESS_SECONDS = 1.0
-_URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 1}
-_OPEN, _ENDED = 2, 3
+_URGENCY = {State.NEEDS_YOU: 0, State.WORKING: 2}
+_NEW, _OPEN, _ENDED = 1, 3, 4
 
 
 class FollowedSession:
@@ -49,7 +50,8 @@ class FollowedSession:
             guessed=session.liveness.guessed,
             agent_count=len(session.agents),
         )
-        self.card = card_of(entry, summary, status.state, is_here=listed.is_here)._replace(status=status)
+        card = card_of(entry, summary, status.state, is_here=listed.is_here)
+        self.card = card._replace(status=status, end=self.handle.follower.watch.end)
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -73,6 +75,8 @@ class Board:
     ) -> None:
         self.index = index
         self.followed: dict[str, FollowedSession] = {}
+        self.unseen: dict[str, WorkEnd] = {}
+        """By path, the work that has ended since the user last looked. It outlasts `followed`."""
         self.visible: Sequence[str] = ()
         """The paths of the visible sessions, which are read first and polled most often."""
         self.trouble = ""
@@ -119,6 +123,18 @@ class Board:
         for path, each in self.followed.items():
             each.handle.rearm()
             each.update(index.cards.get(path, each.card), now)
+        for session in self._sessions.followed:
+            watch, path = session.derived(WorkWatch), session.files.directory
+            if watch.unseen:
+                self.unseen[path] = watch.unseen
+            else:
+                self.unseen.pop(path, None)
+
+    def mark_seen(self, path: str) -> None:
+        self.unseen.pop(path, None)
+        for session in self._sessions.followed:
+            if session.files.directory == path:
+                session.derived(WorkWatch).unseen = None
 
     def release_ended(self) -> None:
         """Release the sessions that have ended. Announce their notices first."""
@@ -131,17 +147,25 @@ class Board:
 
     def arranged(self, wanted: str, order: str) -> list[Card]:
         """Return the cards that match the filter, in order. The order of the unfollowed ones is cached."""
-        followed = sorted(self.followed.values(), key=lambda each: each.rank)
-        if self._rest[0] != (key := (self._version, wanted, order, set(self.followed))):
-            rest = (card for path, card in self.index.cards.items() if path not in self.followed)
+        own = self.followed.keys() | self.unseen.keys()
+        if self._rest[0] != (key := (self._version, wanted, order, own)):
+            rest = (card for path, card in self.index.cards.items() if path not in own)
             cards = sorted(matching(rest, wanted), key=ORDERS[order])
             self._rest = key, with_forks_nested(cards) if order == URGENT else cards
+        ranked = sorted(self._ranked(), key=lambda pair: pair[0])
         if order != URGENT:
-            cards = matching((each.card for each in followed), wanted)
+            cards = matching((card for _, card in ranked), wanted)
             return sorted([*cards, *self._rest[1]], key=ORDERS[order]) if cards else self._rest[1]
-        groups = (group for _, group in groupby(followed, lambda each: each.rank[0]))
-        nested = (with_forks_nested(matching((each.card for each in group), wanted)) for group in groups)
+        groups = (group for _, group in groupby(ranked, lambda pair: pair[0][0]))
+        nested = (with_forks_nested(matching((card for _, card in group), wanted)) for group in groups)
         return [card for group in nested for card in group] + self._rest[1]
+
+    def _ranked(self) -> Iterator[tuple[tuple[int, int], Card]]:
+        """Yield the followed and the new sessions, each with its sort key."""
+        yield from ((each.rank, each.card) for path, each in self.followed.items() if path not in self.unseen)
+        for path, end in self.unseen.items():
+            if card := self.followed[path].card if path in self.followed else self.index.cards.get(path):
+                yield (_NEW, -end.time), marked_new(card, end)
 
     def _follow_new(self, now: int) -> None:
         """Follow each running session, and any that changed and already ended, as it may have notices."""

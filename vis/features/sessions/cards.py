@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vis.disk.liveness import State
 from vis.disk.summaries import SessionEntry, SessionSummary
 from vis.session.following.status import SessionStatus
+from vis.session.following.work_end import WorkEnd
 
 
 class Card(NamedTuple):
@@ -22,6 +23,10 @@ class Card(NamedTuple):
     """How many levels it is indented, as a fork below its parent."""
     status: SessionStatus | None = None
     """The live status of a followed session, once its journal is loaded."""
+    end: WorkEnd | None = None
+    """How its work ended, if it is followed or new."""
+    is_new: bool = False
+    """Whether its work has ended since the user last looked at it."""
 
     @property
     def is_running(self) -> bool:
@@ -43,6 +48,10 @@ def card_of(entry: SessionEntry, summary: SessionSummary, state: State | None, *
     marks = (state and f"state:{state}", "running" if summary.running else "")
     texts = (summary.id, summary.title, summary.last_prompt, summary.cwd, *summary.remarks, *marks)
     return Card(entry, summary, state, is_here, "\n".join(filter(None, texts)).casefold())
+
+
+def marked_new(card: Card, end: WorkEnd) -> Card:
+    return card._replace(end=end, is_new=True, words=f"{card.words}\nstate:new")
 
 
 def matching(cards: Iterable[Card], wanted: str) -> list[Card]:

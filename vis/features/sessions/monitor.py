@@ -12,6 +12,7 @@ from vis.features.sessions.cards import ORDERS, URGENT, Card
 from vis.features.sessions.home_index import HomeIndex
 from vis.features.sessions.monitor_table import monitor_table
 from vis.features.sessions.totals import TotalsCache
+from vis.features.sessions.waiting_badge import waiting_words
 from vis.kit.services import Services
 from vis.render import figures
 from vis.render.blocks import Detail, Words, note
@@ -19,6 +20,7 @@ from vis.render.layout import preload
 from vis.render.row import Row
 from vis.render.table import Table
 
+_AT_WORK = (State.NEEDS_YOU, State.WORKING)
 _OTHER_HOMES = "Use --home or $KIMI_CODE_HOME for another home. To open a folder or zip, run kimi-vis PATH."
 
 
@@ -33,6 +35,8 @@ class MonitorModel:
         self._order = next(self._orders)
         self.filter = ""
         self.cards: list[Card] = []
+        self.at_work: list[Card] = []
+        """The cards that are working or need the user."""
         self.selected: str | None = None
         """The path of the session that the user has moved to. With None, the cursor stays at the top."""
         self.marked: Card | None = None
@@ -51,6 +55,8 @@ class MonitorModel:
     def arrange(self, filter_text: str, cursor: int) -> int:
         """Filter and sort the cards again, and return the new position of the cursor."""
         self.filter, self.cards = filter_text, self.board.arranged(filter_text, self._order)
+        has_any = any(each.card.state in _AT_WORK for each in self.board.followed.values())
+        self.at_work = [card for card in self.cards if card.state in _AT_WORK] if has_any else []
         found = (index for index, card in enumerate(self.cards) if card.entry.path == self.selected)
         return next(found, cursor) if self.selected else 0
 
@@ -63,7 +69,9 @@ class MonitorModel:
         states = Counter(each.card.state for each in self.board.followed.values())
         parts = [(f"{len(self.cards):,} of " if self.filter else "") + figures.count(total, "session")]
         if waiting := states[State.NEEDS_YOU]:
-            parts.append(f"{waiting} {'needs' if waiting == 1 else 'need'} you")
+            parts.append(waiting_words(waiting))
+        if new := len(self.board.unseen.keys() & self.board.index.cards.keys()):
+            parts.append(f"{new} new")
         if working := states[State.WORKING]:
             parts.append(f"{working} working")
         return " · ".join([*parts, f"{self._order} first"])
@@ -76,8 +84,8 @@ class MonitorModel:
 
     def preview_version(self, card: Card) -> object:
         """Return a value that changes when the card's preview must be made again."""
-        second = self._clock() // 1000 if card.state in (State.NEEDS_YOU, State.WORKING) else 0
-        return card, self.totals.version(card), second
+        second = self._clock() // 1000 if card.state in _AT_WORK else 0
+        return card, self.totals.version(card), self.totals.findings(card), second
 
     def preview(self, card: Card, height: int) -> Detail:
         """Make the preview of a card that has a summary. It may load the session, so use another thread."""
@@ -86,7 +94,7 @@ class MonitorModel:
         assert card.summary
         followed = self.board.followed.get(card.entry.path)
         session = followed.session if followed else self.totals.load(card)
-        detail = session_preview(card.summary, session, self._clock(), height)
+        detail = session_preview(card.summary, session, self._clock(), height, self.totals.findings(card))
         preload(detail.blocks)
         return detail
 

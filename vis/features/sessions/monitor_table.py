@@ -5,7 +5,6 @@ from functools import partial
 
 from transcript.history.outcomes.activity import activity_of
 from vis.disk.home import SHORT_ID_LENGTH, short_id
-from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.disk.recorded_paths import last_part
 from vis.features.sessions.cards import Card
@@ -25,6 +24,9 @@ def monitor_table(width: int, order: str, totals: TotalsCache, now: int, marked:
     def counted(cell: Callable[[SessionTotals], Content]) -> Callable[[Card], Content]:
         return lambda card: cell(known) if (known := totals.of(card)) else ""
 
+    def doing(card: Card) -> list[Span]:
+        return _last_words(card, len(totals.findings(card))) or _activity(card)
+
     text = partial(Column[Card], width=MIN_TITLE_WIDTH, grows=True)
     right = partial(Column[Card], align_right=True)
     problems_name, problems_width = ("problems", 9) if width >= 110 else ("⚠", 5)
@@ -33,12 +35,12 @@ def monitor_table(width: int, order: str, totals: TotalsCache, now: int, marked:
         "most agents": right("agents", SHORT_ID_LENGTH, _agents),
     }.get(order)
     columns: list[Column[Card]] = [
-        Column("  state", STATE_WIDTH, lambda card: state_span(card.state, card.summary)),
+        Column("  state", STATE_WIDTH, _state),
         text("title", cell=lambda card: partial(_title, card, marked)),
         Column("folder", 14, _folder, shown_from=105),
-        text("now", cell=_activity)
+        text("now", cell=doing)
         if width >= _PROMPT_FROM
-        else text("now, or last prompt", cell=lambda card: _activity(card) or _prompt(card)),
+        else text("now, or last prompt", cell=lambda card: doing(card) or _prompt(card)),
         right("for", 4, partial(_elapsed, now)),
         text("last prompt", cell=_prompt, shown_from=_PROMPT_FROM),
         right("turns", 6, counted(_turns), shown_from=90),
@@ -50,6 +52,26 @@ def monitor_table(width: int, order: str, totals: TotalsCache, now: int, marked:
     return Table(columns, width)
 
 
+def _state(card: Card) -> Span:
+    words, style = state_span(card.state, card.summary)
+    if not card.is_new:
+        return words, style
+    return f"★{words[1:]}", f"bold {style if style in (BAD, WARN) else NAME}"
+
+
+def _last_words(card: Card, findings: int) -> list[Span]:
+    """Return how the work ended: the number of Review's findings, and the end of the last reply."""
+    if (end := card.end) is None or not end.line:
+        return []
+    lead: list[Span] = [(f"⚠ {findings:,} to review ", WARN)] if findings else []
+    if end.outcome in ("failed", "interrupted"):
+        return [*lead, (end.message[:_MAX_TEXT], BAD)]
+    if end.outcome == "blocked":
+        lead = [("goal blocked ", WARN)]  # Review has that finding too
+    words = f"“{end.last_words}”" if end.last_words else end.message
+    return [*lead, words if card.is_new else muted(words)]
+
+
 def _title(card: Card, marked: Card | None, width: int) -> list[Span]:
     if (summary := card.summary) is None:
         return []
@@ -57,7 +79,10 @@ def _title(card: Card, marked: Card | None, width: int) -> list[Span]:
     if card.depth:  # its place below its parent already shows that it is a fork
         lead += "  " * (min(card.depth, _MAX_DEPTH) - 1) + "└ "
         summary = summary._replace(forked_from=None)
-    return [(lead, BRANCH), *title_cell(summary, width - len(lead), "bold" if card.is_running else "")]
+    return [
+        (lead, BRANCH),
+        *title_cell(summary, width - len(lead), "bold" if card.is_running or card.is_new else ""),
+    ]
 
 
 def _folder(card: Card) -> Span:
@@ -84,8 +109,6 @@ def _activity(card: Card) -> list[Span]:
         )
         style = WARN if activity.interaction or activity.retry else ""
         return [(agents, NAME), (what.removeprefix("waiting for "), style), muted(f" {details[:_MAX_TEXT]}")]
-    if status.state is State.FAILED and view.last_turn and (error := view.turn_error(view.last_turn)):
-        return [(error[:_MAX_TEXT], BAD)]
     return [f"{figures.count(len(view.running_tasks), 'task')} running"] if view.running_tasks else []
 
 

@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable
 from itertools import chain
 
-from vis.disk.liveness import State
 from vis.disk.locate import MAIN
 from vis.features.sessions import alerts
 from vis.kit.services import Urgency
 from vis.render.row import shortened
 from vis.session.following.open_sessions import OpenSessions
-from vis.session.following.status import session_status
+from vis.session.following.status import needs_you
 from vis.session.following.work_end import WorkWatch
 from vis.session.notices import Notice
 from vis.session.session import Session
@@ -51,7 +50,7 @@ class Notifier:
         if ringing:
             self._ring(ringing)
         self._waiting = {
-            each: text for each, text in self._waiting.items() if each in followed and _needs_you(each)
+            each: text for each, text in self._waiting.items() if each in followed and needs_you(each)
         }
         self._show_title()
 
@@ -96,8 +95,3 @@ def _rings(notice: Notice) -> bool:
 def _named(session: Session, notice: Notice) -> str:
     agent = "" if notice.agent_id == MAIN else f" ({notice.agent_id})"
     return f"{shortened(session.title[:200], _TITLE_ROOM)}{agent}: {notice.text}"
-
-
-def _needs_you(session: Session) -> bool:
-    status = session_status(session, session.clock())
-    return status is not None and status.state is State.NEEDS_YOU

@@ -1,5 +1,7 @@
 """The monitor's preview of a session: what its agents are doing, and its last turn."""
 
+from collections.abc import Sequence
+
 from transcript.history.nodes import Reply, Step
 from transcript.history.outline import inside
 from vis.disk.liveness import State
@@ -16,12 +18,15 @@ from vis.session.following.status import agent_state
 from vis.session.scene import Scene, SessionFacts
 
 _MAX_AGENTS = 3
+_MAX_FINDINGS = 3
 _MAX_REPLY = 3000
 _REPLY_LINES = 5
 
 
-def session_preview(summary: SessionSummary, session: SessionFacts, now: int, height: int) -> Detail:
-    """Return the session's facts, the newest rows of its last turn that fit, and its last reply."""
+def session_preview(
+    summary: SessionSummary, session: SessionFacts, now: int, height: int, findings: Sequence[Row]
+) -> Detail:
+    """Return the session's facts, Review's findings, the newest rows of its last turn, and its last reply."""
     facts = [
         summary.cwd,
         summary.created_at and f"started {figures.clock(summary.created_at, date=True)}",
@@ -34,6 +39,9 @@ def session_preview(summary: SessionSummary, session: SessionFacts, now: int, he
         blocks.append(note(f"⚠ {summary.health.value}", BAD))
     if main := session.agents[MAIN].scene:
         blocks += _statuses(main, now)
+        blocks += findings[:_MAX_FINDINGS]
+        if more := len(findings[_MAX_FINDINGS:]):
+            blocks.append(Row([muted(f"and {more:,} more in Review")], indent=2))
         blocks += _last_turn(main, height - len(blocks))
     return Detail(unmarked(summary.title or ""), blocks, summary.id)
 

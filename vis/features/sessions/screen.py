@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from textual.screen import Screen
 
+from vis.disk.errors import SessionError
 from vis.disk.liveness import State
 from vis.features.sessions.cards import Card
 from vis.features.sessions.monitor import MonitorModel
+from vis.features.sessions.preview_grid import PreviewGrid
 from vis.kit.job import BackgroundJob
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
@@ -34,6 +36,13 @@ class Monitor(ListScreen):
             "Open the session, at the agent that needs you if one does",
             lambda self: self.choose(),
         ),
+        Key(
+            "resume",
+            "ctrl+r",
+            "Resume it in Kimi Code; if it is open, say in which terminal",
+            lambda self: self.action_resume(),
+        ),
+        Key("mark_seen", "ctrl+g", "Mark it as seen", lambda self: self.action_mark_seen()),
         Key("search_all", "/ ctrl+f", "Search all sessions", lambda self: self.action_search_all()),
         Key(
             "compare",
@@ -67,7 +76,7 @@ class Monitor(ListScreen):
         self.backgrounds = [self._board, self._counting, self.previews]
         self._ticks_since_change = 0
         self._visible_rows: list[Row] = []
-        self._previewed: tuple[str, object] = ("", None)
+        self._grid = PreviewGrid(self, self._model)
         self._search: Screen[None] | None = None
 
     def on_mount(self) -> None:
@@ -80,6 +89,7 @@ class Monitor(ListScreen):
 
     def on_screen_resume(self) -> None:
         self.typed.select_all()  # the filter stays until the user types a new one
+        self._board.catch_up()
         self._show()
 
     def on_resize(self) -> None:
@@ -102,6 +112,8 @@ class Monitor(ListScreen):
 
     def choose(self) -> None:
         if card := self._card:
+            self._model.selected = card.entry.path  # the cursor stays on it, wherever it moves meanwhile
+            self._board.mark_seen(card.entry.path)
             waiting = card.status if card.state is State.NEEDS_YOU else None
             self.services.open(card.entry.path, Position(waiting.scene.agent_id) if waiting else None)
         elif self._model.is_home_empty:
@@ -109,7 +121,27 @@ class Monitor(ListScreen):
 
     def moved(self) -> None:
         self._model.selected = card.entry.path if (card := self._card) else None
+        self._show_frame()
         self._update_visible()
+
+    def action_resume(self) -> None:
+        from vis.features.sessions.resume import resume_launch
+
+        if (card := self._card) is None:
+            return
+        try:
+            launch = resume_launch(card)
+        except (SessionError, OSError) as error:
+            self.services.tell(f"Not resumed: {error}", "warning")
+            return
+        self._model.selected = card.entry.path
+        self.action_mark_seen()
+        self.services.run_program(*launch)
+
+    def action_mark_seen(self) -> None:
+        if card := self._card:
+            self._board.mark_seen(card.entry.path)
+            self._show()
 
     def action_sort(self) -> None:
         self._model.next_order()
@@ -211,7 +243,11 @@ class Monitor(ListScreen):
     def _show_frame(self) -> None:
         wanted = self.typed.value
         leave = "clear" if wanted or self._model.marked else "back" if self._has_session_below else "quit"
-        labels = {"open": "open", "search_all": "search all", "compare": "compare", "usage": "usage"}
+        labels = {"open": "open"}
+        if card := self._card:
+            labels["resume"] = "where" if card.is_running else "resume"
+            labels |= {"mark_seen": "seen"} if card.is_new else {}
+        labels |= {"search_all": "search all", "compare": "compare", "usage": "usage"}
         labels |= {"monitor_sort": "sort", "copy_id": "copy id", "help": "help", "back": leave}
         hints = hints_for(self.KEYS, labels, typing=bool(wanted))
         self.frame(self._model.title(), self._model.subtitle(), hints)
@@ -228,7 +264,8 @@ class Monitor(ListScreen):
         """Start loading what the visible rows and the preview need. Return whether a row has changed."""
         visible = self._model.cards[self.rows.top : self.rows.top + self.rows.size.height]
         self._board.visible = [card.entry.path for card in visible]
-        self._show_preview()
+        if self._grid.show(self._card):
+            self.call_after_refresh(self._redraw)
         if not self._counting.is_busy and (stale := self._model.totals.stale(visible)):
             count = partial(self._model.totals.count, stale, _COUNTING_SECONDS)
             self._counting.submit(count, self._counted, asked=False)
@@ -237,17 +274,3 @@ class Monitor(ListScreen):
             list(map(self._model.table(self.rows.size.width).row, visible)),
         )
         return before != self._visible_rows
-
-    def _show_preview(self) -> None:
-        card, before, height = self._card, self._previewed, self.preview.size.height
-        if card is None or card.summary is None:
-            self.previews.cancel()
-            self._previewed = ("", None)
-            if (detail := self._model.empty_preview()) != self.preview.detail:
-                self.preview.show(detail)
-            return
-        self._previewed = card.entry.path, (self._model.preview_version(card), height)
-        if self._previewed != before:
-            is_same = before[0] == card.entry.path
-            show = partial(self.preview.show, keep_place=is_same)
-            self.previews.submit(partial(self._model.preview, card, height), show, asked=not is_same)

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from transcript.history.outcomes.work import latest_work
 from transcript.usage import Usage
 from vis.disk.locate import MAIN, session_at
 from vis.features.sessions.board import Board
 from vis.features.sessions.cards import Card
+from vis.render.row import WARN, Row, muted
 from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.session.spending.costs import session_usage
@@ -23,6 +25,8 @@ class SessionTotals(NamedTuple):
     turns: int
     tokens: Usage
     problems: Mapping[str, int]
+    findings: Sequence[Row] = ()
+    """What Review says about the latest work, once that has stopped."""
 
 
 class TotalsCache:
@@ -40,11 +44,18 @@ class TotalsCache:
         known = self._known.get(card.entry.path)
         return known[1] if known else None
 
+    def findings(self, card: Card) -> Sequence[Row]:
+        return known.findings if (known := self.of(card)) else ()
+
     def version(self, card: Card) -> object:
         """Return a value that changes with the session, or None while it cannot be counted."""
         if (followed := self._board.followed.get(card.entry.path)) is None:
             return card.summary and (card.entry, card.summary)
-        return followed.card.status and (followed.session.revision, followed.session.loaded_count)
+        return followed.card.status and (
+            followed.session.revision,
+            followed.session.loaded_count,
+            followed.card.end,
+        )
 
     def stale(self, cards: Sequence[Card]) -> list[Card]:
         versions = ((card, self.version(card)) for card in cards)
@@ -65,7 +76,9 @@ class TotalsCache:
             if session in held:
                 self._counters[session] = counter
             if main := session.agents[MAIN].scene:
-                self._known[path] = version, _totals(main, counter.counts(main))
+                has_stopped = path not in followed or followed[path].card.end
+                findings = _findings(main, counter) if has_stopped else ()
+                self._known[path] = version, _totals(main, counter.counts(main))._replace(findings=findings)
             if time.monotonic() > deadline:
                 return
 
@@ -77,6 +90,22 @@ class TotalsCache:
                 session.load_all()
                 self._loaded = card, session
             return self._loaded[1]
+
+
+def _findings(main: Scene, finder: "SessionProblems") -> list[Row]:
+    from vis.features.review import sections
+    from vis.features.review.model import Review
+
+    if not (turns := latest_work(main.view)) or main.session.loaded_count < len(main.session.agents):
+        return []
+    rows: list[Row] = []
+    for section in sections.concerns(Review(main, (turns[0].line - 1, main.view.at), finder)):
+        if section.title == "Problems":
+            rows += (item.row for item in section.items)
+        else:
+            more = f"+{len(section.items) - 1:,}" if section.items[1:] else ""
+            rows.append(Row([(f"⚠ {section.title}  ", WARN), *section.items[0].row.left], [muted(more)]))
+    return rows
 
 
 def _totals(main: Scene, problems: Mapping[str, int]) -> SessionTotals:

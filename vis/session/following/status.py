@@ -51,6 +51,11 @@ def session_status(session: SessionFacts, now: int) -> SessionStatus | None:
     return SessionStatus(agent_state(main, now), main)
 
 
+def needs_you(session: SessionFacts) -> bool:
+    status = session_status(session, session.clock())
+    return status is not None and status.state is State.NEEDS_YOU
+
+
 def listed_state(summary: "SessionSummary", now: int) -> State:
     """Return a listed session's state. The journal is folded only if its start and end do not decide it."""
     if summary.state:

@@ -25,6 +25,7 @@ def quick_polls(monkeypatch):
 def codes(monkeypatch):
     """What the app has sent to the terminal beside its screen."""
     written = []
+    monkeypatch.delenv("VTE_VERSION", raising=False)
     monkeypatch.setattr(KimiVis, "write_codes", lambda app, text: written.append(text))
     return written
 
