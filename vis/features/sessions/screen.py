@@ -245,7 +245,7 @@ class Monitor(ListScreen):
         leave = "clear" if wanted or self._model.marked else "back" if self._has_session_below else "quit"
         labels = {"open": "open"}
         if card := self._card:
-            labels["resume"] = "where" if card.is_running else "resume"
+            labels["resume"] = "terminal" if card.is_running else "resume"
             labels |= {"mark_seen": "seen"} if card.is_new else {}
         labels |= {"search_all": "search all", "compare": "compare", "usage": "usage"}
         labels |= {"monitor_sort": "sort", "copy_id": "copy id", "help": "help", "back": leave}

@@ -49,7 +49,7 @@ def piped_row(summary: SessionSummary, state: State, now: int) -> Row:
     return Row([start, _title(summary), *_remarks(summary)])
 
 
-def state_span(state: State | None, summary: SessionSummary | None) -> Span:
+def state_span(state: State | None, summary: SessionSummary | None) -> tuple[str, str]:
     words, style = _STATES[state]
     return words + (_guess_mark(summary) if state and summary else ""), style
 

@@ -127,7 +127,8 @@ def _apparent_end(main: Scene) -> WorkEnd | None:
     message = "finished" + (f" after {figures.duration(took)}" if took else "")
     if commands := running.count("shell"):
         message += f", with {figures.count(commands, 'command')} still running"
-    return end._replace(message=message, rings=took >= LONG_WORK_MS or any(map(is_automatic, turns)))
+    went_on_alone = not commands and any(is_automatic(turn) and not turn.continues for turn in turns)
+    return end._replace(message=message, rings=took >= LONG_WORK_MS or went_on_alone)
 
 
 def _last_words(main: Scene, turn: Turn) -> str:
