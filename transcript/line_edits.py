@@ -1,7 +1,9 @@
 """The line diff that all features use."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
+from itertools import compress, count
 from typing import Literal, NamedTuple
 
 from transcript.differences import shared_start
@@ -36,36 +38,52 @@ def line_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[LineEdi
 
 def _shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[list[int]]:
     """The runs of lines that both have, each as its start in both and its length."""
-    codes = {line: code for code, line in enumerate(dict.fromkeys(old))}
-    in_new = set(new)
-    old_places = [place for place, line in enumerate(old) if line in in_new]
-    new_places = [place for place, line in enumerate(new) if line in codes]
+    codes = dict(zip(dict.fromkeys(old), count()))
+    old_places, old_codes = _shared_lines(old, set(new), codes)
+    new_places, new_codes = _shared_lines(new, codes, codes)
     runs: list[list[int]] = []
-    for i, j in _pairs([codes[old[at]] for at in old_places], [codes[new[at]] for at in new_places], 0, 0):
-        old_at, new_at = old_places[i], new_places[j]
-        if runs and old_at - runs[-1][0] == new_at - runs[-1][1] == runs[-1][2]:
-            runs[-1][2] += 1
-        else:
-            runs.append([old_at, new_at, 1])
+    for i, j, size in _blocks(old_codes, new_codes, 0, 0):
+        while size:
+            old_at, new_at = old_places[i], new_places[j]
+            length = _run_length(new_places, j, _run_length(old_places, i, size))
+            if runs and old_at - runs[-1][0] == new_at - runs[-1][1] == runs[-1][2]:
+                runs[-1][2] += length
+            else:
+                runs.append([old_at, new_at, length])
+            i, j, size = i + length, j + length, size - length
     return runs
 
 
-def _pairs(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator[tuple[int, int]]:
+def _shared_lines(
+    lines: Sequence[Hashable], others: Container[Hashable], codes: dict[Hashable, int]
+) -> tuple[list[int], list[int]]:
+    """The places and codes of the lines that the other side has too."""
+    is_shared = list(map(others.__contains__, lines))
+    return list(compress(count(), is_shared)), list(map(codes.__getitem__, compress(lines, is_shared)))
+
+
+def _run_length(places: list[int], start: int, limit: int) -> int:
+    """How many places from `start` on have no gap between them, up to `limit`."""
+    return bisect_right(range(limit), places[start], key=lambda step: places[start + step] - step)
+
+
+def _blocks(old: list[int], new: list[int], old_at: int, new_at: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the matching blocks, each as its start in both lists and its length."""
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
-    yield from ((old_at + step, new_at + step) for step in range(head))
+    yield old_at, new_at, head
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     old_at, new_at = old_at + head, new_at + head
     if len(old) * len(new) > MAX_CELLS:
         i, j = _middle_by_edits(old, new) or _middle(old, new)
-        yield from _pairs(old[:i], new[:j], old_at, new_at)
-        yield from _pairs(old[i:], new[j:], old_at + i, new_at + j)
+        yield from _blocks(old[:i], new[:j], old_at, new_at)
+        yield from _blocks(old[i:], new[j:], old_at + i, new_at + j)
     elif old and new:
         from rapidfuzz.distance import Indel
 
         for block in Indel.editops(old, new).as_matching_blocks():
-            yield from ((old_at + block.a + step, new_at + block.b + step) for step in range(block.size))
-    yield from ((old_at + len(old) + step, new_at + len(new) + step) for step in range(tail))
+            yield old_at + block.a, new_at + block.b, block.size
+    yield old_at + len(old), new_at + len(new), tail
 
 
 def _middle_by_edits(old: list[int], new: list[int]) -> tuple[int, int] | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import islice
+from io import BytesIO
 from typing import Literal, NamedTuple
 
 from transcript.history.bodies import Bodies
@@ -22,8 +23,7 @@ def digest_of(data: bytes) -> str:
 
 def split_lines(data: bytes) -> list[bytes]:
     """Split into lines, keeping their endings. Only a line feed ends a line."""
-    *ended, last = data.split(b"\n")
-    return [line + b"\n" for line in ended] + ([last] if last else [])
+    return BytesIO(data).readlines()
 
 
 def encoded(text: str) -> bytes:
