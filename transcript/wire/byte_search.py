@@ -1,6 +1,6 @@
 """Searching a block of lines for bytes. StringZilla is several times faster, but not all systems have it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 try:
@@ -14,6 +14,15 @@ rfind: Callable[..., int] = _LIBRARY.rfind
 count: Callable[..., int] = _LIBRARY.count
 
 Span = tuple[int, int]
+_LONG_TEXT = 1000
+
+
+def words_in(text: str, words: Iterable[str]) -> Iterator[str]:
+    """Yield the words that a text contains. In a long text, this is twenty times as fast as `in`."""
+    if len(text) < _LONG_TEXT:
+        return filter(text.__contains__, words)
+    data = text.encode(errors="surrogatepass")
+    return (word for word in words if find(data, word.encode(errors="surrogatepass")) >= 0)
 
 
 def lines_with(block: bytes, text: bytes, *, ignore_case: bool = False) -> list[Span]:

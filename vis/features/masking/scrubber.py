@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json
+from transcript.wire.byte_search import words_in
 from transcript.wire.messages import MEDIA_KEYS
 from transcript.wire.vocabulary import HASH_FIELDS
 from vis.disk.media import LEFT_OUT
@@ -20,7 +21,7 @@ TRIGGERS = (*_IMAGE_MARKERS, *_MEDIA_HOLDERS, *HASH_FIELDS)
 
 
 def has_image(text: str) -> bool:
-    return any(map(text.__contains__, _IMAGE_MARKERS))
+    return any(words_in(text, _IMAGE_MARKERS))
 
 
 class Scrubber:

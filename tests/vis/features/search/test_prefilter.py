@@ -153,3 +153,10 @@ def test_the_prefilter_holds_back_ordinary_lines(built):
     built.save()
     for text in ("walrus", "морж", "Walrus"):
         assert prefilter_for(Query(text)).lines(built.wire().read_bytes()) == []
+
+
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_words_are_found_in_short_and_long_texts(padding):
+    words = ["key", "KEY", "密码", "密钥", "\ud800", "\ud801", "end", "end."]
+    text = f"key {'-' * padding} 密码\ud800 end"
+    assert list(byte_search.words_in(text, words)) == ["key", "密码", "\ud800", "end"]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from transcript.wire.byte_search import words_in
 from vis.features.masking.secrets.assignments import (
     KEYWORDS,
     Secrecy,
@@ -83,12 +84,12 @@ def named_secrets(text: str, lowered: str) -> Iterator[Secret]:
 
 def _names(text: str, lowered: str) -> Iterator[_Name]:
     spans = set()
-    for stem in filter(lowered.__contains__, _STEMS):
+    for stem in words_in(lowered, _STEMS):
         for place in places_of(stem, lowered):
             back, on = _NAME_PART.match(text[max(place - 60, 0) : place][::-1]), _NAME_PART.match(text, place)
             if back and on:
                 spans.add((place - back.end(), on.end()))
-    for word in filter(lowered.__contains__, FOREIGN_NAMES):
+    for word in words_in(lowered, FOREIGN_NAMES):
         spans.update((place, place + len(word)) for place in places_of(word, lowered))
     for start, end in sorted(spans):
         if lowered[start:end] == "key":

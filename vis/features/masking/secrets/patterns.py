@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from transcript.wire.byte_search import words_in
 from vis.features.masking.secrets import logins
 from vis.features.masking.secrets.found import Secret
 from vis.features.masking.secrets.key_formats import private_keys
@@ -24,12 +25,12 @@ def secrets_in(text: str) -> Iterator[Secret]:
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         yield from private_keys(text)
-    for keyword in filter(lowered.__contains__, _RULES):
+    for keyword in words_in(lowered, _RULES):
         for place in places_of(keyword, lowered):
             for rule in _RULES[keyword]:
                 yield from rule.secrets_at(text, place)
     yield from named_secrets(text, lowered)
-    if any(map(lowered.__contains__, FILE_NAME_PARTS)):
+    if any(words_in(lowered, FILE_NAME_PARTS)):
         yield from quoted_file_secrets(text)
     if "home" in lowered or "users" in lowered:
         yield from user_names(text)

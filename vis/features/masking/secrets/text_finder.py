@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from transcript.wire.byte_search import words_in
+
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _AS_RUNS = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _ANCHOR_LENGTHS = (8, 6, 4, 3, 2, 1)
@@ -59,7 +61,7 @@ class TextFinder:
                             yield start, found
 
     def _anchors(self, block: str) -> set[str]:
-        anchors = set(filter(block.__contains__, self._direct))
+        anchors = set(words_in(block, self._direct))
         if self._symbol:
             anchors.update(self._symbol.findall(block))
         if not self._lengths:
