@@ -10,6 +10,7 @@ import click
 from benchmarks.bench import Bench
 from benchmarks.busy import busy
 from benchmarks.commands import commands
+from benchmarks.costs import costs
 from benchmarks.features import features
 from benchmarks.home import home
 from benchmarks.inputs import Inputs
@@ -23,7 +24,7 @@ from benchmarks.terminal import COLUMNS, ROWS
 
 GROUPS = {
     group.__name__: group
-    for group in (start, commands, keys, live, busy, home, monitor, features, shapes, huge)
+    for group in (start, commands, keys, live, busy, home, costs, monitor, features, shapes, huge)
 }
 _LONG = ("keys", "features", "shapes")
 """These groups run less often: they take many samples in a run, or look for large differences."""

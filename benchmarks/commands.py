@@ -1,7 +1,5 @@
 """The commands and the Python API, each as a process."""
 
-import select
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +9,7 @@ from pathlib import Path
 import orjson
 
 from benchmarks.bench import Bench
-from benchmarks.processes import KIMI_VIS, PATIENCE, RunError, started, time_command, time_process
+from benchmarks.processes import time_command, time_first_line, time_process
 from benchmarks.report import Results, against_peer, cell
 
 _COMMANDS = (
@@ -53,7 +51,7 @@ def commands(bench: Bench) -> Iterator[Results]:
 def _whole_transcripts(bench: Bench) -> Results:
     measures: dict[str, Callable[[Path], float]] = {
         **{f"`{each}`": partial(time_command, *each.split()) for each in ("stats", "show", "show --json")},
-        "`tail --json`, first event": _time_first_event,
+        "`tail --json`, first event": partial(time_first_line, "tail", "--json"),
         "`session.subscribe()`, first event": partial(
             time_process, sys.executable, "-c", _API + _FIRST_EVENT
         ),
@@ -101,14 +99,3 @@ def _time_parsing(session: Path) -> float:
             for line in lines:
                 orjson.loads(line)
     return time.perf_counter() - began
-
-
-def _time_first_event(session: Path) -> float:
-    with started(KIMI_VIS, "tail", "--json", session, stdout=subprocess.PIPE, bufsize=0) as tail:
-        assert tail.stdout
-        while select.select([tail.stdout], [], [], PATIENCE)[0] and (piece := tail.stdout.read(1 << 16)):
-            if b"\n" in piece:
-                seconds = time.perf_counter() - tail.started_at
-                tail.stdout.close()
-                return seconds
-    raise RunError(f"`{tail.name}` printed no event")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import subprocess
 import sys
 import time
@@ -68,3 +69,16 @@ def time_process(*command: object, status: int = 0) -> float:
 
 def time_command(*arguments: object, status: int = 0) -> float:
     return time_process(KIMI_VIS, *arguments, status=status)
+
+
+def time_first_line(*arguments: object) -> float:
+    with started(KIMI_VIS, *arguments, stdout=subprocess.PIPE, bufsize=0) as process:
+        assert process.stdout
+        while select.select([process.stdout], [], [], PATIENCE)[0] and (
+            piece := process.stdout.read(1 << 16)
+        ):
+            if b"\n" in piece:
+                seconds = time.perf_counter() - process.started_at
+                process.stdout.close()
+                return seconds
+    raise RunError(f"`{process.name}` printed no line")

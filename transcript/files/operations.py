@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from hashlib import sha256
-from itertools import islice
 from io import BytesIO
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from transcript.history.bodies import Bodies
