@@ -14,7 +14,7 @@ _LABELS = {
     **dict.fromkeys("jk", "`j` `k` move"),
     **dict.fromkeys("gG", "`g` `G` to the ends"),
     " ": "Space folds",
-    **{tab.key: f"`{tab.key}` {name}" for name, tab in PANELS.items() if tab.has_tab},
+    **{tab.key: f"`{tab.key}` {name}" for name, tab in PANELS.items() if tab.key},
     **dict.fromkeys("[]", "`[` `]` undo points"),
     **dict.fromkeys(",.", "`,` `.` time"),
 }

@@ -50,7 +50,7 @@ def test_rows_say_what_happened(session):
     text = run("show", session).stdout
     assert "✓ Edit a.py  +2 -1" in text
     assert "✗ Bash make  exit 2 · boom: error" in text
-    assert '↶ undo 1 turn, kept on main: "regretted"' in text
+    assert '↶ undo removed 1 turn: "regretted"' in text
     assert "\x1b" not in text
 
 
@@ -164,7 +164,7 @@ def test_an_undone_steer_says_which_files_it_left_changed(home):
     built.main.reply("Done")
     built.main.end_turn()
     built.main.undo()
-    assert "the end of a turn, kept on main  1 file left changed" in run("show", built.save()).stdout
+    assert "removed the end of a turn  1 file left changed" in run("show", built.save()).stdout
     assert "± left.py" in run("branches", built.directory).stdout
 
 

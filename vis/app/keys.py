@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 from vis.app.controller import Controller
+from vis.app.legend import legend
 from vis.app.navigator import Navigator
 from vis.features import catalogue
 from vis.features.catalogue import PANELS
 from vis.kit.panel import TURNS, Copy, Position, Reaction, Show
+from vis.render.blocks import Detail
 from vis.render.keys import Key
 from vis.widgets.hints import HasKeys, key_help
 from vis.widgets.row_list import RowList
@@ -22,7 +24,9 @@ def help_sections(app_keys: Sequence[Key[Any]]) -> dict[str, Sequence[Key[Any]]]
 
 def _help(host: Controller) -> Show:
     assert isinstance(host.app, HasKeys)
-    return Show(key_help({f"In {host.position.panel}": host.panel.keys, **help_sections(host.app.KEYS)}))
+    keys = key_help({f"In {host.position.panel}": host.panel.keys, **help_sections(host.app.KEYS)})
+    hints = host.panes.frame.hints(host.panes.main, for_help=True)
+    return Show(Detail("Help", [*legend(hints), *keys.blocks]))
 
 
 def _copy_command(host: Controller) -> Copy:

@@ -11,10 +11,12 @@ from textual.screen import Screen
 from vis.app.controller import Controller
 from vis.app.keys import GROUPS, NEED_NO_ROWS, NEED_THE_DETAIL, SESSION_KEYS
 from vis.app.navigator import Navigator
-from vis.app.panes.header import tab_at
+from vis.app.panes.layout import WIDE
 from vis.app.panes.list_pane import ListPane
 from vis.app.panes.panes import Panes
 from vis.app.panes.reading_pane import ReadingPane
+from vis.app.panes.tabs import tab_at
+from vis.features.catalogue import PANELS
 from vis.kit.panel import Copy, Position, Reaction
 from vis.kit.services import FirstAct, Services
 from vis.render.blocks import span_text
@@ -23,7 +25,7 @@ from vis.session.following.open_sessions import SessionHandle
 from vis.session.scene import Scene
 from vis.widgets.hints import HasKeys
 
-_BREAKPOINTS = [(0, "narrow"), (100, "medium"), (130, "wide")]
+_BREAKPOINTS = [(0, "narrow"), (100, "medium"), (WIDE, "wide")]
 _TICK_SECONDS = 0.2
 
 
@@ -84,7 +86,10 @@ class SessionScreen(Screen[None], HasKeys):
             self.host.show_panel(name)
 
     def _title_clicked(self, word: str) -> None:
-        self._act_on_row(lambda scene, row: self.main.panel.title_clicked(scene, word))
+        if word in PANELS and PANELS[word].key:
+            self.host.show_panel(word)
+        else:
+            self._act_on_row(lambda scene, row: self.main.panel.title_clicked(scene, word))
 
     @property
     def is_painted(self) -> bool:

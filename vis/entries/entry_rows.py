@@ -27,7 +27,7 @@ FRAME_INDENT = 4
 HIDDEN_STATES = {"failed": "check failed", "unknown": "outcome hidden"}
 """The states of a call that succeeded, by the outcome of its check."""
 _RECOVERED = "×"
-_PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
+PLAIN_FINISHES = ("tool_use", "end_turn", "unknown", "error", "interrupted")
 
 
 def entry_row(scene: Scene, entry: Entry) -> Row:
@@ -128,7 +128,7 @@ def _step_row(scene: Scene, step: Step) -> Row:
         left.append((f"  {glyph} {state}", style))
     if state != "running" and not (usage and usage.total):
         left.append((_refusal(scene, step), WARN))
-    if ended and step.finish not in _PLAIN_FINISHES:
+    if ended and step.finish not in PLAIN_FINISHES:
         left.append((f"  stopped: {step.finish}", WARN))
     cached = figures.cached(usage) if usage else ""
     took = "" if (duration := step_duration(view, step)) is None else figures.duration(duration)

@@ -11,7 +11,7 @@ from transcript.line_edits import LineEdit, line_edits
 from transcript.shell.reads import could_write
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, note
-from vis.render.row import BAD, GOOD, MUTED, WARN, Row, Span, muted, shortened
+from vis.render.row import BAD, GOOD, MUTED, WARN, LineCounts, Row, Span, muted
 from vis.session.actions import command_of, place_name
 from vis.session.file_history import changes_of, file_history, journal_of
 from vis.session.scene import Scene
@@ -22,44 +22,34 @@ _STATUS_MARKS = {
     "deleted": ("D", BAD),
     "unchanged": ("=", MUTED),
 }
-_NAME_WIDTH = 20
-_ROOM_FOR_A_NAME = 90
 _NAMES_LISTED = 8
 _PLACES_LISTED = 3
 
 
-def counts_span(counts: Iterable[Counts]) -> tuple[str, str]:
+def counts_span(counts: Iterable[Counts]) -> LineCounts:
     """Return the sum of the counts, marked with `~` if any is not exact."""
     each = [*counts]
     added, removed = sum(one.added for one in each), sum(one.removed for one in each)
-    return (
-        f"{'' if all(one.exact for one in each) else '~'}+{added:,} -{removed:,}",
-        GOOD if added >= removed else BAD,
-    )
+    return LineCounts(f"{'' if all(one.exact for one in each) else '~'}+{added:,} -{removed:,}")
 
 
 def call_span(scene: Scene, call: Call) -> Span:
     """The `+3 -1` of a Write or an Edit. What an overwrite removed may not be known."""
     counts = call_counts(file_history(scene), journal_of(scene), call)
     return (
-        (f"+{counts.added:,} -?", GOOD)
+        LineCounts(f"+{counts.added:,} -?")
         if call.name == "Write" and not counts.exact
         else counts_span([counts])
     )
 
 
-def turn_spans(scene: Scene, turn: Turn, width: int) -> list[Span]:
-    """The files of a turn and its subagents, for its row."""
+def files_of_turn(scene: Scene, turn: Turn) -> Sequence[FileChange]:
+    """The files that a turn and its subagents left changed."""
     if not any(
         call.name in WRITING_TOOLS or call.links or call.name in DELEGATING_TOOLS for call in calls_of([turn])
     ):
         return []
-    if not (files := changes_of(scene, [turn], thorough=False).left_changed):
-        return []
-    has_room = len(files) == 1 and width >= _ROOM_FOR_A_NAME
-    name = files[0].path.rpartition("/")[2] if has_room else figures.count(len(files), "file")
-    counts, style = counts_span(each.counts for each in files)
-    return [(f"{shortened(name, _NAME_WIDTH)} {counts}", style)]
+    return changes_of(scene, [turn], thorough=False).left_changed
 
 
 def left_changed_spans(files: Sequence[FileChange]) -> list[Span]:

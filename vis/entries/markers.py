@@ -46,7 +46,7 @@ class UndoMarker(MarkerRenderer):
         turns = self.removal.turns
         what = figures.count(len(turns), "turn") if turns else without_turns(self.marker.branch)
         first = f': "{unmarked(turns[0].label)}"' if turns else ""
-        return [(f"{what}, kept on {self.left}", BRANCH), muted(first)]
+        return [(f"removed {what}", BRANCH), muted(first)]
 
     def figures(self) -> list[Span]:
         return left_changed_spans(self.files)
@@ -56,9 +56,10 @@ class UndoMarker(MarkerRenderer):
         blocks: list[Block] = [
             Words(
                 [
-                    "What it removed is on branch ",
+                    f"Enter shows the session as it was before this undo, and {shown_key('fork', 'B')} ",
+                    "forks it. That state is named ",
                     (self.left, BRANCH),
-                    f": Enter opens it, {shown_key('fork', 'B')} forks it.",
+                    ".",
                 ]
             ),
             Words([muted(f"What came after the undo is branch {self.marker.label}.")]),

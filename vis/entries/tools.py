@@ -15,7 +15,7 @@ from vis.entries.running import running_blocks, running_spans
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, Words, note, readable
 from vis.render.diffs import diff_counts, diff_lines
-from vis.render.row import GOOD, LIVE, MUTED, Span, muted
+from vis.render.row import GOOD, LIVE, MUTED, LineCounts, Span, muted
 from vis.session.running_commands import running_command
 
 _LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.M)
@@ -152,7 +152,7 @@ class ForeignTool(ToolRenderer):
         return diff_lines(as_text(display.get("before")), as_text(display.get("after")))
 
     def figures(self) -> list[Span]:
-        return [("+{:,} -{:,}".format(*diff_counts(self.diff)), GOOD)] if self.diff else []
+        return [LineCounts("+{:,} -{:,}".format(*diff_counts(self.diff)))] if self.diff else []
 
     def input_blocks(self) -> list[Block]:
         blocks: list[Block] = []

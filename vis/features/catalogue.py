@@ -62,7 +62,6 @@ class PanelEntry(NamedTuple):
     key: str
     """Its default key, whose id is the panel's name in lower case. Empty if it has none."""
     load: Callable[[], "type[Panel[Any]]"]
-    has_tab: bool = True
 
 
 def _search(host: "Host") -> "vis.features.search.keys.SearchKeys":
@@ -114,13 +113,22 @@ PANELS = {
     "Logs": PanelEntry("9", lambda: vis.features.records.logs_panel.Logs),
     "Files": PanelEntry("d", lambda: vis.features.files.panel.Files),
     "Review": PanelEntry("V", lambda: vis.features.review.panel.ReviewPanel),
-    "Profile": PanelEntry("$", lambda: vis.features.profile.panel.ProfilePanel, has_tab=False),
-    "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits, has_tab=False),
-    "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare, has_tab=False),
-    "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel, has_tab=False),
-    "Why": PanelEntry("", lambda: vis.features.why.panel.Why, has_tab=False),
-    "Trace": PanelEntry("", lambda: vis.features.why.trace_panel.Trace, has_tab=False),
+    "Profile": PanelEntry("$", lambda: vis.features.profile.panel.ProfilePanel),
+    "Hits": PanelEntry("0", lambda: vis.features.search.panel.Hits),
+    "Compare": PanelEntry("", lambda: vis.features.compare.panel.Compare),
+    "Blame": PanelEntry("", lambda: vis.features.blame.panel.BlamePanel),
+    "Why": PanelEntry("", lambda: vis.features.why.panel.Why),
+    "Trace": PanelEntry("", lambda: vis.features.why.trace_panel.Trace),
 }
+TABS = {
+    "Turns": ("Turns", "Branches", "Tasks", "Plans", "Hits", "Compare"),
+    "Changes": ("Files", "Review", "Blame"),
+    "Context": ("Context", "Why", "Trace"),
+    "Cost": ("Timeline", "Profile"),
+    "Records": ("Records", "Logs"),
+    "Problems": ("Problems",),
+}
+"""The panels of each tab. A tab opens its first panel."""
 KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
     "Find": [
         Key("search", "/", "Search the session; in Context, that context", lambda host: _search(host).ask()),

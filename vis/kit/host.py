@@ -52,6 +52,9 @@ class Host(Protocol):
 class Extension:
     """A feature's state on one session screen. `Host.extension` makes it on first use."""
 
+    badge_panel = ""
+    """If set, the badge stands on the tab of this panel."""
+
     def __init__(self, host: Host) -> None:
         self.host = host
 

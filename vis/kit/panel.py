@@ -144,6 +144,10 @@ class Panel(Generic[R]):
         """For the docs and `config.toml`. A panel whose `keys` change lists them all here."""
         return self.keys
 
+    def offers(self, scene: Scene, row: R | None, key_id: str) -> bool:
+        """Whether the footer shows this key of the panel's for the row. It must be cheap."""
+        return True
+
     def arrive(self, scene: Scene, line: int | None) -> None:
         """The user has come to this panel or to another position. `rows` and `locate` follow."""
         self.line = line

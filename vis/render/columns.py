@@ -10,7 +10,7 @@ from rich.style import Style
 
 from vis.render.blocks import Block, Drawing, blocks_text
 from vis.render.layout import DrawnLine, chunks_of, lines_of
-from vis.render.row import MUTED, Row, fit
+from vis.render.row import MUTED, Row, fitted_spans
 
 Mark = tuple[str, str]
 """One character between two columns, and its style."""
@@ -29,9 +29,7 @@ def side_by_side(
 
 def beside(left: Row, mark: Mark, right: Row, width: int) -> Row:
     """Two rows as one, each cut to its half."""
-    ones, others = (
-        [(text, str(style or "")) for text, style, _ in fit(row, _half(width))] for row in (left, right)
-    )
+    ones, others = (fitted_spans(row, _half(width)) for row in (left, right))
     return Row([*ones, (f" {mark[0]} ", mark[1]), *others])
 
 

@@ -49,6 +49,10 @@ class Highlight(Protocol):
     def finditer(self, text: str, /) -> Iterator[Any]: ...
 
 
+class LineCounts(str):
+    """A span such as `+3 -1`. In a row, the added lines are green and the removed lines red."""
+
+
 class Row(NamedTuple):
     """One line of a list, before it is fitted to a width."""
 
@@ -73,16 +77,21 @@ def muted(text: str) -> tuple[str, str]:
 
 def fit(row: Row, width: int | None) -> list[Segment]:
     """A row's segments, sanitised, and exactly this wide; with no width, as wide as it is."""
-    left = [Segment(" " * row.indent), *map(_segment, row.left)]
-    figures = [segment for segment in map(_segment, row.right) if segment.text]
+    left = [Segment(" " * row.indent), *(each for span in row.left for each in _segments(span))]
+    figures = [figure for figure in map(_segments, row.right) if figure[0].text]
     if width is None:
         return [*left, *_spaced(figures)]
     room = width - min(_width(left), int(width * _LEFT_SHARE))
-    while len(figures) > 1 and _width(figures) + 2 * len(figures) > room:
+    while len(figures) > 1 and _width(_spaced(figures)) > room:
         figures.pop()
     right = _cut(_spaced(figures), room)
     left = _cut(left, width - _width(right))
     return [*left, Segment(" " * (width - _width(left) - _width(right))), *right]
+
+
+def fitted_spans(row: Row, width: int) -> list[Span]:
+    """A row as spans that are exactly this wide, to be part of another row."""
+    return [(text, str(style or "")) for text, style, _ in fit(row, width)]
 
 
 def shortened(text: str, width: int) -> str:
@@ -108,8 +117,15 @@ def _segment(span: Span) -> Segment:
     return Segment(one_line(span[0]), Style.parse(span[1]) if span[1] else None)
 
 
-def _spaced(segments: list[Segment]) -> list[Segment]:
-    return [each for segment in segments for each in (Segment("  "), segment)]
+def _segments(span: Span) -> list[Segment]:
+    if not isinstance(span, LineCounts):
+        return [_segment(span)]
+    added, minus, removed = span.partition("-")
+    return [_segment((added, GOOD)), _segment((minus + removed, MUTED if removed == "0" else BAD))]
+
+
+def _spaced(figures: list[list[Segment]]) -> list[Segment]:
+    return [each for figure in figures for each in (Segment("  "), *figure)]
 
 
 def _width(segments: list[Segment]) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from vis.render.row import Row, Span, fit, muted, spans_width
+from vis.render.row import Row, Span, fitted_spans, muted, spans_width
 from vis.render.sanitise import one_line
 
 T = TypeVar("T")
@@ -60,5 +60,5 @@ def padded(spans: Sequence[Span], width: int, *, align_right: bool = False) -> l
         one_line(each) if isinstance(each, str) else (one_line(each[0]), each[1]) for each in spans
     ]
     if (spare := width - spans_width(clean)) < 0:
-        return [(text, str(style) if style else "") for text, style, _ in fit(Row(clean), width)]
+        return fitted_spans(Row(clean), width)
     return [" " * spare, *clean] if align_right else [*clean, " " * spare]

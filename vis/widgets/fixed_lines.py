@@ -29,6 +29,10 @@ class Lines(Widget):
             self._strips = strips
             self.refresh(layout=resized)
 
+    @property
+    def line_count(self) -> int:
+        return len(self._strips)
+
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return len(self._strips)
 

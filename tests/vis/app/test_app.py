@@ -70,7 +70,7 @@ async def test_folding_by_key_and_by_mouse(story):
     async with drive(story.directory) as app:
         await app.press("g", "space")
         assert "exit 2 · no rule" in app.text
-        await app.press("j", "j", "h")
+        await app.press("S", "j", "j", "h")
         assert "step 1" in app.cursor_line
         await app.press("h")
         assert app.text.count("exit 2") == 1  # in the step's detail
@@ -84,7 +84,7 @@ async def test_folding_by_key_and_by_mouse(story):
 
 async def test_enter_goes_into_a_subagent_and_escape_back_to_the_same_row(story):
     async with drive(story.directory) as app:
-        await app.press("k", "k")
+        await app.press("k")
         row = app.cursor_line
         assert "Agent Explore" in row
         await app.press("enter")
@@ -222,7 +222,7 @@ async def test_a_turn_of_700_steps_and_one_huge_line(built):
         assert "start" in detail_text(app)
         await app.press("enter", "G")
         assert "finish" in detail_text(app)
-        await app.press("escape", "g", "space", "J", "k", "k", "k")
+        await app.press("escape", "g", "space", "J", "k", "k")
         assert "try 699" in app.cursor_line
 
 
@@ -250,7 +250,7 @@ async def test_the_filter(story):
 
 async def test_raw_copy_and_the_command_for_this_place(story):
     async with drive(story.directory) as app:
-        await app.press("g", "space", "j", "j", "y")
+        await app.press("g", "space", "j", "y")
         assert app.app.clipboard == "no rule\nCommand failed with exit code: 2."
         await app.press("r")
         assert '"type": "tool.call"' in detail_text(app)
@@ -368,7 +368,7 @@ async def test_an_error_in_a_view_is_a_short_message_without_session_text(story,
         assert "could not show this (KeyError" in app.cursor_line
         assert "secret" not in app.text
         await app.press("question_mark")
-        assert "Previous undo point" in app.text
+        assert "Keys here" in app.text
 
 
 async def test_the_palette_and_the_theme(story):

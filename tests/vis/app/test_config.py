@@ -84,7 +84,7 @@ def test_keys_may_be_swapped_dropped_or_shared_between_screens(configure):
         ('[keys]\nquit = "ctrl+i"', 2, "Tab"),
         ('\nkeys.quit = "j"', 2, "both quit and down"),
         ('[keys]\nfork = "b"', 2, "both fork and files_blame"),
-        ('[keys]\nfork = "W"\nquit = "W"', 3, "both quit and fork"),
+        ('[keys]\nfork = "Q"\nquit = "Q"', 3, "both quit and fork"),
         ('[keys]\nback = "Q"\nquit = "esc"', 3, "both quit and back"),
     ],
 )

@@ -60,7 +60,7 @@ async def test_keys_work_meanwhile_and_the_cursor_stays_put(long_session, keys):
 
 async def test_the_detail_shows_a_call_meanwhile_without_a_line_number(long_session):
     async with half_read(long_session) as (driver, finish):
-        await driver.press("K", "j", "j")
+        await driver.press("K", "j")
         assert "said 79" in driver.text
         assert "· line" not in driver.text
         await finish()

@@ -3,19 +3,15 @@
 import threading
 
 import pytest
-from rich.cells import cell_len
 
 from tests.support import demo_directory, drive
 from vis.app import keys, session_screen
-from vis.app.panes import header
 from vis.demo.builder.session import SessionBuilder
 from vis.disk.errors import SessionError
-from vis.features.catalogue import PANELS
 from vis.kit.host import Extension
 from vis.kit.panel import Copy, Open, Position, Show, Work
-from vis.render.blocks import Detail, note, span_text
+from vis.render.blocks import Detail, note
 from vis.render.keys import Key
-from vis.render.row import row_text
 
 
 @pytest.fixture
@@ -89,22 +85,6 @@ async def test_an_extension_follows_a_second_session_in_the_header(home, bind, o
     async with drive(demo_directory(home)) as app:
         await app.press("f5")
         await app.until("1 read")
-
-
-@pytest.mark.parametrize("width", [44, 60, 78, 140])
-def test_every_tab_stays_in_reach_when_there_are_too_many(monkeypatch, width):
-    for key, name in [("d", "Files"), ("w", "Weather")]:
-        monkeypatch.setitem(PANELS, name, PANELS["Logs"]._replace(key=key))
-    words = [span_text(span) for span in header.tabs_row("Problems", width, "").left]
-    assert cell_len("".join(words)) <= width
-    assert "Problems" in words
-    assert set(map(header.tab_at, words)) - {None} == {name for name in PANELS if PANELS[name].has_tab}
-
-
-def test_at_80_columns_every_tab_has_a_label_and_stays_in_its_place():
-    lines = {row_text(header.tabs_row(name, 78, "")) for name in PANELS}
-    assert lines == {"1 Turns 2 Branch 3 Ctx 4 Time 5 Tasks 6 Plans 7 Recs 8 Problems 9 Logs d Files"}
-    assert header.tab_at("Ctx") == "Context"
 
 
 @pytest.mark.parametrize("size", [(120, 35), (60, 24)])

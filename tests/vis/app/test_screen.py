@@ -41,7 +41,7 @@ async def click(app, text):
 async def test_turns_show_their_time_and_a_long_pause_is_a_row(story):
     async with drive(story.directory, size=(170, 40)) as app:
         await app.press("g")
-        assert LONG[:60] in app.cursor_line
+        assert LONG[:50] in app.cursor_line
         assert clock(START)[:5] in app.cursor_line
         await app.press("j")
         assert "pause of 2h00m" in app.cursor_line
@@ -56,7 +56,7 @@ async def test_any_pane_can_have_the_whole_screen_and_turns_can_be_leafed_throug
         for _ in range(3):
             pane = app.screen.focused
             assert pane.size.width == size[0] - 2
-            assert pane.size.height == size[1] - 5
+            assert pane.size.height == size[1] - 5 - (pane.id == "rows")  # the heading
             await app.press("tab")
         await app.press("tab", "J")
         assert "second reply" in app.text
@@ -74,9 +74,12 @@ async def test_what_looks_clickable_is(story):
         assert "Bash make" in app.text
         await click(app, "⚠")
         assert app.screen.navigator.position.panel == "Problems"
-        await click(app, "Timeline")
+        await click(app, "Cost")
         await click(app, "tools")
         assert "[tools]" in app.text
+        await click(app, "Profile")
+        assert app.screen.navigator.position.panel == "Profile"
+        await click(app, "Turns")
         await click(app, "read  /")
         assert "conversation" in app.text
         await click(app, "? help")
@@ -85,8 +88,9 @@ async def test_what_looks_clickable_is(story):
 
 async def test_the_hints_of_the_monitor_and_of_usage_are_clickable_too(story):
     async with drive(story.directory, size=(80, 24)) as app:
+        await app.press("s")
+        await app.until("urgent first")
         for hint, shown in [
-            ("s sessions", "urgent first"),
             ("Tab sort", "newest first"),
             ("^T usage", "read again"),
             ("Esc back", "newest first"),
@@ -126,7 +130,7 @@ async def test_going_to_a_turn_a_step_a_line_and_a_time(story):
     yesterday_only = clock(START + 2 * HOUR)[:5]
     places = {
         "t1": "after lunch",
-        "t0.2": "step 2",
+        "t0.2": ".2 ¶ alpha",
         str(story.main.line): "third reply",
         clock(START, date=True)[:-3]: LONG[:20],
         yesterday_only: "after lunch",

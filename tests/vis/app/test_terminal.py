@@ -121,7 +121,7 @@ def test_a_session_of_another_home_is_forked_into_the_users_own_as_a_strangers(t
     theirs, ours = SessionBuilder(tmp_path / "theirs", cwd=str(tmp_path)), tmp_path / "ours"
     theirs.main.turn("first", "alpha")
     with terminal(app(theirs.save()), KIMI_CODE_HOME=str(ours), COLUMNS="200") as screen:
-        screen.send("gB")
+        screen.send("gB\r")
         screen.expect(rb"outside this home")
         screen.send("\r")
         screen.expect(rb"Write this fork")

@@ -15,7 +15,7 @@ BURSTS = {
     "enters in the search prompt": "slash t i d e enter enter enter",
     "keys after the search prompt": "slash t i d e enter n n y",
     "editing in a prompt": "slash t x backspace d e left left i enter escape k",
-    "enters in the filter prompt": "7 ampersand t o o l enter enter j",
+    "enters in the filter prompt": "7 ampersand t o o l enter enter k",
     "a choice": "F j enter enter k y",
     "closing help": "question_mark pagedown escape escape g",
     "paging in help": "question_mark G k",

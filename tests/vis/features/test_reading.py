@@ -132,7 +132,7 @@ async def test_an_empty_session_and_an_undo_under_the_reader(built):
         await app.press("k", "k")
         built.main.undo()
         built.save()
-        await app.until("undo 1 turn")
+        await app.until("undo removed 1 turn")
         assert "Gone soon" not in app.text
         await app.press("left_square_bracket")
         assert "to be undone" in cursor_line(app)

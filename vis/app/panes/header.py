@@ -1,46 +1,19 @@
-"""The lines above and below the panes."""
+"""The first line of the session screen: the title, the status and the totals."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
-from rich.cells import cell_len
+from collections.abc import Sequence
 
 from transcript.history.outcomes.activity import activity_of
 from transcript.usage import Usage
 from vis.disk.locate import MAIN
 from vis.disk.recorded_paths import last_part
 from vis.entries.status import branch_badge, position_words, status_spans
-from vis.features.catalogue import PANELS
-from vis.kit.document import Document
-from vis.kit.panel import Panel
 from vis.render import figures
-from vis.render.keys import Key, shown, shown_key
-from vis.render.row import BAD, BRANCH, LIVE, NAME, WARN, Row, Span, muted, shortened, spans_width
+from vis.render.keys import shown_key
+from vis.render.row import BAD, BRANCH, NAME, WARN, Row, Span, muted, shortened, spans_width
 from vis.session.scene import Scene, SessionFacts
-from vis.widgets.hints import Hint, hints_for
 
 _ROOMY = 120
 _STATUS_ROOM = 96
-_ABBREVIATIONS = {"Branches": "Branch", "Context": "Ctx", "Timeline": "Time", "Records": "Recs"}
-_FOOTER = {
-    "read": "read",
-    "search": "search",
-    "why": "why",
-    "next_problem": "problem",
-    "sessions": "sessions",
-    "previous_undo next_undo": "undos",
-    "revert": "revert",
-    "fork": "fork",
-    "compare": "compare",
-    "export": "export",
-    "earlier later": "time",
-    "follow": "follow",
-    "go_to": "go to",
-    "maximise": "whole screen",
-    "raw": "raw",
-    "help": "help",
-    "quit": "quit",
-}
 
 
 def _title_spans(session: SessionFacts, width: int, *, is_idle: bool) -> list[Span]:
@@ -95,41 +68,3 @@ def _badges(scene: Scene) -> list[Span]:
     if todos := tree.todos.at(view.at).items:
         badges.append(muted(f"todo {sum(status == 'done' for _, status in todos)}/{len(todos)}"))
     return badges
-
-
-def tabs_row(current: str, width: int, remark: str) -> Row:
-    for gap, labels in _ever_shorter_tabs(current):
-        left: list[Span] = []
-        for name, label in labels.items():
-            style = f"bold underline {NAME}" if name == current else ""
-            left += [muted(_tab_key(name) + (" " if label else "")), (label, style), gap]
-        if (room := width - spans_width(left[:-1])) >= 0:
-            break
-    return Row(left[:-1], [(remark if room > cell_len(remark) else "", LIVE)])
-
-
-def _ever_shorter_tabs(current: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Ever shorter tab bars: smaller gaps, then short names, then only keys, starting from the right."""
-    names = [name for name, entry in PANELS.items() if entry.has_tab]
-    for gap in ("  ", " "):
-        yield gap, {name: name for name in names}
-    for named in range(len(names), -1, -1):
-        kept = (*names[:named], current)
-        yield " ", {name: _ABBREVIATIONS.get(name, name) if name in kept else "" for name in names}
-
-
-def tab_at(word: str) -> str | None:
-    """The panel whose key or label was clicked."""
-    tabs = ((name, _tab_key(name)) for name, tab in PANELS.items() if tab.has_tab)
-    return next((name for name, key in tabs if word.strip() in (key, name, _ABBREVIATIONS.get(name))), None)
-
-
-def _tab_key(name: str) -> str:
-    return shown(Key(name.lower(), PANELS[name].key, name, None).names[:1])
-
-
-def hints_of(panel: Panel[Any], session_keys: Sequence[Key[Any]]) -> list[Hint]:
-    own = [Hint(key.names, key.label) for key in panel.keys if key.in_footer]
-    shared = hints_for(session_keys, _FOOTER | {"read": "tree"} if isinstance(panel, Document) else _FOOTER)
-    taken = [hint.names for hint in own]
-    return [*own, *(hint for hint in shared if hint.names not in taken)]

@@ -11,6 +11,10 @@ from vis.widgets.hints import Footer
 from vis.widgets.line_scroller import border_text
 from vis.widgets.titled_box import TitledBox
 
+WIDE = 130
+"""From this width, the detail stands beside the list."""
+_LEAST_ROWS = 5
+
 
 class PaneLayout:
     """It sets classes on the screen, and `app.tcss` does the rest."""
@@ -23,6 +27,8 @@ class PaneLayout:
         self.header, self.banner, self.footer = Lines(id="header"), Lines(id="banner"), Footer()
         self.list_box = TitledBox(self.banner, rows, reader, id="list")
         self._titles: dict[Widget, tuple[str, str]] = {}
+        self._row_count = 0
+        self.list_box.resized = lambda: self.fit_list(self._row_count)
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -52,6 +58,15 @@ class PaneLayout:
 
     def toggle_maximised(self) -> None:
         self._screen.toggle_class("maximised")
+        self.fit_list(self._row_count)
+
+    def fit_list(self, row_count: int) -> None:
+        """A short list above the detail takes only the lines that it needs. With 0, it takes its share."""
+        self._row_count, screen = row_count, self._screen
+        is_stacked = screen.app.size.width < WIDE or screen.has_class("detail-below")
+        fits = row_count and is_stacked and not screen.has_class("maximised")
+        needed = max(row_count, _LEAST_ROWS) + self.banner.line_count + 2
+        self.list_box.styles.max_height = min(needed, screen.app.size.height) if fits else None
 
     def restore(self) -> bool:
         """Show all panes again. Returns whether one had the whole screen."""

@@ -26,6 +26,9 @@ from vis.session.scene import Scene
 from vis.widgets.detail_pane import DetailPane
 from vis.widgets.row_list import RowList
 
+_BY_AGENT = (TURNS, "Branches", "Context", "Plans", "Records")
+"""The panels that show one agent. The others show all, so the agent tree adds nothing to them."""
+
 
 class Panes:
     """Shows the navigator's position."""
@@ -54,7 +57,7 @@ class Panes:
         self.agents.panel = Agents()
         self.detail = DetailLoader(DetailPane(report, id="detail"), self.background())
         self.layout = PaneLayout(screen, rows, self.reading.widget, agents, self.detail.widget)
-        self._frame = ScreenFrame(self.layout, navigator, keys)
+        self.frame = ScreenFrame(self.layout, navigator, keys)
         self._stamp: object = None
         self.is_painted = False
         self.was_loading = False
@@ -150,7 +153,8 @@ class Panes:
         scene = self.navigator.scene
         title = self.main.guarded(partial(self.panel.title, scene), "") if scene else ""
         title = self._progress() if self.was_loading and self.main.scene else title
-        self._frame.show(self.panel, title, self.extensions.values())
+        self.frame.show(title, self.extensions.values())
+        self.layout.footer.offer(self.frame.hints(self.main))
 
     def _progress(self) -> str:
         agent_id = self.navigator.position.agent_id
@@ -168,6 +172,7 @@ class Panes:
 
     def _cursor_moved(self) -> None:
         self.main.guarded(self._share_cursor, None)
+        self.layout.footer.offer(self.frame.hints(self.main))
         self.show_detail()
 
     def _agent_picked(self) -> None:
@@ -181,12 +186,17 @@ class Panes:
         self.layout.banner.show(
             lambda width: self.main.guarded(partial(panel.banner, scene, rows, width), ()) if scene else ()
         )
+        self.layout.fit_list(len(rows) if self.main is self.list and not self.was_loading else 0)
         self.show_header()
         self.show_detail()
 
     def _show_agents(self, scene: Scene, *, redraw: bool) -> None:
         agents = self.agents
         self._screen.set_class(len(self.session.agents) == 1, "one-agent")
+        panel = self.navigator.position.panel
+        is_idle = scene.agent_id == MAIN and all(each == MAIN for each in self.session.busy_agents)
+        self._screen.set_class(is_idle, "agents-idle")
+        self._screen.set_class(panel not in _BY_AGENT or (is_idle and panel != TURNS), "agents-aside")
         agents.update(scene)
         agents.scene = scene
         agents.widget.styles.height = len(agents.rows) + 2

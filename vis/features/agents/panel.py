@@ -47,7 +47,7 @@ class Agents(Panel[AgentRow]):
         name: list[Span] = [(MAIN, "bold")]
         if row.agent_id != MAIN:
             name = [muted(row.agent_id.removeprefix("agent-")), " ", task_of(peer)]
-        return Row([mark, " ", *name], [doing, muted(figures.spent(peer.usage))], indent)
+        return Row([mark, " ", *name], [doing, muted(f"{figures.spent(peer.usage):>4}")], indent)
 
     def detail(self, scene: Scene, row: AgentRow) -> Detail | None:
         if (peer := scene.peer(row.agent_id)) is None:

@@ -62,6 +62,9 @@ class Branches(Panel[GraphRow]):
     def version(self, scene: Scene) -> object:
         return scene, _whole(scene), scene.session.loaded_count
 
+    def offers(self, scene: Scene, row: GraphRow | None, key_id: str) -> bool:
+        return bool(row and row.undo) if key_id == "branches_compare" else len(scene.view.branches) > 1
+
     def rows(self, scene: Scene) -> Sequence[GraphRow]:
         view = _whole(scene).view
         if (version := branches_version(view)) != self._graph.version:

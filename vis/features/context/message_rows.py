@@ -67,7 +67,7 @@ def part_row(scene: Scene, part: Part, total: int, position: str | None = None) 
         row = Row([_name("tools", MUTED), count, muted(names or "none recorded")])
     size, share = part.tokens, part.tokens / max(total, 1)
     percent = figures.share(share) if share >= 0.005 else ""
-    sized = (f"{figures.tokens(size) if size else '':>4} {percent:>4}", "bold" if share >= 0.1 else MUTED)
+    sized = (f"{figures.tokens(size) if size else '':>4} {percent:>5}", "bold" if share >= 0.1 else MUTED)
     number = "" if position is None else f"{position:<{_POSITION_WIDTH}} "
     return Row([muted(f"{number}{_step_name(scene, part):<7} "), *row.left], [*row.right, sized])
 

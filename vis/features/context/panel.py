@@ -103,6 +103,9 @@ class Context(Panel[ContextRow]):
         others = ((here + direction * distance) % len(rows) for distance in range(1, len(rows) + 1))
         return next((Select(index) for index in others if rows[index].has_match), self._search_result)
 
+    def offers(self, scene: Scene, row: ContextRow | None, key_id: str) -> bool:
+        return key_id != "context_compaction" or bool(last_applied(self._target(scene).view))
+
     def rows(self, scene: Scene) -> Sequence[ContextRow]:
         rows = self._unmarked_rows(scene)
         if search := self._search:
@@ -151,7 +154,8 @@ class Context(Panel[ContextRow]):
         return " · ".join(filter(None, ["largest first" if self._largest_first else "", search]))
 
     def banner(self, scene: Scene, rows: Sequence[ContextRow], width: int) -> Sequence[Row]:
-        return [*rows.heading.rows(width), Row([muted("─" * width)])] if isinstance(rows, ContextRows) else ()
+        rule = Row([muted("─" * (width - 13)), muted(" tokens share")])
+        return [*rows.heading.rows(width), rule] if isinstance(rows, ContextRows) else ()
 
     def place(self, scene: Scene, row: ContextRow) -> Place | None:
         return Place(scene.agent_id, row.part.line) if isinstance(row.part, StoredMessage) else None

@@ -114,6 +114,11 @@ class Files(Panel[FileRow]):
     def version(self, scene: Scene) -> object:
         return session_version(scene)
 
+    def offers(self, scene: Scene, row: FileRow | None, key_id: str) -> bool:
+        if key_id == "fold":
+            return isinstance(row, ChangedFile | FileVersion | Writers | Writer)
+        return key_id != "files_blame" or not isinstance(row, ShellFile | Writers | Writer | None)
+
     def rows(self, scene: Scene) -> Sequence[FileRow]:
         self.large_detail = not self._opened
         if opened := self._opened:

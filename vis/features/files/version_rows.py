@@ -11,7 +11,7 @@ from vis.entries.file_changes import counts_span, diff_passages
 from vis.features.files.diff_blocks import UNEXPLAINED, call_passage
 from vis.features.files.origins import moment_name, origin_of
 from vis.render.blocks import Block, Detail, Facts, note
-from vis.render.row import BAD, BRANCH, LIVE, WARN, Row
+from vis.render.row import BAD, BRANCH, LIVE, WARN, Row, Span
 from vis.render.unmarked import unmarked
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
@@ -48,7 +48,7 @@ def version_row(scene: Scene, row: FileVersion) -> Row:
         return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
     origin = origin_of(scene, by.journal, by.call)
     name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
-    right = [
+    right: list[Span] = [
         ("lost" if row.is_lost else "", f"bold {BAD}"),
         counts_span([call_counts(history, by.journal, by.call)]),
     ]

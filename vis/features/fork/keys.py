@@ -7,7 +7,7 @@ from transcript.history.positions import line_after, line_before_reply
 from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.locate import MAIN
 from vis.features.fork.plan import ForkPlan
-from vis.features.fork.report import plan_blocks, rollback_command
+from vis.features.fork.report import question_blocks, rollback_command
 from vis.features.fork.write import write_fork
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Copy, Reaction, Show, Work
@@ -29,7 +29,7 @@ def offer_fork(host: Host) -> Reaction:
 
 
 def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
-    """Return the fork points for the selected row. A row inside a turn offers the turn and its own step."""
+    """Return the fork points for the selected row. A prompt also offers a redo, and a step itself."""
     row, tree, at = host.row, now.tree, host.session.agents[MAIN].scene_at
     place = None if row is None else host.panel.place(scene, row)
     line = place.line if place and place.agent_id == MAIN else None
@@ -43,6 +43,10 @@ def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
     points = {f"turn {name} so far, cut off" if is_running else f"after turn {name}": at(end)}
     if step and line > turn.shown_line:
         points[f"before the reply of step {now.view.step_name(step)}"] = at(line_before_reply(tree, step))
+    elif turn.origin == "user" and turn.label and not turn.continues:
+        # A turn's first line can lie before an undo that its prompt follows.
+        first = max(turn.line, tree.branch.at(turn.shown_line).line + 1)
+        points[f"redo turn {name}: go back to before its prompt"] = at(first - 1)
     return points
 
 
@@ -52,7 +56,7 @@ def _prepare(host: Host, point: Scene, cwd: str | None) -> Reaction:
             planned = ForkPlan(host.session, point, host.home, Path(cwd) if cwd else None)
         except DirectoryNeeded as error:
             return Ask(f"{error.reason}. Work in", partial(_prepare, host, point), cwd or str(Path.cwd()))
-        question = Detail("Write this fork?", plan_blocks(planned), "Enter writes it · Esc does not")
+        question = Detail("Write this fork?", question_blocks(planned), "Enter writes it · Esc does not")
         return Show(question, partial(_write, host, planned))
 
     return Work(plan)

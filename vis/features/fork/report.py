@@ -2,6 +2,7 @@
 
 from transcript.history.positions import line_after
 from vis.disk.locate import MAIN
+from vis.disk.recorded_paths import last_part
 from vis.features.fork.plan import ForkPlan
 from vis.kit.shell import shell_command
 from vis.render import figures
@@ -10,22 +11,36 @@ from vis.render.row import NAME, WARN, Row
 
 
 def plan_blocks(plan: ForkPlan) -> list[Block]:
-    destination, subagents = plan.destination, len(plan.journals) - 1
+    places = [("works in", plan.destination.cwd), ("folder", str(plan.destination.path))]
+    blocks = _blocks([*_facts(plan), *places], cautions(plan))
+    return [*blocks, Words(["  ", (command, NAME)])] if (command := rollback_command(plan)) else blocks
+
+
+def question_blocks(plan: ForkPlan) -> list[Block]:
+    """The plan for the app's dialog. It has no commands, and a path only if the directory is a new one."""
+    destination = plan.destination
+    is_elsewhere = destination.is_moved or destination.is_foreign
+    place = "works in", destination.cwd if is_elsewhere else last_part(destination.cwd)
+    return _blocks([*_facts(plan), place], cautions(plan, with_commands=False))
+
+
+def _blocks(facts: list[tuple[str, str]], warnings: list[str]) -> list[Block]:
+    return [Facts(facts), Row([]), *(Words([("! ", WARN), each]) for each in warnings)]
+
+
+def _facts(plan: ForkPlan) -> list[tuple[str, str]]:
+    subagents = len(plan.journals) - 1
     held = [figures.count(plan.turn_count, "turn"), figures.count(subagents, "subagent") if subagents else ""]
     held += [
         f"{figures.size(plan.size)} of journal",
         figures.count(len(plan.files), "other file") if plan.files else "",
     ]
-    facts = [
+    return [
         ("title", plan.title),
         ("goes on", _point_words(plan)),
         ("holds", ", ".join(filter(None, held))),
         ("without", _dropped(plan)),
-        ("works in", destination.cwd),
-        ("folder", str(destination.path)),
     ]
-    blocks: list[Block] = [Facts(facts), Row([]), *(Words([("! ", WARN), each]) for each in cautions(plan))]
-    return [*blocks, Words(["  ", (command, NAME)])] if (command := rollback_command(plan)) else blocks
 
 
 def rollback_command(plan: ForkPlan) -> str:
@@ -41,13 +56,13 @@ def _has_busy_subagent(plan: ForkPlan) -> bool:
     return any(copy.is_mid_turn for agent_id, copy in plan.journals.items() if agent_id != MAIN)
 
 
-def cautions(plan: ForkPlan) -> list[str]:
+def cautions(plan: ForkPlan, *, with_commands: bool = True) -> list[str]:
     lines = ["`kimi -c` in that directory now takes the fork."]
     lines += plan.foreign.notes() if plan.foreign else []
-    return [*lines, f"Working files are not rolled back. {_later_words(plan)}".rstrip()]
+    return [*lines, f"Working files are not rolled back. {_later_words(plan, with_commands)}".rstrip()]
 
 
-def _later_words(plan: ForkPlan) -> str:
+def _later_words(plan: ForkPlan, with_commands: bool) -> str:
     files, calls = plan.later_changes.left_changed, plan.later_changes.shell_calls
     if _has_busy_subagent(plan) and not plan.scene.is_present:
         return "A subagent was at work at that point; `kimi-vis files` lists what the session changed."
@@ -56,6 +71,8 @@ def _later_words(plan: ForkPlan) -> str:
         return f"After that point, {unseen} some." if calls else ""
     later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"
     later += f", and {unseen} more." if calls else "."
+    if not with_commands:
+        return later
     if rollback_command(plan):
         return f"{later} This previews taking those edits back, and with --write does it:"
     listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]

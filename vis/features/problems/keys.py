@@ -17,6 +17,8 @@ from vis.session.scene import Scene
 
 
 class ProblemKeys(Extension):
+    badge_panel = "Problems"
+
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._panel = host.panel_of(Problems)

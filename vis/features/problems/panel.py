@@ -57,6 +57,9 @@ class Problems(Panel[ProblemRow]):
     def version(self, scene: Scene) -> object:
         return session_version(scene), scene.session.state.readable
 
+    def offers(self, scene: Scene, row: ProblemRow | None, key_id: str) -> bool:
+        return bool(row and row.group.problems[1:])
+
     def rows(self, scene: Scene) -> Sequence[ProblemRow]:
         problems = problems_of(scene.session).at(scene)
         branches = [peer.view.branch for peer in scene.peers()]

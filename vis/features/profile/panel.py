@@ -81,6 +81,11 @@ class ProfilePanel(Panel[ProfileLine]):
     def empty(self, scene: Scene) -> str:
         return "No input tokens are recorded yet."
 
+    def offers(self, scene: Scene, row: ProfileLine | None, key_id: str) -> bool:
+        if key_id == "fold":
+            return bool(row and row.path and row.path[-1].children)
+        return key_id != "profile_zoom_out" or bool(self._zoom)
+
     def rows(self, scene: Scene) -> Sequence[ProfileLine]:
         rows = self._measured(scene)
         if not rows.profile.input_tokens:

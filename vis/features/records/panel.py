@@ -106,6 +106,9 @@ class Records(Panel[RecordRow]):
     def version(self, scene: Scene) -> object:
         return (scene, scene.session.state) if self._shows_files else session_version(scene)
 
+    def offers(self, scene: Scene, row: RecordRow | None, key_id: str) -> bool:
+        return key_id != "records_partner" or bool(isinstance(row, int) and call_on_line(scene.view, row))
+
     def rows(self, scene: Scene) -> Sequence[RecordRow]:
         if self._shows_files:
             return [path for path in _FILES if scene.session.files.stat(path)]

@@ -102,6 +102,9 @@ class Tasks(Panel[TaskRow]):
     def version(self, scene: Scene) -> object:
         return session_version(scene), self._has_clocks and scene.session.clock() // 1000
 
+    def offers(self, scene: Scene, row: TaskRow | None, key_id: str) -> bool:
+        return bool(row and isinstance(row.subject, Task) and row.owner.view.task_info(row.subject).agent_id)
+
     def rows(self, scene: Scene) -> Sequence[TaskRow]:
         owners = [scene, *(peer for peer in scene.peers() if peer is not scene)]
         known = self._by_owner

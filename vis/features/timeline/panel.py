@@ -72,6 +72,11 @@ class Timeline(Panel[TimelineLine]):
             self.turn_to(PARTS.index(word) - PARTS.index(self._part), scene, None) if word in PARTS else None
         )
 
+    def offers(self, scene: Scene, row: TimelineLine | None, key_id: str) -> bool:
+        if key_id == "timeline_sort":
+            return bool(row and (row.header or row).columns)
+        return key_id != "timeline_zoom_out" or self._part != WATERFALL or bool(self._zooms)
+
     def rows(self, scene: Scene) -> Sequence[TimelineLine]:
         part, version = self._part, (scene, self.version(scene))
         if self._measured is None or self._measured[0] != version:

@@ -10,7 +10,7 @@ from vis.entries.entry_details import entry_detail, input_blocks
 from vis.features.turns.panel import Turns
 from vis.kit.panel import PanelKeys
 from vis.render.blocks import Detail
-from vis.render.row import Row, Span
+from vis.render.row import Row
 from vis.session.scene import Scene
 
 _LOCAL_KEYS = ("fold", "left", "right", "next", "previous")
@@ -32,11 +32,6 @@ class NewestTurns(Turns):
     def has_row(self, entry: Entry) -> bool:
         return self._end.settles(entry)
 
-    def draw(self, scene: Scene, row: Entry, width: int) -> Row:
-        drawn = super().draw(scene, row, width)
-        is_undo = isinstance(row, Marker) and row.branch
-        return Row(drawn.left[:1] if is_undo else drawn.left, indent=drawn.indent)
-
     def detail(self, scene: Scene, row: Entry) -> Detail:
         """A detail made only from the row's own records."""
         if isinstance(row, Call):
@@ -49,8 +44,9 @@ class NewestTurns(Turns):
             return entry_detail(scene, row)._replace(where="")
         return Detail("", [])
 
-    def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
-        return ()
+    def _with_figures(self, scene: Scene, entry: Entry, row: Row, width: int) -> Row:
+        is_undo = isinstance(entry, Marker) and entry.branch
+        return Row(row.left[:1] if is_undo else row.left, indent=row.indent)
 
     def raw_lines(self, scene: Scene, row: Entry) -> Sequence[int]:
         return ()

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
-from rich.cells import cell_len
-
 from transcript.history.delta import Delta
 from transcript.history.nodes import Item, Step, Turn, calls_of
 from transcript.history.outline import (
@@ -24,15 +22,16 @@ from transcript.history.outline import (
 from transcript.history.undos import is_to_be_undone
 from transcript.history.view import View
 from vis.entries.entry_details import entry_detail
-from vis.entries.entry_rows import entry_row, turn_cells
-from vis.entries.file_changes import turn_spans
+from vis.entries.entry_rows import entry_row
 from vis.entries.pauses import Pause, pause_before
+from vis.features.turns import columns
 from vis.features.turns.filters import FILTERS, TurnFilter, calls_to
 from vis.features.turns.leads import lead_of
+from vis.features.turns.steps import first_row_of, needs_row
 from vis.kit.panel import Choose, Focus, Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.render.blocks import Detail
 from vis.render.keys import Key, shown_key
-from vis.render.row import BRANCH, Row, Span, muted, row_text
+from vis.render.row import BRANCH, Row, Span, muted
 from vis.session.running_commands import running_calls
 from vis.session.scene import Scene
 
@@ -75,6 +74,7 @@ class Turns(Panel[Entry]):
         self.gutter: Gutter | None = None
         self._filter: TurnFilter | None = None
         self._all_open = False
+        self._shows_steps = False
         self._open: defaultdict[str, dict[int, bool]] = defaultdict(dict)
         """By agent, the turns and steps that have been folded or unfolded."""
         self._made: tuple[View, list[Entry]] | None = None
@@ -89,7 +89,11 @@ class Turns(Panel[Entry]):
             Key("previous", "K", "previous turn", partial(self.to_turn, -1), in_footer=False),
             Key("fold_all", "z", "fold or unfold all turns", self.toggle_all, in_footer=False),
             Key("filter", "F", "filter", self.choose_filter),
+            Key("turns_steps", "S", "step figures", self.toggle_steps),
         )
+
+    def offers(self, scene: Scene, row: Entry | None, key_id: str) -> bool:
+        return bool(row and turn_of(row)) if key_id == "fold" else bool(scene.view.last_turn)
 
     def version(self, scene: Scene) -> object:
         """A turn's files and tokens include those of its subagents. A running command changes each second."""
@@ -136,7 +140,9 @@ class Turns(Panel[Entry]):
         return "No turns yet. They appear here as they are written." if scene.is_present else "No turns yet."
 
     def banner(self, scene: Scene, rows: Sequence[Entry], width: int) -> Sequence[Row]:
-        return self.gutter.heading(scene, width) if self.gutter else ()
+        if self.gutter:
+            return [*self.gutter.heading(scene, width), columns.heading(width - 2)._replace(indent=2)]
+        return [columns.heading(width)] if rows else ()
 
     def draw(self, scene: Scene, row: Entry, width: int) -> Row:
         if not self.gutter:
@@ -150,12 +156,11 @@ class Turns(Panel[Entry]):
         if isinstance(row, Turn) or (isinstance(row, Step) and not self._is_open(scene, row)):
             fold = muted("▾ " if self._is_open(scene, row) or self._filter else "▸ ")
             left, indent = [fold, *left], drawn.indent
-        if isinstance(row, Turn):
-            drawn = drawn._replace(right=self._figures(scene, row, Row(left, drawn.right), width))
+        elif self._starts_step(scene, row) and (step := step_of(row)):
+            left, indent = [muted(f".{step.ordinal} ".rjust(indent - 1)), *left], 1
         if is_to_be_undone(scene.view, place_line(row)):
-            right = [("to be undone", f"bold {BRANCH}")] if isinstance(row, Turn) else []
-            return Row([("┃", BRANCH), " " * indent, *left], [*right, *drawn.right])
-        return Row(left, drawn.right, indent)
+            left, indent = [("┃", BRANCH), " " * indent, *left], 0
+        return self._with_figures(scene, row, Row(left, drawn.right, indent), width)
 
     def pinned(self, scene: Scene, top_row: Entry) -> Entry | None:
         return turn_of(top_row)
@@ -182,16 +187,19 @@ class Turns(Panel[Entry]):
 
     def find_again(self, scene: Scene, rows: Sequence[Entry], row: Entry, index: int) -> int:
         start, stop = (find(rows, place_line(row), key=place_line) for find in (bisect_left, bisect_right))
-        return next((i for i in range(start, stop) if type(rows[i]) is type(row)), stop - 1)
+        same = next((i for i in range(start, stop) if type(rows[i]) is type(row)), None)
+        if same is None and isinstance(row, Step) and (first := first_row_of(scene.view, row)):
+            return self.find_again(scene, rows, first, index)
+        return stop - 1 if same is None else same
 
     def toggle(self, scene: Scene, row: Entry | None) -> Reaction:
-        node = row if isinstance(row, Turn) else row and (step_of(row) or turn_of(row))
+        node = row if isinstance(row, Turn) else row and self._parent(scene, row)
         return self._set_open(scene, node, not self._is_open(scene, node)) if node else None
 
     def fold(self, scene: Scene, row: Entry | None) -> Reaction:
         if isinstance(row, Turn | Step) and self._is_open(scene, row):
             return self._set_open(scene, row, False)
-        parent = row and (turn_of(row) if isinstance(row, Step) else step_of(row) or turn_of(row))
+        parent = row and (turn_of(row) if isinstance(row, Step) else self._parent(scene, row))
         return Select(parent) if parent else None
 
     def unfold(self, scene: Scene, row: Entry | None) -> Reaction:
@@ -202,6 +210,11 @@ class Turns(Panel[Entry]):
         self._open.clear()
         if scene.view.last_turn:
             self._open[scene.agent_id][_key(scene.view.last_turn)] = self._all_open
+        self._made = None
+        return None
+
+    def toggle_steps(self, scene: Scene, row: Entry | None) -> Reaction:
+        self._shows_steps = not self._shows_steps
         self._made = None
         return None
 
@@ -223,15 +236,22 @@ class Turns(Panel[Entry]):
         self._set_filter(None)
         return had_one
 
-    def _figures(self, scene: Scene, turn: Turn, row: Row, width: int) -> Sequence[Span]:
-        """The figures of a turn's row. The less important are dropped if they would cut the prompt."""
+    def _with_figures(self, scene: Scene, entry: Entry, row: Row, width: int) -> Row:
         # While agents load, a turn's files may be too few, and would be counted again after each.
         is_loading = self.is_first_frame or scene.session.loaded_count < len(scene.session.agents)
-        files = [] if is_loading or self._is_open(scene, turn) else turn_spans(scene, turn, width)
-        if cell_len(row_text(Row(row.left, [*files, *row.right]))) <= width:
-            return [*files, *row.right]
-        cells = turn_cells(scene, turn)
-        return [*(files and turn_spans(scene, turn, 0)), *cells.troubles, cells.tokens, cells.clock]
+        return columns.in_columns(scene, entry, row, width, with_files=not is_loading)
+
+    def _has_step_row(self, scene: Scene, step: Step) -> bool:
+        return self._shows_steps or not self._is_open(scene, step) or needs_row(scene.view, step)
+
+    def _starts_step(self, scene: Scene, row: Entry) -> bool:
+        """Whether the row carries the number of a step that has no row."""
+        step = step_of(row)
+        return bool(step and row is first_row_of(scene.view, step) and not self._has_step_row(scene, step))
+
+    def _parent(self, scene: Scene, row: Entry) -> Turn | Step | None:
+        step = step_of(row)
+        return step if step and self._has_step_row(scene, step) else turn_of(row)
 
     def _set_filter(self, chosen: TurnFilter | None) -> None:
         self._filter = chosen
@@ -272,7 +292,7 @@ class Turns(Panel[Entry]):
         if isinstance(item, Turn) and self._is_open(scene, item):
             for entry in inside(view, item):
                 step = step_of(entry)
-                if step is None or step is entry or self._is_open(scene, step):
+                if step is None or (self._has_step_row if step is entry else self._is_open)(scene, step):
                     yield entry
         elif isinstance(item, Turn) and item.asides:
             yield from (each for each in view.asides(item) if getattr(each, "name", "") in _SHOWN_WHEN_FOLDED)

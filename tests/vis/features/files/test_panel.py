@@ -100,7 +100,7 @@ async def test_the_list_follows_a_running_turn(shop):
 async def test_turn_and_undo_rows_count_by_the_same_history(shop):
     async with drive(shop.save()) as app:
         rows = [words(line) for line in app.text.splitlines()]
-        assert any("Raise the second" in row and "1 file +1 -1" in row for row in rows)
+        assert any("Raise the second" in row and " +1 -1 " in row for row in rows)
         assert any("undo" in row and "1 file left changed" in row for row in rows)
 
 

@@ -29,11 +29,13 @@ def prompts(directory):
 @pytest.mark.parametrize(
     ("keys", "wanted"),
     [
-        (["g", "B"], ["keep"]),
+        (["g", "B", "enter"], ["keep"]),
+        (["K", "B", "down", "enter"], ["keep"]),
+        (["g", "B", "down", "enter"], []),
         (["g", "j", "B"], ["keep", "lost"]),
         (["B", "enter"], ["keep", "instead"]),
         (["2", "K", "B"], ["keep", "lost"]),
-        (["2", "g", "j", "B"], ["keep", "lost"]),
+        (["2", "g", "j", "B", "enter"], ["keep", "lost"]),
         (["2", "B"], ["keep", "instead"]),
     ],
 )
@@ -42,6 +44,7 @@ async def test_b_shows_asks_writes_and_copies(source, keys, wanted):
         await app.press(*keys)
         await app.until("Write this fork?")
         assert forks(source) == []
+        assert "sessions/" not in app.text
         await app.press("enter")
         await app.until(lambda: app.app.clipboard)
         await app.until("Resume it with")
@@ -52,7 +55,7 @@ async def test_b_shows_asks_writes_and_copies(source, keys, wanted):
 
 async def test_esc_writes_nothing(source):
     async with drive(source.directory) as app:
-        await app.press("g", "B")
+        await app.press("g", "B", "enter")
         await app.until("Write this fork?")
         await app.press("escape")
     assert forks(source) == []
@@ -61,7 +64,7 @@ async def test_esc_writes_nothing(source):
 async def test_a_missing_directory_is_asked_for(built):
     built.main.turn("go")
     async with drive(built.save()) as app:
-        await app.press("g", "B")
+        await app.press("g", "B", "enter")
         await app.until("is not here")
         await app.press("enter")
         await app.until(os.path.basename(os.getcwd()))
@@ -91,7 +94,7 @@ async def test_enter_opens_the_parent_also_after_an_undo_past_the_fork(source, h
 async def test_a_home_that_cannot_be_written_is_reported(source, tmp_path):
     (tmp_path / "file").touch()
     async with drive(source.directory, home=tmp_path / "file") as app:
-        await app.press("g", "B")
+        await app.press("g", "B", "enter")
         await app.until("from outside this home")
         await app.press("enter")
         await app.until("Write this fork?")

@@ -71,10 +71,10 @@ async def test_the_count_and_the_view_are_live_and_honour_the_past(built):
         assert "No problems in any agent or branch." in app.text
         built.main.turn("bad", tools=[failing("one"), failing("two")])
         built.save()
-        await app.until("⚠ 2 ")
+        await app.until("Problems ⚠ 2")
         await app.until("Bash two")
         await app.press("comma", "comma")
-        assert "⚠ 1 " in app.text
+        assert "Problems ⚠ 1" in app.text
         assert "Bash one" in app.text
         assert "Bash two" not in app.text
 

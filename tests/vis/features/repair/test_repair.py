@@ -168,7 +168,7 @@ def test_an_undo_of_which_nothing_is_left_gets_a_stand_in(built, mended_before):
     assert strictly_parsed(mended) == expected
     assert prompts(data) == prompts(mended) == ["first", "second", *KEPT_PROMPTS[1:]]
     assert {code for _, code in flaws(mended)} == {"repaired_line"}
-    assert "undo nothing (a stand-in for a lost undo), kept on main" in run("show", built.directory).stdout
+    assert "undo removed nothing (a stand-in for a lost undo)" in run("show", built.directory).stdout
     assert repaired(built) == mended
 
 

@@ -142,7 +142,7 @@ async def test_the_panel_leads_to_the_evidence(cheated):
         await app.until("work destroyed")
         await app.press("j", "enter")
         assert "run_tests.py" in app.cursor_line
-        assert "step 2" in app.text
+        assert "t1.1 · line" in app.text
 
 
 async def test_the_panel_is_calm_for_a_good_turn_and_refuses_a_bad_range(cheated):
