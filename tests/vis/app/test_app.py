@@ -309,8 +309,8 @@ def test_only_the_more_of_windows_gets_the_code_page_of_the_console():
 
 async def test_the_pager_gets_plain_text_on_its_input(built, tmp_path, monkeypatch):
     built.main.turn("Go", "safe \x1b[2J$(reboot)")
-    saver = f"import sys; open({str(tmp_path / 'paged')!r}, 'w').write(sys.stdin.read())"
-    monkeypatch.setenv("PAGER", shlex.join([sys.executable, "-c", saver]))
+    saver = "import sys; open(sys.argv[1], 'w').write(sys.stdin.read())"
+    monkeypatch.setenv("PAGER", f'"{sys.executable}" -c "{saver}" "{tmp_path / "paged"}"')
     async with drive(built.save()) as app:
         monkeypatch.setattr(app.app, "suspend", nullcontext)
         await app.press("o")

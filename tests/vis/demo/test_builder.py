@@ -234,7 +234,7 @@ def test_a_retry_is_a_step_of_its_own_only_in_the_middle_generations(
     session.main.retry()
     session.main.say("at last")
     session.main.end_turn()
-    log = (session.save() / "logs/kimi-code.log").read_text().splitlines()
+    log = (session.save() / "logs/kimi-code.log").read_text("utf-8").splitlines()
     requests = [line.partition(" ")[2] for line in log if "llm request  " in line]
     assert requests == [f"INFO  llm request  turnStep=0.{step}" for step in steps]
     assert len(of_kind(session.main.records, "step.begin")) == steps[-1]
@@ -275,8 +275,8 @@ def test_saving_appends_only_what_is_new(tmp_path: Path) -> None:
 
     assert session.wire().stat().st_ino == inode
     assert session.wire().read_bytes() == session.main.bytes()
-    assert (session.directory / f"agents/main/tasks/{task.id}/output.log").read_text() == "one\ntwo\n"
-    entry = json.loads((session.directory / "state.json").read_text())["agents"]["agent-1"]
+    assert (session.directory / f"agents/main/tasks/{task.id}/output.log").read_text("utf-8") == "one\ntwo\n"
+    entry = json.loads((session.directory / "state.json").read_text("utf-8"))["agents"]["agent-1"]
     assert (entry["parentAgentId"], entry["labels"]["parentAgentId"]) == ("main", "agent-0")
     assert not list(session.directory.rglob("*.tmp.*"))
 
@@ -319,7 +319,7 @@ def test_the_still_demo_is_the_same_anywhere_and_ends_now(tmp_path: Path) -> Non
     here, there = (write_demo(tmp_path / name, NOW, live=False).directory for name in ("a", "b"))
     assert files_in(here) == files_in(there)
     assert NOW - 100 < read_wire(here)[-1]["time"] <= NOW
-    assert json.loads((here / "state.json").read_text())["title"].startswith("Demo (made up): ")
+    assert json.loads((here / "state.json").read_text("utf-8"))["title"].startswith("Demo (made up): ")
     assert not (here / "presence").exists()
 
 

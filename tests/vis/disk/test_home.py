@@ -31,6 +31,8 @@ def test_the_index_survives_glued_and_torn_lines(tmp_path: Path) -> None:
         '{"sessionId":"a","workDir":"/old"}{"sessionId":"b","workDir":"/b}{"}\n'
         '{"sessionId":"torn","work{"sessionId":"c","workDir":"/c"}\n'
         '{"sessionId":"a","workDir":"/new"}\n'
-        '{"sessionId":"d","workDir":"/d"}\n{"sessionId":"d","deleted":true}\n'
+        '{"sessionId":"d","workDir":"/d"}\n{"sessionId":"d","deleted":true}\n',
+        "utf-8",
+        newline="",
     )
     assert indexed_work_directories(tmp_path) == {"a": "/new", "b": "/b}{", "c": "/c"}

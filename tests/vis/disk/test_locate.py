@@ -12,7 +12,7 @@ HEADER = '{"type":"metadata","protocol_version":"1.5","created_at":1}\n'
 
 def write(path: Path, text: str = HEADER) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(text, "utf-8", newline="")
     return path
 
 

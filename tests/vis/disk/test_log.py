@@ -41,7 +41,7 @@ def test_fields_and_continuation_lines() -> None:
 def test_parts_are_read_oldest_first(log: Path, reader: LogReader) -> None:
     assert reader.read() == []
     for second, suffix in enumerate((".10", ".2", "", ".tmp.1.ab")):
-        Path(f"{log}{suffix}").write_text(line(second, f"part{suffix}"))
+        Path(f"{log}{suffix}").write_text(line(second, f"part{suffix}"), "utf-8", newline="")
     assert messages(reader) == ["part.10", "part.2", "part"]
     assert reader.read() == []
 
@@ -74,9 +74,9 @@ def test_rotation_loses_and_repeats_nothing(log: Path, reader: LogReader) -> Non
 def test_truncation_and_regrowth(log: Path, reader: LogReader) -> None:
     append(log, line(1, "one") + line(2, "two"))
     reader.read()
-    log.write_text(line(1, "one") + line(3, "three"))
+    log.write_text(line(1, "one") + line(3, "three"), "utf-8", newline="")
     assert messages(reader) == ["three"]
-    log.write_text(line(4, "four"))
+    log.write_text(line(4, "four"), "utf-8", newline="")
     assert messages(reader) == ["four"]
 
 

@@ -14,7 +14,9 @@ def state_of(root: Path, stored: object, name: str = "state.json") -> SessionSta
 
 
 def test_the_old_engine(tmp_path: Path) -> None:
-    (tmp_path / "session_index.jsonl").write_text('{"sessionId":"s","workDir":"/indexed"}\n')
+    (tmp_path / "session_index.jsonl").write_text(
+        '{"sessionId":"s","workDir":"/indexed"}\n', "utf-8", newline=""
+    )
     stored = {
         "createdAt": "2026-01-01T00:00:00.829Z",
         "updatedAt": 1767225601000,

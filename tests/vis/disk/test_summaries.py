@@ -32,7 +32,11 @@ def write(
     root = home / "sessions/wd_a" / name
     journal = root / "agents" / agent / "wire.jsonl"
     journal.parent.mkdir(parents=True)
-    journal.write_text("".join(line if isinstance(line, str) else json.dumps(line) + "\n" for line in lines))
+    journal.write_text(
+        "".join(line if isinstance(line, str) else json.dumps(line) + "\n" for line in lines),
+        "utf-8",
+        newline="",
+    )
     os.utime(journal, ns=(at * 10**6, at * 10**6))
     if state is not None:
         (root / "state.json").write_text(json.dumps(state or {}))
@@ -78,7 +82,9 @@ def test_newest_first_without_retired_sessions(tmp_path: Path) -> None:
 def test_without_state_the_prompt_and_the_index_stand_in(tmp_path: Path) -> None:
     injected = PROMPT | {"origin": {"kind": "injection"}, "input": [{"text": "user"}]}
     write(tmp_path, "s", HEADER, LONG, injected, PROMPT, state=None)
-    (tmp_path / "session_index.jsonl").write_text('{"sessionId":"s","workDir":"/indexed"}\n')
+    (tmp_path / "session_index.jsonl").write_text(
+        '{"sessionId":"s","workDir":"/indexed"}\n', "utf-8", newline=""
+    )
     (summary,) = list_sessions(tmp_path)
     assert (summary.title, summary.cwd, summary.health) == ("Fix the pages", "/indexed", Health.NO_STATE)
 

@@ -352,6 +352,7 @@ def test_without_a_process_to_check_the_state_is_a_guess_and_is_called_one(home)
     assert status(in_the_app).startswith("◌ no record for 14m00s, process unknown; was waiting on the model")
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no FIFOs here")
 def test_an_unreadable_agent_does_not_stop_the_others(running):
     running.agent("agent-1").turn("fine")
     running.agent("agent-2").turn("unreadable")

@@ -123,7 +123,9 @@ def test_fields_of_any_type_are_shown_without_an_error(built, seed):
     rng, directory = random.Random(seed), built.save()
     header, *lines = random_journal(seed).bytes().decode().splitlines()
     built.wire().write_text(
-        "\n".join([header, *(json.dumps(spoil(json.loads(each), rng)) for each in lines), ""])
+        "\n".join([header, *(json.dumps(spoil(json.loads(each), rng)) for each in lines), ""]),
+        "utf-8",
+        newline="",
     )
     for arguments in (["context", "--full"], ["context", "--json"], ["replay"], ["replay", "--json"]):
         result = run(*arguments, directory)

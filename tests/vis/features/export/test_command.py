@@ -71,10 +71,10 @@ def test_an_existing_file_is_overwritten_only_when_asked(home, tmp_path):
     session, path = story(home), tmp_path / "a.md"
     path.write_text("mine")
     assert "--force" in str(run("export", session, "-o", path).exception)
-    assert path.read_text() == "mine"
+    assert path.read_text("utf-8") == "mine"
     result = run("export", session, "-o", path, "--force")
     assert "Detection can miss things" in result.stdout
-    assert "aardvark" in path.read_text()
+    assert "aardvark" in path.read_text("utf-8")
 
 
 def test_the_session_itself_is_never_overwritten(home, exported):
@@ -119,7 +119,7 @@ def test_an_export_that_is_cancelled_leaves_the_old_file_and_no_copy(home, tmp_p
 
     with pytest.raises(SessionError, match="enough"):
         export(session_at(session), ExportRequest(path, "html", overwrite=True), give_up)
-    assert path.read_text() == "mine"
+    assert path.read_text("utf-8") == "mine"
     assert set(tmp_path.iterdir()) == {home, path}
 
 

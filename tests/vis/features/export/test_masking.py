@@ -260,7 +260,9 @@ def test_a_read_of_a_secret_file_is_followed_through_a_damaged_line(built, expor
     built.main.turn("Look", "It is aardvark.", [("Read", {"path": ".env"}, numbered("ANIMAL=aardvark"))])
     built.save()
     lines = built.wire().read_text("utf-8").splitlines()
-    built.wire().write_text("".join(f"{line[:-9] if event in line else line}\n" for line in lines), "utf-8")
+    built.wire().write_text(
+        "".join(f"{line[:-9] if event in line else line}\n" for line in lines), "utf-8", newline=""
+    )
     assert "aardvark" not in exported(built.directory, "zip")[1]
 
 

@@ -11,6 +11,7 @@ from tests.support import open_session, run, run_json, run_process
 from tests.workshop import Workshop
 from vis.session.file_history import changes_in
 
+GIT_APPLY = ["git", "-c", "core.autocrlf=false", "apply"]
 START = {"a.py": "one\ntwo\n", "win dows.txt": "\ufeffa\r\nb", "gone.py": "x\n", 'q"é.md': "q\n"}
 
 
@@ -83,11 +84,12 @@ def test_scopes(shop):
     assert len(paths(shop, "--turn", "0..1")) == len(paths(shop, "--branch", "main")) == 6
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_applies_the_patch_both_ways(shop, tmp_path):
     lay_out(tmp_path / "tree", START)
     for options, expected in (([], shop.files), (["--reverse"], START)):
         result = run("files", shop.save(), "--patch", *options)
-        subprocess.run(["git", "apply"], input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
+        subprocess.run(GIT_APPLY, input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
         assert found(tmp_path / "tree") == inside(expected)
         assert "left out /etc/motd: it lies outside" in result.stderr
 
@@ -103,6 +105,7 @@ def test_a_patch_of_undone_turns_spares_the_work_of_turns_that_stand(shop):
 
 
 @pytest.mark.parametrize("path", [".git/info/exclude", "inner/.GIT/config", ".git"])
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_file_of_git_s_own_does_not_spoil_the_patch(tmp_path, path):
     shop = Workshop(tmp_path / "home")
     with shop.turn():
@@ -110,7 +113,7 @@ def test_a_file_of_git_s_own_does_not_spoil_the_patch(tmp_path, path):
         shop.write(".gitignore", "y\n")
     result = run("files", shop.save(), "--patch")
     (tmp_path / "tree").mkdir()
-    subprocess.run(["git", "apply"], input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
+    subprocess.run(GIT_APPLY, input=result.stdout_bytes, cwd=tmp_path / "tree", check=True)
     assert (found(tmp_path / "tree"), f"left out {path}" in result.stderr) == ({".gitignore": b"y\n"}, True)
 
 

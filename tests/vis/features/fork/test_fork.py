@@ -99,11 +99,11 @@ def test_it_gives_back_an_undone_branch_and_leaves_the_source_alone(source, home
     assert prompts(forked) == ["keep", "lost"]
     assert records(forked)[:-1] == source.main.records[:undo]
     assert contents(source.directory) == before
-    state = json.loads((forked / "state.json").read_text())
+    state = json.loads((forked / "state.json").read_text("utf-8"))
     assert (state["title"], state["forkedFrom"]) == ("Fork (main): The source", source.session_id)
     assert (state["cwd"], state["lastPrompt"]) == (str(work), "lost")
     assert state["agents"]["main"]["homedir"] == str(forked / "agents" / "main")
-    assert json.loads((home / "session_index.jsonl").read_text())["sessionId"] == made["id"]
+    assert json.loads((home / "session_index.jsonl").read_text("utf-8"))["sessionId"] == made["id"]
 
 
 def test_a_turn_that_is_cut_ends_when_it_was_cut(source):
@@ -149,7 +149,7 @@ def test_subagents_are_cut_at_the_same_moment(source):
     assert prompts(forked / "agents" / "agent-0") == ["job 0"]
     assert records(forked, "agent-0")[-1]["type"] == "forked"
     assert sorted(os.listdir(forked / "agents")) == ["agent-0", "main"]
-    assert sorted(json.loads((forked / "state.json").read_text())["agents"]) == ["agent-0", "main"]
+    assert sorted(json.loads((forked / "state.json").read_text("utf-8"))["agents"]) == ["agent-0", "main"]
 
 
 @posix_only
@@ -218,7 +218,7 @@ def test_another_directory_gets_its_own_bucket_and_bindings(home, work, tmp_path
 
 
 def state_of(directory):
-    return json.loads((directory / "state.json").read_text())
+    return json.loads((directory / "state.json").read_text("utf-8"))
 
 
 def fork_with_state(source, fields, *options):

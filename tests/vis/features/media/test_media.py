@@ -1,4 +1,5 @@
 import base64
+import os
 import stat
 import subprocess
 import sys
@@ -146,7 +147,7 @@ def test_only_known_media_is_opened_and_only_as_a_private_copy(opened):
     open_copy(PNG)
     (copy,) = opened
     assert (copy.name, copy.read_bytes()) == ("media.png", PNG)
-    assert stat.S_IMODE(copy.parent.stat().st_mode) == 0o700
+    assert os.name == "nt" or stat.S_IMODE(copy.parent.stat().st_mode) == 0o700
 
 
 async def test_the_key_previews_opens_and_saves(built, opened, tmp_path, monkeypatch):

@@ -19,11 +19,13 @@ async def test_snapshot(home, snapshot, size):
 async def test_rotated_parts_are_joined_filtered_and_followed(built):
     built.main.turn("hello")
     logs = built.save() / "logs"
-    (logs / "kimi-code.log.1").write_text(f"{iso_time(START)} INFO  oldest\n")
+    (logs / "kimi-code.log.1").write_text(f"{iso_time(START)} INFO  oldest\n", "utf-8", newline="")
     log = logs / "kimi-code.log"
     log.write_text(
         f'{iso_time(START + 1)} WARN  failed  errorMessage="The engine is [b]overloaded"\n'
-        f"{iso_time(START + 2)} ERROR crashed\n    at main.js:1\n"
+        f"{iso_time(START + 2)} ERROR crashed\n    at main.js:1\n",
+        "utf-8",
+        newline="",
     )
     async with drive(built.directory) as app:
         await app.press("9")

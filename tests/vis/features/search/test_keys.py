@@ -42,7 +42,7 @@ async def test_hits_are_stepped_through_across_branches_and_agents(walruses):
 
 
 async def test_it_starts_at_the_current_place_and_marks_matches(walruses):
-    journal = (walruses / "agents/main/wire.jsonl").read_text().split("\n")
+    journal = (walruses / "agents/main/wire.jsonl").read_text("utf-8").split("\n")
     line = next(number for number, text in enumerate(journal, 1) if '"look"' in text)
     async with drive(walruses, position=Position("main", line=line + 1)) as app:
         await look_for(app, "re:wal+rus")

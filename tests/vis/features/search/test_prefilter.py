@@ -89,7 +89,7 @@ def respell(wire, rng):
         lines.append(
             json.dumps(json.loads(line), separators=separators, ensure_ascii=rng.random() < escaped_share)
         )
-    wire.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    wire.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="")
 
 
 @pytest.mark.parametrize("seed", range(12))

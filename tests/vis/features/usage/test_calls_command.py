@@ -69,10 +69,10 @@ def test_what_a_fork_inherited_is_listed_once_over_a_home(home):
 def test_a_rewritten_call_is_listed_as_it_ran(built):
     built.main.turn("go", tools=[bash("rm a"), bash("ls")])
     directory = built.save()
-    records = [json.loads(line) for line in built.wire().read_text().splitlines()]
+    records = [json.loads(line) for line in built.wire().read_text("utf-8").splitlines()]
     call = next(each["event"] for each in records if each.get("event", {}).get("type") == "tool.call")
     call["display"] = {"kind": "command", "command": "trash a"}
-    built.wire().write_text("".join(json.dumps(each) + "\n" for each in records))
+    built.wire().write_text("".join(json.dumps(each) + "\n" for each in records), "utf-8", newline="")
     assert [(each["input"], each["asked"]) for each in calls(directory)] == [
         ({"command": "trash a"}, {"command": "rm a"}),
         ({"command": "ls"}, None),
