@@ -1,6 +1,7 @@
 """The row of a hit, with the call that contains it and the prompt that led to it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from rich.cells import cell_len
 
@@ -8,6 +9,11 @@ from transcript.history.nodes import DELEGATING_TOOLS, Turn
 from transcript.history.outline import call_on_line
 from transcript.history.runs import asking_line
 from transcript.wire.texts import PLAN, REPLY, THINKING
+from vis.disk.errors import SessionError
+from vis.disk.locate import session_at
+from vis.disk.recorded_paths import last_part
+from vis.disk.state import read_state
+from vis.disk.summaries import scan
 from vis.entries.entry_rows import call_head, call_row
 from vis.features.search.query import MAX_LINES, Match
 from vis.features.search.run import Hit
@@ -28,6 +34,16 @@ def match_spans(match: Match, lead: int | None = None) -> list[Span]:
     text, start, stop = match.excerpt, match.start, match.stop
     before = text[:start] if lead is None or start <= lead else "…" + text[start - lead + 1 : start]
     return [before, (text[start:stop], _FOUND), text[stop:]]
+
+
+def date_and_folder(path: str) -> tuple[str, str]:
+    """Return the day on which a session was last active, and the name of its working directory."""
+    with suppress(SessionError, OSError):  # it has just been deleted
+        for entry in scan([path]):
+            return figures.clock(entry.updated_at, date=True)[:10], last_part(
+                read_state(session_at(path)).cwd
+            )
+    return "", ""
 
 
 def more_lines(hit: Hit) -> str:

@@ -1,6 +1,6 @@
 """Search over all the sessions of the home. Enter on a hit opens its place."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import lru_cache, partial
 from typing import ClassVar, NamedTuple
 
@@ -8,12 +8,9 @@ from rich.cells import set_cell_size
 
 from vis.disk.errors import SessionError
 from vis.disk.locate import session_at
-from vis.disk.recorded_paths import last_part
-from vis.disk.state import read_state
-from vis.disk.summaries import scan
 from vis.disk.survey.run import Observer
 from vis.features.search.everywhere import SessionHits, search_home
-from vis.features.search.hit_rows import hit_row
+from vis.features.search.hit_rows import date_and_folder, hit_row
 from vis.features.search.keys import MAX_HITS
 from vis.features.search.panel import Hits
 from vis.features.search.query import REGEX_PREFIX, Highlighter, Query, typed_query
@@ -57,7 +54,7 @@ class _Search:
             with closing(search_home(services.listed_home, self.query, observer)) as sessions:
                 for session in sessions:
                     self.sessions += 1
-                    date, folder = _date_and_folder(session.path)
+                    date, folder = date_and_folder(session.path)
                     self.found += (_Found(session, hit, date, folder) for hit in session.hits)
                     if len(self.found) >= MAX_HITS:
                         raise Stopped
@@ -185,19 +182,11 @@ class SearchScreen(ListScreen):
         return detail and detail._replace(where=f"{found.session.id} · {detail.where}")
 
 
-def _date_and_folder(path: str) -> tuple[str, str]:
-    with suppress(SessionError, OSError):  # it has just been deleted
-        for entry in scan([path]):
-            return figures.clock(entry.updated_at, date=True)[:10], last_part(
-                read_state(session_at(path)).cwd
-            )
-    return "", ""
-
-
 def _draw(found: list[_Found], index: int, width: int) -> Row:
     session, hit, date, folder = found[index]
     cells = ((date, 10), (folder, max(width // 12, 8)), (session.title[:200], width // 6))
     date, folder, title = (set_cell_size(shortened(text, room), room) + " " for text, room in cells)
     row = hit_row(None, hit, width - sum(room + 1 for _, room in cells), 8 if width > 120 else 0)
     is_first = not index or found[index - 1].session is not session
+    row = row if width > 100 else row._replace(right=row.right[:-1])  # the text matters more than its count
     return row._replace(left=[muted(date + folder), (title, "bold") if is_first else muted(title), *row.left])

@@ -91,10 +91,9 @@ class MonitorModel:
         """Make the preview of a card that has a summary. It may load the session, so use another thread."""
         from vis.features.sessions.preview import session_preview
 
-        assert card.summary
         followed = self.board.followed.get(card.entry.path)
         session = followed.session if followed else self.totals.load(card)
-        detail = session_preview(card.summary, session, self._clock(), height, self.totals.findings(card))
+        detail = session_preview(card, session, self._clock(), height, self.totals.findings(card))
         preload(detail.blocks)
         return detail
 

@@ -25,7 +25,7 @@ def monitor_table(width: int, order: str, totals: TotalsCache, now: int, marked:
         return lambda card: cell(known) if (known := totals.of(card)) else ""
 
     def doing(card: Card) -> list[Span]:
-        return _last_words(card, len(totals.findings(card))) or _activity(card)
+        return _last_words(card, len(totals.findings(card)), width) or _activity(card)
 
     text = partial(Column[Card], width=MIN_TITLE_WIDTH, grows=True)
     right = partial(Column[Card], align_right=True)
@@ -59,15 +59,16 @@ def _state(card: Card) -> Span:
     return f"★{words[1:]}", f"bold {style if style in (BAD, WARN) else NAME}"
 
 
-def _last_words(card: Card, findings: int) -> list[Span]:
+def _last_words(card: Card, findings: int, width: int) -> list[Span]:
     """Return how the work ended: the number of Review's findings, and the end of the last reply."""
     if (end := card.end) is None or not end.line:
         return []
-    lead: list[Span] = [(f"⚠ {findings:,} to review ", WARN)] if findings else []
+    remark = "to review " if width >= _PROMPT_FROM else ""
+    lead: list[Span] = [(f"⚑ {findings:,} {remark}", WARN)] if findings else []
     if end.outcome in ("failed", "interrupted"):
         return [*lead, (end.message[:_MAX_TEXT], BAD)]
     if end.outcome == "blocked":
-        lead = [("goal blocked ", WARN)]  # Review has that finding too
+        lead = [*lead, ("goal blocked ", WARN)]
     words = f"“{end.last_words}”" if end.last_words else end.message
     return [*lead, words if card.is_new else muted(words)]
 

@@ -6,14 +6,16 @@ from transcript.history.nodes import Reply, Step
 from transcript.history.outline import inside
 from vis.disk.liveness import State
 from vis.disk.locate import MAIN
-from vis.disk.summaries import Health, SessionSummary
+from vis.disk.summaries import Health
 from vis.entries.entry_details import entry_body
 from vis.entries.entry_rows import entry_row
 from vis.entries.status import status_spans
+from vis.features.sessions.cards import Card
 from vis.render import figures
-from vis.render.blocks import Block, Detail, Passage, note
+from vis.render.blocks import Block, Detail, Passage, Words, note
 from vis.render.row import BAD, NAME, Row, muted
 from vis.render.unmarked import unmarked
+from vis.session.actions import last_reply
 from vis.session.following.status import agent_state
 from vis.session.scene import Scene, SessionFacts
 
@@ -24,9 +26,11 @@ _REPLY_LINES = 5
 
 
 def session_preview(
-    summary: SessionSummary, session: SessionFacts, now: int, height: int, findings: Sequence[Row]
+    card: Card, session: SessionFacts, now: int, height: int, findings: Sequence[Row]
 ) -> Detail:
     """Return the session's facts, Review's findings, the newest rows of its last turn, and its last reply."""
+    summary = card.summary
+    assert summary
     facts = [
         summary.cwd,
         summary.created_at and f"started {figures.clock(summary.created_at, date=True)}",
@@ -39,11 +43,19 @@ def session_preview(
         blocks.append(note(f"⚠ {summary.health.value}", BAD))
     if main := session.agents[MAIN].scene:
         blocks += _statuses(main, now)
+        if card.end and card.end.last_words and _has_long_reply(main):
+            blocks.append(Words([muted("last words  "), card.end.last_words]))
         blocks += findings[:_MAX_FINDINGS]
         if more := len(findings[_MAX_FINDINGS:]):
             blocks.append(Row([muted(f"and {more:,} more in Review")], indent=2))
         blocks += _last_turn(main, height - len(blocks))
     return Detail(unmarked(summary.title or ""), blocks, summary.id)
+
+
+def _has_long_reply(scene: Scene) -> bool:
+    """Whether the end of the last reply may be out of view."""
+    reply = last_reply(scene, turn)[0].strip() if (turn := scene.view.last_turn) else ""
+    return reply.count("\n") + len(reply) // 60 >= _REPLY_LINES
 
 
 def _statuses(main: Scene, now: int) -> list[Block]:

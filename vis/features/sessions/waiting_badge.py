@@ -17,6 +17,8 @@ from vis.session.following.open_sessions import SessionHandle
 from vis.session.following.status import needs_you
 
 LOCK_POLL_SECONDS = 2.0
+_MAX_KEPT = 10
+"""Up to this many sessions, one that has ended is kept, so that the monitor can still mark it as new."""
 
 
 def waiting_words(count: int) -> str:
@@ -74,5 +76,7 @@ class WaitingBadge(Extension):
 
     def _release_ended(self) -> None:
         for path, handle in list(self._handles.items()):
-            if handle.follower.watch.end and not (handle.session.liveness.running or handle.session.notices):
+            watch, session = handle.follower.watch, handle.session
+            is_kept = watch.unseen and len(self._handles) <= _MAX_KEPT
+            if watch.end and not (is_kept or session.liveness.running or session.notices):
                 self.host.sessions.release(self._handles.pop(path))

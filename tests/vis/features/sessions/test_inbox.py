@@ -45,13 +45,22 @@ async def test_ended_work_stays_marked_with_its_question_and_findings_until_it_i
         await app.until("1 new")
         shutil.rmtree(built.directory / "presence")
         await app.until(lambda: len(app.app.sessions.followed) == 1 and "Risky commands" in app.text)
-        await app.until(lambda: re.search(r"★ closed +Tidy up.* to review “Shall I tag it\?”", app.text))
+        await app.until(lambda: re.search(r"★ closed +Tidy up.* ⚑ 1 “Shall I tag it\?”", app.text))
         await app.press("enter")
         assert app.screen.session.id == "session_dddd"
         await app.press("s")
         assert "★" not in app.text
         await app.press("enter")
         assert app.screen.session.id == "session_dddd", "the cursor has gone with it"
+
+
+async def test_the_preview_has_the_question_that_ends_a_long_reply(home):
+    built = running(home, "dddd", "Tidy up")
+    built.main.reply("One more thing.\n\n" * 30 + "Shall I tag it, or would you like to read it first?")
+    built.main.end_turn()
+    built.save()
+    async with drive(home=home, size=(80, 24)) as app:
+        await app.until("Shall I tag it, or would you like to read it first?")
 
 
 async def test_work_that_ends_on_the_screen_is_not_new(home):
