@@ -119,7 +119,7 @@ def _apparent_end(main: Scene) -> WorkEnd | None:
     if not view.running and any(each.kind == "subagent" and each.state == "running" for each in left):
         message = "the process ended while a background agent worked"
         return end._replace(outcome="interrupted", message=message, rings=True)
-    goals = main.tree.goal.between(first.line, view.at)
+    goals = main.tree.goal.between(first.line, last.ending.line if last.ending else view.at)
     if goals and (goal := goals[-1]) and goal.status == "blocked":
         message = "the goal is blocked" + (f" ({goal.reason[:_MAX_WORDS]})" if goal.reason else "")
         return end._replace(outcome="blocked", message=message, rings=True)
