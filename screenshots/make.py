@@ -12,7 +12,7 @@ from vis.demo.neighbours import write_neighbours
 
 WIDE = (150, 38)
 PICTURES = {
-    "turns": (WIDE, "g J space j j j j j j j j j j"),
+    "turns": (WIDE, "g J space j j j j j j j j"),
     "conversation": ((120, 35), "v g J"),
     "branches": (WIDE, "2 g J"),
     "context": (WIDE, "g J J space j j 3"),

@@ -24,6 +24,8 @@ _MARKS: list[tuple[Span, str]] = [
     (("»", NAME), "input during a turn"),
     (("↶", BRANCH), "undo"),
     (("≡", BRANCH), "compaction"),
+    (("◆", BRANCH), "plan revision"),
+    (muted("◇"), "notice, or a new mode"),
     (("↻", WARN), "failed request"),
     (("⚠", WARN), "problem"),
 ]
