@@ -23,7 +23,7 @@ _MARKS: list[tuple[Span, str]] = [
     (muted(".2"), "step 2 starts on this row"),
     (("»", NAME), "input during a turn"),
     (("↶", BRANCH), "undo"),
-    (("≡", BRANCH), "compaction"),
+    (("≡", NAME), "compaction"),
     (("◆", BRANCH), "plan revision"),
     (muted("◇"), "notice, or a new mode"),
     (("↻", WARN), "failed request"),
