@@ -208,10 +208,7 @@ def _fixed(key: Hashable, row: Row) -> ProfileLine:
 
 
 def _agent_version(scene: Scene) -> Hashable:
-    """A profile changes when a request is paid for, or a tool is called."""
-    tree, at = scene.tree, scene.view.at
-    step = tree.step_at(at) if scene.is_present else None
-    return tree, tree.ledger.count(at), tree.forked_line.at(at), step and len(step.frames)
+    return scene.tree, scene.view.at
 
 
 def _labels(path: Sequence[ProfileNode]) -> tuple[str, ...]:
