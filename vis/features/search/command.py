@@ -7,7 +7,7 @@ import click
 
 from vis.disk.errors import SessionError
 from vis.disk.home import session_directories
-from vis.features.search.everywhere import search_home
+from vis.features.search.everywhere import SessionHits, search_home
 from vis.features.search.query import Query
 from vis.kit import options
 from vis.kit.output import json_bytes, print_rows, terminal_width, warn, write
@@ -79,10 +79,16 @@ def _search_home(home: Path, query: Query, since: int | None, project: str | Non
         for session in search_home(home, query, progress.observer, since=since, project=project):
             found = True
             progress.clear()
-            _print_hits(session.id, session.hits, as_json=as_json, title=session.title)
+            _print_hits(session.id, session.hits, as_json=as_json, title="" if as_json else _title(session))
     if not found and not any(session_directories(home)):
         warn(f"no sessions in {home}")
     return found
+
+
+def _title(session: SessionHits) -> str:
+    from vis.features.search.hit_rows import date_and_folder
+
+    return "  ".join([*date_and_folder(session.path), session.title])
 
 
 def _print_hits(

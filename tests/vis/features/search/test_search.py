@@ -315,3 +315,10 @@ def test_since_and_project(home):
     assert hits_printed(home, "--project", "b", *since) == ["b t1"]
     assert run("search", "walrus", "--project", "elsewhere", "--home", home).exit_code == 1
     assert run("search", "walrus", oldest.directory, "--project", "a").exit_code == 2
+
+
+def test_hits_over_all_sessions_are_headed_by_a_date_and_a_folder(built, home):
+    built.main.turn("feed the walrus")
+    built.save()
+    heading = run("search", "walrus", "--home", home).stdout.splitlines()[0]
+    assert heading.split("  ")[1:] == ["2026-09-21", "tidepool", "A test session"]
