@@ -87,7 +87,7 @@ async def test_what_looks_clickable_is(story):
 
 
 async def test_the_hints_of_the_monitor_and_of_usage_are_clickable_too(story):
-    async with drive(story.directory, size=(80, 24)) as app:
+    async with drive(story.directory, size=(110, 24)) as app:
         await app.press("s")
         await app.until("urgent first")
         for hint, shown in [

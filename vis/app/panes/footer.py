@@ -23,7 +23,7 @@ from vis.widgets.hints import Hint, hints_for
 from vis.widgets.row_list import RowList
 
 
-class Selection(NamedTuple):
+class CursorRow(NamedTuple):
     position: Position
     panel: Panel[Any]
     scene: Scene
@@ -36,17 +36,17 @@ class _Offer(NamedTuple):
     label: str
     meaning: str
     """A longer label, for the help."""
-    works: Callable[[Selection], object] = lambda at: True
+    works: Callable[[CursorRow], object] = lambda at: True
 
 
-def _leads_on(at: Selection) -> object:
+def _leads_on(at: CursorRow) -> object:
     row, view = at.row, at.scene.view
     if isinstance(row, TaskRef):
         return view.task_info(row.task).agent_id
     return view.call_agents(row) if isinstance(row, Call) else isinstance(row, Marker) and row.branch
 
 
-def _is_in_step(at: Selection) -> object:
+def _is_in_step(at: CursorRow) -> object:
     if at.position.panel == TURNS and not isinstance(at.panel, Document):
         return isinstance(at.row, Call | Reply | Step)
     place = None if at.row is None else at.panel.place(at.scene, at.row)
@@ -54,7 +54,7 @@ def _is_in_step(at: Selection) -> object:
     return place and place.line and owner and owner.tree.step_at(place.line)
 
 
-def _has_edits(at: Selection) -> object:
+def _has_edits(at: CursorRow) -> object:
     row = at.row
     if isinstance(row, Turn | Call):
         calls = calls_of([row]) if isinstance(row, Turn) else [row]
@@ -64,11 +64,11 @@ def _has_edits(at: Selection) -> object:
     return row.branch if isinstance(row, Marker) else at.position.panel == "Review" and row and row.path
 
 
-def _has_undos(at: Selection) -> bool:
+def _has_undos(at: CursorRow) -> bool:
     return len(at.scene.tree.branch.values) > 1
 
 
-def _has_turns(at: Selection) -> object:
+def _has_turns(at: CursorRow) -> object:
     return at.scene.tree.turns.values
 
 
@@ -98,7 +98,7 @@ _OFFERS = [
 _LAST = {"help": "help", "quit": "quit"}
 
 
-def hints_at(at: Selection | None, session_keys: Sequence[Key[Any]], *, for_help: bool = False) -> list[Hint]:
+def hints_at(at: CursorRow | None, session_keys: Sequence[Key[Any]], *, for_help: bool = False) -> list[Hint]:
     """The hints, the most useful first. `at` is None while there are no rows yet."""
     keys = [*session_keys, *RowList.KEYS]
     if at is None:

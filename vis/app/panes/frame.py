@@ -6,7 +6,7 @@ from typing import Any
 from transcript.usage import Usage
 from vis.app.navigator import Navigator
 from vis.app.panes import header, tabs
-from vis.app.panes.footer import Selection, hints_at
+from vis.app.panes.footer import CursorRow, hints_at
 from vis.app.panes.layout import PaneLayout
 from vis.app.panes.list_pane import ListPane
 from vis.app.panes.reading_pane import ReadingPane
@@ -58,7 +58,7 @@ class ScreenFrame:
 
     def hints(self, pane: ListPane | ReadingPane, *, for_help: bool = False) -> list[Hint]:
         position, scene = self._navigator.position, self._navigator.scene and pane.scene
-        at = Selection(position, pane.panel, scene, pane.row, self._has_problems) if scene else None
+        at = CursorRow(position, pane.panel, scene, pane.row, self._has_problems) if scene else None
         return pane.guarded(lambda: hints_at(at, self._keys, for_help=for_help), [])
 
     def _total_tokens(self, scene: Scene) -> Usage:
