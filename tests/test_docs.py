@@ -117,7 +117,10 @@ def test_the_api_examples_run(built):
         built.main.end_turn()
         built.save()
         assert process.communicate(timeout=PATIENCE)[0] == "idle\n"
-    assert subprocess.check_output([sys.executable, "-c", pure, built.directory]) == b"[(0, 'completed')]\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", pure, built.directory], text=True)
+        == "[(0, 'completed')]\n"
+    )
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
