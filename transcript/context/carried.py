@@ -129,8 +129,9 @@ class RequestHistory(Generic[T]):
         self._read = read
         self._fold = fold or ContextFold(bodies)
         self._known: dict[Hashable, Part[T] | None] = {}
-        self._messages: set[Hashable] = set()
-        self._preamble: set[Hashable] = set()
+        # Not sets: sums of sizes depend on the order in which parts leave, which must be the same each run.
+        self._messages: dict[Hashable, None] = {}
+        self._preamble: dict[Hashable, None] = {}
         self._preamble_inputs: object = None
         self._tools: tuple[object, dict[Hashable, tuple[int, Content]]] = None, {}
         self._tool_lines = self._lines_of(_CHANGES_OF_TOOLS)
@@ -200,7 +201,7 @@ class RequestHistory(Generic[T]):
                 self._change_messages(present, map(message_key, was_unsettled))
             else:
                 present = self._whole(self._view_of(line, step))
-                self._change_messages(present, self._messages - present.keys())
+                self._change_messages(present, [key for key in self._messages if key not in present])
             settled, length, last, cutoff = now, len(now), now[-1:], progress.cutoff
 
     def _view_of(self, line: int, step: Step | None) -> View:
@@ -214,11 +215,11 @@ class RequestHistory(Generic[T]):
     def _change_messages(self, present: dict[Hashable, StoredMessage], doubtful: Iterable[Hashable]) -> None:
         for key in doubtful:
             if key not in present and key in self._messages:
-                self._messages.remove(key)
+                del self._messages[key]
                 self._leave(key)
         for key, stored in present.items():
             if key not in self._messages:
-                self._messages.add(key)
+                self._messages[key] = None
                 self._enter(key, stored.line, stored)
 
     def _take_preamble(self, view: View, step: Step | None) -> float:
@@ -260,12 +261,13 @@ class RequestHistory(Generic[T]):
             {system.text: (system.line, system)} if system.text else {}
         )
         present |= self._tools[1]
-        for key in self._preamble - present.keys():
-            self._leave(key)
+        for key in self._preamble:
+            if key not in present:
+                self._leave(key)
         for key, (line, content) in present.items():
             if key not in self._preamble:
                 self._enter(key, line, content)
-        self._preamble = set(present)
+        self._preamble = dict.fromkeys(present)
 
     def _enter(self, key: Hashable, line: int, content: Content) -> None:
         if key in self._known:

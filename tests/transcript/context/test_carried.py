@@ -99,3 +99,11 @@ def test_an_input_that_shrinks_leaves_an_estimate_and_does_not_spoil_the_next_si
     assert first.tokens > 0
     assert not first.measured
     assert (round(second.tokens), second.measured) == (300, True)
+
+
+def test_messages_leave_in_the_order_in_which_they_came(built):
+    for number in range(12):
+        built.main.turn(f"Prompt {number}")
+    built.main.clear()
+    history = RequestHistory(*end_view(built.main), sent_text)
+    assert history.requests[-1].removed == [part for part in history.parts if part.is_message]
