@@ -37,6 +37,10 @@ def test_wrappers_quotes_and_folders_are_resolved():
     assert last.wrappers == ("sudo", "env", "timeout")
 
 
+def test_a_background_command_does_not_move_the_shell():
+    assert written("cd server && npm start & rm a.txt") == "a.txt"
+
+
 @pytest.mark.parametrize(
     ("kind", "commands"),
     [

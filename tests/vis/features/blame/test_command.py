@@ -218,3 +218,8 @@ def test_memory_does_not_grow_with_edits_times_size(project, edits_per_turn):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 50 * len(project.files["a.c"]), words
+
+
+def test_a_lines_text_has_no_line_end(project):
+    written(project, "a", b"one\r\ntwo\r\n")
+    assert [line["text"] for line in blame(project)] == ["one", "two"]

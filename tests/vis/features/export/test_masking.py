@@ -266,6 +266,21 @@ def test_a_read_of_a_secret_file_is_followed_through_a_damaged_line(built, expor
     assert "aardvark" not in exported(built.directory, "zip")[1]
 
 
+def test_a_secret_is_masked_when_another_record_lies_between_its_parts(built, exported):
+    plants = Plants()
+    secret = plants.key("reply")
+    built.main.prompt("Go")
+    built.main.step()
+    built.main.say(secret[:2])
+    built.main.add("permission.set_mode", mode="manual")
+    built.main.say(secret[2:20])
+    built.main.add("permission.set_mode", mode="manual")
+    built.main.say(secret[20:])
+    built.main.end_turn()
+    text = exported(built.save(), "zip")[1]
+    assert (secret[2:20] in text, secret[20:] in text) == (False, False)
+
+
 def test_a_word_from_a_secret_file_is_masked_only_beside_its_name(built, exported):
     settings = "APP_NAME=requests\nQUEUE=order_events\n"
     built.main.turn("Look", "import requests, order_events", [("Bash", {"command": "cat .env"}, settings)])

@@ -223,3 +223,13 @@ def test_a_wrong_call_says_why(shop, options, message):
         shop.edit("a.py", "v2 = 2", "v2 = x")
     result = shop.revert(*options)
     assert message in result.stderr + str(result.exception)
+
+
+def test_a_running_turn_is_a_caution(shop):
+    with shop.turn():
+        shop.edit("a.py", "v2 = 2", "v2 = agent")
+    shop.lay_out()
+    shop.built.presence(started_at=10**13)
+    assert "still running" not in shop.revert("--turn", 0).stderr
+    shop.main.prompt("More")
+    assert "A turn is still running" in shop.revert("--turn", 0).stderr

@@ -40,6 +40,15 @@ def test_modes_stay_and_come_back_with_a_removed_file(shop):
     assert (shop.on_disk(), (shop.root / "sub/new.sh").stat().st_mode & 0o777) == (shop.files, 0o751)
 
 
+def test_a_backup_cannot_make_a_file_run_as_its_owner(shop):
+    shop.outcomes("--turn", 0)
+    path = Path(shop.report["backup"], "manifest.json")
+    manifest = json.loads(path.read_bytes())
+    path.write_text(json.dumps(manifest | {"files": [each | {"mode": 0o6755} for each in manifest["files"]]}))
+    assert shop.restore()["sub/new.sh"] == "reverted"
+    assert (shop.root / "sub/new.sh").stat().st_mode & 0o7000 == 0
+
+
 def test_read_only_and_hard_linked_files_are_left_alone(shop, tmp_path):
     (shop.root / "a.py").chmod(0o444)
     os.link(shop.root / "b.py", tmp_path / "twin")

@@ -59,6 +59,15 @@ def test_a_good_turn_is_three_lines_and_passes_the_gate(cheated):
     assert [line[:11] for line in result.stdout.splitlines()] == ["Last reply ", "Last check ", "Nothing to "]
 
 
+def test_open_todos_belong_to_the_turn_that_wrote_them(built):
+    built.main.prompt("Plan")
+    built.main.todos({"Update the manual": "pending"})
+    built.main.end_turn()
+    built.main.turn("Something else")
+    texts = [run("review", built.save(), "--turn", turn).stdout for turn in (0, 1)]
+    assert ["Update the manual" in text for text in texts] == [True, False]
+
+
 @pytest.mark.parametrize(("gate", "status"), [("warning", 1), ("work_destroyed", 1), ("loop", 0), ("lop", 2)])
 def test_fail_on(cheated, gate, status):
     assert run("review", cheated, "--fail-on", gate).exit_code == status

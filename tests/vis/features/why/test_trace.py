@@ -54,3 +54,10 @@ def test_a_text_that_no_request_had_is_found_elsewhere(built):
     assert result.exit_code == 1
     assert "no recorded request has come since" in result.stdout
     assert "nowhere in the session" in run("trace", "absent", built.save()).stdout
+
+
+def test_a_text_that_was_undone_before_any_request_says_so(built):
+    built.main.turn("Hello", reply="the last words")
+    built.main.undo()
+    (place,) = run_json("trace", "last words", built.save())["elsewhere"]
+    assert place["why"].startswith("it was undone")

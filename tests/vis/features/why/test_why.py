@@ -110,3 +110,12 @@ def test_the_command_takes_a_call_or_a_step(built):
     assert "first seen in the result of Read a" in run("why", directory, "--at", "t0.2").stdout
     assert "no call has the id" in str(run("why", directory, "--call", "x").exception)
     assert run("why", directory).exit_code == 2
+
+
+def test_a_repeated_id_means_the_newest_call(built):
+    for _ in range(2):
+        built.main.prompt("Look")
+        built.main.result(built.main.call("Bash", {"command": "ls"}, "same"), "ok")
+        built.main.end_turn()
+    assert run_json("why", built.save(), "--call", "same")["step_id"] == "t1.1"
+    assert "2 calls have this id" in run("why", built.save(), "--call", "same").stderr
