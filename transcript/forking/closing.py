@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from transcript.files.machine import LOCAL
 from transcript.forking.cut import time_of
 from transcript.history.bodies import Bodies
 from transcript.history.view import View
@@ -10,8 +11,6 @@ from transcript.paths import is_same_path
 from transcript.values import Json, as_dict, as_list, as_text, present
 from transcript.wire.catalogue import MESSAGE
 from transcript.wire.messages import origin_of
-
-LOCAL = "local"
 
 
 class Workplace(NamedTuple):

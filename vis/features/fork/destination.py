@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from transcript.forking.closing import LOCAL, Workplace
+from transcript.files.machine import LOCAL
+from transcript.forking.closing import Workplace
 from transcript.paths import is_same_path
 from transcript.values import as_dict, as_text, without_surrogates
 from vis.disk.errors import DirectoryNeeded
