@@ -76,6 +76,8 @@ class FileHash(NamedTuple):
     digest: str
     size: int
     closes: bool = False
+    is_left_out: bool = False
+    """The checkpoint does not list the file, so this only repeats the turn's first hash."""
 
 
 Event = FileCall | FileHash

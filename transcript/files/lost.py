@@ -18,6 +18,8 @@ class LostWrite(NamedTuple):
     use: FileCall
     rivals: list[str]
     """The agents that wrote to the file at the same time."""
+    is_certain: bool
+    """False if Kimi Code may have skipped the file. See `Proof.is_checkpoint_doubtful`."""
 
 
 def lost_writes(history: FileHistory, period: TurnPeriod) -> Iterator[LostWrite]:
@@ -29,7 +31,8 @@ def lost_writes(history: FileHistory, period: TurnPeriod) -> Iterator[LostWrite]
             continue
         final = history.cache.contents.get(last)
         for use in _lost(proof, final, first.digest == last.digest):
-            yield LostWrite(path, use, [each.journal.agent_id for each in proof.writes if each.races(use)])
+            rivals = [each.journal.agent_id for each in proof.writes if each.races(use)]
+            yield LostWrite(path, use, rivals, not proof.is_checkpoint_doubtful)
 
 
 def _lost(proof: Proof, final: bytes | None, is_as_it_began: bool) -> Iterator[FileCall]:

@@ -237,7 +237,7 @@ class TurnPeriod:
                 continue
             hashes = found[name] = [first]
             if type(entries) is dict and path not in entries:
-                hashes.append(first._replace(start=self.end, closes=True))
+                hashes.append(first._replace(start=self.end, closes=True, is_left_out=True))
             elif last := read_hashed(as_dict(as_dict(entries).get(path)), self.end, closes=True):
                 hashes.append(last)
         return found

@@ -75,6 +75,8 @@ class Proof:
 
     def at(self, moment: Moment) -> FileState:
         if self.closing and moment == self.closing.start:
+            if self.closing.digest != OVERSIZE and self.is_checkpoint_doubtful:
+                return FileState("changed_outside")
             is_raced = any(map(self.period.is_checkpoint_raced, self.uses))
             return FileState("unwatched") if is_raced else self._hashed(self.closing)
         if moment > self.period.end or any(u.writes and u.start < moment < u.stop for u in self._effective):
@@ -134,6 +136,18 @@ class Proof:
         if not self.closing or (data := last.data) is None:
             return False
         return self.closing.digest == (digest_of(data) if last.exists else ABSENT)
+
+    @once
+    def is_checkpoint_doubtful(self) -> bool:
+        """Whether the checkpoint leaves out a file that the calls changed, and no call can have put back.
+
+        Either something else put it back, or Kimi Code skipped it because it was being saved just then.
+        """
+        if not (self.closing and self.closing.is_left_out and self.writes) or self.matches_checkpoint:
+            return False
+        last = self.replays[-1]
+        has_changed = last.pieces is not None or len(self.writes) == 1  # several edits may cancel out
+        return has_changed and last.origin is not None and self.is_watched(last.origin, self.closing.start)
 
     @property
     def _lacks_start(self) -> bool:

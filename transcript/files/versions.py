@@ -51,7 +51,9 @@ class VersionTracker:
                 yield from self.take(event, proof)
 
     def take(self, event: Event, proof: Proof) -> Iterator[Version]:
-        if isinstance(event, FileHash):
+        if event is proof.closing and proof.is_checkpoint_doubtful:
+            self._is_stale = True
+        elif isinstance(event, FileHash):
             yield from self._hashed(event)
         elif event.writes:
             yield from self._written(event)

@@ -205,6 +205,24 @@ def test_an_edit_that_something_put_back_is_lost_but_one_taken_back_or_deleted_i
     assert lost(shop) == [(call.id, [])]
 
 
+@pytest.mark.parametrize("backups", [True, False])
+def test_a_changed_file_that_the_checkpoint_leaves_out_is_unknown(tmp_path, backups):
+    shop = Workshop(tmp_path, {"a.py": TEXT, "b.py": TEXT, "c.py": TEXT}, backups=backups)
+    with shop.turn():
+        shop.edit("b.py", "two", "2")
+        shop.shell({"b.py": TEXT})
+    with shop.turn():
+        shop.edit("c.py", "two", "2")
+        shop.edit("c.py", "2", "two")
+        shop.edit("a.py", "two", "2")
+        shop.change({"a.py": TEXT})  # the journal is the same if the file was being saved
+    changes = shop.changes()
+    assert [each.status for each in changes.values()] == ["unknown", "unchanged", "unchanged"]
+    assert (changes["a.py"].after.doubt, changes["a.py"].counts) == ("changed_outside", (1, 1, False))
+    history = shop.history()
+    assert [each.is_certain for each in lost_writes(history, history.period(1))] == [False]
+
+
 @pytest.mark.parametrize(
     ("root", "spellings", "name"),
     [
