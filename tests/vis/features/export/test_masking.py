@@ -267,18 +267,17 @@ def test_a_read_of_a_secret_file_is_followed_through_a_damaged_line(built, expor
 
 
 def test_a_secret_is_masked_when_another_record_lies_between_its_parts(built, exported):
-    plants = Plants()
-    secret = plants.key("reply")
+    secret = Plants().key("reply")
+    pieces = [secret[start : start + 5] for start in range(0, len(secret), 5)]
     built.main.prompt("Go")
     built.main.step()
-    built.main.say(secret[:2])
-    built.main.add("permission.set_mode", mode="manual")
-    built.main.say(secret[2:20])
-    built.main.add("permission.set_mode", mode="manual")
-    built.main.say(secret[20:])
+    built.main.think("hm")
+    for piece in pieces:
+        built.main.say(piece)
+        built.main.add("permission.set_mode", mode="manual")
     built.main.end_turn()
     text = exported(built.save(), "zip")[1]
-    assert (secret[2:20] in text, secret[20:] in text) == (False, False)
+    assert [piece for piece in pieces if piece in text] == []
 
 
 def test_a_word_from_a_secret_file_is_masked_only_beside_its_name(built, exported):
