@@ -22,9 +22,7 @@ from vis.session.spending.money import read_prices
 @options.optional_session
 @options.since
 @options.until
-@click.option(
-    "--project", type=click.Path(path_type=Path), metavar="DIR", help="Only sessions of this directory."
-)
+@options.project
 @click.option("--collapsed", is_flag=True, help="Print stacks for speedscope and other flame-graph tools.")
 @options.as_json
 @options.home
@@ -32,7 +30,7 @@ def command(
     spec: str | None,
     since: int | None,
     until: int | None,
-    project: Path | None,
+    project: str | None,
     collapsed: bool,
     as_json: bool,
     home: Path,
@@ -55,7 +53,7 @@ def command(
 
         collector.resume()  # each session's tree is garbage once it is profiled
         with ProgressLine() as progress:
-            profile = home_profile(home, period, project and project.absolute(), progress.observer)
+            profile = home_profile(home, period, project, progress.observer)
     profile = profile.with_prices(prices)
     if as_json:
         print_json(profile_json(profile))

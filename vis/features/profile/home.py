@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from vis.disk.locate import SessionSource
-from vis.disk.summaries import HomeScan, WorkDirectory
+from vis.disk.summaries import HomeScan
 from vis.disk.survey.period import Period
 from vis.disk.survey.run import Observer, OnTrouble, survey
 from vis.features.profile.charges import total_charges
@@ -15,15 +15,12 @@ from vis.features.profile.savings import is_huge_result
 from vis.session.session import Session
 
 
-def home_profile(home: Path, period: Period, project: Path | None, observer: Observer) -> Profile:
+def home_profile(home: Path, period: Period, project: str | None, observer: Observer) -> Profile:
     """Its items stand for many messages each, and have no agent or line. Raises SessionError."""
     listing = HomeScan(home)
     for trouble in listing.troubles:
         observer.on_trouble(trouble)
-    entries = [entry for entry in listing.entries if Period(period.since).has(entry.updated_at)]
-    if project:
-        directory = WorkDirectory(project)
-        entries = [entry for entry in entries if directory.is_named_by(listing.cwd(entry))]
+    entries = listing.matching(period.since, project)
     total = joined_profile(survey(partial(_profile_of, period), [entry.path for entry in entries], observer))
     total.items = _merged(total.items)
     return total
