@@ -27,7 +27,7 @@ _MARKS: list[tuple[Span, str]] = [
     (("◆", BRANCH), "plan revision"),
     (muted("◇"), "notice, or a new mode"),
     (("↻", WARN), "failed request"),
-    (("⚠", WARN), "problem"),
+    (("⚠ ⚑", WARN), "problem, Review's finding"),
 ]
 
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:  # mypy checks the tables against these; at run time none is i
     import vis.features.records.logs_panel
     import vis.features.records.panel
     import vis.features.revert.keys
+    import vis.features.review.badge
     import vis.features.review.panel
     import vis.features.search.keys
     import vis.features.search.panel
@@ -167,6 +168,7 @@ KEYS: "dict[str, list[Key[Callable[[Host], Reaction]]]]" = {
 ALWAYS_ON: "list[Callable[[], type[Extension]]]" = [
     lambda: vis.features.sessions.waiting_badge.WaitingBadge,
     lambda: vis.features.problems.keys.ProblemKeys,
+    lambda: vis.features.review.badge.ReviewBadge,
 ]
 """Extensions that start without a key, once every agent has been read."""
 COMMANDS = {

@@ -1,12 +1,16 @@
 """A table: columns that know their name, width and cell, laid out for one width."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
-from vis.render.row import Row, Span, fitted_spans, muted, spans_width
+from vis.render.blocks import span_text
+from vis.render.row import LineCounts, Row, Span, fitted_spans, muted, spans_width
 from vis.render.sanitise import one_line
 
 T = TypeVar("T")
+LINES_WIDTH = 10
 
 Content = Span | list[Span] | Callable[[int], list[Span]]
 """What a cell shows. A function is called with the width of the cell."""
@@ -52,6 +56,30 @@ class Table(Generic[T]):
             content = cell(width) if callable(cell) else cell if isinstance(cell, list) else [cell]
             spans += [*padded(content, width, align_right=column.align_right), " "]
         return Row(spans[:-1])
+
+
+class FigureColumn(NamedTuple):
+    name: str
+    width: int
+    shown_from: int = 0
+
+
+def figure_row(columns: Sequence[FigureColumn], text: Row, cells: Sequence[Content], width: int) -> Row:
+    """Return a row of text, followed by one cell for each column, aligned right."""
+    shown = [(each, cell) for each, cell in zip(columns, cells, strict=True) if width >= each.shown_from]
+    first: Column[None] = Column("", 20, lambda _: "", grows=True)
+    rest = (Column(each.name, each.width, first.cell, align_right=True) for each, _ in shown)
+    return Table([first, *rest], width).row_of([partial(fitted_spans, text), *(cell for _, cell in shown)])
+
+
+def figure_heading(columns: Sequence[FigureColumn], width: int, text: Row | None = None) -> Row:
+    return figure_row(columns, text or Row([]), [muted(each.name) for each in columns], width)
+
+
+def aligned_counts(counts: Span) -> list[Span]:
+    """`+3 -1` with each number in its own place, and thousands as `k`."""
+    added, _, removed = re.sub(r",\d{3}\b(?!,)", "k", span_text(counts)).partition(" ")
+    return fitted_spans(Row([LineCounts(f"{added:>5} {removed:>4}")]), LINES_WIDTH) if added else []
 
 
 def padded(spans: Sequence[Span], width: int, *, align_right: bool = False) -> list[Span]:

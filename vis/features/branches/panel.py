@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from transcript.history.lookups import branches_version
-from transcript.history.nodes import Marker
+from transcript.history.nodes import Marker, Turn
 from transcript.history.outline import record_lines
 from transcript.history.positions import find_branch
 from transcript.wire.branches import Branch
@@ -19,8 +19,11 @@ from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select
 from vis.kit.relatives import open_parent
 from vis.render.blocks import Block, Detail, Heading
 from vis.render.keys import Key
-from vis.render.row import WARN, Row
+from vis.render.row import WARN, Row, spans_width
+from vis.render.table import FigureColumn, figure_heading, figure_row
 from vis.session.scene import Scene
+
+_COLUMNS = (FigureColumn("undo", 9), FigureColumn("tokens", 6))
 
 
 class _Graph(NamedTuple):
@@ -76,7 +79,10 @@ class Branches(Panel[GraphRow]):
         return f"move to a branch to compare it with {marked}" if marked else ""
 
     def banner(self, scene: Scene, rows: Sequence[GraphRow], width: int) -> Sequence[Row]:
-        return [graph_heading(_whole(scene), self._graph.reach)]
+        left, right, _ = graph_heading(_whole(scene), self._graph.reach)
+        if spans_width([*left, *right]) + 3 + sum(each.width + 1 for each in _COLUMNS) <= width:
+            return [figure_heading(_COLUMNS, width, Row([*left, "   ", *right]))]
+        return [Row(left, right), figure_heading(_COLUMNS, width)]
 
     def draw(self, scene: Scene, row: GraphRow, width: int) -> Row:
         drawn = graph_row(_whole(scene), row, self._graph.reach)
@@ -85,7 +91,10 @@ class Branches(Panel[GraphRow]):
             "  ◀ compared with": self._marked.get(scene.agent_id) == row.branch.name,
         }
         shown = [(text, f"bold {WARN}") for text, holds in remarks.items() if holds and row.node is None]
-        return drawn._replace(left=[*drawn.left, *shown])
+        if not isinstance(row.node, Turn):
+            return figure_row(_COLUMNS[-1:], drawn._replace(left=[*drawn.left, *shown]), [""], width)
+        *notes, undo, tokens = drawn.right
+        return figure_row(_COLUMNS, drawn._replace(right=notes), [undo, tokens], width)
 
     def detail(self, scene: Scene, row: GraphRow) -> Detail:
         scene = _whole(scene)

@@ -11,13 +11,14 @@ from vis.entries.entry_details import entry_detail
 from vis.entries.raw import raw_blocks
 from vis.features.problems.finder import ProblemGroup, grouped, is_undone, problems_of
 from vis.features.problems.model import Problem
-from vis.features.problems.problem_rows import SEVERITY_MARKS, group_row, place_words, reason_span, tally
+from vis.features.problems.problem_rows import COLUMNS, SEVERITY_MARKS, listed_row, place_words, tally
 from vis.kit.panel import Open, Panel, PanelKeys, Place, Reaction, session_version
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Heading, Words
 from vis.render.keys import Key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
+from vis.render.table import figure_heading
 from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 
@@ -83,13 +84,15 @@ class Problems(Panel[ProblemRow]):
             return "No problems in the agents that have been read so far."
         return "No problems in any agent or branch." if scene.is_present else "No problems up to here."
 
+    def banner(self, scene: Scene, rows: Sequence[ProblemRow], width: int) -> Sequence[Row]:
+        return [figure_heading(COLUMNS, width)] if rows else ()
+
     def draw(self, scene: Scene, row: ProblemRow, width: int) -> Row:
-        drawn = group_row(scene, row.group, width)
         if row.is_repeat:
-            when = muted(figures.clock(row.head.finding.time, date=True))
-            return Row([when, reason_span(row.head)], drawn.right, indent=4)
-        fold = "  " if len(row.group.problems) == 1 else "▾ " if row.head.kind in self._unfolded else "▸ "
-        return drawn._replace(left=[muted(fold), *drawn.left])
+            lead = f"    {figures.clock(row.head.finding.time, date=True)}"
+        else:
+            lead = "  " if len(row.group.problems) == 1 else "▾ " if row.head.kind in self._unfolded else "▸ "
+        return listed_row(scene, row.group, width, muted(lead), is_repeat=row.is_repeat)
 
     def detail(self, scene: Scene, row: ProblemRow) -> Detail:
         problem, finding = row.head, row.head.finding

@@ -96,8 +96,7 @@ class Review:
     @cached_property
     def findings(self) -> list[Problem]:
         """The warnings of `CODES`, and any damage, worst first."""
-        wanted = (each for each in self.problems if each.code in CODES or each.severity == "error")
-        return sorted((each for each in wanted if each.severity != "info"), key=lambda each: -each.stake)
+        return sorted(filter(is_finding, self.problems), key=lambda each: -each.stake)
 
     def turn_of(self, problem: Problem) -> Turn | None:
         roster = self._history.roster
@@ -191,6 +190,10 @@ class Review:
                     )
                 else:
                     yield _edited_test(path, action)
+
+
+def is_finding(problem: Problem) -> bool:
+    return problem.severity == "error" or (problem.severity == "warning" and problem.code in CODES)
 
 
 def review_of(main: Scene, turn: str | None, more_codes: Collection[str] = ()) -> Review:

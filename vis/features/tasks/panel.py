@@ -11,18 +11,20 @@ from transcript.history.goals import GoalRun, goal_runs
 from transcript.history.nodes import Task
 from vis.entries.tools import todo_spans
 from vis.features.tasks import agenda
-from vis.features.tasks.task_rows import listed_task_detail, listed_task_row
+from vis.features.tasks.task_rows import COLUMNS, listed_task_detail, listed_task_row
 from vis.kit.panel import Panel, PanelKeys, Place, Reaction, Select, session_version
 from vis.kit.relatives import subagent_place
 from vis.render.blocks import Detail
 from vis.render.keys import Key
 from vis.render.row import Row, Span, muted, state_mark
+from vis.render.table import figure_heading
 from vis.session.scene import Scene
 
 
 class TaskSection(NamedTuple):
     title: str
     summary: Sequence[Span]
+    has_columns: bool = False
 
 
 class Todo(NamedTuple):
@@ -73,7 +75,7 @@ def _task_rows(owner: Scene) -> Iterator[TaskRow]:
         states = Counter(owner.view.task_info(task).state_words for task in tasks)
         ordered = sorted(states, key=lambda state: (state != "running", state == "completed", state))
         summary = [(f"{states[state]:,} {state}", state_mark(state)[1]) for state in ordered]
-        section = TaskSection(f"Tasks of {owner.agent_id}", summary)
+        section = TaskSection(f"Tasks of {owner.agent_id}", summary, has_columns=True)
         yield TaskRow(owner, section, None)
         yield from (TaskRow(owner, section, task, task.line) for task in tasks)
 
@@ -122,10 +124,14 @@ class Tasks(Panel[TaskRow]):
     def draw(self, scene: Scene, row: TaskRow, width: int) -> Row:
         subject = row.subject
         if subject is None:
-            return Row([(row.section.title, "bold")], row.section.summary)
+            title = (row.section.title, "bold")
+            if not row.section.has_columns:
+                return Row([title], row.section.summary)
+            summary = (span for each in row.section.summary for span in ("  ", each))
+            return figure_heading(COLUMNS, width, Row([title, *summary]))
         if isinstance(subject, Task):
-            drawn = listed_task_row(row.owner, subject)
-        elif isinstance(subject, CronJob):
+            return listed_task_row(row.owner, subject, width)
+        if isinstance(subject, CronJob):
             drawn = agenda.job_row(subject)
         elif isinstance(subject, Todo):
             drawn = Row(todo_spans(*subject))

@@ -8,26 +8,32 @@ from vis.entries.interactions import answer_span
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Facts, Heading, Passage, Words, note
 from vis.render.row import BRANCH, LIVE, WARN, Row, Span, muted
+from vis.render.table import FigureColumn, figure_row
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
+COLUMNS = [FigureColumn("time", 6)]
 LAST_LINES = 8
 _TAIL_LENGTH = 2000
 _KINDS = {"subagent": "agent", "other": "task"}
 
 
-def listed_task_row(scene: Scene, task: Task) -> Row:
+def listed_task_row(scene: Scene, task: Task, width: int) -> Row:
     info = scene.view.task_info(task)
     outcome, latest = None, ""
     if info.state == "running":
-        running = (f"running {_running_for(scene, info)}".rstrip(), LIVE)
-        outcome = ("running? process unknown", WARN) if _is_in_doubt(scene) else running
+        outcome = ("running? process unknown", WARN) if _is_in_doubt(scene) else ("running", LIVE)
         latest = _last_lines(scene.view.surroundings.outputs.get(task.id, ""), 1)
     elif info.state == "completed" and info.exit_code is not None:
         outcome = muted(f"exit {info.exit_code}")
     row = task_row(scene, task, f"{_KINDS.get(info.kind, info.kind):<5}", outcome)
     undone = ("↶ undone" if is_undone(scene, scene.agent_id, task.line) else "", BRANCH)
-    return Row([*row.left, muted(latest and f"  {latest}")], [undone, *row.right])
+    notes = [undone, *row.right]
+    took = notes.pop() if info.duration is not None and not info.left_running else ""
+    if info.state == "running" and not _is_in_doubt(scene):
+        took = _running_for(scene, info), LIVE
+    text = Row([*row.left, muted(latest and f"  {latest}")], notes, indent=2)
+    return figure_row(COLUMNS, text, [took], width)
 
 
 def listed_task_detail(scene: Scene, task: Task) -> Detail:

@@ -1,6 +1,5 @@
 """The number columns of the Turns panel, which turns, steps and calls share."""
 
-import re
 from functools import partial
 from typing import NamedTuple
 
@@ -12,12 +11,9 @@ from vis.entries.entry_rows import turn_cells
 from vis.entries.file_changes import counts_span, files_of_turn
 from vis.features.turns.steps import oddity
 from vis.render import figures
-from vis.render.blocks import span_text
 from vis.render.row import BRANCH, WARN, LineCounts, Row, Span, fitted_spans, muted
-from vis.render.table import Column, Table
+from vis.render.table import LINES_WIDTH, Column, Table, aligned_counts
 from vis.session.scene import Scene
-
-_LINES_WIDTH = 10
 
 
 class _Cells(NamedTuple):
@@ -38,7 +34,7 @@ _COLUMNS: list[Column[_Cells]] = [
     Column("steps", 5, lambda each: each.steps, align_right=True, shown_from=100),
     Column("tokens", 6, lambda each: each.tokens, align_right=True),
     Column("files", 14, lambda each: each.files, align_right=True, shown_from=130),
-    Column("lines", _LINES_WIDTH, lambda each: _aligned(each.lines), align_right=True, shown_from=56),
+    Column("lines", LINES_WIDTH, lambda each: aligned_counts(each.lines), align_right=True, shown_from=56),
     _TIME,
 ]
 
@@ -86,9 +82,3 @@ def _is_timed(scene: Scene, entry: Entry) -> bool:
         info = scene.view.task_info(entry.task)
         return info.duration is not None and not info.left_running
     return isinstance(entry, Call) and run_time(scene.view, entry) is not None
-
-
-def _aligned(counts: Span) -> list[Span]:
-    """`+3 -1` with each number in its own place, and thousands as `k`."""
-    added, _, removed = re.sub(r",\d{3}\b(?!,)", "k", span_text(counts)).partition(" ")
-    return fitted_spans(Row([LineCounts(f"{added:>5} {removed:>4}")]), _LINES_WIDTH) if added else []

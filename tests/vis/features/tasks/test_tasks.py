@@ -41,7 +41,7 @@ def test_tasks_have_state_exit_code_duration_and_output(home, generation):
     run_task(built.main, "make test", "failed", "".join(f"line {number}\n" for number in range(50)))
     rows = shown(built.save())
     assert list(rows) == [
-        "Tasks of main 1 failed 1 completed",
+        "Tasks of main 1 failed 1 completed time",
         "✓ shell make exit 0 3.0s",
         "✗ shell make test failed: exit 1 3.0s",
     ]
@@ -54,7 +54,7 @@ def test_the_shown_agent_comes_first(built):
     run_task(built.main, "make")
     run_task(built.agent("agent-0"), "lint")
     headings = [row for row in shown(built.save(), "agent-0") if row.startswith("Tasks")]
-    assert headings == ["Tasks of agent-0 1 completed", "Tasks of main 1 completed"]
+    assert headings == ["Tasks of agent-0 1 completed time", "Tasks of main 1 completed time"]
 
 
 def test_a_task_outlives_the_undo_of_its_turn(built):
@@ -66,7 +66,7 @@ def test_a_task_outlives_the_undo_of_its_turn(built):
 def test_the_past_has_no_later_end_or_output(built):
     run_task(built.main, "make", "failed", "the error")
     rows = shown(built.save(), at=built.main.line - 1)
-    assert list(rows) == ["Tasks of main 1 running", "● shell make running 0s"]
+    assert list(rows) == ["Tasks of main 1 running time", "● shell make running 0s"]
     assert "the error" not in rows["● shell make running 0s"]
 
 
@@ -142,7 +142,7 @@ async def test_a_running_task_has_a_clock_and_live_output(built):
     now = [built.main.now + 5000]
     async with drive(built.save(), now=lambda: now[0]) as app:
         await app.press("5")
-        assert "running 5s" in app.cursor_line
+        assert app.cursor_line.split()[-2:] == ["running", "5s"]
         now[0] += 60_000
         await app.until("running 1m05s")
         built.main.task_output(task, "starting\nlistening\n")
