@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from vis.render.blocks import Detail
+from vis.render.blocks import Detail, Passage
 from vis.render.keys import Key
 from vis.render.row import Row
 from vis.render.sanitise import one_line
@@ -114,6 +114,8 @@ class TextDialog(_Dialog[bool]):
         self._detail = detail._replace(where=detail.where or "Esc closes")
 
     def compose(self) -> ComposeResult:
+        has_diff = any(isinstance(each, Passage) and each.kind == "diff" for each in self._detail.blocks)
+        self.set_class(has_diff, "wide")
         yield DetailPane(repr, id="reading")
 
     def on_mount(self) -> None:

@@ -17,7 +17,8 @@ from vis.render.sanitise import one_line
 from vis.widgets.hints import HasKeys, OwnKeys
 
 _MAX_BORDER_TEXT = 200
-_FOUND = Style(color="black", bgcolor="yellow", underline=True)
+_FOUND = Style(color="yellow", reverse=True, underline=True)
+"""Reversed, because yellow is a dark colour in the light theme."""
 
 
 class LineScroller(ScrollView, HasKeys, can_focus=True, inherit_bindings=False):

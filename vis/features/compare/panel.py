@@ -111,7 +111,7 @@ class Compare(Panel[CompareRow]):
         return "Reading both runs…" if self._contenders else "= chooses two runs to compare."
 
     def title(self, scene: Scene) -> str:
-        return "comparison"
+        return "compare"
 
     def banner(self, scene: Scene, rows: Sequence[CompareRow], width: int) -> Sequence[Row]:
         return [rows[0].comparison.heading(width)] if rows else []

@@ -81,6 +81,7 @@ def hit_row(session: SessionFacts | None, hit: Hit, width: int | None, agent_wid
     """
     agent = f"{hit.agent_id:<{agent_width}} " if agent_width else ""
     room = _WIDEST_SOURCE if width is None else max(min(width // 4, _WIDEST_SOURCE), _KIND_WIDTH)
+    room = room if session or width is None else _KIND_WIDTH
     call = row_of_call(session, hit) if session else None
     source = _call_spans(call, room) if call else [muted(hit.kind)]
     padding = " " * ((_KIND_WIDTH if width is None else room) - cell_len("".join(map(span_text, source))))

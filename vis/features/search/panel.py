@@ -60,7 +60,7 @@ class Hits(Panel[Hit]):
         return self.found[:]
 
     def title(self, scene: Scene) -> str:
-        return f"hits for {'regex ' * self.query.is_regex}“{self.query.text}”" if self.query else "hits"
+        return f"hits · {'regex ' * self.query.is_regex}“{self.query.text}”" if self.query else "hits"
 
     def empty(self, scene: Scene | None = None) -> str:
         if self.query is None:

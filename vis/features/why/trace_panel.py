@@ -31,7 +31,7 @@ class Trace(Panel[TraceRow]):
         return list(trace_rows(self.trace)) if self.trace else []
 
     def title(self, scene: Scene) -> str:
-        return f"trace “{self.text}” · Turns marks the steps that had it" if self.text else "trace"
+        return f"trace · “{self.text}” · Turns marks the steps that had it" if self.text else "trace"
 
     def empty(self, scene: Scene) -> str:
         return "Tracing…" if self.text else "No text is being traced."

@@ -144,7 +144,7 @@ async def test_a_running_task_has_a_clock_and_live_output(built):
         await app.press("5")
         assert app.cursor_line.split()[-2:] == ["running", "5s"]
         now[0] += 60_000
-        await app.until("running 1m05s")
+        await app.until("running  1m05s")
         built.main.task_output(task, "starting\nlistening\n")
         built.save()
         await app.until("npm start  listening")

@@ -113,7 +113,7 @@ async def test_a_trace_offers_the_selected_text(built):
     async with drive(built.save()) as app:
         app.screen.selections = {app.screen.panes.detail.widget: Selection(Offset(0, 0), Offset(7, 0))}
         await app.press("W", "enter")
-        assert "trace “needle”" in app.text
+        assert "Trace ─ “needle”" in app.text
 
 
 async def test_a_search_in_context_stays_in_that_context(built):
