@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
 from vis.disk.errors import SessionError
@@ -12,6 +12,7 @@ T = TypeVar("T")
 _Request = tuple[Callable[[], Any], Callable[[Any], None]]
 
 _PROGRESS_SECONDS = 0.2
+_LATEST_START_SECONDS = 0.1
 _REST_PER_WORK = 9
 
 
@@ -24,6 +25,7 @@ class _JobOwner(Protocol):
 
     def call_later(self, callback: Callable[[], Any], /) -> object: ...
     def call_after_refresh(self, callback: Callable[[], Any], /) -> object: ...
+    def set_timer(self, seconds: float, callback: Callable[[], Any], /) -> object: ...
     def set_interval(self, seconds: float, callback: Callable[[], Any], /) -> Any: ...
 
 
@@ -102,7 +104,10 @@ class BackgroundJob:
         if self._running:
             self._thread = threading.Thread(target=self._run, args=self._running, daemon=True)
             # Start after the next frame, which would otherwise share the interpreter with this work.
-            self._owner.call_after_refresh(self._thread.start)
+            # Textual leaves that call with the top screen, so it is lost if a dialog closes first.
+            start = cache(self._thread.start)
+            self._owner.call_after_refresh(start)
+            self._owner.set_timer(_LATEST_START_SECONDS, start)
             if self._on_progress:
                 self._timer = self._owner.set_interval(_PROGRESS_SECONDS, self._on_progress)
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import drive, run, run_json, turns_of
 from vis.demo.builder.session import START
+from vis.kit.job import BackgroundJob
 from vis.render.figures import clock
 
 LONG = "Find out why the last page of the orders never shows up, and then fix it"
@@ -159,3 +160,13 @@ def test_at_takes_a_time(story):
     assert "outside this agent's turns" in str(
         run("show", story.directory, "--at", "1999-01-01 10:00").exception
     )
+
+
+async def test_background_work_starts_though_its_frame_never_comes(story, monkeypatch):
+    async with drive(story.directory) as app:
+        results = []
+        job = BackgroundJob(app.screen, results.append)
+        monkeypatch.setattr(app.screen, "call_after_refresh", lambda callback: None)
+        job.submit(lambda: "done", results.append)
+        await app.until(lambda: results)
+        assert (results, job.is_busy) == (["done"], False)
