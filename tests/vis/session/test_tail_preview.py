@@ -6,17 +6,25 @@ from tests.stories import random_journal
 from tests.support import DEMO_NOW, open_session
 from transcript.history import journal_end
 from transcript.history.nodes import Turn
-from transcript.history.outline import place_line
+from transcript.history.outline import place_line, step_of
 from vis.demo.builder.session import SessionBuilder
 from vis.features.turns.newest import NewestTurns
 from vis.features.turns.panel import Turns
-from vis.render.row import Row
+from vis.render.row import fit
 from vis.session import tail_preview
+
+WIDTH = 1000
 
 
 @pytest.fixture(autouse=True)
 def tail_preview_at_any_size(monkeypatch):
     monkeypatch.setattr(tail_preview, "SMALLEST_JOURNAL", 0)
+
+
+def cells(row):
+    """Each character that is not blank, with its column and style. The final row may add others."""
+    painted = [(character, each.style) for each in fit(row, WIDTH) for character in each.text]
+    return [(column, *cell) for column, cell in enumerate(painted) if cell[0] != " "]
 
 
 def unfolded_rows(panel, scene):
@@ -31,7 +39,7 @@ def assert_nothing_is_taken_back(session):
     early, end = session.tail_preview
     newest, turns = NewestTurns(end), Turns()
     shown = [
-        (type(row), place_line(row), newest.draw(early, row, 200), newest.detail(early, row))
+        (type(row), place_line(row), newest.draw(early, row, WIDTH), newest.detail(early, row))
         for row in unfolded_rows(newest, early)
     ]
     session.load_all()
@@ -41,8 +49,13 @@ def assert_nothing_is_taken_back(session):
         same = (row for row in rows if (type(row), place_line(row)) == (kind, line + skipped))
         row = next(same, None)
         assert row, f"{drawn} is gone, or out of order"
-        final = turns.draw(whole, row, 200)
-        assert drawn == Row(final.left[:1] if getattr(row, "branch", None) else final.left, (), final.indent)
+        final = cells(turns.draw(whole, row, WIDTH))
+        lost = "".join(cell[1] for cell in cells(drawn) if cell not in final)
+        # A step that turns out to be unusual gets a row of its own, which takes its number.
+        step = step_of(row)
+        has_step_row = step in turns.rows(whole)
+        assert lost in ("", f".{step.ordinal}" if has_step_row else "")
+        assert not drawn.right
         assert detail == newest.detail(whole, row)
     assert not any(isinstance(row, Turn) for row in rows), "it lacks the newest turn"
     return [early.view.name(turn) for turn in early.view.turns if end.settles(turn)]
