@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 from transcript.files.events import ABSENT, AgentJournal, FileCall, Moment, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.once import once
-from transcript.files.operations import read_operation, split_lines
+from transcript.files.operations import read_operation
+from transcript.files.patch import file_diff
 from transcript.files.period import HARMLESS, TurnPeriod, may_write_unseen
 from transcript.files.proof import Doubt, FileState, Proof
 from transcript.files.roster import LineRange
 from transcript.files.versions import Blame, Version, VersionTracker
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, calls_of
-from transcript.line_edits import line_edits
 
 Status = Literal["added", "modified", "deleted", "unchanged", "unknown"]
 AgentCall = tuple[AgentJournal, Call]
@@ -147,8 +147,8 @@ class FileChange:
     def has_lines_of_others(self) -> bool:
         """Whether the diff adds a line that none of `calls` is known to have written."""
         own, authors = {call for _, call in self.calls}, self.blame.authors
-        old, new = (split_lines(each.data or b"") for each in self.guess)
-        changed = (each for each in line_edits(old, new) if each.kind == "changed")
+        edits = file_diff(*(each.data or b"" for each in self.guess)).edits
+        changed = (each for each in edits if each.kind == "changed")
         added = (author for each in changed for author in authors[each.new_start : each.new_stop])
         return any(each.call not in own if isinstance(each, FileCall) else each != "before" for each in added)
 
@@ -345,7 +345,7 @@ def _calls_within(journal: AgentJournal, after: int, last: int) -> Iterator[Call
 
 def line_counts(before: bytes, after: bytes) -> tuple[int, int]:
     """Return the numbers of lines added and removed."""
-    changed = [each for each in line_edits(split_lines(before), split_lines(after)) if each.kind == "changed"]
+    changed = [each for each in file_diff(before, after).edits if each.kind == "changed"]
     return sum(each.new_stop - each.new_start for each in changed), sum(
         each.old_stop - each.old_start for each in changed
     )

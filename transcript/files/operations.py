@@ -72,11 +72,10 @@ class Operation(NamedTuple):
             return None
         if self.kind == "append":
             return data + self.new
-        text = as_edited(data)
-        found = text.count(self.old) if self.old else 0
-        if not found or self.times not in (0, found):
+        pieces = as_edited(data).split(self.old) if self.old else []
+        if len(pieces) < 2 or self.times not in (0, len(pieces) - 1):
             return None
-        text = text.replace(self.old, self.new)
+        text = self.new.join(pieces)
         bom = BOM if self.keeps_bom and data.startswith(BOM) else b""
         return bom + (as_crlf(text) if is_crlf(data) else text)
 

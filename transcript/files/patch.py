@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from transcript.files.operations import encoded, split_lines
 from transcript.line_edits import LineEdit, line_edits
@@ -10,6 +12,18 @@ CONTEXT = 3
 _NEEDS_ESCAPE = re.compile(rb'[\x00-\x1f"\\\x7f]')
 _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|$)", re.I)
+
+
+class FileDiff(NamedTuple):
+    old: list[bytes]
+    new: list[bytes]
+    edits: list[LineEdit]
+
+
+@lru_cache(1)  # a file's counts are followed by its hunks
+def file_diff(before: bytes, after: bytes) -> FileDiff:
+    old, new = split_lines(before), split_lines(after)
+    return FileDiff(old, new, line_edits(old, new))
 
 
 def hunks(edits: Sequence[LineEdit], context: int = CONTEXT) -> list[list[LineEdit]]:
@@ -61,8 +75,8 @@ def patch_of(path: str, before: bytes | None, after: bytes | None) -> Iterator[b
     tab = b"\t" if " " in path else b""
     yield b"--- %b\n" % (b"/dev/null" if before is None else old_name + tab)
     yield b"+++ %b\n" % (b"/dev/null" if after is None else new_name + tab)
-    old, new = split_lines(before or b""), split_lines(after or b"")
-    for hunk in hunks(line_edits(old, new)):
+    old, new, edits = file_diff(before or b"", after or b"")
+    for hunk in hunks(edits):
         yield f"{hunk_range(hunk)}\n".encode()
         yield from hunk_lines(hunk, old, new)
 

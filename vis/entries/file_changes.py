@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from transcript.files.changes import AgentCall, Changes, Counts, FileChange, call_contents, call_counts
 from transcript.files.names import is_outside
-from transcript.files.operations import BOM, as_lf, split_lines
-from transcript.files.patch import hunk_lines, hunk_range, hunks
+from transcript.files.operations import BOM, as_lf
+from transcript.files.patch import FileDiff, file_diff, hunk_lines, hunk_range, hunks
 from transcript.history.nodes import DELEGATING_TOOLS, WRITING_TOOLS, Call, Turn, calls_of
-from transcript.line_edits import LineEdit, line_edits
+from transcript.line_edits import LineEdit
 from transcript.shell.reads import could_write
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, note
@@ -65,21 +65,21 @@ def overwritten_blocks(scene: Scene, call: Call) -> list[Block]:
 
 
 def diff_passages(path: str, before: bytes, after: bytes) -> list[Block]:
-    notes, old, new = comparable_lines(before, after)
-    return [*notes, *(hunk_passage(path, hunk, old, new) for hunk in hunks(line_edits(old, new)))]
+    notes, (old, new, edits) = readable_diff(before, after)
+    return [*notes, *(hunk_passage(path, hunk, old, new) for hunk in hunks(edits))]
 
 
-def comparable_lines(before: bytes, after: bytes) -> tuple[list[Block], list[bytes], list[bytes]]:
-    """Return notes on changed line ends or BOM, and the lines of both sides without those differences."""
-    old, new, said = split_lines(before), split_lines(after), []
-    if old and new and before.startswith(BOM) != after.startswith(BOM):
+def readable_diff(before: bytes, after: bytes) -> tuple[list[Block], FileDiff]:
+    """Return notes on changed line ends or BOM, and the diff without those differences."""
+    said = []
+    if before and after and before.startswith(BOM) != after.startswith(BOM):
         said.append(f"The BOM is {'added' if after.startswith(BOM) else 'removed'}.")
-        old[0], new[0] = old[0].removeprefix(BOM), new[0].removeprefix(BOM)
+        before, after = before.removeprefix(BOM), after.removeprefix(BOM)
     old_ends, new_ends = _line_ends(before), _line_ends(after)
     if old_ends and new_ends and old_ends != new_ends:
         said.append(f"Line ends change from {old_ends} to {new_ends}; the diff leaves that out.")
-        old, new = [*map(as_lf, old)], [*map(as_lf, new)]
-    return [note(each, WARN) for each in said], old, new
+        before, after = as_lf(before), as_lf(after)
+    return [note(each, WARN) for each in said], file_diff(before, after)
 
 
 def _line_ends(data: bytes) -> str:

@@ -9,8 +9,8 @@ from transcript.files.patch import hunks
 from transcript.files.proof import Doubt
 from transcript.files.versions import Author
 from transcript.history.nodes import Call
-from transcript.line_edits import LineEdit, line_edits
-from vis.entries.file_changes import comparable_lines, hunk_passage, missing_journals, short_list
+from transcript.line_edits import LineEdit
+from vis.entries.file_changes import hunk_passage, missing_journals, readable_diff, short_list
 from vis.features.files.origins import origin_of
 from vis.render.blocks import Block, Passage, note
 from vis.render.diffs import diff_lines
@@ -61,7 +61,7 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
         turns = dict.fromkeys(
             origin_of(scene, use.journal, use.call).where for use in change.writes_in_between
         )
-        blocks.append(note(f"also includes the changes agent_call meanwhile by {short_list([*turns])}", WARN))
+        blocks.append(note(f"also includes the changes made meanwhile by {short_list([*turns])}", WARN))
     if change.doubt in ("binary", "oversize"):
         return [*blocks, *_calls_blocks(scene, change)]
     before, after = change.guess
@@ -74,9 +74,9 @@ def change_blocks(scene: Scene, change: FileChange) -> list[Block]:
     if not change.exact:
         blocks.append(note("The best guess:"))
     authors, removers = change.blame.authors, change.blame.removers
-    notes, old, new = comparable_lines(before.data, after.data)
+    notes, (old, new, edits) = readable_diff(before.data, after.data)
     blocks += notes
-    for hunk in hunks(line_edits(old, new)):
+    for hunk in hunks(edits):
         changed = [edit for edit in hunk if edit.kind == "changed"]
         by = [author for edit in changed for author in _authors(edit, authors, removers)]
         blocks.append(hunk_passage(change.path, hunk, old, new, _credits(scene, by)))

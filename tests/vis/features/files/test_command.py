@@ -291,3 +291,14 @@ def test_branches_count_a_subagent_s_edits_once_and_not_what_was_put_back(shop):
         ["a.py"],
         [],
     ]
+
+
+def test_a_diff_of_undone_turns_says_when_it_includes_a_turn_that_stands(tmp_path):
+    shop = Workshop(tmp_path, {"a.py": "one\ntwo\nthree\n"})
+    for word in ("one", "two", "three"):
+        with shop.turn():
+            shop.edit("a.py", word, word.upper())
+        if word != "two":
+            shop.main.undo()
+    diff = run("files", shop.save(), "--undone", "--diff").stdout
+    assert "also includes the changes made meanwhile by t1" in diff
