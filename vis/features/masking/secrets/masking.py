@@ -77,7 +77,7 @@ class Masking(Scrubber):
         """A quick test that spares most records. A secret may be split over parts, so those pass."""
         if _DISGUISES.search(dumped) or len(_PART_TEXT.findall(dumped)) > 1:
             return True
-        return any(self._triggers.find(dumped.decode()))
+        return self._triggers.is_in(dumped)
 
     def _field(self, key: str, value: str) -> str:
         masked = self.text(value)

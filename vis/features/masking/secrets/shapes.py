@@ -32,8 +32,8 @@ class _Suspect(NamedTuple):
 
 
 _IN_A_CHUNK = set(string.ascii_letters + string.digits + string.punctuation) - set("\"'`\\")
-_AS_CHUNKS = bytes(code if chr(code) in _IN_A_CHUNK else 32 for code in range(256))
-_CHUNK = re.compile(rb"[^ ]+")
+_AS_CHUNKS = bytes(code if chr(code) in _IN_A_CHUNK or code == 10 else 32 for code in range(256))
+_CHUNK = re.compile(rb"[^ \n]+")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _ESCAPE = re.compile(r"\\(?:[nrt]|(?:x1b|033|e)\[[0-9;]{0,20}m|x[0-9a-f]{2}|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8})")
 _MAY_BE_RANDOM = re.compile(
@@ -71,6 +71,7 @@ _PUBLIC_ID = re.compile(
     r"|(?:bash|agent|question)-[0-9a-z]{8}\Z"
 )
 
+_MOST_BYTES_REMEMBERED = 2 << 20
 _REACH = 80
 _BETWEEN = r"""[\s"'`:=>(\[\\*#_-]{0,12}\Z"""
 _BEFORE_A_HASH = re.compile(
@@ -103,22 +104,26 @@ _IS_CODE = re.compile(r"\(|\.[a-z_]| ?=[^=]")
 class ShapeFinder:
     def __init__(self) -> None:
         self._ordinary: set[bytes] = set()
-        """Chunks that were found to hold nothing. Most of a text is these, and is passed over in one step."""
+        """Lines and chunks that were found to hold nothing. Most of a text is these, and is passed over."""
+        self._remembered = 0
 
     def verdicts(self, text: str) -> Iterator[tuple[str, Verdict]]:
         plain = _ESCAPE.sub(
             lambda escape: " " * len(escape[0]), text if text.isascii() else _NOT_ASCII.sub(" ", text)
         )
         spaced = plain.encode().translate(_AS_CHUNKS)
-        if len(self._ordinary) > 1 << 17:
-            self._ordinary.clear()
-        new = set(spaced.split()) - self._ordinary
+        if self._remembered > _MOST_BYTES_REMEMBERED:
+            self._ordinary, self._remembered = set(), 0
+        lines = set(spaced.split(b"\n")) - self._ordinary
+        unread = b" ".join(lines)
+        new = set(unread.split()) - self._ordinary
         suspects = {
             chunk: found
             for chunk in new
             if len(chunk) >= 7 and _MAY_BE_RANDOM.search(chunk) and (found := _suspects(chunk.decode()))
         }
-        self._ordinary |= new.difference(suspects)
+        self._ordinary |= new.difference(suspects) if suspects else new | lines
+        self._remembered += len(unread)
         for chunk in _CHUNK.finditer(spaced) if suspects else ():
             for suspect in suspects.get(chunk[0], ()):
                 yield suspect.value, _in_its_place(text, chunk.start() + suspect.start, suspect)

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from transcript.wire.byte_search import words_in
+from transcript.wire import byte_search
 
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _AS_RUNS = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
@@ -40,6 +40,7 @@ class TextFinder:
             uses[anchor] += 1
             self._texts[text] = offset, anchor
             self._spans.setdefault(anchor, set()).add((offset, len(text)))
+        self._few = [text.encode() for text in self._texts] if len(self._texts) <= _MOST_DIRECT else None
         anchors = sorted(self._spans, key=len)
         self._direct, others = anchors[:_MOST_DIRECT], anchors[_MOST_DIRECT:]
         self._lengths = {len(anchor) for anchor in others if _RUN.match(anchor)}
@@ -60,8 +61,14 @@ class TextFinder:
                         if len(found) == length and self._texts.get(found) == (offset, anchor):
                             yield start, found
 
+    def is_in(self, data: bytes) -> bool:
+        """Whether UTF-8 bytes hold any of the texts. With few texts, this is much faster than `find`."""
+        if self._few is None:
+            return any(self.find(data.decode()))
+        return max(map(partial(byte_search.find, data), self._few), default=-1) >= 0
+
     def _anchors(self, block: str) -> set[str]:
-        anchors = set(words_in(block, self._direct))
+        anchors = set(byte_search.words_in(block, self._direct))
         if self._symbol:
             anchors.update(self._symbol.findall(block))
         if not self._lengths:
