@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.answers import answers
 from benchmarks.bench import Bench
 from benchmarks.busy import busy
 from benchmarks.commands import commands
@@ -24,7 +25,7 @@ from benchmarks.terminal import COLUMNS, ROWS
 
 GROUPS = {
     group.__name__: group
-    for group in (start, commands, keys, live, busy, home, costs, monitor, features, shapes, huge)
+    for group in (start, commands, keys, live, busy, home, costs, monitor, features, answers, shapes, huge)
 }
 _LONG = ("keys", "features", "shapes")
 """These groups run less often: they take many samples in a run, or look for large differences."""

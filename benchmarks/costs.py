@@ -22,18 +22,22 @@ def costs(bench: Bench) -> Iterator[Results]:
     rows = [
         row("The first hit of `search Read`", partial(time_first_line, "search", "Read", *home), absent, 0.5),
         row("`search --regex` with two literals", regex, absent, 2),
+        *(
+            row(f"`calls --tool {tool}`", partial(time_command, "calls", "--tool", tool, *home), absent, 2)
+            for tool in ("WebSearch", "AskUserQuestion")
+        ),
+        row("`blame` of a file", partial(time_command, "blame", __file__, *home), absent, 2),
     ]
-    yield Results("Search of 1,000 sessions", ("Measure", "Time", "Absent text", "Cost"), rows)
+    yield Results("A home of 1,000 sessions", ("Measure", "Time", "Absent text", "Cost"), rows)
 
     export = partial(time_command, "export", "--format", "html", "--output", "-")
-    large, edited = bench.inputs.sized(100).path, bench.inputs.told(stories.edits, 2000).path
+    large = bench.inputs.sized(100).path
     rows = [
-        row(
-            "One turn of 100 MB",
-            partial(export, large, "--turn", 100),
-            partial(time_command, "stats", large),
-            3,
-        ),
-        row("2,000 edits in 100 turns", partial(export, edited), partial(time_command, "stats", edited), 8),
+        row(name, partial(export, path, *options), partial(time_command, "stats", path), limit)
+        for name, path, options, limit in (
+            ("One turn of 100 MB", large, ("--turn", 100), 3),
+            ("2,000 edits in one turn", bench.inputs.told(stories.edits_in_one_turn, 2000).path, (), 8),
+            ("2,000 edits in 100 turns", bench.inputs.told(stories.edits, 2000).path, (), 8),
+        )
     ]
     yield Results("Export", ("Measure", "Time", "`stats`", "Cost"), rows)

@@ -14,10 +14,11 @@ from benchmarks.processes import output_of
 from vis.api import open_session
 from vis.demo.builder.session import START, SessionBuilder
 
-Story = Callable[[SessionBuilder, int], None]
+Story = Callable[[SessionBuilder, int], object]
 
-_GENERATIONS = {"2.11.1": 4, "2.0.2": 3}
+_GENERATIONS = {"2.12.0": 4, "2.11.1": 4, "2.0.2": 3}
 _THREE_MONTHS = 90 * 86_400_000
+_PROJECT = "project"
 
 
 class Sample(NamedTuple):
@@ -25,6 +26,11 @@ class Sample(NamedTuple):
     path: Path
     """What the commands take as SESSION."""
     newest_turn: str
+
+    @property
+    def project(self) -> Path:
+        """The working tree, for a sample that has one."""
+        return self.home / _PROJECT
 
 
 class Inputs:
@@ -45,6 +51,18 @@ class Inputs:
     def tiny(self) -> Sample:
         """The smallest session, for timing start-up."""
         return self.told(stories.long_turn, 1)
+
+    def project(self, edits: int) -> Sample:
+        """A session that edits one file twenty times a turn, and the working tree as it left it."""
+
+        def build(home: Path) -> Path:
+            (folder := home / _PROJECT).mkdir()
+            session = SessionBuilder(home, cwd=str(folder))
+            for name, data in stories.edits(session, edits, turns=edits // 20).items():
+                (folder / name).write_bytes(data)
+            return session.save()
+
+        return self._cached(f"project-{edits}", build)
 
     def zipped(self, megabytes: int) -> Sample:
         def build(home: Path) -> Path:

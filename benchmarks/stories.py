@@ -85,10 +85,10 @@ def big_output(session: SessionBuilder, megabytes: int) -> None:
     session.main.turn("Build it", tools=[("Bash", {"command": "make"}, output)])
 
 
-def edits(session: SessionBuilder, count: int, turns: int = 100) -> None:
-    """Edit one file of 5,000 lines, a different line each time."""
+def edits(session: SessionBuilder, count: int, turns: int = 100) -> dict[str, bytes]:
+    """Edit one file of 5,000 lines, a different line each time. Return the working tree."""
     lines = [f"total_{number} = price_{number} * count  # before discounts\n" for number in range(5000)]
-    session.work_on({"shop.py": "".join(lines).encode()})
+    session.work_on(files := {"shop.py": "".join(lines).encode()})
     changes = [
         (
             "Edit",
@@ -99,3 +99,8 @@ def edits(session: SessionBuilder, count: int, turns: int = 100) -> None:
     ]
     for turn in range(turns):
         session.main.turn(f"Change part {turn}", tools=changes[turn::turns])
+    return files
+
+
+def edits_in_one_turn(session: SessionBuilder, count: int) -> None:
+    edits(session, count, turns=1)
