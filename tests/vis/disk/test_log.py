@@ -13,7 +13,7 @@ def line(second: int, message: str) -> str:
 
 
 def append(path: Path, text: str) -> None:
-    with path.open("a") as file:
+    with path.open("a", encoding="utf-8", newline="") as file:
         file.write(text)
 
 
