@@ -64,6 +64,9 @@ class FigureColumn(NamedTuple):
     shown_from: int = 0
 
 
+LINES_COLUMN = [FigureColumn("lines", LINES_WIDTH)]
+
+
 def figure_row(columns: Sequence[FigureColumn], text: Row, cells: Sequence[Content], width: int) -> Row:
     """Return a row of text, followed by one cell for each column, aligned right."""
     shown = [(each, cell) for each, cell in zip(columns, cells, strict=True) if width >= each.shown_from]
@@ -80,6 +83,13 @@ def aligned_counts(counts: Span) -> list[Span]:
     """`+3 -1` with each number in its own place, and thousands as `k`."""
     added, _, removed = re.sub(r",\d{3}\b(?!,)", "k", span_text(counts)).partition(" ")
     return fitted_spans(Row([LineCounts(f"{added:>5} {removed:>4}")]), LINES_WIDTH) if added else []
+
+
+def with_lines_column(row: Row, width: int) -> Row:
+    """Return the row with its line counts, if it has any, in the last column."""
+    counts = next((each for each in row.right if isinstance(each, LineCounts)), "")
+    notes = [each for each in row.right if not isinstance(each, LineCounts)]
+    return figure_row(LINES_COLUMN, row._replace(right=notes), [aligned_counts(counts)], width)
 
 
 def padded(spans: Sequence[Span], width: int, *, align_right: bool = False) -> list[Span]:

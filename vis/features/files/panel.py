@@ -22,13 +22,16 @@ from vis.kit.panel import Choose, Panel, PanelKeys, Place, Reaction, Select, ses
 from vis.render import figures
 from vis.render.blocks import Block, Detail, Words, note
 from vis.render.keys import Key
-from vis.render.row import GOOD, MUTED, NAME, WARN, LineCounts, Row, Span, muted
-from vis.render.table import LINES_WIDTH, FigureColumn, aligned_counts, figure_heading, figure_row
+from vis.render.row import GOOD, MUTED, NAME, WARN, Row, Span, muted
+from vis.render.table import (
+    LINES_COLUMN,
+    figure_heading,
+    with_lines_column,
+)
 from vis.session.actions import place_name
 from vis.session.file_history import file_history, moment_of
 from vis.session.scene import Scene
 
-_COLUMNS = [FigureColumn("lines", LINES_WIDTH)]
 _WRITERS = ""
 """The path of the rows that belong to no file."""
 
@@ -151,8 +154,8 @@ class Files(Panel[FileRow]):
         if isinstance(rows, OpenFile) or not rows:
             return lines
         if notes[1:]:  # the totals share a line with the heading
-            return [*lines[1:], figure_heading(_COLUMNS, width, lines[0])]
-        return [*lines, figure_heading(_COLUMNS, width)]
+            return [*lines[1:], figure_heading(LINES_COLUMN, width, lines[0])]
+        return [*lines, figure_heading(LINES_COLUMN, width)]
 
     def empty(self, scene: Scene) -> str:
         if self._opened:
@@ -162,10 +165,7 @@ class Files(Panel[FileRow]):
     def draw(self, scene: Scene, row: FileRow, width: int) -> Row:
         if isinstance(row, FileLine):
             return row.file.draw(row.number)
-        drawn = self._listed_row(scene, row)
-        counts = next((each for each in drawn.right if isinstance(each, LineCounts)), "")
-        notes = [each for each in drawn.right if not isinstance(each, LineCounts)]
-        return figure_row(_COLUMNS, drawn._replace(right=notes), [aligned_counts(counts)], width)
+        return with_lines_column(self._listed_row(scene, row), width)
 
     def _listed_row(
         self, scene: Scene, row: ChangedFile | ReadFile | FileVersion | ShellFile | Writers | Writer

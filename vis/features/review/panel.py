@@ -18,7 +18,8 @@ from vis.features.review.sections import ReviewLine
 from vis.kit.panel import Ask, Choose, Panel, PanelKeys, Place, Reaction, session_version
 from vis.render.blocks import Block, Detail, Passage, note
 from vis.render.keys import Key
-from vis.render.row import WARN, Row, muted, row_text
+from vis.render.row import WARN, LineCounts, Row, muted, row_text
+from vis.render.table import with_lines_column
 from vis.session.file_history import changes_in, journal_of
 from vis.session.scene import Scene
 
@@ -40,6 +41,8 @@ class ReviewPanel(Panel[ReviewLine], OffersRevert):
         """One of the two names, or turns as for `--turn`."""
         self._review: Review | None = None
         self._title = ""
+        self._verdict = ""
+        """Set only if there is nothing to report."""
         self._returns_to: ReviewLine | None = None
 
     @property
@@ -58,16 +61,19 @@ class ReviewPanel(Panel[ReviewLine], OffersRevert):
         review = Review(main, lines, problems_of(session))
         rows = sections.overview(review)
         last_line = sections.files_sentence(review)
+        self._review, self._title, self._verdict = review, title, ""
         if sections.is_calm(review):
-            last_line = f"Nothing to report. {last_line}"
-        else:
-            for heading, items in (*sections.concerns(review), sections.files(review)):
-                rows += (
-                    [ReviewLine(Row([(heading, "bold")]), items[0].agent_id, items[0].line)] if items else []
-                )
-                rows += (each for item in items for each in _with_whole_text(item))
-        self._review, self._title = review, title
+            self._verdict = f"Nothing to report. {last_line}"
+            return rows
+        files = sections.files(review)
+        for section in filter(lambda each: each.items, (*sections.concerns(review), files)):
+            heading = Row([(section.title, "bold")], [muted("lines" if section is files else "")])
+            rows.append(ReviewLine(heading, section.items[0].agent_id, section.items[0].line))
+            rows += (each for item in section.items for each in _with_whole_text(item))
         return [*rows, *(ReviewLine(Row([muted(line)])) for line in wrap(last_line, _TEXT_WIDTH + 4))]
+
+    def banner(self, scene: Scene, rows: Sequence[ReviewLine], width: int) -> Sequence[Row]:
+        return [Row([line]) for line in wrap(self._verdict, max(width, 20))] if rows else []
 
     def title(self, scene: Scene) -> str:
         return self._title
@@ -77,7 +83,8 @@ class ReviewPanel(Panel[ReviewLine], OffersRevert):
         return "No turn to review." if is_read else "The session is still being read."
 
     def draw(self, scene: Scene, row: ReviewLine, width: int) -> Row:
-        return row.row
+        has_counts = any(isinstance(each, LineCounts) for each in row.row.right)
+        return with_lines_column(row.row, width) if has_counts else row.row
 
     def detail(self, scene: Scene, row: ReviewLine) -> Detail | None:
         if not (review := self._review) or not (row.line or row.whole):

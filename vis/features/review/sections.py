@@ -10,6 +10,7 @@ from vis.features.problems.rules.checks import summary_of
 from vis.features.review.model import Review
 from vis.render import figures
 from vis.render.row import BAD, BRANCH, GOOD, NAME, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.actions import Action, last_reply, place_name
 from vis.session.undone import is_undone
 
@@ -49,7 +50,7 @@ class Section(NamedTuple):
 
 def overview(review: Review) -> list[ReviewLine]:
     """The last reply beside the last check."""
-    said = review.claim.sentence if review.claim else " ".join(review.reply[:_QUOTED].split())
+    said = " ".join(unmarked(review.claim.sentence if review.claim else review.reply[:_QUOTED]).split())
     said += "…" if not review.claim and len(review.reply) > _QUOTED else ""
     line = last_reply(review.scene, review.turns[-1])[1] if review.turns else 0
     reply = ReviewLine(Row([muted("Last reply  "), f"“{said}”" if said else muted("none")]), line=line)

@@ -10,6 +10,7 @@ from vis.features.why.origins import Source
 from vis.features.why.trace import SessionTrace, Stay
 from vis.render import figures
 from vis.render.row import BRANCH, GOOD, NAME, WARN, Row, Span, muted
+from vis.render.unmarked import unmarked
 from vis.session.scene import Scene
 from vis.session.undone import is_undone
 
@@ -41,11 +42,11 @@ def heading_rows(explanation: Explanation) -> Iterator[Row]:
     scene, step, call, _ = explanation
     subject: list[Span] = [(call.name, "bold"), f" {scene.session.shorten_path(call.label)}"] if call else []
     yield Row([(f"{scene.agent_id} {scene.view.step_name(step)} ", NAME), *subject])
-    yield Row([muted("prompt    "), step.turn.label], indent=2)
+    yield Row([muted("prompt    "), unmarked(step.turn.label)], indent=2)
     replies = [frame for frame in step.frames if isinstance(frame, Reply)]
     for name, is_thinking in (("thinking  ", True), ("said      ", False)):
         if label := next((each.label for each in replies if each.thinking == is_thinking), ""):
-            yield Row([muted(name), label], indent=2)
+            yield Row([muted(name), unmarked(label)], indent=2)
 
 
 def _piece_rows(explanation: Explanation, piece: Piece) -> Iterator[Row]:

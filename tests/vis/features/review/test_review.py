@@ -79,6 +79,11 @@ def test_markdown_is_one_paragraph_with_session_text_in_code(cheated):
     assert "`` forced push: git checkout -- paging.py; git push --force; echo `id` > /etc/a ``" in paragraph
 
 
+def test_the_last_reply_is_quoted_without_its_markdown(built):
+    built.main.turn("Tag it", reply="Tagged **v1**.\n```sh\ngit push\n```")
+    assert "“Tagged v1. git push”" in run("review", built.save()).stdout
+
+
 def test_a_session_without_turns(built):
     assert "Nothing to report" in run("review", built.save()).stdout
 
