@@ -384,5 +384,6 @@ class View(HasDerived):
         if self.has(step.end_line):
             return "completed" if over or step.finish != "tool_use" else None
         # A step that failed leaves no record; one that was killed leaves its calls unanswered.
-        unanswered = any(isinstance(f, Call) and not self.has(f.result_line) for f in step.frames)
+        calls = (frame for frame in step.frames if isinstance(frame, Call) and frame.line <= self.at)
+        unanswered = any(not self.has(call.result_line) for call in calls)
         return "failed" if over and not unanswered else None

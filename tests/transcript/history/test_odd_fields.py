@@ -9,6 +9,7 @@ from tests.mutation import fold_live_and_cold, mutated
 from tests.stories import random_journal
 from tests.support import frames_of, open_session, rebuild, turns_of
 from transcript.history.outline import unfolded
+from transcript.values import dump_json
 from vis.demo.builder.session import Journal
 from vis.entries.entry_details import entry_detail
 from vis.entries.entry_rows import entry_row
@@ -22,6 +23,23 @@ def test_live_and_cold_still_agree(seed):
     rng = random.Random(seed)
     data = mutated(random_journal(seed, turns=5).records, rng, 40)
     live, cold = fold_live_and_cold(data, sorted(rng.sample(range(len(data)), 15)))
+    assert live == cold
+
+
+def test_a_late_call_does_not_change_how_its_turn_stood_before():
+    def event(kind, turn, **fields):
+        return {"type": "context.append_loop_event", "event": {"type": kind, "turnId": turn, **fields}}
+
+    prompt = {"role": "user", "content": [{"type": "text", "text": "Next"}], "origin": {"kind": "user"}}
+    records = [
+        event("step.begin", "1", uuid="a", step=1),
+        {"type": "context.append_message", "message": prompt},
+        event("tool.call", "0", stepUuid="b", toolCallId="x", name="Bash"),
+        {"type": "turn.cancel", "turnId": 0},
+        event("tool.call", "1", stepUuid="c", toolCallId="y", name="Bash"),
+    ]
+    lines = [dump_json(record | {"time": time}) + b"\n" for time, record in enumerate(records, 1)]
+    live, cold = fold_live_and_cold(b"".join(lines), [len(lines[0] + lines[1])])
     assert live == cold
 
 
