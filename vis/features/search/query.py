@@ -105,8 +105,8 @@ class Highlighter:
         self._last_used = self._spent = 0.0
 
     def search(self, text: str, start: int = 0, stop: int | None = None) -> re.Match[str] | None:
-        began = time.monotonic()
-        if began - self._last_used > _PAINTS_APART:
+        began = time.thread_time()  # a wait for another thread is not the regex's fault
+        if time.monotonic() - self._last_used > _PAINTS_APART:
             self._spent = 0
         if self._query.is_regex and self._spent >= _PAINT_SECONDS:
             return None
@@ -117,7 +117,7 @@ class Highlighter:
             return None
         finally:
             self._last_used = time.monotonic()
-            self._spent += self._last_used - began
+            self._spent += time.thread_time() - began
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
         position = 0
