@@ -163,7 +163,7 @@ class HomeScan:
 class WorkDirectory:
     """A working directory, which a session may have recorded with or without its links resolved."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         self.spellings = {os.path.abspath(path), os.path.realpath(path)}
         self._typed = str(path)  # it may be a path of another system
 
@@ -174,11 +174,11 @@ class WorkDirectory:
 
 def _project_test(project: str) -> Callable[[str | None], bool]:
     """Return a test of whether a working directory is the project, given by its path or its name."""
-    directory = WorkDirectory(Path(os.path.expanduser(project)))
+    directory = WorkDirectory(os.path.expanduser(project))
 
     def is_in_project(cwd: str | None) -> bool:
         identity = system_of(cwd or "").identity
-        return directory.is_named_by(cwd) or project == cwd or identity(project) == identity(last_part(cwd))
+        return directory.is_named_by(cwd) or identity(project) == identity(last_part(cwd))
 
     return is_in_project
 

@@ -12,6 +12,7 @@ from vis.demo.builder.journal import Journal
 from vis.demo.builder.recorder import CWD, SESSION_ID, START, Clock, Setting, SideFile
 from vis.demo.builder.toolbox import numbered
 from vis.demo.builder.working_tree import WorkingTree
+from vis.disk.replace import retry_while_open
 
 __all__ = ["START", "Journal", "SessionBuilder", "numbered", "usage"]
 
@@ -132,7 +133,7 @@ class SessionBuilder:
         else:
             draft = path.with_name(f"{path.name}.tmp.{os.getpid()}.0")
             draft.write_bytes(data)
-            draft.replace(path)
+            retry_while_open(os.replace, draft, path)
 
     def _state(self) -> Json:
         created_at, updated_at = self._created_at, self.clock.now

@@ -214,7 +214,7 @@ async def test_no_bell_leaves_the_terminal_alone(home, codes):
         driver = Driver(pilot)
         await driver.until("working")
         ask(built)
-        await driver.until("needs you")
+        await driver.until(lambda: app._notifications)
         assert (codes, len(app._notifications)) == ([], 1)
 
 
