@@ -6,7 +6,7 @@ from vis.disk.home import short_id
 from vis.features.blame.model import BlamedLine, FileBlame, LineAuthor
 from vis.render import figures
 from vis.render.blocks import Block, Facts, Heading, Passage, note, titled
-from vis.render.row import BRANCH, LIVE, MUTED, NAME, Span, muted, spans_width
+from vis.render.row import MUTED, NAME, Span, muted, spans_width
 from vis.render.sanitise import plain
 from vis.render.table import Column, Table
 
@@ -31,10 +31,10 @@ class AuthorColumn:
 
     def __init__(self, lines: Sequence[BlamedLine], *, time_width: int = _DATE_AND_TIME) -> None:
         authors = {line.author.use.call: line.author for line in lines if line.author}
-        turn_width = max((spans_width([_turn(each)]) for each in authors.values()), default=0)
+        turn_width = max((spans_width([each.origin.mark]) for each in authors.values()), default=0)
         columns: list[Column[LineAuthor]] = [
             Column("session", 8, lambda each: (short_id(each.session.id), NAME)),
-            Column("turn", turn_width, _turn),
+            Column("turn", turn_width, lambda each: each.origin.mark),
             Column("time", time_width, lambda each: muted(_time(each)[:time_width])),
         ]
         table = Table(columns if time_width else columns[:-1], None)
@@ -53,13 +53,12 @@ def author_blocks(author: LineAuthor | None) -> list[Block]:
         return [note(NO_AUTHOR, "")]
     call, origin = author.use.call, author.origin
     step = author.use.journal.view.step_name(call.step)
-    undone = ("in the conversation only: an undo restores no file", BRANCH) if origin.undone else ""
     blocks: list[Block] = [
         Facts(
             [
                 ("session", author.session.title),
                 ("call", f"{call.name} in {step} of {origin.agent_id}, {_time(author)}"),
-                ("undone", undone),
+                origin.undone_fact,
             ]
         ),
         *titled(f"prompt of t{origin.ordinal}", author.prompt),
@@ -71,11 +70,6 @@ def author_blocks(author: LineAuthor | None) -> list[Block]:
         blocks += [Heading("reasoning"), note("The turn has no thinking on record before this call.")]
     blocks += titled(f"reasoning in {thought_in}", thinking) + titled(f"said in {said_in}", said)
     return [*blocks, Heading("open it with"), Passage("output", author.command)]
-
-
-def _turn(author: LineAuthor) -> Span:
-    origin = author.origin
-    return (f"↶{origin.where}", BRANCH) if origin.undone else (origin.where, LIVE)
 
 
 def _time(author: LineAuthor) -> str:

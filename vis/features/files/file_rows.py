@@ -11,7 +11,7 @@ from vis.features.files.diff_blocks import doubt_words
 from vis.features.files.origins import moment_name, origin_of
 from vis.features.files.version_rows import call_detail
 from vis.render.blocks import Detail, Passage, Words, note
-from vis.render.row import BRANCH, GOOD, LIVE, MUTED, WARN, Row, Span
+from vis.render.row import GOOD, MUTED, WARN, Row, Span
 from vis.render.sanitise import plain
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
@@ -57,8 +57,7 @@ def content_lines(state: FileState) -> list[str]:
 def gutter(scene: Scene, author: Author) -> tuple[str, str]:
     if not isinstance(author, FileCall):
         return author, _GUTTER_STYLES[author]
-    origin = origin_of(scene, author.journal, author.call)
-    return (f"↶{origin.where}", BRANCH) if origin.undone else (origin.where, LIVE)
+    return origin_of(scene, author.journal, author.call).mark
 
 
 def gutters(scene: Scene, authors: list[Author]) -> list[tuple[str, str]]:

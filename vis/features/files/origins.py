@@ -6,6 +6,7 @@ from transcript.files.events import AgentJournal, Moment
 from transcript.files.history import FileHistory
 from transcript.history.nodes import Call, Turn
 from transcript.history.undos import is_left_behind
+from vis.render.row import BRANCH, LIVE, Span
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 
@@ -24,6 +25,15 @@ class Origin(NamedTuple):
     def where(self) -> str:
         """The turn and the subagent, such as `t4 agent-0`."""
         return f"t{self.ordinal}" + ("" if self.call.step.turn is self.turn else f" {self.agent_id}")
+
+    @property
+    def mark(self) -> tuple[str, str]:
+        """`where` and its style, for a gutter."""
+        return (f"↶{self.where}", BRANCH) if self.undone else (self.where, LIVE)
+
+    @property
+    def undone_fact(self) -> tuple[str, Span]:
+        return "undone", ("in the conversation only: an undo restores no file", BRANCH) if self.undone else ""
 
     @property
     def text(self) -> str:

@@ -11,7 +11,7 @@ from vis.entries.file_changes import counts_span, diff_passages
 from vis.features.files.diff_blocks import UNEXPLAINED, call_passage
 from vis.features.files.origins import moment_name, origin_of
 from vis.render.blocks import Block, Detail, Facts, note
-from vis.render.row import BAD, BRANCH, LIVE, WARN, Row, Span
+from vis.render.row import BAD, WARN, Row, Span
 from vis.render.unmarked import unmarked
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
@@ -47,12 +47,11 @@ def version_row(scene: Scene, row: FileVersion) -> Row:
         counts = Counts(*line_counts(row.version.earlier or b"", row.version.data or b""), False)
         return Row([(f"{turn} {UNEXPLAINED[by]}", WARN)], [counts_span([counts])], _INDENT)
     origin = origin_of(scene, by.journal, by.call)
-    name = (f"↶{origin.where} ", BRANCH) if origin.undone else (f"{origin.where} ", LIVE)
     right: list[Span] = [
         ("lost" if row.is_lost else "", f"bold {BAD}"),
         counts_span([call_counts(history, by.journal, by.call)]),
     ]
-    return Row([name, (f"{by.call.name} ", "bold"), unmarked(origin.turn.label)], right, _INDENT)
+    return Row([origin.mark, " ", (f"{by.call.name} ", "bold"), unmarked(origin.turn.label)], right, _INDENT)
 
 
 def version_detail(scene: Scene, row: FileVersion) -> Detail:
@@ -72,15 +71,7 @@ def version_detail(scene: Scene, row: FileVersion) -> Detail:
 def call_detail(scene: Scene, path: str, use: FileCall) -> Detail:
     """Show a call's change in its place in the file if that is proved, or else only the call's own text."""
     origin = origin_of(scene, use.journal, use.call)
-    facts = Facts(
-        [
-            (origin.where, origin.turn.label),
-            (
-                "undone",
-                ("in the conversation only: an undo restores no file", BRANCH) if origin.undone else "",
-            ),
-        ]
-    )
+    facts = Facts([(origin.where, origin.turn.label), origin.undone_fact])
     contents = call_contents(file_history(scene), use.journal, use.call)
     blocks = (
         diff_passages(path, *contents)

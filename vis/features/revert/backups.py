@@ -1,6 +1,6 @@
 """The copies that a revert saves before it writes, and the plan that puts them back.
 
-docs/files.md describes the format.
+docs/architecture.md describes the format.
 """
 
 import os

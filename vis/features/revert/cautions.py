@@ -1,5 +1,6 @@
 """What the user should know before a revert is written."""
 
+from transcript.files.changes import Changes
 from transcript.shell.writes import removes_files
 from transcript.values import as_dict, as_text
 from vis.entries.file_changes import missing_journals
@@ -14,21 +15,12 @@ _COMMANDS_NAMED = 5
 _COMMAND_WIDTH = 80
 
 
-def cautions(scene: Scene, selection: RevertTarget) -> list[str]:
+def cautions(scene: Scene, target: RevertTarget) -> list[str]:
     """Return the warnings for a revert. `scene` is the main agent at its last line."""
-    changes = selection.changes
+    changes = target.changes
     lines = [f"{missing_journals(changes.missing_agents)}: its edits stay."] if changes.missing_agents else []
-    # For a single call, check the shell commands of its whole turn.
-    own = (
-        agent_call for _, calls in changes.writes for agent_call in calls if agent_call[1] is selection.call
-    )
-    around = (
-        changes_of(scene, [origin_of(scene, *agent_call).turn])
-        if (agent_call := next(own, None))
-        else changes
-    )
     removals = []
-    for journal, call in around.unwatched_calls:
+    for journal, call in _around(scene, target).unwatched_calls:
         command = as_text(as_dict(journal.bodies.request(call, journal.view.at).arguments).get("command"))
         if removes_files(call.label) or removes_files(command):
             words = shortened(" ".join(call.label.split()), _COMMAND_WIDTH)
@@ -44,3 +36,12 @@ def cautions(scene: Scene, selection: RevertTarget) -> list[str]:
     if (turn := scene.view.last_turn) and scene.view.turn_state(turn) == "running":
         lines.append("A turn is still running, and may write to these files again.")
     return lines
+
+
+def _around(scene: Scene, target: RevertTarget) -> Changes:
+    """The changes whose shell commands matter. For a single call, those of its whole turn."""
+    for _, calls in target.changes.writes:
+        for journal, call in calls:
+            if call is target.call:
+                return changes_of(scene, [origin_of(scene, journal, call).turn])
+    return target.changes

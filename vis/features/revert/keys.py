@@ -16,7 +16,7 @@ from vis.features.revert.backups import plan_restore
 from vis.features.revert.plan import RevertPlan, plan_revert
 from vis.features.revert.project import project_of
 from vis.features.revert.report import detail_blocks, outcome_blocks, summary
-from vis.features.revert.targets import Choices, OffersRevert, RevertTarget, call_selection
+from vis.features.revert.targets import Choices, OffersRevert, RevertTarget, call_target
 from vis.features.revert.write import remove_leftovers, restore_command, write_plan
 from vis.kit.host import Host
 from vis.kit.panel import Ask, Choose, Place, Reaction, Show, Work
@@ -58,7 +58,7 @@ def _choices_in_files(main: Scene, scope: FilesScope | None, row: FileRow | None
     by = row.file.authors[row.number] if isinstance(row, FileLine) else row.version.by
     if not isinstance(by, FileCall):
         return {}
-    whole = partial(call_selection, main, by.journal, by.call)
+    whole = partial(call_target, main, by.journal, by.call)
     if isinstance(row, FileVersion):
         return {"this call": whole}
     title, hunk = f"the hunk at line {row.number + 1} of {row.path}", (row.file.data, row.number)
@@ -81,7 +81,7 @@ def _choices_at(main: Scene, place: Place | None, row: object) -> Choices:
     there = (each for each in calls_of([turn]) if place.line in (each.line, each.call_line, each.result_line))
     calls = [] if isinstance(row, Turn | Step) else [row] if isinstance(row, Call) else [*there]
     if len(calls) == 1 and calls[0].name in (*WRITING_TOOLS, *DELEGATING_TOOLS):
-        return {"this call": partial(call_selection, main, journal_of(scene), calls[0])}
+        return {"this call": partial(call_target, main, journal_of(scene), calls[0])}
     if isinstance(row, Call):
         return {}
     name = f"turn {scene.view.name(turn)}" + ("" if scene is main else f" of {scene.agent_id}")

@@ -44,11 +44,11 @@ class RevertPlan(NamedTuple):
         return [each for each in self.files if each.outcome in ("conflict", "unknown")]
 
 
-def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> RevertPlan:
-    history, real_name = selection.changes.history, cache(project.real_name)
-    wanted = [*map(real_name, selection.paths)]
+def plan_revert(scene: Scene, target: RevertTarget, project: Project) -> RevertPlan:
+    history, real_name = target.changes.history, cache(project.real_name)
+    wanted = [*map(real_name, target.paths)]
     by_file: dict[str, list[FileCall]] = {}
-    for name, use in _chosen_writes(selection):
+    for name, use in _chosen_writes(target):
         if not wanted or is_among(real_name(name), wanted):
             by_file.setdefault(real_name(name), []).append(use)
     recorded_names: dict[str, set[str]] = {}
@@ -57,7 +57,7 @@ def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> Reve
             recorded_names.setdefault(real_name(name), set()).add(name)
     files = []
     for name, uses in by_file.items():
-        plan = plan_file(project, name, partial(_steps, selection, sorted(recorded_names[name]), uses))
+        plan = plan_file(project, name, partial(_steps, target, sorted(recorded_names[name]), uses))
         first = min(uses, key=lambda use: use.start)
         removes = plan.outcome == "reverted" and plan.result is None
         if removes and (project.root / history.names.of_call(first.journal, first.call)).is_symlink():
@@ -65,14 +65,14 @@ def plan_revert(scene: Scene, selection: RevertTarget, project: Project) -> Reve
                 name, "conflict", "the agent created a file where there is now a link to this one"
             )
         files.append(plan)
-    unseen = [] if selection.paths else selection.changes.files_of_missing_agents
+    unseen = [] if target.paths else target.changes.files_of_missing_agents
     files += (
-        FilePlan(name, "unknown", missing_journals(selection.changes.missing_agents))
+        FilePlan(name, "unknown", missing_journals(target.changes.missing_agents))
         for name in unseen
         if name not in by_file
     )
     files.sort(key=lambda each: each.name)
-    return RevertPlan(selection.title, project, files, cautions(scene, selection))
+    return RevertPlan(target.title, project, files, cautions(scene, target))
 
 
 def plan_file(project: Project, name: str, steps: Callable[[bytes | None], Sequence[RevertStep]]) -> FilePlan:
@@ -97,22 +97,22 @@ def is_among(name: str, paths: Sequence[str]) -> bool:
     return any(Path(name).is_relative_to(each) for each in paths)
 
 
-def _chosen_writes(selection: RevertTarget) -> Iterator[tuple[str, FileCall]]:
+def _chosen_writes(target: RevertTarget) -> Iterator[tuple[str, FileCall]]:
     """Yield the selected writes that ran or may have run. An interrupted call counts."""
-    for name, calls in selection.changes.writes:
+    for name, calls in target.changes.writes:
         for journal, call in calls:
-            use = selection.changes.history.use(journal, call)
-            if use and use.outcome != "failed" and selection.call in (None, call):
+            use = target.changes.history.use(journal, call)
+            if use and use.outcome != "failed" and target.call in (None, call):
                 yield name, use
 
 
 def _steps(
-    selection: RevertTarget, names: list[str], uses: list[FileCall], now: bytes | None
+    target: RevertTarget, names: list[str], uses: list[FileCall], now: bytes | None
 ) -> list[RevertStep]:
-    steps = steps_of(selection.changes.history, names, uses, now)
-    if selection.hunk is None:
+    steps = steps_of(target.changes.history, names, uses, now)
+    if target.hunk is None:
         return steps
     match steps:
         case [FileStep(bytes() as before, bytes() as after)]:
-            return [FileStep(with_one_hunk_undone(before, after, *selection.hunk), after)]
+            return [FileStep(with_one_hunk_undone(before, after, *target.hunk), after)]
     return steps

@@ -11,7 +11,7 @@ from vis.features.files.origins import origin_of
 from vis.features.files.scopes import named_changes
 from vis.features.revert.plan import RevertPlan, is_among, plan_revert
 from vis.features.revert.project import project_of
-from vis.features.revert.targets import RevertTarget, call_selection
+from vis.features.revert.targets import RevertTarget, call_target
 from vis.session.file_history import file_history
 from vis.session.scene import Scene
 
@@ -42,7 +42,7 @@ class RevertRequest(NamedTuple):
 
     def _target(self, main: Scene) -> RevertTarget:
         if self.call_id is not None:
-            return call_selection(main, *_named_call(main, self.call_id, self.agent, self.line))
+            return call_target(main, *_named_call(main, self.call_id, self.agent, self.line))
         changes = named_changes(main, main, self.turn, None, self.after, self.undo, self.undone)
         return RevertTarget("the chosen turns", changes)
 

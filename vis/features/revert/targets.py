@@ -1,4 +1,4 @@
-"""The selection of writes that a revert takes back."""
+"""The writes that a revert takes back."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -33,8 +33,8 @@ class OffersRevert:
         raise NotImplementedError
 
 
-def call_selection(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:
-    """Select one Write or Edit, or all that a call's subagents wrote."""
+def call_target(main: Scene, journal: AgentJournal, call: Call) -> RevertTarget:
+    """Choose one Write or Edit, or all that a call's subagents wrote."""
     changes = changes_in(main, [(call.line - 1, call.line)], journal.agent_id)
     where = origin_of(main, journal, call).where
     if call.name not in WRITING_TOOLS:
