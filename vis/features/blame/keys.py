@@ -58,8 +58,9 @@ class BlameKeys(Extension):
             troubles.append, lambda done, total: self._job.report(f"blame {done:,}/{total:,}")
         )
         try:
-            path = project_of(main, self.host.home, None).resolve(name)
-            blame = blame_file(path, self.host.home, observer)
+            project = project_of(main, self.host.home, None)
+            project.resolve(name)  # refuses what is off limits; sessions know a link by its own name
+            blame = blame_file(project.root / name, self.host.home, observer)
         except Cancelled:
             raise
         except (OffLimits, SessionError) as error:

@@ -16,7 +16,7 @@ _DATE_AND_TIME = len("2027-01-02 14:32")
 
 def summary(blame: FileBlame) -> str:
     if not blame.writers:
-        return "No session in this home has a Write or Edit of this file."
+        return "No session in this home is known to have written this file."
     authors = [line.author for line in blame.lines if line.author]
     sessions = figures.count(len({author.session.id for author in authors}), "session")
     return f"{len(authors):,} of {figures.count(len(blame.lines), 'line')} by Write or Edit, in {sessions}"

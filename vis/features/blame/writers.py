@@ -29,10 +29,22 @@ def is_same_file(recorded: str, root: str, real_path: str) -> bool:
 def sessions_that_wrote(path: Path, home: Path, observer: Observer) -> list[str]:
     """Return the directories of the sessions with a Write or Edit of the file. Raises SessionError."""
     real_path = os.path.realpath(path)
-    clues = _clues(path.name) | _clues(os.path.basename(real_path))
+    names = {path.name, os.path.basename(real_path), *_links_beside(real_path)}
+    clues = {clue for name in names for clue in _clues(name)}
     return [
         *survey(partial(_directory_if_it_wrote, real_path, clues), session_paths(home, observer), observer)
     ]
+
+
+def _links_beside(real_path: str) -> list[str]:
+    """Return the names of the links to a file in its own folder, such as CLAUDE.md for AGENTS.md."""
+    try:
+        with os.scandir(os.path.dirname(real_path)) as listing:
+            return [
+                each.name for each in listing if each.is_symlink() and is_same_file(each.path, "", real_path)
+            ]
+    except OSError:
+        return []
 
 
 def _clues(name: str) -> set[bytes]:

@@ -167,6 +167,12 @@ def test_a_link_and_a_name_in_any_script(project):
     assert owners(project, "说明") == owners(project, "link") == "aaa"
 
 
+def test_a_file_that_was_written_through_a_link_beside_it(project):
+    symlink(project.root / "CLAUDE.md", "AGENTS.md")
+    written(project, "a", F, "CLAUDE.md")
+    assert owners(project, "AGENTS.md") == "aaa"
+
+
 def test_a_line_has_its_prompt_reasoning_and_command(project):
     shop = project.session("a")
     with shop.turn("First"):

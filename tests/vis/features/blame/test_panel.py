@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import drive
+from tests.support import drive, symlink
 
 
 @pytest.fixture
@@ -41,3 +41,15 @@ async def test_a_file_that_is_gone_is_named(project, second):
     async with drive(second, home=project.home) as app:
         await app.press("d", "A")
         assert any("there is no file" in each.message for each in app.app._notifications)
+
+
+async def test_a_file_that_was_written_through_a_link(project):
+    (project.root / "docs").mkdir()
+    symlink(project.root / "CLAUDE.md", "docs/rules.md")
+    shop = project.session("a")
+    with shop.turn():
+        shop.write("CLAUDE.md", "Be brief.\n")
+    project.save()
+    async with drive(shop.built.directory, home=project.home) as app:
+        await app.press("d", "A")
+        assert "1 of 1 line" in app.text
