@@ -55,7 +55,8 @@ def command(
 
     Without --write it only shows what it would do. With --write it changes files in the project's directory,
     after saving them elsewhere. A file with a conflict is left alone, and the exit status is then 1.
-    Give a PATH, a file or folder of the project, to revert only that.
+    Give a PATH, a file or folder of the project, to revert only that. It starts at the current directory
+    if that is in the project, or else at the top of the project.
     """
     if sum(each is not None for each in (call_id, turn, after, undo, undone or None, restore)) != 1:
         raise click.UsageError("choose one of --call, --turn, --after, --undo, --undone and --restore")
@@ -69,8 +70,15 @@ def command(
         session = open_session(spec, home)
         session.load_all()
         request = RevertRequest(call_id, agent, line, turn, after, undo, undone, paths)
-        plan = request.plan(open_scene(session, MAIN), home, cwd)
+        plan = request.plan(open_scene(session, MAIN), home, cwd, _current_directory())
     _run(plan, write, as_json)
+
+
+def _current_directory() -> Path | None:
+    try:
+        return Path.cwd().resolve()
+    except OSError:
+        return None
 
 
 def _run(plan: RevertPlan, write: bool, as_json: bool) -> None:

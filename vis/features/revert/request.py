@@ -1,5 +1,6 @@
 """Turns the options of `revert` into a plan, for the command and the API."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,14 +31,21 @@ class RevertRequest(NamedTuple):
     undone: bool
     paths: Sequence[str]
 
-    def plan(self, main: Scene, home: Path, cwd: Path | None) -> RevertPlan:
-        """All agents must be loaded. Raises SessionError."""
+    def plan(self, main: Scene, home: Path, cwd: Path | None, here: Path | None = None) -> RevertPlan:
+        """All agents must be loaded. Paths start at `here` if that is in the project. Raises SessionError."""
+        if "" in self.paths:
+            raise SessionError("a PATH is empty; leave it out to revert all files")
         project = project_of(main, home, cwd)
-        names = [project.real_name(each, file_history(main).names.of_path(each)) for each in self.paths]
+        start = here.relative_to(project.root) if here and here.is_relative_to(project.root) else None
+        paths = (
+            [os.path.normpath(start / each) for each in self.paths] if start and start.parts else self.paths
+        )
+        names = [project.real_name(each, file_history(main).names.of_path(each)) for each in paths]
         plan = plan_revert(main, self._target(main)._replace(paths=names), project)
         for path, name in zip(self.paths, names, strict=True):
             if not any(is_among(each.name, [name]) for each in plan.files):
-                raise SessionError(f"no chosen Write or Edit names '{path}'; paths start at {project.root}")
+                folder = project.root / (start or "")
+                raise SessionError(f"no chosen Write or Edit names '{path}'; paths start at {folder}")
         return plan
 
     def _target(self, main: Scene) -> RevertTarget:

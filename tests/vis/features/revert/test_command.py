@@ -157,6 +157,16 @@ def test_paths_narrow_it_also_for_the_newest_session(shop, monkeypatch, paths, c
     assert len(run_json("revert", "-c", *paths, "--turn", 0, "--home", shop.home)["files"]) == count
 
 
+@pytest.mark.parametrize(("path", "wanted"), [(".", "sub/a.py"), ("a.py", "sub/a.py"), ("../a.py", "a.py")])
+def test_in_a_subfolder_paths_start_there(shop, monkeypatch, path, wanted):
+    with shop.turn():
+        shop.write("a.py", "x\n")
+        shop.write("sub/a.py", "x\n")
+    shop.lay_out()
+    monkeypatch.chdir(shop.root / "sub")
+    assert shop.outcomes("--turn", 0, path) == {wanted: "reverted"}
+
+
 def test_the_file_on_disk_stands_in_for_a_backup_that_is_gone(tmp_path):
     shop = ProjectOnDisk(tmp_path, {"a.py": TEXT}, backups=False)
     with shop.turn():
@@ -215,6 +225,7 @@ def test_the_files_of_a_subagent_without_a_journal_are_unknown(shop):
         (["--turn", "0", "--line", "3"], "go with --call"),
         (["--call", "none"], "no call has the id"),
         (["--turn", "0", "b.py"], "no chosen Write or Edit names 'b.py'"),
+        (["--turn", "0", ""], "a PATH is empty"),
         (["--restore", "x"], "takes no SESSION"),
     ],
 )
