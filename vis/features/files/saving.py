@@ -10,6 +10,7 @@ from transcript.values import Json
 from vis.disk.errors import SessionError
 from vis.disk.replace import write_draft
 from vis.features.files.diff_blocks import doubt_words
+from vis.features.files.export_masks import masks_in
 from vis.features.files.origins import moment_name
 from vis.kit.output import write
 from vis.session.file_history import file_history
@@ -42,9 +43,12 @@ def save_version(
         _write(scene, target, state.data, overwrite)
     written = {"path": name, "output": str(target), "size": len(state.data), "exact": is_exact}
     exactness = "exact" if is_exact else f"not exact, the best guess: {doubt}{hint}"
+    if masks := masks_in(state.data):
+        exactness += f", but if the session is a masked export, {masks[0]} stands for another value"
+    where = "standard output" if target == STANDARD_OUTPUT else target
     return (
         written | {"doubt": None if is_exact else state.doubt},
-        f"Wrote {name} as it was at {when} to {target}. The bytes are {exactness}.",
+        f"Wrote {name} as it was at {when} to {where}. The bytes are {exactness}.",
     )
 
 

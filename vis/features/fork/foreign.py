@@ -8,6 +8,7 @@ from transcript.values import dump_json
 from transcript.wire.messages import text_of
 from vis.disk.locate import MAIN
 from vis.disk.media import find_media
+from vis.features.files.export_masks import masks_in
 from vis.features.fork.destination import Destination
 from vis.session.scene import Scene
 
@@ -17,7 +18,6 @@ _OUTPUT_PATH = re.compile(r"^output_path: (.{1,4096}?)\r?$", re.M)
 _OUTPUT_FILE = re.compile(
     r"(?:agents/main/)?tasks/\w[\w-]{0,127}/output\.log|agents/main/tool-results/\w[\w.-]{0,200}", re.ASCII
 )
-_MASK = re.compile(rb"\[(?:masked-[a-z0-9-]{1,60}|user-[0-9]{1,9})\]")
 
 
 class ForeignContent:
@@ -35,8 +35,7 @@ class ForeignContent:
             self._take_outputs(text_of(message["content"]))
             written = dump_json(message)
             self.size += len(written)
-            if not self.mask and (mask := _MASK.search(written)):
-                self.mask = mask[0].decode()
+            self.mask = self.mask or next(iter(masks_in(written)), "")
 
     def content(self, now: int) -> Iterator[bytes]:
         records = self.conversation.records(self.source_id, self._destination.place, now)

@@ -1,5 +1,6 @@
 """What a revert would do to each file. Making a plan writes nothing."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -8,9 +9,11 @@ from typing import Literal, NamedTuple
 from transcript.files.events import FileCall
 from transcript.files.merge import Clash, Conflict, with_one_hunk_undone
 from transcript.files.reversal import FileStep, RevertStep, UnknownContent, steps_of, take_back_all
+from transcript.forking.source_point import last_rebuilt_line
 from vis.entries.file_changes import missing_journals
+from vis.features.files.export_masks import masks_in
 from vis.features.revert.cautions import cautions
-from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
+from vis.features.revert.project import DiskFile, OffLimits, Project, is_in_home, read_file, why_not_writable
 from vis.features.revert.targets import RevertTarget
 from vis.session.scene import Scene
 
@@ -55,6 +58,7 @@ def plan_revert(scene: Scene, target: RevertTarget, project: Project) -> RevertP
     for index in {use.start.period for uses in by_file.values() for use in uses}:
         for name in history.period(index).uses:
             recorded_names.setdefault(real_name(name), set()).add(name)
+    may_be_masked = not is_in_home(scene.session, project.home) or last_rebuilt_line(scene.view, scene.bodies)
     files = []
     for name, uses in by_file.items():
         plan = plan_file(project, name, partial(_steps, target, sorted(recorded_names[name]), uses))
@@ -64,6 +68,8 @@ def plan_revert(scene: Scene, target: RevertTarget, project: Project) -> RevertP
             plan = FilePlan(
                 name, "conflict", "the agent created a file where there is now a link to this one"
             )
+        elif may_be_masked and (masks := Counter(masks_in(plan.result)) - Counter(masks_in(plan.found.data))):
+            plan = FilePlan(name, "unknown", f"the session has only the mask {min(masks)}, not its value")
         files.append(plan)
     unseen = [] if target.paths else target.changes.files_of_missing_agents
     files += (

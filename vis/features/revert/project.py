@@ -12,7 +12,7 @@ from transcript.values import as_text
 from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.home import home_of
 from vis.session.file_history import file_history
-from vis.session.scene import Scene
+from vis.session.scene import Scene, SessionFacts
 
 MAX_FILE_SIZE = 64 << 20
 
@@ -62,7 +62,7 @@ class Project:
             raise DirectoryNeeded(f"there is no directory {directory} here")
         self.root = Path(os.path.realpath(directory))
         self._git = Path(os.path.realpath(self.root / ".git"))
-        self._home = Path(os.path.realpath(home))
+        self.home = Path(os.path.realpath(home))
 
     def resolve(self, name: str) -> Path:
         """Return the real path of a recorded one. Raises OffLimits."""
@@ -75,8 +75,8 @@ class Project:
         if is_in_git_folder(name) or is_in_git_folder(str(path)) or path.is_relative_to(self._git):
             raise OffLimits("it is in .git")
         # Kimi Code keeps its worktrees in its home, so a project may lie there.
-        is_in_worktree = self.root != self._home and self.root.is_relative_to(self._home)
-        if path.is_relative_to(self._home / "sessions" if is_in_worktree else self._home):
+        is_in_worktree = self.root != self.home and self.root.is_relative_to(self.home)
+        if path.is_relative_to(self.home / "sessions" if is_in_worktree else self.home):
             raise OffLimits("it is in Kimi Code's home")
         return path
 
@@ -95,6 +95,11 @@ def remote_place(scene: Scene) -> str:
     return next((each for each in places if each not in ("", LOCAL)), "")
 
 
+def is_in_home(session: SessionFacts, home: Path) -> bool:
+    its_home = None if session.source.loose else home_of(session.files.directory)
+    return bool(its_home) and os.path.realpath(f"{its_home}/sessions") == os.path.realpath(home / "sessions")
+
+
 def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
     """Return the project to revert in. Raises SessionError, or DirectoryNeeded if `--cwd` would help."""
     session, history = scene.session, file_history(scene)
@@ -104,8 +109,7 @@ def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
         )
     if wanted:
         return Project(os.path.abspath(os.path.expanduser(wanted)), home)
-    its_home = None if session.source.loose else home_of(session.files.directory)
-    if not its_home or os.path.realpath(f"{its_home}/sessions") != os.path.realpath(home / "sessions"):
+    if not is_in_home(session, home):
         raise DirectoryNeeded("the session is from outside this home")
     if not history.names.root:
         raise DirectoryNeeded("the session does not say in which directory it worked")

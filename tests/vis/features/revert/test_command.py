@@ -244,3 +244,20 @@ def test_a_running_turn_is_a_caution(shop):
     assert "still running" not in shop.revert("--turn", 0).stderr
     shop.main.prompt("More")
     assert "A turn is still running" in shop.revert("--turn", 0).stderr
+
+
+def test_the_masks_of_an_export_never_go_into_a_file(tmp_path):
+    key = "sk-ant-api03-" + "Zx8Qw3Lm9Rt5Vb2Nc7Hy" * 2
+    shop = ProjectOnDisk(tmp_path, {"a.py": f'KEY = "{key}"\n', "b.py": "b = 1\n"})
+    with shop.turn():
+        for path, old in (("a.py", f'"{key}"'), ("b.py", "1")):
+            shop.read(path)
+            shop.edit(path, old, "env()")
+    shop.lay_out()
+    export, options = tmp_path / "masked.zip", ["--home", shop.home, "--cwd", shop.root]
+    run("export", shop.save(), "-o", export)
+    for source in (export, run_json("fork", export, *options)["id"]):
+        files = run_json("revert", source, "--turn", 0, *options)["files"]
+        assert [each["outcome"] for each in files] == ["unknown", "reverted"]
+        assert "only the mask" in files[0]["reason"]
+    assert "masked export" in run("files", export, "a.py", "--at", "t0.1", "-o", tmp_path / "old").stdout
