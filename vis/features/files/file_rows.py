@@ -36,7 +36,7 @@ def content_notes(scene: Scene, name: str, moment: Moment, state: FileState) -> 
     last = history.last_exact(name, moment)
     known = f"Last exact at {moment_name(history, last)}." if last else "It was not exact before either."
     if not is_shown(state):
-        guess = "Its content cannot be shown."
+        guess = "Its content cannot be shown" + (", but `files -o` saves it." if state.data else ".")
     else:
         guess = "This is the best guess." if state.exists else "The best guess is that there is no such file."
     return [note(f"~ not exact: {doubt_words(state.doubt, missing)}", WARN), note(f"{known} {guess}")]

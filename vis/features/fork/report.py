@@ -13,7 +13,10 @@ from vis.render.row import NAME, WARN, Row
 def plan_blocks(plan: ForkPlan) -> list[Block]:
     places = [("works in", plan.destination.cwd), ("folder", str(plan.destination.path))]
     blocks = _blocks([*_facts(plan), *places], cautions(plan))
-    return [*blocks, Words(["  ", (command, NAME)])] if (command := rollback_command(plan)) else blocks
+    if command := rollback_command(plan):
+        blocks.append(Words(["  This previews taking those edits back, and with --write does it:"]))
+        blocks.append(Words(["  ", (command, NAME)]))
+    return blocks
 
 
 def question_blocks(plan: ForkPlan) -> list[Block]:
@@ -71,10 +74,8 @@ def _later_words(plan: ForkPlan, with_commands: bool) -> str:
         return f"After that point, {unseen} some." if calls else ""
     later = f"Write and Edit changed {figures.count(len(files), 'file')} after that point"
     later += f", and {unseen} more." if calls else "."
-    if not with_commands:
+    if not with_commands or rollback_command(plan):
         return later
-    if rollback_command(plan):
-        return f"{later} This previews taking those edits back, and with --write does it:"
     listing = ["kimi-vis", "files", *plan.session.source.arguments(), "--after", str(plan.scene.view.at)]
     return f"{later} `{shell_command(listing)}` lists them."
 

@@ -75,6 +75,8 @@ def _outcome_words(file: FilePlan) -> Words:
         about = f"left alone: {file.reason}"
     elif file.outcome == "reverted" and file.result is None:
         about = ("removes the file", WARN)
+    elif file.outcome == "reverted" and file.found.data is None:
+        about = "brings the file back"
     elif file.outcome == "reverted":
         about = counts_span([Counts(*line_counts(file.found.data or b"", file.result or b""))])
     return Words([(f"{label:<11}  ", style), (file.name, "bold"), "  ", about])

@@ -302,3 +302,18 @@ def test_a_diff_of_undone_turns_says_when_it_includes_a_turn_that_stands(tmp_pat
             shop.main.undo()
     diff = run("files", shop.save(), "--undone", "--diff").stdout
     assert "also includes the changes made meanwhile by t1" in diff
+
+
+def test_a_piped_list_has_one_line_for_each_file(home):
+    shop = Workshop(home)
+    with shop.turn():
+        shop.write("a.py", "a\n")
+        shop.write("b.py", "b\n")
+    assert [line[:6] for line in run("files", shop.save()).stdout.splitlines()[:-1]] == ["A a.py", "A b.py"]
+
+
+def test_a_file_that_cannot_be_shown_says_how_to_get_it(home):
+    shop = Workshop(home, {"a.txt": "说明".encode("gbk")})
+    with shop.turn():
+        shop.write("a.txt", "ruined")
+    assert "`files -o` saves it" in run("files", shop.save(), "a.txt", "--at", 1).stdout

@@ -358,7 +358,7 @@ def test_it_gives_the_command_that_previews_a_revert_of_the_later_edits(home, wo
         shop.edit("a.py", str(number - 1), str(number))
         shop.main.end_turn()
     made = run_json("fork", shop.built.save(), "--at", "t0", "--home", home)
-    assert "changed 1 file after that point" in made["notes"][-1]
+    assert made["notes"][-1].endswith("changed 1 file after that point.")
     (work / "a.py").write_bytes(b"x = 2\n")
     said = run(*shlex.split(made["rollback"])[1:], "--home", home).stdout
     assert ("-x = 2\n+x = 1\n" if generation == 4 else "left alone") in said

@@ -36,6 +36,7 @@ def test_modes_stay_and_come_back_with_a_removed_file(shop):
     assert (shop.on_disk(), (shop.root / "a.py").stat().st_mode & 0o777) == (START, 0o751)
     assert Path(shop.report["backup"]).stat().st_mode & 0o077 == 0
     (shop.root / "sub").rmdir()
+    assert "sub/new.sh  brings the file back" in run("revert", "--restore", shop.report["backup"]).stdout
     shop.restore()
     assert (shop.on_disk(), (shop.root / "sub/new.sh").stat().st_mode & 0o777) == (shop.files, 0o751)
 
