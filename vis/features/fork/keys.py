@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from transcript.forking.cut import line_before_prompt
 from transcript.history.positions import line_after, line_before_reply
 from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.locate import MAIN
@@ -44,9 +45,8 @@ def _points(host: Host, scene: Scene, now: Scene) -> dict[str, Scene]:
     if step and line > turn.shown_line:
         points[f"before the reply of step {now.view.step_name(step)}"] = at(line_before_reply(tree, step))
     elif turn.origin == "user" and turn.label and not turn.continues:
-        # A turn's first line can lie before an undo that its prompt follows.
-        first = max(turn.line, tree.branch.at(turn.shown_line).line + 1)
-        points[f"redo turn {name}: go back to before its prompt"] = at(first - 1)
+        before = line_before_prompt(now.view, now.bodies, turn)
+        points[f"redo turn {name}: go back to before its prompt"] = at(before)
     return points
 
 

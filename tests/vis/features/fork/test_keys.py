@@ -113,3 +113,18 @@ async def test_a_running_turn_is_not_offered_as_over(source):
         await app.until("turn t3 so far, cut off")
         await app.press("enter")
         await app.until('in t3.1 of "still going"')
+
+
+async def test_a_redo_leaves_out_what_a_hook_added_to_that_prompt(home, tmp_path):
+    source = SessionBuilder(home, cwd=str(tmp_path), generation=3)
+    source.main.turn("keep")
+    source.main.message("Release freeze", {"kind": "hook_result", "event": "UserPromptSubmit"})
+    source.main.turn("again")
+    async with drive(source.save()) as app:
+        await app.press("G", "K", "B", "down", "enter")
+        await app.until("Write this fork?")
+        await app.press("enter")
+        await app.until("Resume it with")
+    (forked,) = forks(source)
+    assert prompts(forked) == ["keep"]
+    assert "Release freeze" not in str(run_json("context", forked))
