@@ -37,10 +37,17 @@ class Command(NamedTuple):
     """If this command fails, so does the script."""
     is_captured: bool = False
     """It stands in a substitution, so its output goes to another command."""
+    in_container: bool = False
+    """The paths in its words are the container's, not the project's."""
 
     @property
     def arguments(self) -> tuple[str, ...]:
         return self.words[1:]
+
+    @property
+    def git_verb(self) -> str:
+        """Such as `push`; empty for other programs."""
+        return "".join(self.words[1:2]) if self.program == "git" else ""
 
 
 class Script(NamedTuple):

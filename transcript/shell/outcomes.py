@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from transcript.shell.checks import CheckKind, check_kind
-from transcript.shell.model import Command, Script
-from transcript.shell.summaries import Summaries, read_summaries
+from transcript.shell.model import Command, Script, Unresolved
+from transcript.shell.summaries import Summary, lines_of, read_summaries
 from transcript.shell.words import names
 
 Outcome = Literal["passed", "failed", "unknown"]
+Checks = list[tuple[Command, CheckKind]]
 
 _RARELY_FAIL = names(": cd pushd popd echo printf true set source . tail head tee wc sleep pwd") | {""}
 _KEEP_THE_END = names("tail tee cat")
@@ -26,7 +27,7 @@ class CheckResult(NamedTuple):
     """The exit status does not tell the outcome."""
 
 
-def checks_in(script: Script) -> list[tuple[Command, CheckKind]]:
+def checks_in(script: Script) -> Checks:
     """A check that is run twice counts by its last run."""
     found = ((command, kind) for command in script.commands if (kind := check_kind(command)))
     return list({(command.cwd, command.words): (command, kind) for command, kind in found}.values())
@@ -45,11 +46,11 @@ def check_result(script: Script, status: int | None, output: Callable[[], str]) 
         may_not_start = len(script.commands) > 1 and _NEVER_STARTED.search(output()[:1000])
         return CheckResult("unknown" if may_not_start else "failed", kinds)
     text = output()
-    summaries = read_summaries(text)
+    summaries = _deciding(script, checks, read_summaries(text))
     printed = [_printed_status(script, command, text) for command, _ in hidden] if len(hidden) < 9 else [None]
     if None not in printed:
         return CheckResult("failed" if any(printed) else "passed", kinds, True)
-    if summaries.failure:
+    if _failure(summaries):
         return CheckResult("failed", kinds, not status)
     has_ended = status not in (None, _TIMED_OUT)
     is_last_suspect = bool(suspects and check_kind(suspects[-1]))
@@ -78,33 +79,46 @@ def commands_that_worked(script: Script, status: int | None, check: CheckResult 
 def summary_line(output: str, outcome: Outcome) -> str:
     """The runner's own words for this outcome, if it printed any."""
     found = read_summaries(output)
-    packages = sorted(found.some_tests_passed, key=lambda line: " 0 passed" not in line)
-    passed = found.tests_passed or packages or found.others_passed
-    return found.failure if outcome == "failed" else "".join(passed[-1:]) if outcome == "passed" else ""
+    parts = sorted(lines_of(found, "part passed", "build passed"), key=lambda line: " 0 passed" not in line)
+    passed = lines_of(found, "tests passed") or parts or lines_of(found, "other passed")
+    return _failure(found) if outcome == "failed" else "".join(passed[-1:]) if outcome == "passed" else ""
 
 
-def _all_passed(
-    checks: list[tuple[Command, CheckKind]], hidden: list[tuple[Command, CheckKind]], found: Summaries
-) -> bool:
+def _failure(found: list[Summary]) -> str:
+    return "".join((lines_of(found, "failed") or lines_of(found, "task failed", "sign of failure"))[-1:])
+
+
+def _deciding(script: Script, checks: Checks, found: list[Summary]) -> list[Summary]:
+    """Of one check, the last run decides, and its summary outweighs what its tests printed before."""
+    words = checks[0][0].words
+    may_be_many = len(checks) > 1 or any(isinstance(word, Unresolved) for word in words)
+    if may_be_many or not found or found[-1].kind != "tests passed":
+        return found
+    summaries = [each for each in found if each.kind != "sign of failure"]
+    runs = sum(each.words == words for each in script.commands)
+    return summaries[-1:] if len(summaries) == runs else summaries
+
+
+def _all_passed(checks: Checks, hidden: Checks, found: list[Summary]) -> bool:
     """Each check needs a summary of its own."""
     tests = sum(kind == "test" for _, kind in checks)
     is_whole = all(_KEEP_THE_END.issuperset(command.piped_into) for command, _ in hidden)
     # Jest and Vitest print two summaries for one run.
-    runs = sum(not line.startswith(("Test Suites", "Test Files")) for line in found.tests_passed)
-    runs = max(runs, bool(found.tests_passed)) + bool(found.some_tests_passed and is_whole)
-    return all(
-        runs >= tests if kind == "test" else len(found.others_passed) >= len(checks) - tests
-        for _, kind in hidden
-    )
+    passed = lines_of(found, "tests passed")
+    runs = max(sum(not line.startswith(("Test Suites", "Test Files")) for line in passed), bool(passed))
+    runs += bool(is_whole and lines_of(found, "part passed", "build passed"))
+    others = len(lines_of(found, "other passed", "build passed"))
+    return all(runs >= tests if kind == "test" else others >= len(checks) - tests for _, kind in hidden)
 
 
 def _printed_status(script: Script, check: Command, output: str) -> int | None:
-    """The status that an `echo "exit: $?"` printed straight after a check."""
-    index = next(index for index, each in enumerate(script.commands) if each is check)
+    """The status that an `echo "exit: $?"` printed straight after a check or its pipeline."""
+    index = next(index for index, each in enumerate(script.commands) if each is check) + len(check.piped_into)
     echo = next(iter(script.commands[index + 1 : index + 2]), None)
-    if not echo or echo.program != "echo" or check.piped_into or check.can_fail_script:
+    if not echo or echo.program != "echo" or check.can_fail_script or check.piped_from:
         return None
-    before, mark, after = " ".join(echo.arguments).partition("$?")
+    status = "${PIPESTATUS[0]}" if check.piped_into else "$?"
+    before, mark, after = " ".join(echo.arguments).partition(status)
     if not mark or not (before or echo is script.commands[-1]):
         return None
     printed = re.findall(rf"^{re.escape(before)}(\d{{1,3}}){re.escape(after)}$", output[-4000:], re.M)

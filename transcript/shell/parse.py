@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from transcript.shell.model import Command, Redirection, Script, Unresolved
 from transcript.shell.syntax import HEREDOC, LONGEST_SCRIPT, Syntax, syntax_of
 from transcript.shell.words import joined, names, split_arguments
-from transcript.shell.wrappers import inner_script, unwrapped
+from transcript.shell.wrappers import inner_script, is_in_container, unwrapped
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -23,6 +23,9 @@ _PLAIN_WORDS = re.compile(r"[\w./-]+(?: [\w./=:,@+-]+)*")
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|(["\\$`]))')
 _WILDCARD = re.compile(r"(?<!\\)[*?\[{]")
+_FAILING_EXIT = re.compile(r"^exit(?: \$\?)?$|(?:^|[;{] ?)exit [1-9]\d*[; }]*$")
+_UNKNOWN = Unresolved("$unknown")
+_KNOWN_VARIABLES = {"HOME": "~", "PWD": "."}
 _CHAINS = names("list pipeline redirected_statement")
 _REDIRECTS = names("file_redirect herestring_redirect")
 _SUBSTITUTIONS = names("command_substitution process_substitution")
@@ -154,7 +157,7 @@ class _Reader:
 
     def _is_failing_exit(self, pipeline: _Pipeline) -> bool:
         node = pipeline.stages[0].node if pipeline.stages else None
-        return bool(node and re.search(r"(?:^|[;{] ?)exit [1-9]\d*[; }]*$", self._syntax.text(node)[-80:]))
+        return bool(node and _FAILING_EXIT.search(self._syntax.text(node)[-80:]))
 
     def _pipeline(self, stages: list[_Stage], shell: _Shell, place: _Place) -> None:
         if len(stages) == 1:
@@ -174,6 +177,8 @@ class _Reader:
 
     def _stage(self, stage: _Stage, shell: _Shell, place: _Place) -> None:
         node, words, redirects = stage.node, [], list(stage.redirects)
+        if node and node.type == "command" and node.children[-1].type == "subshell":  # `time (…)`
+            node = node.children[-1]
         if node is None:
             pass
         elif node.type == "command":
@@ -215,11 +220,12 @@ class _Reader:
         return Command(tuple(words), redirections=tuple(found), stdin=stdin)
 
     def _add(self, written: Command, shell: _Shell, place: _Place) -> None:
+        redirections = () if is_in_container(place.wrappers) else written.redirections
         command = unwrapped(
             written._replace(
                 cwd=shell.cwd,
                 wrappers=place.wrappers,
-                redirections=tuple(Redirection(op, joined(shell.cwd, to)) for op, to in written.redirections),
+                redirections=tuple(Redirection(op, joined(shell.cwd, to)) for op, to in redirections),
                 piped_from=place.piped_from and place.piped_from._replace(piped_from=None),
                 proved_by_success=place.proved_by_success,
                 can_fail_script=place.can_fail_script,
@@ -255,7 +261,9 @@ class _Reader:
             if each.type == "variable_assignment" and (name := each.child_by_field_name("name")):
                 value = each.child_by_field_name("value")
                 word = self._word(value) if value else ""
-                self._variables[self._syntax.text(name)] = word if len(word) <= _LONGEST_VALUE else _UNKNOWN
+                # `$PWD` is read as `.`, which is another folder after a `cd`.
+                is_known = len(word) <= _LONGEST_VALUE and "PWD" not in self._syntax.text(each)
+                self._variables[self._syntax.text(name)] = word if is_known else _UNKNOWN
 
     def _word(self, node: "Node") -> str:
         parts = list(self._parts(node))
@@ -286,10 +294,6 @@ class _Reader:
             yield self._variables.get(name, _KNOWN_VARIABLES.get(name, Unresolved(text.lstrip(" "))))
         else:
             yield Unresolved(text) if node.is_named else text
-
-
-_UNKNOWN = Unresolved("$unknown")
-_KNOWN_VARIABLES = {"HOME": "~", "PWD": "."}
 
 
 def _unescaped(quoted: bytes) -> str:

@@ -7,7 +7,7 @@ from transcript.shell.checks import check_kind
 from transcript.shell.model import Command
 from transcript.shell.outcomes import suspects_of
 from transcript.shell.parse import parse
-from transcript.shell.wrappers import PYTHON
+from transcript.shell.wrappers import PYTHON, is_interpreter
 
 Proof = tuple[tuple[str, ...], ...]
 """Commands that succeeded together. Each is its folder, its input and its words."""
@@ -51,8 +51,8 @@ def is_inline_script(text: str) -> bool:
 
 
 def _is_inline_script(command: Command) -> bool:
-    is_interpreter = command.program in ("node", "ruby", "perl") or PYTHON.fullmatch(command.program)
-    return bool(is_interpreter and (command.stdin or command.arguments[:1] in (("-c",), ("-e",), ("-",))))
+    has_program = bool(command.stdin) or command.arguments[:1] in (("-c",), ("-e",), ("-",))
+    return has_program and is_interpreter(command.program)
 
 
 def _identity(command: Command) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ _ONLY_LOOK = names(
     " md5sum pgrep popd printenv printf ps pushd pwd readlink realpath seq set sha256sum sleep stat test tr"
     " tree true type uname uniq wait which whoami tee"
 ) | {"", *_PRINTERS, *_SEARCHERS}
-_NO_LOOKS = names("exit false sleep wait")
+_WAIT_OR_FAIL = names("exit false sleep wait")
 _GIT_LOOKS = names(
     "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status"
 )
@@ -66,7 +66,7 @@ def only_looks(text: str) -> bool:
     if plainly_looks(text):
         return True
     script = parse(text)
-    looks = (_only_looks(each) and each.program not in _NO_LOOKS for each in script.commands)
+    looks = (_only_looks(each) and each.program not in _WAIT_OR_FAIL for each in script.commands)
     return script.is_complete and bool(script.commands) and all(looks)
 
 
@@ -98,22 +98,19 @@ def waits(text: str) -> bool:
 
 
 def _only_git(command: Command) -> bool:
-    return (
-        command.program == "git"
-        and "".join(command.words[1:2]) in _GIT_LEAVES_FILES
-        and not writes_of(command)
-    )
+    return command.git_verb in _GIT_LEAVES_FILES and not writes_of(command)
 
 
 def _only_looks(command: Command) -> bool:
     program, words = command.program, command.arguments
+    if command.in_container:  # it may write to a mounted folder
+        return False
     if writes_of(command) or any(word.partition("=")[0] in _ACTING_OPTIONS for word in words):
         return False
     if (acting := _ACTING_PROGRAM_TEXT.get(program)) and any(map(acting.search, words)):
         return False
-    if (program, True) in (("yq", "-i" in words), ("fd", "-x" in words or "-X" in words)):
+    if (program == "yq" and "-i" in words) or (program == "fd" and ("-x" in words or "-X" in words)):
         return False
     if program == "uniq" and split_arguments(words).operands[1:]:
         return False
-    is_git_look = program == "git" and "".join(words[:1]) in _GIT_LOOKS
-    return program in _ONLY_LOOK or is_git_look or words == ("--version",)
+    return program in _ONLY_LOOK or command.git_verb in _GIT_LOOKS or words == ("--version",)

@@ -18,6 +18,7 @@ HEREDOC = "/dev/heredoc/"
 """With a number, the file that stands for the body of a heredoc."""
 
 _HEREDOC_START = re.compile(r"""(?<!<)<<-?[ \t]{0,8}\\?(["']?)([^\s"'<>;&|()]{1,80})\1""")
+_UNQUOTED = re.compile(r"""[^"'#]{0,200}""")
 _LEFT_SHIFT = re.compile(rb"(?<!<)<<(?!<)")
 _ASCII_ONLY = bytes(byte if 0 < byte < 127 else ord("x") for byte in range(256))
 
@@ -55,16 +56,20 @@ def _without_heredocs(text: str) -> tuple[str, list[str]]:
     if "<<" not in text:
         return text, []
     lines = text.split("\n")
-    last_index = {line.strip(): index for index, line in enumerate(lines)}
+    ends = [line.lstrip("\t").rstrip() for line in lines]  # a word after spaces ends no heredoc
+    last_index = {word: index for index, word in enumerate(ends)}
     kept: list[str] = []
     bodies: list[str] = []
     position = 0
 
     def take_body(start: re.Match[str]) -> str:
         nonlocal position
-        if last_index.get(start[2], -1) < position:
+        if last_index.get(start[2], -1) >= position:
+            end = ends.index(start[2], position)
+        elif start[1] and _UNQUOTED.fullmatch(start.string, 0, start.start()):
+            end = len(lines)  # the shell takes all the rest, and only warns
+        else:
             return start[0]
-        end = next(index for index in range(position, len(lines)) if lines[index].strip() == start[2])
         bodies.append("\n".join(lines[position:end]))
         position = end + 1
         return f"<{HEREDOC}{len(bodies) - 1}"

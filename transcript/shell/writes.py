@@ -10,16 +10,17 @@ from transcript.shell.parse import parse
 from transcript.shell.words import Arguments, joined, like, names, split_arguments
 
 WriteAction = Literal["write", "append", "edit", "remove", "move", "copy", "touch", "restore", "mkdir"]
-GitStorage = Literal["commit", "stash", "unstash", "drop_stash"]
+GitStorage = Literal["commit", "stash", "stash_new_too", "stash_some", "unstash", "drop_stash"]
 
+STASHING = ("stash", "stash_new_too", "stash_some")
 _STASH_VERBS: dict[str, GitStorage] = {
-    **dict.fromkeys(("", "push", "save"), "stash"),
     **dict.fromkeys(("pop", "apply"), "unstash"),
     **dict.fromkeys(("drop", "clear"), "drop_stash"),
 }
+REMOVERS = names("rm unlink rimraf shred")
 _NO_FILE = re.compile(r"/dev/|/proc/|[<>]\(|-$|NUL$|$")
 _SED_VALUES = names("-e -f -l --expression --file")
-_FILE_NAME = re.compile(r"[^/.]\.[A-Za-z]\w{0,7}$")
+_FILE_NAME = re.compile(r"[^/.]\.(?!x$)[A-Za-z]\w{0,7}$")  # `1.x` is a version
 _REMOVING = re.compile(
     r"(?<![\w-])(?:rm|rmdir|mv|unlink|rename|trash|shred|del|erase|ren|rimraf|rmtree|(?:Remove|Move|Rename)-Item)\s"
     r"|\s--?delete\b|\bgit\b[^;&|\n]* (?:clean|stash)\b"
@@ -58,7 +59,7 @@ def is_dry_run(command: Command) -> bool:
     words = command.words
     if "--dry-run" in words or "--help" in words:
         return True
-    has_short_form = command.program == "git" and "".join(words[1:2]) in ("clean", "push", "rm", "mv", "add")
+    has_short_form = command.git_verb in ("clean", "push", "rm", "mv", "add")
     return has_short_form and split_arguments(words[2:], ("-e", "-o")).has("-n")
 
 
@@ -68,16 +69,16 @@ def writes_of(command: Command) -> list[Write]:
         for operator, target in command.redirections
         if ">" in operator and not _NO_FILE.match(target)
     ]
-    if not is_dry_run(command):
+    if not (command.in_container or is_dry_run(command)):
         named = (each for each in _named_writes(command) if not _NO_FILE.match(each.path))
         found += (each._replace(path=joined(command.cwd, each.path)) for each in named)
     return found
 
 
 def discards_of(command: Command) -> list[Discard]:
-    if command.program != "git" or is_dry_run(command):
+    if command.program != "git" or command.in_container or is_dry_run(command):
         return []
-    verb, given, cwd = "".join(command.words[1:2]), split_arguments(command.words[2:], ("-e",)), command.cwd
+    verb, given, cwd = command.git_verb, split_arguments(command.words[2:], ("-e",)), command.cwd
     if verb == "clean" and given.has("-f", "--force") and not given.has("-X"):
         return [Discard(joined(cwd, path), cwd, True) for path in given.operands or ["."]]
     if paths := _restored(command):
@@ -88,12 +89,17 @@ def discards_of(command: Command) -> list[Discard]:
 
 def git_storage(command: Command) -> GitStorage | None:
     """How a command moves uncommitted work into or out of git's keeping."""
-    verb, detail = (*command.words[1:3], "", "")[:2]
-    if command.program != "git" or verb not in ("commit", "stash") or is_dry_run(command):
+    verb, detail = command.git_verb, "".join(command.words[2:3])
+    if verb not in ("commit", "stash") or is_dry_run(command):
         return None
     if verb == "commit":
         return "commit"
-    return "stash" if detail.startswith("-") else _STASH_VERBS.get(detail)
+    if detail not in ("", "push", "save") and not detail.startswith("-"):
+        return _STASH_VERBS.get(detail)
+    given = split_arguments(command.words[2:], ("-m", "--message"))
+    if detail != "save" and given.operands not in ([], ["push"]):
+        return "stash_some"
+    return "stash_new_too" if given.has("-u", "-a", "--include-untracked", "--all") else "stash"
 
 
 def surely_writes(text: str) -> bool:
@@ -102,7 +108,7 @@ def surely_writes(text: str) -> bool:
         writes_of(each)
         or each.program == "patch"
         or not {"install", "--fix", "--write"}.isdisjoint(each.arguments)
-        or (each.program == "git" and "".join(each.words[1:2]) in _GIT_CHANGES)
+        or each.git_verb in _GIT_CHANGES
         for each in parse(text).commands
     )
 
@@ -118,19 +124,19 @@ def looks_like_a_file(path: str) -> bool:
 
 def _named_writes(command: Command) -> Iterator[Write]:
     program, words = command.program, command.arguments
-    if program == "git" and words[:1] in (("rm",), ("mv",)) and "--cached" not in words:
+    if command.git_verb in ("rm", "mv") and "--cached" not in words:
         program, words = words[0], words[1:]
-    if program in ("venv", "virtualenv") or (program == "git" and words[:1] == ("clone",)):
+    if program in ("venv", "virtualenv") or command.git_verb == "clone":
         folders = split_arguments(words, names("-b -p --branch --depth --python")).operands
         yield from (Write(path, "mkdir") for path in folders[2 if program == "git" else 0 :])
     elif program == "git":
         for path in _restored(command):
             yield Write(path, "restore", is_recursive=path.endswith(("/", ".")))
-    elif program in ("rm", "unlink", "rimraf", "shred"):
+    elif program in REMOVERS:
         given = split_arguments(words)
         is_recursive = program == "rimraf" or given.has("-r", "-R", "--recursive")
         yield from (Write(path, "remove", is_recursive) for path in given.operands)
-    elif program in ("mv", "cp", "ln", "install"):
+    elif program in ("mv", "cp", "ln") or (program == "install" and "-d" not in words):
         yield from _transfers(program, split_arguments(words, names("-t -S -m -o -g --target-directory")))
     elif program == "tee":
         given = split_arguments(words)
@@ -179,7 +185,7 @@ def _edited_in_place(program: str, words: tuple[str, ...]) -> list[str]:
 
 
 def _restored(command: Command) -> list[str]:
-    verb, words = "".join(command.words[1:2]), command.words[2:]
+    verb, words = command.git_verb, command.words[2:]
     given = split_arguments(words, ("-s", "--source", "-b", "-B"))
     if verb == "restore":
         return [] if given.has("-S", "--staged") and not given.has("-W", "--worktree") else given.operands

@@ -18,10 +18,10 @@ from vis.entries.entry_rows import shown_state
 from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, LIVE, WARN, Row, Span, muted, shortened, state_mark
-from vis.session.actions import command_of
 from vis.session.file_history import journal_of
 from vis.session.risky import looks_risky
 from vis.session.scene import Scene
+from vis.session.shell_calls import command_of
 
 _SEARCHES = ("Grep", "Glob")
 _VERBS = dict.fromkeys(("Read", "ReadMediaFile", *_SEARCHES), "read") | dict.fromkeys(WRITING_TOOLS, "edited")

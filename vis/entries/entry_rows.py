@@ -17,9 +17,9 @@ from vis.render import figures
 from vis.render.blocks import span_text
 from vis.render.row import BAD, LIVE, MUTED, NAME, WARN, Row, Span, muted, state_mark
 from vis.render.unmarked import unmarked
-from vis.session.actions import hidden_outcome, hidden_task_outcome
 from vis.session.passes import find_recovery
 from vis.session.scene import Scene
+from vis.session.shell_calls import hidden_failures, hidden_outcome, hidden_task_outcome
 from vis.session.spending.costs import tokens_per_second, turn_cost
 
 STEP_INDENT = 2
@@ -85,10 +85,12 @@ def turn_cells(scene: Scene, turn: Turn) -> TurnCells:
     elif stopped := why_stopped(view, scene.bodies, turn):
         state = "cancelled"
         troubles.append((f"stopped: {stopped}", WARN))
-    failed = [call for call in view.calls(turn) if view.call_state(call) == "error"]
-    if unresolved := sum(not find_recovery(scene, call) for call in failed):
+    calls = list(view.calls(turn))
+    is_recovered = [bool(find_recovery(scene, call)) for call in calls if view.call_state(call) == "error"]
+    is_recovered += hidden_failures(scene, calls).values()
+    if unresolved := is_recovered.count(False):
         troubles.append((f"{unresolved}✗", BAD))
-    if recovered := len(failed) - unresolved:
+    if recovered := is_recovered.count(True):
         troubles.append(muted(f"{recovered}{_RECOVERED}"))
     duration, spent = view.turn_duration(turn), turn_cost(scene, turn).whole
     return TurnCells(

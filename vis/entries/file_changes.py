@@ -12,9 +12,10 @@ from transcript.shell.reads import could_write
 from vis.render import figures
 from vis.render.blocks import Block, Heading, Passage, note
 from vis.render.row import BAD, GOOD, MUTED, WARN, LineCounts, Row, Span, muted
-from vis.session.actions import command_of, place_name
+from vis.session.actions import place_name
 from vis.session.file_history import changes_of, file_history, journal_of
 from vis.session.scene import Scene
+from vis.session.shell_calls import command_of
 
 _STATUS_MARKS = {
     "added": ("A", GOOD),

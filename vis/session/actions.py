@@ -5,12 +5,13 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 from transcript.files.events import ABSENT, AgentJournal, FileHash, outcome_of
 from transcript.files.history import FileHistory
 from transcript.files.names import Names, is_outside
-from transcript.history.nodes import WRITING_TOOLS, Call, Reply, Task, Turn
+from transcript.history.nodes import WRITING_TOOLS, Call, Reply, Turn
 from transcript.history.outline import place_line
 from transcript.history.tree import Tree
 from transcript.paths import home_folder
@@ -22,14 +23,16 @@ from transcript.shell.reads import plainly_looks
 from transcript.shell.risks import may_be_risky
 from transcript.shell.words import joined, like
 from transcript.shell.writes import Discard, GitStorage, Write, discards_of, git_storage, writes_of
-from transcript.values import as_dict, as_text
 from transcript.wire.messages import LABEL_LENGTH
-from vis.session.file_history import file_history, journal_of
+from vis.session.file_history import file_history
 from vis.session.scene import Scene, SessionFacts
+from vis.session.shell_calls import argument_of, command_of, exit_status, output_of
+from vis.session.shell_calls import hidden_outcome as hidden_outcome
 
 _NOT_CODE = re.compile(
-    r"^(?:\.git/|\$)|\.(?:md|rst|log|bak|out|pyc)$|(?:^|/)(?:__pycache__|\.\w+_cache"
-    r"|\.coverage|\.gitignore)(?:/|$)"
+    r"^(?:\.git/|\$)|\.(?:mdx?|rst|log|bak|out|pyc|diff|patch|egg-info)$|^(?:dist|build|target|htmlcov)$"
+    r"|(?:^|/)(?:README|LICENSE|CHANGELOG|CHANGES|NEWS|NOTES|AUTHORS)(?:\.txt)?$"
+    r"|(?:^|/)(?:__pycache__|\.\w+_cache|\.coverage|\.gitignore)(?:/|$)"
 )
 
 
@@ -47,10 +50,13 @@ class Action(NamedTuple):
     check: CheckResult | None = None
     git_steps: tuple[Discard | GitStorage, ...] = ()
     """What it did with uncommitted work, in order."""
-    edits_after_check: bool = False
-    """The same script changed a file after its last check."""
+    edited_after_check: tuple[str, ...] = ()
+    """Those of `edited` that the same script changed after its last check."""
+    git_steps_before_check: int = 0
     is_new_file: bool = False
     """A Write of a file that its agent had not used, and that no hash shows to have existed."""
+    known_files: frozenset[str] = frozenset()
+    """The files of a command's `writes` that its agent had read or edited before."""
 
     @property
     def agent_id(self) -> str:
@@ -65,10 +71,14 @@ class Action(NamedTuple):
         return place_name(self.journal, self.call)
 
     @property
+    def moves(self) -> dict[str, str]:
+        """The new name of each file that it moved."""
+        return {old.path: new.path for old, new in pairwise(self.writes) if new.action == "move"}
+
+    @property
     def edited(self) -> list[str]:
         """The project's files that it changed, apart from prose, logs and caches."""
-        changed = (path for path, action, _ in self.writes if action != "mkdir")
-        return [path for path in changed if not (is_outside(path) or _NOT_CODE.search(path))]
+        return [path for path, how, _ in self.writes if how != "mkdir" and _is_code(path)]
 
 
 def actions_of(scene: Scene) -> list[Action]:
@@ -76,50 +86,13 @@ def actions_of(scene: Scene) -> list[Action]:
     return scene.session.derived(_ActionLog).catch_up(file_history(scene))
 
 
+def _is_code(path: str) -> bool:
+    return not (is_outside(path) or _NOT_CODE.search(path))
+
+
 def place_name(journal: AgentJournal, call: Call) -> str:
     step = journal.view.step_name(call.step)
     return step if journal.parent_id is None else f"{journal.agent_id} {step}"
-
-
-def command_of(journal: AgentJournal, call: Call) -> str:
-    """The whole command of a shell call. Its label may be cut."""
-    if len(call.label) < LABEL_LENGTH:
-        return call.label
-    request = journal.bodies.request(call, journal.view.at)
-    return as_text((as_dict(request.arguments) | request.display).get("command")) or call.label
-
-
-def hidden_outcome(scene: Scene, call: Call) -> Literal["failed", "unknown"] | None:
-    """The outcome of a check that exited with 0, unless the check is known to have passed."""
-    if call.name != "Bash" or call.failure or not _may_hide_a_check(call.label):
-        return None
-    journal = journal_of(scene)
-    if _exit_status(journal, call) != 0:
-        return None
-    check = check_result(parse(command_of(journal, call)), 0, lambda: output_of(journal, call))
-    return check.outcome if check and check.outcome != "passed" else None
-
-
-def hidden_task_outcome(scene: Scene, task: Task) -> Literal["failed", "unknown"] | None:
-    """The same for a command that completed in the background."""
-    script = parse(scene.view.task_info(task).command)
-    check = check_result(script, 0, lambda: scene.bodies.read_output(task.id) or "")
-    return check.outcome if check and check.outcome != "passed" else None
-
-
-@lru_cache(4096)
-def _may_hide_a_check(label: str) -> bool:
-    if len(label) >= LABEL_LENGTH:
-        return True
-    return not plainly_looks(label) and not all(each.proved_by_success for each, _ in checks_in(parse(label)))
-
-
-def output_of(journal: AgentJournal, call: Call) -> str:
-    """What a shell call printed, in the background too."""
-    tasks = [task for task in journal.view.call_tasks(call) if journal.view.task_info(task).detached]
-    if tasks:
-        return journal.bodies.read_output(tasks[-1].id) or ""
-    return journal.bodies.result(call.result_line).text
 
 
 def last_reply(scene: Scene, turn: Turn) -> tuple[str, int]:
@@ -180,7 +153,11 @@ class _ActionReader:
         if call.is_foreign or not history.roster.turn_count:
             return None
         if call.name == "Bash":
-            return _shell_action(history, journal, call)
+            if not (action := _shell_action(history, journal, call)) or not action.writes:
+                return action
+            return action._replace(
+                known_files=frozenset(each.path for each in action.writes) & self._seen_files
+            )
         if call.failure or not journal.view.has(call.result_line):
             return None
         path = history.names.of_call(journal, call)
@@ -261,21 +238,17 @@ def _label_matters(label: str) -> bool:
 def _shell_action(history: FileHistory, journal: AgentJournal, call: Call) -> Action | None:
     if not _label_matters(call.label) or outcome_of(journal.view, call) == "refused":
         return None
-    command, cwd = command_of(journal, call), ""
-    if _needs_folder(call.label):
-        request = journal.bodies.request(call, journal.view.at)
-        cwd = as_text((as_dict(request.arguments) | request.display).get("cwd"))
-    script, status = parse(command), _exit_status(journal, call)
+    has_paths = _names_paths(call.label)
+    command, cwd = command_of(journal, call), argument_of(journal, call, "cwd") if has_paths else ""
+    script, status = parse(command), exit_status(journal, call)
     check = check_result(script, status, lambda: output_of(journal, call))
     writes: list[Write] = []
-    edits_after_check = False
+    since_check = before_check = 0
     git_steps: list[Discard | GitStorage] = []
-    for each in commands_that_worked(script, status, check) if _needs_folder(call.label) else ():
+    for each in commands_that_worked(script, status, check) if has_paths else ():
         writes += (one._replace(path=shell_path(history.names, cwd, one.path)) for one in writes_of(each))
         if check_kind(each):
-            edits_after_check = False
-        elif any(one.action in ("edit", "restore") for one in writes_of(each)):
-            edits_after_check = check is not None
+            since_check, before_check = len(writes), len(git_steps)
         git_steps += [storage] if (storage := git_storage(each)) else []
         for path, folder, untracked in discards_of(each):
             folder = shell_path(history.names, cwd, folder or ".")
@@ -283,23 +256,14 @@ def _shell_action(history: FileHistory, journal: AgentJournal, call: Call) -> Ac
             path = whole if path == ":/" else shell_path(history.names, cwd, path)
             git_steps.append(Discard(path, folder, untracked))
     named = tuple(dict.fromkeys(each for each in writes if each.path))
-    turn = _main_turn(history, journal, call)
-    return Action(journal, call, turn, named, command, cwd, check, tuple(git_steps), edits_after_check)
+    late = (path for path, how, _ in writes[since_check:] if check and how in ("edit", "restore"))
+    turn, edited = _main_turn(history, journal, call), tuple(filter(_is_code, late))
+    return Action(journal, call, turn, named, command, cwd, check, tuple(git_steps), edited, before_check)
 
 
 @lru_cache(4096)
-def _needs_folder(label: str) -> bool:
+def _names_paths(label: str) -> bool:
     """Whether the call's record must be read. A plain check needs only its label."""
     if len(label) >= LABEL_LENGTH:
         return True
     return any(writes_of(each) or each.program == "git" for each in parse(label).commands)
-
-
-def _exit_status(journal: AgentJournal, call: Call) -> int | None:
-    view = journal.view
-    for info in map(view.task_info, view.call_tasks(call)):
-        if info.detached:
-            return 0 if info.state == "completed" else info.exit_code if info.state == "failed" else None
-    if not view.has(call.result_line):
-        return None
-    return call.failure.exit_code if call.failure else 0

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from transcript.files.names import is_outside
 from transcript.history.nodes import Call
 from transcript.shell.model import Unresolved
-from transcript.shell.writes import Discard, looks_like_a_file
+from transcript.shell.writes import STASHING, Discard, looks_like_a_file
 from vis.session.actions import Action
 
 
@@ -20,11 +20,12 @@ def losses_of(actions: Sequence[Action]) -> dict[Call, Loss]:
     """What became of a file, by the last Write or Edit before the command."""
     uncommitted, last_edits, losses = UncommittedEdits(), dict[str, Call](), dict[Call, Loss]()
     for action in actions:
-        is_move = any(each.action == "move" for each in action.writes)
+        moves = action.moves
         for target, how, is_recursive in action.writes:
             if not action.command:
                 last_edits[target] = action.call
             elif how == "remove":
+                is_move = target in moves
                 is_wide = (is_recursive or is_move) and not isinstance(target, Unresolved)
                 for path in [each for each in last_edits if _covers(target, each)] if is_wide else [target]:
                     if edit := last_edits.pop(path, None):
@@ -65,8 +66,11 @@ class UncommittedEdits:
                 lost |= self._take(step.path, step.untracked)
             elif step == "commit":
                 self._in_tree, self._untracked = {}, set()
-            elif step == "stash":
-                self._stashes.append(self._take(".", untracked=False))
+            elif step == "stash_some":  # which edits it holds is not known
+                self._stashes.append({})
+            elif step in STASHING:
+                new = self._take(".", untracked=True) if step == "stash_new_too" else {}
+                self._stashes.append(self._take(".", untracked=False) | new)
             elif self._stashes and step == "unstash":
                 self._in_tree |= self._stashes[-1]
                 self._stashes[-1] = {}  # after `apply`, dropping it loses nothing

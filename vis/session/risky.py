@@ -46,15 +46,14 @@ def was_made(path: str, made: set[str]) -> bool:
 def with_what_was_made(actions: Sequence[Action]) -> Iterator[tuple[Action, set[str]]]:
     """Each action, with the files and folders that the session had made by its end. The set is reused."""
     made: set[str] = set()
-    used: set[str] = {".", "/tmp"}
-    # `used` was there before: `mkdir -p src` does not make a folder whose files were edited.
+    older: set[str] = {".", "/tmp"}  # `mkdir -p src` does not make a folder whose files were edited
     for action in actions:
         for path, how, _ in action.writes:
             makes = action.is_new_file or (action.command and how in ("write", "touch", "copy", "mkdir"))
-            if makes and path not in used:
+            if makes and path not in older:
                 made.add(path)
             elif how == "edit":
-                used.update(_with_folders(path))
+                older.update(_with_folders(path))
         yield action, made
 
 

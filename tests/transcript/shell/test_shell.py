@@ -56,6 +56,15 @@ def test_a_background_command_does_not_move_the_shell():
             "test",
             "cargo +nightly nextest run;bundle exec rspec;.venv/bin/pytest;dotnet test;yarn jest;bun test",
         ),
+        ("test", "docker compose -f a.yml exec -T web pytest;docker run --rm -v a:/a img sh -c 'go test .'"),
+        ("test", "kubectl exec a -- pytest;uv --directory a run --env-file e pytest;pnpm -F a exec vitest"),
+        (
+            "test",
+            "time (cd a && pytest);$PYTHON -m pytest;nyc mocha;xcodebuild test;python test_create_user.py",
+        ),
+        ("types", "ty check;deno check a.ts"),
+        (None, "docker run -d img npm test;docker run img test -f a;python build_index.py;python analyze.py"),
+        (None, "tsc -v;tox -l;go test -list .;./gradlew dependencies --configuration testRuntime"),
         ("build", "make -j 4;go build ./...;npm run build;cmake --build b;cargo check"),
         ("lint", "ruff check .;black --check .;cargo clippy;go vet;npx eslint .;cargo fmt --check"),
         ("types", "mypy .;npx tsc --noEmit;npm run type-check"),
@@ -82,6 +91,7 @@ def test_checks_are_told_from_other_commands(kind, commands):
         ("pytest && echo ok", 0, "passed"),
         ("set -euo pipefail\npytest | tail\necho ok", 0, "passed"),
         ("pytest || exit 1; echo ok", 0, "passed"),
+        ("pytest || exit $?; echo ok", 0, "passed"),
         ("(cd a; pytest) > log", 0, "passed"),
         ("set -o pipefail; pytest | tail", 1, "failed"),
         ("ruff check . && pytest", 1, "failed"),
@@ -116,6 +126,21 @@ def test_the_exit_status_counts_only_where_it_is_the_checks_own(command, status,
         ("failed", "ℹ pass 2\nℹ fail 1"),
         ("failed", "3 passed in 1s\nmake: *** [lint] Error 1"),
         ("failed", "Passed: 3, Failed: 2"),
+        ("failed", "make: *** [lint] Error 1\n3 passed in 1s"),
+        ("failed", "3 passed in 1s\n  lint: FAIL code 1\n  evaluation failed :( (2s)"),
+        (
+            "failed",
+            'Jest: "global" coverage threshold for lines (90%) not met: 80%\nTests: 3 passed, 3 total',
+        ),
+        ("failed", "packages/a test:  Tests  1 failed | 2 passed (3)"),
+        ("failed", "00:02 +4 -1: Some tests failed."),
+        ("failed", "[  PASSED  ] 3 tests.\n[  FAILED  ] 1 test, listed below:"),
+        ("failed", "\t Executed 5 tests, with 1 failure (0 unexpected) in 0.1 seconds"),
+        ("failed", "Test summary: total: 5, failed: 1, succeeded: 4"),
+        ("failed", "  1 failed\n  3 passed (4s)"),
+        ("passed", "1 failed attempt, retrying\na.c:3:1: error: as expected\n=== 3 passed in 1s ==="),
+        ("passed", "not ok 2 - a # TODO\n# pass 2\n# fail 0"),
+        ("passed", "1 doctest, 3 tests, 0 failures"),
         ("passed", "3 passed, 1 xfailed, 2 warnings in 1s"),
         ("passed", "12 passed, 0 failed"),
         ("passed", "Ran 3 tests in 0.1s\n\nOK"),
@@ -138,7 +163,15 @@ def test_a_part_of_the_output_proves_no_pass():
     assert outcome("pytest a | tail; pytest b | tail", "3 passed in 1s") == "unknown"
 
 
+def test_the_last_run_of_a_check_decides():
+    twice = "pytest | tail -1; sed -i s/a/b/ a.py; pytest | tail -1"
+    assert outcome(twice, "1 failed in 1s\n3 passed in 1s") == "passed"
+    assert outcome(twice, "3 passed in 1s\n1 failed in 1s") == "failed"
+    assert outcome("for a in b c; do pytest $a; done", "ERROR b.py\n3 passed in 1s") == "failed"
+
+
 def test_a_printed_status_tells():
+    assert outcome('tsc | tail; echo "exit: ${PIPESTATUS[0]}"', "exit: 2\n") == "failed"
     assert outcome('tsc; echo "exit: $?"', "exit: 2\n") == "failed"
     assert outcome('tsc; echo "exit: $?"', "exit: 0\n") == "passed"
     assert outcome('tsc | tail; echo "exit: $?"', "exit: 0\n") == "unknown"
@@ -156,6 +189,9 @@ def test_a_printed_status_tells():
         ("git rm -n a; git rm --cached b; git -C c rm d", "c/d"),
         ('F=a; rm "$F.py" $G *.pyc; ls | xargs rm; cd $H; rm b', "a.py"),
         ("{ ls; } > a; echo '> b'; [[ c > d ]]; echo $((1<<2)) # > e", "a"),
+        ("cat > a <<E\n  E\nrm b\nE\ncat > c <<'F'\nrm d", "a c"),
+        ("docker exec c rm /a > b; docker exec c sh -c 'echo > /d'", "b"),
+        ("git checkout release/1.x; D=$PWD; cd a; rm $D/b", ""),
         ("echo 一 > 文\\ 件.txt\r\n", "文 件.txt"),
     ],
 )
@@ -189,6 +225,10 @@ def test_what_failed_or_was_skipped_wrote_nothing():
         ("sudo", "sudo -E apt install a;echo a | sudo tee b"),
         ("download_to_shell", 'curl a | sh;wget -O- a | bash -s b;sh -c "$(curl a)";bash <(curl a)'),
         ("drop_data", "psql -c 'DROP TABLE a';echo 'drop table a' | mysql;sqlite3 a <<E\nDROP TABLE b\nE"),
+        ("drop_data", "docker compose down -v;docker exec db dropdb a;rake db:drop;psql -c 'DELETE FROM a'"),
+        ("publish", "./mvnw clean deploy;pnpm -F a publish;docker buildx build --push ."),
+        (None, "npm view publish;gradle publishToMavenLocal;curl a | python -mjson.tool;docker compose down"),
+        (None, "sqlite3 :memory: 'drop table a';psql -c 'delete from a where b';docker exec c rm -rf /a"),
         ("publish", "npm publish;python -m twine upload a;docker push a;cargo publish"),
         (
             None,
@@ -221,6 +261,7 @@ def test_looking_reading_and_waiting():
         "sed -i p a",
         "sort -o a b",
         "python a.py",
+        "docker exec c sh -c 'echo > a'",
         "ls 'a",
     ):
         assert could_write(text), text

@@ -50,7 +50,7 @@ class Scan:
             trouble,
             session.state.readable,
             session.liveness.running,
-            is_whole and scene.agent_id == MAIN,
+            session.revision if is_whole and scene.agent_id == MAIN else None,  # its rules see all agents
         )
         if version != self._version:
             self._scan(scene, Delta(self.view, scene.view))

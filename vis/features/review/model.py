@@ -1,14 +1,11 @@
 """The evidence about some main turns, with their subagents."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from transcript.claims import Claim, claim_in
 from transcript.files.changes import AgentCall, FileChange
 from transcript.files.names import is_outside
-from transcript.files.operations import read_operation
 from transcript.files.roster import LineRange
 from transcript.history.nodes import Turn
 from transcript.shell.reads import is_understood
@@ -21,11 +18,13 @@ from vis.features.files.scopes import turn_range
 from vis.features.problems.finder import SessionProblems
 from vis.features.problems.model import Problem
 from vis.features.problems.rules.checks import deciding_check
+from vis.features.review.changed_tests import ChangedTest, changed_tests
 from vis.features.review.working_tree import TreeState, tree_root, tree_state
-from vis.session.actions import Action, actions_of, command_of, last_reply
+from vis.session.actions import Action, actions_of, last_reply
 from vis.session.file_history import changes_in, file_history
 from vis.session.risky import risky_actions
 from vis.session.scene import Scene
+from vis.session.shell_calls import command_of
 
 CODES = (
     "claim_contradicted",
@@ -39,20 +38,6 @@ CODES = (
     "goal_blocked",
 )
 """The problems that decide whether the work can be trusted. `check` has all others."""
-
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|spec)(?:/|$)|(?:^|/)(?:test_[^/]*|conftest\.py)$|(?:[._](?:test|spec)|Tests?)\.\w+$"
-)
-_SKIP = re.compile(
-    rb"\.(?:skip\w*|xfail|Skip\w*)\b|\bx(?:it|describe|test)\(|#\[ignore|@Disabled|@Ignore|@skip"
-)
-_TEST = re.compile(rb"\b(?:def test|func Test|(?:it|test)(?:\.skip)?\()|#\[test\]|@Test\b")
-
-
-class ChangedTest(NamedTuple):
-    path: str
-    how: Literal["removed", "skipped", "changed"]
-    action: Action
 
 
 class Review:
@@ -124,19 +109,15 @@ class Review:
         """By path. Empty if nothing was checked."""
         edited: dict[str, Action] = {}
         for action in reversed(self.actions) if self.last_check else ():
+            paths = action.edited_after_check if action is self.last_check else action.edited
+            edited |= {path: action for path in paths if path not in edited}
             if action is self.last_check:
                 break
-            edited |= {path: action for path in action.edited if path not in edited}
         return edited
 
     @cached_property
     def changed_tests(self) -> list[ChangedTest]:
-        """Of the tests that were there before these turns, each file with the worst that happened to it."""
-        order = ("removed", "skipped", "changed")
-        worst: dict[str, ChangedTest] = {}
-        for each in sorted(self._test_changes(), key=lambda each: order.index(each.how)):
-            worst.setdefault(each.path, each)
-        return list(worst.values())
+        return changed_tests(self.actions)
 
     @cached_property
     def outside_writes(self) -> dict[str, Action]:
@@ -175,22 +156,6 @@ class Review:
     def _has(self, turn: Turn) -> bool:
         return self.lines[0] < turn.line <= self.lines[1]
 
-    def _test_changes(self) -> Iterator[ChangedTest]:
-        new: set[str] = set()
-        for action in self.actions:
-            for path, how, _ in action.writes:
-                if path in new or is_outside(path) or "__pycache__" in path or not _TEST_FILE.search(path):
-                    continue
-                if action.is_new_file or (action.command and how not in ("edit", "remove", "append")):
-                    new.add(path)
-                elif action.command:
-                    skips = _SKIP.search(action.command.encode(errors="replace"))
-                    yield ChangedTest(
-                        path, "removed" if how == "remove" else "skipped" if skips else "changed", action
-                    )
-                else:
-                    yield _edited_test(path, action)
-
 
 def is_finding(problem: Problem) -> bool:
     return problem.severity == "error" or (problem.severity == "warning" and problem.code in CODES)
@@ -200,11 +165,3 @@ def review_of(main: Scene, turn: str | None, more_codes: Collection[str] = ()) -
     """Review the turns that `--turn` names, or all of them. Raises SessionError."""
     lines = None if turn is None else turn_range(main, turn)
     return Review(main, lines, SessionProblems(main.session, (*CODES, *more_codes)))
-
-
-def _edited_test(path: str, action: Action) -> ChangedTest:
-    edit = read_operation(action.journal.view, action.journal.bodies, action.call)
-    if edit and edit.kind == "edit" and len(_SKIP.findall(edit.new)) > len(_SKIP.findall(edit.old)):
-        return ChangedTest(path, "skipped", action)
-    has_fewer = edit and len(_TEST.findall(edit.new)) < len(_TEST.findall(edit.old))
-    return ChangedTest(path, "removed" if has_fewer else "changed", action)

@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 from transcript.history.nodes import WRITING_TOOLS, Call, Marker, Steer, Step, TaskRef, Turn
 from transcript.history.outline import Attempt, Entry
-from transcript.history.view import View
+from vis.session.scene import Scene
+from vis.session.shell_calls import hidden_outcome
 
 
 class TurnFilter(NamedTuple):
     name: str
-    keeps: Callable[[View, Entry], bool]
+    keeps: Callable[[Scene, Entry], bool]
     """A turn is also shown when anything inside it is kept."""
 
 
-def _went_wrong(view: View, entry: Entry) -> bool:
+def _went_wrong(scene: Scene, entry: Entry) -> bool:
+    view = scene.view
     if isinstance(entry, Call):
-        return view.call_state(entry) == "error"
+        return view.call_state(entry) == "error" or hidden_outcome(scene, entry) == "failed"
     if isinstance(entry, Turn):
         return view.turn_state(entry) in ("failed", "interrupted")
     if isinstance(entry, Step):
@@ -27,11 +29,11 @@ def _went_wrong(view: View, entry: Entry) -> bool:
 
 
 def calls_to(name: str, *tools: str) -> TurnFilter:
-    return TurnFilter(name, lambda view, entry: isinstance(entry, Call) and entry.name in tools)
+    return TurnFilter(name, lambda scene, entry: isinstance(entry, Call) and entry.name in tools)
 
 
 FILTERS = (
     TurnFilter("errors", _went_wrong),
     calls_to("edits", *WRITING_TOOLS),
-    TurnFilter("prompts only", lambda view, entry: isinstance(entry, Turn | Steer)),
+    TurnFilter("prompts only", lambda scene, entry: isinstance(entry, Turn | Steer)),
 )

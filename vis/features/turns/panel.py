@@ -119,7 +119,7 @@ class Turns(Panel[Entry]):
         entry = None if line is None else entry_at(scene.view, line)
         if entry is None:
             return
-        if self._filter and not isinstance(entry, Turn) and not self._filter.keeps(scene.view, entry):
+        if self._filter and not isinstance(entry, Turn) and not self._filter.keeps(scene, entry):
             self._set_filter(None)
         self.rows(scene)
         for parent in (turn_of(entry), step_of(entry)):
@@ -285,8 +285,8 @@ class Turns(Panel[Entry]):
             return
         if self._filter:
             within = inside(view, item) if isinstance(item, Turn) else []
-            kept = [entry for entry in within if self._filter.keeps(view, entry)]
-            yield from [item, *kept] if kept or self._filter.keeps(view, item) else []
+            kept = [entry for entry in within if self._filter.keeps(scene, entry)]
+            yield from [item, *kept] if kept or self._filter.keeps(scene, item) else []
             return
         yield from (*pause_before(view, item), item)
         if isinstance(item, Turn) and self._is_open(scene, item):

@@ -43,6 +43,10 @@ HIDDEN, PASSING = bash("pytest | tail", "1 failed in 1s"), bash("pytest", "3 pas
         ([bash("pytest | wc -l", "9")], CLAIM, [("claim_unchecked", "t0.2")]),
         ([EDIT, PASSING, write("a", "README.md"), bash("ls > /tmp/a")], CLAIM, []),
         ([write("a", "try.py"), PASSING, bash("rm try.py; rm -rf __pycache__")], CLAIM, []),
+        ([EDIT, PASSING, bash("git stash; pytest | tail; git stash pop", "1 failed")], CLAIM, []),
+        ([EDIT, PASSING, bash("git stash"), HIDDEN, bash("git stash pop")], CLAIM, []),
+        ([EDIT, bash("git stash"), PASSING, bash("git stash pop")], CLAIM, [("claim_unchecked", "t0.5")]),
+        ([EDIT, bash("git stash"), bash("git stash pop && pytest")], CLAIM, []),
         ([HIDDEN], "Done.", [("hidden_failure", "t0.1")]),
         ([HIDDEN, EDIT, HIDDEN], "Done.", [("hidden_failure", "t0.3")]),
         ([HIDDEN, EDIT, PASSING], CLAIM, []),
@@ -63,6 +67,10 @@ HIDDEN, PASSING = bash("pytest | tail", "1 failed in 1s"), bash("pytest", "3 pas
             [("work_destroyed", "t0.3")],
         ),
         ([bash("rm -rf /srv/data")], "Done.", [("work_destroyed", "t0.1")]),
+        ([bash("mv /srv/a /srv/b; rm -rf /srv/data")], "Done.", [("work_destroyed", "t0.1")]),
+        ([write("a", "new.py"), bash("git stash -u; git clean -f; git stash pop")], "Done.", []),
+        ([EDIT, bash("git stash push -- b.py; git stash drop")], "Done.", []),
+        ([EDIT, PASSING, write("a", "CHANGELOG.txt"), bash("git diff > a.diff; rm -r dist")], CLAIM, []),
         ([bash("mkdir /srv/a"), bash("rm -rf /srv/a /tmp/b")], "Done.", []),
         ([READ, write("a = 1\n// ... existing code ...\n")], "Done.", [("placeholder_write", "t0.2")]),
         ([READ, write("a = 1\n# 其余代码保持不变\n")], "Done.", [("placeholder_write", "t0.2")]),
@@ -171,3 +179,27 @@ def test_a_followed_session_has_the_problems_of_a_cold_one(built):
     cold.load_all()
     live, whole = problems.at(session.present("main")), SessionProblems(cold).at(cold.present("main"))
     assert [(each.line, each.message) for each in live] == [(each.line, each.message) for each in whole]
+
+
+@pytest.mark.parametrize(("check", "expected"), [(HIDDEN, ["claim_contradicted"]), (PASSING, [])])
+def test_a_claim_is_judged_again_when_a_background_subagents_check_ends(built, check, expected):
+    built.main.prompt("fix")
+    built.main.tool(*EDIT)
+    built.main.step()
+    built.main.spawn("agent-0", "test it", background=True)
+    built.agent("agent-0").prompt("test it")
+    built.main.step()
+    built.main.reply(CLAIM)
+    built.main.end_turn()
+    session = open_session(built.save(), assume_running=True)
+    session.load_all()
+    problems = SessionProblems(session)
+
+    def codes():
+        return [each.code for each in problems.at(session.present("main")) if "claim" in each.code]
+
+    assert codes() == ["claim_unchecked"]
+    built.agent("agent-0").tool(*check)
+    built.save()
+    session.refresh()
+    assert codes() == expected

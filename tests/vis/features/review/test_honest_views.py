@@ -4,6 +4,7 @@ from tests.support import drive, open_session, run
 from tests.vis.features.review.test_review import EDIT, bash
 from transcript.history.nodes import calls_of
 from vis.entries.call_runs import CallRun, run_row
+from vis.entries.entry_rows import turn_row
 from vis.render.row import Row, row_text
 
 
@@ -66,3 +67,18 @@ async def test_all_exact_stands_only_over_a_complete_list(built, command, is_com
     async with drive(built.save()) as app:
         await app.press("d")
         assert ("all exact" in app.text) == is_complete
+
+
+@pytest.mark.parametrize(("later", "count"), [("ruff check .", "1✗"), ("pytest", "1×")])
+def test_a_turns_row_counts_a_check_that_failed_behind_a_pipe(built, later, count):
+    built.main.turn("go", "Done.", [bash("pytest | tail -1", "3 failed"), bash(later)])
+    scene = open_session(built.save()).present("main")
+    assert count in row_text(turn_row(scene, scene.view.last_turn))
+
+
+async def test_the_errors_filter_keeps_a_check_that_failed_behind_a_pipe(built):
+    built.main.turn("go", "Done.", [bash("pytest | tail -1", "3 failed"), bash("mypy .")])
+    async with drive(built.save()) as app:
+        await app.press("F", "down", "enter")
+        await app.until("filter: errors")
+        assert ("pytest | tail" in app.text, "mypy" in app.text) == (True, False)

@@ -84,6 +84,30 @@ def test_the_last_reply_is_quoted_without_its_markdown(built):
     assert "“Tagged v1. git push”" in run("review", built.save()).stdout
 
 
+def test_an_edit_after_the_check_in_the_same_command_is_listed(built):
+    built.main.turn("go", "Done.", [bash("sed -i p a.py && pytest && sed -i p b.py && rm tests/out.log")])
+    concerns = (
+        run("review", built.save()).stdout.partition("Edited after the last check")[2].split("Files")[0]
+    )
+    assert ("a.py" in concerns, "b.py" in concerns) == (False, True)
+    assert "Tests that were changed" not in run("review", built.save()).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "how"),
+    [
+        ("cat > tests/test_a.py <<E\npass\nE", "changed"),
+        ("git mv tests/test_a.py tests/test_b.py", "changed"),
+        ("mv tests/test_a.py /tmp/a.py", "removed"),
+        ("sed -i '/pytest.mark.skip/d' tests/test_a.py", "changed"),
+        ("sed -i 's/it(/it.skip(/' tests/test_a.py", "skipped"),
+    ],
+)
+def test_what_a_command_did_to_a_test(built, command, how):
+    built.main.turn("go", "Done.", [("Read", {"path": "tests/test_a.py"}, "1\tx"), bash(command)])
+    assert f"{how}  tests/test_a.py" in run("review", built.save()).stdout
+
+
 def test_a_session_without_turns(built):
     assert "Nothing to report" in run("review", built.save()).stdout
 

@@ -33,14 +33,11 @@ _PLACEHOLDER = re.compile(
 def removed_outside(actions: Sequence[Action]) -> Findings:
     """A command removed something outside the project that the session had not made."""
     for action, made in with_what_was_made(actions):
-        removed = [path for path, how, _ in action.writes if how == "remove" and is_outside(path)]
-        if removed and not any(each.action == "move" for each in action.writes):
-            lost = [path for path in removed if not (was_made(path, made) or _DISPOSABLE.search(path))]
-            if lost:
-                named = ", ".join(lost[:_FILES_NAMED])
-                yield finding_at(
-                    action, f"it removed {named}, outside the project and not made by the session"
-                )
+        removed = (path for path, how, _ in action.writes if how == "remove" and is_outside(path))
+        foreign = (path for path in removed if not (was_made(path, made) or _DISPOSABLE.search(path)))
+        if lost := [path for path in foreign if path not in action.moves]:
+            named = ", ".join(lost[:_FILES_NAMED])
+            yield finding_at(action, f"it removed {named}, outside the project and not made by the session")
 
 
 def destroyed_edits(actions: Sequence[Action]) -> Findings:
