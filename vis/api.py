@@ -108,7 +108,7 @@ class OpenSession:
 
         turns = _text_or_number("turn", turn, _TURNS)
         self._load_all()
-        return as_json(review_of(self._session.present(MAIN, readable=True), turns))
+        return as_json(review_of(self._session.present(MAIN, readable=True), turns, self._home))
 
     def why(
         self,

@@ -46,7 +46,9 @@ class SessionScreen(Screen[None], HasKeys):
         self._first = first
         self.session = session = handle.session
         self.navigator = Navigator(session, position or Position(session.source.agent))
-        self.panes = Panes(self, self.navigator, SESSION_KEYS, services.report_error, self._enter)
+        self.panes = Panes(
+            self, self.navigator, services.home, SESSION_KEYS, services.report_error, self._enter
+        )
         self.host = Controller(self, services, self.panes, handle)
         self.panes.layout.header.clicked = self._header_clicked
         self.panes.layout.list_box.clicked = self._title_clicked

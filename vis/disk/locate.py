@@ -44,6 +44,13 @@ class SessionSource(NamedTuple):
         """Whether this is one journal outside any session directory."""
         return isinstance(self.files, LoneFile)
 
+    def is_in(self, home: Path) -> bool:
+        """Whether it is one of this home's sessions. Any other must not choose what is read or written."""
+        try:
+            return not self.loose and os.path.samefile(self.files.root.parent.parent, home / "sessions")
+        except (OSError, ValueError):
+            return False
+
     def journal(self, agent_id: str) -> str:
         return self.journals.get(agent_id) or f"agents/{agent_id}/{JOURNAL}"
 

@@ -139,7 +139,7 @@ def print_blocks(blocks: Sequence["Block"], indent: int = 0) -> None:
 
     margin = Segment(" " * indent)
     if (width := terminal_width()) is None:
-        print_lines([margin, Segment(line)] for line in blocks_text(blocks).split("\n"))
+        print_lines([margin, Segment(line)] for line in blocks_text(blocks).split("\n") if blocks)
         return
     from rich.console import Console
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from transcript.wire.branches import Branch
@@ -132,6 +133,8 @@ class Panel(Generic[R]):
     def __init__(self) -> None:
         self.line: int | None = None
         """The shared line, as of the last `arrive`. None is the newest."""
+        self.home: Path | None = None
+        """The user's Kimi Code home."""
         self.is_first_frame = False
         """True while the first frame is drawn. A second follows at once, so slow extras can wait."""
 

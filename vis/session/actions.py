@@ -27,7 +27,6 @@ from transcript.wire.messages import LABEL_LENGTH
 from vis.session.file_history import file_history
 from vis.session.scene import Scene, SessionFacts
 from vis.session.shell_calls import argument_of, command_of, exit_status, output_of
-from vis.session.shell_calls import hidden_outcome as hidden_outcome
 
 _NOT_CODE = re.compile(
     r"^(?:\.git/|\$)|\.(?:mdx?|rst|log|bak|out|pyc|diff|patch|egg-info)$|^(?:dist|build|target|htmlcov)$"

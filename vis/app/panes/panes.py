@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from textual.screen import Screen
@@ -37,11 +38,12 @@ class Panes:
         self,
         screen: Screen[None],
         navigator: Navigator,
+        home: Path,
         keys: Sequence[Key[Any]],
         report: Callable[[Exception], str],
         on_enter: Callable[[], None],
     ) -> None:
-        self._screen, self._report = screen, report
+        self._screen, self._home, self._report = screen, home, report
         self.navigator, self.session = navigator, navigator.session
         self.backgrounds: list[BackgroundJob] = []
         self.extensions: dict[type[Extension], Extension] = {}
@@ -79,6 +81,7 @@ class Panes:
     def panel_of(self, kind: type[P]) -> P:
         if kind not in self._panels:
             self._panels[kind] = kind()
+            self._panels[kind].home = self._home
         return cast(P, self._panels[kind])
 
     def has_focus(self, pane: ListPane | ReadingPane) -> bool:

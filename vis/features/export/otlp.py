@@ -14,8 +14,8 @@ from transcript.wire.messages import INTERRUPTED_RESULT, text_of
 from vis.entries.renderers import tool_renderer
 from vis.features.export.selection import Selection, asker_of
 from vis.features.masking.privacy import Progress
-from vis.session.actions import hidden_outcome
 from vis.session.scene import Scene
+from vis.session.shell_calls import hidden_outcome
 from vis.session.undone import is_undone
 
 MAX_REQUEST_BYTES = 16 << 20

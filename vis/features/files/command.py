@@ -151,8 +151,7 @@ def _print_changes(
         else:
             row = listed.row(change)
             print_rows([row._replace(right=[*row.right, muted(_turns(scene, change))])])
-            if losses := loss_blocks(listed, change):
-                print_blocks(losses, 2)
+            print_blocks(loss_blocks(listed, change), 2)
     by_shell = [each.row for each in listed.shell_files if path in (None, each.path)]
     print_rows(by_shell)
     legend = "; ~ marks a guess" if not with_diffs and not all(each.counts.exact for each in files) else ""

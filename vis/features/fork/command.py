@@ -6,7 +6,6 @@ import click
 
 from vis.disk.errors import SessionError
 from vis.disk.locate import MAIN
-from vis.features.fork.destination import is_foreign
 from vis.features.fork.plan import ForkPlan
 from vis.features.fork.report import cautions, plan_blocks, rollback_command
 from vis.features.fork.write import write_fork
@@ -43,7 +42,7 @@ def command(
             f"a fork must start from main, not {session.source.agent}; name the session's folder"
         )
     now = session.present(MAIN, readable=True)
-    if cwd is None and is_foreign(session, home):
+    if cwd is None and not session.source.is_in(home):
         cwd = Path()
     plan = ForkPlan(session, resolve(now, branch, at, before_reply=True), home, cwd)
     if trouble := write_fork(plan):

@@ -43,16 +43,12 @@ class Destination(NamedTuple):
         return shell_command_in(self.cwd, ["kimi", "--session", self.session_id], home)
 
 
-def is_foreign(session: SessionFacts, home: Path) -> bool:
-    return session.source.loose or not _is_same(session.files.root.parent.parent, home / "sessions")
-
-
 def choose_destination(session: SessionFacts, home: Path, wanted: Path | None) -> Destination:
     """Choose the fork's directory and bucket. Raises DirectoryNeeded.
 
     A foreign source never chooses the directory, because files there can hold settings.
     """
-    foreign, state, bucket = is_foreign(session, home), session.state, session.files.root.parent.name
+    foreign, state, bucket = not session.source.is_in(home), session.state, session.files.root.parent.name
     if foreign and not wanted:
         raise DirectoryNeeded("the session is from outside this home")
     pinned = as_text(state.raw.get("environmentCwd"))

@@ -13,7 +13,7 @@ from transcript.forking.source_point import last_rebuilt_line
 from vis.entries.file_changes import missing_journals
 from vis.features.files.export_masks import masks_in
 from vis.features.revert.cautions import cautions
-from vis.features.revert.project import DiskFile, OffLimits, Project, is_in_home, read_file, why_not_writable
+from vis.features.revert.project import DiskFile, OffLimits, Project, read_file, why_not_writable
 from vis.features.revert.targets import RevertTarget
 from vis.session.scene import Scene
 
@@ -58,7 +58,9 @@ def plan_revert(scene: Scene, target: RevertTarget, project: Project) -> RevertP
     for index in {use.start.period for uses in by_file.values() for use in uses}:
         for name in history.period(index).uses:
             recorded_names.setdefault(real_name(name), set()).add(name)
-    may_be_masked = not is_in_home(scene.session, project.home) or last_rebuilt_line(scene.view, scene.bodies)
+    may_be_masked = not scene.session.source.is_in(project.home) or last_rebuilt_line(
+        scene.view, scene.bodies
+    )
     files = []
     for name, uses in by_file.items():
         plan = plan_file(project, name, partial(_steps, target, sorted(recorded_names[name]), uses))

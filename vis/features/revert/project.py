@@ -10,9 +10,8 @@ from transcript.files.names import is_outside
 from transcript.files.patch import is_in_git_folder
 from transcript.values import as_text
 from vis.disk.errors import DirectoryNeeded, SessionError
-from vis.disk.home import home_of
 from vis.session.file_history import file_history
-from vis.session.scene import Scene, SessionFacts
+from vis.session.scene import Scene
 
 MAX_FILE_SIZE = 64 << 20
 
@@ -95,11 +94,6 @@ def remote_place(scene: Scene) -> str:
     return next((each for each in places if each not in ("", LOCAL)), "")
 
 
-def is_in_home(session: SessionFacts, home: Path) -> bool:
-    its_home = None if session.source.loose else home_of(session.files.directory)
-    return bool(its_home) and os.path.realpath(f"{its_home}/sessions") == os.path.realpath(home / "sessions")
-
-
 def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
     """Return the project to revert in. Raises SessionError, or DirectoryNeeded if `--cwd` would help."""
     session, history = scene.session, file_history(scene)
@@ -109,7 +103,7 @@ def project_of(scene: Scene, home: Path, wanted: Path | None) -> Project:
         )
     if wanted:
         return Project(os.path.abspath(os.path.expanduser(wanted)), home)
-    if not is_in_home(session, home):
+    if not session.source.is_in(home):
         raise DirectoryNeeded("the session is from outside this home")
     if not history.names.root:
         raise DirectoryNeeded("the session does not say in which directory it worked")

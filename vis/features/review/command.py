@@ -32,7 +32,7 @@ def command(
     session = open_session(spec, home)
     session.load_all()
     main = open_scene(session, MAIN)
-    review = review_of(main, turn, gate)
+    review = review_of(main, turn, home, gate)
     with suppress(ReaderGone):
         if as_json:
             print_json(formats.as_json(review))
@@ -49,4 +49,4 @@ def _masked_markdown(review: Review, turn: str | None) -> str:
 
     with masked_session(review.scene.session.source) as copy:
         copy.load_all()
-        return formats.as_markdown(review_of(open_scene(copy, MAIN), turn), files_sentence(review))
+        return formats.as_markdown(review_of(open_scene(copy, MAIN), turn, None), files_sentence(review))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from pathlib import Path
 
 from transcript.claims import Claim, claim_in
 from transcript.files.changes import AgentCall, FileChange
@@ -43,8 +44,11 @@ CODES = (
 class Review:
     """Each part is worked out when first asked for. All agents must be loaded."""
 
-    def __init__(self, main: Scene, lines: LineRange | None, finder: SessionProblems) -> None:
-        self._finder = finder
+    def __init__(
+        self, main: Scene, lines: LineRange | None, finder: SessionProblems, home: Path | None = None
+    ) -> None:
+        """The working tree is read only for a session of `home`."""
+        self._finder, self._home = finder, home
         self.scene = main
         self.lines = lines or (0, main.view.at)
         self._history = file_history(main)
@@ -135,7 +139,7 @@ class Review:
     @cached_property
     def files(self) -> list[tuple[FileChange, TreeState]]:
         """What Write and Edit changed, and whether the working tree still has it."""
-        root = tree_root(self.scene.session)
+        root = tree_root(self.scene.session, self._home)
         return [(change, tree_state(root, change)) for change in self.changes.left_changed]
 
     @cached_property
@@ -161,7 +165,7 @@ def is_finding(problem: Problem) -> bool:
     return problem.severity == "error" or (problem.severity == "warning" and problem.code in CODES)
 
 
-def review_of(main: Scene, turn: str | None, more_codes: Collection[str] = ()) -> Review:
+def review_of(main: Scene, turn: str | None, home: Path | None, more_codes: Collection[str] = ()) -> Review:
     """Review the turns that `--turn` names, or all of them. Raises SessionError."""
     lines = None if turn is None else turn_range(main, turn)
-    return Review(main, lines, SessionProblems(main.session, (*CODES, *more_codes)))
+    return Review(main, lines, SessionProblems(main.session, (*CODES, *more_codes)), home)

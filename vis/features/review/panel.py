@@ -58,7 +58,7 @@ class ReviewPanel(Panel[ReviewLine], OffersRevert):
             self._review, self._title = None, ""
             return []
         lines, title = self._lines(scene, main)
-        review = Review(main, lines, problems_of(session))
+        review = Review(main, lines, problems_of(session), self.home)
         rows = sections.overview(review)
         last_line = sections.files_sentence(review)
         self._review, self._title, self._verdict = review, title, ""

@@ -2,22 +2,22 @@
 
 import os
 from hashlib import file_digest, sha256
+from pathlib import Path
 from typing import Literal
 
 from transcript.files.changes import FileChange
 from transcript.files.names import is_outside
-from vis.disk.home import find_home, home_of
 from vis.session.scene import SessionFacts
 
 TreeState = Literal["as left", "changed since", "gone", "unknown"]
 
 
-def tree_root(session: SessionFacts) -> str | None:
-    """The project's folder, if the session is the user's own. Another's must not choose what is read."""
-    source, cwd = session.source, session.state.cwd
-    home = None if source.archived or source.loose else home_of(os.path.realpath(session.files.directory))
-    is_own = home is not None and home == os.path.realpath(find_home(None))
-    return os.path.realpath(cwd) if is_own and cwd and os.path.isdir(cwd) else None
+def tree_root(session: SessionFacts, home: Path | None) -> str | None:
+    """The project's folder, if the session is the user's own."""
+    cwd = session.state.cwd
+    return (
+        os.path.realpath(cwd) if home and session.source.is_in(home) and cwd and os.path.isdir(cwd) else None
+    )
 
 
 def tree_state(root: str | None, change: FileChange) -> TreeState:

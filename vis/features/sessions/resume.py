@@ -14,7 +14,7 @@ from vis.disk.errors import DirectoryNeeded, SessionError
 from vis.disk.home import find_home
 from vis.disk.liveness import Presence, State, open_processes, read_presence
 from vis.disk.locate import session_at
-from vis.features.fork.destination import choose_destination, is_foreign
+from vis.features.fork.destination import choose_destination
 from vis.features.sessions.cards import Card
 from vis.session.session import Session
 
@@ -37,7 +37,7 @@ def resume_launch(card: Card) -> Launch:
         raise SessionError("it may still be open, and its process cannot be checked")
     # Another home has its own hooks and servers, which Kimi Code would run.
     session, home = Session(source), find_home(None)
-    if is_foreign(session, home) or not _is_mine(Path(card.entry.path)):
+    if not session.source.is_in(home) or not _is_mine(Path(card.entry.path)):
         raise SessionError(f"it is not one of your own sessions in {home}")
     name = os.path.basename(card.entry.path)
     if not _PLAIN_ID.fullmatch(name):

@@ -15,9 +15,9 @@ from vis.disk.summaries import HomeScan
 from vis.disk.survey.period import Period
 from vis.disk.survey.run import Observer, OnTrouble, agents_with_journals, survey
 from vis.disk.survey.skim import checked_blocks
-from vis.session.actions import hidden_outcome
 from vis.session.scene import Scene
 from vis.session.session import Session
+from vis.session.shell_calls import hidden_outcome
 from vis.session.side_files import read_moved_result
 from vis.session.undone import is_undone
 

@@ -146,7 +146,7 @@ def test_a_folder_that_the_session_made_may_be_removed(built):
     assert [each["command"] for each in run_json("review", built.save())["risky"]] == ["rm -rf src"]
 
 
-def test_the_working_tree_is_read_only_for_the_users_own_session(home, tmp_path, monkeypatch):
+async def test_the_working_tree_is_read_only_for_the_users_own_session(home, tmp_path, monkeypatch):
     (project := tmp_path / "project").mkdir()
     built = SessionBuilder(home, cwd=str(project))
     built.main.turn("write", tools=[("Write", {"path": "a.py", "content": "new\n"}, "Wrote 4 bytes")])
@@ -154,6 +154,10 @@ def test_the_working_tree_is_read_only_for_the_users_own_session(home, tmp_path,
     (project / "a.py").write_bytes(b"other\n")
     monkeypatch.setenv("KIMI_CODE_HOME", str(tmp_path / "another home"))
     assert "1 file changed, not compared with the working tree" in run("review", directory).stdout
+    assert "changed since" in run("review", directory, "--home", home).stdout
+    async with drive(directory) as app:
+        await app.press("V")
+        await app.until("changed since")
     monkeypatch.setenv("KIMI_CODE_HOME", str(home))
     assert "changed since" in run("review", directory).stdout
     (project / "a.py").write_bytes(b"new\n")
