@@ -125,6 +125,8 @@ class RequestHistory(Generic[T]):
         self.requests: list[SentRequest[T]] = []
         """In the order of the journal. The last one has no step."""
         self.parts: list[Part[T]] = []
+        self.lacks_tools = False
+        """Whether the tool definitions of some request are not recorded, as in early releases."""
         self._bodies = bodies
         self._read = read
         self._fold = fold or ContextFold(bodies)
@@ -254,6 +256,7 @@ class RequestHistory(Generic[T]):
         bodies = self._bodies
         if tool_inputs != self._tools[0]:
             tools = preamble.tools(view, bodies, request_line)
+            self.lacks_tools |= tools.names_only and self.requests[-1].step is not None
             declared = () if tools.names_only else tools.declared
             self._tools = tool_inputs, {dump_json(tool.declaration): (tools.line, tool) for tool in declared}
         system = preamble.system_prompt(view, bodies, request_line)

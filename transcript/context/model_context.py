@@ -89,7 +89,7 @@ class ContextFold:
             doubts.append(f"this request was sent in a fallback form: {form[:60]}")
         tools = preamble.tools(view, bodies, request_line) if with_tools else Tools(0, ())
         if tools.names_only:
-            doubts.append("only the names of the allowed tools are recorded")
+            doubts.append(preamble.TOOLS_NOT_RECORDED)
         return ModelContext(
             preamble.system_prompt(view, bodies, request_line),
             tools,

@@ -10,6 +10,7 @@ from transcript.history.bodies import Bodies
 from transcript.history.view import View
 from transcript.values import Json, as_list, as_text
 
+TOOLS_NOT_RECORDED = "only the names of the allowed tools are recorded"
 _TOOL_LISTS = {"tools.set_active_tools": "names", "profile.bind": "activeToolNames"}
 
 

@@ -1,5 +1,6 @@
 """The heading of a context: its position, its size and what fills it."""
 
+from collections.abc import Sequence
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from vis.session.scene import Scene
 
 _SIZES_WIDTH = 32
 _LABEL_WIDTH = 7
+_PLAIN_WIDTH = 76
 _ROUNDING = 0.005
 
 
@@ -47,7 +49,7 @@ class ContextHeading(NamedTuple):
         known = {band.name for band in first}
         shown = [*first, *(band for each in later for band in each if band.name not in known)]
         bars = (gauge.row(width, self.total, label, self.source) for label, gauge in self.gauges.items())
-        return [self.title, *bars, *legend(shown, width), *_approximation_rows(self.approximate, width)]
+        return [self.title, *bars, *legend(shown, width), *approximation_rows(self.approximate, width)]
 
 
 def context_heading(scene: Scene, target: ContextTarget, context: ModelContext) -> ContextHeading:
@@ -96,6 +98,7 @@ def _branch_spans(scene: Scene, target: ContextTarget) -> list[Span]:
     return [muted(" · "), (branch.name, BRANCH)] if has_others else []
 
 
-def _approximation_rows(reasons: list[str], width: int) -> list[Row]:
+def approximation_rows(reasons: Sequence[str], width: int = _PLAIN_WIDTH) -> list[Row]:
+    """Say what the journal lacks of what the model was sent."""
     text = f"≈ approximate: {'; '.join(reasons)}" if reasons else ""
     return [Row([(line, WARN)]) for line in wrap(text, max(width, _SIZES_WIDTH), subsequent_indent="  ")]

@@ -16,6 +16,7 @@ def profile_json(profile: Profile) -> Json:
         "input_tokens": profile.input_tokens,
         "money": money_json(profile.money(charges)),
         "items": list(_items_json(profile)),
+        "approximate": profile.approximate,
         "never_called": profile.never_called,
         "savings": [saving.to_json(profile) for saving in savings(profile)],
     }

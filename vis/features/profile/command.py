@@ -58,7 +58,11 @@ def command(
     if as_json:
         print_json(profile_json(profile))
     elif not profile.input_tokens:
-        warn("no input tokens are recorded there")
+        is_narrowed = project or since is not None or until is not None
+        where = home if spec is None else "this session"
+        warn(
+            f"no input tokens in {where} match" if is_narrowed else f"no input tokens are recorded in {where}"
+        )
     elif collapsed:
         write(f"{line}\n".encode() for line in collapsed_stacks(profile.items, shorten))
     else:

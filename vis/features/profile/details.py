@@ -14,7 +14,7 @@ _MOST_LISTED = 50
 def node_detail(scene: Scene, rows: ProfileRows, path: list[ProfileNode]) -> Detail:
     node, money = path[-1], rows.profile.money(path[-1].charges)
     facts: list[tuple[str, Span]] = [
-        ("cost", f"{figures.share(rows.share(node))} of all input: {rows.tokens(node)}"),
+        ("cost", f"{figures.share(rows.share(node))} of the total: {rows.tokens(node)}"),
         ("money", f"{money.figure}  {money.remark}" if money else ""),
         ("note", ("never called" if rows.is_unused(node) else "", WARN)),
     ]
@@ -27,7 +27,7 @@ def node_detail(scene: Scene, rows: ProfileRows, path: list[ProfileNode]) -> Det
     elif children := node.children:
         blocks += [rows.header(), *(rows.node(child) for child in children[:_MOST_LISTED])]
         blocks += [note(f"and {len(rest):,} more")] if (rest := children[_MOST_LISTED:]) else []
-    return Detail(" › ".join(each.label for each in path[1:] or path), blocks)
+    return Detail(" › ".join(each.label for each in path[1:] or path), blocks, item.place if item else "")
 
 
 def saving_detail(rows: ProfileRows, saving: Saving) -> Detail:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import accumulate
 
 from transcript.context.carried import Content, Part, RequestHistory
 from transcript.context.contents import content_kind, content_name
 from transcript.context.conversation import StoredMessage
+from transcript.context.preamble import TOOLS_NOT_RECORDED
 from transcript.context.sizes import Size, first_size, measure, request_usage
 from transcript.history.nodes import Call, Spend, Step, calls_of
 from transcript.history.prompt_cache import cache_drops, changes_before, pause_before
@@ -18,6 +20,8 @@ from vis.session.scene import Scene
 from vis.session.spending.costs import ModelNames
 from vis.session.spending.money import Money, Prices
 
+IN_EVERY_REQUEST = ("system", "tool_definition")
+"""The kinds that are no messages, and so have no place in a turn."""
 PREDICTIONS = "predictions of the next prompt"
 PAUSE, MODEL_CHANGE = "pause", "a change of model"
 
@@ -30,6 +34,8 @@ class Item(Size):
     name: str = ""
     agent_id: str = ""
     line: int = 0
+    turn: str = ""
+    """The turn of its line. For what is in every request, the first step that sent it."""
     subject: str = ""
     """The file or command of a result."""
     call_id: str = ""
@@ -42,6 +48,12 @@ class Item(Size):
 
     cost: float = 0
     """Of its charges, in new tokens. With prices, in those of the dearest model."""
+
+    @property
+    def place(self) -> str:
+        if self.kind in IN_EVERY_REQUEST:
+            return f"{self.agent_id}, from {self.turn}"
+        return f"{self.agent_id} {self.turn}".rstrip() + f", line {self.line}"
 
     def charged(self, charges: Charges) -> "Item":
         self.charges, self.cost = charges, 0
@@ -59,6 +71,16 @@ class Profile:
     """The cache misses that the user can avoid, each named for its cause. A charge is the extra cost."""
     prices: Prices = field(default_factory=Prices)
     is_ranked_by_price: bool = False
+    lacks_tools: bool = False
+    """Whether some requests had tool definitions that are not recorded."""
+
+    @property
+    def approximate(self) -> list[str]:
+        return (
+            [f"{TOOLS_NOT_RECORDED}, so their tokens count mostly as system prompt"]
+            if self.lacks_tools
+            else []
+        )
 
     @property
     def never_called(self) -> list[str]:
@@ -97,6 +119,7 @@ def joined_profile(profiles: Iterable[Profile]) -> Profile:
         whole.items += each.items
         whole.called |= each.called
         whole.misses += each.misses
+        whole.lacks_tools |= each.lacks_tools
     return whole
 
 
@@ -116,6 +139,7 @@ class _AgentProfile:
         self._scene, self._view, self._period = scene, scene.view, period
         self._forked_line = scene.tree.forked_line.at(scene.view.at)
         turns = scene.tree.turns.until(scene.view.at)
+        self._turn_name = cache(self._view.name)
         self._step_by_line = {step.line: step for turn in turns for step in turn.steps}
         self._calls: list[Call] = list(calls_of(turns))
         self._call_by_result = {call.result_line: call for call in self._calls}
@@ -135,7 +159,9 @@ class _AgentProfile:
             for first, stop in part.spans:
                 item.requests += counts[stop] - counts[first]
             if item.requests:
+                sent_first = None if part.is_message else history.requests[part.bounds[0]].step
                 item.line = part.line
+                item.turn = view.step_name(sent_first) if sent_first else self._turn_of(part.line)
                 items.append(item.charged(billing.charges(part)))
         placed = set(spends) - {spends[index] for index in billing.unplaced}
         own = view.tree.ledger.between(self._forked_line, view.at)
@@ -143,7 +169,12 @@ class _AgentProfile:
         items += map(self._other_request, others)
         total = sum(spend.usage.input for spend in (*placed, *others) if spend)
         called = {call.name for call in self._calls if self._period.has(call.time)}
-        return Profile(total, items, called, list(self._misses([spend for spend in spends if spend])))
+        misses = list(self._misses([spend for spend in spends if spend]))
+        return Profile(total, items, called, misses, lacks_tools=history.lacks_tools and any(spends))
+
+    def _turn_of(self, line: int) -> str:
+        turn = self._scene.tree.turn_at(line)
+        return self._turn_name(turn) if turn else ""
 
     def _counts(self, step: Step) -> bool:
         return step.line > self._forked_line and self._period.has(step.time)
@@ -182,6 +213,7 @@ class _AgentProfile:
             name=name,
             agent_id=self._scene.agent_id,
             line=spend.line,
+            turn=self._turn_of(spend.line),
             requests=1,
         ).charged(dict([self._bill(spend)]))
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from vis.features.context.heading import approximation_rows
 from vis.features.profile.details import node_detail, saving_detail
 from vis.features.profile.icicle import level_count, level_row, neighbour
-from vis.features.profile.model import Profile, agent_profile, joined_profile
+from vis.features.profile.model import IN_EVERY_REQUEST, Profile, agent_profile, joined_profile
 from vis.features.profile.rows import ProfileRows
 from vis.features.profile.savings import Saving
 from vis.features.profile.tree import ProfileNode
@@ -22,7 +23,6 @@ from vis.session.spending.money import session_prices
 _GRAPH_FROM = 100, 30
 """The columns and lines of the smallest terminal that starts with the graph."""
 _WIDEST = 400
-_OUTSIDE_TURNS = ("system", "tool_definition")
 
 
 class ProfileLine(NamedTuple):
@@ -76,7 +76,12 @@ class ProfilePanel(Panel[ProfileLine]):
     def title(self, scene: Scene) -> str:
         session = scene.session
         is_partial = session.loaded_count < len(session.agents)
-        return " › ".join(["profile", *self._zoom]) + (" · not all agents are read yet" if is_partial else "")
+        remark = "not all agents are read yet" if is_partial else ""
+        return " · ".join(filter(None, ["profile", " › ".join(self._zoom), remark]))
+
+    def banner(self, scene: Scene, rows: Sequence[ProfileLine], width: int) -> Sequence[Row]:
+        shown = rows[0].rows if rows else None
+        return approximation_rows(shown.profile.approximate, width) if shown else ()
 
     def empty(self, scene: Scene) -> str:
         return "No input tokens are recorded yet."
@@ -120,7 +125,7 @@ class ProfilePanel(Panel[ProfileLine]):
         if row.path and not row.path[-1].only_item:
             return self.zoom_in(scene, row)
         items = row.saving.items if row.saving else row.path[-1].items if row.path else []
-        if not items or items[0].kind in _OUTSIDE_TURNS:
+        if not items or items[0].kind in IN_EVERY_REQUEST:
             return Focus.DETAIL
         self._left_from = row
         return self.place(scene, row)
@@ -148,7 +153,7 @@ class ProfilePanel(Panel[ProfileLine]):
         if not row or not row.path:
             return None
         if not row.path[-1].children:
-            return "This is a single message."
+            return "This has no smaller parts."
         self._zoom = self._selected = _labels(row.path)
         return Select(_FIRST)
 

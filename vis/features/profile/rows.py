@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from vis.features.context.heading import approximation_rows
+from vis.features.profile.charges import Charges
 from vis.features.profile.model import Item, Profile
 from vis.features.profile.savings import Saving, savings
 from vis.features.profile.tree import ProfileNode, profile_tree
@@ -20,10 +22,17 @@ class ProfileRows:
         self.root = profile_tree(profile.items, shorten)
         self.savings = savings(profile)
         self._money = profile.money(self.root.charges)
-        self._money_width = max(len(self._money.figure) + 2, 8) if self._money else 0
+        whole = self._price(self.root.charges)
+        self._money_width = max(len(whole) + 2, 8) if whole else 0
+
+    def _price(self, charges: Charges) -> str:
+        """Empty unless some of the profile has a price, as a column of `?` says nothing."""
+        money = self.profile.money(charges) if self._money and self._money.amount is not None else None
+        return money.figure if money else ""
 
     def all(self) -> Iterator[Row]:
         yield self.total()
+        yield from approximation_rows(self.profile.approximate)
         for saving in self.savings:
             yield from (Row([]), Row([("Save ", WARN), (f"up to {self.figure(saving)}", "bold")]))
             lines = [saving.finding, *saving.step.replace(". ", ".\n").splitlines()]
@@ -39,7 +48,7 @@ class ProfileRows:
 
     def total(self) -> Row:
         spans: list[Span] = [(f"{figures.tokens(self.profile.input_tokens)} tokens of input", "bold")]
-        spans += [(f"  {self._money.figure}", "bold")] if self._money else []
+        spans += [(f"  {price}", "bold")] if (price := self._price(self.root.charges)) else []
         remark = self._money.remark if self._money else ""
         return Row([*spans, muted(f"  {self.tokens(self.root)}  "), (remark, WARN)])
 
@@ -47,18 +56,15 @@ class ProfileRows:
         return "{} new · {} cached".format(*_token_figures(node))
 
     def figure(self, saving: Saving) -> str:
-        money = self.profile.money(saving.charges)
         share = f"{figures.share(saving.cost / self.root.cost)} of the cost"
-        return ", ".join(
-            [f"{figures.tokens(saving.tokens)} tokens", *([money.figure] if money else []), share]
-        )
+        tokens = f"{figures.tokens(saving.tokens)} tokens"
+        return ", ".join(filter(None, [tokens, self._price(saving.charges), share]))
 
     def short_saving(self, saving: Saving) -> Row:
-        money = self.profile.money(saving.charges)
         share = f"{figures.share(saving.cost / self.root.cost):>3}"
         return Row(
             [("Save ", WARN), (f"{share}  ", "bold"), saving.finding],
-            [f"{figures.tokens(saving.tokens)} tokens", (money.figure if money else "", "bold")],
+            [f"{figures.tokens(saving.tokens)} tokens", (self._price(saving.charges), "bold")],
         )
 
     def parts_of(self, saving: Saving) -> list[ProfileNode]:
@@ -78,12 +84,11 @@ class ProfileRows:
         return all(item.kind == "tool_definition" and item.name not in called for item in node.items)
 
     def header(self) -> Row:
-        money = "money".rjust(self._money_width) if self._money else ""
+        money = "money".rjust(self._money_width) if self._money_width else ""
         return Row([muted(f"{'cost':>4} {'':8}{money} {'new':>6} {'cached':>6}")])
 
     def node(self, node: ProfileNode, indent: int = 0) -> Row:
         share, (new, cached) = self.share(node), _token_figures(node)
-        money = self.profile.money(node.charges) if self._money else None
         size = ""
         if item := node.only_item:
             size = f"{'' if item.measured else '~'}{figures.tokens(round(item.tokens))} × {item.requests:,}"
@@ -91,7 +96,7 @@ class ProfileRows:
             [
                 f"{figures.share(share):>4} ",
                 share_bar(share),
-                money.figure.rjust(self._money_width) if money else "",
+                self._price(node.charges).rjust(self._money_width),
                 f" {new:>6} {cached:>6}  {'  ' * indent}",
                 (node.label, NAME if node.depth == 1 else ""),
             ],

@@ -32,7 +32,7 @@ def path_of(item: Item, shorten: Callable[[str], str]) -> tuple[str, ...]:
     path = _group_path(item.kind, item.name)
     if item.subject:
         path += (shorten(item.subject),)
-    return (*path, f"{item.agent_id} line {item.line}") if item.line else path
+    return (*path, item.place) if item.line else path
 
 
 class ProfileNode:
@@ -76,7 +76,9 @@ class ProfileNode:
 
     @cached_property
     def children(self) -> list["ProfileNode"]:
-        """The costliest first."""
+        """The costliest first. A single message has none: its place would only say the same again."""
+        if self.only_item and not self.has_groups:
+            return []
         groups: dict[str, list[tuple[tuple[str, ...], Item]]] = {}
         for entry in self._entries:
             if len(entry[0]) > self.depth:

@@ -18,6 +18,13 @@ _MAX_DEPTH = 4
 _MAX_TEXT = 300
 _PROMPT_FROM = 165
 """From this width on, the last prompt has its own column."""
+MARKS = [
+    ("★", "Its work has ended since you last opened it"),
+    ("⚑ 2", "Findings of Review"),
+    ("✗ 1 ⚠ 2", "Problems: errors and warnings"),
+    ("└", "A fork of the session above"),
+    ("working?", "A guess: no process can be checked"),
+]
 
 
 def monitor_table(width: int, order: str, totals: TotalsCache, now: int, marked: Card | None) -> Table[Card]:

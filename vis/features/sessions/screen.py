@@ -9,11 +9,13 @@ from vis.disk.errors import SessionError
 from vis.disk.liveness import State
 from vis.features.sessions.cards import Card
 from vis.features.sessions.monitor import MonitorModel
+from vis.features.sessions.monitor_table import MARKS
 from vis.features.sessions.preview_grid import PreviewGrid
 from vis.kit.job import BackgroundJob
 from vis.kit.list_screen import ListScreen
 from vis.kit.panel import Position
 from vis.kit.services import Services
+from vis.render.blocks import Detail, Facts, Heading
 from vis.render.keys import Key, shown_key
 from vis.render.row import Row, muted
 from vis.render.sanitise import one_line
@@ -154,7 +156,8 @@ class Monitor(ListScreen):
     def action_help(self) -> None:
         from vis.widgets.dialogs import TextDialog
 
-        self.app.push_screen(TextDialog(key_help({"In the monitor": self.KEYS})))
+        blocks = [Heading("Marks"), Facts(MARKS), *key_help({"In the monitor": self.KEYS}).blocks]
+        self.app.push_screen(TextDialog(Detail("Help", blocks)))
 
     def action_leave(self) -> None:
         if self.typed.value:

@@ -38,6 +38,8 @@ class Explanation(NamedTuple):
     step: Step
     call: Call | None
     pieces: list[Piece]
+    approximate: list[str]
+    """Why the step's context is not known exactly."""
 
     def to_json(self) -> Json:
         pieces = [
@@ -48,6 +50,7 @@ class Explanation(NamedTuple):
             "agent_id": self.scene.agent_id,
             "step_id": self.scene.view.step_name(self.step),
             "pieces": pieces,
+            "approximate": self.approximate,
         }
 
 
@@ -91,7 +94,8 @@ def explain(scene: Scene, subject: Subject, finder: OriginFinder | None = None) 
                 chosen.append(each)
     own_lines = own_lines[:_MOST_OWN_LINES]
     chosen = [*chosen[: MOST_PIECES - bool(own_lines)], *own_lines][:MOST_PIECES]
-    return Explanation(scene, step, call, [piece(*each) for each in chosen])
+    doubts = origins.doubts(scene, step) if chosen else []
+    return Explanation(scene, step, call, [piece(*each) for each in chosen], doubts)
 
 
 def external_pieces(explanation: Explanation) -> list[Piece]:

@@ -5,9 +5,11 @@ from functools import partial
 
 from vis.features.context.panel import Context, ContextSearch
 from vis.features.why.explanation import Subject
-from vis.features.why.panel import PieceRow, Why, scene_with, subject_at
+from vis.features.why.panel import PieceRow, Why
 from vis.features.why.pieces import has_piece
+from vis.features.why.places import scene_with
 from vis.features.why.rows import is_invented
+from vis.features.why.subjects import subject_at
 from vis.kit.host import Extension, Host
 from vis.kit.panel import Place, Reaction
 from vis.session.scene import Scene

@@ -15,7 +15,7 @@ from transcript.context.contents import (
     user_text,
 )
 from transcript.context.conversation import StoredMessage
-from transcript.context.model_context import ContextFold
+from transcript.context.model_context import ContextFold, ModelContext
 from transcript.context.unstored import NOT_STORED
 from transcript.history.bodies import Bodies
 from transcript.history.nodes import Call, Step, calls_of
@@ -25,6 +25,8 @@ from transcript.history.view import View
 from transcript.values import Json, as_text, present
 from vis.features.why.pieces import excerpt_of, has_piece
 from vis.session.scene import Scene
+
+_PROMPT_NAMES = {"shell_command": "your ! command or its output", "cron_job": "a scheduled prompt"}
 
 
 class Source(NamedTuple):
@@ -75,7 +77,12 @@ class OriginFinder:
     def __init__(self, fold_of: Callable[[Bodies], ContextFold] | None = None) -> None:
         """`fold_of` lets a caller keep the folds, which are small, for longer than the finder."""
         self._fold_of = fold_of or cache(ContextFold)
+        self._context = cache(self._read_context)
         self._entries = cache(self._read_entries)
+
+    def doubts(self, scene: Scene, step: Step) -> list[str]:
+        """Why the step's context is not known exactly, so that a source may be missed."""
+        return self._context(scene, line_before_reply(scene.tree, step)).approximate
 
     def route(self, scene: Scene, step: Step, piece: str) -> Route | None:
         """None if nothing in the step's context had the piece."""
@@ -96,8 +103,11 @@ class OriginFinder:
     def _earliest(self, scene: Scene, line: int, piece: str) -> _Entry | None:
         return next((entry for entry in self._entries(scene, line) if has_piece(entry.text, piece)), None)
 
+    def _read_context(self, scene: Scene, line: int) -> ModelContext:
+        return self._fold_of(scene.bodies).at(View(scene.tree, line, running=True))
+
     def _read_entries(self, scene: Scene, line: int) -> list[_Entry]:
-        context = self._fold_of(scene.bodies).at(View(scene.tree, line, running=True))
+        context = self._context(scene, line)
         contents: list[tuple[int, Content]] = [(context.system_prompt.line, context.system_prompt)]
         contents += ((context.tools.line, tool) for tool in context.tools.declared)
         for stored, position in zip(context.messages, context.positions, strict=True):
@@ -136,8 +146,16 @@ def _source(scene: Scene, entry: _Entry, piece: str) -> Source:
     if kind == "result":
         return source._replace(call=_answered_call(scene, content))
     if kind != "summary" and has_piece(user_text(content), piece):
-        return source._replace(kind="prompt", name="prompt")
+        return source._replace(kind="prompt", name=_prompt_name(scene, content))
     return source._replace(kind="instructions", name="hook or skill") if kind == "prompt" else source
+
+
+def _prompt_name(scene: Scene, stored: StoredMessage) -> str:
+    turn = scene.tree.turn_at(stored.line)
+    if turn and turn.ending and turn.ending.line == stored.line:  # only an import ends where it begins
+        return "an imported conversation"
+    typed = "a prompt" if scene.session.parent(scene.agent_id) else "your prompt"
+    return _PROMPT_NAMES.get(stored.origin["kind"], typed)
 
 
 def _answered_call(scene: Scene, stored: StoredMessage) -> Call | None:

@@ -9,25 +9,26 @@ from rich.cells import cell_len, set_cell_size
 
 from transcript.context.model_context import ContextFold
 from transcript.history.nodes import Reply, Step
-from transcript.history.outline import entry_at, step_of
+from transcript.history.outline import step_of
 from transcript.history.replies import reply_text, whole_frames
 from vis.entries.entry_details import input_blocks
+from vis.features.context.heading import approximation_rows
 from vis.features.why.explanation import Explanation, Piece, Subject, explain, external_pieces, text_of_frame
 from vis.features.why.origins import OriginFinder, Source
 from vis.features.why.pieces import Shape, has_piece
+from vis.features.why.places import place_words
 from vis.features.why.rows import (
     ALL_EXTERNAL,
     heading_rows,
     is_invented,
     origin_span,
     passer_words,
-    place_words,
 )
+from vis.features.why.subjects import subject_at
 from vis.kit.panel import Panel, Place, Reaction
 from vis.render.blocks import Block, Detail, Heading, Words, titled
 from vis.render.keys import shown_key
 from vis.render.row import WARN, Row, Span, muted, shortened
-from vis.session.resolve import scene_of_branch
 from vis.session.scene import Scene
 
 _KEPT_EXPLANATIONS = 32
@@ -107,7 +108,8 @@ class Why(Panel[PieceRow]):
         if not isinstance(rows, PieceRows):
             return ()
         warning = [Row([(ALL_EXTERNAL, WARN)])] if external_pieces(rows.explanation) else []
-        return [*heading_rows(rows.explanation), *warning, Row([muted("─" * width)])]
+        doubts = approximation_rows(rows.explanation.approximate, width)
+        return [*heading_rows(rows.explanation), *doubts, *warning, Row([muted("─" * width)])]
 
     def draw(self, scene: Scene, row: PieceRow, width: int) -> Row:
         explanation, piece, source = row
@@ -143,17 +145,6 @@ class Why(Panel[PieceRow]):
 
     def locate(self, scene: Scene, rows: Sequence[PieceRow]) -> int:
         return self._left_at.get(self._subject, 0)
-
-
-def scene_with(scene: Scene, agent_id: str, line: int) -> Scene:
-    """A scene of a loaded agent that shows a line: its present, or else the branch that has the line."""
-    now = scene.session.agents[agent_id].scene or scene
-    return now if now.shows(line) else scene_of_branch(now, now.tree.branch.at(line))
-
-
-def subject_at(scene: Scene, line: int) -> Subject | None:
-    entry = entry_at(scene.view, line)
-    return entry if isinstance(entry, Subject) else step_of(entry) if entry else None
 
 
 def _fitted(piece: Piece, width: int) -> str:

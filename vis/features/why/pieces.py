@@ -203,7 +203,12 @@ def _shape(token: str) -> Shape:
 
 def _ranked(found: list[Candidate]) -> list[Candidate]:
     """The most telling first. Plain words count only where there is no name, path or quote."""
-    unique = {each.text: each for each in found if 0 < len(each.text.strip()) <= _LONGEST_PIECE}.values()
+    by_text: dict[str, Candidate] = {}
+    for each in found:
+        is_repeated_word = each.shape == Shape.WORD and each.text in by_text  # as one in quotes is
+        if 0 < len(each.text.strip()) <= _LONGEST_PIECE and not is_repeated_word:
+            by_text[each.text] = each
+    unique = by_text.values()
     kept = [each for each in unique if each.shape < Shape.WORD]
     if not any(Shape.COMMAND < each.shape < Shape.NUMBER for each in kept):
         words = (each for each in unique if each.shape == Shape.WORD and each.text[0] != "-")

@@ -3,12 +3,19 @@
 from collections.abc import Callable
 
 from transcript.history.nodes import Call, Step, calls_of
+from transcript.history.outline import entry_at, step_of
 from transcript.history.positions import chain_of, find_node
 from transcript.values import as_int
 from vis.disk.errors import SessionError
+from vis.features.why.explanation import Subject
 from vis.session.resolve import named_branch, resolve
 from vis.session.scene import Scene
 from vis.session.session import Session
+
+
+def subject_at(scene: Scene, line: int) -> Subject | None:
+    entry = entry_at(scene.view, line)
+    return entry if isinstance(entry, Subject) else step_of(entry) if entry else None
 
 
 def named_subject(
@@ -23,7 +30,7 @@ def named_subject(
     """Return what `at` names, or else the call with this id. Raises SessionError."""
     scene = session.present(agent or session.source.agent)
     if at is not None:
-        return scene, _subject_at(scene, branch, at)
+        return scene, _subject_named(scene, branch, at)
     calls = _calls_named([scene] if agent or branch else scenes, branch, call_id)
     if not calls:
         raise SessionError(f"no call has the id '{call_id}'")
@@ -34,7 +41,7 @@ def named_subject(
     return max(calls, key=lambda each: each[1].time)
 
 
-def _subject_at(scene: Scene, branch: str | None, where: str) -> Call | Step:
+def _subject_named(scene: Scene, branch: str | None, where: str) -> Call | Step:
     """The step that is named, or the call on the line that is named."""
     tree, line = scene.tree, resolve(scene, branch, where).view.at
     named = named_branch(scene, branch)

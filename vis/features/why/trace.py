@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from transcript.context.carried import Content, Departure, Part, RequestHistory
 from transcript.context.contents import content_kind, content_name, sent_text
+from transcript.context.preamble import TOOLS_NOT_RECORDED
 from transcript.history.nodes import Step
 from transcript.values import Json
 from vis.features.search.query import Query
@@ -41,11 +42,12 @@ class Stay(NamedTuple):
 
 
 class AgentTrace:
-    def __init__(self, scene: Scene, stays: list[Stay], *, is_in_context: bool) -> None:
+    def __init__(self, scene: Scene, stays: list[Stay], *, is_in_context: bool, lacks_tools: bool) -> None:
         self.scene = scene
         self.stays = stays
         self.is_in_context = is_in_context
         """Whether the agent's next request would have the text."""
+        self.lacks_tools = lacks_tools
         self.step_lines = {step.line for stay in stays for step in stay.steps}
         self.entry_lines = {stay.entered.line for stay in stays}
         self.exit_lines = {stay.left.line for stay in stays if stay.left}
@@ -69,9 +71,15 @@ class SessionTrace(NamedTuple):
     def stays(self) -> list[Stay]:
         return [stay for agent in self.agents.values() for stay in agent.stays]
 
+    @property
+    def approximate(self) -> list[str]:
+        """Why a request may have had the text although no stay says so."""
+        return [TOOLS_NOT_RECORDED] if any(agent.lacks_tools for agent in self.agents.values()) else []
+
     def to_json(self, text: str) -> Json:
         places = [place._asdict() for place in self.elsewhere]
-        return {"text": text, "stays": [stay.to_json() for stay in self.stays], "elsewhere": places}
+        stays = [stay.to_json() for stay in self.stays]
+        return {"text": text, "stays": stays, "elsewhere": places, "approximate": self.approximate}
 
     def is_current(self, scene: Scene) -> bool:
         old = self.agents.get(scene.agent_id)
@@ -106,7 +114,9 @@ def _trace_agent(scene: Scene, query: Query, report: Callable[[str], object]) ->
 
     history = RequestHistory(scene.view, scene.bodies, read)
     is_in_context = any(part.bounds[-1] == len(history.requests) for part in history.parts)
-    return AgentTrace(scene, list(_stays(scene, history)), is_in_context=is_in_context)
+    return AgentTrace(
+        scene, list(_stays(scene, history)), is_in_context=is_in_context, lacks_tools=history.lacks_tools
+    )
 
 
 def _stays(scene: Scene, history: RequestHistory[Holder]) -> Iterator[Stay]:

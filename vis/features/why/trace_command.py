@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from vis.features.search.query import Query
-from vis.features.why.rows import trace_rows
 from vis.features.why.trace import trace_session
+from vis.features.why.trace_rows import trace_rows
 from vis.kit import options
 from vis.kit.opening import open_all_agents, open_session
 from vis.kit.output import ReaderGone, print_json, print_rows

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from transcript.context.carried import last_removal_line
-from transcript.history.nodes import Turn
+from transcript.history.nodes import Call, Reply, Turn
 from transcript.history.outline import Entry, record_lines, step_of
 from vis.features.search.query import Highlighter, Query
 from vis.features.turns.panel import Turns
+from vis.features.why.explanation import text_of_frame
 from vis.features.why.panel import PieceRow
-from vis.features.why.rows import departure_words, trace_sentence
-from vis.features.why.trace import SessionTrace, trace_session
+from vis.features.why.trace import AgentTrace, SessionTrace, trace_session
 from vis.features.why.trace_panel import Trace
+from vis.features.why.trace_rows import departure_words, trace_sentence
 from vis.kit.host import Extension, Host
 from vis.kit.panel import TURNS, Ask, Place, Reaction
 from vis.render.row import GOOD, LIVE, WARN, Row, Span, muted, shortened
@@ -76,7 +77,7 @@ class TraceKeys(Extension):
         if not (trace := self._panel.trace) or not (own := trace.agents.get(scene.agent_id)):
             return " "
         lines = record_lines(scene.view, entry)
-        if not own.entry_lines.isdisjoint(lines):
+        if not own.entry_lines.isdisjoint(lines) or self._wrote_it_first(scene, entry, own):
             return "+", f"bold {LIVE}"
         if not own.exit_lines.isdisjoint(lines):
             return "-", f"bold {WARN}"
@@ -85,6 +86,12 @@ class TraceKeys(Extension):
         if True in had:
             return "▒" if False in had else "█", LIVE
         return muted("·" if had else " ")
+
+    def _wrote_it_first(self, scene: Scene, entry: Entry, own: AgentTrace) -> bool:
+        """The model's own message enters on the line of its step, which has no row."""
+        if not isinstance(entry, Call | Reply) or entry.step.line not in own.entry_lines:
+            return False
+        return self._query is not None and self._query.is_in(text_of_frame(scene, entry))
 
     def heading(self, scene: Scene, width: int) -> Sequence[Row]:
         trace = self._panel.trace

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from transcript.history.outline import entry_at
 from vis.entries.entry_details import entry_detail
-from vis.features.why.panel import scene_with
-from vis.features.why.rows import TraceRow, trace_rows
+from vis.features.why.places import scene_with
 from vis.features.why.trace import SessionTrace
+from vis.features.why.trace_rows import TraceRow, trace_rows
 from vis.kit.panel import Panel, Place
-from vis.render.blocks import Detail
+from vis.render.blocks import Detail, Facts
+from vis.render.keys import shown_key
 from vis.render.row import Row
 from vis.session.scene import Scene
 
@@ -31,7 +32,8 @@ class Trace(Panel[TraceRow]):
         return list(trace_rows(self.trace)) if self.trace else []
 
     def title(self, scene: Scene) -> str:
-        return f"trace · “{self.text}” · Turns marks the steps that had it" if self.text else "trace"
+        hint = " · Turns marks the steps that had it" if self.trace and self.trace.stays else ""
+        return f"trace · “{self.text}”{hint}" if self.text else "trace"
 
     def empty(self, scene: Scene) -> str:
         return "Tracing…" if self.text else "No text is being traced."
@@ -40,11 +42,11 @@ class Trace(Panel[TraceRow]):
         return row.row
 
     def detail(self, scene: Scene, row: TraceRow) -> Detail | None:
-        if not row.line:
-            return None
-        holder = scene_with(scene, row.agent_id, row.line)
-        entry = entry_at(holder.view, row.line)
-        return entry_detail(holder, entry) if entry else None
+        if row.line:
+            holder = scene_with(scene, row.agent_id, row.line)
+            if entry := entry_at(holder.view, row.line):
+                return entry_detail(holder, entry)
+        return _what_was_traced(self.text)
 
     def place(self, scene: Scene, row: TraceRow) -> Place | None:
         return Place(row.agent_id, row.line) if row.line else None
@@ -55,3 +57,17 @@ class Trace(Panel[TraceRow]):
 
     def locate(self, scene: Scene, rows: Sequence[TraceRow]) -> int:
         return rows.index(self._entered) if self._entered in rows else 0
+
+
+def _what_was_traced(text: str) -> Detail:
+    facts = [
+        ("text", text),
+        ("match", "these exact characters and spaces; case matters only if the text has a capital"),
+        (
+            "looked in",
+            "each step's request: system prompt, tool definitions, messages, thinking and arguments",
+        ),
+        ("not in", "what was cut from an output, or the requests of compactions and predictions"),
+        (shown_key("trace", "W"), "traces another text, such as a shorter part of this one"),
+    ]
+    return Detail("what was traced", [Facts(facts)])

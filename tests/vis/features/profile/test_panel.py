@@ -35,7 +35,7 @@ async def test_the_graph_zooms_and_enter_goes_to_the_call(two_results, monkeypat
         await app.press("j", "l")
         assert app.cursor_line.index(" Read") < app.cursor_line.index("▶Bash")
         await app.press("space")
-        assert "profile › results › Bash" in app.text
+        assert "Profile ─ results › Bash" in app.text
         assert "▶make" in app.cursor_line
         await app.press("enter")
         assert "Bash make" in app.cursor_line
@@ -104,3 +104,8 @@ def test_context_has_the_sizes_of_the_profile(built):
     )
     assert (context["tokens"]["system_prompt"], sizes["result"]) == (sizes["system"], 2000)
     assert context["tokens"]["total"] == pytest.approx(3210, abs=10)
+
+
+def test_a_single_message_has_no_block_below_it():
+    (kind,) = profile_tree([Item(1, kind="tool_definition", name="Read", agent_id="main", line=6)]).children
+    assert [(each.label, each.children) for each in kind.children] == [("Read", [])]

@@ -69,7 +69,9 @@ def test_the_text_and_the_stacks_go_from_kind_to_file(built):
     text = run("profile", directory).stdout
     assert text.index("results") < text.index("Read") < text.index("a.py")
     stacks = run("profile", directory, "--collapsed").stdout.splitlines()
-    assert any(line.startswith("results;Read;a.py;main line") and line.endswith(" 2000") for line in stacks)
+    assert any(
+        line.startswith("results;Read;a.py;main t0, line") and line.endswith(" 2000") for line in stacks
+    )
     assert run_json("profile", directory)["savings"] == []
 
 
@@ -105,3 +107,17 @@ def test_without_a_session_it_adds_up_the_home(built, home):
     assert run_json("profile", "--home", home, "--project", built.setting.cwd)["input_tokens"] == total
     assert run_json("profile", "--home", home, "--project", home)["input_tokens"] == 0
     assert run_json("profile", "--home", home, "--since", "2999-01-01")["input_tokens"] == 0
+
+
+def test_what_is_in_every_request_is_named_by_its_agent_and_first_step(built):
+    stacks = run("profile", one_read(built), "--collapsed").stdout
+    assert "system prompt;main, from t0.1 " in stacks
+    assert "tool definitions;Read;main, from t0.1 " in stacks
+
+
+def test_with_no_price_for_any_model_there_is_no_money_column(built, tmp_path, monkeypatch):
+    (tmp_path / "prices.toml").write_text("[prices.other]\ninput = 1\ncached = 1\noutput = 1\n")
+    monkeypatch.setenv("KIMI_VIS_CONFIG", str(tmp_path / "prices.toml"))
+    text = run("profile", one_read(built)).stdout
+    assert "no price for" in text
+    assert "?" not in text

@@ -271,3 +271,9 @@ def test_a_session_has_no_figures_until_it_has_been_counted(home, three, monkeyp
     totals.count([card], 1)
     assert meanwhile == [None]
     assert totals.of(card).turns == 1
+
+
+async def test_the_help_opens_on_the_marks(home, three):
+    async with drive(home=home, size=(80, 24)) as app:
+        await app.press("?")
+        assert "Findings of Review" in app.text

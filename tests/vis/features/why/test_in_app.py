@@ -132,3 +132,16 @@ async def test_a_search_in_context_stays_in_that_context(built):
         await app.press("escape")
         assert "not in this context" not in app.text
         assert app.screen.host.position == start
+
+
+async def test_a_trace_with_no_result_says_what_was_traced(built):
+    async with drive(read_and_use(built), size=(80, 24)) as app:
+        await app.press("W", *"absent", "enter")
+        assert "case matters" in app.text
+        assert "Turns marks" not in app.text
+
+
+async def test_the_gutter_marks_the_call_in_which_the_model_wrote_the_text(built):
+    async with drive(read_and_use(built)) as app:
+        await app.press("W", *"force", "enter", "1")
+        assert "+" in next(line for line in app.text.splitlines() if "Bash ssh" in line)[:4]

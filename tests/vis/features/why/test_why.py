@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import open_session, run, run_json
 from transcript.history.nodes import calls_of
+from vis.demo.builder.session import SessionBuilder
 from vis.features.why.explanation import explain, external_pieces
 
 
@@ -119,3 +120,29 @@ def test_a_repeated_id_means_the_newest_call(built):
         built.main.end_turn()
     assert run_json("why", built.save(), "--call", "same")["step_id"] == "t1.1"
     assert "2 calls have this id" in run("why", built.save(), "--call", "same").stderr
+
+
+def test_a_plain_word_in_quotes_is_a_piece(built):
+    built.main.turn("Fix ceiling", tools=[bash('grep -l "ceiling" src/a.py')])
+    assert origins(built)["ceiling"] == ("prompt",)
+
+
+def test_what_the_user_did_not_type_is_not_called_their_prompt(built):
+    built.main.prompt("<system>Imported.</system><imported_conversation>old_name</imported_conversation>")
+    built.main.shell("ls", "listed_name")
+    built.main.turn("Use typed_name", tools=[bash("use old_name listed_name typed_name")])
+    assert {each.text: each.origin.name for each in last_call(built).pieces} == {
+        "old_name": "an imported conversation",
+        "listed_name": "your ! command or its output",
+        "typed_name": "your prompt",
+    }
+
+
+@pytest.mark.parametrize("generation", [1, 2, 3, 4])
+def test_tool_definitions_that_are_not_recorded_are_named_as_a_gap(home, generation):
+    built = SessionBuilder(home, generation=generation)
+    built.main.turn("Go", tools=[bash("use --force-all")])
+    directory = built.save()
+    for command in (("why", directory, "--at", "t0.1"), ("trace", "Go", directory), ("profile", directory)):
+        assert bool(run_json(*command)["approximate"]) == (generation == 1)
+        assert ("≈ approximate" in run(*command).stdout) == (generation == 1)
