@@ -71,9 +71,10 @@ class Delta:
         return [*self.revised(Prompt), *(turn.prompt for turn in turns if turn.prompt)]
 
     def _parting_turns(self) -> list[Turn]:
-        """Return the turn where the branches diverge, and later ones where the old one was undone."""
+        """Return the turn where the branches diverge, and those that were undone or lose a late record."""
         if self.old.branch is self.new.branch:
             return []
         shared = self.new.chain.last_shared_line(self.old.chain)
         ends = [shared, *(span.last for span in self.old.chain.spans if shared < span.last <= self._earlier)]
-        return [turn for turn in map(self._tree.last_turn.at, ends) if turn]
+        late = (turn for line, turn in self._tree.late_lines.copy().items() if shared < line <= self._earlier)
+        return [turn for turn in (*map(self._tree.last_turn.at, ends), *late) if turn]

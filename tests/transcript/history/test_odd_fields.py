@@ -1,6 +1,7 @@
 """A field that is null or of the wrong type costs at most its own record."""
 
 import random
+from itertools import accumulate
 
 import pytest
 from rich.console import Console
@@ -26,21 +27,39 @@ def test_live_and_cold_still_agree(seed):
     assert live == cold
 
 
-def test_a_late_call_does_not_change_how_its_turn_stood_before():
-    def event(kind, turn, **fields):
-        return {"type": "context.append_loop_event", "event": {"type": kind, "turnId": turn, **fields}}
+def event(kind, turn, **fields):
+    return {"type": "context.append_loop_event", "event": {"type": kind, "turnId": turn, **fields}}
 
-    prompt = {"role": "user", "content": [{"type": "text", "text": "Next"}], "origin": {"kind": "user"}}
-    records = [
+
+PROMPT = {
+    "type": "context.append_message",
+    "message": {"role": "user", "content": [{"type": "text", "text": "Next"}], "origin": {"kind": "user"}},
+}
+OUT_OF_ORDER = {
+    "a late call": [
         event("step.begin", "1", uuid="a", step=1),
-        {"type": "context.append_message", "message": prompt},
+        PROMPT,
         event("tool.call", "0", stepUuid="b", toolCallId="x", name="Bash"),
         {"type": "turn.cancel", "turnId": 0},
         event("tool.call", "1", stepUuid="c", toolCallId="y", name="Bash"),
-    ]
+    ],
+    "a late reply that an undo removes": [
+        event("step.end", "0", uuid="a", step=1, finishReason="end_turn"),
+        event("tool.call", "1", stepUuid="b", toolCallId="x", name="Bash"),
+        {"type": "turn.cancel", "turnId": 1},
+        PROMPT,
+        event("content.part", "0", stepUuid="a", part={"type": "text", "text": "Late"}),
+        {"type": "agent.switched", "branch": "b1", "reason": "undo", "base": {"branch": "main", "line": 3}},
+    ],
+}
+
+
+@pytest.mark.parametrize("records", OUT_OF_ORDER.values(), ids=OUT_OF_ORDER)
+def test_live_and_cold_agree_on_records_for_an_earlier_turn(records):
     lines = [dump_json(record | {"time": time}) + b"\n" for time, record in enumerate(records, 1)]
-    live, cold = fold_live_and_cold(b"".join(lines), [len(lines[0] + lines[1])])
-    assert live == cold
+    for cut in accumulate(map(len, lines)):
+        live, cold = fold_live_and_cold(b"".join(lines), [cut])
+        assert live == cold
 
 
 @pytest.mark.parametrize("seed", range(25))
