@@ -1,6 +1,6 @@
 """Every tool call of a session or a home, of every agent and branch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from vis.session.scene import Scene
 from vis.session.session import Session
 from vis.session.shell_calls import hidden_outcome
 from vis.session.side_files import read_moved_result
-from vis.session.undone import is_undone
+from vis.session.undone import is_undone, load_ancestors
 
 
 class CallFilter(NamedTuple):
@@ -40,11 +40,22 @@ class CallFilter(NamedTuple):
 
 
 def calls_in_session(
-    session: Session, wanted: CallFilter, on_trouble: OnTrouble, *, with_inherited: bool = True
+    session: Session,
+    wanted: CallFilter,
+    on_trouble: OnTrouble,
+    *,
+    with_inherited: bool = True,
+    agents: Collection[str] | None = None,
 ) -> list[Json]:
-    """Return a session's calls, by agent and then in journal order."""
+    """Return the calls of these agents or of all, by agent and then in journal order."""
     calls: list[Json] = []
-    scenes = session.load_all()
+    if agents is None:
+        scenes = session.load_all()
+    else:
+        chosen = [each for each in session.agents if each in agents]
+        for agent_id in chosen:
+            load_ancestors(session, agent_id)
+        scenes = list(map(session.present, chosen))
     is_in_turns = _turn_test(session, wanted.turns)
     for scene in scenes:
         agent, view = session.agents[scene.agent_id], scene.view
@@ -73,22 +84,24 @@ def calls_in_home(home: Path, wanted: CallFilter, observer: Observer) -> Iterato
 
 
 def _own_calls(wanted: CallFilter, source: SessionSource, on_trouble: OnTrouble) -> list[Json] | None:
-    if wanted.tools and not _may_have_calls(source, wanted.tools):
+    agents = _possible_callers(source, wanted.tools) if wanted.tools else None
+    if agents == []:
         return None
-    return calls_in_session(Session(source), wanted, on_trouble, with_inherited=False) or None
+    return calls_in_session(Session(source), wanted, on_trouble, with_inherited=False, agents=agents) or None
 
 
-def _may_have_calls(source: SessionSource, tools: frozenset[str]) -> bool:
-    """A session with any trouble passes too, so that the full read reports it."""
+def _possible_callers(source: SessionSource, tools: frozenset[str]) -> list[str] | None:
+    """The agents that may have called one of the tools. None after any trouble, which a full read reports."""
     troubles: list[str] = []
+    callers = []
     try:
         for agent_id in agents_with_journals(source, troubles.append):
-            for block in checked_blocks(source.files, source.journal(agent_id), lambda: troubles.append("")):
-                if troubles or any(may_call(block, tool) for tool in tools):
-                    return True
+            blocks = checked_blocks(source.files, source.journal(agent_id), lambda: troubles.append(""))
+            if any(may_call(block, tool) for block in blocks for tool in tools):
+                callers.append(agent_id)
     except OSError:
-        return True
-    return bool(troubles)
+        return None
+    return None if troubles else callers
 
 
 def _turn_test(session: Session, turns: str | None) -> Callable[[str, int], bool]:
