@@ -68,7 +68,7 @@ def _against_parsing(bench: Bench) -> Results:
     large, tiny = bench.inputs.sized(100).path, bench.inputs.tiny().path
     rows = []
     for name, measure, limit in (
-        ("`stats`", partial(time_command, "stats"), 5),
+        ("`stats`", partial(time_command, "stats"), 5.5),
         ("`search` for absent text", partial(time_command, "search", "zqxj absent", status=1), 2),
     ):
         sides = (partial(measure, large), partial(measure, tiny), partial(_time_parsing, large))

@@ -172,5 +172,5 @@ def _choose(terminal: Terminal, label: str) -> None:
 
 def _answer(terminal: Terminal, path: Path, sign: str) -> float:
     """Return the seconds from pressing Enter on the path until the text appears."""
-    terminal.press(f"{_CLEAR_LINE}{path}")
+    terminal.press(f"{_CLEAR_LINE}\x1b[200~{path}\x1b[201~")  # pasted
     return terminal.time_until("\r", sign)

@@ -10,15 +10,16 @@ from benchmarks.report import Results, cell, median, worst
 from benchmarks.terminal import Paint, Terminal
 from vis.features.catalogue import PANELS
 
+_PANEL_KEYS = [*"123456789dV$"]
 _LABELS = {
     **dict.fromkeys("jk", "`j` `k` move"),
     **dict.fromkeys("gG", "`g` `G` to the ends"),
     " ": "Space folds",
-    **{tab.key: f"`{tab.key}` {name}" for name, tab in PANELS.items() if tab.key},
+    **{tab.key: f"`{tab.key}` {name}" for name, tab in PANELS.items() if tab.key in _PANEL_KEYS},
     **dict.fromkeys("[]", "`[` `]` undo points"),
     **dict.fromkeys(",.", "`,` `.` time"),
 }
-_SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{number}1{number}" for number in [*range(2, 10), "d"]))
+_SCRIPTS = ("kkkjjjgG", "    ", "[][]", ",,,..", *(f"{key}1{key}" for key in _PANEL_KEYS[1:]))
 _EXPECTED = {"[": "before undo", ",": "as at", ".": "as at", "d": "Write and Edit only"}
 
 
