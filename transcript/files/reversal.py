@@ -148,9 +148,9 @@ def steps_of(
     """
     history = history if now is None else history.with_backup(now)
     calls = {use.call for use in chosen}
-    last = max(use.start.period for use in chosen)
+    first, last = _periods_needed(history, names, chosen)
     by_name = [
-        ((event, proof) for proof in history.proofs(name, 0, last) for event in proof.events)
+        ((event, proof) for proof in history.proofs(name, first, last) for event in proof.events)
         for name in names
     ]
     file, steps = _KnownFile(), list[RevertStep]()
@@ -167,6 +167,18 @@ def steps_of(
                 steps.append(file.step_of(event, proof, calls))
             file.take_write(event, proof)
     return steps
+
+
+def _periods_needed(
+    history: FileHistory, names: Collection[str], chosen: Collection[FileCall]
+) -> tuple[int, int]:
+    """The first and last period to follow. Earlier ones add nothing if each write's input is proved."""
+    (name, *other_names), periods = names, [use.start.period for use in chosen]
+    first, last = min(periods), max(periods)
+    if other_names or first <= last - first:  # the test would cost more than it saves
+        return 0, last
+    inputs = (history.proof(history.period(use.start.period), name).before(use) for use in chosen)
+    return first if all(each.data is not None for each in inputs) else 0, last
 
 
 class _KnownFile:
