@@ -31,7 +31,7 @@ def backups_folder() -> Path:
 
 def save_backup(plan: RevertPlan) -> Path:
     """Save the backup and return its folder. It is completely on disk when this returns."""
-    backup = backups_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    backup = backups_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}"
     entries: list[Json] = []
     with NewFolder(backup, backup.parent) as folder:
         for file in plan.changed:
