@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from transcript.values import without_surrogates
 from vis.disk.locate import SessionSource
 from vis.features.export.request import (
     FORMATS,
@@ -73,6 +74,8 @@ def command(
         raise click.UsageError("--review, --mask and --keep go with neither --no-text nor --keep-secrets")
     if not all(map(str.strip, mask + keep)):
         raise click.UsageError("--mask and --keep need a text that is not blank")
+    if any(without_surrogates(text) != text for text in mask + keep):
+        raise click.UsageError("--mask and --keep need UTF-8 text; check the terminal's encoding")
     if review:
         _review(open_session(spec, home).source, privacy, as_json)
         return

@@ -94,6 +94,7 @@ def test_the_session_itself_is_never_overwritten(home, exported):
         (["-o", "a.md", "--no-text", "--images"], "neither"),
         (["-o", "a.md", "--no-text", "--mask", "x"], "neither"),
         (["-o", "a.md", "--mask", ""], "not blank"),
+        (["-o", "a.md", "--mask", "ab\udcffc"], "need UTF-8 text"),
         (["-o", "-"], "give --format"),
         (["-o", "-", "--format", "zip", "--json"], "does not go with --json"),
         ([], "-o FILE"),
