@@ -11,6 +11,7 @@ INTERRUPTED_RESULT = (
     "Tool execution was interrupted before its result was recorded. "
     "Do not assume the tool completed successfully."
 )
+IMPORT_TAG = "<imported_conversation"
 LABEL_LENGTH = 400
 TASK_ORIGINS = ("task", "background_task", "task_notification")
 SKILL_ORIGINS = ("skill_activation", "plugin_command")

@@ -11,6 +11,7 @@ from transcript.values import Json, as_dict, as_dicts, as_int, as_text
 from transcript.wire.messages import (
     CRON_ORIGINS,
     HOOK_SOURCE,
+    IMPORT_TAG,
     LABEL_LENGTH,
     SKILL_ORIGINS,
     TASK_ORIGINS,
@@ -33,7 +34,6 @@ _ALL_GENERATIONS = range(1, 5)
 _BEFORE_G4 = range(1, 4)
 _ONLY_G4 = range(4, 5)
 _NO_GENERATION = range(0)
-_IMPORT_TAG = "<imported_conversation"
 
 
 def _counted_by(origin: Json) -> range:
@@ -138,7 +138,7 @@ class MessageFold:
         if parts_of(content):
             turn.input_line = line
         turn.label = turn.label or input_label(content, origin)
-        if _IMPORT_TAG in (text := text_of(content)) and text.lstrip().startswith("<system>"):
+        if IMPORT_TAG in (text := text_of(content)) and text.lstrip().startswith("<system>"):
             turn.label = "(a conversation imported from another tool)"
             turn.ending = Ending(line, time, "completed")  # imported history never runs
         self._attachments(content, origin, line)
@@ -190,7 +190,7 @@ class MessageFold:
             return turn is not None
         was_announced = tree.latest_line(turn.line, "turn.prompt") == turn.line
         steerable = is_anchor(origin) or kind in CRON_ORIGINS
-        imported = _IMPORT_TAG in text_of(message.get("content"))
+        imported = IMPORT_TAG in text_of(message.get("content"))
         return steerable and was_announced and tree.generation.now < 4 and not imported
 
     def _anchor(self, message: Json, label: str, line: int, first_line: int, generations: range) -> None:

@@ -10,7 +10,7 @@ from transcript.values import MAX_WRITTEN_DEPTH, Json, dump_json, iso_time
 from transcript.wire import vocabulary as allowed
 from transcript.wire.catalogue import is_known
 from transcript.wire.failures import read_failure
-from transcript.wire.messages import parse_arguments
+from transcript.wire.messages import IMPORT_TAG, parse_arguments
 from transcript.wire.moved_results import read_moved
 from transcript.wire.subagent_results import result_fields, swarm_members
 from vis.disk.files import SessionFiles
@@ -31,7 +31,6 @@ _LOG_MESSAGES = (
     "turn failed",
     "turn hit max steps",
 )
-_IMPORT_TAG = "<imported_conversation"
 _ID_ARGUMENTS = ("resume", "task_id")
 _SHORTEST_LONG_ID = 24
 _INNER_CALL = re.compile(r"(.{1,100})(:[0-9]{1,3})")
@@ -144,8 +143,8 @@ class NoText(Scrubber):
             yield "[summary]"
         if (moved := read_moved(output)) and (path := SessionFiles.reroot(moved.path)):
             yield f"Tool output exceeded its limit\noutput_path: {self._path(path)}"
-        if _IMPORT_TAG in output and output.lstrip().startswith("<system>"):
-            yield f"<system></system>{_IMPORT_TAG}>"
+        if IMPORT_TAG in output and output.lstrip().startswith("<system>"):
+            yield f"<system></system>{IMPORT_TAG}>"
         if members := swarm_members(output):
             yield "<agent_swarm_result>"
         for member in members:
